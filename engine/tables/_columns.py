@@ -1,0 +1,112 @@
+"""What each column holds: numbers, dates, categories or text."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.tables._dates import DATE, Dates, parse_dates
+from engine.tables._grid import as_mask
+from engine.tables._numbers import NUMBER, Numbers, parse_numbers
+
+Kind = Literal["number", "date", "category", "text"]
+
+# "None" is missing here on purpose: it is a real level ("complications: None"). So is "Na", for sodium.
+MISSING = frozenset(
+    {"", "?", "??", "-", "--", "---", "–", "—", ".", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>"}
+    | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "Null", "\\N"}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
+)
+# Among numbers or dates, these words say that the value is missing, and nothing about the column's kind.
+_NO_VALUE = pa.array(["none", "unknown", "missing", "nil", "blank", "tbd", "tbc", "nd", "not available"])
+_IDENTIFIER = r"^'?(0[0-9]+|[0-9]{16,})$"
+_SAMPLE = 200
+_LONG_TEXT = 40
+
+
+@dataclass(frozen=True)
+class Column:
+    """The cells that hold something, and their reading as numbers or dates if that is what they are."""
+
+    cells: pa.Array
+    present: np.ndarray
+    parsed: Numbers | Dates | None
+    mixed_units: tuple[str, ...] = ()
+
+
+def examine(cells: pa.Array, kind: Kind | None) -> Column:
+    """Find out whether the cells are numbers or dates, unless `kind` already says so."""
+    present = ~as_mask(pc.is_in(cells, pa.array(sorted(MISSING))))
+    if not present.all():
+        if pc.any(pc.equal(cells, "+")).as_py():  # beside "+", a "-" is a test result
+            present |= as_mask(pc.equal(cells, "-"))
+        cells = cells.filter(present)
+    if kind is not None:
+        parsers = {"number": parse_numbers, "date": parse_dates}
+        return Column(cells, present, parsers[kind](cells) if kind in parsers and len(cells) else None)
+
+    sample = _without_no_value(
+        cells.take(np.unique(np.linspace(0, len(cells), _SAMPLE, False, dtype=int))[: len(cells)])
+    )
+    texts = sample.to_pylist()
+    if texts and 2 * sum(bool(DATE.match(text)) for text in texts) >= len(texts):
+        dates = parse_dates(cells)
+        return Column(cells, present, dates if _has_few_strays(cells, dates.readable) else None)
+    if (
+        texts
+        and 2 * sum(bool(NUMBER.match(text)) for text in texts) >= len(texts)
+        and not _are_identifiers(cells)
+    ):
+        numbers = parse_numbers(cells)
+        if _has_few_strays(cells, numbers.readable):
+            return Column(cells, present, numbers)
+        return Column(
+            cells, present, None, (numbers.unit, *numbers.other_units) if numbers.other_units else ()
+        )
+    return Column(cells, present, None)
+
+
+def _without_no_value(cells: pa.Array) -> pa.Array:
+    return cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), _NO_VALUE)))
+
+
+def _are_identifiers(cells: pa.Array) -> bool:
+    """Leading zeros and very long runs of digits would be lost in a number."""
+    digits = pc.ascii_is_decimal(pc.ascii_ltrim(cells, "'"))
+    return pc.mean(digits).as_py() > 0.8 and pc.any(pc.match_substring_regex(cells, _IDENTIFIER)).as_py()
+
+
+def _has_few_strays(cells: pa.Array, readable: np.ndarray) -> bool:
+    if readable.all():
+        return True
+    strays = len(_without_no_value(cells.filter(~readable)))
+    values = int(readable.sum())
+    # A word that recurs among a handful of numbers is a level of its own: 1, 2, "3+".
+    varied = len(cells.filter(readable).unique()) > 10
+    return values > strays and (strays <= 1 or strays <= (values / 4 if varied else min(3, values / 20)))
+
+
+def text_kind(cells: pa.Array) -> Kind:
+    """Categories recur and are short. In a tiny table nothing has had the chance to recur."""
+    if not len(cells) or pc.mean(pc.utf8_length(cells)).as_py() > _LONG_TEXT:
+        return "text"
+    distinct = len(pc.utf8_lower(cells.unique()).unique())
+    return "text" if distinct > max(12, len(cells) / 2) or distinct == len(cells) > 5 else "category"
+
+
+def merged_spellings(cells: pa.Array) -> tuple[pa.Array, dict[str, str]]:
+    """Give levels that differ only in case, spacing or a full stop their commonest spelling. Also returns the changes."""
+    encoded = cells.dictionary_encode()
+    spellings = encoded.dictionary.to_pandas()
+    folded = (
+        spellings.str.normalize("NFKC").str.lower().str.replace(r"\s+", " ", regex=True).str.removesuffix(".")
+    )
+    if folded.is_unique:
+        return cells, {}
+    counts = pd.Series(np.bincount(encoded.indices.to_numpy()))
+    commonest = spellings.to_numpy()[counts.groupby(folded).transform("idxmax")]
+    changes = {old: new for old, new in zip(spellings, commonest, strict=True) if old != new}
+    return pa.array(commonest, pa.string()).take(encoded.indices), changes

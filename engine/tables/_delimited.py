@@ -1,0 +1,152 @@
+"""CSV, TSV and other text tables."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.csv
+
+from engine._wording import quoted
+from engine.errors import InputError
+from engine.tables._grid import Grid, columns_of, trimmed
+from engine.tables._limits import MAX_BYTES, MAX_COLUMNS, SPARE_ROWS, check_shape
+
+# In order of preference: a comma may also be a decimal mark, so it loses a tie.
+_SEPARATORS = "\t;|,"
+_ONE_COLUMN = "\x1f"
+_SAMPLE_CHARACTERS = 2**18
+_SAMPLE_ROWS = 200
+_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
+_MARKUP = re.compile(r"""\s*(<(!doctype|\?xml|html|table|head|meta)\b|\[\s*[\[{]|\{\s*")""", re.IGNORECASE)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
+_COMMA_NUMBER = re.compile(r"\D{0,2}\d[\d.]*(,\d+)?\D{0,2}")
+# A last line of our own: if it comes back inside a cell, a quotation mark was never closed.
+_END = "\x03"
+
+csv.field_size_limit(MAX_BYTES)
+
+
+def delimited_grid(raw: bytes, encoding: str | None) -> Grid:
+    text = _decoded(raw, encoding).lstrip("\ufeff").rstrip("\x1a\x00\r\n")
+    if text.startswith("```"):  # copied from a chat or a wiki
+        text = "\n" + text.partition("\n")[2].removesuffix("```")
+    sample = text[:_SAMPLE_CHARACTERS]
+    if _CONTROL_CHARACTER.search(sample):
+        raise _not_text()
+    if _MARKUP.match(sample):
+        raise InputError(
+            "This file holds a web page, XML or JSON, not a plain table. Open it in a spreadsheet program "
+            "and save it as CSV or Excel (.xlsx)."
+        )
+    if declared := _DECLARED_SEPARATOR.match(sample):
+        separator, text, sample = declared[1], text[declared.end() :], sample[declared.end() :]
+    else:
+        separator = _find_separator(sample)
+    if separator == " ":
+        text = re.sub(r"(?m)(?<! ) +(?=\r?$)", "", text)
+    return _even_grid(text, sample, separator) or _ragged_grid(text, separator)
+
+
+def _decoded(raw: bytes, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return raw.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(
+                f"The file cannot be read with the encoding {quoted(encoding)}. Name another, such as "
+                "cp1250 or shift_jis, or save the file as CSV UTF-8."
+            ) from error
+    match = charset_normalizer.from_bytes(
+        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+    ).best()
+    if match is None:
+        raise _not_text()
+    return str(match)
+
+
+def _not_text() -> InputError:
+    return InputError(
+        "This file is not a table that can be read: it is damaged, of another kind, or text in an unusual "
+        "encoding. Save it as CSV UTF-8 or Excel, or name its encoding."
+    )
+
+
+def _records(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _sample_rows(sample: str, separator: str) -> list[list[str]]:
+    return list(islice(filter(None, _records(sample, separator)), _SAMPLE_ROWS))
+
+
+def _find_separator(sample: str) -> str:
+    lines = [line.strip() for line in sample.splitlines()[:_SAMPLE_ROWS] if line.strip()]
+    evenness = {mark: _even_rows(_sample_rows(sample, mark)) for mark in _SEPARATORS}
+    if lines[1:] and "," not in lines[0] and all(map(_COMMA_NUMBER.fullmatch, lines[1:])):
+        evenness[","] = 0  # one column of numbers with decimal commas
+    best = max(evenness, key=evenness.__getitem__)
+    if evenness[best]:
+        return best
+    return " " if _is_aligned_by_spaces(lines) else _ONE_COLUMN
+
+
+def _even_rows(rows: list[list[str]]) -> float:
+    """How many rows are split as the others are; 0 when the mark only occurs here and there."""
+    widths = [len(row) for row in rows]
+    split = [position for position, width in enumerate(widths) if width > 1]
+    if not split or (split[0] and (len(split) < 2 or 2 * len(split) <= split[-1] - split[0] + 2)):
+        return 0
+    # Typed rows often stop early, so a row that is split at all counts for something.
+    return (max(Counter(widths[position] for position in split).values()) + len(split)) / 2
+
+
+def _is_aligned_by_spaces(lines: list[str]) -> bool:
+    """R and statistics packages separate by spaces; a list of two-word names only looks as if it did."""
+    header, *body = _sample_rows("\n".join(lines), " ") or [[]]
+    widths = {len(row) for row in body}
+    even = len(header) > 1 and widths in ({len(header)}, {len(header) + 1})
+    return even and all(re.search(r'"|  |(^| )-?[\d.]+( |$)', line) for line in lines[1:])
+
+
+def _even_grid(text: str, sample: str, separator: str) -> Grid | None:
+    """Parse at Arrow's speed, which needs rows of one length and no space before a quotation mark."""
+    width = max(map(len, _sample_rows(sample, separator)), default=0)
+    if not 0 < width <= MAX_COLUMNS or separator == " " or not separator.isascii():
+        return None
+    if '"' in text and f"{separator} " in text and re.search(f'{re.escape(separator)} +"', text):
+        return None
+    names = [str(position) for position in range(width)]
+    batches, rows = [], 0
+    try:
+        for batch in pyarrow.csv.open_csv(
+            pa.py_buffer(f"{text}\n{_END}{separator * (width - 1)}".encode()),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ):
+            batches.append(batch)
+            rows += len(batch)
+            check_shape(rows - SPARE_ROWS, width)
+    except pa.ArrowInvalid:
+        return None
+    columns = tuple(map(trimmed, pa.Table.from_batches(batches).columns))
+    return Grid(_without_end(columns), separator)
+
+
+def _ragged_grid(text: str, separator: str) -> Grid:
+    columns, field_counts = columns_of(_records(f"{text}\n{_END}", separator))
+    return Grid(_without_end(columns), separator, field_counts[:-1])
+
+
+def _without_end(columns: tuple[pa.Array, ...]) -> tuple[pa.Array, ...]:
+    if columns[0][-1].as_py() != _END:
+        raise InputError(
+            f'A cell in row {len(columns[0]):,} starts with a quotation mark (") that is never closed, so '
+            "the rows below it cannot be read. Close or remove the mark."
+        )
+    return tuple(column[:-1] for column in columns)

@@ -1,0 +1,66 @@
+"""A file's cells as text, before anything is known about headers or types."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.tables._limits import SPARE_ROWS, check_shape
+
+# Spreadsheets and web pages also pad with no-break and zero-width spaces.
+_PADDING = " \t\r\n\u00a0\u202f\u200b\ufeff"
+_ROWS_AT_ONCE = 5_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Trimmed cells, column by column. Row `i` is row `i + 1` in the user's spreadsheet."""
+
+    columns: tuple[pa.Array, ...]
+    separator: str | None = None  # None for files that store numbers as numbers
+    field_counts: np.ndarray | None = None  # only for text files whose rows differ in length
+    has_header: bool = False  # the format itself says that the first row is the header
+    sheet: str | None = None
+    sheets: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def rows(self, positions: Sequence[int] | np.ndarray) -> list[list[str]]:
+        taken = pa.array(positions, pa.int64())
+        return [list(row) for row in zip(*(c.take(taken).to_pylist() for c in self.columns), strict=True)]
+
+
+def is_filled(cells: pa.Array) -> np.ndarray:
+    return as_mask(pc.not_equal(cells, ""))
+
+
+def as_mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def trimmed(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    cells = pc.utf8_trim(cells.fill_null(""), _PADDING)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def columns_of(rows: Iterable[list[str]]) -> tuple[tuple[pa.Array, ...], np.ndarray]:
+    """Turn rows of any length into columns, a batch at a time. Also returns each row's length."""
+    rows = iter(rows)
+    chunks: list[list[pa.Array]] = []
+    lengths: list[int] = []
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        above = len(lengths)
+        lengths += map(len, batch)
+        for row in batch:
+            while row and not row[-1]:
+                row.pop()
+        width = max(len(chunks), *map(len, batch))
+        check_shape(len(lengths) - SPARE_ROWS, width)
+        chunks += [[pa.nulls(above, pa.string())] for _ in range(width - len(chunks))]
+        for column, cells in zip_longest(chunks, zip_longest(*batch)):
+            column.append(pa.array(cells or [None] * len(batch), pa.string()))
+    return tuple(trimmed(pa.chunked_array(column)) for column in chunks), np.array(lengths)

@@ -1,0 +1,127 @@
+"""Numbers as people write them: 1,250.50, 1.250,5, 1 250, $12, (40), 12%, 16 GB."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.tables._grid import as_mask, is_filled
+
+CURRENCY_SIGNS = "$€£¥₹₩₽₺₪"
+_CURRENCY = rf"[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|USD|EUR|GBP|CHF|CAD|AUD|SEK|NOK|DKK|kr\.?|zł"
+_SPACE = "[ \u00a0\u202f\u2009]"
+_GROUP_MARK = "[ \u00a0\u202f\u2009'’]"
+# A word is a unit when a space sets it off; "3A" and "5more" are names.
+_UNIT = rf"{_SPACE}[A-Za-zµ°][A-Za-z/²³]{{0,7}}\.?|[kmµ]?g|[kcm]m|m[lL]|[MGT]B|h|min|°[CF]"
+_MINUS = "[-−–]"
+NUMBER = re.compile(
+    rf"^'?(?P<bracket>\()?(?:\+|(?P<minus>{_MINUS}))?(?P<before>{_CURRENCY})?{_SPACE}*(?P<late_minus>{_MINUS})?"
+    rf"(?P<digits>[0-9](?:[0-9.,]|{_GROUP_MARK}[0-9]{{3}})*|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]+)?"
+    rf"(?:{_SPACE}*(?P<after>{_CURRENCY}|%)|(?P<word>{_UNIT}))?(?P<last_minus>-)?(?P<closed>\))?$"
+)
+_WITH_POINT = r"^([0-9]*|[1-9][0-9]{0,2}(,[0-9]{3})+|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3})(\.[0-9]*)?$"
+_WITH_COMMA = r"^([0-9]*|[1-9][0-9]{0,2}(\.[0-9]{3})+)(,[0-9]+)?$"
+_EITHER = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column read with each decimal mark. The readings differ only for cells such as 1,250 and 1.250."""
+
+    by_mark: dict[str, np.ndarray]  # NaN where the cell is no number
+    proven_marks: frozenset[str]  # the decimal marks that some cell leaves no doubt about
+    unit: str = ""
+    other_units: tuple[str, ...] = field(default=())
+
+    @property
+    def readable(self) -> np.ndarray:
+        return ~np.isnan(self.by_mark["."])
+
+    @property
+    def doubtful(self) -> np.ndarray:
+        return self.readable & (self.by_mark["."] != self.by_mark[","])
+
+
+def parse_numbers(cells: pa.Array) -> Numbers:
+    """Read cells, none of them blank."""
+    try:
+        values = _floats(cells)
+    except pa.ArrowInvalid:
+        return _parse_written(cells)
+    # Plain numbers are the common case, and need no pattern matching once a decimal point is proven.
+    dotted = cells.filter(pc.match_substring(cells, "."))
+    if len(dotted) and pc.all(pc.match_substring_regex(dotted[:1000], _EITHER)).as_py():
+        return _parse_written(cells)
+    return Numbers({".": values, ",": values}, frozenset("." if len(dotted) else ""))
+
+
+def _floats(cells: pa.Array) -> np.ndarray:
+    values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _parse_written(cells: pa.Array) -> Numbers:
+    encoded = cells.dictionary_encode()
+    of_cell = encoded.indices.to_numpy()
+    matches = pc.extract_regex(encoded.dictionary, NUMBER.pattern)
+    part = {name: pc.struct_field(matches, name).fill_null("") for name in NUMBER.groupindex}
+    has = {name: is_filled(values) for name, values in part.items()}
+
+    digits = pc.replace_substring_regex(part["digits"], _GROUP_MARK, "")
+    valid = has["digits"] & (has["bracket"] == has["closed"])
+    units = pc.utf8_trim_whitespace(
+        pc.binary_join_element_wise(part["before"], part["after"], part["word"], "")
+    )
+    unit, other_units, in_unit = _column_unit(units, has["word"], np.bincount(of_cell) * valid)
+    valid &= in_unit
+    point = _read(digits, part["exponent"], valid, _WITH_POINT, thousands=",")
+    comma = _read(digits, part["exponent"], valid, _WITH_COMMA, thousands=".")
+    no_point, no_comma = np.isnan(point), np.isnan(comma)
+    sign = np.where(has["bracket"] | has["minus"] | has["late_minus"] | has["last_minus"], -1, 1)
+    return Numbers(
+        {
+            ".": (sign * np.where(no_point, comma, point))[of_cell],
+            ",": (sign * np.where(no_comma, point, comma))[of_cell],
+        },
+        frozenset("." * bool((no_comma & ~no_point).any()) + "," * bool((no_point & ~no_comma).any())),
+        unit,
+        other_units,
+    )
+
+
+def _read(
+    digits: pa.Array, exponent: pa.Array, valid: np.ndarray, form: str, *, thousands: str
+) -> np.ndarray:
+    fits = valid & as_mask(pc.match_substring_regex(digits, form))
+    plain = pc.replace_substring(pc.replace_substring(digits, thousands, ""), ",", ".")
+    return _floats(pc.if_else(fits, pc.binary_join_element_wise(plain, exponent, ""), None))
+
+
+def _column_unit(
+    units: pa.Array, is_word: np.ndarray, counts: np.ndarray
+) -> tuple[str, tuple[str, ...], np.ndarray]:
+    """The column's unit, the other units met, and which cells are in the column's unit or in none."""
+    encoded = pc.utf8_lower(units).dictionary_encode()
+    codes = encoded.indices.to_numpy()
+    bare = ~is_filled(units)
+    totals = np.bincount(codes, counts * ~bare)
+    spelt = {
+        code: units[int(np.argmax(codes == code))].as_py() for code in np.argsort(-totals)[:4] if totals[code]
+    }
+    if not spelt:
+        return "", (), bare
+    commonest, *others = spelt
+    in_commonest = codes == commonest
+    # "12 kg" among bare numbers may be anything, and 12% among 0.1 and 0.2 is on another scale.
+    if (is_word[in_commonest].any() or spelt[commonest] == "%") and totals[commonest] < counts[bare].sum():
+        return "", (), bare
+    return spelt[commonest], tuple(spelt[code] for code in others), bare | in_commonest
+
+
+def looks_grouped(cells: pa.Array, numbers: Numbers) -> bool:
+    """Whether the doubtful cells read like thousands: 950 beside 1.250, where decimals would drop the zero."""
+    doubtful = numbers.doubtful
+    ends_in_zero = as_mask(pc.match_substring_regex(cells, r"0[^0-9]*$"))
+    return bool((numbers.readable & ~doubtful).any() and (doubtful & ends_in_zero).any())

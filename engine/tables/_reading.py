@@ -1,0 +1,260 @@
+"""From a grid to a typed table, with an account of everything that was decided on the way."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine._wording import counted, listed, named, quoted, shortened
+from engine.errors import InputError, InputWarning
+from engine.tables._columns import Column, Kind, examine, merged_spellings, text_kind
+from engine.tables._conventions import Doubt, agreed, day_order, decimal_mark
+from engine.tables._dates import Dates
+from engine.tables._files import Source, load_grid, read_bytes
+from engine.tables._grid import Grid
+from engine.tables._layout import Layout, find_layout
+from engine.tables._limits import check_shape
+from engine.tables._numbers import Numbers, parse_numbers
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What the user has said about a file. None leaves the matter to the reader."""
+
+    header_row: int | None = None
+    last_row: int | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    types: Mapping[str, Kind] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        for name, row in (("header_row", self.header_row), ("last_row", self.last_row)):
+            if row is not None and (not isinstance(row, int) or row < 0):
+                raise InputError(f"{name} must be a row number, counted from 1, not {row!r}.")
+        for column, kind in self.types.items():
+            if kind not in get_args(Kind):
+                allowed = named(get_args(Kind), last="or")
+                raise InputError(f"The type of {quoted(column)} must be {allowed}, not {kind!r}.")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A typed table, with what a DataFrame does not record."""
+
+    frame: pd.DataFrame
+    kinds: dict[str, Kind]
+    units: dict[str, str]
+    notes: list[str] = field(default_factory=list)  # what the reader left out or changed
+
+    def without(self, columns: list[str]) -> "Table":
+        return Table(
+            self.frame.drop(columns=columns),
+            {name: kind for name, kind in self.kinds.items() if name not in columns},
+            {name: unit for name, unit in self.units.items() if name not in columns},
+            self.notes,
+        )
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    header_row: int  # 0: none
+    row_numbers: np.ndarray  # of each row of the table, in the user's file
+    notes: list[str]  # what was tidied
+    cautions: list[str]  # what was lost, or may be wrong
+    doubts: list[Doubt]  # to be settled before the table is used
+
+
+def read_table(
+    path_or_binary_file: Source,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    last_row: int | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    types: Mapping[str, Kind] | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV, text, Excel, OpenDocument or Parquet file as it was saved or typed.
+
+    The keywords are needed only to correct the reader.
+
+    Parameters
+    ----------
+    sheet : name of the sheet; by default the first visible one that holds a table.
+    encoding : for text that is not UTF-8, UTF-16 or Windows-1252.
+    header_row, last_row : row numbers as a spreadsheet shows them. Header row 0 means no header.
+    decimal : "." or ",", for cells such as 1,250 that can be read both ways.
+    day_first : for dates such as 01/02/2024 that can be read both ways.
+    types : "number", "date", "category" or "text", by column name.
+
+    Raises
+    ------
+    InputError
+        If the file is empty, damaged, too large or ambiguous.
+
+    Warns
+    -----
+    InputWarning
+        If a cell, such as a word among numbers, was read as blank, or a row was taken for a note or total.
+    """
+    corrections = Corrections(header_row, last_row, decimal, day_first, types or {})
+    grid = load_grid(read_bytes(path_or_binary_file), sheet=sheet, encoding=encoding)
+    reading = interpret(grid, corrections)
+    if unknown := corrections.types.keys() - reading.table.kinds.keys():
+        raise InputError(
+            f"types names {named(sorted(unknown))}, but the columns are {named(reading.table.kinds)}."
+        )
+    for doubt in reading.doubts:
+        raise InputError(
+            f"{doubt} Say which with {' or '.join(f'{doubt.option}={v!r}' for v in doubt.readings)}."
+        )
+    for caution in reading.cautions:
+        warnings.warn(caution, InputWarning, stacklevel=2)
+    return reading.table.frame
+
+
+def interpret(grid: Grid, corrections: Corrections) -> Reading:
+    layout = find_layout(grid, header_row=corrections.header_row, last_row=corrections.last_row)
+    check_shape(len(layout.rows), len(layout.columns))
+    columns = {
+        name: examine(_take(grid.columns[position], layout.rows), corrections.types.get(name))
+        for name, position in layout.columns.items()
+    }
+    typist = _Typist(grid, layout, corrections, columns)
+    frame = pd.DataFrame({name: typist.values(name) for name in columns}, copy=False)
+    return Reading(
+        Table(frame, typist.kinds, typist.units, typist.cautions + typist.notes),
+        0 if layout.header is None else layout.header + 1,
+        layout.rows + 1,
+        typist.notes,
+        typist.cautions,
+        typist.doubts,
+    )
+
+
+def _take(cells: pa.Array, rows: np.ndarray) -> pa.Array:
+    unbroken = rows[-1] - rows[0] + 1 == len(rows)
+    return cells.slice(rows[0], len(rows)) if unbroken else cells.take(rows)
+
+
+class _Typist:
+    """Gives each column its values, and keeps the account."""
+
+    def __init__(
+        self, grid: Grid, layout: Layout, corrections: Corrections, columns: dict[str, Column]
+    ) -> None:
+        self.columns, self.corrections, self.separator = columns, corrections, grid.separator
+        self.row_numbers = layout.rows + 1
+        parsed = [column.parsed for column in columns.values()]
+        self.file_mark = agreed(p.proven_marks for p in parsed if isinstance(p, Numbers))
+        self.file_order = agreed(p.proven_orders for p in parsed if isinstance(p, Dates))
+        self.kinds: dict[str, Kind] = {}
+        self.units = dict(layout.units)
+        self.doubts: list[Doubt] = []
+        self.notes, self.cautions = _account_of_rows(grid, layout, corrections)
+
+    def values(self, name: str) -> np.ndarray | pd.Series:
+        column = self.columns[name]
+        if column.parsed is None:
+            return self._words(name, column)
+        strays = np.flatnonzero(~column.parsed.readable)
+        self.kinds[name] = "number" if isinstance(column.parsed, Numbers) else "date"
+        if len(strays):
+            places = (
+                f"{quoted(cell)} in row {row:,}" for row, cell in (self._at(name, i) for i in strays[:5])
+            )
+            self.cautions.append(
+                f"{quoted(name)} holds {self.kinds[name]}s, except for {listed(places, total=len(strays))}, "
+                "read as blank. Correct the file, or change the column's type."
+            )
+        if isinstance(column.parsed, Numbers):
+            return self._numbers(name, column, column.parsed)
+        return self._dates(name, column, column.parsed)
+
+    def _at(self, name: str, position: int) -> tuple[int, str]:
+        column = self.columns[name]
+        return int(self.row_numbers[column.present][position]), column.cells[int(position)].as_py()
+
+    def _numbers(self, name: str, column: Column, numbers: Numbers) -> np.ndarray:
+        mark = self.corrections.decimal or decimal_mark(
+            column.cells, numbers, separator=self.separator, elsewhere=self.file_mark
+        )
+        if mark is None:
+            first = int(numbers.doubtful.argmax())
+            readings: dict[str | bool, str] = {m: f"{v[first]:.15g}" for m, v in numbers.by_mark.items()}
+            self.doubts.append(Doubt("decimal", name, *self._at(name, first), readings))
+        if numbers.unit:
+            self.units[name] = numbers.unit
+        values = np.full(len(column.present), np.nan)
+        values[column.present] = numbers.by_mark[mark or "."]
+        whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
+        return values.astype(np.int64) if whole else values
+
+    def _dates(self, name: str, column: Column, dates: Dates) -> np.ndarray:
+        day_first = self.corrections.day_first
+        if day_first is None:
+            day_first = day_order(dates, elsewhere=self.file_order)
+        if day_first is None:
+            first = int(dates.doubtful.argmax())
+            days = {order: pd.Timestamp(values[first]) for order, values in dates.by_order.items()}
+            readings: dict[str | bool, str] = {order: f"{day.day} {day:%B %Y}" for order, day in days.items()}
+            self.doubts.append(Doubt("day_first", name, *self._at(name, first), readings))
+        values = np.full(len(column.present), "NaT", "datetime64[us]")
+        values[column.present] = dates.read(day_first is not False)
+        return values
+
+    def _words(self, name: str, column: Column) -> pd.Series:
+        cells = column.cells
+        self.kinds[name] = self.corrections.types.get(name) or text_kind(cells)
+        if column.mixed_units:
+            self.cautions.append(
+                f"{quoted(name)} mixes the units {named(column.mixed_units)}, so it is not read as numbers. "
+                "Write it in one unit."
+            )
+        if self.kinds[name] == "category" and len(cells):
+            cells, changes = merged_spellings(cells)
+            if changes:
+                merges = (f"{quoted(old)} as {quoted(new)}" for old, new in changes.items())
+                self.notes.append(f"In {quoted(name)}, read {listed(merges, most=3)}.")
+        if not column.present.all():
+            cells = pc.take(cells, pa.array(np.cumsum(column.present) - 1, mask=~column.present))
+        return pd.Series(cells, dtype="str")
+
+
+def _account_of_rows(grid: Grid, layout: Layout, corrections: Corrections) -> tuple[list[str], list[str]]:
+    notes, cautions = [], []
+    if layout.header is None and corrections.header_row is None:
+        cautions.append(
+            f"Row {layout.rows[0] + 1} looks like data, so the table is read without a header. If that row "
+            "names the columns, set it as the header row."
+        )
+    for reason in dict.fromkeys(layout.left_out.values()):
+        rows = sorted(row for row, why in layout.left_out.items() if why == reason)
+        starts = (shortened(" ".join(filter(None, cells)), 40) for cells in grid.rows(rows[:3]))
+        places = (f"row {row + 1:,} ({quoted(start)})" for row, start in zip(rows, starts, strict=False))
+        # A total or a note is a guess about a row that may be data.
+        account = cautions if reason in ("a total", "a note below the table") else notes
+        account.append(f"Left out as {reason}: {listed(places, total=len(rows))}.")
+    if layout.blank_rows:
+        notes.append(f"Skipped {counted(layout.blank_rows, 'blank row')}.")
+    return notes, cautions
+
+
+def typed_table(name: str, cells: Sequence[str]) -> Table:
+    """One column from a typed list: numbers if every entry is one, and otherwise the entries as they are."""
+    numbers = parse_numbers(pa.array(cells, pa.string()))
+    values = numbers.by_mark[agreed([numbers.proven_marks]) or "."]
+    if numbers.readable.all() and len(set(values)) == len(cells):
+        return Table(
+            pd.DataFrame({name: values}), {name: "number"}, {name: numbers.unit} if numbers.unit else {}
+        )
+    return Table(pd.DataFrame({name: list(cells)}), {name: "category"}, {})
