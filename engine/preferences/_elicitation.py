@@ -1,0 +1,128 @@
+"""The public face of preference learning."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import pandas as pd
+
+from engine.errors import InputError
+from engine.preferences._answers import Verdict
+from engine.preferences._directions import Way
+from engine.preferences._interview import Interview
+from engine.preferences._journal import Journal, MemoryJournal
+from engine.preferences._range_space import RangeSpace
+from engine.preferences._ranking import ranking, scores
+from engine.preferences._settings import Goal, Model, Settings
+from engine.preferences._table_space import TableSpace
+from engine.preferences._tree import Tree
+
+
+class Elicitation:
+    """Learn what one person prefers by asking about pairs of options.
+
+    Parameters
+    ----------
+    options : a row per option, indexed by option id. Blanks, duplicates and constant columns are fine.
+    goal : "best" asks to find the best option, "rank" to order all of them, and "both" alternates.
+    model : "hybrid" is a tree plus a scorecard plus a term for each option. "tree" is the plain DT-PBO tree.
+    attributes : the columns to learn from. By default, all but identifiers and free text.
+    directions : by attribute, "higher" or "lower" for the better way, or its levels from the best down.
+        Only the hybrid uses them.
+    units : by column, such as "$" or "mg", for the wording of the rules.
+    noise_to_prior : the variance of an answer's noise over the prior variance of an option's value.
+        By default 1/2.8 for the hybrid and 1/2 for the tree.
+    max_depth : of the tree; by default 4.
+    random_state : the same seed and answers give the same questions.
+    """
+
+    _journal: Journal
+
+    def __init__(
+        self,
+        options: pd.DataFrame,
+        *,
+        goal: Goal = "both",
+        model: Model = "hybrid",
+        attributes: Sequence[str] | None = None,
+        directions: Mapping[str, Way] | None = None,
+        units: Mapping[str, str] | None = None,
+        noise_to_prior: float | None = None,
+        max_depth: int | None = None,
+        random_state: int = 0,
+    ) -> None:
+        settings = Settings(goal, model, noise_to_prior, max_depth, random_state)
+        space = TableSpace.checked(options, attributes=attributes, directions=directions, units=units)
+        self._journal = MemoryJournal(Interview(space, settings))
+
+    @classmethod
+    def from_ranges(
+        cls,
+        ranges: Mapping[str, Sequence[float]],
+        *,
+        goal: Goal = "best",
+        model: Model = "hybrid",
+        directions: Mapping[str, Way] | None = None,
+        units: Mapping[str, str] | None = None,
+        noise_to_prior: float | None = None,
+        max_depth: int | None = None,
+        random_state: int = 0,
+    ) -> "Elicitation":
+        """Search numeric ranges, each `(low, high)` or `(low, high, step)`.
+
+        Points are numbered from 1 as they are shown, and `options` holds their values.
+        """
+        settings = Settings(goal, model, noise_to_prior, max_depth, random_state)
+        space = RangeSpace.checked(ranges, directions=directions, units=units)
+        return cls._over(MemoryJournal(Interview(space, settings)))
+
+    @classmethod
+    def _over(cls, journal: Journal) -> "Elicitation":
+        elicitation = cls.__new__(cls)
+        elicitation._journal = journal
+        return elicitation
+
+    def ask(self) -> tuple[Hashable, Hashable] | None:
+        """The pair to show, in random order; the same until it is answered. None when no pair is left."""
+        interview = self._journal.read()
+        if (question := interview.ask()) is None:
+            return None
+        first, second = interview.options.index[[question.first, question.second]].tolist()
+        return first, second
+
+    def tell(self, first: Hashable, second: Hashable, answer: Verdict, *, key: str | None = None) -> None:
+        """Record "first", "second", "equal" or "skip" for any pair. A repeat of the same `key` adds nothing."""
+        self._journal.write(
+            lambda now: now.answered([(now.row_of(first), now.row_of(second), answer)]), key=key
+        )
+
+    def undo(self, *, key: str | None = None) -> None:
+        """Take back the latest answer in force."""
+        self._journal.write(Interview.undone, key=key)
+
+    @property
+    def options(self) -> pd.DataFrame:
+        return self._journal.read().options.copy()
+
+    @property
+    def answers(self) -> pd.DataFrame:
+        """A row per answer in force, oldest first: `first`, `second`, `answer`."""
+        return self._journal.read().answer_table()
+
+    @property
+    def tree(self) -> Tree:
+        """A frozen value; `str()` gives its rules."""
+        return self._journal.read().tree
+
+    def ranking(self, *, follow_tree: bool = False) -> pd.DataFrame:
+        """The options by id, best first. With `follow_tree`, the tree's leaves are ordered before their options.
+
+        Columns: `rank`, which options that the model cannot tell apart share; `value`; the 90% intervals
+        `value_low`, `value_high`, `rank_low` and `rank_high`; and `comparisons`, 0 for an option never compared.
+        """
+        return ranking(self._journal.read().fit, follow_tree=follow_tree)
+
+    def score(self, options: pd.DataFrame) -> pd.DataFrame:
+        """`rank` (among themselves), `value`, `value_low` and `value_high` of new options, in the order given."""
+        fit = self._journal.read().fit
+        if not len(fit.space.points):
+            raise InputError("Nothing has been compared yet. Answer a question before scoring new points.")
+        return scores(fit, options)

@@ -1,0 +1,217 @@
+"""One person's answers at one moment, and all that follows from them.
+
+An interview never changes: an event gives a new one. Everything derived is computed once, when first needed.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import listed, quoted
+from engine.errors import InputError
+from engine.preferences._answers import WINS, Answer, Answered, Answers, Event, Undone, Verdict
+from engine.preferences._fit import Fit
+from engine.preferences._growth import Shape, grow
+from engine.preferences._probit import win_chance
+from engine.preferences._questions import next_rows, opening_length
+from engine.preferences._range_questions import OPENING_PAIRS, next_points
+from engine.preferences._range_space import Point, RangeSpace
+from engine.preferences._settings import Goal, Settings, check_choice
+from engine.preferences._table_space import TableSpace
+from engine.preferences._tree import Tree, describe
+
+MAX_ANSWERS = 5_000
+# The tree prefers its earlier splits, so it depends on the order of the answers and must be replayed. It
+# starts afresh at every multiple of this number, which bounds the replay.
+_STICKY_SPAN = 250
+
+
+@dataclass(frozen=True)
+class Question:
+    first: int
+    second: int
+    new_points: tuple[Point, ...] = ()
+
+    def is_about(self, first: int, second: int) -> bool:
+        return {first, second} == {self.first, self.second}
+
+    def left_open_by(self, answers: Answers) -> "Question | None":
+        if any(self.is_about(answer.first, answer.second) for answer in answers):
+            return None
+        numbered = tuple(point for answer in answers for point in answer.new_points)
+        if not numbered:
+            return self
+        # Its points have their numbers now, unless another writer gave those numbers to other points.
+        return Question(self.first, self.second) if numbered == self.new_points else None
+
+
+class Interview:
+    def __init__(self, start: TableSpace | RangeSpace, settings: Settings, answers: Answers = ()) -> None:
+        self.start, self.settings, self.answers = start, settings, answers
+        self._shapes: dict[int, Shape] = {}  # by the number of decisive answers
+        self._asked: Question | None = None
+
+    def after(self, *events: Event) -> "Interview":
+        answers = self.answers
+        for event in events:
+            answers = event.applied_to(answers)
+        later = Interview(self.start, self.settings, answers)
+        unchanged = min(len(answers), len(self.answers))
+        if answers[:unchanged] == self.answers[:unchanged] and self._shapes:
+            decisive = sum(answer.verdict in ("first", "second") for answer in answers[:unchanged])
+            later._shapes = {
+                count: shape for count, shape in self._shapes.copy().items() if count <= decisive
+            }
+        if self._asked and not any(isinstance(event, Undone) for event in events):
+            later._asked = self._asked.left_open_by(answers[unchanged:])
+        return later
+
+    def over(self, space: TableSpace | RangeSpace) -> "Interview":
+        """The same answers and open question, about the same options with other attributes."""
+        other = Interview(space, self.settings, self.answers)
+        other._asked = self._asked
+        return other
+
+    @cached_property
+    def space(self) -> TableSpace | RangeSpace:
+        if isinstance(self.start, TableSpace):
+            return self.start
+        return self.start.with_points([point for answer in self.answers for point in answer.new_points])
+
+    @property
+    def options(self) -> pd.DataFrame:
+        """With the points of the open question, in ranges."""
+        if self._asked and isinstance(self.space, RangeSpace):
+            return self.space.with_points(self._asked.new_points).options
+        return self.space.options
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        return np.array([(answer.first, answer.second) for answer in self.answers], int).reshape(-1, 2)
+
+    @cached_property
+    def wins(self) -> np.ndarray:
+        """For the first option of each pair; NaN where skipped."""
+        return np.array([WINS.get(answer.verdict, np.nan) for answer in self.answers])
+
+    @cached_property
+    def duels(self) -> np.ndarray:
+        """The winner and the loser of each answer that had them."""
+        ordered = np.where((self.wins == 0)[:, None], self.pairs[:, ::-1], self.pairs)
+        return ordered[(self.wins == 0) | (self.wins == 1)]
+
+    @cached_property
+    def fit(self) -> Fit:
+        given = ~np.isnan(self.wins)
+        return Fit(self.space, self.settings, self._shape(), self.pairs[given], self.wins[given])
+
+    def _shape(self) -> Shape:
+        space, count = self.space, len(self.duels)
+        limits = space.tree_limits(self.settings)
+        winners, losers = (space.splits.passes(space.points.bins[:, rows]) for rows in self.duels.T)
+        if not limits.sticky:
+            return grow(winners, losers, limits, {})
+        afresh = count - count % _STICKY_SPAN
+        shapes = {known: shape for known, shape in self._shapes.items() if known >= afresh}
+        for step in range(max(shapes, default=afresh - 1) + 1, count + 1):
+            shapes[step] = grow(winners[:step], losers[:step], limits, shapes.get(step - 1, {}))
+        self._shapes = shapes
+        return shapes[count]
+
+    @cached_property
+    def tree(self) -> Tree:
+        return describe(self.fit, self.duels)
+
+    @property
+    def opening_length(self) -> int:
+        return opening_length(self.space) if isinstance(self.space, TableSpace) else OPENING_PAIRS
+
+    def ask(self) -> Question | None:
+        """The open question: a function of the answers and the seed, and the same until it is answered."""
+        if self._asked is None and len(self.answers) < MAX_ANSWERS:
+            self._asked = self._next_question()
+        return self._asked
+
+    def _next_question(self) -> Question | None:
+        rng = np.random.default_rng([self.settings.random_state, len(self.answers)])
+        goal: Goal = self.settings.goal
+        if goal == "both":
+            goal = "rank" if (len(self.answers) - self.opening_length) % 2 else "best"
+        sides = slice(None, None, rng.choice([1, -1]))
+        if isinstance(self.space, TableSpace):
+            rows = next_rows(self.space, self.fit, self.pairs, goal, rng)
+            return None if rows is None else Question(rows[sides][0], rows[sides][1])
+        if (points := next_points(self.space, self.fit, self.pairs, goal, rng)) is None:
+            return None
+        new_points = tuple(point for point in points[sides] if point not in self.space.shown)
+        first, second = map((self.space.shown + new_points).index, points[sides])
+        return Question(first, second, new_points)
+
+    def row_of(self, option: Hashable) -> int:
+        ids = self.options.index
+        row = ids.get_loc(option) if pd.api.types.is_hashable(option) and option in ids else None
+        if not isinstance(row, int | np.integer):
+            examples = listed(map(repr, ids[:3].tolist()), total=len(ids))
+            known = f"The ids are {examples}" if len(ids) else "Call ask() first"
+            raise InputError(f"There is no option {option!r}. {known}.")
+        return int(row)
+
+    def answered(self, verdicts: Iterable[tuple[int, int, Verdict]]) -> Answered:
+        """The event for answers about any pairs of rows."""
+        answers: list[Answer] = []
+        for first, second, verdict in verdicts:
+            check_choice("answer", verdict, get_args(Verdict))
+            if first == second:
+                raise InputError(
+                    f"{quoted(self.options.index[first])} cannot be compared with itself. Give two options."
+                )
+            if answers or self._asked is None:
+                answers.append(Answer(first, second, verdict))
+            else:
+                answers.append(
+                    Answer(
+                        first, second, verdict, self._forecast(first, second, verdict), self._asked.new_points
+                    )
+                )
+        if len(self.answers) + len(answers) > MAX_ANSWERS:
+            raise InputError(
+                f"The limit is {MAX_ANSWERS:,} answers from one person. Start another elicitation."
+            )
+        return Answered(tuple(answers))
+
+    def _forecast(self, first: int, second: int, verdict: Verdict) -> float | None:
+        asked = self._asked
+        if asked is None or not asked.is_about(first, second):
+            return None
+        if verdict not in ("first", "second") or len(self.answers) < self.opening_length:
+            return None
+        rows = [first, second] if verdict == "first" else [second, first]
+        if isinstance(self.space, RangeSpace):
+            points = self.space.at_known_or_new([(self.space.shown + asked.new_points)[row] for row in rows])
+        else:
+            points = self.space.points[rows]
+        sides = np.array([1, -1])
+        return float(
+            win_chance(
+                sides @ self.fit.parts(points).total, sides @ self.fit.joint_covariance(points) @ sides
+            )
+        )
+
+    def undone(self) -> Undone:
+        if not self.answers:
+            raise InputError("There is no answer to undo.")
+        return Undone()
+
+    def answer_table(self) -> pd.DataFrame:
+        ids = self.space.options.index.to_flat_index()
+        return pd.DataFrame(
+            {
+                "first": ids[self.pairs[:, 0]],
+                "second": ids[self.pairs[:, 1]],
+                "answer": pd.array([answer.verdict for answer in self.answers], dtype="str"),
+            }
+        )

@@ -1,0 +1,62 @@
+"""Fitting a second table to the columns of the first."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from engine._wording import named, quoted
+from engine.errors import InputError
+from engine.preferences._options import MAX_OPTIONS, check_count, tidied
+from engine.preferences._scales import as_levels, is_ordered
+
+
+def folded(text: object) -> str:
+    """Text without the differences that retyping brings."""
+    return " ".join(str(text).replace("_", " ").split()).casefold()
+
+
+def matched(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
+    """Each wanted name's counterpart: the same spelling, or else the only one that differs in case or spacing."""
+    exact = set(available)
+    alike: dict[str, list[str]] = {}
+    for name in exact:
+        alike.setdefault(folded(name), []).append(name)
+    return {
+        name: name if name in exact else alike[folded(name)][0]
+        for name in wanted
+        if name in exact or len(alike.get(folded(name), ())) == 1
+    }
+
+
+def conformed(new: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:
+    """The columns of `original`, taken from `new`, with its spellings of names and levels."""
+    if not isinstance(new, pd.DataFrame) or not len(new):
+        raise InputError("The new options must be a DataFrame with at least one row.")
+    if len(new) > MAX_OPTIONS:
+        check_count(len(new))
+    new = tidied(new)
+    names = matched(original.columns, new.columns)
+    if missing := [name for name in original if name not in names]:
+        raise InputError(
+            f"The new options lack {named(missing)}; they have {named(new.columns)}. Add or rename those "
+            "columns. Their cells may be blank."
+        )
+    columns = {name: _conformed_column(new[names[name]], original[name]).array for name in original}
+    return pd.DataFrame(columns, index=new.index)
+
+
+def _conformed_column(column: pd.Series, original: pd.Series) -> pd.Series:
+    if not is_ordered(original):
+        levels = as_levels(column)
+        return levels.replace(matched(levels.unique(), as_levels(original).unique()))
+    if column.isna().all():
+        return pd.Series(float("nan"), index=column.index)
+    dated = original.dtype.kind == "M"
+    if is_ordered(column) and (column.dtype.kind == "M") == dated:
+        return column
+    unreadable = column.dropna() if dated else column[pd.to_numeric(column, errors="coerce").isna()].dropna()
+    example = unreadable if len(unreadable) else column.dropna()
+    raise InputError(
+        f"{quoted(column.name)} must hold {'dates' if dated else 'numbers'}, as in the first table, but it holds "
+        f"{quoted(example.iloc[0])}. Correct the cell or the column's type."
+    )

@@ -1,0 +1,134 @@
+"""Checking a table of options, and deciding which of its columns are attributes."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import distinct_names, named, quoted
+from engine.errors import InputError
+from engine.preferences._display import shown
+from engine.tables._reading import Table
+
+MAX_OPTIONS = 100_000
+MAX_ATTRIBUTES = 200
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|ref|code|key|uuid|mrn|sku)|no\.?|nr\.?|number|#|row|index|column 1|unnamed: 0)|.*[a-z]I[dD]"
+)
+_LONG_TEXT = 40
+
+
+def checked_options(options: pd.DataFrame) -> pd.DataFrame:
+    """A copy with text for column names, and one kind of value in each column."""
+    if not isinstance(options, pd.DataFrame):
+        raise InputError(f"options must be a DataFrame with a row per option, not {type(options).__name__}.")
+    check_count(len(options))
+    ids = options.index.to_flat_index()
+    if ids.hasnans:
+        raise InputError("Some options have a blank id. Give each an id, or use options.reset_index().")
+    if ids.has_duplicates:
+        repeats = named(ids[ids.duplicated()].unique(), most=5)
+        raise InputError(f"Option ids must differ, but these repeat: {repeats}. Use options.reset_index().")
+    return tidied(options)
+
+
+def check_count(count: int) -> None:
+    if count < 2:
+        raise InputError(
+            f"A comparison needs at least 2 options, and there {'is 1' if count else 'are none'}. Add more."
+        )
+    if count > MAX_OPTIONS:
+        raise InputError(
+            f"There are {count:,} options, and the limit is {MAX_OPTIONS:,}. Use a shortlist or a sample."
+        )
+
+
+def tidied(options: pd.DataFrame) -> pd.DataFrame:
+    options = options.set_axis(pd.Index(list(map(str, options.columns)), dtype="str"), axis="columns")
+    if options.columns.has_duplicates:
+        repeats = named(options.columns[options.columns.duplicated()].unique())
+        raise InputError(f"Column names must differ, but these repeat: {repeats}. Rename them.")
+    for name in options:
+        options[name] = _tidied_column(options[name])
+    return options
+
+
+def _tidied_column(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.rename_categories(distinct_names(map(shown, column.cat.categories)))
+    if column.dtype == object:
+        content = pd.api.types.infer_dtype(column)
+        if content in ("integer", "floating", "mixed-integer-float", "decimal"):
+            column = pd.to_numeric(column.where(column.notna(), np.nan))
+        elif content in ("date", "datetime"):
+            column = pd.to_datetime(column, utc=True).dt.tz_convert(None)
+        elif content == "boolean":
+            column = column.astype("boolean")
+    if column.dtype.kind == "f" and np.isinf(infinite := column.to_numpy(float, na_value=0)).any():
+        raise InputError(
+            f"{quoted(column.name)} is infinite for option {quoted(column.index[np.isinf(infinite).argmax()])}. "
+            "Give a number, or leave the cell blank."
+        )
+    if column.dtype.kind in "iufMb" or isinstance(column.dtype, pd.StringDtype):
+        return column
+    return column.map(str, na_action="ignore").astype("str")
+
+
+def likely_attributes(options: pd.DataFrame) -> list[str]:
+    """All columns but identifiers and free text, which would only enter the rules by chance."""
+    return [name for name in options if not _is_identifier(options[name]) and not is_long_text(options[name])]
+
+
+def _is_identifier(column: pd.Series) -> bool:
+    if column.dtype.kind in "iu":
+        return bool(_IDENTIFIER_NAME.fullmatch(str(column.name))) and column.is_unique
+    return isinstance(column.dtype, pd.StringDtype) and len(column) > 5 and column.is_unique
+
+
+def is_long_text(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.StringDtype) and column.str.len().mean() > _LONG_TEXT
+
+
+def check_columns(argument: str, wanted: Iterable[str], available: Iterable[str]) -> None:
+    available = list(available)
+    if unknown := [name for name in wanted if name not in available]:
+        raise InputError(
+            f"{argument} names {named(unknown)}, but the choice is among {named(available) or 'none'}."
+        )
+
+
+def table_attributes(table: Table) -> list[str]:
+    """As `likely_attributes`, for a table whose columns' kinds the user has seen."""
+    return [
+        name
+        for name, kind in table.kinds.items()
+        if kind == "category" or (kind != "text" and not _is_identifier(table.frame[name]))
+    ]
+
+
+def likely_name_column(table: Table) -> str | None:
+    """The column that says what each option is called: words if there are any, or else an id."""
+    frame = table.frame
+    words = [name for name, kind in table.kinds.items() if kind in ("text", "category")]
+    names = [
+        name for name in words if not is_long_text(frame[name]) and frame[name].nunique() > 0.7 * len(frame)
+    ]
+    ids = [name for name in frame if _IDENTIFIER_NAME.fullmatch(name) and frame[name].is_unique]
+    return next(iter([name for name in names if name not in ids] + ids), None)
+
+
+def with_names(table: Table, name_column: str | None) -> pd.DataFrame:
+    """The table, indexed by names that differ."""
+    numbered = [f"Option {number}" for number in range(1, len(table.frame) + 1)]
+    if name_column is not None:
+        cells = zip(table.frame[name_column].tolist(), numbered, strict=True)
+        numbered = [fallback if pd.isna(cell) else str(cell).removesuffix(".0") for cell, fallback in cells]
+    return table.frame.set_axis(pd.Index(distinct_names(numbered), name="option"))
+
+
+def text_columns(options: pd.DataFrame, attributes: Sequence[str]) -> list[str]:
+    """Text that is shown but not learned from, in which words can be looked for."""
+    return [
+        name for name in options if name not in attributes and isinstance(options[name].dtype, pd.StringDtype)
+    ]

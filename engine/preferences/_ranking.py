@@ -1,0 +1,68 @@
+"""The options in order, with intervals."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from engine.preferences._fit import Fit
+from engine.preferences._tree import MARGIN
+
+# Values closer than this differ only by rounding.
+_SAME_VALUE = 1e-7
+_RIVALS = 1_000
+_GRID = 400
+
+
+def tier_ranks(values: np.ndarray) -> np.ndarray:
+    """1 for the best. Options that the model cannot tell apart share the best rank of their tier."""
+    order = np.argsort(-values, kind="stable")
+    starts_tier = np.diff(values[order], prepend=np.inf) < -_SAME_VALUE
+    ranks = np.empty(len(values), int)
+    ranks[order] = np.maximum.accumulate(np.where(starts_tier, np.arange(1, len(values) + 1), 0))
+    return ranks
+
+
+def ranking(fit: Fit, *, follow_tree: bool = False) -> pd.DataFrame:
+    points = fit.space.points
+    values = spreads = np.empty(0)
+    if len(points):
+        values, spreads = fit.means - fit.zero, fit.spreads(points)
+    ranks = tier_ranks(values)
+    if follow_tree and len(points):
+        ranks = tier_ranks(-(tier_ranks(fit.leaf_values()[0])[fit.leaves] * (len(ranks) + 1.0) + ranks))
+    table = _with_intervals(ranks, values, spreads, fit.space.options.index)
+    last_of_tier = ranks + np.bincount(ranks)[ranks] - 1
+    table["rank_low"] = np.minimum(_rank_at(MARGIN, values, spreads), ranks)
+    table["rank_high"] = np.maximum(_rank_at(-MARGIN, values, spreads), last_of_tier)
+    table["comparisons"] = np.bincount(points.identity[fit.pairs].ravel(), minlength=len(points))[
+        points.identity
+    ]
+    return table.sort_values("rank", kind="stable")
+
+
+def scores(fit: Fit, options: pd.DataFrame) -> pd.DataFrame:
+    """Options that took no part, on the same scale as those that did. In the order given."""
+    points = fit.space.locate(options)
+    values = fit.parts(points).total - fit.zero
+    return _with_intervals(tier_ranks(values), values, fit.spreads(points), options.index)
+
+
+def _with_intervals(
+    ranks: np.ndarray, values: np.ndarray, spreads: np.ndarray, ids: pd.Index
+) -> pd.DataFrame:
+    low, high = values - MARGIN * spreads, values + MARGIN * spreads
+    return pd.DataFrame({"rank": ranks, "value": values, "value_low": low, "value_high": high}, index=ids)
+
+
+def _rank_at(shift: float, values: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """Each option's expected rank if its value were `shift` standard deviations above the estimate."""
+    if not len(values):
+        return np.empty(0, int)
+    spreads = np.maximum(spreads, _SAME_VALUE)
+    levels = values + shift * spreads
+    rivals = np.argsort(values)[
+        np.linspace(0, len(values) - 1, min(len(values), _RIVALS)).round().astype(int)
+    ]
+    grid = np.unique(np.quantile(levels, np.linspace(0, 1, _GRID), method="nearest"))
+    above = ndtr((values[rivals] - grid[:, None]) / spreads[rivals]).mean(axis=1) * len(values)
+    return np.clip(np.round(1 + np.interp(levels, grid, above) - ndtr(-shift)), 1, len(values)).astype(int)

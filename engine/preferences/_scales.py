@@ -1,0 +1,193 @@
+"""One attribute as the model sees it: a few bins, and the yes-or-no conditions that they answer."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from engine.preferences._display import UNKNOWN, shown
+
+_FEW_VALUES = 10
+_FEW_LEVELS = 6
+_MOST_LEVELS = 50
+_SECOND = pd.Timedelta(seconds=1)
+_EPOCH = pd.Timestamp(0)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A test of one attribute, in words, for the options that pass it and for those that do not."""
+
+    attribute: str
+    if_true: str
+    if_false: str
+
+
+def is_ordered(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufM"
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind == "M":
+        column = ((column.dt.tz_convert(None) if column.dt.tz else column) - _EPOCH) / _SECOND
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def as_levels(column: pd.Series) -> pd.Series:
+    """Each cell as the text that a card shows; blanks are a level of their own."""
+    codes, values = pd.factorize(column)
+    return pd.Series(np.array([*map(shown, values), UNKNOWN], object)[codes])
+
+
+@dataclass(frozen=True, eq=False)
+class NumberScale:
+    """Bin `i` lies between cuts `i - 1` and `i`. The last bin is for blanks, which go where the median goes."""
+
+    name: str
+    cuts: np.ndarray
+    median: float
+    has_blanks: bool = False
+    unit: str = ""
+    is_date: bool = False
+    values: np.ndarray | None = None  # all of them, when they are few enough to be named
+
+    @classmethod
+    def of(cls, name: str, column: pd.Series, unit: str) -> "NumberScale":
+        numbers = as_numbers(column)
+        known = np.sort(numbers[~np.isnan(numbers)])
+        distinct = np.unique(known)
+        is_date, few = column.dtype.kind == "M", len(distinct) <= _FEW_VALUES
+        # Deciles would erase a rare flag.
+        cuts = (distinct[1:] + distinct[:-1]) / 2 if few else _decile_cuts(known, distinct, is_date)
+        median = float(np.median(known)) if len(known) else 0.0
+        return cls(
+            name, cuts, median, 0 < len(known) < len(numbers), unit, is_date, distinct if few else None
+        )
+
+    def bins(self, column: pd.Series) -> np.ndarray:
+        return self.bins_of_numbers(as_numbers(column))
+
+    def bins_of_numbers(self, numbers: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(numbers), len(self.cuts) + 1, np.searchsorted(self.cuts, numbers))
+
+    @cached_property
+    def passes(self) -> np.ndarray:
+        """Bins by conditions: above each cut, and then, if there are blanks, "is unknown"."""
+        bins = np.arange(len(self.cuts) + 2)
+        above = bins[:, None] > np.arange(len(self.cuts))
+        above[-1] = self.median > self.cuts
+        return np.column_stack([above, bins == bins[-1]]) if self.has_blanks else above
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.array([1 / len(self.cuts) for _ in self.cuts] + [0.5] * self.has_blanks)
+
+    def condition(self, position: int) -> Condition:
+        if position == len(self.cuts):
+            return Condition(self.name, f"{self.name} is {UNKNOWN}", f"{self.name} is known")
+        if self.values is None:
+            above, below = (f"{sign} {self._shown(self.cuts[position])}" for sign in self._signs(">", "≤"))
+        else:
+            at_least, at_most = self._signs("≥", "≤")
+            above = f"{'is' if position == len(self.cuts) - 1 else at_least} {self._shown(self.values[position + 1])}"
+            below = f"{'is' if position == 0 else at_most} {self._shown(self.values[position])}"
+        if self.has_blanks and self.passes[-1, position]:
+            above += f" or {UNKNOWN}"
+        elif self.has_blanks:
+            below += f" or {UNKNOWN}"
+        return Condition(self.name, f"{self.name} {above}", f"{self.name} {below}")
+
+    @property
+    def bin_names(self) -> list[str]:
+        if self.values is not None:
+            return [*(map(self._shown, self.values) if len(self.values) else [""]), UNKNOWN]
+        cuts = [self._shown(cut) for cut in self.cuts]
+        above, at_most = self._signs(">", "≤")
+        between = [f"{low} to {high}" for low, high in pairwise(cuts)]
+        return [f"{at_most} {cuts[0]}", *between, f"{above} {cuts[-1]}", UNKNOWN]
+
+    def _signs(self, *signs: str) -> list[str]:
+        return [{">": "after", "≥": "from", "≤": "up to"}[sign] if self.is_date else sign for sign in signs]
+
+    def _shown(self, number: float) -> str:
+        return shown(_EPOCH + round(number) * _SECOND) if self.is_date else shown(number, self.unit)
+
+
+def _decile_cuts(known: np.ndarray, distinct: np.ndarray, is_date: bool) -> np.ndarray:
+    """The deciles, each moved by at most two per cent of the options to a number that is easy to say."""
+    cuts = []
+    slack = len(known) // 50
+    for position in (np.arange(1, 10) * (len(known) - 1)) // 10:
+        low, high = known[position - slack], known[position + slack]
+        after = np.searchsorted(distinct, high, side="right")
+        # A decile at the top value would cut nothing off, so it drops to the gap below.
+        low, high = (
+            (low, distinct[after]) if after < len(distinct) else (min(low, distinct[-2]), distinct[-1])
+        )
+        day = math.floor(known[position] / 86_400) * 86_400
+        cuts.append(day if is_date and low <= day < high else roundest(low, high))
+    cuts = sorted(set(cuts))
+    return np.array(cuts)[np.unique(np.searchsorted(known, cuts, side="right"), return_index=True)[1]]
+
+
+def roundest(low: float, high: float) -> float:
+    """The number with the fewest digits from `low` up to, but not including, `high`."""
+    first = -math.ceil(math.log10(max(abs(low), abs(high))))
+    for digits in range(first, first + 17):
+        for candidate in (round(float(low / 2 + high / 2), digits), round(float(low), digits)):
+            if low <= candidate < high:
+                return candidate
+    return float(low)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelScale:
+    """A bin for each level that is common enough to be in a rule, and a last one for all others."""
+
+    name: str
+    levels: tuple[str, ...]
+    has_others: bool
+
+    @classmethod
+    def of(cls, name: str, column: pd.Series) -> "LevelScale":
+        counts = as_levels(column).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        # Among many levels, a rule about a rare one is mostly chance.
+        least = 1 if len(counts) <= _FEW_LEVELS else min(max(len(column) // 20, 2), 5)
+        levels = tuple(sorted(counts.index[counts >= least][:_MOST_LEVELS]))
+        return cls(name, levels, len(levels) < len(counts))
+
+    def bins(self, column: pd.Series) -> np.ndarray:
+        positions = pd.Index(self.levels, dtype=object).get_indexer(as_levels(column))
+        return np.where(positions < 0, len(self.levels), positions)
+
+    @property
+    def _is_binary(self) -> bool:
+        return len(self.levels) + self.has_others == 2
+
+    @cached_property
+    def passes(self) -> np.ndarray:
+        """Bins by conditions: "is this level"."""
+        is_level = np.eye(len(self.levels) + 1, len(self.levels), dtype=bool)
+        if len(self.levels) + self.has_others < 2:
+            return is_level[:, :0]
+        return is_level[:, -1:] if self._is_binary else is_level
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.full(self.passes.shape[1], 1.0 if self._is_binary else 0.5)
+
+    def condition(self, position: int) -> Condition:
+        level = self.levels[-1 if self._is_binary else position]
+        otherwise = self.levels[0] if self._is_binary and not self.has_others else f"not {level}"
+        verb = ":" if {level.lower(), otherwise.lower()} == {"yes", "no"} else " is"
+        return Condition(self.name, f"{self.name}{verb} {level}", f"{self.name}{verb} {otherwise}")
+
+    @property
+    def bin_names(self) -> list[str]:
+        return [*self.levels, "(any other)"]
+
+
+Scale = NumberScale | LevelScale

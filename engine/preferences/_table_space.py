@@ -1,0 +1,198 @@
+"""Options that are the rows of a table."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import quoted, unused_name
+from engine.errors import InputError
+from engine.preferences._directions import Direction, Way, checked_way
+from engine.preferences._growth import Limits
+from engine.preferences._new_options import conformed
+from engine.preferences._options import MAX_ATTRIBUTES, check_columns, checked_options, likely_attributes
+from engine.preferences._scales import LevelScale, NumberScale, is_ordered
+from engine.preferences._settings import Settings
+from engine.preferences._space import Points
+from engine.preferences._splits import Splits
+from engine.preferences._words import Mention
+
+
+@dataclass(frozen=True, eq=False)
+class TableSpace:
+    """The scorecard is one step curve per attribute: a weighted sum of the centred splits."""
+
+    table: pd.DataFrame
+    attributes: Sequence[str]
+    ways: Mapping[str, Way] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    merge_duplicates: bool = False  # rows that agree in every column are one option
+    mentions: Sequence[Mention] = ()
+
+    @classmethod
+    def checked(
+        cls,
+        options: pd.DataFrame,
+        *,
+        attributes: Sequence[str] | None = None,
+        directions: Mapping[str, Way] | None = None,
+        units: Mapping[str, str] | None = None,
+        merge_duplicates: bool = False,
+    ) -> "TableSpace":
+        table = checked_options(options)
+        if isinstance(attributes, str):
+            attributes = [attributes]
+        attributes = (
+            likely_attributes(table) if attributes is None else list(dict.fromkeys(map(str, attributes)))
+        )
+        for argument, mapping in (("directions", directions), ("units", units)):
+            if not isinstance(mapping, Mapping | None):
+                raise InputError(f"{argument} must be a mapping by column name, not {mapping!r}.")
+        check_columns("attributes", attributes, table)
+        check_columns("directions", directions or {}, attributes)
+        check_columns("units", units or {}, table)
+        if len(attributes) > MAX_ATTRIBUTES:
+            raise InputError(
+                f"There are {len(attributes):,} attributes, and the limit is {MAX_ATTRIBUTES}. Keep those that "
+                "a person would weigh."
+            )
+        ways = {name: checked_way(table[name], way) for name, way in (directions or {}).items()}
+        return cls(
+            table, attributes, ways, {name: str(u) for name, u in (units or {}).items()}, merge_duplicates
+        )
+
+    def with_mention(self, mention: Mention) -> "TableSpace":
+        check_columns("The text column", [mention.column], self.table)
+        found = mention.found_in(self.table[mention.column])
+        if mention in self.mentions:
+            raise InputError(f"{quoted(mention.name)} is an attribute already. Type other words.")
+        if found.all() or not found.any():
+            raise InputError(
+                f"{'Every' if found.any() else 'No'} option {mention.name}, so that cannot tell options apart. "
+                "Try other words."
+            )
+        return replace(self, mentions=(*self.mentions, mention))
+
+    @cached_property
+    def mention_names(self) -> dict[str, Mention]:
+        names: dict[str, Mention] = {}
+        for mention in self.mentions:
+            names[unused_name(mention.name, [*self.table, *names])] = mention
+        return names
+
+    def _with_mentions(self, table: pd.DataFrame) -> pd.DataFrame:
+        table = table.copy(deep=False)
+        for name, mention in self.mention_names.items():
+            table[name] = mention.found_in(table[mention.column])
+        return table
+
+    @cached_property
+    def options(self) -> pd.DataFrame:
+        return self._with_mentions(self.table)
+
+    @cached_property
+    def splits(self) -> Splits:
+        return Splits(
+            [
+                NumberScale.of(name, column, self.units.get(name, ""))
+                if is_ordered(column := self.options[name])
+                else LevelScale.of(name, column)
+                for name in (*self.attributes, *self.mention_names)
+            ]
+        )
+
+    @cached_property
+    def directions(self) -> dict[str, Direction]:
+        return {name: Direction(way, self.table[name]) for name, way in self.ways.items()}
+
+    @cached_property
+    def first_copy(self) -> np.ndarray:
+        """For each row, the first row that agrees with it in every column."""
+        if self.table.columns.empty:
+            return np.zeros(len(self.table), int)
+        hashes = pd.util.hash_pandas_object(self.table, index=False).to_numpy()
+        _, first, of_row = np.unique(hashes, return_index=True, return_inverse=True)
+        return first[of_row]
+
+    @cached_property
+    def points(self) -> Points:
+        return self._points(
+            self.options, self.first_copy if self.merge_duplicates else np.arange(len(self.table))
+        )
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        """One row for each option."""
+        return np.unique(self.points.identity)
+
+    @property
+    def needed_columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.attributes, *(mention.column for mention in self.mentions)]))
+
+    def locate(self, options: pd.DataFrame) -> Points:
+        options = conformed(options, self.table[self.needed_columns])
+        return self._points(self._with_mentions(options), np.full(len(options), -1))
+
+    def _points(self, options: pd.DataFrame, identity: np.ndarray) -> Points:
+        bins = [scale.bins(options[scale.name]) for scale in self.splits.scales]
+        declared = [direction.standing(options[name]) for name, direction in self.directions.items()]
+        return Points(
+            np.array(bins, np.uint8).reshape(len(bins), len(options)),
+            np.array(declared).reshape(len(declared), len(options)) / math.sqrt(len(declared) or 1),
+            identity,
+            np.empty((0, len(options))),
+        )
+
+    def tree_limits(self, settings: Settings) -> Limits:
+        depth = settings.max_depth or 4
+        return Limits(depth, leaves=2 * depth, least_score=2, sticky=True)
+
+    def _shares(self, groups: np.ndarray) -> np.ndarray:
+        """Groups by splits: the share of each group's options that pass."""
+        sizes = np.bincount(groups)
+        parts = [np.empty((len(sizes), 0))]
+        for scale, bins in zip(self.splits.scales, self.points.bins, strict=True):
+            width = len(scale.passes)
+            counts = np.bincount(groups * width + bins, minlength=len(sizes) * width)
+            parts.append(counts.reshape(-1, width) @ scale.passes.astype(float))
+        return np.hstack(parts) / sizes[:, None]
+
+    @cached_property
+    def _centre_and_scale(self) -> tuple[np.ndarray, np.ndarray]:
+        centre = self._shares(np.zeros(len(self.table), np.int16))[0]
+        weights = np.concatenate([[], *(scale.weights for scale in self.splits.scales)])
+        return centre, np.sqrt(weights / (weights @ (centre * (1 - centre)) or 1))
+
+    def _scaled(self, passes: np.ndarray) -> np.ndarray:
+        centre, scale = self._centre_and_scale
+        return (passes - centre) * scale
+
+    def _features(self, points: Points) -> np.ndarray:
+        return self._scaled(self.splits.passes(points.bins))
+
+    def covariance(self, rows: Points, columns: Points) -> np.ndarray:
+        return self._features(rows) @ self._features(columns).T
+
+    def variance(self, points: Points) -> np.ndarray:
+        return (self._features(points) ** 2).sum(axis=1)
+
+    def covariance_with_mean(self, points: Points) -> np.ndarray:
+        return np.zeros(len(points))  # the features are centred
+
+    def group_covariances(self, groups: np.ndarray, seen: Points) -> tuple[np.ndarray, np.ndarray]:
+        averages = self._scaled(self._shares(groups))
+        return averages @ self._features(seen).T, averages @ averages.T
+
+    def scorecard(self, points: Points, seen: Points, weights: np.ndarray) -> np.ndarray:
+        centre, scale = self._centre_and_scale
+        steps = scale * (weights @ self._features(seen))
+        parts = np.empty(points.bins.shape)
+        for attribute, bins in enumerate(points.bins):
+            own = self.splits.of_attribute(attribute)
+            ((self.splits.scales[attribute].passes - centre[own]) @ steps[own]).take(
+                bins, out=parts[attribute]
+            )
+        return parts

@@ -1,0 +1,143 @@
+"""The tree as people read it: a frozen value that holds words and numbers, and no model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from engine._wording import counted, listed
+from engine.preferences._fit import Fit
+from engine.preferences._growth import ROOT, leaf_nodes
+
+COVERAGE = 0.9
+MARGIN = float(ndtri((1 + COVERAGE) / 2))
+
+
+@dataclass(frozen=True)
+class Leaf:
+    value: float
+    margin: float
+    count: int
+    is_best: bool
+
+    def __str__(self) -> str:
+        return f"{signed(self.value)} ± {self.margin:.1f}"
+
+
+@dataclass(frozen=True)
+class Branch:
+    """The options that meet one more condition."""
+
+    condition: str
+    equally: tuple[str, ...]  # conditions on other attributes that pick the same options here
+    wins: int  # answers that chose an option of this branch over one of its sibling
+    losses: int
+    content: "Leaf | tuple[Branch, Branch]"  # the branch with more wins comes first
+
+
+@dataclass(frozen=True)
+class Tree:
+    """`str(tree)` gives the rules."""
+
+    _content: Leaf | tuple[Branch, Branch]
+
+    def __str__(self) -> str:
+        if isinstance(self._content, Leaf):
+            return "No rule yet."
+        lines = []
+        for path in paths(self):
+            branch = path[-1]
+            line = f"{'    ' * (len(path) - 1)}{branch.condition}{_equally(branch)}"
+            line += f" [won {branch.wins}, lost {branch.losses}]"
+            if isinstance(leaf := branch.content, Leaf):
+                line += f": value {leaf}, {counted(leaf.count, 'option')}{', best' * leaf.is_best}"
+            lines.append(line)
+        return "\n".join(lines)
+
+
+def signed(value: float, digits: int = 1) -> str:
+    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
+
+
+def paths(tree: Tree) -> Iterator[tuple[Branch, ...]]:
+    """The way to every branch, in reading order."""
+
+    def below(
+        content: Leaf | tuple[Branch, Branch], path: tuple[Branch, ...]
+    ) -> Iterator[tuple[Branch, ...]]:
+        for branch in () if isinstance(content, Leaf) else content:
+            yield (*path, branch)
+            yield from below(branch.content, (*path, branch))
+
+    return below(tree._content, ())
+
+
+def _equally(branch: Branch) -> str:
+    return f" (or equally: {listed(branch.equally, most=3, last='or')})" if branch.equally else ""
+
+
+def sentences(tree: Tree) -> list[str]:
+    """One sentence for each split, with the answers for and against it."""
+    result = []
+    for *above, branch in paths(tree):
+        if branch.wins > branch.losses:
+            where = f"Where {listed(step.condition for step in above)}" if above else "Overall"
+            result.append(
+                f"{where}, prefer {branch.condition}{_equally(branch)}. "
+                f"{counted(branch.wins, 'answer')} for, {branch.losses} against."
+            )
+    return result
+
+
+def describe(fit: Fit, duels: np.ndarray) -> Tree:
+    splits, bins = fit.space.splits, fit.space.points.bins
+    if not fit.shape:
+        return Tree(Leaf(0.0, 0.0, bins.shape[1], is_best=False))
+    values, spreads = fit.leaf_values()
+    leaves = {
+        node: Leaf(float(value), MARGIN * float(spread), int(count), bool(value >= values.max() - 1e-9))
+        for node, value, spread, count in zip(
+            leaf_nodes(fit.shape), values, spreads, fit.leaf_sizes, strict=True
+        )
+    }
+
+    def content(node: int, inside: np.ndarray) -> Leaf | tuple[Branch, Branch]:
+        if node in leaves:
+            return leaves[node]
+        split = fit.shape[node]
+        passing = splits.passes_one(split, bins)
+        winner, loser = passing[duels[inside[duels].all(axis=1)]].T
+        record = int((winner & ~loser).sum()), int((loser & ~winner).sum())
+        alike = _same_cuts(fit, split, np.flatnonzero(inside), passing)
+        condition = splits.condition(split)
+        yes = Branch(
+            condition.if_true, tuple(a for a, _ in alike), *record, content(2 * node + 1, inside & passing)
+        )
+        no = Branch(
+            condition.if_false,
+            tuple(b for _, b in alike),
+            *record[::-1],
+            content(2 * node, inside & ~passing),
+        )
+        return (yes, no) if yes.wins > no.wins else (no, yes)
+
+    return Tree(content(ROOT, np.ones(bins.shape[1], bool)))
+
+
+def _same_cuts(fit: Fit, split: int, rows: np.ndarray, passing: np.ndarray) -> list[tuple[str, str]]:
+    """Conditions on other attributes that part `rows` in the same way: the answers cannot choose among them."""
+    splits, bins = fit.space.splits, fit.space.points.bins
+    sample = rows[:: len(rows) // 100 + 1]
+    agreement = splits.passes(bins[:, sample]) == passing[sample, None]
+    found: dict[int, tuple[str, str]] = {}
+    for other in np.flatnonzero(agreement.all(axis=0) | ~agreement.any(axis=0)):
+        attribute = splits.attribute[other]
+        if attribute != splits.attribute[split] and attribute not in found:
+            same = (splits.passes_one(other, bins) == passing)[rows]
+            if same.all() or not same.any():
+                words = splits.condition(other)
+                found[attribute] = (
+                    (words.if_true, words.if_false) if same[0] else (words.if_false, words.if_true)
+                )
+    return list(found.values())
