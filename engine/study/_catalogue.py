@@ -1,0 +1,75 @@
+"""The studies in a database."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from engine._wording import named, quoted
+from engine.errors import InputError
+from engine.study._database import Database
+from engine.study._names import checked_name
+from engine.study._schema import events, studies
+
+
+@dataclass(frozen=True)
+class StudyRow:
+    id: str
+    name: str
+    created: datetime
+
+
+def list_studies(database: Database) -> list[StudyRow]:
+    """Newest first."""
+    with database.transaction() as connection:
+        rows = connection.execute(studies.select().order_by(studies.c.created.desc()))
+        return [StudyRow(row.id, row.name, _aware(row.created)) for row in rows]
+
+
+def last_changed(database: Database, study: StudyRow) -> datetime:
+    with database.transaction() as connection:
+        time = connection.scalar(sa.select(sa.func.max(events.c.time)).where(events.c.study_id == study.id))
+    return _aware(time or study.created)
+
+
+def _aware(time: datetime) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=UTC)  # SQLite forgets the zone
+
+
+def find_study(database: Database, name: str) -> StudyRow:
+    by_name = {study.name: study for study in list_studies(database)}
+    if (study := by_name.get(checked_name("study", name))) is None:
+        remedy = f"It holds {named(by_name)}." if by_name else "Create one first."
+        raise InputError(f"There is no study {quoted(name)} in {database.place}. {remedy}")
+    return study
+
+
+def add_study(database: Database, name: str) -> StudyRow:
+    study = StudyRow(uuid.uuid4().hex, checked_name("study", name), datetime.now(UTC))
+    if not database.insert_unless_there(studies, id=study.id, name=study.name, created=study.created):
+        raise _taken(study.name)
+    return study
+
+
+def rename_study(database: Database, study_id: str, name: str) -> str:
+    """Returns the name as stored."""
+    name = checked_name("study", name)
+    try:
+        with database.transaction() as connection:
+            connection.execute(studies.update().where(studies.c.id == study_id).values(name=name))
+    except sa.exc.IntegrityError as error:
+        raise _taken(name) from error
+    return name
+
+
+def delete_study(database: Database, study_id: str) -> None:
+    with database.transaction() as connection:
+        connection.execute(studies.delete().where(studies.c.id == study_id))
+    database.erase_deleted()
+
+
+def _taken(name: str) -> InputError:
+    return InputError(
+        f"There is already a study called {quoted(name)}. Open that one, or choose another name."
+    )

@@ -1,0 +1,152 @@
+"""What one study holds: its tables and its elicitations."""
+
+import uuid
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from engine._wording import named, quoted
+from engine.errors import InputError
+from engine.preferences._range_space import RangeSpace
+from engine.preferences._settings import Settings
+from engine.preferences._table_space import TableSpace
+from engine.study._blobs import load_frame, store_frame
+from engine.study._database import Database
+from engine.study._elicitations import StoredElicitation, stream_prefix
+from engine.study._formats import Payload, settings_from, settings_payload, space_from, space_payload
+from engine.study._names import checked_name
+from engine.study._schema import events
+from engine.study._streams import Entry, Stream, from_newer_release
+from engine.tables._reading import Table
+
+
+@dataclass(frozen=True)
+class Listing:
+    """An elicitation as the study lists it. Its name is the question that people are asked."""
+
+    id: str
+    name: str
+    name_column: str | None  # the column that the options' ids came from
+    demo: str | None
+
+
+@dataclass(frozen=True)
+class _Index:
+    tables: dict[str, Payload] = field(default_factory=dict)  # by name
+    elicitations: dict[str, Payload] = field(default_factory=dict)  # by id
+
+    def check_unused(self, name: str, *, apart_from: str | None = None) -> None:
+        if any(stored["name"] == name for key, stored in self.elicitations.items() if key != apart_from):
+            raise InputError(f"This study already asks {quoted(name)}. Word the new question differently.")
+
+
+def _fold(index: _Index, entries: list[Entry]) -> _Index:
+    index = replace(index, tables=dict(index.tables), elicitations=dict(index.elicitations))
+    for entry in entries:
+        stored = entry.payload
+        match entry.kind:
+            case "table_added":
+                index.tables[stored["name"]] = stored
+            case "elicitation_started":
+                index.elicitations[stored["id"]] = stored
+            case "elicitation_renamed" if stored["id"] in index.elicitations:
+                index.elicitations[stored["id"]] = index.elicitations[stored["id"]] | stored
+            case "elicitation_renamed" | "elicitation_deleted":
+                index.elicitations.pop(stored["id"], None)
+            case _:
+                raise from_newer_release(entry.kind)
+    return index
+
+
+class Contents:
+    def __init__(self, database: Database, study_id: str) -> None:
+        self._database, self.id = database, study_id
+        self._index = Stream(database, study_id, "study", _Index(), _fold)
+        self._opened: dict[str, StoredElicitation] = {}
+
+    @property
+    def table_names(self) -> list[str]:
+        return list(self._index.read().tables)
+
+    def add_table(self, name: str, table: Table) -> None:
+        """A later table of the same name takes its place in the list. Elicitations keep their own copy."""
+        digest = store_frame(self._database, self.id, table.frame)
+        stored = {
+            "name": name,
+            "table": digest,
+            "kinds": table.kinds,
+            "units": table.units,
+            "notes": table.notes,
+        }
+        self._index.append(lambda _: Entry("table_added", stored))
+
+    def table(self, name: str) -> Table:
+        stored = self._index.read().tables[name]
+        frame = load_frame(self._database, self.id, stored["table"])
+        return Table(
+            frame, {column: stored["kinds"][column] for column in frame}, stored["units"], stored["notes"]
+        )
+
+    @property
+    def elicitations(self) -> list[Listing]:
+        stored = self._index.read().elicitations.values()
+        return [Listing(each["id"], each["name"], each["name_column"], each["demo"]) for each in stored]
+
+    def start_elicitation(
+        self,
+        name: str,
+        space: TableSpace | RangeSpace,
+        settings: Settings,
+        *,
+        name_column: str | None = None,
+        demo: str | None = None,
+    ) -> StoredElicitation:
+        name = checked_name("elicitation", name)
+        self._index.read().check_unused(name)
+        stored = {
+            "id": uuid.uuid4().hex,
+            "name": name,
+            "name_column": name_column,
+            "demo": demo,
+            "settings": settings_payload(settings),
+            "options": space_payload(space, partial(store_frame, self._database, self.id)),
+        }
+
+        def decide(index: _Index) -> Entry:
+            index.check_unused(name)
+            return Entry("elicitation_started", stored)
+
+        self._index.append(decide)
+        return self.elicitation(name)
+
+    def elicitation(self, name: str) -> StoredElicitation:
+        by_name = {stored["name"]: stored for stored in self._index.read().elicitations.values()}
+        if (stored := by_name.get(checked_name("elicitation", name))) is None:
+            remedy = f"It has {named(by_name)}." if by_name else "Start one first."
+            raise InputError(f"This study has no elicitation {quoted(name)}. {remedy}")
+        if stored["id"] not in self._opened:
+            space = space_from(stored["options"], partial(load_frame, self._database, self.id))
+            opened = StoredElicitation(
+                self._database, self.id, stored["id"], space, settings_from(stored["settings"])
+            )
+            self._opened.setdefault(stored["id"], opened)
+        return self._opened[stored["id"]]
+
+    def rename_elicitation(self, elicitation_id: str, name: str) -> str:
+        """Returns the name as stored."""
+        name = checked_name("elicitation", name)
+
+        def decide(index: _Index) -> Entry:
+            index.check_unused(name, apart_from=elicitation_id)
+            return Entry("elicitation_renamed", {"id": elicitation_id, "name": name})
+
+        self._index.append(decide)
+        return name
+
+    def delete_elicitation(self, elicitation_id: str) -> None:
+        """With everyone's answers to it."""
+        self._index.append(lambda _: Entry("elicitation_deleted", {"id": elicitation_id}))
+        self._opened.pop(elicitation_id, None)
+        its_streams = events.c.stream.startswith(stream_prefix(elicitation_id))
+        with self._database.transaction() as connection:
+            connection.execute(events.delete().where(events.c.study_id == self.id, its_streams))
+        self._database.erase_deleted()

@@ -1,0 +1,99 @@
+"""The stored form of an elicitation and of its answers.
+
+Every field is spelt out, so that renaming something in the code cannot change what is stored.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from engine.preferences._answers import Answer, Answered, Changed, Event, Undone
+from engine.preferences._range_space import Range, RangeSpace
+from engine.preferences._settings import Settings, default_noise_to_prior
+from engine.preferences._table_space import TableSpace
+from engine.study._streams import Entry, from_newer_release
+
+Payload = dict[str, Any]
+
+
+def settings_payload(settings: Settings) -> Payload:
+    return {
+        "goal": settings.goal,
+        "model": settings.model,
+        "noise_to_prior": float(settings.noise_to_prior or default_noise_to_prior(settings.model)),
+        "max_depth": settings.max_depth and int(settings.max_depth),
+        "random_state": int(settings.random_state),
+    }
+
+
+def settings_from(stored: Payload) -> Settings:
+    return Settings(
+        stored["goal"], stored["model"], stored["noise_to_prior"], stored["max_depth"], stored["random_state"]
+    )
+
+
+def space_payload(space: TableSpace | RangeSpace, store: Callable[[pd.DataFrame], str]) -> Payload:
+    # Lists of pairs, because some databases reorder the keys of a JSON object.
+    shared = {"directions": list(space.ways.items()), "units": dict(space.units)}
+    if isinstance(space, RangeSpace):
+        return {
+            **shared,
+            "ranges": [[name, span.low, span.high, span.step] for name, span in space.ranges.items()],
+        }
+    return {
+        **shared,
+        "table": store(space.table),
+        "attributes": list(space.attributes),
+        "merge_duplicates": space.merge_duplicates,
+    }
+
+
+def space_from(stored: Payload, load: Callable[[str], pd.DataFrame]) -> TableSpace | RangeSpace:
+    ways, units = dict(stored["directions"]), stored["units"]
+    if "ranges" in stored:
+        return RangeSpace({name: Range(*ends) for name, *ends in stored["ranges"]}, ways, units)
+    return TableSpace(load(stored["table"]), stored["attributes"], ways, units, stored["merge_duplicates"])
+
+
+def entry_for(event: Event) -> Entry:
+    match event:
+        case Answered(answers):
+            rows = [
+                {
+                    "first": answer.first,
+                    "second": answer.second,
+                    "answer": answer.verdict,
+                    "forecast": answer.forecast,
+                    "new_points": answer.new_points,
+                }
+                for answer in answers
+            ]
+            return Entry("answered", {"answers": rows})
+        case Undone(count):
+            return Entry("undone", {"count": count})
+        case Changed(position, verdict):
+            return Entry("changed", {"position": position, "answer": verdict})
+
+
+def event_from(entry: Entry) -> Event:
+    stored = entry.payload
+    match entry.kind:
+        case "answered":
+            return Answered(
+                tuple(
+                    Answer(
+                        row["first"],
+                        row["second"],
+                        row["answer"],
+                        row["forecast"],
+                        tuple(map(tuple, row["new_points"])),
+                    )
+                    for row in stored["answers"]
+                )
+            )
+        case "undone":
+            return Undone(stored["count"])
+        case "changed":
+            return Changed(stored["position"], stored["answer"])
+    raise from_newer_release(entry.kind)

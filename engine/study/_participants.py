@@ -1,0 +1,38 @@
+"""Who answers. Events carry only an opaque id; the name is an ordinary row."""
+
+import uuid
+
+import sqlalchemy as sa
+
+from engine.study._database import Database
+from engine.study._names import checked_name
+from engine.study._schema import events, participants
+from engine.study._streams import deleted_study
+
+
+def participant_id(database: Database, study_id: str, name: str) -> str:
+    name = checked_name("participant", name)
+    query = sa.select(participants.c.id).where(
+        participants.c.study_id == study_id, participants.c.name == name
+    )
+
+    def find() -> str | None:
+        with database.transaction() as connection:
+            return connection.scalar(query)
+
+    if known := find():
+        return known
+    database.insert_unless_there(participants, id=uuid.uuid4().hex, study_id=study_id, name=name)
+    if added := find():
+        return added
+    raise deleted_study()
+
+
+def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]:
+    """Those who have written to their own stream under the prefix."""
+    wrote = sa.exists().where(
+        events.c.study_id == study_id, events.c.stream == f"{stream_prefix}/" + participants.c.id
+    )
+    query = sa.select(participants.c.name).where(participants.c.study_id == study_id, wrote)
+    with database.transaction() as connection:
+        return sorted(connection.scalars(query))

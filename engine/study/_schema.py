@@ -1,0 +1,54 @@
+"""The tables as they stand after the last migration. docs/storage.md describes what they hold."""
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+VERSION_TABLE = "weighpoint_version"
+
+metadata = sa.MetaData()
+
+
+def _study_id(*, primary_key: bool) -> sa.Column[str]:
+    owner = sa.ForeignKey("studies.id", ondelete="CASCADE")
+    return sa.Column("study_id", sa.String(32), owner, primary_key=primary_key, nullable=False)
+
+
+studies = sa.Table(
+    "studies",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+)
+
+blobs = sa.Table(
+    "blobs",
+    metadata,
+    _study_id(primary_key=True),
+    sa.Column("hash", sa.String(64), primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+participants = sa.Table(
+    "participants",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    _study_id(primary_key=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.UniqueConstraint("study_id", "name", name="one_participant_per_name"),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    _study_id(primary_key=True),
+    sa.Column("stream", sa.String(128), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("kind", sa.String(64), nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("actor", sa.String(32)),
+    sa.Column("key", sa.String(64)),
+    sa.Column("payload", sa.JSON, nullable=False),
+    sa.UniqueConstraint("study_id", "stream", "key", name="one_event_per_key"),
+)

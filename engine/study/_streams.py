@@ -1,0 +1,109 @@
+"""Append-only streams of events, and the state that they add up to."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+
+from engine.errors import InputError, StorageError
+from engine.study._database import Database
+from engine.study._schema import events, studies
+
+State = TypeVar("State")
+_EVENT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An event as it is stored."""
+
+    kind: str
+    payload: dict[str, Any]
+
+
+def from_newer_release(kind: str) -> StorageError:
+    return StorageError(
+        f"This study was changed by a newer Weighpoint (an event {kind!r}). Upgrade to open it."
+    )
+
+
+def deleted_study() -> InputError:
+    return InputError("This study has been deleted, so nothing was saved. Open another study.")
+
+
+class Stream(Generic[State]):
+    """Keeps the state so far, so that a read costs only the events that are new."""
+
+    def __init__(
+        self,
+        database: Database,
+        study_id: str,
+        name: str,
+        state: State,
+        fold: Callable[[State, list[Entry]], State],
+    ) -> None:
+        self._database, self._study_id, self._name, self._fold = database, study_id, name, fold
+        self._state, self._length = state, 0
+        self._keys: set[str | None] = set()
+        self._lock = threading.RLock()
+        self._unread = (
+            sa.select(events.c.kind, events.c.version, events.c.key, events.c.payload)
+            .where(
+                events.c.study_id == study_id,
+                events.c.stream == name,
+                events.c.number > sa.bindparam("length"),
+            )
+            .order_by(events.c.number)
+        )
+
+    def read(self) -> State:
+        with self._lock:
+            with self._database.transaction() as connection:
+                rows = connection.execute(self._unread, {"length": self._length}).all()
+            if rows:
+                if newer := [row.kind for row in rows if row.version > _EVENT_VERSION]:
+                    raise from_newer_release(newer[0])
+                self._state = self._fold(self._state, [Entry(row.kind, row.payload) for row in rows])
+                self._length += len(rows)
+                self._keys.update(row.key for row in rows)
+            return self._state
+
+    def revise(self, change: Callable[[State], State]) -> None:
+        """Change the kept state for a reason outside this stream."""
+        with self._lock:
+            self._state = change(self._state)
+
+    def append(
+        self, decide: Callable[[State], Entry], *, key: str | None = None, actor: str | None = None
+    ) -> None:
+        """Commit what `decide` makes of the latest state. A `key` that was used before adds nothing.
+
+        A writer that has read n events inserts number n + 1. If another got there first, it decides again.
+        """
+        digest = None if key is None else hashlib.sha256(str(key).encode()).hexdigest()
+        with self._lock:
+            while True:
+                state = self.read()
+                if digest is not None and digest in self._keys:
+                    return
+                entry = decide(state)
+                if self._database.insert_unless_there(
+                    events,
+                    study_id=self._study_id,
+                    stream=self._name,
+                    number=self._length + 1,
+                    kind=entry.kind,
+                    version=_EVENT_VERSION,
+                    time=datetime.now(UTC),
+                    actor=actor,
+                    key=digest,
+                    payload=entry.payload,
+                ):
+                    return
+                with self._database.transaction() as connection:
+                    if not connection.scalar(sa.select(studies.c.id).where(studies.c.id == self._study_id)):
+                        raise deleted_study()

@@ -1,0 +1,76 @@
+"""The public face of storage."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from engine.errors import InputError
+from engine.preferences import Elicitation
+from engine.preferences._directions import Way
+from engine.preferences._range_space import RangeSpace
+from engine.preferences._settings import Goal, Model, Settings
+from engine.preferences._table_space import TableSpace
+from engine.study._catalogue import StudyRow, add_study, find_study
+from engine.study._contents import Contents
+from engine.study._database import Database, Storage
+from engine.study._elicitations import FACILITATOR
+
+
+class Study:
+    """Tables and answers that outlive the program. Get one from `create_study` or `load_study`."""
+
+    def __init__(self, _database: Database, _row: StudyRow, /) -> None:
+        self._name = _row.name
+        self._contents = Contents(_database, _row.id)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def start_elicitation(
+        self,
+        name: str,
+        options: pd.DataFrame | Mapping[str, Sequence[float]],
+        *,
+        goal: Goal | None = None,
+        model: Model = "hybrid",
+        attributes: Sequence[str] | None = None,
+        directions: Mapping[str, Way] | None = None,
+        units: Mapping[str, str] | None = None,
+        noise_to_prior: float | None = None,
+        max_depth: int | None = None,
+        random_state: int = 0,
+    ) -> Elicitation:
+        """Store a copy of the options, and return the facilitator's round. The app shows `name` as the question.
+
+        `options` and the keywords are those of `Elicitation`, or of `Elicitation.from_ranges` for a mapping.
+        """
+        space: TableSpace | RangeSpace
+        if not isinstance(options, Mapping):
+            space = TableSpace.checked(options, attributes=attributes, directions=directions, units=units)
+        elif attributes is None:
+            space = RangeSpace.checked(options, directions=directions, units=units)
+        else:
+            raise InputError("attributes chooses among a table's columns. With ranges, leave it out.")
+        if goal is None:
+            goal = "both" if isinstance(space, TableSpace) else "best"
+        self._contents.start_elicitation(
+            name, space, Settings(goal, model, noise_to_prior, max_depth, random_state)
+        )
+        return self.elicitation(name)
+
+    def elicitation(self, name: str, *, participant: str = FACILITATOR) -> Elicitation:
+        """One person's round. Each answer is committed before `tell` returns."""
+        return Elicitation._over(self._contents.elicitation(name).round(participant))
+
+
+def create_study(name: str, *, storage: Storage = None) -> Study:
+    """`storage` is a SQLAlchemy URL: by default WEIGHPOINT_STORAGE, or else a file in the user's data folder."""
+    database = Database(storage)
+    return Study(database, add_study(database, name))
+
+
+def load_study(name: str, *, storage: Storage = None) -> Study:
+    """Open a study that `create_study` or the app made."""
+    database = Database(storage)
+    return Study(database, find_study(database, name))
