@@ -1,0 +1,1 @@
+"""Demo tables and simulated people. Internal: the pages use them."""

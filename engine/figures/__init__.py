@@ -1,0 +1,1 @@
+"""Results in, Plotly and Graphviz objects out. Internal: the pages use them."""
