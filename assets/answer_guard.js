@@ -1,0 +1,26 @@
+// The server ignores presses that come too fast, but only the browser knows that a key is being held
+// or that a click is the second half of a slow double click.
+if (!window.weighpointGuard) {
+  window.weighpointGuard = true;
+  const swallow = (event) => {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  const isTyping = (event) => event.target.closest?.("input, textarea");
+  const isAsking = () => document.querySelector(".st-key-answers");
+
+  addEventListener("keydown", (event) => {
+    if (event.repeat && event.key !== "Tab" && isAsking() && !isTyping(event)) swallow(event);
+  }, true);
+
+  addEventListener("click", (event) => {
+    const card = event.target.closest?.(".st-key-question .card");
+    if (event.detail > 1 && (card || event.target.closest?.(".st-key-question button"))) return swallow(event);
+    if (card && !String(getSelection())) {
+      const buttons = [...document.querySelectorAll(".st-key-answers button")];
+      (card.previousElementSibling ? buttons.at(-1) : buttons[0])?.click();
+    }
+    // After a click on a tab, the arrow keys should answer, not change the tab.
+    if (event.detail) setTimeout(() => event.target.closest?.('[role="tab"]')?.blur());
+  }, true);
+}

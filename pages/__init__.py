@@ -1,0 +1,1 @@
+"""The app's pages. They read widgets, call the engine and draw."""

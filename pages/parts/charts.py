@@ -1,0 +1,23 @@
+"""Drawing figures and tables in the same way on every page."""
+
+from typing import Literal
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+
+def chart(figure: go.Figure, *, key: str, alt: str) -> None:
+    st.plotly_chart(figure, key=key, alt=alt, theme=None, config={"displayModeBar": False})
+
+
+def show_table(
+    frame: pd.DataFrame, *, alt: str, height: int | Literal["auto"] = "auto", hide_index: bool = True
+) -> None:
+    days = [
+        name
+        for name in frame.select_dtypes("datetime")
+        if (frame[name].dropna().dt.normalize() == frame[name].dropna()).all()
+    ]
+    formats = {name: st.column_config.DateColumn(format="D MMM YYYY") for name in days}
+    st.dataframe(frame, alt=alt, height=height, hide_index=hide_index, placeholder="", column_config=formats)

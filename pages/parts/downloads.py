@@ -1,0 +1,24 @@
+"""Download buttons. A file is made only when it is asked for."""
+
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+import streamlit as st
+
+from engine.tables._downloads import as_csv, as_excel
+
+
+def download(label: str, file_name: str, make: Callable[[], bytes | str]) -> None:
+    st.download_button(label, make, file_name, on_click="ignore", icon=":material/download:")
+
+
+def table_downloads(name: str, sheets: Mapping[str, Callable[[], pd.DataFrame]]) -> None:
+    """The first sheet as CSV, and all of them as a workbook."""
+    first = next(iter(sheets.values()))
+    with st.container(horizontal=True):
+        download(f"{name.capitalize()} (CSV)", f"{name}.csv", lambda: as_csv(first()))
+        download(
+            f"{name.capitalize()} (Excel)",
+            f"{name}.xlsx",
+            lambda: as_excel({sheet: make() for sheet, make in sheets.items()}),
+        )

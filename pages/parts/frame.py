@@ -1,0 +1,34 @@
+"""What surrounds every page."""
+
+import streamlit as st
+
+from engine._paths import APP_FOLDER
+from engine.errors import InputError, StorageError
+from pages.parts import studies
+from pages.parts.text import plain
+
+_ASSETS = APP_FOLDER / "assets"
+_ICON = (_ASSETS / "icon.svg").read_text(encoding="utf-8")
+_STYLE = (_ASSETS / "style.css").read_text(encoding="utf-8")
+_GUARD = (_ASSETS / "answer_guard.js").read_text(encoding="utf-8")
+
+
+def draw() -> None:
+    st.set_page_config(page_title="Weighpoint", page_icon=_ICON, layout="wide")
+    st.logo(_ICON)
+    st.html(f"<style>{_STYLE}</style>")
+    with st.container(key="frame"):
+        st.html(f"<script>{_GUARD}</script>", unsafe_allow_javascript=True)
+        studies.draw_picker()
+
+
+def show_error(error: Exception) -> bool:
+    """The last resort, in place of a traceback. Streamlit has already logged it."""
+    if isinstance(error, InputError | StorageError):
+        st.error(plain(error))
+    else:
+        st.error(
+            "Something went wrong in Weighpoint itself. Your stored answers are safe. Reload the page; if it "
+            "happens again, the window where Weighpoint was started has the details for a bug report."
+        )
+    return True

@@ -1,0 +1,122 @@
+"""The question, with the tree growing beside it."""
+
+import time
+from functools import partial
+
+import streamlit as st
+
+from engine._wording import counted
+from engine.preferences._answers import Verdict
+from engine.preferences._interview import Interview, Question
+from engine.preferences._journal import Decision
+from engine.preferences._presses import answer_to, undo_of
+from engine.preferences._progress import Progress, progress
+from pages.parts.preferences import simulation, words
+from pages.parts.preferences.cards import draw_cards
+from pages.parts.preferences.tree import draw_tree
+from pages.parts.preferences.view import View
+
+# Nobody reads two cards this fast: such a press is the rest of a double click, or a held key.
+_TOO_SOON_SECONDS = 0.5
+
+
+def draw(view: View) -> None:
+    st.fragment(_draw, run_every=simulation.PACE_SECONDS if simulation.is_playing(view) else None)(view)
+
+
+def _draw(view: View) -> None:
+    simulation.step(view)
+    interview = view.read()
+    question, status = interview.ask(), progress(interview)
+    left, right = st.columns([9, 11], gap="medium")
+    with left, st.container(key="question"):
+        if question is None:
+            st.success("Every pair has been asked. There is nothing more to compare.")
+        else:
+            draw_cards(view, interview, question.first, question.second)
+        if view.simulated:
+            simulation.draw_controls(view, view.simulated, interview)
+        else:
+            _buttons(view, interview, question)
+        _progress(status)
+    with right:
+        _tree_panel(view, interview, is_finished=question is None)
+
+
+def _buttons(view: View, interview: Interview, question: Question | None) -> None:
+    # Each question has buttons of its own, so a press can only ever reach the question that it was made on.
+    key = f"{view.key}-{len(interview.answers)}-{question}"
+    if st.session_state.get("shown") != key:
+        st.session_state.update(shown=key, last_event=time.monotonic())
+
+    def answer(label: str, verdict: Verdict, shortcut: str, **style: str) -> None:
+        assert question is not None
+        decide = partial(answer_to, question=question, verdict=verdict)
+        st.button(label, f"{verdict}-{key}", on_click=_press, args=(view, decide), shortcut=shortcut, **style)  # type: ignore[arg-type]
+
+    if question is not None:
+        with st.container(key="answers"):
+            first, equal, second = st.columns(3, gap="xsmall", wrap=False)
+            with first:
+                answer("First", "first", "Left", type="primary", width="stretch")
+            with equal:
+                answer("About equal", "equal", "E", width="stretch")
+            with second:
+                answer("Second", "second", "Right", type="primary", width="stretch")
+    with st.container(horizontal=True, horizontal_alignment="distribute"):
+        undo = partial(undo_of, shown=interview)
+        st.button(
+            "Undo",
+            f"undo-{key}",
+            on_click=_press,
+            args=(view, undo),
+            shortcut="U",
+            type="tertiary",
+            disabled=not interview.answers,
+        )
+        if question is not None:
+            answer("Skip", "skip", "S", type="tertiary")
+
+
+def _press(view: View, decide: Decision) -> None:
+    now = time.monotonic()
+    since, st.session_state["last_event"] = now - st.session_state.get("last_event", 0), now
+    if since >= _TOO_SOON_SECONDS:
+        view.write(decide)
+
+
+def _progress(status: Progress) -> None:
+    text = f"{counted(status.answered, 'answer')} saved"
+    if not status.suggests_stop:
+        text += f". Expect to need up to {status.budget}."
+    st.progress(1.0 if status.suggests_stop else status.answered / status.budget, text)
+    if not status.suggests_stop:
+        return
+    if status.leader_is_clear:
+        st.markdown("**You could stop here.** The option in first place is probably among the very best.")
+    elif not status.is_exhausted:
+        st.markdown("**You could stop here.** More answers would still sharpen the result, but slowly.")
+    if st.button("See the ranking"):
+        st.session_state["next_view"] = {"view": "Which is best?"}
+        st.rerun()
+
+
+def _tree_panel(view: View, interview: Interview, *, is_finished: bool) -> None:
+    hidden = view.elicitation.setup.hide_tree
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Tentative rules**", width="stretch")
+        words.draw(view, interview)
+        st.toggle(
+            "Hide until the end",
+            hidden,
+            key=f"hide-{view.listing.id}-{hidden}",
+            on_change=view.elicitation.hide_tree,
+            args=(not hidden,),
+            help="Seeing the rules can sway the answers.",
+        )
+    if hidden and not is_finished:
+        st.info(
+            "The tree is hidden, so that it cannot sway the answers. Switch it back on when you have finished."
+        )
+    else:
+        draw_tree(interview)

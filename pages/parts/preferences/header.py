@@ -1,0 +1,89 @@
+"""The question as the page's title, and what can be done with it."""
+
+import streamlit as st
+
+from engine.demos._preferences import SIMULATED_PERSON
+from engine.study._catalogue import StudyRow
+from engine.study._contents import Listing
+from engine.study._elicitations import FACILITATOR
+from pages.parts import studies
+from pages.parts.preferences.view import View
+from pages.parts.text import explained, plain
+
+_GOALS = {"best": "the best option", "rank": "a full ranking", "both": "the best option and a ranking"}
+_MODELS = {"hybrid": "tree and scorecard", "tree": "plain tree"}
+
+
+def draw(study: StudyRow, listings: list[Listing]) -> View:
+    by_name = {listing.name: listing for listing in listings}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        title, who, menu = st.container(), st.container(width="content"), st.popover("Questions")
+    name = menu.selectbox(
+        "This study's questions",
+        list(by_name),
+        index=None,
+        key="question",
+        bind="query-params",
+        placeholder=listings[-1].name,
+    )
+    listing = by_name.get(name or "", listings[-1])
+    elicitation = studies.contents(study.id).elicitation(listing.name)
+    title.title(plain(listing.name))
+
+    with menu:
+        st.caption(
+            f"Goal: {_GOALS[elicitation.settings.goal]}. Model: {_MODELS[elicitation.settings.model]}."
+        )
+        st.button(
+            "New question", on_click=lambda: st.session_state.update(adding_question=True), width="stretch"
+        )
+        if st.button("Reword this question", width="stretch"):
+            _reword(study, listing)
+        if st.button("Delete this question", width="stretch"):
+            _delete(study, listing)
+
+    people = list(
+        dict.fromkeys([FACILITATOR, *([SIMULATED_PERSON] if listing.demo else []), *elicitation.participants])
+    )
+    with who:
+        return View(listing, elicitation, _choose_person(people, key=f"who-{listing.id}"))
+
+
+def _choose_person(people: list[str], *, key: str) -> str:
+    if len(people) == 1:
+        return FACILITATOR
+    if len(people) > 3:
+        return st.selectbox("Who answers", people, key=key, label_visibility="collapsed", width=220)
+    return st.segmented_control(
+        "Who answers",
+        people,
+        default=FACILITATOR,
+        required=True,
+        format_func=lambda person: "You" if person == FACILITATOR else plain(person),
+        key=key,
+        label_visibility="collapsed",
+    )
+
+
+@st.dialog("Reword the question")
+def _reword(study: StudyRow, listing: Listing) -> None:
+    with st.form("reword", border=False), explained():
+        name = st.text_input("Question", listing.name)
+        st.caption("The answers given so far are kept, so keep the meaning too.")
+        if st.form_submit_button("Save", type="primary"):
+            studies.choose(
+                study.name, question=studies.contents(study.id).rename_elicitation(listing.id, name)
+            )
+            st.rerun()
+
+
+@st.dialog("Delete the question?")
+def _delete(study: StudyRow, listing: Listing) -> None:
+    st.markdown(f"Every answer to **{plain(listing.name)}** will be erased. This cannot be undone.")
+    with st.container(horizontal=True), explained():
+        if st.button("Keep it"):
+            st.rerun()
+        if st.button("Delete for good", type="primary"):
+            studies.contents(study.id).delete_elicitation(listing.id)
+            studies.choose(study.name, question=None)
+            st.rerun()

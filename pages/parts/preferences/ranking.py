@@ -1,0 +1,105 @@
+"""Which is best?"""
+
+import pandas as pd
+import streamlit as st
+
+from engine._wording import counted, listed
+from engine.figures._preferences import ranking_chart
+from engine.preferences._display import shown
+from engine.preferences._explanations import cautions
+from engine.preferences._exports import answers_export, beside, ranking_export
+from engine.preferences._interview import Interview
+from engine.preferences._progress import beats_chance
+from engine.preferences._range_space import RangeSpace
+from pages.parts.charts import chart, show_table
+from pages.parts.downloads import table_downloads
+from pages.parts.preferences.view import View, has_answers, ranking_of
+from pages.parts.text import plain
+
+_CHARTED = 12
+_LISTED = 2_000
+
+
+def draw(view: View) -> None:
+    interview = view.read()
+    if not has_answers(interview, then="the ranking appears here"):
+        return
+    ranking = ranking_of(interview, follow_tree=st.session_state.get("follow_tree", False))
+    options = view.shown_options(interview)
+    st.subheader(_finding(interview, ranking))
+    st.markdown(_basis(interview, ranking))
+    for caution in cautions(interview):
+        st.warning(plain(caution))
+    table_downloads(
+        "ranking",
+        {"Ranking": lambda: ranking_export(ranking, options), "Answers": lambda: answers_export(interview)},
+    )
+
+    left, right = st.columns(2, gap="medium")
+    with left:
+        chart(
+            ranking_chart(ranking.head(_CHARTED), _names(interview, ranking.head(_CHARTED))),
+            key="ranking",
+            alt="The leading options' values",
+        )
+        st.caption(
+            "Bars are 90% intervals. A hollow dot was never compared: its place is inferred from its attributes."
+        )
+    with right:
+        show_table(_readable(ranking, options), alt="The ranking", height=min(38 + 35 * len(ranking), 400))
+        more = f" The download holds all {len(ranking):,}." if len(ranking) > _LISTED else ""
+        st.caption(f"“=” marks a tier: options that the model cannot tell apart, in no order.{more}")
+    with st.expander("Advanced"):
+        st.toggle(
+            "Make the ranking follow the tree",
+            key="follow_tree",
+            help="Orders the tree's last boxes first, and options within each. Easier to defend, and a little less accurate.",
+        )
+
+
+def _names(interview: Interview, ranking: pd.DataFrame) -> list[str]:
+    if not isinstance(space := interview.space, RangeSpace):
+        return list(map(str, ranking.index))
+    rows = space.options.loc[ranking.index].to_dict("records")
+    return [
+        ", ".join(f"{name} {shown(value, space.units.get(name, ''))}" for name, value in row.items())
+        for row in rows
+    ]
+
+
+def _finding(interview: Interview, ranking: pd.DataFrame) -> str:
+    leaders = ranking[ranking["rank"] == 1]
+    names = plain(listed(_names(interview, leaders.head(3)), most=3, total=len(leaders)))
+    if len(leaders) == len(ranking):
+        return "The answers so far do not separate the options."
+    if len(leaders) > 1:
+        return f"{len(leaders):,} options share first place: {names}."
+    worst = leaders["rank_high"].iloc[0]
+    return f"{names} comes first" + (
+        f", but its true place could be as low as {worst:,}." if worst > 1 else "."
+    )
+
+
+def _basis(interview: Interview, ranking: pd.DataFrame) -> str:
+    compared = int((ranking["comparisons"] > 0).sum())
+    text = f"From {counted(len(interview.fit.wins), 'answer')} about {compared:,} of the {len(ranking):,} options."
+    if ranking["comparisons"].iloc[0] == 0:
+        text += " The first option was never compared itself."
+    if beats_chance(interview):
+        text += " The model foresaw the answers better than chance."
+    return text
+
+
+def _readable(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
+    tied = ranking["rank"].duplicated(keep=False).head(_LISTED)
+    top = ranking.head(_LISTED)
+    results = {
+        "Rank": [f"{'=' * is_tied}{rank}" for rank, is_tied in zip(top["rank"], tied, strict=True)],
+        "Option": list(map(str, top.index)),
+        "Likely rank": [
+            f"{low} to {high}" if low < high else str(low)
+            for low, high in zip(top["rank_low"], top["rank_high"], strict=True)
+        ],
+        "Compared": [counted(count, "time") if count else "never" for count in top["comparisons"]],
+    }
+    return beside(pd.DataFrame(results), options.loc[top.index])

@@ -1,0 +1,49 @@
+"""How would others score? A table of options that took no part."""
+
+import streamlit as st
+
+from engine._wording import counted, named
+from engine.preferences._explanations import unfamiliar
+from engine.preferences._exports import ranking_export
+from engine.preferences._new_options import matched
+from engine.preferences._options import likely_name_column, with_names
+from engine.preferences._ranking import scores
+from engine.tables._downloads import as_csv
+from pages.parts.charts import show_table
+from pages.parts.downloads import download, table_downloads
+from pages.parts.memory import remembered
+from pages.parts.preferences.view import View, has_answers
+from pages.parts.table_step import table_step
+from pages.parts.text import explained, plain
+
+_LISTED = 2_000
+
+
+def draw(view: View) -> None:
+    interview = view.read()
+    if not has_answers(interview, then="new options can be scored here"):
+        return
+    needed = interview.space.needed_columns
+    if not needed:
+        st.info("These options have no attributes, so the answers say nothing about other options.")
+        return
+    st.markdown(f"Bring a table of new options with the columns {plain(named(needed, most=20))}.")
+    example = interview.options[needed].head(2)
+    download("Template", "new options.csv", lambda: as_csv(example))
+    result = st.container()
+    chosen = table_step(f"score-{view.key}", example=example.to_csv(index=False))
+    if chosen is None:
+        return
+    with result, explained():
+        own_names = matched([view.listing.name_column or ""], chosen.table.frame).values()
+        name_column = next(iter(own_names), None) or likely_name_column(chosen.table)
+        options = with_names(chosen.table, name_column)
+        scored = remembered("scores", (interview, chosen.identity), lambda: scores(interview.fit, options))
+        table = ranking_export(scored, options.drop(columns=name_column or []))
+        leaders = table.loc[table["Rank"] == 1, "Option"]
+        st.subheader(f"Best of {counted(len(table), 'new option')}: {plain(named(leaders, most=3))}.")
+        for caution in unfamiliar(options, interview.space):
+            st.warning(plain(caution))
+        show_table(table.head(_LISTED), alt="The new options' scores")
+        st.caption("Values are on the ranking's scale, on which 0 is the average of the original options.")
+        table_downloads("scores", {"Scores": lambda: table})

@@ -1,0 +1,96 @@
+"""Setting up a question: its options, its wording and its goal."""
+
+import streamlit as st
+
+from engine.demos._preferences import DEMOS
+from engine.preferences._settings import Goal, Model, Settings, default_noise_to_prior
+from engine.study._catalogue import StudyRow
+from engine.study._names import checked_name
+from pages.parts import studies
+from pages.parts.demos import demo_button
+from pages.parts.preferences import sources
+from pages.parts.text import explained
+
+_SOURCES = {
+    "A table": sources.from_table,
+    "Attributes and levels": sources.from_levels,
+    "Numeric ranges": sources.from_ranges,
+}
+_GOALS: dict[Goal, str] = {"both": "Both", "best": "The best option", "rank": "A full ranking"}
+_MODELS: dict[Model, str] = {"hybrid": "Tree and scorecard", "tree": "Plain tree (DT-PBO)"}
+
+
+def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title("Which option do you prefer, and why?", width="stretch")
+        if can_go_back:
+            st.button("Back", on_click=lambda: st.session_state.update(adding_question=False))
+        else:
+            for key, demo in DEMOS.items():
+                demo_button(key, label=f"Demo: {demo.title.lower()}")
+
+    st.header("1. The options")
+    source = st.segmented_control(
+        "They come from", list(_SOURCES), default="A table", required=True, label_visibility="collapsed"
+    )
+    draft = None
+    with explained():
+        draft = _SOURCES[source](studies.contents(study.id) if study else None)
+    if draft is None:
+        return
+
+    st.header("2. The question")
+    left, right = st.columns(2, gap="medium")
+    question = left.text_input(
+        "What should people be asked?",
+        "Which option do you prefer?",
+        help="The option they pick is the one that moves up. For example: Which patient message is more urgent?",
+    )
+    goals = list(_GOALS)
+    goal = right.radio(
+        "What do you want to find?", goals, goals.index(draft.goal), _GOALS.__getitem__, horizontal=True
+    )
+    hide_tree = st.checkbox("Hide the tree until the end, so that it cannot sway the answers")
+    with st.expander("Advanced"):
+        settings = _advanced(goal)
+    if st.button("Start comparing", type="primary"):
+        with explained():
+            question, space = checked_name("question", question), draft.make_space()
+            study = study or studies.new_study(question)
+            contents = studies.contents(study.id)
+            elicitation = contents.start_elicitation(question, space, settings, name_column=draft.name_column)
+            if draft.to_store:
+                contents.add_table(draft.to_store.name, draft.to_store.table)
+            if hide_tree:
+                elicitation.hide_tree(True)
+            studies.go_to(study.name, question=question)
+
+
+def _advanced(goal: Goal) -> Settings:
+    left, middle, right = st.columns(3, gap="medium")
+    model = left.radio(
+        "Model",
+        list(_MODELS),
+        format_func=_MODELS.__getitem__,
+        help="The plain tree is the published form. It gives all options in a box one value, ignores which way "
+        "is better, and needs many more answers to find the best.",
+    )
+    ratio = middle.number_input(
+        "Noise-to-prior ratio",
+        0.01,
+        100.0,
+        None,
+        0.1,
+        placeholder=f"{default_noise_to_prior(model):.2f}",
+        help="The variance of an answer's noise over the prior variance of an option's value. Raise it if answers "
+        "are often slips; each one then moves the model less.",
+    )
+    depth = right.number_input(
+        "Most conditions in a rule (depth)",
+        1,
+        6,
+        None,
+        placeholder="Automatic",
+        help="4, except for the plain tree on ranges, which needs 12.",
+    )
+    return Settings(goal, model, ratio, depth)

@@ -1,0 +1,25 @@
+"""The tree, and how to read it."""
+
+import streamlit as st
+
+from engine.figures._tree import tree_graph
+from engine.preferences._interview import Interview
+
+
+def draw_tree(interview: Interview) -> None:
+    if not interview.fit.shape:
+        with st.container(border=True, height=220, vertical_alignment="center"):
+            st.markdown(f"**No rule yet.** {_why_no_rule(interview)}", text_alignment="center")
+        return
+    with st.container(key="tree"):
+        st.graphviz_chart(tree_graph(interview.tree), alt=str(interview.tree))
+    st.caption(
+        "Read from the left; a blue line leads to the preferred side. Each last box gives its options' value in "
+        "points (0 is average), ± a 90% interval."
+    )
+
+
+def _why_no_rule(interview: Interview) -> str:
+    if len(interview.space.options) and not len(interview.space.splits):
+        return "The options have no attribute that differs, so they can be ranked, but not explained."
+    return "One appears as soon as the answers favour the same kind of option more than once."

@@ -1,0 +1,60 @@
+"""Which study is open. Its name is in the address, so a reload or a bookmark comes back to it."""
+
+from typing import NoReturn
+
+import streamlit as st
+
+from engine._wording import shortened, unused_name
+from engine.study._catalogue import StudyRow, add_study, list_studies
+from engine.study._contents import Contents
+from engine.study._database import Database
+from pages.parts.memory import forget_all
+
+
+@st.cache_resource(show_spinner=False)
+def database() -> Database:
+    return Database()
+
+
+# Shared by all tabs, so that each answer is fitted once and a click never replays a stream.
+@st.cache_resource(show_spinner=False, max_entries=8)
+def contents(study_id: str) -> Contents:
+    return Contents(database(), study_id)
+
+
+def draw_picker() -> None:
+    # A widget's value can be set only before it is drawn, so a choice made on a page waits for the next run.
+    st.session_state.update(st.session_state.pop("next_view", {}))
+    by_name = {study.name: study for study in list_studies(database())}
+    name = st.selectbox(
+        "Study",
+        list(by_name),
+        index=None,
+        key="study",
+        bind="query-params",
+        placeholder="Open a study" if by_name else "No study yet",
+        label_visibility="collapsed",
+        on_change=lambda: st.session_state.pop("adding_question", None),
+    )
+    st.session_state["open_study"] = by_name.get(name or "")
+
+
+def open_study() -> StudyRow | None:
+    return st.session_state["open_study"]
+
+
+def new_study(name: str) -> StudyRow:
+    """For a study that the user has not named."""
+    return add_study(
+        database(), unused_name(shortened(name, 80), [study.name for study in list_studies(database())])
+    )
+
+
+def choose(study_name: str | None, **more: object) -> None:
+    st.session_state["next_view"] = {"study": study_name, **more}
+
+
+def go_to(study_name: str, *, question: str | None = None) -> NoReturn:
+    forget_all()
+    choose(study_name, question=question, adding_question=False, view="Compare")
+    st.switch_page("pages/preferences.py")

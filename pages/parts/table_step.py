@@ -1,0 +1,171 @@
+"""The one way that a table enters the app: choose it, see what was understood, correct it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+import pandas as pd
+import streamlit as st
+
+from engine._wording import counted
+from engine.study._contents import Contents
+from engine.tables._columns import Kind
+from engine.tables._conventions import Doubt
+from engine.tables._files import load_grid
+from engine.tables._grid import Grid
+from engine.tables._reading import Corrections, Reading, Table, interpret
+from pages.parts.charts import show_table
+from pages.parts.memory import remembered
+from pages.parts.text import explained, plain
+
+_UPLOAD, _PASTE, _STORED = "Upload a file", "Paste or type", "From this study"
+_PREVIEW_ROWS = 50
+_MOST_NOTES = 10
+_KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text or identifiers"}
+
+
+@dataclass(frozen=True)
+class ChosenTable:
+    name: str
+    table: Table  # its frame is indexed by the row numbers in the user's file
+    identity: str  # changes whenever the table does, so that widgets about it start afresh
+    is_stored: bool = False
+
+
+def table_step(key: str, *, example: str, study: Contents | None = None) -> ChosenTable | None:
+    """None until there is a table with no open doubt. Nothing is stored here."""
+    stored = study.table_names if study else []
+    sources = [_UPLOAD, _PASTE, *([_STORED] if stored else [])]
+    source = st.radio(
+        "Where is the table?", sources, horizontal=True, key=f"{key}-source", label_visibility="collapsed"
+    )
+    if study and source == _STORED:
+        name = st.selectbox("Table", stored, key=f"{key}-stored")
+        table = remembered(f"{key}-table", (study.id, name), lambda: study.table(name))
+        _preview(table)
+        return ChosenTable(name, table, f"{study.id}-{name}", is_stored=True)
+    if source == _PASTE:
+        text = st.text_area(
+            "Paste cells from a spreadsheet, or type rows with commas between the cells",
+            key=f"{key}-text",
+            placeholder=example,
+            height=160,
+        )
+        st.button("Read the table", key=f"{key}-read")  # any press hands the text over
+        return _read(key, "Typed table", str(hash(text)), text.encode()) if text.strip() else None
+    # Any kind is let through, so that a wrong file gets a message that names the cause.
+    file = st.file_uploader("CSV, TSV, text, Excel, OpenDocument or Parquet", key=f"{key}-file")
+    return _read(key, file.name, file.file_id, file.getvalue()) if file else None
+
+
+def _read(slot: str, name: str, file_id: str, raw: bytes) -> ChosenTable | None:
+    # The corrections stand below the preview, but are needed first, and stay in reach when reading fails.
+    result = st.container()
+    with st.expander("Correct how it was read"):
+        rows_box, columns_box = st.container(horizontal=True), st.container()
+    key = f"{slot}-{file_id}"
+    encoding = (
+        rows_box.text_input("Text encoding", key=f"{key}-encoding", placeholder="Automatic").strip() or None
+    )
+    with result, explained():
+        grid = _grid(slot, key, raw, encoding)
+        key = f"{key}-{grid.sheet}-{encoding}"
+        with rows_box:
+            corrections = _row_corrections(key)
+        reading = first = _reading(f"{slot}-first", key, grid, corrections)
+        columns_key = f"{key}-{corrections.header_row}"
+        with columns_box:
+            left_out, types = _column_corrections(columns_key, first.table)
+        if types:
+            corrections = replace(corrections, types=types)
+            reading = _reading(f"{slot}-typed", key, grid, corrections)
+        doubts = {doubt.option: doubt for doubt in reversed(reading.doubts) if doubt.column not in left_out}
+        if doubts:
+            settled = {option: _ask_about(key, doubt) for option, doubt in doubts.items()}
+            if None in settled.values():
+                return None
+            reading = _reading(f"{slot}-settled", key, grid, replace(corrections, **settled))
+        table = reading.table.without(left_out)
+        table = replace(table, frame=table.frame.set_axis(pd.Index(reading.row_numbers, name="Row")))
+        _preview(table, reading)
+        return ChosenTable(name, table, f"{columns_key}-{hash(tuple(table.kinds.items()))}")
+    return None
+
+
+def _grid(slot: str, key: str, raw: bytes, encoding: str | None) -> Grid:
+    with st.spinner("Opening the file…"):
+        grid = remembered(f"{slot}-grid", (key, encoding), lambda: load_grid(raw, encoding=encoding))
+    if len(grid.sheets) < 2:
+        return grid
+    sheet = st.selectbox("Sheet", grid.sheets, grid.sheets.index(grid.sheet), key=f"{key}-sheet", width=320)
+    if sheet == grid.sheet:
+        return grid
+    return remembered(f"{slot}-sheet", (key, sheet), lambda: load_grid(raw, sheet=sheet))
+
+
+def _reading(slot: str, key: str, grid: Grid, corrections: Corrections) -> Reading:
+    with st.spinner("Reading the table…"):
+        return remembered(slot, (key, corrections), lambda: interpret(grid, corrections))
+
+
+def _row_corrections(key: str) -> Corrections:
+    header_row = st.number_input(
+        "Header row (0 if none)", 0, value=None, key=f"{key}-header", placeholder="Automatic"
+    )
+    last_row = st.number_input("Last row of data", 1, value=None, key=f"{key}-last", placeholder="Automatic")
+    return Corrections(header_row, last_row)
+
+
+def _column_corrections(key: str, table: Table) -> tuple[list[str], dict[str, Kind]]:
+    left, right = st.columns(2)
+    left_out = left.multiselect("Leave out columns", list(table.kinds), key=f"{key}-left-out")
+    kinds = list(get_args(Kind))
+    types = {
+        name: right.selectbox(
+            f"Read {plain(name)} as",
+            kinds,
+            kinds.index(table.kinds[name]),
+            _KINDS.get,
+            key=f"{key}-type-{name}",
+        )
+        for name in right.multiselect("Change the type of columns", list(table.kinds), key=f"{key}-retyped")
+    }
+    return left_out, types
+
+
+def _ask_about(key: str, doubt: Doubt) -> Any:
+    return st.radio(
+        f"{plain(doubt)} Which is meant?",
+        list(doubt.readings),
+        index=None,
+        format_func=lambda reading: plain(doubt.readings[reading]),
+        horizontal=True,
+        key=f"{key}-{doubt.option}",
+    )
+
+
+def _preview(table: Table, reading: Reading | None = None) -> None:
+    frame = table.frame
+    account = f"**{counted(len(frame), 'row')} and {counted(len(frame.columns), 'column')}.**"
+    if reading is not None:
+        account += (
+            f" The header is row {reading.header_row}." if reading.header_row else " There is no header."
+        )
+        account += "".join(f" {plain(note)}" for note in reading.notes[:_MOST_NOTES])
+    st.markdown(account)
+    if reading is not None and reading.cautions:
+        with st.container(height=200 if len(reading.cautions) > 3 else "content", border=False):
+            for caution in reading.cautions:
+                st.warning(plain(caution))
+    left, right = st.columns([2, 3])
+    height = min(38 + 35 * max(len(frame), len(frame.columns)), 248)
+    summary = {
+        "Column": list(frame),
+        "Type": [
+            _KINDS[table.kinds[name]] + (f" ({table.units[name]})" if name in table.units else "")
+            for name in frame
+        ],
+        "Blanks": [int(frame[name].isna().sum()) for name in frame],
+    }
+    left.dataframe(pd.DataFrame(summary), hide_index=True, height=height, alt="Each column's type and blanks")
+    with right:
+        show_table(frame.head(_PREVIEW_ROWS), height=height, hide_index=False, alt="The first rows")
