@@ -6,10 +6,7 @@ from pages.parts import frame
 
 
 def main() -> None:
-    pages = [
-        st.Page("pages/home.py", title="Home", default=True),
-        st.Page("pages/preferences.py", title="Preferences"),
-    ]
+    pages = [st.Page("pages/home.py", title="Home", default=True), st.Page("pages/preferences.py", title="Preferences")]
     page = st.navigation(pages, position="top")
     frame.draw()
     page.run()

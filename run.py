@@ -15,9 +15,7 @@ OLDEST_PYTHON = (3, 11)
 
 def main(arguments: "list[str]") -> int:
     if sys.version_info < OLDEST_PYTHON:
-        sys.exit(
-            f"Weighpoint needs Python 3.11 or later, and this is {sys.version.split()[0]}. See python.org."
-        )
+        sys.exit(f"Weighpoint needs Python 3.11 or later, and this is {sys.version.split()[0]}. See python.org.")
     testing = arguments[:1] == ["test"]
     create_environment()
     install("app", ["requirements.txt", "pyproject.toml"], ["--editable", str(PROJECT)])
@@ -46,9 +44,7 @@ def install(what: str, sources: "list[str]", pip_arguments: "list[str]") -> None
         return
     print(f"Installing the packages for the {what}. The first time takes a few minutes ...", flush=True)
     if subprocess.call([str(PYTHON), "-m", "pip", "install", *pip_arguments]):
-        sys.exit(
-            "The installation failed; pip's message is above. Check the connection, then run this again."
-        )
+        sys.exit("The installation failed; pip's message is above. Check the connection, then run this again.")
     stamp.write_text(wanted, encoding="utf-8")
 
 

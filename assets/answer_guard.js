@@ -14,8 +14,8 @@ if (!window.weighpointGuard) {
   }, true);
 
   addEventListener("click", (event) => {
-    const card = event.target.closest?.(".st-key-question .card");
-    if (event.detail > 1 && (card || event.target.closest?.(".st-key-question button"))) return swallow(event);
+    const card = event.target.closest?.(".st-key-pair .card");
+    if (event.detail > 1 && (card || event.target.closest?.(".st-key-pair button"))) return swallow(event);
     if (card && !String(getSelection())) {
       const buttons = [...document.querySelectorAll(".st-key-answers button")];
       (card.previousElementSibling ? buttons.at(-1) : buttons[0])?.click();

@@ -32,13 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="weighpoint", description="Start the Weighpoint app.", allow_abbrev=False
-    )
+    parser = argparse.ArgumentParser(prog="weighpoint", description="Start the Weighpoint app.", allow_abbrev=False)
     parser.add_argument("--port", type=_port, metavar="N", help="default: 8501, or the next free port")
-    parser.add_argument(
-        "--host", default="127.0.0.1", metavar="H", help="default: 127.0.0.1, this computer only"
-    )
+    parser.add_argument("--host", default="127.0.0.1", metavar="H", help="default: 127.0.0.1, this computer only")
     parser.add_argument(
         "--storage",
         metavar="URL",

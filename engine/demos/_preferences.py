@@ -44,10 +44,7 @@ class Demo:
         if question is None:
             return interview.answered([])
         first, second = self.hidden_value(interview.options.iloc[[question.first, question.second]])
-        slips = (
-            np.random.default_rng([question.first, question.second, len(interview.answers)]).random()
-            < SLIP_RATE
-        )
+        slips = np.random.default_rng([question.first, question.second, len(interview.answers)]).random() < SLIP_RATE
         verdict: Verdict = "equal" if first == second else "first" if (first > second) != slips else "second"
         return interview.answered([(question.first, question.second, verdict)])
 

@@ -21,9 +21,7 @@ def ranking_chart(ranking: pd.DataFrame, names: list[str]) -> go.Figure:
             "line": {"color": BLUE, "width": 2},
         },
         error_x={"array": high - value, "arrayminus": value - low, "color": LINE, "width": 0, "thickness": 3},
-        hovertext=[
-            f"{signed(v)} ({signed(a)} to {signed(b)})" for a, v, b in zip(low, value, high, strict=True)
-        ],
+        hovertext=[f"{signed(v)} ({signed(a)} to {signed(b)})" for a, v, b in zip(low, value, high, strict=True)],
         hoverinfo="text",
     )
 
@@ -42,22 +40,16 @@ def difference_chart(parts: pd.DataFrame) -> go.Figure:
         label(part, 45) + (f": {label(first, 20)} against {label(second, 20)}" if first != second else "")
         for part, first, second in zip(parts["part"], parts["first"], parts["second"], strict=True)
     ]
-    figure = rows_figure(
-        [*names, "<b>In all</b>"], axis_title="Points in favour of the first option", row_height=32
-    )
+    figure = rows_figure([*names, "<b>In all</b>"], axis_title="Points in favour of the first option", row_height=32)
     total = parts["points"].sum()
+    low, high = min(0, total, *parts["points"]), max(0.1, total, *parts["points"])
+    figure.update_xaxes(range=[low - (high - low) / 5, high + (high - low) / 5])  # room for the bars' labels
     return _with_bars(figure, parts["points"], digits=2).add_bar(
         x=[total], y=[len(names)], text=[signed(total, 2)], marker_color=GREY, **_BARS
     )
 
 
-_BARS = {
-    "orientation": "h",
-    "textposition": "outside",
-    "cliponaxis": False,
-    "hoverinfo": "skip",
-    "width": 0.7,
-}
+_BARS = {"orientation": "h", "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip", "width": 0.7}
 
 
 def _with_bars(figure: go.Figure, points: pd.Series, *, digits: int) -> go.Figure:

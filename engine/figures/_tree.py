@@ -11,15 +11,18 @@ from engine.figures._style import BLUE, GREY, INK, LINE, PALE_BLUE, PALE_ORANGE,
 from engine.preferences._tree import Branch, Leaf, Tree, paths
 
 _FONT = "Helvetica"
-_SIZE = 13
-_SMALL = 12
+_BOLD_POINTS = 11
+_PLAIN_POINTS = 10
 
 
 @dataclass(frozen=True)
 class Line:
     text: str
     bold: bool = False
-    small: bool = False
+
+    @property
+    def points(self) -> int:
+        return _BOLD_POINTS if self.bold else _PLAIN_POINTS
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,13 @@ def _lines(branch: Branch, leaf: Leaf | None, width: int) -> list[Line]:
     lines = [Line(text, bold=True) for text in _wrapped(branch.condition, width, 4)]
     if branch.equally:
         more = f" (+{len(branch.equally) - 1})" if branch.equally[1:] else ""
-        lines += [
-            Line(text, small=True) for text in _wrapped(f"or equally {branch.equally[0]}{more}", width + 3, 2)
-        ]
+        lines += [Line(text) for text in _wrapped(f"or equally {branch.equally[0]}{more}", width + 3, 2)]
     if branch.wins > branch.losses:
-        lines.append(Line(f"{branch.wins} for, {branch.losses} against", small=True))
+        lines.append(Line(f"{branch.wins} for, {branch.losses} against"))
     if leaf:
-        lines.append(Line(f"{leaf} · {counted(leaf.count, 'option')}", small=True))
+        lines.append(Line(f"{leaf} · {counted(leaf.count, 'option')}"))
         if leaf.is_best:
-            lines.insert(0, Line("★ best so far", small=True))
+            lines.insert(0, Line("★ best so far"))
     return lines
 
 
@@ -77,22 +78,14 @@ def _wrapped(text: str, width: int, most: int) -> list[str]:
     """The end of a condition says which branch it is, so a long one loses its middle."""
     lines = textwrap.wrap("".join(c if c.isprintable() else " " for c in text), width)
     return (
-        lines
-        if len(lines) <= most
-        else [*lines[: most // 2 - 1], f"{lines[most // 2 - 1]}…", *lines[-(most // 2) :]]
+        lines if len(lines) <= most else [*lines[: most // 2 - 1], f"{lines[most // 2 - 1]}…", *lines[-(most // 2) :]]
     )
 
 
 def tree_graph(tree: Tree) -> graphviz.Digraph:
     graph = graphviz.Digraph(
         name="Rules",
-        graph_attr={
-            "rankdir": "LR",
-            "ranksep": "0.2",
-            "nodesep": "0.08",
-            "bgcolor": "transparent",
-            "pad": "0.03",
-        },
+        graph_attr={"rankdir": "LR", "ranksep": "0.2", "nodesep": "0.08", "bgcolor": "transparent", "pad": "0.03"},
         node_attr={
             "shape": "box",
             "style": "rounded,filled",
@@ -126,18 +119,16 @@ def _graph_line(line: Line) -> str:
     # Graphviz reads \N and \G even inside an HTML label.
     text = html.escape(line.text).replace("\\", "\\\\")
     text = f"<b>{text}</b>" if line.bold else text
-    return f'<font point-size="{_SMALL if line.small else _SIZE}" color="{INK}">{text}</font>'
+    return f'<font point-size="{line.points}" color="{INK}">{text}</font>'
 
 
 def tree_svg(tree: Tree) -> str:
     """A picture for slides. Graphviz draws only in the browser here, since users have no `dot`."""
     all_boxes = boxes(tree)
-    line_height, gap, margin = 17, 28, 10
-    width = 16 + 7.6 * max((len(line.text) for box in all_boxes for line in box.lines), default=10)
+    line_height, gap, margin = 18, 28, 10
+    width = 16 + 8 * max((len(line.text) for box in all_boxes for line in box.lines), default=10)
     heights = [10 + line_height * len(box.lines) for box in all_boxes]
-    children = [
-        [n for n, other in enumerate(all_boxes) if other.parent == number] for number in range(len(all_boxes))
-    ]
+    children = [[n for n, other in enumerate(all_boxes) if other.parent == number] for number in range(len(all_boxes))]
     middles, bottom = [0.0] * len(all_boxes), float(margin)
     for number in (number for number in range(len(all_boxes)) if not children[number]):
         middles[number] = bottom + max(heights) / 2
@@ -156,7 +147,7 @@ def tree_svg(tree: Tree) -> str:
             f'<rect x="{left}" y="{top}" width="{width}" height="{height}" rx="8" fill="{box.fill}" '
             f'stroke="{BLUE if box.is_best else LINE}" stroke-width="{2.5 if box.is_best else 1}"/>',
             *(
-                f'<text x="{left + width / 2}" y="{top + line_height * row}" font-size="{_SMALL if line.small else _SIZE}" '
+                f'<text x="{left + width / 2}" y="{top + line_height * row}" font-size="{line.points}pt" '
                 f'font-weight="{"bold" if line.bold else "normal"}">{html.escape(line.text)}</text>'
                 for row, line in enumerate(box.lines, 1)
             ),

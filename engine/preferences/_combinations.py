@@ -26,9 +26,7 @@ def typed_levels(text: str) -> list[str]:
     return list(levels.values())
 
 
-def combinations(
-    levels: Mapping[str, Sequence[str]], ruled_out: Sequence[Sequence[tuple[str, str]]] = ()
-) -> Table:
+def combinations(levels: Mapping[str, Sequence[str]], ruled_out: Sequence[Sequence[tuple[str, str]]] = ()) -> Table:
     """A rule lists (attribute, level) pairs, and drops the combinations that have them all.
 
     Several levels of one attribute in a rule mean any of them.
@@ -37,9 +35,7 @@ def combinations(
         raise InputError("Name at least one attribute and its levels.")
     for name, values in levels.items():
         if not values:
-            raise InputError(
-                f"{quoted(name)} has no levels. Type them with commas between: low, medium, high."
-            )
+            raise InputError(f"{quoted(name)} has no levels. Type them with commas between: low, medium, high.")
     sizes = [len(values) for values in levels.values()]
     if math.prod(sizes) > _MOST_COMBINATIONS:
         raise InputError(
@@ -48,14 +44,10 @@ def combinations(
         )
     strides = [math.prod(sizes[position + 1 :]) for position in range(len(sizes))]
     numbers = np.arange(math.prod(sizes))
-    codes = {
-        name: numbers // stride % size for name, stride, size in zip(levels, strides, sizes, strict=True)
-    }
+    codes = {name: numbers // stride % size for name, stride, size in zip(levels, strides, sizes, strict=True)}
     kept = np.ones(len(numbers), bool)
     for rule in filter(None, ruled_out):
-        barred = {
-            name: [levels[name].index(level) for other, level in rule if other == name] for name, _ in rule
-        }
+        barred = {name: [levels[name].index(level) for other, level in rule if other == name] for name, _ in rule}
         kept &= ~np.all([np.isin(codes[name], positions) for name, positions in barred.items()], axis=0)
     if not kept.any():
         raise InputError("Every combination is ruled out. Remove one of the exclusions.")

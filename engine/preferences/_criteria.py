@@ -11,9 +11,7 @@ def expected_best(first: np.ndarray, second: np.ndarray, variance: np.ndarray) -
     """EUBO: the expected value of the better of two options, from their means and the variance of their gap."""
     spread = np.sqrt(np.maximum(variance, 1e-14))
     gap = first - second
-    return (
-        second + gap * ndtr(gap / spread) + spread * np.exp(-0.5 * (gap / spread) ** 2) / np.sqrt(2 * np.pi)
-    )
+    return second + gap * ndtr(gap / spread) + spread * np.exp(-0.5 * (gap / spread) ** 2) / np.sqrt(2 * np.pi)
 
 
 def information(first: np.ndarray, second: np.ndarray, variance: np.ndarray) -> np.ndarray:

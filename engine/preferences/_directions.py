@@ -19,9 +19,7 @@ Way = str | Sequence[str]
 def checked_way(column: pd.Series, way: Way) -> Way:
     if is_ordered(column):
         if way not in ("higher", "lower"):
-            raise InputError(
-                f"The direction of {quoted(column.name)} must be “higher” or “lower”, not {way!r}."
-            )
+            raise InputError(f"The direction of {quoted(column.name)} must be “higher” or “lower”, not {way!r}.")
         return way
     if way in ("higher", "lower") and (column.dtype.kind == "b" or getattr(column.dtype, "ordered", False)):
         rising = list(map(shown, column.dropna().drop_duplicates().sort_values()))

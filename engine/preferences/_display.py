@@ -24,7 +24,5 @@ def shown(value: object, unit: str = "") -> str:
         digits = f"{size:,.2f}" if 10_000 <= size < 1e12 else f"{size:.6g}"
     sign = "−" if float(value) < 0 else ""
     if unit and unit[-1] in CURRENCY_SIGNS:
-        return (
-            f"{sign}{unit}{size:,.2f}" if round(size, 2) == size != round(size) else f"{sign}{unit}{digits}"
-        )
+        return f"{sign}{unit}{size:,.2f}" if round(size, 2) == size != round(size) else f"{sign}{unit}{digits}"
     return f"{sign}{digits}{'' if unit in ('', '%') else ' '}{unit}"

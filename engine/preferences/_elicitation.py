@@ -90,9 +90,7 @@ class Elicitation:
 
     def tell(self, first: Hashable, second: Hashable, answer: Verdict, *, key: str | None = None) -> None:
         """Record "first", "second", "equal" or "skip" for any pair. A repeat of the same `key` adds nothing."""
-        self._journal.write(
-            lambda now: now.answered([(now.row_of(first), now.row_of(second), answer)]), key=key
-        )
+        self._journal.write(lambda now: now.answered([(now.row_of(first), now.row_of(second), answer)]), key=key)
 
     def undo(self, *, key: str | None = None) -> None:
         """Take back the latest answer in force."""

@@ -24,11 +24,7 @@ def difference(fit: Fit, first: int, second: int) -> pd.DataFrame:
     space = fit.space
     parts = fit.parts(space.points[[first, second]])
     rows = [
-        (
-            name,
-            *(shown(space.options[name].iloc[row], space.units.get(name, "")) for row in (first, second)),
-            a - b,
-        )
+        (name, *(shown(space.options[name].iloc[row], space.units.get(name, "")) for row in (first, second)), a - b)
         for name, (a, b) in zip((scale.name for scale in space.splits.scales), parts.scorecard, strict=True)
     ]
     rows += [(RULES, "", "", parts.rule[0] - parts.rule[1]), (OWN, "", "", parts.own[0] - parts.own[1])]
@@ -114,9 +110,7 @@ def unfamiliar(options: pd.DataFrame, space: TableSpace | RangeSpace) -> list[st
         known = space.table[name]
         if not is_ordered(known):
             if levels := sorted(set(as_levels(column)) - set(as_levels(known))):
-                result.append(
-                    f"No original option has {named(levels)} for {quoted(name)}, so its effect is unknown."
-                )
+                result.append(f"No original option has {named(levels)} for {quoted(name)}, so its effect is unknown.")
         elif known.notna().any():
             new, old = as_numbers(column), as_numbers(known.dropna())
             if outside := int(((new < old.min()) | (new > old.max())).sum()):

@@ -21,9 +21,7 @@ def ranking_export(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame
     ranking = ranking.sort_values("rank", kind="stable")
     results = ranking.round(3).rename(columns=_HEADINGS).reset_index(drop=True)
     results.insert(1, "Option", list(map(str, ranking.index)))
-    results.insert(
-        2, "Tied", ranking["rank"].duplicated(keep=False).map({True: "yes", False: "no"}).to_numpy()
-    )
+    results.insert(2, "Tied", ranking["rank"].duplicated(keep=False).map({True: "yes", False: "no"}).to_numpy())
     return beside(results, options.loc[ranking.index])
 
 

@@ -42,9 +42,7 @@ class _Averages:
 
 class Fit:
     @one_thread()
-    def __init__(
-        self, space: Space, settings: Settings, shape: Shape, pairs: np.ndarray, wins: np.ndarray
-    ) -> None:
+    def __init__(self, space: Space, settings: Settings, shape: Shape, pairs: np.ndarray, wins: np.ndarray) -> None:
         """`pairs` holds the two rows of each answer; `wins` is 1, 0.5 or 0 for the first of them."""
         self.space, self.settings, self.shape, self.pairs, self.wins = space, settings, shape, pairs, wins
         self.prior = settings.prior
@@ -75,9 +73,7 @@ class Fit:
     def _gaps(self, by_seen: np.ndarray) -> np.ndarray:
         return by_seen[self._first] - by_seen[self._second]
 
-    def _covariance(
-        self, rows: Points, row_leaves: np.ndarray, columns: Points, leaves: np.ndarray
-    ) -> np.ndarray:
+    def _covariance(self, rows: Points, row_leaves: np.ndarray, columns: Points, leaves: np.ndarray) -> np.ndarray:
         covariance = self.prior.rule * (row_leaves[:, None] == leaves)
         if self.prior.scorecard:
             covariance += self.prior.scorecard * self.space.covariance(rows, columns)
@@ -162,9 +158,7 @@ class Fit:
             + self.space.covariance_with_mean(points) * prior.scorecard
             + prior.own * own_share[points.identity]
         )
-        variance = (
-            averages.zero @ averages.covariance @ averages.zero - 2 * with_zero + prior.rule + prior.own
-        )
+        variance = averages.zero @ averages.covariance @ averages.zero - 2 * with_zero + prior.rule + prior.own
         step = _ENTRIES_AT_ONCE // max(len(self.seen), len(self.wins), len(self.space.splits), 100) + 1
         for start in range(0, len(points), step):
             batch = points[start : start + step]

@@ -31,9 +31,7 @@ def likely_columns(columns: Sequence[str]) -> tuple[str | None, str | None, str 
     by_name = {folded(column): column for column in columns}
     if "winner" in by_name and "loser" in by_name:
         return by_name["winner"], by_name["loser"], None
-    first, second, answer = (
-        next((by_name[n] for n in names if n in by_name), None) for names in _COLUMN_NAMES
-    )
+    first, second, answer = (next((by_name[n] for n in names if n in by_name), None) for names in _COLUMN_NAMES)
     return first, second, answer
 
 
@@ -42,9 +40,7 @@ def imported_answers(
 ) -> list[tuple[int, int, Verdict]]:
     """Rows and verdicts for the whole table, or an error that names the rows at fault by the table's index."""
     if len(table) > MAX_ANSWERS:
-        raise InputError(
-            f"The table has {len(table):,} answers, and the limit is {MAX_ANSWERS:,}. Import a part."
-        )
+        raise InputError(f"The table has {len(table):,} answers, and the limit is {MAX_ANSWERS:,}. Import a part.")
     rows = {str(option): row for row, option in enumerate(ids)}
     sides = [_texts(table[first]), _texts(table[second])]
     choices = ["first"] * len(table) if answer is None else _texts(table[answer])
@@ -59,9 +55,7 @@ def imported_answers(
         by_option: dict[str, Verdict] = {folded(a): "first", folded(b): "second"}
         verdict = (_VERDICTS | by_option if by_name else by_option | _VERDICTS).get(folded(choice))
         if unknown := [name for name in (a, b) if name not in known]:
-            faults.append(
-                f"row {number} names {quoted(unknown[0]) if unknown[0] else 'a blank'}, which is no option"
-            )
+            faults.append(f"row {number} names {quoted(unknown[0]) if unknown[0] else 'a blank'}, which is no option")
         elif known[a] == known[b]:
             faults.append(f"row {number} compares {quoted(a)} with itself")
         elif verdict is None:
@@ -76,9 +70,7 @@ def imported_answers(
     return result
 
 
-def not_yet_given(
-    verdicts: list[tuple[int, int, Verdict]], answers: Answers
-) -> list[tuple[int, int, Verdict]]:
+def not_yet_given(verdicts: list[tuple[int, int, Verdict]], answers: Answers) -> list[tuple[int, int, Verdict]]:
     """So that importing a table twice does not double its weight. Repeats within the table all count."""
     surplus = Counter((answer.first, answer.second, answer.verdict) for answer in answers)
     new = []

@@ -63,9 +63,7 @@ class Interview:
         unchanged = min(len(answers), len(self.answers))
         if answers[:unchanged] == self.answers[:unchanged] and self._shapes:
             decisive = sum(answer.verdict in ("first", "second") for answer in answers[:unchanged])
-            later._shapes = {
-                count: shape for count, shape in self._shapes.copy().items() if count <= decisive
-            }
+            later._shapes = {count: shape for count, shape in self._shapes.copy().items() if count <= decisive}
         if self._asked and not any(isinstance(event, Undone) for event in events):
             later._asked = self._asked.left_open_by(answers[unchanged:])
         return later
@@ -173,14 +171,10 @@ class Interview:
                 answers.append(Answer(first, second, verdict))
             else:
                 answers.append(
-                    Answer(
-                        first, second, verdict, self._forecast(first, second, verdict), self._asked.new_points
-                    )
+                    Answer(first, second, verdict, self._forecast(first, second, verdict), self._asked.new_points)
                 )
         if len(self.answers) + len(answers) > MAX_ANSWERS:
-            raise InputError(
-                f"The limit is {MAX_ANSWERS:,} answers from one person. Start another elicitation."
-            )
+            raise InputError(f"The limit is {MAX_ANSWERS:,} answers from one person. Start another elicitation.")
         return Answered(tuple(answers))
 
     def _forecast(self, first: int, second: int, verdict: Verdict) -> float | None:
@@ -196,9 +190,7 @@ class Interview:
             points = self.space.points[rows]
         sides = np.array([1, -1])
         return float(
-            win_chance(
-                sides @ self.fit.parts(points).total, sides @ self.fit.joint_covariance(points) @ sides
-            )
+            win_chance(sides @ self.fit.parts(points).total, sides @ self.fit.joint_covariance(points) @ sides)
         )
 
     def undone(self) -> Undone:

@@ -39,9 +39,7 @@ def check_count(count: int) -> None:
             f"A comparison needs at least 2 options, and there {'is 1' if count else 'are none'}. Add more."
         )
     if count > MAX_OPTIONS:
-        raise InputError(
-            f"There are {count:,} options, and the limit is {MAX_OPTIONS:,}. Use a shortlist or a sample."
-        )
+        raise InputError(f"There are {count:,} options, and the limit is {MAX_OPTIONS:,}. Use a shortlist or a sample.")
 
 
 def tidied(options: pd.DataFrame) -> pd.DataFrame:
@@ -93,9 +91,7 @@ def is_long_text(column: pd.Series) -> bool:
 def check_columns(argument: str, wanted: Iterable[str], available: Iterable[str]) -> None:
     available = list(available)
     if unknown := [name for name in wanted if name not in available]:
-        raise InputError(
-            f"{argument} names {named(unknown)}, but the choice is among {named(available) or 'none'}."
-        )
+        raise InputError(f"{argument} names {named(unknown)}, but the choice is among {named(available) or 'none'}.")
 
 
 def table_attributes(table: Table) -> list[str]:
@@ -111,9 +107,7 @@ def likely_name_column(table: Table) -> str | None:
     """The column that says what each option is called: words if there are any, or else an id."""
     frame = table.frame
     words = [name for name, kind in table.kinds.items() if kind in ("text", "category")]
-    names = [
-        name for name in words if not is_long_text(frame[name]) and frame[name].nunique() > 0.7 * len(frame)
-    ]
+    names = [name for name in words if not is_long_text(frame[name]) and frame[name].nunique() > 0.7 * len(frame)]
     ids = [name for name in frame if _IDENTIFIER_NAME.fullmatch(name) and frame[name].is_unique]
     return next(iter([name for name in names if name not in ids] + ids), None)
 
@@ -129,6 +123,4 @@ def with_names(table: Table, name_column: str | None) -> pd.DataFrame:
 
 def text_columns(options: pd.DataFrame, attributes: Sequence[str]) -> list[str]:
     """Text that is shown but not learned from, in which words can be looked for."""
-    return [
-        name for name in options if name not in attributes and isinstance(options[name].dtype, pd.StringDtype)
-    ]
+    return [name for name in options if name not in attributes and isinstance(options[name].dtype, pd.StringDtype)]

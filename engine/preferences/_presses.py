@@ -29,6 +29,4 @@ def change_of(now: Interview, *, shown: Interview, position: int, verdict: Verdi
 
 def _check_unchanged(now: Answers, shown: Answers) -> None:
     if now != shown:
-        raise InputError(
-            "The answers were changed in another tab, so nothing was done. Look again, then repeat it."
-        )
+        raise InputError("The answers were changed in another tab, so nothing was done. Look again, then repeat it.")

@@ -37,9 +37,7 @@ def progress(interview: Interview) -> Progress:
         is_clear = goal != "rank" and answered >= _LEAST_ANSWERS[goal] and leader_rank <= clear_rank(count)
     is_exhausted = interview.ask() is None
     suggests_stop = is_exhausted or is_clear or answered >= budget
-    return Progress(
-        answered, budget, leader_rank, is_clear, is_exhausted, suggests_stop, beats_chance(interview)
-    )
+    return Progress(answered, budget, leader_rank, is_clear, is_exhausted, suggests_stop, beats_chance(interview))
 
 
 def clear_rank(count: int) -> float:

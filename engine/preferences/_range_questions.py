@@ -60,11 +60,7 @@ def _candidates(space: RangeSpace, fit: Fit, rng: np.random.Generator, *, near_l
     leaders = leading(fit.means, _LEADERS, rng)
     centres = space.points.coordinates.T[rng.choice(leaders, _NEAR_LEADERS)]
     near = centres + rng.choice(_STEP_SIZES, (_NEAR_LEADERS, 1)) * rng.standard_normal(centres.shape)
-    return list(
-        dict.fromkeys(
-            [*(space.shown[row] for row in leaders), *_as_points(space, np.vstack([uniform, near]))]
-        )
-    )
+    return list(dict.fromkeys([*(space.shown[row] for row in leaders), *_as_points(space, np.vstack([uniform, near]))]))
 
 
 def _as_points(space: RangeSpace, coordinates: np.ndarray) -> list[Point]:

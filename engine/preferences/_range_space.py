@@ -35,18 +35,12 @@ class Range:
     def checked(cls, name: str, ends: Sequence[float]) -> "Range":
         given = list(ends) if isinstance(ends, list | tuple | np.ndarray) else []
         if len(given) not in (2, 3) or not all(isinstance(end, Real) and math.isfinite(end) for end in given):
-            raise InputError(
-                f"The range of {quoted(name)} must be (low, high) or (low, high, step), not {ends!r}."
-            )
+            raise InputError(f"The range of {quoted(name)} must be (low, high) or (low, high, step), not {ends!r}.")
         low, high, *step = map(float, given)
         if low >= high:
-            raise InputError(
-                f"The range of {quoted(name)} runs from {low:g} to {high:g}. Give the lower end first."
-            )
+            raise InputError(f"The range of {quoted(name)} runs from {low:g} to {high:g}. Give the lower end first.")
         if step and not 0 < step[0] <= high - low:
-            raise InputError(
-                f"The step of {quoted(name)} must be above 0 and at most {high - low:g}, not {step[0]:g}."
-            )
+            raise InputError(f"The step of {quoted(name)} must be above 0 and at most {high - low:g}, not {step[0]:g}.")
         return cls(low, high, *step)
 
     @property
@@ -87,15 +81,11 @@ class RangeSpace:
         if not isinstance(ranges, Mapping) or not ranges:
             raise InputError("Give at least one range, by name: for example {'dose': (0, 100)}.")
         if len(ranges) > MAX_RANGES:
-            raise InputError(
-                f"There are {len(ranges)} ranges, and the limit is {MAX_RANGES}. Fix some at a value."
-            )
+            raise InputError(f"There are {len(ranges)} ranges, and the limit is {MAX_RANGES}. Fix some at a value.")
         checked = {str(name): Range.checked(name, ends) for name, ends in ranges.items()}
         check_columns("directions", directions or {}, checked)
         check_columns("units", units or {}, checked)
-        ways = {
-            name: checked_way(pd.Series([0.0], name=name), way) for name, way in (directions or {}).items()
-        }
+        ways = {name: checked_way(pd.Series([0.0], name=name), way) for name, way in (directions or {}).items()}
         return cls(checked, ways, dict(units or {}))
 
     def with_points(self, points: Sequence[Point]) -> "RangeSpace":
@@ -132,16 +122,12 @@ class RangeSpace:
     def at(self, values: np.ndarray) -> Points:
         """New points, from their values (points by ranges)."""
         columns = dict(zip(self.ranges, values.T, strict=True))
-        declared = [
-            direction.standing(pd.Series(columns[name])) for name, direction in self.directions.items()
-        ]
+        declared = [direction.standing(pd.Series(columns[name])) for name, direction in self.directions.items()]
         return Points(
             np.array([scale.bins_of_numbers(columns[scale.name]) for scale in self._scales]),
             np.array(declared).reshape(len(declared), len(values)) / math.sqrt(len(declared) or 1),
             np.full(len(values), -1),
-            np.array(
-                [(columns[name] - span.low) / (span.high - span.low) for name, span in self.ranges.items()]
-            ),
+            np.array([(columns[name] - span.low) / (span.high - span.low) for name, span in self.ranges.items()]),
         )
 
     def rows_of(self, points: Sequence[Point]) -> np.ndarray:
@@ -161,9 +147,7 @@ class RangeSpace:
         attribute = int(self.splits.attribute[split])
         scale = self._scales[attribute]
         span = self.ranges[scale.name]
-        return attribute, (scale.cuts[split - self.splits.starts[attribute]] - span.low) / (
-            span.high - span.low
-        )
+        return attribute, (scale.cuts[split - self.splits.starts[attribute]] - span.low) / (span.high - span.low)
 
     def values_at(self, coordinates: np.ndarray) -> np.ndarray:
         """Points by ranges, from points by coordinates in the unit cube."""

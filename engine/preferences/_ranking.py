@@ -34,9 +34,7 @@ def ranking(fit: Fit, *, follow_tree: bool = False) -> pd.DataFrame:
     last_of_tier = ranks + np.bincount(ranks)[ranks] - 1
     table["rank_low"] = np.minimum(_rank_at(MARGIN, values, spreads), ranks)
     table["rank_high"] = np.maximum(_rank_at(-MARGIN, values, spreads), last_of_tier)
-    table["comparisons"] = np.bincount(points.identity[fit.pairs].ravel(), minlength=len(points))[
-        points.identity
-    ]
+    table["comparisons"] = np.bincount(points.identity[fit.pairs].ravel(), minlength=len(points))[points.identity]
     return table.sort_values("rank", kind="stable")
 
 
@@ -47,9 +45,7 @@ def scores(fit: Fit, options: pd.DataFrame) -> pd.DataFrame:
     return _with_intervals(tier_ranks(values), values, fit.spreads(points), options.index)
 
 
-def _with_intervals(
-    ranks: np.ndarray, values: np.ndarray, spreads: np.ndarray, ids: pd.Index
-) -> pd.DataFrame:
+def _with_intervals(ranks: np.ndarray, values: np.ndarray, spreads: np.ndarray, ids: pd.Index) -> pd.DataFrame:
     low, high = values - MARGIN * spreads, values + MARGIN * spreads
     return pd.DataFrame({"rank": ranks, "value": values, "value_low": low, "value_high": high}, index=ids)
 
@@ -60,9 +56,7 @@ def _rank_at(shift: float, values: np.ndarray, spreads: np.ndarray) -> np.ndarra
         return np.empty(0, int)
     spreads = np.maximum(spreads, _SAME_VALUE)
     levels = values + shift * spreads
-    rivals = np.argsort(values)[
-        np.linspace(0, len(values) - 1, min(len(values), _RIVALS)).round().astype(int)
-    ]
+    rivals = np.argsort(values)[np.linspace(0, len(values) - 1, min(len(values), _RIVALS)).round().astype(int)]
     grid = np.unique(np.quantile(levels, np.linspace(0, 1, _GRID), method="nearest"))
     above = ndtr((values[rivals] - grid[:, None]) / spreads[rivals]).mean(axis=1) * len(values)
     return np.clip(np.round(1 + np.interp(levels, grid, above) - ndtr(-shift)), 1, len(values)).astype(int)

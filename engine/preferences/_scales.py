@@ -63,9 +63,7 @@ class NumberScale:
         # Deciles would erase a rare flag.
         cuts = (distinct[1:] + distinct[:-1]) / 2 if few else _decile_cuts(known, distinct, is_date)
         median = float(np.median(known)) if len(known) else 0.0
-        return cls(
-            name, cuts, median, 0 < len(known) < len(numbers), unit, is_date, distinct if few else None
-        )
+        return cls(name, cuts, median, 0 < len(known) < len(numbers), unit, is_date, distinct if few else None)
 
     def bins(self, column: pd.Series) -> np.ndarray:
         return self.bins_of_numbers(as_numbers(column))
@@ -124,9 +122,7 @@ def _decile_cuts(known: np.ndarray, distinct: np.ndarray, is_date: bool) -> np.n
         low, high = known[position - slack], known[position + slack]
         after = np.searchsorted(distinct, high, side="right")
         # A decile at the top value would cut nothing off, so it drops to the gap below.
-        low, high = (
-            (low, distinct[after]) if after < len(distinct) else (min(low, distinct[-2]), distinct[-1])
-        )
+        low, high = (low, distinct[after]) if after < len(distinct) else (min(low, distinct[-2]), distinct[-1])
         day = math.floor(known[position] / 86_400) * 86_400
         cuts.append(day if is_date and low <= day < high else roundest(low, high))
     cuts = sorted(set(cuts))

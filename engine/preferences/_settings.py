@@ -55,9 +55,7 @@ class Settings:
 
     @property
     def _stretch(self) -> float:
-        return (
-            1.0 if self.noise_to_prior is None else default_noise_to_prior(self.model) / self.noise_to_prior
-        )
+        return 1.0 if self.noise_to_prior is None else default_noise_to_prior(self.model) / self.noise_to_prior
 
     @property
     def prior(self) -> Prior:

@@ -26,9 +26,7 @@ class Points:
         return len(self.identity)
 
     def __getitem__(self, which: np.ndarray | slice | list[int]) -> "Points":
-        return Points(
-            self.bins[:, which], self.declared[:, which], self.identity[which], self.coordinates[:, which]
-        )
+        return Points(self.bins[:, which], self.declared[:, which], self.identity[which], self.coordinates[:, which])
 
 
 class Space(Protocol):

@@ -45,9 +45,7 @@ class TableSpace:
         table = checked_options(options)
         if isinstance(attributes, str):
             attributes = [attributes]
-        attributes = (
-            likely_attributes(table) if attributes is None else list(dict.fromkeys(map(str, attributes)))
-        )
+        attributes = likely_attributes(table) if attributes is None else list(dict.fromkeys(map(str, attributes)))
         for argument, mapping in (("directions", directions), ("units", units)):
             if not isinstance(mapping, Mapping | None):
                 raise InputError(f"{argument} must be a mapping by column name, not {mapping!r}.")
@@ -60,9 +58,7 @@ class TableSpace:
                 "a person would weigh."
             )
         ways = {name: checked_way(table[name], way) for name, way in (directions or {}).items()}
-        return cls(
-            table, attributes, ways, {name: str(u) for name, u in (units or {}).items()}, merge_duplicates
-        )
+        return cls(table, attributes, ways, {name: str(u) for name, u in (units or {}).items()}, merge_duplicates)
 
     def with_mention(self, mention: Mention) -> "TableSpace":
         check_columns("The text column", [mention.column], self.table)
@@ -119,9 +115,7 @@ class TableSpace:
 
     @cached_property
     def points(self) -> Points:
-        return self._points(
-            self.options, self.first_copy if self.merge_duplicates else np.arange(len(self.table))
-        )
+        return self._points(self.options, self.first_copy if self.merge_duplicates else np.arange(len(self.table)))
 
     @cached_property
     def distinct(self) -> np.ndarray:
@@ -192,7 +186,5 @@ class TableSpace:
         parts = np.empty(points.bins.shape)
         for attribute, bins in enumerate(points.bins):
             own = self.splits.of_attribute(attribute)
-            ((self.splits.scales[attribute].passes - centre[own]) @ steps[own]).take(
-                bins, out=parts[attribute]
-            )
+            ((self.splits.scales[attribute].passes - centre[own]) @ steps[own]).take(bins, out=parts[attribute])
         return parts

@@ -63,9 +63,7 @@ def signed(value: float, digits: int = 1) -> str:
 def paths(tree: Tree) -> Iterator[tuple[Branch, ...]]:
     """The way to every branch, in reading order."""
 
-    def below(
-        content: Leaf | tuple[Branch, Branch], path: tuple[Branch, ...]
-    ) -> Iterator[tuple[Branch, ...]]:
+    def below(content: Leaf | tuple[Branch, Branch], path: tuple[Branch, ...]) -> Iterator[tuple[Branch, ...]]:
         for branch in () if isinstance(content, Leaf) else content:
             yield (*path, branch)
             yield from below(branch.content, (*path, branch))
@@ -82,9 +80,9 @@ def sentences(tree: Tree) -> list[str]:
     result = []
     for *above, branch in paths(tree):
         if branch.wins > branch.losses:
-            where = f"Where {listed(step.condition for step in above)}" if above else "Overall"
+            where = f"Where {listed((f'“{step.condition}”' for step in above), most=len(above))}" if above else "Overall"
             result.append(
-                f"{where}, prefer {branch.condition}{_equally(branch)}. "
+                f"{where}, prefer “{branch.condition}”{_equally(branch)}. "
                 f"{counted(branch.wins, 'answer')} for, {branch.losses} against."
             )
     return result
@@ -97,9 +95,7 @@ def describe(fit: Fit, duels: np.ndarray) -> Tree:
     values, spreads = fit.leaf_values()
     leaves = {
         node: Leaf(float(value), MARGIN * float(spread), int(count), bool(value >= values.max() - 1e-9))
-        for node, value, spread, count in zip(
-            leaf_nodes(fit.shape), values, spreads, fit.leaf_sizes, strict=True
-        )
+        for node, value, spread, count in zip(leaf_nodes(fit.shape), values, spreads, fit.leaf_sizes, strict=True)
     }
 
     def content(node: int, inside: np.ndarray) -> Leaf | tuple[Branch, Branch]:
@@ -111,15 +107,8 @@ def describe(fit: Fit, duels: np.ndarray) -> Tree:
         record = int((winner & ~loser).sum()), int((loser & ~winner).sum())
         alike = _same_cuts(fit, split, np.flatnonzero(inside), passing)
         condition = splits.condition(split)
-        yes = Branch(
-            condition.if_true, tuple(a for a, _ in alike), *record, content(2 * node + 1, inside & passing)
-        )
-        no = Branch(
-            condition.if_false,
-            tuple(b for _, b in alike),
-            *record[::-1],
-            content(2 * node, inside & ~passing),
-        )
+        yes = Branch(condition.if_true, tuple(a for a, _ in alike), *record, content(2 * node + 1, inside & passing))
+        no = Branch(condition.if_false, tuple(b for _, b in alike), *record[::-1], content(2 * node, inside & ~passing))
         return (yes, no) if yes.wins > no.wins else (no, yes)
 
     return Tree(content(ROOT, np.ones(bins.shape[1], bool)))
@@ -137,7 +126,5 @@ def _same_cuts(fit: Fit, split: int, rows: np.ndarray, passing: np.ndarray) -> l
             same = (splits.passes_one(other, bins) == passing)[rows]
             if same.all() or not same.any():
                 words = splits.condition(other)
-                found[attribute] = (
-                    (words.if_true, words.if_false) if same[0] else (words.if_false, words.if_true)
-                )
+                found[attribute] = (words.if_true, words.if_false) if same[0] else (words.if_false, words.if_true)
     return list(found.values())

@@ -50,12 +50,7 @@ def common_words(texts: pd.Series, most: int = 12) -> list[str]:
     from sklearn.feature_extraction.text import CountVectorizer
 
     counter = CountVectorizer(
-        stop_words="english",
-        token_pattern=r"\b[^\W\d]{4,}\b",
-        binary=True,
-        min_df=2,
-        max_df=0.5,
-        max_features=most,
+        stop_words="english", token_pattern=r"\b[^\W\d]{4,}\b", binary=True, min_df=2, max_df=0.5, max_features=most
     )
     try:
         counter.fit(texts.dropna().astype("str")[:_TEXTS_SAMPLED])

@@ -30,7 +30,5 @@ def load_frame(database: Database, study_id: str, digest: str) -> pd.DataFrame:
             sa.select(blobs.c.content).where(blobs.c.study_id == study_id, blobs.c.hash == digest)
         )
     if content is None or hashlib.sha256(content).hexdigest() != digest:
-        raise StorageError(
-            f"A table of this study is missing or damaged. Restore {database.place} from a backup."
-        )
+        raise StorageError(f"A table of this study is missing or damaged. Restore {database.place} from a backup.")
     return pd.read_parquet(io.BytesIO(content))

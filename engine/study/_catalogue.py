@@ -70,6 +70,4 @@ def delete_study(database: Database, study_id: str) -> None:
 
 
 def _taken(name: str) -> InputError:
-    return InputError(
-        f"There is already a study called {quoted(name)}. Open that one, or choose another name."
-    )
+    return InputError(f"There is already a study called {quoted(name)}. Open that one, or choose another name.")

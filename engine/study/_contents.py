@@ -70,21 +70,13 @@ class Contents:
     def add_table(self, name: str, table: Table) -> None:
         """A later table of the same name takes its place in the list. Elicitations keep their own copy."""
         digest = store_frame(self._database, self.id, table.frame)
-        stored = {
-            "name": name,
-            "table": digest,
-            "kinds": table.kinds,
-            "units": table.units,
-            "notes": table.notes,
-        }
+        stored = {"name": name, "table": digest, "kinds": table.kinds, "units": table.units, "notes": table.notes}
         self._index.append(lambda _: Entry("table_added", stored))
 
     def table(self, name: str) -> Table:
         stored = self._index.read().tables[name]
         frame = load_frame(self._database, self.id, stored["table"])
-        return Table(
-            frame, {column: stored["kinds"][column] for column in frame}, stored["units"], stored["notes"]
-        )
+        return Table(frame, {column: stored["kinds"][column] for column in frame}, stored["units"], stored["notes"])
 
     @property
     def elicitations(self) -> list[Listing]:
@@ -125,9 +117,7 @@ class Contents:
             raise InputError(f"This study has no elicitation {quoted(name)}. {remedy}")
         if stored["id"] not in self._opened:
             space = space_from(stored["options"], partial(load_frame, self._database, self.id))
-            opened = StoredElicitation(
-                self._database, self.id, stored["id"], space, settings_from(stored["settings"])
-            )
+            opened = StoredElicitation(self._database, self.id, stored["id"], space, settings_from(stored["settings"]))
             self._opened.setdefault(stored["id"], opened)
         return self._opened[stored["id"]]
 

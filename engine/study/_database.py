@@ -47,9 +47,7 @@ class Database:
         try:
             if self._is_sqlite:
                 Path(self.place).parent.mkdir(parents=True, exist_ok=True)
-            self._engine = sa.create_engine(
-                url, connect_args={"timeout": _WAIT_SECONDS} if self._is_sqlite else {}
-            )
+            self._engine = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS} if self._is_sqlite else {})
         except OSError as error:
             raise self._failure(error.strerror) from error
         except (ImportError, sa.exc.ArgumentError) as error:
@@ -95,11 +93,7 @@ class Database:
     def _bring_up_to_date(self) -> None:
         with self.transaction() as connection:
             version = sa.table(VERSION_TABLE, sa.column("version_num"))
-            found = (
-                connection.scalar(version.select())
-                if sa.inspect(connection).has_table(VERSION_TABLE)
-                else None
-            )
+            found = connection.scalar(version.select()) if sa.inspect(connection).has_table(VERSION_TABLE) else None
         if found == REVISION:
             return
         if found is not None and found > REVISION:

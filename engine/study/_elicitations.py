@@ -28,9 +28,7 @@ def _fold_setup(setup: Setup, entries: list[Entry]) -> Setup:
         if entry.kind == "tree_hidden":
             setup = replace(setup, hide_tree=entry.payload["hidden"])
         elif entry.kind == "mentions_set" and isinstance(setup.space, TableSpace):
-            mentions = [
-                Mention(stored["column"], tuple(stored["phrases"])) for stored in entry.payload["mentions"]
-            ]
+            mentions = [Mention(stored["column"], tuple(stored["phrases"])) for stored in entry.payload["mentions"]]
             setup = replace(setup, space=replace(setup.space, mentions=mentions))
         else:
             raise from_newer_release(entry.kind)
@@ -43,12 +41,7 @@ def stream_prefix(elicitation_id: str) -> str:
 
 class StoredElicitation:
     def __init__(
-        self,
-        database: Database,
-        study_id: str,
-        elicitation_id: str,
-        space: TableSpace | RangeSpace,
-        settings: Settings,
+        self, database: Database, study_id: str, elicitation_id: str, space: TableSpace | RangeSpace, settings: Settings
     ) -> None:
         self._database, self._study_id, self._prefix = database, study_id, stream_prefix(elicitation_id)
         self.settings = settings
@@ -97,9 +90,7 @@ class Round:
 
     def read(self) -> Interview:
         space = self._setup.read().space
-        self._stream.revise(
-            lambda interview: interview if interview.start is space else interview.over(space)
-        )
+        self._stream.revise(lambda interview: interview if interview.start is space else interview.over(space))
         return self._stream.read()
 
     def write(self, decide: Decision, *, key: str | None = None) -> None:

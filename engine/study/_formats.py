@@ -37,10 +37,7 @@ def space_payload(space: TableSpace | RangeSpace, store: Callable[[pd.DataFrame]
     # Lists of pairs, because some databases reorder the keys of a JSON object.
     shared = {"directions": list(space.ways.items()), "units": dict(space.units)}
     if isinstance(space, RangeSpace):
-        return {
-            **shared,
-            "ranges": [[name, span.low, span.high, span.step] for name, span in space.ranges.items()],
-        }
+        return {**shared, "ranges": [[name, span.low, span.high, span.step] for name, span in space.ranges.items()]}
     return {
         **shared,
         "table": store(space.table),

@@ -12,9 +12,7 @@ from engine.study._streams import deleted_study
 
 def participant_id(database: Database, study_id: str, name: str) -> str:
     name = checked_name("participant", name)
-    query = sa.select(participants.c.id).where(
-        participants.c.study_id == study_id, participants.c.name == name
-    )
+    query = sa.select(participants.c.id).where(participants.c.study_id == study_id, participants.c.name == name)
 
     def find() -> str | None:
         with database.transaction() as connection:
@@ -30,9 +28,7 @@ def participant_id(database: Database, study_id: str, name: str) -> str:
 
 def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]:
     """Those who have written to their own stream under the prefix."""
-    wrote = sa.exists().where(
-        events.c.study_id == study_id, events.c.stream == f"{stream_prefix}/" + participants.c.id
-    )
+    wrote = sa.exists().where(events.c.study_id == study_id, events.c.stream == f"{stream_prefix}/" + participants.c.id)
     query = sa.select(participants.c.name).where(participants.c.study_id == study_id, wrote)
     with database.transaction() as connection:
         return sorted(connection.scalars(query))

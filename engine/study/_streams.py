@@ -26,9 +26,7 @@ class Entry:
 
 
 def from_newer_release(kind: str) -> StorageError:
-    return StorageError(
-        f"This study was changed by a newer Weighpoint (an event {kind!r}). Upgrade to open it."
-    )
+    return StorageError(f"This study was changed by a newer Weighpoint (an event {kind!r}). Upgrade to open it.")
 
 
 def deleted_study() -> InputError:
@@ -39,12 +37,7 @@ class Stream(Generic[State]):
     """Keeps the state so far, so that a read costs only the events that are new."""
 
     def __init__(
-        self,
-        database: Database,
-        study_id: str,
-        name: str,
-        state: State,
-        fold: Callable[[State, list[Entry]], State],
+        self, database: Database, study_id: str, name: str, state: State, fold: Callable[[State, list[Entry]], State]
     ) -> None:
         self._database, self._study_id, self._name, self._fold = database, study_id, name, fold
         self._state, self._length = state, 0
@@ -52,11 +45,7 @@ class Stream(Generic[State]):
         self._lock = threading.RLock()
         self._unread = (
             sa.select(events.c.kind, events.c.version, events.c.key, events.c.payload)
-            .where(
-                events.c.study_id == study_id,
-                events.c.stream == name,
-                events.c.number > sa.bindparam("length"),
-            )
+            .where(events.c.study_id == study_id, events.c.stream == name, events.c.number > sa.bindparam("length"))
             .order_by(events.c.number)
         )
 
@@ -77,9 +66,7 @@ class Stream(Generic[State]):
         with self._lock:
             self._state = change(self._state)
 
-    def append(
-        self, decide: Callable[[State], Entry], *, key: str | None = None, actor: str | None = None
-    ) -> None:
+    def append(self, decide: Callable[[State], Entry], *, key: str | None = None, actor: str | None = None) -> None:
         """Commit what `decide` makes of the latest state. A `key` that was used before adds nothing.
 
         A writer that has read n events inserts number n + 1. If another got there first, it decides again.

@@ -54,9 +54,7 @@ class Study:
             raise InputError("attributes chooses among a table's columns. With ranges, leave it out.")
         if goal is None:
             goal = "both" if isinstance(space, TableSpace) else "best"
-        self._contents.start_elicitation(
-            name, space, Settings(goal, model, noise_to_prior, max_depth, random_state)
-        )
+        self._contents.start_elicitation(name, space, Settings(goal, model, noise_to_prior, max_depth, random_state))
         return self.elicitation(name)
 
     def elicitation(self, name: str, *, participant: str = FACILITATOR) -> Elicitation:

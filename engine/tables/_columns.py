@@ -22,18 +22,17 @@ MISSING = frozenset(
 )
 # Among numbers or dates, these words say that the value is missing, and nothing about the column's kind.
 _NO_VALUE = pa.array(["none", "unknown", "missing", "nil", "blank", "tbd", "tbc", "nd", "not available"])
-_IDENTIFIER = r"^'?(0[0-9]+|[0-9]{16,})$"
 _SAMPLE = 200
 _LONG_TEXT = 40
 
 
 @dataclass(frozen=True)
 class Column:
-    """The cells that hold something, and their reading as numbers or dates if that is what they are."""
+    """The cells that hold something, and their reading: as numbers, as dates, or else as distinct words."""
 
     cells: pa.Array
     present: np.ndarray
-    parsed: Numbers | Dates | None
+    parsed: Numbers | Dates | pa.DictionaryArray
     mixed_units: tuple[str, ...] = ()
 
 
@@ -46,7 +45,7 @@ def examine(cells: pa.Array, kind: Kind | None) -> Column:
         cells = cells.filter(present)
     if kind is not None:
         parsers = {"number": parse_numbers, "date": parse_dates}
-        return Column(cells, present, parsers[kind](cells) if kind in parsers and len(cells) else None)
+        return Column(cells, present, parsers[kind](cells) if kind in parsers and len(cells) else cells.dictionary_encode())
 
     sample = _without_no_value(
         cells.take(np.unique(np.linspace(0, len(cells), _SAMPLE, False, dtype=int))[: len(cells)])
@@ -54,19 +53,13 @@ def examine(cells: pa.Array, kind: Kind | None) -> Column:
     texts = sample.to_pylist()
     if texts and 2 * sum(bool(DATE.match(text)) for text in texts) >= len(texts):
         dates = parse_dates(cells)
-        return Column(cells, present, dates if _has_few_strays(cells, dates.readable) else None)
-    if (
-        texts
-        and 2 * sum(bool(NUMBER.match(text)) for text in texts) >= len(texts)
-        and not _are_identifiers(cells)
-    ):
+        return Column(cells, present, dates if _has_few_strays(cells, dates.readable) else cells.dictionary_encode())
+    if texts and 2 * sum(bool(NUMBER.match(text)) for text in texts) >= len(texts) and not _are_identifiers(cells):
         numbers = parse_numbers(cells)
         if _has_few_strays(cells, numbers.readable):
             return Column(cells, present, numbers)
-        return Column(
-            cells, present, None, (numbers.unit, *numbers.other_units) if numbers.other_units else ()
-        )
-    return Column(cells, present, None)
+        return Column(cells, present, cells.dictionary_encode(), (numbers.unit, *numbers.other_units) if numbers.other_units else ())
+    return Column(cells, present, cells.dictionary_encode())
 
 
 def _without_no_value(cells: pa.Array) -> pa.Array:
@@ -75,8 +68,12 @@ def _without_no_value(cells: pa.Array) -> pa.Array:
 
 def _are_identifiers(cells: pa.Array) -> bool:
     """Leading zeros and very long runs of digits would be lost in a number."""
-    digits = pc.ascii_is_decimal(pc.ascii_ltrim(cells, "'"))
-    return pc.mean(digits).as_py() > 0.8 and pc.any(pc.match_substring_regex(cells, _IDENTIFIER)).as_py()
+    cells = pc.ascii_ltrim(cells, "'") if pc.starts_with(cells[0], "'").as_py() else cells
+    digits = as_mask(pc.ascii_is_decimal(cells))
+    if digits.mean() < 0.5:
+        return False
+    lengths = pc.binary_length(cells).to_numpy()
+    return bool((digits & ((lengths > 15) | (as_mask(pc.starts_with(cells, "0")) & (lengths > 1)))).any())
 
 
 def _has_few_strays(cells: pa.Array, readable: np.ndarray) -> bool:
@@ -89,23 +86,20 @@ def _has_few_strays(cells: pa.Array, readable: np.ndarray) -> bool:
     return values > strays and (strays <= 1 or strays <= (values / 4 if varied else min(3, values / 20)))
 
 
-def text_kind(cells: pa.Array) -> Kind:
+def text_kind(cells: pa.DictionaryArray) -> Kind:
     """Categories recur and are short. In a tiny table nothing has had the chance to recur."""
-    if not len(cells) or pc.mean(pc.utf8_length(cells)).as_py() > _LONG_TEXT:
+    if not len(cells) or pc.mean(pc.utf8_length(cells.dictionary).take(cells.indices)).as_py() > _LONG_TEXT:
         return "text"
-    distinct = len(pc.utf8_lower(cells.unique()).unique())
+    distinct = len(pc.utf8_lower(cells.dictionary).unique())
     return "text" if distinct > max(12, len(cells) / 2) or distinct == len(cells) > 5 else "category"
 
 
-def merged_spellings(cells: pa.Array) -> tuple[pa.Array, dict[str, str]]:
+def merged_spellings(encoded: pa.DictionaryArray) -> tuple[pa.Array, dict[str, str]]:
     """Give levels that differ only in case, spacing or a full stop their commonest spelling. Also returns the changes."""
-    encoded = cells.dictionary_encode()
     spellings = encoded.dictionary.to_pandas()
-    folded = (
-        spellings.str.normalize("NFKC").str.lower().str.replace(r"\s+", " ", regex=True).str.removesuffix(".")
-    )
+    folded = spellings.str.normalize("NFKC").str.lower().str.replace(r"\s+", " ", regex=True).str.removesuffix(".")
     if folded.is_unique:
-        return cells, {}
+        return encoded, {}
     counts = pd.Series(np.bincount(encoded.indices.to_numpy()))
     commonest = spellings.to_numpy()[counts.groupby(folded).transform("idxmax")]
     changes = {old: new for old, new in zip(spellings, commonest, strict=True) if old != new}

@@ -35,9 +35,7 @@ def agreed(proofs: Iterable[frozenset[T]]) -> T | None:
     return next(iter(found)) if len(found) == 1 else None
 
 
-def decimal_mark(
-    cells: pa.Array, numbers: Numbers, *, separator: str | None, elsewhere: str | None
-) -> str | None:
+def decimal_mark(cells: pa.Array, numbers: Numbers, *, separator: str | None, elsewhere: str | None) -> str | None:
     """The mark by which to read the column's doubtful cells, or None if only the user can tell."""
     if not numbers.doubtful.any():
         return "."

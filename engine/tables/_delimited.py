@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import charset_normalizer
@@ -14,7 +15,7 @@ import pyarrow.csv
 from engine._wording import quoted
 from engine.errors import InputError
 from engine.tables._grid import Grid, columns_of, trimmed
-from engine.tables._limits import MAX_BYTES, MAX_COLUMNS, SPARE_ROWS, check_shape
+from engine.tables._limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SPARE_ROWS, check_shape
 
 # In order of preference: a comma may also be a decimal mark, so it loses a tie.
 _SEPARATORS = "\t;|,"
@@ -61,9 +62,7 @@ def _decoded(raw: bytes, encoding: str | None) -> str:
                 f"The file cannot be read with the encoding {quoted(encoding)}. Name another, such as "
                 "cp1250 or shift_jis, or save the file as CSV UTF-8."
             ) from error
-    match = charset_normalizer.from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if match is None:
         raise _not_text()
     return str(match)
@@ -118,23 +117,25 @@ def _even_grid(text: str, sample: str, separator: str) -> Grid | None:
     width = max(map(len, _sample_rows(sample, separator)), default=0)
     if not 0 < width <= MAX_COLUMNS or separator == " " or not separator.isascii():
         return None
-    if '"' in text and f"{separator} " in text and re.search(f'{re.escape(separator)} +"', text):
+    has_quotes = '"' in text
+    if has_quotes and re.search(f'{re.escape(separator)} +"', text):
         return None
+    lines = text.count("\n" if "\n" in sample else "\r")
+    if has_quotes and lines > MAX_ROWS:
+        return None  # cells may hold line breaks, so the rows must be counted as they are read
+    check_shape(lines - SPARE_ROWS, width)
     names = [str(position) for position in range(width)]
-    batches, rows = [], 0
     try:
-        for batch in pyarrow.csv.open_csv(
+        table = pyarrow.csv.read_csv(
             pa.py_buffer(f"{text}\n{_END}{separator * (width - 1)}".encode()),
             pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ):
-            batches.append(batch)
-            rows += len(batch)
-            check_shape(rows - SPARE_ROWS, width)
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
     except pa.ArrowInvalid:
         return None
-    columns = tuple(map(trimmed, pa.Table.from_batches(batches).columns))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        columns = tuple(pool.map(trimmed, table.columns))
     return Grid(_without_end(columns), separator)
 
 

@@ -32,9 +32,7 @@ def as_excel(sheets: Mapping[str, pd.DataFrame]) -> bytes:
             sheet = writer.book.add_worksheet(name)
             # The library's own switches still let "{=...}" through as an array formula.
             sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else 0)
-            zoned = {
-                column: frame[column].dt.tz_convert(None) for column in frame.select_dtypes("datetimetz")
-            }
+            zoned = {column: frame[column].dt.tz_convert(None) for column in frame.select_dtypes("datetimetz")}
             frame.assign(**zoned).to_excel(writer, sheet_name=name, index=False, freeze_panes=(1, 0))
             sheet.set_column(0, len(frame.columns), 16)
     return file.getvalue()

@@ -33,9 +33,7 @@ def read_bytes(source: Source) -> bytes:
             with Path(source).open("rb") as file:
                 return read_bytes(file)
         except OSError as error:
-            raise InputError(
-                f"{quoted(source)} cannot be opened: {error.strerror}. Check the path."
-            ) from error
+            raise InputError(f"{quoted(source)} cannot be opened: {error.strerror}. Check the path.") from error
     if not hasattr(source, "read") or isinstance(source, io.TextIOBase):
         raise InputError(f"Give a path or a file opened in binary mode ('rb'), not {type(source).__name__}.")
     if source.seekable():

@@ -12,7 +12,7 @@ from engine.tables._limits import SPARE_ROWS, check_shape
 
 # Spreadsheets and web pages also pad with no-break and zero-width spaces.
 _PADDING = " \t\r\n\u00a0\u202f\u200b\ufeff"
-_ROWS_AT_ONCE = 5_000
+_ROWS_AT_ONCE = 300  # few enough lists that the garbage collector stays idle
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,14 @@ class Grid:
 
 def is_filled(cells: pa.Array) -> np.ndarray:
     return as_mask(pc.not_equal(cells, ""))
+
+
+def any_filled(columns: Iterable[pa.Array], length: int) -> np.ndarray:
+    filled = np.zeros(length, bool)
+    for column in columns:
+        if not filled.all():
+            filled |= is_filled(column)
+    return filled
 
 
 def as_mask(flags: pa.Array) -> np.ndarray:

@@ -11,7 +11,7 @@ from engine._wording import distinct_names, quoted
 from engine.errors import InputError
 from engine.tables._columns import MISSING
 from engine.tables._dates import DATE
-from engine.tables._grid import Grid, as_mask, is_filled
+from engine.tables._grid import Grid, any_filled, as_mask, is_filled
 from engine.tables._numbers import NUMBER
 
 _ROWS_SEARCHED = 100
@@ -43,13 +43,11 @@ class Layout:
 
 def find_layout(grid: Grid, *, header_row: int | None = None, last_row: int | None = None) -> Layout:
     """`header_row` and `last_row` count from 1, as a spreadsheet does; header row 0 means that there is none."""
-    filled = np.flatnonzero(sum((is_filled(column) for column in grid.columns), np.zeros(len(grid), int)))
+    filled = np.flatnonzero(any_filled(grid.columns, len(grid)))
     if not len(filled):
         raise InputError("The file is empty. Choose a file, or a sheet, that holds a table.")
     if header_row and header_row - 1 not in filled:
-        raise InputError(
-            f"Row {header_row} is empty or past the end, so it cannot be the header. Choose another."
-        )
+        raise InputError(f"Row {header_row} is empty or past the end, so it cannot be the header. Choose another.")
     top = _Rows(grid, filled[filled >= (header_row or 1) - 1][:_ROWS_SEARCHED])
     if header_row is None and not grid.has_header:
         header, start = top.find_header()
@@ -67,16 +65,14 @@ def find_layout(grid: Grid, *, header_row: int | None = None, last_row: int | No
             unit_cells = ["" if _RULE.fullmatch(cell) else cell.strip("()[]") for cell in first]
         repeats = _repeats_of(labels, grid, rows)
         left_out |= dict.fromkeys(repeats.tolist(), "a repeat of the header")
-        rows = np.setdiff1d(rows, repeats, assume_unique=True)
+        rows = np.delete(rows, np.searchsorted(rows, repeats))
     if last_row is not None:
         below = dict.fromkeys(rows[rows >= last_row].tolist(), "below the last row")
     else:
         below = {} if grid.has_header else _notes_below(grid, rows, top)
     rows = rows[: len(rows) - len(below)]
     if not len(rows):
-        raise InputError(
-            "The table has a header but no rows of data. Add rows below it, or choose another header."
-        )
+        raise InputError("The table has a header but no rows of data. Add rows below it, or choose another header.")
 
     if header is not None and grid.field_counts is not None:
         labels = _aligned_labels(grid, labels, header, rows)
@@ -103,9 +99,7 @@ class _Rows:
         self.width = max(widths[len(widths) // 4], min(widths[0], 2) if widths[:2].count(1) == 0 else 1)
         wide = [cells for cells in self.cells.values() if self.spans(cells)]
         columns = [[cell for cell in column[1:] if cell not in MISSING] for column in zip(*wide, strict=True)]
-        self.numeric = [
-            i for i, cells in enumerate(columns) if cells and 2 * sum(map(_is_value, cells)) >= len(cells)
-        ]
+        self.numeric = [i for i, cells in enumerate(columns) if cells and 2 * sum(map(_is_value, cells)) >= len(cells)]
         self.worded = [i for i, cells in enumerate(columns) if cells and i not in self.numeric]
 
     def spans(self, cells: list[str]) -> bool:
@@ -168,13 +162,8 @@ class _Rows:
             return False
         fuller = _filled(cells[1:]) > _filled(rival[1:])
         if not self.numeric:
-            shorter = (
-                self.lengths.get(best, 0) < self.lengths.get(row, 0)
-                and _filled(rival[1:]) < _filled(cells) - 1
-            )
-            return (
-                (set_off and fuller) or shorter or (bool(_NOTE.match(rival[0])) and not _NOTE.match(cells[0]))
-            )
+            shorter = self.lengths.get(best, 0) < self.lengths.get(row, 0) and _filled(rival[1:]) < _filled(cells) - 1
+            return (set_off and fuller) or shorter or (bool(_NOTE.match(rival[0])) and not _NOTE.match(cells[0]))
         if self.names_columns(rival):
             # Different words above several columns of numbers are a second header, not stray words.
             second = len({cells[column] for column in self.numeric} - MISSING) == len(self.numeric) > 1
@@ -187,8 +176,7 @@ class _Rows:
             return True
         others = [row for row in self.cells.values() if row is not cells and self.spans(row)]
         return all(
-            _YEAR.fullmatch(cells[i]) and not any(_YEAR.fullmatch(row[i]) for row in others)
-            for i in self.numeric
+            _YEAR.fullmatch(cells[i]) and not any(_YEAR.fullmatch(row[i]) for row in others) for i in self.numeric
         )
 
 
@@ -213,24 +201,13 @@ def _notes_below(grid: Grid, rows: np.ndarray, top: _Rows) -> dict[int, str]:
     for row in list(cells)[:0:-1][:_NOTE_ROWS]:
         column, text = next((column, cell) for column, cell in enumerate(cells[row]) if cell)
         others = [other[column] for position, other in cells.items() if position < row and top.spans(other)]
-        if (
-            _TOTAL.fullmatch(text)
-            and text not in others
-            and top.numeric
-            and _only_words(cells[row], column, top)
-        ):
+        if _TOTAL.fullmatch(text) and text not in others and top.numeric and _only_words(cells[row], column, top):
             notes[row] = "a total"
             continue
         lone = _filled(cells[row]) == 1 and top.width > 1
-        marked = bool(_NOTE.match(text)) and 2 * sum(bool(_NOTE.match(other)) for other in others) < max(
-            len(others), 1
-        )
-        unlike = (column in top.numeric and " " in text) or len(text) > 20 + 2 * max(
-            map(len, others), default=0
-        )
-        cut_short = (
-            grid.field_counts is not None and grid.field_counts[row] < full_length and text.count(" ") > 2
-        )
+        marked = bool(_NOTE.match(text)) and 2 * sum(bool(_NOTE.match(other)) for other in others) < max(len(others), 1)
+        unlike = (column in top.numeric and " " in text) or len(text) > 20 + 2 * max(map(len, others), default=0)
+        cut_short = grid.field_counts is not None and grid.field_counts[row] < full_length and text.count(" ") > 2
         if lone:
             is_note = marked or unlike or cut_short or row >= set_off_from
         elif top.holds_values(cells[row]):
@@ -251,7 +228,7 @@ def _aligned_labels(grid: Grid, labels: list[str], header: int, rows: np.ndarray
     """Refuse rows that are longer than the header, because their cells have slipped out of their columns."""
     assert grid.field_counts is not None
     length = int(grid.field_counts[header])
-    beyond = sum((is_filled(column)[rows] for column in grid.columns[length:]), np.zeros(len(rows), int)) > 0
+    beyond = any_filled(grid.columns[length:], len(grid))[rows]
     if not beyond.any():
         return labels
     first_cells = grid.columns[0].take(rows)

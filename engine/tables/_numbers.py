@@ -1,7 +1,7 @@
 """Numbers as people write them: 1,250.50, 1.250,5, 1 250, $12, (40), 12%, 16 GB."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,9 @@ NUMBER = re.compile(
 )
 _WITH_POINT = r"^([0-9]*|[1-9][0-9]{0,2}(,[0-9]{3})+|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3})(\.[0-9]*)?$"
 _WITH_COMMA = r"^([0-9]*|[1-9][0-9]{0,2}(\.[0-9]{3})+)(,[0-9]+)?$"
-_EITHER = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_PLAIN = r"^-?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
+_PROVES_NOTHING = r"^-?([0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})$"
+_FIRST_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Numbers:
     by_mark: dict[str, np.ndarray]  # NaN where the cell is no number
     proven_marks: frozenset[str]  # the decimal marks that some cell leaves no doubt about
     unit: str = ""
-    other_units: tuple[str, ...] = field(default=())
+    other_units: tuple[str, ...] = ()
 
     @property
     def readable(self) -> np.ndarray:
@@ -46,20 +48,29 @@ class Numbers:
 
 def parse_numbers(cells: pa.Array) -> Numbers:
     """Read cells, none of them blank."""
+    return _parse_plain(cells) or _parse_written(cells)
+
+
+def _parse_plain(cells: pa.Array) -> Numbers | None:
+    """The common case, without pattern matching: bare digits, and first rows that prove the decimal mark."""
+    first = cells[:_FIRST_ROWS]
+    marks = [mark for mark in ".," if pc.any(pc.match_substring(first, mark)).as_py()]
+    if not pc.all(pc.match_substring_regex(first, _PLAIN)).as_py() or len(marks) > 1:
+        return None
+    if marks and pc.all(pc.match_substring_regex(first, _PROVES_NOTHING)).as_py():
+        return None
+    if marks != ["."] and pc.any(pc.match_substring(cells, ".")).as_py():
+        return None
     try:
-        values = _floats(cells)
+        values = _floats(pc.replace_substring(cells, ",", ".") if marks == [","] else cells)
     except pa.ArrowInvalid:
-        return _parse_written(cells)
-    # Plain numbers are the common case, and need no pattern matching once a decimal point is proven.
-    dotted = cells.filter(pc.match_substring(cells, "."))
-    if len(dotted) and pc.all(pc.match_substring_regex(dotted[:1000], _EITHER)).as_py():
-        return _parse_written(cells)
-    return Numbers({".": values, ",": values}, frozenset("." if len(dotted) else ""))
+        return None
+    return Numbers({".": values, ",": values}, frozenset(marks))
 
 
 def _floats(cells: pa.Array) -> np.ndarray:
     values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(values), values, np.nan)
+    return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
 
 
 def _parse_written(cells: pa.Array) -> Numbers:
@@ -71,9 +82,7 @@ def _parse_written(cells: pa.Array) -> Numbers:
 
     digits = pc.replace_substring_regex(part["digits"], _GROUP_MARK, "")
     valid = has["digits"] & (has["bracket"] == has["closed"])
-    units = pc.utf8_trim_whitespace(
-        pc.binary_join_element_wise(part["before"], part["after"], part["word"], "")
-    )
+    units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(part["before"], part["after"], part["word"], ""))
     unit, other_units, in_unit = _column_unit(units, has["word"], np.bincount(of_cell) * valid)
     valid &= in_unit
     point = _read(digits, part["exponent"], valid, _WITH_POINT, thousands=",")
@@ -91,25 +100,19 @@ def _parse_written(cells: pa.Array) -> Numbers:
     )
 
 
-def _read(
-    digits: pa.Array, exponent: pa.Array, valid: np.ndarray, form: str, *, thousands: str
-) -> np.ndarray:
+def _read(digits: pa.Array, exponent: pa.Array, valid: np.ndarray, form: str, *, thousands: str) -> np.ndarray:
     fits = valid & as_mask(pc.match_substring_regex(digits, form))
     plain = pc.replace_substring(pc.replace_substring(digits, thousands, ""), ",", ".")
     return _floats(pc.if_else(fits, pc.binary_join_element_wise(plain, exponent, ""), None))
 
 
-def _column_unit(
-    units: pa.Array, is_word: np.ndarray, counts: np.ndarray
-) -> tuple[str, tuple[str, ...], np.ndarray]:
+def _column_unit(units: pa.Array, is_word: np.ndarray, counts: np.ndarray) -> tuple[str, tuple[str, ...], np.ndarray]:
     """The column's unit, the other units met, and which cells are in the column's unit or in none."""
     encoded = pc.utf8_lower(units).dictionary_encode()
     codes = encoded.indices.to_numpy()
     bare = ~is_filled(units)
     totals = np.bincount(codes, counts * ~bare)
-    spelt = {
-        code: units[int(np.argmax(codes == code))].as_py() for code in np.argsort(-totals)[:4] if totals[code]
-    }
+    spelt = {code: units[int(np.argmax(codes == code))].as_py() for code in np.argsort(-totals)[:4] if totals[code]}
     if not spelt:
         return "", (), bare
     commonest, *others = spelt

@@ -20,9 +20,7 @@ def parquet_grid(raw: bytes) -> Grid:
         batches, text_bytes = [], 0
         # Repeated text is stored once, so its true size shows only as it is read.
         for batch in file.iter_batches(batch_size=2_000):
-            text_bytes += sum(
-                column.nbytes for column in batch.columns if not pa.types.is_primitive(column.type)
-            )
+            text_bytes += sum(column.nbytes for column in batch.columns if not pa.types.is_primitive(column.type))
             check_bytes(text_bytes // 4, unpacked=True)
             batches.append(batch)
         table = pa.Table.from_batches(batches, file.schema_arrow)

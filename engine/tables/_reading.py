@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -110,13 +111,9 @@ def read_table(
     grid = load_grid(read_bytes(path_or_binary_file), sheet=sheet, encoding=encoding)
     reading = interpret(grid, corrections)
     if unknown := corrections.types.keys() - reading.table.kinds.keys():
-        raise InputError(
-            f"types names {named(sorted(unknown))}, but the columns are {named(reading.table.kinds)}."
-        )
+        raise InputError(f"types names {named(sorted(unknown))}, but the columns are {named(reading.table.kinds)}.")
     for doubt in reading.doubts:
-        raise InputError(
-            f"{doubt} Say which with {' or '.join(f'{doubt.option}={v!r}' for v in doubt.readings)}."
-        )
+        raise InputError(f"{doubt} Say which with {' or '.join(f'{doubt.option}={v!r}' for v in doubt.readings)}.")
     for caution in reading.cautions:
         warnings.warn(caution, InputWarning, stacklevel=2)
     return reading.table.frame
@@ -125,10 +122,10 @@ def read_table(
 def interpret(grid: Grid, corrections: Corrections) -> Reading:
     layout = find_layout(grid, header_row=corrections.header_row, last_row=corrections.last_row)
     check_shape(len(layout.rows), len(layout.columns))
-    columns = {
-        name: examine(_take(grid.columns[position], layout.rows), corrections.types.get(name))
-        for name, position in layout.columns.items()
-    }
+    cells = (_take(grid.columns[position], layout.rows) for position in layout.columns.values())
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works without holding Python's lock
+        examined = pool.map(examine, cells, map(corrections.types.get, layout.columns))
+        columns = dict(zip(layout.columns, examined, strict=True))
     typist = _Typist(grid, layout, corrections, columns)
     frame = pd.DataFrame({name: typist.values(name) for name in columns}, copy=False)
     return Reading(
@@ -149,9 +146,7 @@ def _take(cells: pa.Array, rows: np.ndarray) -> pa.Array:
 class _Typist:
     """Gives each column its values, and keeps the account."""
 
-    def __init__(
-        self, grid: Grid, layout: Layout, corrections: Corrections, columns: dict[str, Column]
-    ) -> None:
+    def __init__(self, grid: Grid, layout: Layout, corrections: Corrections, columns: dict[str, Column]) -> None:
         self.columns, self.corrections, self.separator = columns, corrections, grid.separator
         self.row_numbers = layout.rows + 1
         parsed = [column.parsed for column in columns.values()]
@@ -164,14 +159,12 @@ class _Typist:
 
     def values(self, name: str) -> np.ndarray | pd.Series:
         column = self.columns[name]
-        if column.parsed is None:
+        if not isinstance(column.parsed, Numbers | Dates):
             return self._words(name, column)
         strays = np.flatnonzero(~column.parsed.readable)
         self.kinds[name] = "number" if isinstance(column.parsed, Numbers) else "date"
         if len(strays):
-            places = (
-                f"{quoted(cell)} in row {row:,}" for row, cell in (self._at(name, i) for i in strays[:5])
-            )
+            places = (f"{quoted(cell)} in row {row:,}" for row, cell in (self._at(name, i) for i in strays[:5]))
             self.cautions.append(
                 f"{quoted(name)} holds {self.kinds[name]}s, except for {listed(places, total=len(strays))}, "
                 "read as blank. Correct the file, or change the column's type."
@@ -214,15 +207,16 @@ class _Typist:
 
     def _words(self, name: str, column: Column) -> pd.Series:
         cells = column.cells
-        self.kinds[name] = self.corrections.types.get(name) or text_kind(cells)
+        self.kinds[name] = self.corrections.types.get(name) or text_kind(column.parsed)
         if column.mixed_units:
             self.cautions.append(
                 f"{quoted(name)} mixes the units {named(column.mixed_units)}, so it is not read as numbers. "
                 "Write it in one unit."
             )
         if self.kinds[name] == "category" and len(cells):
-            cells, changes = merged_spellings(cells)
+            merged, changes = merged_spellings(column.parsed)
             if changes:
+                cells = merged
                 merges = (f"{quoted(old)} as {quoted(new)}" for old, new in changes.items())
                 self.notes.append(f"In {quoted(name)}, read {listed(merges, most=3)}.")
         if not column.present.all():
@@ -254,7 +248,5 @@ def typed_table(name: str, cells: Sequence[str]) -> Table:
     numbers = parse_numbers(pa.array(cells, pa.string()))
     values = numbers.by_mark[agreed([numbers.proven_marks]) or "."]
     if numbers.readable.all() and len(set(values)) == len(cells):
-        return Table(
-            pd.DataFrame({name: values}), {name: "number"}, {name: numbers.unit} if numbers.unit else {}
-        )
+        return Table(pd.DataFrame({name: values}), {name: "number"}, {name: numbers.unit} if numbers.unit else {})
     return Table(pd.DataFrame({name: list(cells)}), {name: "category"}, {})

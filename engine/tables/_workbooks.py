@@ -96,9 +96,7 @@ def _open_document_extents(archive: zipfile.ZipFile) -> Iterator[tuple[int, int]
 def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
     if name is not None:
         if name not in workbook.sheet_names:
-            raise InputError(
-                f"There is no sheet {quoted(name)}. The sheets are {named(workbook.sheet_names)}."
-            )
+            raise InputError(f"There is no sheet {quoted(name)}. The sheets are {named(workbook.sheet_names)}.")
         return workbook.get_sheet_by_name(name)
     visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     longest = None

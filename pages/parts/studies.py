@@ -45,9 +45,7 @@ def open_study() -> StudyRow | None:
 
 def new_study(name: str) -> StudyRow:
     """For a study that the user has not named."""
-    return add_study(
-        database(), unused_name(shortened(name, 80), [study.name for study in list_studies(database())])
-    )
+    return add_study(database(), unused_name(shortened(name, 80), [study.name for study in list_studies(database())]))
 
 
 def choose(study_name: str | None, **more: object) -> None:

@@ -3,14 +3,7 @@
 import streamlit as st
 
 from engine._wording import counted
-from engine.study._catalogue import (
-    StudyRow,
-    add_study,
-    delete_study,
-    last_changed,
-    list_studies,
-    rename_study,
-)
+from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
 from pages.parts import studies
 from pages.parts.text import explained, plain
 
@@ -33,8 +26,7 @@ def draw_list() -> None:
         with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"study-{study.id}"):
             changed = last_changed(studies.database(), study).astimezone()
             st.markdown(
-                f"**{plain(study.name)}**  \n:small[Last changed {changed.day} {changed:%b %Y, %H:%M}]",
-                width="stretch",
+                f"**{plain(study.name)}**  \n:small[Last changed {changed.day} {changed:%b %Y, %H:%M}]", width="stretch"
             )
             if st.button("Open", key=f"open-{study.id}"):
                 studies.go_to(study.name)

@@ -63,9 +63,7 @@ def _read(slot: str, name: str, file_id: str, raw: bytes) -> ChosenTable | None:
     with st.expander("Correct how it was read"):
         rows_box, columns_box = st.container(horizontal=True), st.container()
     key = f"{slot}-{file_id}"
-    encoding = (
-        rows_box.text_input("Text encoding", key=f"{key}-encoding", placeholder="Automatic").strip() or None
-    )
+    encoding = rows_box.text_input("Text encoding", key=f"{key}-encoding", placeholder="Automatic").strip() or None
     with result, explained():
         grid = _grid(slot, key, raw, encoding)
         key = f"{key}-{grid.sheet}-{encoding}"
@@ -108,9 +106,7 @@ def _reading(slot: str, key: str, grid: Grid, corrections: Corrections) -> Readi
 
 
 def _row_corrections(key: str) -> Corrections:
-    header_row = st.number_input(
-        "Header row (0 if none)", 0, value=None, key=f"{key}-header", placeholder="Automatic"
-    )
+    header_row = st.number_input("Header row (0 if none)", 0, value=None, key=f"{key}-header", placeholder="Automatic")
     last_row = st.number_input("Last row of data", 1, value=None, key=f"{key}-last", placeholder="Automatic")
     return Corrections(header_row, last_row)
 
@@ -121,11 +117,7 @@ def _column_corrections(key: str, table: Table) -> tuple[list[str], dict[str, Ki
     kinds = list(get_args(Kind))
     types = {
         name: right.selectbox(
-            f"Read {plain(name)} as",
-            kinds,
-            kinds.index(table.kinds[name]),
-            _KINDS.get,
-            key=f"{key}-type-{name}",
+            f"Read {plain(name)} as", kinds, kinds.index(table.kinds[name]), _KINDS.get, key=f"{key}-type-{name}"
         )
         for name in right.multiselect("Change the type of columns", list(table.kinds), key=f"{key}-retyped")
     }
@@ -147,9 +139,7 @@ def _preview(table: Table, reading: Reading | None = None) -> None:
     frame = table.frame
     account = f"**{counted(len(frame), 'row')} and {counted(len(frame.columns), 'column')}.**"
     if reading is not None:
-        account += (
-            f" The header is row {reading.header_row}." if reading.header_row else " There is no header."
-        )
+        account += f" The header is row {reading.header_row}." if reading.header_row else " There is no header."
         account += "".join(f" {plain(note)}" for note in reading.notes[:_MOST_NOTES])
     st.markdown(account)
     if reading is not None and reading.cautions:
@@ -161,8 +151,7 @@ def _preview(table: Table, reading: Reading | None = None) -> None:
     summary = {
         "Column": list(frame),
         "Type": [
-            _KINDS[table.kinds[name]] + (f" ({table.units[name]})" if name in table.units else "")
-            for name in frame
+            _KINDS[table.kinds[name]] + (f" ({table.units[name]})" if name in table.units else "") for name in frame
         ],
         "Blanks": [int(frame[name].isna().sum()) for name in frame],
     }

@@ -36,12 +36,8 @@ def _review(view: View, interview: Interview) -> None:
     at_odds = disagreements(interview).index.tolist()
     total = counted(len(interview.fit.wins), "answer")
     if at_odds:
-        st.subheader(
-            f"{len(at_odds)} of {total} {'goes' if len(at_odds) == 1 else 'go'} against the ranking."
-        )
-        st.markdown(
-            "Each may be a slip, or a reason that the attributes do not capture. The furthest out come first."
-        )
+        st.subheader(f"{len(at_odds)} of {total} {'goes' if len(at_odds) == 1 else 'go'} against the ranking.")
+        st.markdown("Each may be a slip, or a reason that the attributes do not capture. The furthest out come first.")
     else:
         st.subheader(f"The ranking agrees with {'the' if len(interview.fit.wins) == 1 else 'all'} {total}.")
     table = answers_export(interview)
@@ -52,9 +48,7 @@ def _review(view: View, interview: Interview) -> None:
             f"{n}. {shortened(a, 30)} or {shortened(b, 30)}"
             for n, a, b in table[["Number", "First", "Second"]].to_numpy()
         ]
-        position = st.selectbox(
-            "Answer to look at", order, format_func=pairs.__getitem__, key=f"review-{view.key}"
-        )
+        position = st.selectbox("Answer to look at", order, format_func=pairs.__getitem__, key=f"review-{view.key}")
         answer = interview.answers[position]
         draw_cards(view, interview, answer.first, answer.second)
         key = f"change-{view.key}-{position}-{answer}"
@@ -70,9 +64,7 @@ def _review(view: View, interview: Interview) -> None:
             ),
         )
     with right:
-        table.insert(
-            1, "Against the ranking", ["yes" if flagged else "" for flagged in table.index.isin(at_odds)]
-        )
+        table.insert(1, "Against the ranking", ["yes" if flagged else "" for flagged in table.index.isin(at_odds)])
         show_table(table.loc[order], alt="All answers")
         table_downloads("answers", {"Answers": lambda: answers_export(interview)})
 
@@ -104,9 +96,7 @@ def _import(view: View, interview: Interview) -> None:
         verdicts = imported_answers(chosen.table.frame, ids, first=first, second=second, answer=answer)
         new = not_yet_given(verdicts, interview.answers)
         if len(new) < len(verdicts):
-            st.info(
-                f"Already stored: {len(verdicts) - len(new):,} of this table's {counted(len(verdicts), 'answer')}."
-            )
+            st.info(f"Already stored: {len(verdicts) - len(new):,} of this table's {counted(len(verdicts), 'answer')}.")
         if new:
             st.button(
                 f"Import {counted(len(new), 'answer')}",

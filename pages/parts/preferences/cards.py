@@ -24,8 +24,7 @@ def draw_cards(view: View, interview: Interview, first: int, second: int) -> Non
         names = [f"Option {name}" for name in names]
     title_lines = min(_lines(options.index.to_series()), 2)
     cards = [
-        [f'<div class="name" style="min-height: {1.25 * title_lines + 0.3}em">{escape(name)}</div>']
-        for name in names
+        [f'<div class="name" style="min-height: {1.25 * title_lines + 0.3}em">{escape(name)}</div>'] for name in names
     ]
     columns = [name for name in options if name not in mentions]
     lengths = {name: _longest(options[name]) for name in columns}
@@ -41,9 +40,7 @@ def draw_cards(view: View, interview: Interview, first: int, second: int) -> Non
                 card.append(f'<p class="text" style="min-height: {room:.1f}em">{heading}{marked}</p>')
             else:
                 style = "row differs" if values[0] != values[1] else "row"
-                card.append(
-                    f'<div class="{style}"><span>{escape(name)}</span><span>{escape(value)}</span></div>'
-                )
+                card.append(f'<div class="{style}"><span>{escape(name)}</span><span>{escape(value)}</span></div>')
     html = "".join(
         f'<section class="card" aria-label="{side} option" style="grid-row: span {len(card)}">{"".join(card)}</section>'
         for side, card in zip(("First", "Second"), cards, strict=True)
@@ -64,6 +61,4 @@ def _marked(text: str, patterns: list[str]) -> str:
     if not patterns:
         return escape(text)
     pieces = re.split(f"({'|'.join(patterns)})", text)
-    return "".join(
-        f"<mark>{escape(piece)}</mark>" if odd % 2 else escape(piece) for odd, piece in enumerate(pieces)
-    )
+    return "".join(f"<mark>{escape(piece)}</mark>" if odd % 2 else escape(piece) for odd, piece in enumerate(pieces))

@@ -29,7 +29,7 @@ def _draw(view: View) -> None:
     interview = view.read()
     question, status = interview.ask(), progress(interview)
     left, right = st.columns([9, 11], gap="medium")
-    with left, st.container(key="question"):
+    with left, st.container(key="pair"):
         if question is None:
             st.success("Every pair has been asked. There is nothing more to compare.")
         else:
@@ -115,8 +115,6 @@ def _tree_panel(view: View, interview: Interview, *, is_finished: bool) -> None:
             help="Seeing the rules can sway the answers.",
         )
     if hidden and not is_finished:
-        st.info(
-            "The tree is hidden, so that it cannot sway the answers. Switch it back on when you have finished."
-        )
+        st.info("The tree is hidden, so that it cannot sway the answers. Switch it back on when you have finished.")
     else:
         draw_tree(interview)

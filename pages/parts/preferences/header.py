@@ -31,12 +31,8 @@ def draw(study: StudyRow, listings: list[Listing]) -> View:
     title.title(plain(listing.name))
 
     with menu:
-        st.caption(
-            f"Goal: {_GOALS[elicitation.settings.goal]}. Model: {_MODELS[elicitation.settings.model]}."
-        )
-        st.button(
-            "New question", on_click=lambda: st.session_state.update(adding_question=True), width="stretch"
-        )
+        st.caption(f"Goal: {_GOALS[elicitation.settings.goal]}. Model: {_MODELS[elicitation.settings.model]}.")
+        st.button("New question", on_click=lambda: st.session_state.update(adding_question=True), width="stretch")
         if st.button("Reword this question", width="stretch"):
             _reword(study, listing)
         if st.button("Delete this question", width="stretch"):
@@ -71,9 +67,7 @@ def _reword(study: StudyRow, listing: Listing) -> None:
         name = st.text_input("Question", listing.name)
         st.caption("The answers given so far are kept, so keep the meaning too.")
         if st.form_submit_button("Save", type="primary"):
-            studies.choose(
-                study.name, question=studies.contents(study.id).rename_elicitation(listing.id, name)
-            )
+            studies.choose(study.name, question=studies.contents(study.id).rename_elicitation(listing.id, name))
             st.rerun()
 
 

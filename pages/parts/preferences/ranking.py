@@ -31,8 +31,7 @@ def draw(view: View) -> None:
     for caution in cautions(interview):
         st.warning(plain(caution))
     table_downloads(
-        "ranking",
-        {"Ranking": lambda: ranking_export(ranking, options), "Answers": lambda: answers_export(interview)},
+        "ranking", {"Ranking": lambda: ranking_export(ranking, options), "Answers": lambda: answers_export(interview)}
     )
 
     left, right = st.columns(2, gap="medium")
@@ -62,8 +61,7 @@ def _names(interview: Interview, ranking: pd.DataFrame) -> list[str]:
         return list(map(str, ranking.index))
     rows = space.options.loc[ranking.index].to_dict("records")
     return [
-        ", ".join(f"{name} {shown(value, space.units.get(name, ''))}" for name, value in row.items())
-        for row in rows
+        ", ".join(f"{name} {shown(value, space.units.get(name, ''))}" for name, value in row.items()) for row in rows
     ]
 
 
@@ -75,9 +73,7 @@ def _finding(interview: Interview, ranking: pd.DataFrame) -> str:
     if len(leaders) > 1:
         return f"{len(leaders):,} options share first place: {names}."
     worst = leaders["rank_high"].iloc[0]
-    return f"{names} comes first" + (
-        f", but its true place could be as low as {worst:,}." if worst > 1 else "."
-    )
+    return f"{names} comes first" + (f", but its true place could be as low as {worst:,}." if worst > 1 else ".")
 
 
 def _basis(interview: Interview, ranking: pd.DataFrame) -> str:

@@ -47,9 +47,7 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
         help="The option they pick is the one that moves up. For example: Which patient message is more urgent?",
     )
     goals = list(_GOALS)
-    goal = right.radio(
-        "What do you want to find?", goals, goals.index(draft.goal), _GOALS.__getitem__, horizontal=True
-    )
+    goal = right.radio("What do you want to find?", goals, goals.index(draft.goal), _GOALS.__getitem__, horizontal=True)
     hide_tree = st.checkbox("Hide the tree until the end, so that it cannot sway the answers")
     with st.expander("Advanced"):
         settings = _advanced(goal)

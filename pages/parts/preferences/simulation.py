@@ -10,7 +10,7 @@ from engine.preferences._presses import undo_of
 from engine.preferences._progress import BUDGET
 from pages.parts.preferences.view import View
 
-PACE_SECONDS = 0.25
+PACE_SECONDS = 0.15
 
 
 def is_playing(view: View) -> bool:

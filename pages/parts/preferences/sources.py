@@ -22,9 +22,7 @@ from pages.parts.table_step import ChosenTable, table_step
 from pages.parts.text import plain
 
 T = TypeVar("T")
-_EXAMPLE = (
-    "Name,Price,Weight,Battery\nAlder,$900,1.2 kg,long\nBirch,$650,1.9 kg,short\nCedar,$780,1.4 kg,long"
-)
+_EXAMPLE = "Name,Price,Weight,Battery\nAlder,$900,1.2 kg,long\nBirch,$650,1.9 kg,short\nCedar,$780,1.4 kg,long"
 _EASY_ATTRIBUTES = 12
 _MOST_LEVELS_OFFERED = 12
 
@@ -38,9 +36,7 @@ class Draft:
 
 
 def from_table(study: Contents | None) -> Draft | None:
-    st.markdown(
-        "One row for each option, and a column for each thing that matters: price, size, a description."
-    )
+    st.markdown("One row for each option, and a column for each thing that matters: price, size, a description.")
     chosen = table_step("options", example=_EXAMPLE, study=study)
     if chosen is None:
         return None
@@ -83,11 +79,7 @@ def from_table(study: Contents | None) -> Draft | None:
 
 def from_levels(_study: Contents | None) -> Draft | None:
     st.markdown("Every combination of the levels becomes an option.")
-    hints = [
-        ("Price", "$10, $20, $30"),
-        ("Delivery", "next day, within a week"),
-        ("Warranty", "none, 1 year, 3 years"),
-    ]
+    hints = [("Price", "$10, $20, $30"), ("Delivery", "next day, within a week"), ("Warranty", "none, 1 year, 3 years")]
     rows = []
     for row in range(_row_count("levels", start=3, most=20)):
         left, right = st.columns([1, 3])
@@ -133,16 +125,12 @@ def from_ranges(_study: Contents | None) -> Draft | None:
         boxes = st.columns([3, 2, 2, 2, 2])
         name = (
             boxes[0]
-            .text_input(
-                f"Setting {row + 1}", key=f"range-{row}", placeholder="" if row else "Room temperature"
-            )
+            .text_input(f"Setting {row + 1}", key=f"range-{row}", placeholder="" if row else "Room temperature")
             .strip()
         )
         low, high, step = (
             box.number_input(label, value=None, format="%g", key=f"{label}-{row}", placeholder=hint)
-            for box, label, hint in zip(
-                boxes[1:4], ("Lowest", "Highest", "Step"), ("", "", "Automatic"), strict=True
-            )
+            for box, label, hint in zip(boxes[1:4], ("Lowest", "Highest", "Step"), ("", "", "Automatic"), strict=True)
         )
         unit = boxes[4].text_input("Unit", key=f"unit-{row}").strip()
         if name and low is not None and high is not None:
@@ -191,16 +179,12 @@ def _directions(table: Table, attributes: list[str], key: str) -> dict[str, Way]
         for level in found
     ]
     with st.expander("Say which way is better (optional)"):
-        st.caption(
-            "This gives the model a head start. Answers that go the other way overrule it, and are pointed out."
-        )
+        st.caption("This gives the model a head start. Answers that go the other way overrule it, and are pointed out.")
         left, middle, right = st.columns(3)
         higher = left.multiselect("Higher (or later) is better", ordered, key=f"higher-{key}")
         lower = middle.multiselect(
             "Lower (or earlier) is better", [n for n in ordered if n not in higher], key=f"lower-{key}"
         )
-        best = right.multiselect(
-            "Best levels, from the top down", levels, format_func=": ".join, key=f"best-{key}"
-        )
+        best = right.multiselect("Best levels, from the top down", levels, format_func=": ".join, key=f"best-{key}")
     directions: dict[str, Way] = dict.fromkeys(higher, "higher") | dict.fromkeys(lower, "lower")
     return directions | {name: [level for other, level in best if other == name] for name, _ in best}

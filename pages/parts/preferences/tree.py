@@ -15,7 +15,7 @@ def draw_tree(interview: Interview) -> None:
         st.graphviz_chart(tree_graph(interview.tree), alt=str(interview.tree))
     st.caption(
         "Read from the left; a blue line leads to the preferred side. Each last box gives its options' value in "
-        "points (0 is average), ± a 90% interval."
+        "points (0 is average), with a 90% interval."
     )
 
 

@@ -43,9 +43,7 @@ class View:
 
 def ranking_of(interview: Interview, *, follow_tree: bool = False) -> pd.DataFrame:
     with st.spinner("Working out the ranking…"):
-        return remembered(
-            "ranking", (interview, follow_tree), lambda: ranking(interview.fit, follow_tree=follow_tree)
-        )
+        return remembered("ranking", (interview, follow_tree), lambda: ranking(interview.fit, follow_tree=follow_tree))
 
 
 def has_answers(interview: Interview, *, then: str) -> bool:

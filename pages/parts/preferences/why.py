@@ -24,20 +24,14 @@ def draw(view: View) -> None:
     offered = list(ids)[:_OFFERED]
     runner_up = min(int((ranking["rank"] == 1).sum()), len(offered) - 1)
     names = [
-        column.selectbox(
-            label, offered, index, key=f"why-{label}-{view.key}", accept_new_options=len(ids) > _OFFERED
-        )
+        column.selectbox(label, offered, index, key=f"why-{label}-{view.key}", accept_new_options=len(ids) > _OFFERED)
         for column, label, index in zip(st.columns(2), ("One option", "Another"), (0, runner_up), strict=True)
     ]
     with explained():
         known = matched(names, ids)
         if unknown := [name for name in names if name not in known]:
-            raise InputError(
-                f"There is no option {quoted(unknown[0])}. Type its name as the ranking spells it."
-            )
-        higher, lower = sorted(
-            (ids[known[name]] for name in names), key=lambda option: -ranking.at[option, "value"]
-        )
+            raise InputError(f"There is no option {quoted(unknown[0])}. Type its name as the ranking spells it.")
+        higher, lower = sorted((ids[known[name]] for name in names), key=lambda option: -ranking.at[option, "value"])
         if higher == lower:
             st.info("Choose two different options.")
             return
@@ -46,15 +40,11 @@ def draw(view: View) -> None:
         if ranking.at[higher, "rank"] == ranking.at[lower, "rank"]:
             st.subheader(f"The model cannot tell {plain(quoted(higher))} from {plain(quoted(lower))}.")
         else:
-            st.subheader(
-                f"{plain(quoted(higher))} is {parts['points'].sum():.2f} points above {plain(quoted(lower))}."
-            )
+            st.subheader(f"{plain(quoted(higher))} is {parts['points'].sum():.2f} points above {plain(quoted(lower))}.")
             chance = min(chance_of_order(interview.fit, *rows), 0.99)
             st.markdown(f"The model gives that order a {chance:.0%} chance of being right.")
         left, right = st.columns([9, 11], gap="medium")
         with left:
             draw_cards(view, interview, *rows)
         with right:
-            chart(
-                difference_chart(parts[parts["points"].abs() > 1e-9]), key="why", alt="The parts of the gap"
-            )
+            chart(difference_chart(parts[parts["points"].abs() > 1e-9]), key="why", alt="The parts of the gap")

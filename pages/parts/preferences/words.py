@@ -37,14 +37,7 @@ def _dialog(view: View, columns: list[str]) -> None:
             st.rerun()
     for name, mention in space.mention_names.items():
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(
-                f"{plain(name)} ({counted(int(space.options[name].sum()), 'option')})", width="stretch"
-            )
-            st.button(
-                "Remove",
-                f"remove-{name}",
-                on_click=view.elicitation.change_mentions,
-                kwargs={"remove": mention},
-            )
+            st.markdown(f"{plain(name)} ({counted(int(space.options[name].sum()), 'option')})", width="stretch")
+            st.button("Remove", f"remove-{name}", on_click=view.elicitation.change_mentions, kwargs={"remove": mention})
     if ideas := remembered("words", (view.listing.id, column), lambda: common_words(space.table[column])):
         st.caption(f"Words that recur in this text: {plain(', '.join(ideas))}.")

@@ -8,9 +8,7 @@ down_revision = None
 
 
 def _owner() -> sa.Column[str]:
-    return sa.Column(
-        "study_id", sa.String(32), sa.ForeignKey("studies.id", ondelete="CASCADE"), nullable=False
-    )
+    return sa.Column("study_id", sa.String(32), sa.ForeignKey("studies.id", ondelete="CASCADE"), nullable=False)
 
 
 def upgrade() -> None:
