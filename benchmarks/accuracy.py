@@ -36,7 +36,12 @@ def _peer(run: int) -> tuple[float, float, int, float]:
         if number >= _OPENING:
             peer.fit(points, duels, hyperparameters=number % 5 == 0)
     values = peer.means(points)
-    return rank_of_pick(values, person.utility), tau(values, person.utility), ANSWERS - len(set(map(frozenset, duels))), np.nan
+    return (
+        rank_of_pick(values, person.utility),
+        tau(values, person.utility),
+        ANSWERS - len(set(map(frozenset, duels))),
+        np.nan,
+    )
 
 
 def _row(name: str, results: np.ndarray) -> dict[str, str]:
@@ -53,7 +58,13 @@ def _row(name: str, results: np.ndarray) -> dict[str, str]:
 
 
 def main() -> None:
-    forms: list[tuple[Model, Goal]] = [("hybrid", "both"), ("hybrid", "best"), ("hybrid", "rank"), ("tree", "both"), ("tree", "best")]
+    forms: list[tuple[Model, Goal]] = [
+        ("hybrid", "both"),
+        ("hybrid", "best"),
+        ("hybrid", "rank"),
+        ("tree", "both"),
+        ("tree", "best"),
+    ]
     results = {f"{model}, {goal}": np.array([_ours(model, goal, run) for run in range(RUNS)]) for model, goal in forms}
     results["BoTorch `PairwiseGP`, EUBO"] = np.array([_peer(run) for run in range(_PEER_RUNS)])
     print_table("Accuracy", [_row(name, rows) for name, rows in results.items()])

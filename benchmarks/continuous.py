@@ -81,7 +81,13 @@ def _random_pairs(problem: Problem, run: int) -> float:
     points = np.random.default_rng(run).random((2 * _ANSWERS, problem.dimensions))
     regrets = problem.regret(points)
     answers = tuple(
-        Answer(row, row + 1, "first" if regrets[row] < regrets[row + 1] else "second", None, tuple(map(tuple, points[row : row + 2])))
+        Answer(
+            row,
+            row + 1,
+            "first" if regrets[row] < regrets[row + 1] else "second",
+            None,
+            tuple(map(tuple, points[row : row + 2])),
+        )
         for row in range(0, len(points), 2)
     )
     values = Interview(RangeSpace.checked(_ranges(problem)), Settings("best"), answers).fit.means

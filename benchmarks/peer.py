@@ -31,7 +31,9 @@ class PeerModel:
     def fit(self, points: np.ndarray, duels: list[tuple[int, int]], *, hyperparameters: bool) -> None:
         seen, comparisons = np.unique(duels, return_inverse=True)
         kernel = None if self.model is None or hyperparameters else self.model.covar_module
-        self.model = PairwiseGP(torch.tensor(points[seen]), torch.tensor(comparisons.reshape(-1, 2)), covar_module=kernel)
+        self.model = PairwiseGP(
+            torch.tensor(points[seen]), torch.tensor(comparisons.reshape(-1, 2)), covar_module=kernel
+        )
         if hyperparameters:
             try:
                 fit_gpytorch_mll(PairwiseLaplaceMarginalLogLikelihood(self.model.likelihood, self.model))

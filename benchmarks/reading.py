@@ -52,4 +52,6 @@ def main() -> None:
             )
     print_table("Reading a CSV", rows)
     growth = ours[1_000_000] / ours[100_000]
-    print(f"\nTen times the rows take {growth:.1f} times as long (linear, taken as at most 12: {verdict(growth <= 12)}).")
+    print(
+        f"\nTen times the rows take {growth:.1f} times as long (linear, taken as at most 12: {verdict(growth <= 12)})."
+    )

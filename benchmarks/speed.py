@@ -44,7 +44,8 @@ def main() -> None:
         people = [make_person(run, count=count) for run in range(3)]
         times, duels = zip(*map(_ours, people), strict=True)
         refitted, fixed = (
-            np.mean([_peer(*each, hyperparameters=refit) for each in zip(people, duels, strict=True)]) for refit in (True, False)
+            np.mean([_peer(*each, hyperparameters=refit) for each in zip(people, duels, strict=True)])
+            for refit in (True, False)
         )
         ours = np.mean(times)
         rows.append(

@@ -31,7 +31,12 @@ def rows_figure(names: list[str], *, axis_title: str, row_height: int = 28) -> g
             "font": {"color": INK, "size": 14},
             "showlegend": False,
             "dragmode": False,
-            "xaxis": {"title": {"text": axis_title, "font": {"size": 14}}, "zerolinecolor": LINE, "gridcolor": PAPER, "automargin": True},
+            "xaxis": {
+                "title": {"text": axis_title, "font": {"size": 14}},
+                "zerolinecolor": LINE,
+                "gridcolor": PAPER,
+                "automargin": True,
+            },
             "yaxis": {
                 "tickvals": list(range(len(names))),
                 "ticktext": names,

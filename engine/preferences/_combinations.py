@@ -20,6 +20,8 @@ _MOST_COMBINATIONS = 10 * MAX_OPTIONS
 def typed_levels(text: str) -> list[str]:
     """Levels separated by semicolons or, failing those, by commas that are not inside a number like 1,500."""
     pieces = text.split(";") if ";" in text else re.split(r"(?<!\d),|,(?!\d{3}(?!\d))", text)
+    if len(pieces) == 1:  # one level would be no attribute, so 100,200 is two
+        pieces = text.split(",")
     levels: dict[str, str] = {}
     for piece in filter(None, map(str.strip, pieces)):
         levels.setdefault(folded(piece), piece)
@@ -52,10 +54,9 @@ def combinations(levels: Mapping[str, Sequence[str]], ruled_out: Sequence[Sequen
     if not kept.any():
         raise InputError("Every combination is ruled out. Remove one of the exclusions.")
 
-    columns, kinds, units = {}, {}, {}
-    for name, values in levels.items():
-        typed = typed_table(name, values)
-        columns[name] = typed.frame[name].take(codes[name][kept]).array
-        kinds |= typed.kinds
-        units |= typed.units
-    return Table(pd.DataFrame(columns), kinds, units)
+    typed = {name: typed_table(name, values) for name, values in levels.items()}
+    return Table(
+        pd.DataFrame({name: table.frame[name].take(codes[name][kept]).array for name, table in typed.items()}),
+        {name: table.kinds[name] for name, table in typed.items()},
+        {name: table.units[name] for name, table in typed.items() if table.units},
+    )

@@ -139,14 +139,15 @@ class Interview:
         goal: Goal = self.settings.goal
         if goal == "both":
             goal = "rank" if (len(self.answers) - self.opening_length) % 2 else "best"
-        sides = slice(None, None, rng.choice([1, -1]))
+        left = int(rng.integers(2))
         if isinstance(self.space, TableSpace):
             rows = next_rows(self.space, self.fit, self.pairs, goal, rng)
-            return None if rows is None else Question(rows[sides][0], rows[sides][1])
+            return None if rows is None else Question(rows[left], rows[1 - left])
         if (points := next_points(self.space, self.fit, self.pairs, goal, rng)) is None:
             return None
-        new_points = tuple(point for point in points[sides] if point not in self.space.shown)
-        first, second = map((self.space.shown + new_points).index, points[sides])
+        points = points[left], points[1 - left]
+        new_points = tuple(point for point in points if point not in self.space.shown)
+        first, second = map((self.space.shown + new_points).index, points)
         return Question(first, second, new_points)
 
     def row_of(self, option: Hashable) -> int:

@@ -80,7 +80,9 @@ def sentences(tree: Tree) -> list[str]:
     result = []
     for *above, branch in paths(tree):
         if branch.wins > branch.losses:
-            where = f"Where {listed((f'“{step.condition}”' for step in above), most=len(above))}" if above else "Overall"
+            where = (
+                f"Where {listed((f'“{step.condition}”' for step in above), most=len(above))}" if above else "Overall"
+            )
             result.append(
                 f"{where}, prefer “{branch.condition}”{_equally(branch)}. "
                 f"{counted(branch.wins, 'answer')} for, {branch.losses} against."
@@ -120,7 +122,7 @@ def _same_cuts(fit: Fit, split: int, rows: np.ndarray, passing: np.ndarray) -> l
     sample = rows[:: len(rows) // 100 + 1]
     agreement = splits.passes(bins[:, sample]) == passing[sample, None]
     found: dict[int, tuple[str, str]] = {}
-    for other in np.flatnonzero(agreement.all(axis=0) | ~agreement.any(axis=0)):
+    for other in np.flatnonzero(agreement.all(axis=0) | ~agreement.any(axis=0)).tolist():
         attribute = splits.attribute[other]
         if attribute != splits.attribute[split] and attribute not in found:
             same = (splits.passes_one(other, bins) == passing)[rows]

@@ -45,7 +45,9 @@ def examine(cells: pa.Array, kind: Kind | None) -> Column:
         cells = cells.filter(present)
     if kind is not None:
         parsers = {"number": parse_numbers, "date": parse_dates}
-        return Column(cells, present, parsers[kind](cells) if kind in parsers and len(cells) else cells.dictionary_encode())
+        return Column(
+            cells, present, parsers[kind](cells) if kind in parsers and len(cells) else cells.dictionary_encode()
+        )
 
     sample = _without_no_value(
         cells.take(np.unique(np.linspace(0, len(cells), _SAMPLE, False, dtype=int))[: len(cells)])
@@ -58,7 +60,12 @@ def examine(cells: pa.Array, kind: Kind | None) -> Column:
         numbers = parse_numbers(cells)
         if _has_few_strays(cells, numbers.readable):
             return Column(cells, present, numbers)
-        return Column(cells, present, cells.dictionary_encode(), (numbers.unit, *numbers.other_units) if numbers.other_units else ())
+        return Column(
+            cells,
+            present,
+            cells.dictionary_encode(),
+            (numbers.unit, *numbers.other_units) if numbers.other_units else (),
+        )
     return Column(cells, present, cells.dictionary_encode())
 
 
@@ -95,7 +102,7 @@ def text_kind(cells: pa.DictionaryArray) -> Kind:
 
 
 def merged_spellings(encoded: pa.DictionaryArray) -> tuple[pa.Array, dict[str, str]]:
-    """Give levels that differ only in case, spacing or a full stop their commonest spelling. Also returns the changes."""
+    """Levels that differ only in case, spacing or a full stop get the commonest spelling. Also returns the changes."""
     spellings = encoded.dictionary.to_pandas()
     folded = spellings.str.normalize("NFKC").str.lower().str.replace(r"\s+", " ", regex=True).str.removesuffix(".")
     if folded.is_unique:

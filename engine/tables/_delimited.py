@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.csv
+from bs4 import UnicodeDammit
 
 from engine._wording import quoted
 from engine.errors import InputError
@@ -38,7 +38,12 @@ def delimited_grid(raw: bytes, encoding: str | None) -> Grid:
         text = "\n" + text.partition("\n")[2].removesuffix("```")
     sample = text[:_SAMPLE_CHARACTERS]
     if _CONTROL_CHARACTER.search(sample):
-        raise _not_text()
+        raise InputError(
+            "This file is not a table that can be read: it is damaged, of another kind, or text in an unusual "
+            "encoding. Save it as CSV UTF-8 or Excel, or name its encoding."
+        )
+    if len(sample) == len(text) and not sample.strip(f"{_SEPARATORS} \r\n"):
+        return Grid(())
     if _MARKUP.match(sample):
         raise InputError(
             "This file holds a web page, XML or JSON, not a plain table. Open it in a spreadsheet program "
@@ -62,17 +67,8 @@ def _decoded(raw: bytes, encoding: str | None) -> str:
                 f"The file cannot be read with the encoding {quoted(encoding)}. Name another, such as "
                 "cp1250 or shift_jis, or save the file as CSV UTF-8."
             ) from error
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
-        raise _not_text()
-    return str(match)
-
-
-def _not_text() -> InputError:
-    return InputError(
-        "This file is not a table that can be read: it is damaged, of another kind, or text in an unusual "
-        "encoding. Save it as CSV UTF-8 or Excel, or name its encoding."
-    )
+    # Tried in a fixed order, after a byte-order mark. Detectors that weigh the text garble short UTF-8 files.
+    return UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:

@@ -214,7 +214,7 @@ def _notes_below(grid: Grid, rows: np.ndarray, top: _Rows) -> dict[int, str]:
             is_note = marked and row >= set_off_from and _filled(cells[row]) < top.width
         else:
             is_note = (marked or unlike) and (row >= set_off_from or (marked and bool(top.numeric)))
-        if not is_note or _is_value(text) or text in MISSING:
+        if not is_note or (_is_value(text) and not marked) or text in MISSING:
             break
         notes[row] = "a note below the table"
     return notes

@@ -225,7 +225,8 @@ class _Typist:
 
 
 def _account_of_rows(grid: Grid, layout: Layout, corrections: Corrections) -> tuple[list[str], list[str]]:
-    notes, cautions = [], []
+    notes: list[str] = []
+    cautions: list[str] = []
     if layout.header is None and corrections.header_row is None:
         cautions.append(
             f"Row {layout.rows[0] + 1} looks like data, so the table is read without a header. If that row "

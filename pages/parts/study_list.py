@@ -51,7 +51,8 @@ def _rename(study: StudyRow) -> None:
 def _delete(study: StudyRow) -> None:
     questions = counted(len(studies.contents(study.id).elicitations), "question")
     st.markdown(
-        f"**{plain(study.name)}** will be erased, with its tables, its {questions} and every answer. This cannot be undone."
+        f"**{plain(study.name)}** will be erased, with its tables, its {questions} and every answer. "
+        "This cannot be undone."
     )
     with st.container(horizontal=True), explained():
         if st.button("Keep it"):

@@ -117,7 +117,11 @@ def _column_corrections(key: str, table: Table) -> tuple[list[str], dict[str, Ki
     kinds = list(get_args(Kind))
     types = {
         name: right.selectbox(
-            f"Read {plain(name)} as", kinds, kinds.index(table.kinds[name]), _KINDS.get, key=f"{key}-type-{name}"
+            f"Read {plain(name)} as",
+            kinds,
+            kinds.index(table.kinds[name]),
+            _KINDS.__getitem__,
+            key=f"{key}-type-{name}",
         )
         for name in right.multiselect("Change the type of columns", list(table.kinds), key=f"{key}-retyped")
     }

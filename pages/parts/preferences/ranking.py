@@ -52,7 +52,8 @@ def draw(view: View) -> None:
         st.toggle(
             "Make the ranking follow the tree",
             key="follow_tree",
-            help="Orders the tree's last boxes first, and options within each. Easier to defend, and a little less accurate.",
+            help="Orders the tree's last boxes first, and options within each. "
+            "Easier to defend, and a little less accurate.",
         )
 
 

@@ -46,5 +46,6 @@ def draw_controls(view: View, demo: Demo, interview: Interview) -> None:
         st.markdown(f"{demo.hidden_rule} About {SLIP_RATE:.0%} of the answers are slips.")
         if answered:
             st.markdown(
-                f"By that rule, the model's first choice ranks {demo.true_rank_of_leader(interview)} of {len(interview.options)}."
+                f"By that rule, the model's first choice ranks "
+                f"{demo.true_rank_of_leader(interview)} of {len(interview.options)}."
             )

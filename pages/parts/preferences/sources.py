@@ -61,7 +61,8 @@ def from_table(study: Contents | None) -> Draft | None:
     )
     if len(columns) > _EASY_ATTRIBUTES:
         st.info(
-            f"Each card will show {len(columns)} things, which is a lot to weigh. You can leave columns out under **Correct how it was read**."
+            f"Each card will show {len(columns)} things, which is a lot to weigh. "
+            "You can leave columns out under **Correct how it was read**."
         )
     directions = _directions(table, attributes, key)
 

@@ -25,6 +25,7 @@ def draw(view: View) -> None:
     runner_up = min(int((ranking["rank"] == 1).sum()), len(offered) - 1)
     names = [
         column.selectbox(label, offered, index, key=f"why-{label}-{view.key}", accept_new_options=len(ids) > _OFFERED)
+        or ""
         for column, label, index in zip(st.columns(2), ("One option", "Another"), (0, runner_up), strict=True)
     ]
     with explained():

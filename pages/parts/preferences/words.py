@@ -30,7 +30,8 @@ def _dialog(view: View, columns: list[str]) -> None:
     with st.form("words", border=False), explained():
         typed = st.text_input("Words or phrases, with commas between", placeholder="chest pain, breathless")
         st.caption(
-            "Any one of them counts, in any letter case. “bleed” also finds “bleeding”, and “pain” also finds “no pain”."
+            "Any one of them counts, in any letter case. "
+            "“bleed” also finds “bleeding”, and “pain” also finds “no pain”."
         )
         if st.form_submit_button("Add the attribute", type="primary"):
             view.elicitation.change_mentions(add=Mention.typed(column, typed))

@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def storage(tmp_path, monkeypatch):
+    """No test may touch the user's own studies."""
+    url = f"sqlite:///{tmp_path / 'studies.db'}"
+    monkeypatch.setenv("WEIGHPOINT_STORAGE", url)
+    return url
+
+
+@pytest.fixture
+def flats():
+    """Synthetic options."""
+    rng = np.random.default_rng(0)
+    columns = {
+        "rent": rng.integers(500, 2000, 30),
+        "area": rng.uniform(25, 120, 30).round(1),
+        "garden": rng.choice(["yes", "no"], 30),
+        "district": rng.choice(["north", "centre", "south"], 30),
+    }
+    return pd.DataFrame(columns, index=[f"flat {number}" for number in range(30)])
+
+
+@pytest.fixture
+def answer_by():
+    """Answer `count` questions by a function of an option's row."""
+
+    def answer(elicitation, value, count):
+        for _ in range(count):
+            if (pair := elicitation.ask()) is None:
+                break
+            first, second = (value(elicitation.options.loc[option]) for option in pair)
+            elicitation.tell(*pair, "equal" if first == second else "first" if first > second else "second")
+        return elicitation
+
+    return answer

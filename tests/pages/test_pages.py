@@ -1,0 +1,211 @@
+"""The pages without a browser: what each control does to the stored study."""
+
+import shutil
+
+import pandas as pd
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+import app  # noqa: F401  (loaded outside a run, as under a server)
+from engine.study import create_study, load_study
+from engine.study._catalogue import list_studies
+from engine.study._database import Database
+from pages.parts.preferences import compare
+
+QUESTION = "Which option do you prefer?"
+TABS = [
+    "Which is best?",
+    "By what rules?",
+    "Why is one above another?",
+    "What was answered?",
+    "How would others score?",
+]
+
+
+class User:
+    def __init__(self, app_test):
+        self.app = app_test
+
+    def run(self):
+        self.app.run()
+        assert not self.app.exception
+        return self
+
+    def find(self, kind, label):
+        return next(widget for widget in getattr(self.app, kind) if widget.label.startswith(label))
+
+    def set(self, kind, label, value):
+        self.find(kind, label).set_value(value)
+        return self.run()
+
+    def press(self, label):
+        self.find("button", label).click()
+        return self.run()
+
+    def open_tab(self, name):
+        self.app.session_state["view"] = name
+        return self.run()
+
+    def paste(self, text):
+        return self.set("radio", "Where is the table?", "Paste or type").set("text_area", "Paste cells", text)
+
+    def reads(self, kind):
+        return " ".join(element.value for element in getattr(self.app, kind)).replace("\\", "").replace("\u2060", "")
+
+
+@pytest.fixture
+def visit(request, monkeypatch, tmp_path):
+    st.cache_resource.clear()
+    monkeypatch.setattr(compare, "_TOO_SOON_SECONDS", 0)
+    # AppTest cannot run an st.App, so a script beside a copy of the pages calls its main().
+    script = tmp_path / "entry.py"
+    script.write_text("from app import main\nmain()")
+    shutil.copytree(
+        request.config.rootpath / "pages", tmp_path / "pages", ignore=shutil.ignore_patterns("parts", "__*")
+    )
+
+    def open_page(page=None, study=None):
+        user = User(AppTest.from_file(script, default_timeout=60))
+        if study:
+            user.app.query_params["study"] = study
+        user.run()
+        if page:
+            user.app.switch_page(f"pages/{page}.py")
+        return user.run()
+
+    return open_page
+
+
+def study_names():
+    return [study.name for study in list_studies(Database())]
+
+
+def test_studies_are_created_renamed_and_deleted_only_on_confirmation(visit):
+    user = visit()
+    user.find("text_input", "Name of a new study").set_value("Ward")
+    user.press("Create")
+    assert study_names() == ["Ward"]
+
+    user = visit().press("Rename")
+    user.find("text_input", "New name").set_value("Clinic")
+    user.press("Save")
+    visit().press("Delete").press("Keep it")
+    assert study_names() == ["Clinic"]
+    visit().press("Delete").press("Delete for good")
+    assert study_names() == []
+
+
+def test_a_typed_table_with_a_doubt_and_corrections(visit):
+    user = visit("preferences").paste("name\tprice\tgrade\tnote\nA\t1,250\t1\tx\nB\t3,125\t2\ty\nC\t2,375\t1\tx")
+    assert not any(button.label == "Start comparing" for button in user.app.button)
+    user.set("radio", "“1", ".").set("multiselect", "Leave out", ["note"])
+    user.set("multiselect", "Change the type", ["grade"]).set("selectbox", "Read grade", "category")
+    user.set("multiselect", "Lower", ["price"]).press("Start comparing")
+    elicitation = load_study(QUESTION).elicitation(QUESTION)
+    assert elicitation.options.to_dict("list") == {
+        "name": list("ABC"),
+        "price": [1250, 3125, 2375],
+        "grade": list("121"),
+    }
+    assert elicitation.ranking().index.tolist() == ["A", "C", "B"]
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"%PDF-1.4", "PDF"), (b"a,b\nx,1\n", "at least 2")])
+def test_an_unusable_file_is_explained_and_nothing_is_stored(visit, content, cause):
+    user = visit("preferences")
+    user.app.file_uploader[0].upload("table.csv", content)
+    assert cause in user.run().reads("error")
+    assert study_names() == []
+
+
+def test_options_from_levels_without_those_ruled_out(visit):
+    user = visit("preferences").set("segmented_control", "They come from", "Attributes and levels")
+    user.set("text_input", "Attribute 1", "Price").set("text_input", "Levels of attribute 1", "$10, $20")
+    user.set("text_input", "Attribute 2", "Speed").set("text_input", "Levels of attribute 2", "slow, fast")
+    user.set("multiselect", "Never together", [("Price", "$10"), ("Speed", "fast")]).press("Start comparing")
+    options = load_study(QUESTION).elicitation(QUESTION).options
+    assert options.to_numpy().tolist() == [[10, "slow"], [20, "slow"], [20, "fast"]]
+
+
+def test_options_from_ranges_with_the_plain_tree(visit):
+    user = visit("preferences").set("segmented_control", "They come from", "Numeric ranges")
+    user.set("text_input", "Setting 1", "Warmth").set("number_input", "Lowest", 26.0).set(
+        "number_input", "Highest", 16.0
+    )
+    assert "lower end first" in user.reads("error")
+    user.set("number_input", "Lowest", 6.0).set("radio", "Model", "tree").press("Start comparing")
+    stored = load_study(QUESTION)._contents.elicitation(QUESTION)
+    assert (stored.settings.model, stored.settings.goal, stored.setup.space.ranges["Warmth"].step) == (
+        "tree",
+        "best",
+        0.1,
+    )
+
+
+@pytest.mark.parametrize("model", ["hybrid", "tree"])
+@pytest.mark.parametrize("form", ["table", "two names", "blanks", "ranges"])
+def test_every_tab_draws_before_and_after_answers(visit, flats, form, model):
+    options = {
+        "table": flats,
+        "two names": pd.DataFrame(index=["tea", "coffee"]),
+        "blanks": pd.DataFrame({"x": [1, None, 1, 4], "same": 1, "empty": None, "kind": ["a", None, "a", "b"]}),
+        "ranges": {"x": (0, 1)},
+    }[form]
+    elicitation = create_study("s").start_elicitation("e", options, model=model)
+    user = visit("preferences", "s")
+    for tab in TABS:
+        assert "No answers yet" in user.open_tab(tab).reads("info")
+    while len(elicitation.answers) < 12 and (pair := elicitation.ask()):
+        elicitation.tell(*sorted(pair), "first")
+    for tab in ["Compare", *TABS]:
+        assert not user.open_tab(tab).app.error
+        assert "No answers yet" not in user.reads("info")
+
+
+def test_answers_are_imported_once_and_can_be_changed(visit, flats):
+    elicitation = create_study("s").start_elicitation("e", flats)
+    user = visit("preferences", "s").open_tab("What was answered?")
+    user.paste("Winner;Loser\nFlat 1;flat 2\nflat 3;flat 4").press("Import 2 answers")
+    assert "Already stored: 2" in user.reads("info")
+    user.set("selectbox", "Answer to look at", 1).set("segmented_control", "The answer given", "equal")
+    assert elicitation.answers.to_numpy().tolist() == [["flat 1", "flat 2", "first"], ["flat 3", "flat 4", "equal"]]
+
+
+def test_new_options_are_scored(visit, flats, answer_by):
+    answer_by(create_study("s").start_elicitation("e", flats), lambda flat: flat["area"], 20)
+    user = visit("preferences", "s").open_tab("How would others score?")
+    user.paste("Name,Rent,Area,Garden,District\nBox,900,26,no,north\nLoft,900,118,no,west")
+    assert user.reads("subheader") == "Best of 2 new options: “Loft”."
+    assert "“west”" in user.reads("warning")
+
+
+def test_the_tree_can_be_hidden_for_every_tab(visit, flats, answer_by):
+    answer_by(create_study("s").start_elicitation("e", flats), lambda flat: flat["area"], 12)
+    user = visit("preferences", "s")
+    assert user.app.get("graphviz_chart")
+    user.set("toggle", "Hide until the end", True)
+    assert not visit("preferences", "s").app.get("graphviz_chart")
+
+
+def test_words_become_an_attribute_half_way(visit):
+    visit().press("Start the patient messages demo")
+    user = visit("preferences", "Demo: patient messages").press("First").press("Use words")
+    user.find("text_input", "Words or phrases").set_value("chest pain, breathless")
+    user.press("Add the attribute")
+    elicitation = load_study("Demo: patient messages").elicitation("Which patient message is more urgent?")
+    assert elicitation.options["mentions chest pain or breathless"].any()
+    assert len(elicitation.answers) == 1
+
+
+def test_a_second_question_reuses_the_table_and_can_be_reworded_and_deleted(visit):
+    visit().press("Start the cars demo")
+    user = visit("preferences", "Demo: cars").press("New question")
+    user.set("radio", "Where is the table?", "From this study").press("Start comparing")
+    contents = load_study("Demo: cars")._contents
+    user = visit("preferences", "Demo: cars").press("Reword")
+    user.find("text_input", "Question").set_value("Which is cheaper to run?")
+    user.press("Save")
+    assert [listing.name for listing in contents.elicitations][1:] == ["Which is cheaper to run?"]
+    visit("preferences", "Demo: cars").press("Delete this question").press("Delete for good")
+    assert [listing.name for listing in contents.elicitations] == ["Which car would you rather have?"]

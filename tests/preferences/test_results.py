@@ -1,0 +1,156 @@
+import io
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.errors import InputError
+from engine.preferences import Elicitation
+from engine.preferences._answers import Answer, Changed
+from engine.preferences._explanations import cautions, difference, disagreements, scorecard, unfamiliar
+from engine.preferences._exports import answers_export, ranking_export
+from engine.preferences._imports import imported_answers, likely_columns, not_yet_given
+from engine.preferences._interview import Interview
+from engine.preferences._presses import answer_to, change_of, undo_of
+from engine.preferences._progress import beats_chance, progress
+from engine.preferences._tree import sentences
+from engine.tables import read_table
+from engine.tables._downloads import as_csv
+
+
+@pytest.fixture
+def interview_of(flats, answer_by):
+    def build(count, value=lambda flat: flat["area"], **options):
+        return answer_by(Elicitation(flats, **options), value, count)._journal.read()
+
+    return build
+
+
+def test_the_parts_of_a_gap_add_up_to_it(interview_of):
+    fit = interview_of(20, directions={"rent": "lower"}).fit
+    for first, second in [(0, 1), (5, 20), *fit.pairs[:3]]:
+        assert difference(fit, first, second)["points"].sum() == pytest.approx(fit.means[first] - fit.means[second])
+
+
+def test_the_scorecard_puts_what_matters_first(interview_of):
+    table = scorecard(interview_of(30, goal="rank").fit)
+    area = table[table["attribute"] == "area"]["points"]
+    assert table["attribute"][0] == "area"
+    assert area.iloc[0] < 0 < area.iloc[-1]
+
+
+def test_rules_count_the_answers_for_and_against():
+    elicitation = Elicitation(pd.DataFrame({"flag": ["yes"] * 4 + ["no"] * 4}))
+    for first, verdict in enumerate(["first", "first", "first", "second"]):
+        elicitation.tell(first, first + 4, verdict)
+    elicitation.tell(0, 5, "equal")
+    assert sentences(elicitation.tree) == ["Overall, prefer “flag: yes”. 3 answers for, 1 against."]
+
+
+def test_a_slip_is_the_answer_most_at_odds_and_can_be_changed(interview_of, flats):
+    interview = interview_of(25, goal="rank")
+    interview = interview.after(interview.answered([(flats["area"].argmin(), flats["area"].argmax(), "first")]))
+    assert disagreements(interview).index[0] == 25
+    assert 25 not in disagreements(interview.after(Changed(25, "second")))
+
+
+def test_a_contradicted_direction_is_pointed_out(interview_of):
+    assert "“area”, lower is better" in cautions(interview_of(25, directions={"area": "lower"}))[0]
+    assert cautions(interview_of(25, directions={"area": "higher"})) == []
+
+
+def test_a_leader_that_is_beaten_on_every_direction_is_pointed_out():
+    elicitation = Elicitation(pd.DataFrame({"price": [1, 2]}, index=["cheap", "dear"]), directions={"price": "lower"})
+    for _ in range(3):
+        elicitation.tell("dear", "cheap", "first")
+    assert cautions(elicitation._journal.read())[-1].startswith("“dear” comes first, yet “cheap”")
+
+
+def test_values_that_no_original_option_had_are_pointed_out(interview_of, flats):
+    notes = unfamiliar(flats.head(2).assign(rent=[600, 9000], district=["NORTH", "west"]), interview_of(0).space)
+    assert ["“rent” lies outside" in notes[0], "has “west” for" in notes[1], len(notes)] == [True, True, 2]
+
+
+def test_a_stop_is_suggested_only_when_there_is_reason(interview_of):
+    assert not progress(interview_of(10, goal="best")).suggests_stop
+    assert not progress(interview_of(39, goal="rank")).suggests_stop
+    assert progress(interview_of(40, goal="rank")).suggests_stop
+
+
+@pytest.mark.parametrize(("goal", "wins", "is_clear"), [("best", 14, False), ("best", 29, True), ("rank", 29, False)])
+def test_a_leader_that_beat_everyone_is_clear(flats, goal, wins, is_clear):
+    elicitation = Elicitation(flats, goal=goal)
+    for other in flats.index[1 : wins + 1]:
+        elicitation.tell("flat 0", other, "first")
+    assert progress(elicitation._journal.read()).leader_is_clear == is_clear
+
+
+def test_forecasts_are_made_before_the_answer_and_decide_the_consistency_check(interview_of):
+    interview = interview_of(12)
+    assert [answer.forecast is None for answer in interview.answers] == [True] * 5 + [False] * 7
+    question = interview.ask()
+    chances = [
+        interview.answered([(question.first, question.second, v)]).answers[0].forecast for v in ("first", "second")
+    ]
+    assert sum(chances) == pytest.approx(1)
+
+    def passes(forecasts):
+        return beats_chance(
+            Interview(interview.start, interview.settings, tuple(Answer(0, 1, "first", f) for f in forecasts))
+        )
+
+    assert [passes([0.9] * 4), passes([0.9] * 5), passes([0.9] * 5 + [0.1] * 5), passes([0.5] * 99)] == [
+        False,
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_press_on_a_stale_page_neither_doubles_nor_undoes_the_unseen(interview_of):
+    shown = interview_of(6)
+    press = partial(answer_to, question=shown.ask(), verdict="first")
+    now = shown.after(press(shown))
+    for stale in (press, partial(undo_of, shown=shown)):
+        with pytest.raises(InputError, match="another tab"):
+            stale(now)
+    assert change_of(now, shown=shown, position=2, verdict="equal") == Changed(2, "equal")
+    assert len(press(shown.after(Changed(0, "equal"))).answers) == 1
+
+
+def test_downloaded_answers_import_again_but_only_once():
+    elicitation = Elicitation(pd.DataFrame({"x": range(4)}, index=["=a", "007", "B, c", "-d"]))
+    for verdict in ("first", "second", "equal", "skip"):
+        elicitation.tell(*elicitation.ask(), verdict)
+    interview = elicitation._journal.read()
+    table = read_table(io.BytesIO(as_csv(answers_export(interview))))
+    first, second, answer = likely_columns(list(table))
+    verdicts = imported_answers(table, interview.options.index, first=first, second=second, answer=answer)
+    assert verdicts == [(a.first, a.second, a.verdict) for a in interview.answers]
+    assert not_yet_given(verdicts + verdicts[:1], interview.answers) == verdicts[:1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdicts"),
+    [
+        ([("b", "a ", "A"), ("A", "C", "tie")], [(1, 0, "second"), (0, 2, "equal")]),
+        ([("B", "C", "Left"), ("C", "B", "2")], [(1, 2, "first"), (2, 1, "second")]),
+    ],
+)
+def test_imported_answers_may_be_spelt_in_several_ways(rows, verdicts):
+    table = pd.DataFrame(rows, columns=["x", "y", "z"])
+    assert imported_answers(table, pd.Index(list("ABC")), first="x", second="y", answer="z") == verdicts
+
+
+def test_a_faulty_import_names_its_rows():
+    table = pd.DataFrame([("A", "Z", "first"), ("A", "A", "first"), ("A", "B", "perhaps")], [2, 3, 4], list("xyz"))
+    with pytest.raises(InputError, match=r"row 2 names “Z”.*row 3 compares.*row 4 has the answer “perhaps”"):
+        imported_answers(table, pd.Index(list("AB")), first="x", second="y", answer="z")
+
+
+def test_the_exported_ranking_keeps_columns_that_are_named_like_ours():
+    elicitation = Elicitation(pd.DataFrame({"Rank": [7, 9]}, index=list("ab")))
+    elicitation.tell("b", "a", "first")
+    table = ranking_export(elicitation.ranking(), elicitation.options)
+    assert np.array_equal(table[["Rank", "Option", "Rank (2)"]], np.array([[1, "b", 9], [2, "a", 7]], object))

@@ -1,0 +1,153 @@
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from engine.errors import InputError, StorageError
+from engine.preferences import Elicitation
+from engine.preferences._words import Mention
+from engine.study import create_study, load_study
+from engine.study._catalogue import delete_study, find_study, list_studies, rename_study
+from engine.study._database import Database, storage_url
+from engine.study._schema import VERSION_TABLE, metadata
+
+
+def area(option):
+    return option["area"]
+
+
+def run_sql(tmp_path, statement):
+    with closing(sqlite3.connect(tmp_path / "studies.db")) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize("form", ["table", "ranges"])
+def test_a_reopened_elicitation_is_the_same_as_one_in_memory(form, flats, answer_by):
+    options = flats if form == "table" else {"rent": (500, 2000, 10), "area": (25, 120)}
+    keywords = {"directions": {"rent": "lower"}, "units": {"rent": "€"}, "max_depth": 3, "random_state": 4}
+    in_memory = (Elicitation if form == "table" else Elicitation.from_ranges)(options, **keywords)
+    for elicitation in (in_memory, create_study("Move").start_elicitation("Which?", options, **keywords)):
+        answer_by(elicitation, area, 14).undo()
+    reopened = load_study("Move").elicitation("Which?")
+    assert (reopened.ask(), reopened.tree) == (in_memory.ask(), in_memory.tree)
+    for view in (lambda e: e.answers, lambda e: e.ranking(), lambda e: e.options):
+        pd.testing.assert_frame_equal(view(reopened), view(in_memory))
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([5, 3, 9]),
+        pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)]),
+        pd.Index(list("xyz"), name="band"),
+    ],
+)
+def test_ids_and_awkward_columns_survive_storage(index):
+    options = pd.DataFrame({"band": pd.cut([1, 6, 9], [0, 5, 10]), 7: [1, "a", None]}, index=index)
+    create_study("s").start_elicitation("e", options).tell(index[0], index[2], "first")
+    reopened = load_study("s").elicitation("e")
+    assert reopened.ranking().index[0] == index[0]
+    assert reopened.options["band"].tolist() == ["(0, 5]", "(5, 10]", "(5, 10]"]
+
+
+def test_options_without_any_column_survive_storage():
+    create_study("s").start_elicitation("e", pd.DataFrame(index=list("abc")))
+    assert load_study("s").elicitation("e").options.index.tolist() == list("abc")
+
+
+def test_each_participant_has_answers_of_their_own(flats):
+    study = create_study("s")
+    study.start_elicitation("e", flats)
+    study.elicitation("e", participant="one").tell("flat 0", "flat 1", "first")
+    assert [len(load_study("s").elicitation("e", participant=name).answers) for name in ("one", "two")] == [1, 0]
+
+
+def test_words_added_half_way_keep_the_answers_and_the_open_question(flats, answer_by):
+    study = create_study("s")
+    options = flats.assign(advert=[f"Flat {n} is {'sunny' if n % 2 else 'dark'}" for n in range(30)])
+    elicitation = answer_by(study.start_elicitation("e", options, goal="rank"), lambda o: "sunny" in o["advert"], 20)
+    answers, question = elicitation.answers, elicitation.ask()
+    load_study("s")._contents.elicitation("e").change_mentions(add=Mention("advert", ("sunny",)))
+    assert str(elicitation.tree).startswith("mentions sunny: yes")
+    assert elicitation.answers.equals(answers)
+    assert elicitation.ask() == question
+
+
+def test_names_are_checked(flats):
+    study = create_study("s")
+    study.start_elicitation("e", flats)
+    for act, cause in [
+        (lambda: create_study(" s "), "already a study"),
+        (lambda: create_study(" "), "needs a name"),
+        (lambda: load_study("t"), "It holds “s”"),
+        (lambda: study.start_elicitation("e", flats), "already asks"),
+        (lambda: study.elicitation("f"), "It has “e”"),
+        (lambda: rename_study(Database(), create_study("u")._contents.id, "s"), "already a study"),
+        (lambda: create_study("v", storage="studies.db"), "database URL"),
+        (lambda: create_study("v", storage="sqlite://"), "in memory"),
+        (lambda: create_study("v", storage="nosuch://x"), "No driver"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            act()
+
+
+def test_deleting_a_study_erases_its_text_and_spares_the_others(flats, tmp_path):
+    kept = create_study("kept").start_elicitation("e", flats)
+    gone = create_study("CONFIDENTIAL").start_elicitation("CONFIDENTIAL?", flats)
+    delete_study(Database(), find_study(Database(), "CONFIDENTIAL").id)
+    assert not any(b"CONFIDENTIAL" in path.read_bytes() for path in tmp_path.iterdir() if path.suffix != ".db-shm")
+    with pytest.raises(InputError, match="has been deleted"):
+        gone.tell("flat 0", "flat 1", "first")
+    kept.tell("flat 0", "flat 1", "first")
+    assert [study.name for study in list_studies(Database())] == ["kept"]
+
+
+def test_a_write_that_fails_is_not_shown_as_saved(flats, tmp_path):
+    elicitation = create_study("s").start_elicitation("e", flats)
+    pair = elicitation.ask()
+    run_sql(tmp_path, "CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT no_such_function(); END")
+    with pytest.raises(StorageError, match="nothing was saved"):
+        elicitation.tell(*pair, "first")
+    assert (len(elicitation.answers), elicitation.ask()) == (0, pair)
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        (f"UPDATE {VERSION_TABLE} SET version_num = '9999'", "newer Weighpoint"),
+        ("UPDATE events SET version = 2", "newer Weighpoint"),
+        ("UPDATE events SET kind = 'unheard_of'", "newer Weighpoint"),
+        ("UPDATE blobs SET content = x'00'", "damaged"),
+    ],
+)
+def test_what_cannot_be_read_whole_is_refused(statement, cause, flats, tmp_path):
+    create_study("s").start_elicitation("e", flats)
+    run_sql(tmp_path, statement)
+    with pytest.raises(StorageError, match=cause):
+        load_study("s").elicitation("e")
+
+
+def test_a_file_that_is_no_database_is_left_alone(tmp_path):
+    (tmp_path / "studies.db").write_text("my notes " * 100)
+    with pytest.raises(StorageError, match="not a database"):
+        create_study("s")
+    assert (tmp_path / "studies.db").read_text() == "my notes " * 100
+
+
+def test_the_default_is_a_file_in_the_users_data_folder(monkeypatch, tmp_path):
+    monkeypatch.delenv("WEIGHPOINT_STORAGE")
+    monkeypatch.setattr("platformdirs.user_data_path", lambda name, **_: tmp_path / "odd name%" / name)
+    create_study("s")
+    assert storage_url(None).database == str(tmp_path / "odd name%" / "weighpoint" / "studies.db")
+    assert load_study("s").name == "s"
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses():
+    with Database().transaction() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, metadata) == []
+        assert [connection.scalar(sa.text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")] == ["wal", 2]

@@ -1,0 +1,130 @@
+import datetime
+import io
+import zipfile
+
+import openpyxl
+import pandas as pd
+import pytest
+import xlwt
+
+from engine.errors import InputError
+from engine.tables import _limits, read_table
+
+FRAME = pd.DataFrame(
+    {
+        "id": ["007", "012", "105"],
+        "dose": [1.125, 2.25, 3.375],
+        "count": [1, 2, 3],
+        "effect": ["None", "Mild", None],
+        "day": pd.to_datetime(["2024-01-02", "2024-03-04", None]).as_unit("us"),
+    }
+)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def saved(book):
+    file = io.BytesIO()
+    book.save(file)
+    return file
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "ods", "parquet"])
+def test_typed_files_keep_their_values(kind, tmp_path):
+    path = tmp_path / f"table.{kind}"
+    if kind == "parquet":
+        FRAME.to_parquet(path)
+    else:
+        FRAME.to_excel(path, index=False, startrow=2, startcol=1)
+    pd.testing.assert_frame_equal(read_table(path.rename(tmp_path / "misnamed.csv")), FRAME)
+
+
+def test_old_excel():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Doses")
+    for row, cells in enumerate([["Title"], ["drug", "dose"], ["A", 1.5], ["B", 2]]):
+        for position, cell in enumerate(cells):
+            sheet.write(row, position, cell)
+    assert read_table(saved(book)).to_dict("list") == {"drug": ["A", "B"], "dose": [1.5, 2]}
+
+
+def test_a_cover_sheet_is_passed_over_and_any_sheet_can_be_chosen():
+    file = saved(workbook(Cover=[["Read me"]], Old=[["a", "b"], [1, 2]], New=[["a", "b"], [3, 4]]))
+    assert read_table(file)["a"].tolist() == [1]
+    assert read_table(file, sheet="New")["a"].tolist() == [3]
+    with pytest.raises(InputError, match="“Cover”, “Old” and “New”"):
+        read_table(file, sheet="Newer")
+
+
+def test_typed_text_among_real_cells_and_merged_cells():
+    book = workbook(
+        Data=[["ward", "cost", "day"], ["North", 1.5, datetime.date(2024, 1, 2)], [None, "2,5", "25/01/2024"]]
+    )
+    book["Data"].merge_cells("A2:A3")
+    assert read_table(saved(book)).iloc[1].tolist() == ["North", 2.5, pd.Timestamp("2024-01-25")]
+
+
+def test_parquet_with_nested_values_names_the_column():
+    with pytest.raises(InputError, match="“tags” holds lists"):
+        read_table(io.BytesIO(pd.DataFrame({"tags": [[1], [2]]}).to_parquet()))
+
+
+def test_a_zip_archive_is_not_a_workbook():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("word/document.xml", "<a/>")
+    with pytest.raises(InputError, match="zip archive or a document"):
+        read_table(file)
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("XFD1048576", "16,384 columns"), ("ZZ1000000", "spans more than")])
+def test_a_far_away_cell_is_refused_before_memory_is_claimed(cell, cause):
+    book = workbook(Data=[["a", "b"], [1, 2]])
+    book["Data"][cell] = 1
+    with pytest.raises(InputError, match=cause):
+        read_table(saved(book))
+
+
+def test_far_away_formatting_is_harmless():
+    book = workbook(Data=[["a", "b"], [1, 2]])
+    book["Data"]["XFD1048576"].font = openpyxl.styles.Font(bold=True)
+    assert read_table(saved(book)).shape == (1, 2)
+
+
+def test_repeated_rows_in_open_document_count_towards_the_limit(tmp_path):
+    FRAME.to_excel(tmp_path / "small.ods", index=False)
+    with zipfile.ZipFile(tmp_path / "small.ods") as small, zipfile.ZipFile(tmp_path / "big.ods", "w") as big:
+        for name in small.namelist():
+            repeated = b'<table:table-row table:number-rows-repeated="900000"'
+            big.writestr(name, small.read(name).replace(b"<table:table-row", repeated))
+    with pytest.raises(InputError, match="2,000,000 rows"):
+        read_table(tmp_path / "big.ods")
+
+
+def test_size_limits_hold_for_files_and_for_what_they_unpack_to(monkeypatch):
+    file = saved(workbook(Data=[["a", "b"], *[[1, 2]] * 5_000]))
+    monkeypatch.setattr(_limits, "MAX_BYTES", 2 * len(file.getvalue()))
+    with pytest.raises(InputError, match="unpacks to more than"):
+        read_table(file)
+    with pytest.raises(InputError, match="file is more than"):
+        read_table(io.BytesIO(b"1\n" * _limits.MAX_BYTES))
+
+
+def test_the_row_and_column_limits_are_exact():
+    def wide(count):
+        return io.BytesIO(("\n".join([",".join(f"c{n}" for n in range(count)), ",".join("1" * count)])).encode())
+
+    assert read_table(wide(1_000)).shape == (1, 1_000)
+    with pytest.raises(InputError, match="1,001 columns"):
+        read_table(wide(1_001))
+    assert len(read_table(io.BytesIO(b"x\n" + b"1\n" * 2_000_000))) == 2_000_000
+    with pytest.raises(InputError, match="2,000,000 rows"):
+        read_table(io.BytesIO(b"x\n" + b"1\n" * 2_000_001))

@@ -1,0 +1,72 @@
+"""Everything listed here is promised for good. Entries may be added, but never changed or removed."""
+
+import importlib
+import inspect
+import pkgutil
+import re
+
+import pandas as pd
+
+import engine
+from engine import cli
+from engine.preferences import Elicitation
+
+TUNING = "directions=None, units=None, noise_to_prior=None, max_depth=None, random_state=0"
+PROMISED = {
+    "errors.InputError": "ValueError",
+    "errors.InputWarning": "UserWarning",
+    "errors.StorageError": "RuntimeError",
+    "preferences.Elicitation": f"(options, *, goal='both', model='hybrid', attributes=None, {TUNING})",
+    "preferences.Elicitation.from_ranges": f"(ranges, *, goal='best', model='hybrid', {TUNING})",
+    "preferences.Elicitation.ask": "(self)",
+    "preferences.Elicitation.tell": "(self, first, second, answer, *, key=None)",
+    "preferences.Elicitation.undo": "(self, *, key=None)",
+    "preferences.Elicitation.ranking": "(self, *, follow_tree=False)",
+    "preferences.Elicitation.score": "(self, options)",
+    "preferences.Elicitation.answers": "property",
+    "preferences.Elicitation.options": "property",
+    "preferences.Elicitation.tree": "property",
+    "study.create_study": "(name, *, storage=None)",
+    "study.load_study": "(name, *, storage=None)",
+    "study.Study": "(_database, _row, /)",
+    "study.Study.name": "property",
+    "study.Study.start_elicitation": f"(self, name, options, *, goal=None, model='hybrid', attributes=None, {TUNING})",
+    "study.Study.elicitation": "(self, name, *, participant='Facilitator')",
+    "tables.read_table": "(path_or_binary_file, *, sheet=None, encoding=None, header_row=None, last_row=None, "
+    "decimal=None, day_first=None, types=None)",
+}
+
+
+def described(thing):
+    if isinstance(thing, property):
+        return "property"
+    if inspect.isclass(thing) and issubclass(thing, Exception):
+        return thing.__base__.__name__
+    parameters = inspect.signature(thing).parameters.values()
+    return str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
+
+
+def test_the_library_offers_exactly_what_is_promised():
+    offered = {}
+    for package in pkgutil.iter_modules(engine.__path__):
+        module = importlib.import_module(f"engine.{package.name}")
+        for name in getattr(module, "__all__", ()):
+            thing = getattr(module, name)
+            offered[f"{package.name}.{name}"] = described(thing)
+            members = [member for member in vars(thing) if not member.startswith("_")]
+            offered |= {f"{package.name}.{name}.{member}": described(getattr(thing, member)) for member in members}
+    assert offered == PROMISED
+
+
+def test_the_results_have_the_promised_columns():
+    options = pd.DataFrame({"x": [1, 2]})
+    elicitation = Elicitation(options)
+    scores = ["rank", "value", "value_low", "value_high"]
+    assert list(elicitation.answers) == ["first", "second", "answer"]
+    assert list(elicitation.score(options)) == scores
+    assert list(elicitation.ranking()) == [*scores, "rank_low", "rank_high", "comparisons"]
+    assert [name for name in dir(elicitation.tree) if not name.startswith("_")] == []
+
+
+def test_the_command_has_the_promised_flags():
+    assert re.findall(r"--[\w-]+", cli._parser().format_usage()) == ["--port", "--host", "--storage", "--no-browser"]
