@@ -43,7 +43,7 @@ def test_typed_files_keep_their_values(kind, tmp_path):
     if kind == "parquet":
         FRAME.to_parquet(path)
     else:
-        FRAME.to_excel(path, index=False, startrow=2, startcol=1)
+        FRAME.to_excel(path, index=False, startrow=2, startcol=1, engine={"xlsx": "openpyxl", "ods": "odf"}[kind])
     pd.testing.assert_frame_equal(read_table(path.rename(tmp_path / "misnamed.csv")), FRAME)
 
 
@@ -100,7 +100,7 @@ def test_far_away_formatting_is_harmless():
 
 
 def test_repeated_rows_in_open_document_count_towards_the_limit(tmp_path):
-    FRAME.to_excel(tmp_path / "small.ods", index=False)
+    FRAME.to_excel(tmp_path / "small.ods", index=False, engine="odf")
     with zipfile.ZipFile(tmp_path / "small.ods") as small, zipfile.ZipFile(tmp_path / "big.ods", "w") as big:
         for name in small.namelist():
             repeated = b'<table:table-row table:number-rows-repeated="900000"'
