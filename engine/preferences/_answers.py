@@ -18,6 +18,7 @@ class Answer:
     # not change it, or correcting answers towards the model would pass for consistency.
     forecast: float | None = None
     new_points: tuple[Point, ...] = ()  # in ranges: the points that were first shown with this question
+    was_asked: bool = False  # it answered the open question; otherwise it was imported or told
 
 
 Answers = tuple[Answer, ...]

@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from engine._wording import quoted
 from engine.errors import InputError
 from engine.preferences._new_options import folded
 from engine.preferences._options import MAX_OPTIONS
-from engine.tables._reading import Table, typed_table
+from engine.tables._conventions import agreed
+from engine.tables._numbers import parse_numbers
+from engine.tables._reading import Table
 
 # Before any are ruled out.
 _MOST_COMBINATIONS = 10 * MAX_OPTIONS
@@ -19,9 +22,9 @@ _MOST_COMBINATIONS = 10 * MAX_OPTIONS
 
 def typed_levels(text: str) -> list[str]:
     """Levels separated by semicolons or, failing those, by commas that are not inside a number like 1,500."""
-    pieces = text.split(";") if ";" in text else re.split(r"(?<!\d),|,(?!\d{3}(?!\d))", text)
-    if len(pieces) == 1:  # one level would be no attribute, so 100,200 is two
-        pieces = text.split(",")
+    # Without a space after any comma, 5,10,100 is three levels, and only a part such as 000 cannot be one.
+    thousands = r"\d{3}" if ", " in text else r"0\d\d"
+    pieces = text.split(";") if ";" in text else re.split(rf"(?<!\d),|,(?!{thousands}(?!\d))", text)
     levels: dict[str, str] = {}
     for piece in filter(None, map(str.strip, pieces)):
         levels.setdefault(folded(piece), piece)
@@ -54,9 +57,18 @@ def combinations(levels: Mapping[str, Sequence[str]], ruled_out: Sequence[Sequen
     if not kept.any():
         raise InputError("Every combination is ruled out. Remove one of the exclusions.")
 
-    typed = {name: typed_table(name, values) for name, values in levels.items()}
+    typed = {name: _typed_column(name, values) for name, values in levels.items()}
     return Table(
         pd.DataFrame({name: table.frame[name].take(codes[name][kept]).array for name, table in typed.items()}),
         {name: table.kinds[name] for name, table in typed.items()},
         {name: table.units[name] for name, table in typed.items() if table.units},
     )
+
+
+def _typed_column(name: str, cells: Sequence[str]) -> Table:
+    """One column from a typed list: numbers if every entry is one, and otherwise the entries as they are."""
+    numbers = parse_numbers(pa.array(cells, pa.string()))
+    values = numbers.by_mark[agreed([numbers.proven_marks]) or "."]
+    if numbers.readable.all() and len(set(values)) == len(cells):
+        return Table(pd.DataFrame({name: values}), {name: "number"}, {name: numbers.unit} if numbers.unit else {})
+    return Table(pd.DataFrame({name: list(cells)}), {name: "category"}, {})

@@ -17,6 +17,8 @@ Way = str | Sequence[str]
 
 
 def checked_way(column: pd.Series, way: Way) -> Way:
+    if pd.api.types.is_list_like(way):
+        way = list(way)
     if is_ordered(column):
         if way not in ("higher", "lower"):
             raise InputError(f"The direction of {quoted(column.name)} must be “higher” or “lower”, not {way!r}.")
@@ -24,7 +26,7 @@ def checked_way(column: pd.Series, way: Way) -> Way:
     if way in ("higher", "lower") and (column.dtype.kind == "b" or getattr(column.dtype, "ordered", False)):
         rising = list(map(shown, column.dropna().drop_duplicates().sort_values()))
         return rising[::-1] if way == "higher" else rising
-    levels = list(map(shown, way if isinstance(way, list | tuple) else [way]))
+    levels = list(map(shown, way if isinstance(way, list) else [way]))
     present = as_levels(column).unique().tolist()
     if not levels or set(levels) - set(present):
         raise InputError(

@@ -14,12 +14,13 @@ def shown(value: object, unit: str = "") -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, pd.Timestamp):
-        return f"{value.day} {value:%b %Y}" + ("" if value == value.normalize() else f" {value:%H:%M}")
+        time = f" {value:%H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
+        return f"{value.day} {value:%b %Y}{time}"
     if not isinstance(value, int | float | np.number):
         return str(value)
     size = abs(float(value))
     # Four digits without a unit may be a year, which takes no comma.
-    digits = f"{size:,.12g}" if size >= 10_000 or unit else f"{size:.12g}"
+    digits = f"{size:,.15g}" if size >= 10_000 or unit else f"{size:.15g}"
     if len(digits.partition(".")[2]) > 6:
         digits = f"{size:,.2f}" if 10_000 <= size < 1e12 else f"{size:.6g}"
     sign = "−" if float(value) < 0 else ""

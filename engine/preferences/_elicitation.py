@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import pandas as pd
 
 from engine.errors import InputError
-from engine.preferences._answers import Verdict
+from engine.preferences._answers import Answered, Verdict
 from engine.preferences._directions import Way
 from engine.preferences._interview import Interview
 from engine.preferences._journal import Journal, MemoryJournal
@@ -35,6 +35,7 @@ class Elicitation:
     """
 
     _journal: Journal
+    _new_points: pd.DataFrame | None = None  # in ranges: the pair last asked, if it has a point not yet stored
 
     def __init__(
         self,
@@ -85,12 +86,26 @@ class Elicitation:
         interview = self._journal.read()
         if (question := interview.ask()) is None:
             return None
-        first, second = interview.options.index[[question.first, question.second]].tolist()
+        rows = [question.first, question.second]
+        self._new_points = interview.options.iloc[rows] if question.new_points else None
+        first, second = interview.options.index[rows].tolist()
         return first, second
 
     def tell(self, first: Hashable, second: Hashable, answer: Verdict, *, key: str | None = None) -> None:
         """Record "first", "second", "equal" or "skip" for any pair. A repeat of the same `key` adds nothing."""
-        self._journal.write(lambda now: now.answered([(now.row_of(first), now.row_of(second), answer)]), key=key)
+
+        def decide(now: Interview) -> Answered:
+            rows = now.row_of(first), now.row_of(second)
+            shown = self._new_points
+            if (
+                shown is not None
+                and {first, second} == set(shown.index)
+                and not now.options.loc[shown.index].equals(shown)
+            ):
+                raise InputError("Another writer has given these numbers to other points. Call ask() again.")
+            return now.answered([(*rows, answer)])
+
+        self._journal.write(decide, key=key)
 
     def undo(self, *, key: str | None = None) -> None:
         """Take back the latest answer in force."""

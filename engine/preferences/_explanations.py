@@ -110,7 +110,9 @@ def unfamiliar(options: pd.DataFrame, space: TableSpace | RangeSpace) -> list[st
         known = space.table[name]
         if not is_ordered(known):
             if levels := sorted(set(as_levels(column)) - set(as_levels(known))):
-                result.append(f"No original option has {named(levels)} for {quoted(name)}, so its effect is unknown.")
+                result.append(
+                    f"No original option has {named(levels)} for {quoted(name)}, so it is scored as an average one."
+                )
         elif known.notna().any():
             new, old = as_numbers(column), as_numbers(known.dropna())
             if outside := int(((new < old.min()) | (new > old.max())).sum()):

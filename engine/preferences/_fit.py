@@ -52,6 +52,7 @@ class Fit:
         self.seen = space.points[seen_rows]
         self._seen_leaves = self.leaves_of(self.seen)
 
+        # Differences along both axes turn the covariance of values into that of the answered gaps.
         covariance = self._gaps(self._gaps(self._with_seen(self.seen)).T)
         declared = settings.direction_weight * self.seen.declared.sum(axis=0)
         self.posterior = fit_gaps(covariance, self._gaps(declared), wins)

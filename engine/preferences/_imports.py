@@ -10,6 +10,7 @@ from engine.errors import InputError
 from engine.preferences._answers import Answers, Verdict
 from engine.preferences._interview import MAX_ANSWERS
 from engine.preferences._new_options import folded, matched
+from engine.preferences._options import as_names
 from engine.tables._downloads import undefused
 
 _SPELLINGS: dict[Verdict, tuple[str, ...]] = {
@@ -22,7 +23,7 @@ _VERDICTS = {spelling: verdict for verdict, spellings in _SPELLINGS.items() for 
 _COLUMN_NAMES = (
     ("first", "left", "a", "option a", "option 1"),
     ("second", "right", "b", "option b", "option 2"),
-    ("answer", "choice", "chosen", "preferred", "winner", "result"),
+    ("answer", "choice", "chosen", "preferred", "winner", "result", "verdict", "pick"),
 )
 
 
@@ -53,11 +54,14 @@ def imported_answers(
     result, faults = [], []
     for number, a, b, choice in zip(table.index, *sides, choices, strict=True):
         by_option: dict[str, Verdict] = {folded(a): "first", folded(b): "second"}
-        verdict = (_VERDICTS | by_option if by_name else by_option | _VERDICTS).get(folded(choice))
+        as_name, as_side = by_option.get(folded(choice)), _VERDICTS.get(folded(choice))
+        verdict = as_name or as_side
         if unknown := [name for name in (a, b) if name not in known]:
             faults.append(f"row {number} names {quoted(unknown[0]) if unknown[0] else 'a blank'}, which is no option")
         elif known[a] == known[b]:
             faults.append(f"row {number} compares {quoted(a)} with itself")
+        elif as_name and as_side and as_name != as_side and not by_name:
+            faults.append(f"row {number} has the answer {quoted(choice)}, which could be a name or a side")
         elif verdict is None:
             faults.append(f"row {number} has the answer {quoted(choice)}")
         else:
@@ -82,5 +86,4 @@ def not_yet_given(verdicts: list[tuple[int, int, Verdict]], answers: Answers) ->
 
 
 def _texts(column: pd.Series) -> list[str]:
-    whole = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in column.tolist())
-    return ["" if pd.isna(cell) else undefused(str(cell)) for cell in whole]
+    return list(map(undefused, as_names(column)))

@@ -151,12 +151,13 @@ class Interview:
         return Question(first, second, new_points)
 
     def row_of(self, option: Hashable) -> int:
+        if isinstance(self.space, RangeSpace) and self._asked is None:
+            self.ask()  # after a restart, the points of the open question must be drawn again
         ids = self.options.index
         row = ids.get_loc(option) if pd.api.types.is_hashable(option) and option in ids else None
         if not isinstance(row, int | np.integer):
             examples = listed(map(repr, ids[:3].tolist()), total=len(ids))
-            known = f"The ids are {examples}" if len(ids) else "Call ask() first"
-            raise InputError(f"There is no option {option!r}. {known}.")
+            raise InputError(f"There is no option {option!r}. The ids are {examples}.")
         return int(row)
 
     def answered(self, verdicts: Iterable[tuple[int, int, Verdict]]) -> Answered:
@@ -168,25 +169,21 @@ class Interview:
                 raise InputError(
                     f"{quoted(self.options.index[first])} cannot be compared with itself. Give two options."
                 )
-            if answers or self._asked is None:
-                answers.append(Answer(first, second, verdict))
-            else:
-                answers.append(
-                    Answer(first, second, verdict, self._forecast(first, second, verdict), self._asked.new_points)
-                )
+            # Only the first of several can answer the open question, and it numbers that question's points.
+            asked = None if answers else self._asked
+            was_asked = asked is not None and asked.is_about(first, second)
+            forecast = self._forecast(first, second, verdict) if was_asked else None
+            answers.append(Answer(first, second, verdict, forecast, asked.new_points if asked else (), was_asked))
         if len(self.answers) + len(answers) > MAX_ANSWERS:
             raise InputError(f"The limit is {MAX_ANSWERS:,} answers from one person. Start another elicitation.")
         return Answered(tuple(answers))
 
     def _forecast(self, first: int, second: int, verdict: Verdict) -> float | None:
-        asked = self._asked
-        if asked is None or not asked.is_about(first, second):
-            return None
         if verdict not in ("first", "second") or len(self.answers) < self.opening_length:
             return None
         rows = [first, second] if verdict == "first" else [second, first]
         if isinstance(self.space, RangeSpace):
-            points = self.space.at_known_or_new([(self.space.shown + asked.new_points)[row] for row in rows])
+            points = self.space.at_known_or_new(list(map(tuple, self.options.to_numpy()[rows].tolist())))
         else:
             points = self.space.points[rows]
         sides = np.array([1, -1])

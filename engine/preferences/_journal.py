@@ -19,12 +19,12 @@ class Journal(Protocol):
 class MemoryJournal:
     def __init__(self, interview: Interview) -> None:
         self._interview = interview
-        self._keys: set[str | None] = set()
+        self._keys: set[str] = set()
 
     def read(self) -> Interview:
         return self._interview
 
     def write(self, decide: Decision, *, key: str | None = None) -> None:
-        if key is None or key not in self._keys:
+        if key is None or str(key) not in self._keys:
             self._interview = self._interview.after(decide(self._interview))
-            self._keys.add(key)
+            self._keys |= set() if key is None else {str(key)}

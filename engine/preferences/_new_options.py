@@ -8,6 +8,7 @@ from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.preferences._options import MAX_OPTIONS, check_count, tidied
 from engine.preferences._scales import as_levels, is_ordered
+from engine.tables._downloads import undefused
 
 
 def folded(text: object) -> str:
@@ -34,7 +35,7 @@ def conformed(new: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:
         raise InputError("The new options must be a DataFrame with at least one row.")
     if len(new) > MAX_OPTIONS:
         check_count(len(new))
-    new = tidied(new)
+    new = tidied(new).rename(columns=undefused)
     names = matched(original.columns, new.columns)
     if missing := [name for name in original if name not in names]:
         raise InputError(
@@ -47,7 +48,7 @@ def conformed(new: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:
 
 def _conformed_column(column: pd.Series, original: pd.Series) -> pd.Series:
     if not is_ordered(original):
-        levels = as_levels(column)
+        levels = as_levels(column).map(undefused)
         return levels.replace(matched(levels.unique(), as_levels(original).unique()))
     if column.isna().all():
         return pd.Series(float("nan"), index=column.index)

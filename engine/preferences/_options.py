@@ -1,7 +1,8 @@
 """Checking a table of options, and deciding which of its columns are attributes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,15 @@ import pandas as pd
 from engine._wording import distinct_names, named, quoted
 from engine.errors import InputError
 from engine.preferences._display import shown
+from engine.tables._columns import LONG_TEXT
 from engine.tables._reading import Table
 
+T = TypeVar("T")
 MAX_OPTIONS = 100_000
 MAX_ATTRIBUTES = 200
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|ref|code|key|uuid|mrn|sku)|no\.?|nr\.?|number|#|row|index|column 1|unnamed: 0)|.*[a-z]I[dD]"
 )
-_LONG_TEXT = 40
 
 
 def checked_options(options: pd.DataFrame) -> pd.DataFrame:
@@ -85,13 +87,25 @@ def _is_identifier(column: pd.Series) -> bool:
 
 
 def is_long_text(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.StringDtype) and column.str.len().mean() > _LONG_TEXT
+    return isinstance(column.dtype, pd.StringDtype) and column.str.len().mean() > LONG_TEXT
 
 
 def check_columns(argument: str, wanted: Iterable[str], available: Iterable[str]) -> None:
     available = list(available)
     if unknown := [name for name in wanted if name not in available]:
         raise InputError(f"{argument} names {named(unknown)}, but the choice is among {named(available) or 'none'}.")
+
+
+def by_column(argument: str, given: Mapping[str, T] | None, available: Iterable[str]) -> dict[str, T]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{argument} must be a mapping by column name, not {given!r}.")
+    result = {str(name): value for name, value in (given or {}).items()}
+    check_columns(argument, result, available)
+    return result
+
+
+def checked_units(units: Mapping[str, str] | None, available: Iterable[str]) -> dict[str, str]:
+    return {name: str(unit) for name, unit in by_column("units", units, available).items()}
 
 
 def table_attributes(table: Table) -> list[str]:
@@ -112,12 +126,18 @@ def likely_name_column(table: Table) -> str | None:
     return next(iter([name for name in names if name not in ids] + ids), None)
 
 
+def as_names(column: pd.Series) -> list[str]:
+    """Empty where blank. A blank turns a column of ids into floats, but 7.0 is still called 7."""
+    whole = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in column.tolist())
+    return ["" if pd.isna(cell) else shown(cell) if isinstance(cell, pd.Timestamp) else str(cell) for cell in whole]
+
+
 def with_names(table: Table, name_column: str | None) -> pd.DataFrame:
     """The table, indexed by names that differ."""
     numbered = [f"Option {number}" for number in range(1, len(table.frame) + 1)]
     if name_column is not None:
-        cells = zip(table.frame[name_column].tolist(), numbered, strict=True)
-        numbered = [fallback if pd.isna(cell) else str(cell).removesuffix(".0") for cell, fallback in cells]
+        cells = zip(as_names(table.frame[name_column]), numbered, strict=True)
+        numbered = [name or fallback for name, fallback in cells]
     return table.frame.set_axis(pd.Index(distinct_names(numbered), name="option"))
 
 

@@ -19,30 +19,30 @@ _CONVINCING = 10
 class Progress:
     answered: int  # skips do not count
     budget: int
-    leader_rank: float | None  # the expected true rank of the option in first place; None in ranges
     leader_is_clear: bool
     is_exhausted: bool
-    suggests_stop: bool
-    beats_chance: bool
+
+    @property
+    def suggests_stop(self) -> bool:
+        return self.is_exhausted or self.leader_is_clear or self.answered >= self.budget
 
 
 def progress(interview: Interview) -> Progress:
     fit, goal, space = interview.fit, interview.settings.goal, interview.space
-    answered, budget, leader_rank, is_clear = len(fit.wins), BUDGET, None, False
+    answered, budget, is_clear = len(fit.wins), BUDGET, False
     if isinstance(space, TableSpace):
         count = len(space.distinct)
         budget = min(BUDGET, count * (count - 1) // 2)
-        leader_rank = expected_rank_of_leader(fit, space.distinct)
-        # A full ranking gained nothing from a rule of its own, so that goal runs to the budget.
-        is_clear = goal != "rank" and answered >= _LEAST_ANSWERS[goal] and leader_rank <= clear_rank(count)
-    is_exhausted = interview.ask() is None
-    suggests_stop = is_exhausted or is_clear or answered >= budget
-    return Progress(answered, budget, leader_rank, is_clear, is_exhausted, suggests_stop, beats_chance(interview))
+        # A stop rule gains nothing for a full ranking, so that goal runs to the budget.
+        if goal != "rank" and answered >= _LEAST_ANSWERS[goal]:
+            is_clear = expected_rank_of_leader(fit, space.distinct) <= _clear_rank(count)
+    return Progress(answered, max(budget, 1), is_clear, is_exhausted=interview.ask() is None)
 
 
-def clear_rank(count: int) -> float:
-    """The leader is clear when it is expected to trail at most 4 in 99 of the other options."""
-    return 1 + 4 * (count - 1) / 99
+def _clear_rank(count: int) -> float:
+    """5 among 100 options. It grows more slowly above that, or coin flips would usually find a clear leader."""
+    size = (count - 1) / 99
+    return 1 + 4 * min(size, size**0.8)
 
 
 def expected_rank_of_leader(fit: Fit, rows: np.ndarray) -> float:

@@ -15,7 +15,7 @@ from engine.errors import InputError
 from engine.preferences._directions import Direction, Way, checked_way
 from engine.preferences._growth import Limits
 from engine.preferences._new_options import conformed
-from engine.preferences._options import check_columns
+from engine.preferences._options import by_column, checked_units
 from engine.preferences._scales import NumberScale
 from engine.preferences._settings import MAX_DEPTH, Settings
 from engine.preferences._space import Points
@@ -39,7 +39,7 @@ class Range:
         low, high, *step = map(float, given)
         if low >= high:
             raise InputError(f"The range of {quoted(name)} runs from {low:g} to {high:g}. Give the lower end first.")
-        if step and not 0 < step[0] <= high - low:
+        if step and not 0 < step[0] <= (high - low) * (1 + 1e-9):
             raise InputError(f"The step of {quoted(name)} must be above 0 and at most {high - low:g}, not {step[0]:g}.")
         return cls(low, high, *step)
 
@@ -83,10 +83,9 @@ class RangeSpace:
         if len(ranges) > MAX_RANGES:
             raise InputError(f"There are {len(ranges)} ranges, and the limit is {MAX_RANGES}. Fix some at a value.")
         checked = {str(name): Range.checked(name, ends) for name, ends in ranges.items()}
-        check_columns("directions", directions or {}, checked)
-        check_columns("units", units or {}, checked)
-        ways = {name: checked_way(pd.Series([0.0], name=name), way) for name, way in (directions or {}).items()}
-        return cls(checked, ways, dict(units or {}))
+        declared = by_column("directions", directions, checked)
+        ways = {name: checked_way(pd.Series([0.0], name=name), way) for name, way in declared.items()}
+        return cls(checked, ways, checked_units(units, checked))
 
     def with_points(self, points: Sequence[Point]) -> "RangeSpace":
         return replace(self, shown=(*self.shown, *points)) if points else self

@@ -1,16 +1,21 @@
 """The options in order, with intervals."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 from engine.preferences._fit import Fit
+from engine.preferences._scales import LevelScale
+from engine.preferences._space import Points, Space
 from engine.preferences._tree import MARGIN
 
 # Values closer than this differ only by rounding.
 _SAME_VALUE = 1e-7
 _RIVALS = 1_000
 _GRID = 400
+_GUESSES = 20
 
 
 def tier_ranks(values: np.ndarray) -> np.ndarray:
@@ -32,17 +37,40 @@ def ranking(fit: Fit, *, follow_tree: bool = False) -> pd.DataFrame:
         ranks = tier_ranks(-(tier_ranks(fit.leaf_values()[0])[fit.leaves] * (len(ranks) + 1.0) + ranks))
     table = _with_intervals(ranks, values, spreads, fit.space.options.index)
     last_of_tier = ranks + np.bincount(ranks)[ranks] - 1
-    table["rank_low"] = np.minimum(_rank_at(MARGIN, values, spreads), ranks)
-    table["rank_high"] = np.maximum(_rank_at(-MARGIN, values, spreads), last_of_tier)
+    # Rounded outwards, unless the next place is less than one chance in ten.
+    table["rank_low"] = np.clip(np.floor(_rank_at(MARGIN, values, spreads) + 0.1), 1, ranks).astype(int)
+    table["rank_high"] = np.clip(np.ceil(_rank_at(-MARGIN, values, spreads) - 0.1), last_of_tier, len(ranks)).astype(
+        int
+    )
     table["comparisons"] = np.bincount(points.identity[fit.pairs].ravel(), minlength=len(points))[points.identity]
     return table.sort_values("rank", kind="stable")
 
 
 def scores(fit: Fit, options: pd.DataFrame) -> pd.DataFrame:
     """Options that took no part, on the same scale as those that did. In the order given."""
-    points = fit.space.locate(options)
-    values = fit.parts(points).total - fit.zero
-    return _with_intervals(tier_ranks(values), values, fit.spreads(points), options.index)
+    guesses = _with_levels_guessed(fit.space.locate(options), fit.space)
+    totals = np.array([fit.parts(points).total for points in guesses])
+    values = totals.mean(axis=0) - fit.zero
+    spreads = np.sqrt(fit.spreads(guesses[0]) ** 2 + totals.var(axis=0))
+    return _with_intervals(tier_ranks(values), values, spreads, options.index)
+
+
+def _with_levels_guessed(points: Points, space: Space) -> list[Points]:
+    """A level that no original option has could stand for any of theirs, so it is averaged over them."""
+    strange = {
+        attribute: cells
+        for attribute, scale in enumerate(space.splits.scales)
+        if isinstance(scale, LevelScale) and not scale.has_others
+        if (cells := points.bins[attribute] == len(scale.levels)).any()
+    }
+    if not strange:
+        return [points]
+    copies = [replace(points, bins=points.bins.copy()) for _ in range(_GUESSES)]
+    for attribute, cells in strange.items():
+        levels = np.quantile(space.points.bins[attribute], (np.arange(_GUESSES) + 0.5) / _GUESSES, method="nearest")
+        for copy, level in zip(copies, np.random.default_rng(attribute).permutation(levels), strict=True):
+            copy.bins[attribute, cells] = level
+    return copies
 
 
 def _with_intervals(ranks: np.ndarray, values: np.ndarray, spreads: np.ndarray, ids: pd.Index) -> pd.DataFrame:
@@ -53,10 +81,10 @@ def _with_intervals(ranks: np.ndarray, values: np.ndarray, spreads: np.ndarray, 
 def _rank_at(shift: float, values: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     """Each option's expected rank if its value were `shift` standard deviations above the estimate."""
     if not len(values):
-        return np.empty(0, int)
+        return values
     spreads = np.maximum(spreads, _SAME_VALUE)
     levels = values + shift * spreads
     rivals = np.argsort(values)[np.linspace(0, len(values) - 1, min(len(values), _RIVALS)).round().astype(int)]
     grid = np.unique(np.quantile(levels, np.linspace(0, 1, _GRID), method="nearest"))
     above = ndtr((values[rivals] - grid[:, None]) / spreads[rivals]).mean(axis=1) * len(values)
-    return np.clip(np.round(1 + np.interp(levels, grid, above) - ndtr(-shift)), 1, len(values)).astype(int)
+    return 1 + np.interp(levels, grid, above) - ndtr(-shift)

@@ -13,15 +13,12 @@ from engine.preferences._display import UNKNOWN, shown
 _FEW_VALUES = 10
 _FEW_LEVELS = 6
 _MOST_LEVELS = 50
-_SECOND = pd.Timedelta(seconds=1)
-_EPOCH = pd.Timestamp(0)
 
 
 @dataclass(frozen=True)
 class Condition:
     """A test of one attribute, in words, for the options that pass it and for those that do not."""
 
-    attribute: str
     if_true: str
     if_false: str
 
@@ -32,7 +29,8 @@ def is_ordered(column: pd.Series) -> bool:
 
 def as_numbers(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "M":
-        column = ((column.dt.tz_convert(None) if column.dt.tz else column) - _EPOCH) / _SECOND
+        moments = (column.dt.tz_convert(None) if column.dt.tz else column).to_numpy("datetime64[us]")
+        return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
     return column.to_numpy(float, na_value=np.nan)
 
 
@@ -85,7 +83,7 @@ class NumberScale:
 
     def condition(self, position: int) -> Condition:
         if position == len(self.cuts):
-            return Condition(self.name, f"{self.name} is {UNKNOWN}", f"{self.name} is known")
+            return Condition(f"{self.name} is {UNKNOWN}", f"{self.name} is known")
         if self.values is None:
             above, below = (f"{sign} {self._shown(self.cuts[position])}" for sign in self._signs(">", "≤"))
         else:
@@ -96,7 +94,7 @@ class NumberScale:
             above += f" or {UNKNOWN}"
         elif self.has_blanks:
             below += f" or {UNKNOWN}"
-        return Condition(self.name, f"{self.name} {above}", f"{self.name} {below}")
+        return Condition(f"{self.name} {above}", f"{self.name} {below}")
 
     @property
     def bin_names(self) -> list[str]:
@@ -111,7 +109,7 @@ class NumberScale:
         return [{">": "after", "≥": "from", "≤": "up to"}[sign] if self.is_date else sign for sign in signs]
 
     def _shown(self, number: float) -> str:
-        return shown(_EPOCH + round(number) * _SECOND) if self.is_date else shown(number, self.unit)
+        return shown(pd.Timestamp(np.datetime64(round(number), "s"))) if self.is_date else shown(number, self.unit)
 
 
 def _decile_cuts(known: np.ndarray, distinct: np.ndarray, is_date: bool) -> np.ndarray:
@@ -179,7 +177,7 @@ class LevelScale:
         level = self.levels[-1 if self._is_binary else position]
         otherwise = self.levels[0] if self._is_binary and not self.has_others else f"not {level}"
         verb = ":" if {level.lower(), otherwise.lower()} == {"yes", "no"} else " is"
-        return Condition(self.name, f"{self.name}{verb} {level}", f"{self.name}{verb} {otherwise}")
+        return Condition(f"{self.name}{verb} {level}", f"{self.name}{verb} {otherwise}")
 
     @property
     def bin_names(self) -> list[str]:

@@ -13,7 +13,14 @@ from engine.errors import InputError
 from engine.preferences._directions import Direction, Way, checked_way
 from engine.preferences._growth import Limits
 from engine.preferences._new_options import conformed
-from engine.preferences._options import MAX_ATTRIBUTES, check_columns, checked_options, likely_attributes
+from engine.preferences._options import (
+    MAX_ATTRIBUTES,
+    by_column,
+    check_columns,
+    checked_options,
+    checked_units,
+    likely_attributes,
+)
 from engine.preferences._scales import LevelScale, NumberScale, is_ordered
 from engine.preferences._settings import Settings
 from engine.preferences._space import Points
@@ -43,22 +50,20 @@ class TableSpace:
         merge_duplicates: bool = False,
     ) -> "TableSpace":
         table = checked_options(options)
-        if isinstance(attributes, str):
-            attributes = [attributes]
-        attributes = likely_attributes(table) if attributes is None else list(dict.fromkeys(map(str, attributes)))
-        for argument, mapping in (("directions", directions), ("units", units)):
-            if not isinstance(mapping, Mapping | None):
-                raise InputError(f"{argument} must be a mapping by column name, not {mapping!r}.")
+        if attributes is None:
+            attributes = likely_attributes(table)
+        if not pd.api.types.is_list_like(attributes):
+            raise InputError(f"attributes must be a list of column names, not {attributes!r}.")
+        attributes = list(dict.fromkeys(map(str, attributes)))
         check_columns("attributes", attributes, table)
-        check_columns("directions", directions or {}, attributes)
-        check_columns("units", units or {}, table)
         if len(attributes) > MAX_ATTRIBUTES:
             raise InputError(
                 f"There are {len(attributes):,} attributes, and the limit is {MAX_ATTRIBUTES}. Keep those that "
                 "a person would weigh."
             )
-        ways = {name: checked_way(table[name], way) for name, way in (directions or {}).items()}
-        return cls(table, attributes, ways, {name: str(u) for name, u in (units or {}).items()}, merge_duplicates)
+        declared = by_column("directions", directions, attributes)
+        ways = {name: checked_way(table[name], way) for name, way in declared.items()}
+        return cls(table, attributes, ways, checked_units(units, table), merge_duplicates)
 
     def with_mention(self, mention: Mention) -> "TableSpace":
         check_columns("The text column", [mention.column], self.table)

@@ -25,7 +25,7 @@ class Mention:
     def typed(cls, column: str, text: str) -> "Mention":
         """From phrases separated by commas, semicolons, lines or "or"."""
         pieces = (" ".join(piece.split()).strip("\"“”'") for piece in re.split(r"[,;\n]|\s+or\s+", text))
-        phrases = tuple(dict.fromkeys(filter(None, pieces)))
+        phrases = tuple(dict.fromkeys(piece for piece in pieces if piece.strip("- ")))
         if not phrases:
             raise InputError("Type at least one word or phrase, such as: chest pain, breathless.")
         return cls(column, phrases)
@@ -36,7 +36,9 @@ class Mention:
 
     @property
     def pattern(self) -> str:
-        forms = (r"[\s-]+".join(map(re.escape, phrase.replace("’", "'").split())) for phrase in self.phrases)
+        forms = (
+            r"[\s-]+".join(map(re.escape, re.split(r"[\s-]+", phrase.replace("’", "'")))) for phrase in self.phrases
+        )
         return f"(?i:{_WORD_START}(?:{'|'.join(forms)}))".replace("'", "['’]")
 
     def found_in(self, texts: pd.Series) -> np.ndarray:

@@ -4,7 +4,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from engine._wording import named, quoted
+from engine._wording import named, quoted, unused_name
 from engine.errors import InputError
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._settings import Settings
@@ -14,7 +14,7 @@ from engine.study._database import Database
 from engine.study._elicitations import StoredElicitation, stream_prefix
 from engine.study._formats import Payload, settings_from, settings_payload, space_from, space_payload
 from engine.study._names import checked_name
-from engine.study._schema import events
+from engine.study._schema import blobs, events
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.tables._reading import Table
 
@@ -38,6 +38,10 @@ class _Index:
         if any(stored["name"] == name for key, stored in self.elicitations.items() if key != apart_from):
             raise InputError(f"This study already asks {quoted(name)}. Word the new question differently.")
 
+    def check_listed(self, elicitation_id: str) -> None:
+        if elicitation_id not in self.elicitations:
+            raise InputError("This question has been deleted, so nothing was saved. Open another.")
+
 
 def _fold(index: _Index, entries: list[Entry]) -> _Index:
     index = replace(index, tables=dict(index.tables), elicitations=dict(index.elicitations))
@@ -48,10 +52,10 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
                 index.tables[stored["name"]] = stored
             case "elicitation_started":
                 index.elicitations[stored["id"]] = stored
-            case "elicitation_renamed" if stored["id"] in index.elicitations:
+            case "elicitation_renamed":
                 index.elicitations[stored["id"]] = index.elicitations[stored["id"]] | stored
-            case "elicitation_renamed" | "elicitation_deleted":
-                index.elicitations.pop(stored["id"], None)
+            case "elicitation_deleted":
+                del index.elicitations[stored["id"]]
             case _:
                 raise from_newer_release(entry.kind)
     return index
@@ -68,10 +72,15 @@ class Contents:
         return list(self._index.read().tables)
 
     def add_table(self, name: str, table: Table) -> None:
-        """A later table of the same name takes its place in the list. Elicitations keep their own copy."""
+        """Another table of the same name stays, and this one is numbered."""
         digest = store_frame(self._database, self.id, table.frame)
-        stored = {"name": name, "table": digest, "kinds": table.kinds, "units": table.units, "notes": table.notes}
-        self._index.append(lambda _: Entry("table_added", stored))
+        stored = {"table": digest, "kinds": table.kinds, "units": table.units, "notes": table.notes}
+
+        def decide(index: _Index) -> Entry:
+            taken = [other for other, known in index.tables.items() if known["table"] != digest]
+            return Entry("table_added", {"name": unused_name(name, taken), **stored})
+
+        self._index.append(decide)
 
     def table(self, name: str) -> Table:
         stored = self._index.read().tables[name]
@@ -99,7 +108,7 @@ class Contents:
             "name": name,
             "name_column": name_column,
             "demo": demo,
-            "settings": settings_payload(settings),
+            "settings": settings_payload(settings, space),
             "options": space_payload(space, partial(store_frame, self._database, self.id)),
         }
 
@@ -117,7 +126,13 @@ class Contents:
             raise InputError(f"This study has no elicitation {quoted(name)}. {remedy}")
         if stored["id"] not in self._opened:
             space = space_from(stored["options"], partial(load_frame, self._database, self.id))
-            opened = StoredElicitation(self._database, self.id, stored["id"], space, settings_from(stored["settings"]))
+
+            def check_listed() -> None:
+                self._index.read().check_listed(stored["id"])
+
+            opened = StoredElicitation(
+                self._database, self.id, stored["id"], space, settings_from(stored["settings"]), check_listed
+            )
             self._opened.setdefault(stored["id"], opened)
         return self._opened[stored["id"]]
 
@@ -126,6 +141,7 @@ class Contents:
         name = checked_name("elicitation", name)
 
         def decide(index: _Index) -> Entry:
+            index.check_listed(elicitation_id)
             index.check_unused(name, apart_from=elicitation_id)
             return Entry("elicitation_renamed", {"id": elicitation_id, "name": name})
 
@@ -133,10 +149,20 @@ class Contents:
         return name
 
     def delete_elicitation(self, elicitation_id: str) -> None:
-        """With everyone's answers to it."""
-        self._index.append(lambda _: Entry("elicitation_deleted", {"id": elicitation_id}))
+        """With everyone's answers to it, and its copy of the options."""
+
+        def decide(index: _Index) -> Entry:
+            index.check_listed(elicitation_id)
+            others = [stored["options"] for key, stored in index.elicitations.items() if key != elicitation_id]
+            own = {index.elicitations[elicitation_id]["options"].get("table")}
+            unused = own - {stored.get("table") for stored in (*others, *index.tables.values())}
+            its_streams = events.c.stream.startswith(stream_prefix(elicitation_id))
+            erasures = (
+                events.delete().where(events.c.study_id == self.id, its_streams),
+                blobs.delete().where(blobs.c.study_id == self.id, blobs.c.hash.in_(unused)),
+            )
+            return Entry("elicitation_deleted", {"id": elicitation_id}, erasures)
+
+        self._index.append(decide)
         self._opened.pop(elicitation_id, None)
-        its_streams = events.c.stream.startswith(stream_prefix(elicitation_id))
-        with self._database.transaction() as connection:
-            connection.execute(events.delete().where(events.c.study_id == self.id, its_streams))
         self._database.erase_deleted()

@@ -70,10 +70,13 @@ class Database:
         except sa.exc.DBAPIError as error:
             raise self._failure(error.orig) from error
 
-    def insert_unless_there(self, table: sa.Table, **values: object) -> bool:
+    def insert_unless_there(self, table: sa.Table, *with_it: sa.Executable, **values: object) -> bool:
+        """`with_it` runs in the same transaction, and only if the row is new."""
         try:
             with self.transaction() as connection:
                 connection.execute(table.insert().values(values))
+                for statement in with_it:
+                    connection.execute(statement)
         except sa.exc.IntegrityError:
             return False
         return True

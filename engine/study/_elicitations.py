@@ -1,5 +1,6 @@
 """A stored elicitation: what all who answer it share, and each person's round of answers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from engine.errors import InputError
@@ -11,6 +12,7 @@ from engine.preferences._table_space import TableSpace
 from engine.preferences._words import Mention
 from engine.study._database import Database
 from engine.study._formats import entry_for, event_from
+from engine.study._names import checked_name
 from engine.study._participants import names_in, participant_id
 from engine.study._streams import Entry, Stream, from_newer_release
 
@@ -41,10 +43,16 @@ def stream_prefix(elicitation_id: str) -> str:
 
 class StoredElicitation:
     def __init__(
-        self, database: Database, study_id: str, elicitation_id: str, space: TableSpace | RangeSpace, settings: Settings
+        self,
+        database: Database,
+        study_id: str,
+        elicitation_id: str,
+        space: TableSpace | RangeSpace,
+        settings: Settings,
+        check_listed: Callable[[], None],
     ) -> None:
         self._database, self._study_id, self._prefix = database, study_id, stream_prefix(elicitation_id)
-        self.settings = settings
+        self.settings, self._check_listed = settings, check_listed
         self._setup = Stream(database, study_id, self._prefix, Setup(space), _fold_setup)
         self._rounds: dict[str, Round] = {}
 
@@ -70,11 +78,12 @@ class StoredElicitation:
         return names_in(self._database, self._study_id, self._prefix)
 
     def round(self, participant: str = FACILITATOR) -> "Round":
+        participant = checked_name("participant", participant)
         if participant not in self._rounds:
             actor = participant_id(self._database, self._study_id, participant)
             interview = Interview(self.setup.space, self.settings)
             stream = Stream(self._database, self._study_id, f"{self._prefix}/{actor}", interview, _fold_round)
-            self._rounds.setdefault(participant, Round(self._setup, stream, actor))
+            self._rounds.setdefault(participant, Round(self._setup, stream, actor, self._check_listed))
         return self._rounds[participant]
 
 
@@ -85,8 +94,10 @@ def _fold_round(interview: Interview, entries: list[Entry]) -> Interview:
 class Round:
     """One person's answers: a journal that commits before it returns."""
 
-    def __init__(self, setup: Stream[Setup], stream: Stream[Interview], actor: str) -> None:
-        self._setup, self._stream, self._actor = setup, stream, actor
+    def __init__(
+        self, setup: Stream[Setup], stream: Stream[Interview], actor: str, check_listed: Callable[[], None]
+    ) -> None:
+        self._setup, self._stream, self._actor, self._check_listed = setup, stream, actor, check_listed
 
     def read(self) -> Interview:
         space = self._setup.read().space
@@ -94,4 +105,5 @@ class Round:
         return self._stream.read()
 
     def write(self, decide: Decision, *, key: str | None = None) -> None:
+        self._check_listed()
         self._stream.append(lambda interview: entry_for(decide(interview)), key=key, actor=self._actor)

@@ -17,12 +17,13 @@ from engine.study._streams import Entry, from_newer_release
 Payload = dict[str, Any]
 
 
-def settings_payload(settings: Settings) -> Payload:
+def settings_payload(settings: Settings, space: TableSpace | RangeSpace) -> Payload:
+    """With the defaults filled in, so that a later change of default leaves this elicitation alone."""
     return {
         "goal": settings.goal,
         "model": settings.model,
         "noise_to_prior": float(settings.noise_to_prior or default_noise_to_prior(settings.model)),
-        "max_depth": settings.max_depth and int(settings.max_depth),
+        "max_depth": int(space.tree_limits(settings).depth),
         "random_state": int(settings.random_state),
     }
 
@@ -63,6 +64,7 @@ def entry_for(event: Event) -> Entry:
                     "answer": answer.verdict,
                     "forecast": answer.forecast,
                     "new_points": answer.new_points,
+                    "asked": answer.was_asked,
                 }
                 for answer in answers
             ]
@@ -77,20 +79,14 @@ def event_from(entry: Entry) -> Event:
     stored = entry.payload
     match entry.kind:
         case "answered":
-            return Answered(
-                tuple(
-                    Answer(
-                        row["first"],
-                        row["second"],
-                        row["answer"],
-                        row["forecast"],
-                        tuple(map(tuple, row["new_points"])),
-                    )
-                    for row in stored["answers"]
-                )
-            )
+            return Answered(tuple(map(_answer_from, stored["answers"])))
         case "undone":
             return Undone(stored["count"])
         case "changed":
             return Changed(stored["position"], stored["answer"])
     raise from_newer_release(entry.kind)
+
+
+def _answer_from(row: Payload) -> Answer:
+    new_points = tuple(map(tuple, row["new_points"]))
+    return Answer(row["first"], row["second"], row["answer"], row["forecast"], new_points, row["asked"])

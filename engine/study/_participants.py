@@ -5,13 +5,11 @@ import uuid
 import sqlalchemy as sa
 
 from engine.study._database import Database
-from engine.study._names import checked_name
 from engine.study._schema import events, participants
 from engine.study._streams import deleted_study
 
 
 def participant_id(database: Database, study_id: str, name: str) -> str:
-    name = checked_name("participant", name)
     query = sa.select(participants.c.id).where(participants.c.study_id == study_id, participants.c.name == name)
 
     def find() -> str | None:

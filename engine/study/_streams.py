@@ -23,6 +23,7 @@ class Entry:
 
     kind: str
     payload: dict[str, Any]
+    with_it: tuple[sa.Executable, ...] = ()  # committed together with the event
 
 
 def from_newer_release(kind: str) -> StorageError:
@@ -80,6 +81,7 @@ class Stream(Generic[State]):
                 entry = decide(state)
                 if self._database.insert_unless_there(
                     events,
+                    *entry.with_it,
                     study_id=self._study_id,
                     stream=self._name,
                     number=self._length + 1,

@@ -1,5 +1,6 @@
 """What each column holds: numbers, dates, categories or text."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,7 +24,8 @@ MISSING = frozenset(
 # Among numbers or dates, these words say that the value is missing, and nothing about the column's kind.
 _NO_VALUE = pa.array(["none", "unknown", "missing", "nil", "blank", "tbd", "tbc", "nd", "not available"])
 _SAMPLE = 200
-_LONG_TEXT = 40
+_SHORT_LIST = 20
+LONG_TEXT = 40  # characters, beyond which a cell is prose and not a level
 
 
 @dataclass(frozen=True)
@@ -36,37 +38,32 @@ class Column:
     mixed_units: tuple[str, ...] = ()
 
 
-def examine(cells: pa.Array, kind: Kind | None) -> Column:
-    """Find out whether the cells are numbers or dates, unless `kind` already says so."""
+def examine(cells: pa.Array, kind: Kind | None, stored_as_text: bool = False) -> Column:
+    """Find out whether the cells are numbers or dates, unless the user or the file has said what they are."""
     present = ~as_mask(pc.is_in(cells, pa.array(sorted(MISSING))))
     if not present.all():
         if pc.any(pc.equal(cells, "+")).as_py():  # beside "+", a "-" is a test result
             present |= as_mask(pc.equal(cells, "-"))
         cells = cells.filter(present)
-    if kind is not None:
-        parsers = {"number": parse_numbers, "date": parse_dates}
-        return Column(
-            cells, present, parsers[kind](cells) if kind in parsers and len(cells) else cells.dictionary_encode()
-        )
-
-    sample = _without_no_value(
-        cells.take(np.unique(np.linspace(0, len(cells), _SAMPLE, False, dtype=int))[: len(cells)])
-    )
-    texts = sample.to_pylist()
-    if texts and 2 * sum(bool(DATE.match(text)) for text in texts) >= len(texts):
+    mixed_units: tuple[str, ...] = ()
+    if len(cells) and kind in (None, "date") and (kind or _mostly(DATE, cells)):
         dates = parse_dates(cells)
-        return Column(cells, present, dates if _has_few_strays(cells, dates.readable) else cells.dictionary_encode())
-    if texts and 2 * sum(bool(NUMBER.match(text)) for text in texts) >= len(texts) and not _are_identifiers(cells):
+        if kind or _has_few_strays(cells, dates.readable):
+            return Column(cells, present, dates)
+    elif len(cells) and kind == "number":
+        return Column(cells, present, parse_numbers(cells))
+    elif kind is None and not stored_as_text and _mostly(NUMBER, cells) and not _are_identifiers(cells):
         numbers = parse_numbers(cells)
-        if _has_few_strays(cells, numbers.readable):
+        # In a short list, 1 TB among gigabytes is no slip.
+        if _has_few_strays(cells, numbers.readable) and not (numbers.other_units and len(cells) <= _SHORT_LIST):
             return Column(cells, present, numbers)
-        return Column(
-            cells,
-            present,
-            cells.dictionary_encode(),
-            (numbers.unit, *numbers.other_units) if numbers.other_units else (),
-        )
-    return Column(cells, present, cells.dictionary_encode())
+        mixed_units = (numbers.unit, *numbers.other_units) if numbers.other_units else ()
+    return Column(cells, present, cells.dictionary_encode(), mixed_units)
+
+
+def _mostly(form: re.Pattern[str], cells: pa.Array) -> bool:
+    sample = _without_no_value(cells[:: len(cells) // _SAMPLE + 1]).to_pylist()
+    return 2 * sum(bool(form.match(cell)) for cell in sample) >= len(sample) > 0
 
 
 def _without_no_value(cells: pa.Array) -> pa.Array:
@@ -95,7 +92,7 @@ def _has_few_strays(cells: pa.Array, readable: np.ndarray) -> bool:
 
 def text_kind(cells: pa.DictionaryArray) -> Kind:
     """Categories recur and are short. In a tiny table nothing has had the chance to recur."""
-    if not len(cells) or pc.mean(pc.utf8_length(cells.dictionary).take(cells.indices)).as_py() > _LONG_TEXT:
+    if not len(cells) or pc.mean(pc.utf8_length(cells.dictionary).take(cells.indices)).as_py() > LONG_TEXT:
         return "text"
     distinct = len(pc.utf8_lower(cells.dictionary).unique())
     return "text" if distinct > max(12, len(cells) / 2) or distinct == len(cells) > 5 else "category"

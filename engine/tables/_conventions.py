@@ -50,7 +50,7 @@ def decimal_mark(cells: pa.Array, numbers: Numbers, *, separator: str | None, el
         return "."
     grouped = looks_grouped(cells, numbers)
     if written == ",":
-        return "." if separator == "," or grouped else None
+        return "." if separator == "," or (grouped and separator != ";") else None
     if separator == ";":
         return "," if grouped else None
     return None if grouped or numbers.unit == "€" else "."

@@ -16,6 +16,7 @@ from engine._wording import quoted
 from engine.errors import InputError
 from engine.tables._grid import Grid, columns_of, trimmed
 from engine.tables._limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SPARE_ROWS, check_shape
+from engine.tables._numbers import NUMBER
 
 # In order of preference: a comma may also be a decimal mark, so it loses a tie.
 _SEPARATORS = "\t;|,"
@@ -25,6 +26,7 @@ _SAMPLE_ROWS = 200
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 _MARKUP = re.compile(r"""\s*(<(!doctype|\?xml|html|table|head|meta)\b|\[\s*[\[{]|\{\s*")""", re.IGNORECASE)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
+_BLANK_LINE = re.compile(r"\n\s*\n")
 _COMMA_NUMBER = re.compile(r"\D{0,2}\d[\d.]*(,\d+)?\D{0,2}")
 # A last line of our own: if it comes back inside a cell, a quotation mark was never closed.
 _END = "\x03"
@@ -82,12 +84,22 @@ def _sample_rows(sample: str, separator: str) -> list[list[str]]:
 def _find_separator(sample: str) -> str:
     lines = [line.strip() for line in sample.splitlines()[:_SAMPLE_ROWS] if line.strip()]
     evenness = {mark: _even_rows(_sample_rows(sample, mark)) for mark in _SEPARATORS}
-    if lines[1:] and "," not in lines[0] and all(map(_COMMA_NUMBER.fullmatch, lines[1:])):
-        evenness[","] = 0  # one column of numbers with decimal commas
+    for mark in ",;":
+        if lines[1:] and mark not in lines[0] and _is_list(sample, lines[1:], mark):
+            evenness[mark] = 0
     best = max(evenness, key=evenness.__getitem__)
     if evenness[best]:
         return best
     return " " if _is_aligned_by_spaces(lines) else _ONE_COLUMN
+
+
+def _is_list(sample: str, body: list[str], mark: str) -> bool:
+    """Whether the lines under an unsplit first one are single cells: decimal commas, or prose like "Paris, France"."""
+    if mark == "," and all(map(_COMMA_NUMBER.fullmatch, body)):
+        return True
+    pieces = [piece for line in body if mark in line for piece in line.split(mark)[1:]]
+    is_prose = all(piece.startswith(" ") and not NUMBER.match(piece.strip()) for piece in pieces)
+    return is_prose and not _BLANK_LINE.search(sample.strip())
 
 
 def _even_rows(rows: list[list[str]]) -> float:
@@ -105,7 +117,8 @@ def _is_aligned_by_spaces(lines: list[str]) -> bool:
     header, *body = _sample_rows("\n".join(lines), " ") or [[]]
     widths = {len(row) for row in body}
     even = len(header) > 1 and widths in ({len(header)}, {len(header) + 1})
-    return even and all(re.search(r'"|  |(^| )-?[\d.]+( |$)', line) for line in lines[1:])
+    sign = r'"|  |(^| )-?[\d.]+( |$)' if len(header) > 2 else r'"|  |^[-\d. ]+$'
+    return even and not any(map(NUMBER.match, header)) and all(re.search(sign, line) for line in lines[1:])
 
 
 def _even_grid(text: str, sample: str, separator: str) -> Grid | None:

@@ -1,11 +1,14 @@
 """Writing tables for spreadsheet programs, in which users' text never becomes a formula."""
 
 import io
+import re
 from collections.abc import Mapping
 
 import pandas as pd
 
-_FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
+# Where the list separator is ";", Excel starts a new cell after each one, whatever the quotes say.
+_BEFORE_FORMULA = re.compile(r"(^|;)(?=[=+\-@\t\r])")
+_DEFUSED = re.compile(r"(^|;)'(?=[=+\-@\t\r])")
 
 
 def as_csv(frame: pd.DataFrame) -> bytes:
@@ -17,12 +20,12 @@ def as_csv(frame: pd.DataFrame) -> bytes:
 
 
 def _defused(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_START) else cell
+    return _BEFORE_FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
 
 
 def undefused(text: str) -> str:
     """The text as it was before `as_csv` protected it."""
-    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_START) else text
+    return _DEFUSED.sub(r"\1", text)
 
 
 def as_excel(sheets: Mapping[str, pd.DataFrame]) -> bytes:

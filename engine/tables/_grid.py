@@ -23,6 +23,7 @@ class Grid:
     separator: str | None = None  # None for files that store numbers as numbers
     field_counts: np.ndarray | None = None  # only for text files whose rows differ in length
     has_header: bool = False  # the format itself says that the first row is the header
+    text_columns: frozenset[int] = frozenset()  # the format itself says that these are not numbers
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
 

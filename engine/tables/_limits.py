@@ -19,7 +19,7 @@ def check_bytes(size: int, *, unpacked: bool = False) -> None:
         )
 
 
-def check_shape(rows: int, columns: int, *, max_cells: int = MAX_CELLS) -> None:
+def check_shape(rows: int, columns: int) -> None:
     if rows > MAX_ROWS:
         raise InputError(
             f"The table has more than {MAX_ROWS:,} rows, which is the limit. Use a sample or a part of it."
@@ -29,7 +29,11 @@ def check_shape(rows: int, columns: int, *, max_cells: int = MAX_CELLS) -> None:
             f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Delete the columns that "
             "you do not need, and any stray cell far to the right."
         )
-    if rows * columns > max_cells:
+    check_cells(rows * columns, MAX_CELLS)
+
+
+def check_cells(cells: int, max_cells: int) -> None:
+    if cells > max_cells:
         raise InputError(
             f"The table spans more than {max_cells:,} cells, which is the limit for this kind of file. "
             "Delete the rows and columns that you do not need, and any stray cell far from the table."

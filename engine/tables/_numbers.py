@@ -36,6 +36,7 @@ class Numbers:
     proven_marks: frozenset[str]  # the decimal marks that some cell leaves no doubt about
     unit: str = ""
     other_units: tuple[str, ...] = ()
+    some_lack_unit: bool = False  # where that may mean another scale: 10% beside 0.3, or 2 million beside 500000
 
     @property
     def readable(self) -> np.ndarray:
@@ -97,6 +98,7 @@ def _parse_written(cells: pa.Array) -> Numbers:
         frozenset("." * bool((no_comma & ~no_point).any()) + "," * bool((no_point & ~no_comma).any())),
         unit,
         other_units,
+        bool(unit and (unit == "%" or has["word"].any()) and (valid & ~is_filled(units)).any()),
     )
 
 
@@ -108,11 +110,12 @@ def _read(digits: pa.Array, exponent: pa.Array, valid: np.ndarray, form: str, *,
 
 def _column_unit(units: pa.Array, is_word: np.ndarray, counts: np.ndarray) -> tuple[str, tuple[str, ...], np.ndarray]:
     """The column's unit, the other units met, and which cells are in the column's unit or in none."""
-    encoded = pc.utf8_lower(units).dictionary_encode()
+    singular = pc.replace_substring_regex(pc.utf8_lower(units), r"^(...+)s$", r"\1")
+    encoded = singular.dictionary_encode()
     codes = encoded.indices.to_numpy()
     bare = ~is_filled(units)
     totals = np.bincount(codes, counts * ~bare)
-    spelt = {code: units[int(np.argmax(codes == code))].as_py() for code in np.argsort(-totals)[:4] if totals[code]}
+    spelt = {code: pc.max(units.filter(codes == code)).as_py() for code in np.argsort(-totals)[:4] if totals[code]}
     if not spelt:
         return "", (), bare
     commonest, *others = spelt

@@ -26,12 +26,13 @@ def parquet_grid(raw: bytes) -> Grid:
         table = pa.Table.from_batches(batches, file.schema_arrow)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError("The Parquet file is damaged or cut short. Export it again.") from error
-    columns = [
-        _as_text(name, column)
+    kept = [
+        (name, column)
         for name, column in zip(table.column_names, table.columns, strict=True)
         if not (name == _ROW_NUMBERS and pa.types.is_integer(column.type))
     ]
-    return Grid(tuple(columns), has_header=True)
+    text_columns = frozenset(position for position, (_, column) in enumerate(kept) if "string" in str(column.type))
+    return Grid(tuple(_as_text(*column) for column in kept), has_header=True, text_columns=text_columns)
 
 
 def _as_text(name: str, column: pa.ChunkedArray) -> pa.Array:

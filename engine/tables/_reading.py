@@ -1,7 +1,7 @@
 """From a grid to a typed table, with an account of everything that was decided on the way."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import get_args
@@ -20,7 +20,7 @@ from engine.tables._files import Source, load_grid, read_bytes
 from engine.tables._grid import Grid
 from engine.tables._layout import Layout, find_layout
 from engine.tables._limits import check_shape
-from engine.tables._numbers import Numbers, parse_numbers
+from engine.tables._numbers import Numbers
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,8 @@ def read_table(
     reading = interpret(grid, corrections)
     if unknown := corrections.types.keys() - reading.table.kinds.keys():
         raise InputError(f"types names {named(sorted(unknown))}, but the columns are {named(reading.table.kinds)}.")
-    for doubt in reading.doubts:
+    if reading.doubts:
+        doubt = reading.doubts[0]
         raise InputError(f"{doubt} Say which with {' or '.join(f'{doubt.option}={v!r}' for v in doubt.readings)}.")
     for caution in reading.cautions:
         warnings.warn(caution, InputWarning, stacklevel=2)
@@ -124,7 +125,8 @@ def interpret(grid: Grid, corrections: Corrections) -> Reading:
     check_shape(len(layout.rows), len(layout.columns))
     cells = (_take(grid.columns[position], layout.rows) for position in layout.columns.values())
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works without holding Python's lock
-        examined = pool.map(examine, cells, map(corrections.types.get, layout.columns))
+        stored_as_text = (position in grid.text_columns for position in layout.columns.values())
+        examined = pool.map(examine, cells, map(corrections.types.get, layout.columns), stored_as_text)
         columns = dict(zip(layout.columns, examined, strict=True))
     typist = _Typist(grid, layout, corrections, columns)
     frame = pd.DataFrame({name: typist.values(name) for name in columns}, copy=False)
@@ -167,7 +169,8 @@ class _Typist:
             places = (f"{quoted(cell)} in row {row:,}" for row, cell in (self._at(name, i) for i in strays[:5]))
             self.cautions.append(
                 f"{quoted(name)} holds {self.kinds[name]}s, except for {listed(places, total=len(strays))}, "
-                "read as blank. Correct the file, or change the column's type."
+                "read as blank. Correct the file, or change the column's type"
+                + (" or the header row." if column.present[0] and strays[0] == 0 else ".")
             )
         if isinstance(column.parsed, Numbers):
             return self._numbers(name, column, column.parsed)
@@ -187,6 +190,11 @@ class _Typist:
             self.doubts.append(Doubt("decimal", name, *self._at(name, first), readings))
         if numbers.unit:
             self.units[name] = numbers.unit
+        if numbers.some_lack_unit:
+            self.cautions.append(
+                f"In {quoted(name)} some numbers have no {quoted(numbers.unit)}, and are read as if they had. "
+                "Check that they are on the same scale."
+            )
         values = np.full(len(column.present), np.nan)
         values[column.present] = numbers.by_mark[mark or "."]
         whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
@@ -213,6 +221,11 @@ class _Typist:
                 f"{quoted(name)} mixes the units {named(column.mixed_units)}, so it is not read as numbers. "
                 "Write it in one unit."
             )
+        if (merged_row := self._swallowed_rows(column.parsed)) is not None:
+            self.cautions.append(
+                f"The cell in row {self._at(name, merged_row)[0]:,} of {quoted(name)} seems to hold whole rows, "
+                'because it starts with a quotation mark ("). If that mark is a stray one, remove it.'
+            )
         if self.kinds[name] == "category" and len(cells):
             merged, changes = merged_spellings(column.parsed)
             if changes:
@@ -222,6 +235,17 @@ class _Typist:
         if not column.present.all():
             cells = pc.take(cells, pa.array(np.cumsum(column.present) - 1, mask=~column.present))
         return pd.Series(cells, dtype="str")
+
+    def _swallowed_rows(self, words: pa.DictionaryArray) -> int | None:
+        """The first cell that has a row's worth of separators for each of its line breaks."""
+        if self.separator is None or len(self.columns) < 2:
+            return None
+        breaks = pc.count_substring(words.dictionary, "\n").to_numpy()
+        if not breaks.any():
+            return None
+        separators = pc.count_substring(words.dictionary, self.separator).to_numpy()
+        suspect = ((breaks > 0) & (separators == breaks * (len(self.columns) - 1)))[words.indices.to_numpy()]
+        return int(suspect.argmax()) if suspect.any() else None
 
 
 def _account_of_rows(grid: Grid, layout: Layout, corrections: Corrections) -> tuple[list[str], list[str]]:
@@ -236,18 +260,9 @@ def _account_of_rows(grid: Grid, layout: Layout, corrections: Corrections) -> tu
         rows = sorted(row for row, why in layout.left_out.items() if why == reason)
         starts = (shortened(" ".join(filter(None, cells)), 40) for cells in grid.rows(rows[:3]))
         places = (f"row {row + 1:,} ({quoted(start)})" for row, start in zip(rows, starts, strict=False))
-        # A total or a note is a guess about a row that may be data.
-        account = cautions if reason in ("a total", "a note below the table") else notes
-        account.append(f"Left out as {reason}: {listed(places, total=len(rows))}.")
+        (cautions if reason.is_guess else notes).append(
+            f"Left out as {reason.text}: {listed(places, total=len(rows))}."
+        )
     if layout.blank_rows:
         notes.append(f"Skipped {counted(layout.blank_rows, 'blank row')}.")
     return notes, cautions
-
-
-def typed_table(name: str, cells: Sequence[str]) -> Table:
-    """One column from a typed list: numbers if every entry is one, and otherwise the entries as they are."""
-    numbers = parse_numbers(pa.array(cells, pa.string()))
-    values = numbers.by_mark[agreed([numbers.proven_marks]) or "."]
-    if numbers.readable.all() and len(set(values)) == len(cells):
-        return Table(pd.DataFrame({name: values}), {name: "number"}, {name: numbers.unit} if numbers.unit else {})
-    return Table(pd.DataFrame({name: list(cells)}), {name: "category"}, {})

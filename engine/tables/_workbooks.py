@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Pass
 from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.tables._grid import Grid, columns_of
-from engine.tables._limits import SPARE_ROWS, check_bytes, check_shape
+from engine.tables._limits import SPARE_ROWS, check_bytes, check_cells, check_shape
 
 # The library holds a sheet as one dense rectangle, and ends the process if that does not fit in memory.
 MAX_SHEET_CELLS = 20_000_000
@@ -64,7 +64,8 @@ def _check_archive(archive: zipfile.ZipFile) -> None:
             "the table as CSV or Excel (.xlsx)."
         )
     for rows, columns in extents:
-        check_shape(rows - SPARE_ROWS, columns, max_cells=MAX_SHEET_CELLS)
+        check_shape(rows - SPARE_ROWS, 1)  # columns are counted later, and only on the sheet that is used
+        check_cells(rows * columns, MAX_SHEET_CELLS)
 
 
 def _excel_extent(xml: bytes) -> tuple[int, int]:

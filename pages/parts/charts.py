@@ -6,6 +6,9 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+# Longer tables are left to the downloads.
+ROWS_SHOWN = 2_000
+
 
 def chart(figure: go.Figure, *, key: str, alt: str) -> None:
     st.plotly_chart(figure, key=key, alt=alt, theme=None, config={"displayModeBar": False})

@@ -31,8 +31,11 @@ class ChosenTable:
     is_stored: bool = False
 
 
-def table_step(key: str, *, example: str, study: Contents | None = None) -> ChosenTable | None:
-    """None until there is a table with no open doubt. Nothing is stored here."""
+def table_step(key: str, *, example: str, study: Contents | None = None, as_text: bool = False) -> ChosenTable | None:
+    """None until there is a table with no open doubt. Nothing is stored here.
+
+    With `as_text`, cells are kept as they were written, for tables that hold names.
+    """
     stored = study.table_names if study else []
     sources = [_UPLOAD, _PASTE, *([_STORED] if stored else [])]
     source = st.radio(
@@ -51,13 +54,13 @@ def table_step(key: str, *, example: str, study: Contents | None = None) -> Chos
             height=160,
         )
         st.button("Read the table", key=f"{key}-read")  # any press hands the text over
-        return _read(key, "Typed table", str(hash(text)), text.encode()) if text.strip() else None
+        return _read(key, "Typed table", str(hash(text)), text.encode(), as_text) if text.strip() else None
     # Any kind is let through, so that a wrong file gets a message that names the cause.
     file = st.file_uploader("CSV, TSV, text, Excel, OpenDocument or Parquet", key=f"{key}-file")
-    return _read(key, file.name, file.file_id, file.getvalue()) if file else None
+    return _read(key, file.name, file.file_id, file.getvalue(), as_text) if file else None
 
 
-def _read(slot: str, name: str, file_id: str, raw: bytes) -> ChosenTable | None:
+def _read(slot: str, name: str, file_id: str, raw: bytes, as_text: bool) -> ChosenTable | None:
     # The corrections stand below the preview, but are needed first, and stay in reach when reading fails.
     result = st.container()
     with st.expander("Correct how it was read"):
@@ -73,6 +76,8 @@ def _read(slot: str, name: str, file_id: str, raw: bytes) -> ChosenTable | None:
         columns_key = f"{key}-{corrections.header_row}"
         with columns_box:
             left_out, types = _column_corrections(columns_key, first.table)
+        if as_text:
+            types = {column: types.get(column, "text") for column in first.table.kinds}
         if types:
             corrections = replace(corrections, types=types)
             reading = _reading(f"{slot}-typed", key, grid, corrections)
@@ -81,11 +86,12 @@ def _read(slot: str, name: str, file_id: str, raw: bytes) -> ChosenTable | None:
             settled = {option: _ask_about(key, doubt) for option, doubt in doubts.items()}
             if None in settled.values():
                 return None
-            reading = _reading(f"{slot}-settled", key, grid, replace(corrections, **settled))
+            corrections = replace(corrections, **settled)
+            reading = _reading(f"{slot}-settled", key, grid, corrections)
         table = reading.table.without(left_out)
         table = replace(table, frame=table.frame.set_axis(pd.Index(reading.row_numbers, name="Row")))
         _preview(table, reading)
-        return ChosenTable(name, table, f"{columns_key}-{hash(tuple(table.kinds.items()))}")
+        return ChosenTable(name, table, f"{key}-{hash((repr(corrections), *left_out))}")
     return None
 
 
@@ -145,6 +151,8 @@ def _preview(table: Table, reading: Reading | None = None) -> None:
     if reading is not None:
         account += f" The header is row {reading.header_row}." if reading.header_row else " There is no header."
         account += "".join(f" {plain(note)}" for note in reading.notes[:_MOST_NOTES])
+    else:
+        account += "".join(f" {plain(note)}" for note in table.notes[:_MOST_NOTES])
     st.markdown(account)
     if reading is not None and reading.cautions:
         with st.container(height=200 if len(reading.cautions) > 3 else "content", border=False):

@@ -13,7 +13,9 @@ def plain(text: object) -> str:
     """For anything that Streamlit reads as Markdown, where an image link in a cell would be fetched."""
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
     # Emoji codes, arrows and bare links are replaced even when escaped. An invisible joiner breaks them up.
-    return re.sub(r"(\\:(?=[\w\\])|\\@|\\-(?=\\[->])|\\[<>](?=\\[-=])|\bwww)", "\\1\u2060", escaped)
+    return re.sub(
+        r"(\\:(?=[\w\\])|\\@|\\-(?=\\[->])|\\[<>](?=\\[-=])|\bwww)", "\\1\u2060", escaped, flags=re.IGNORECASE
+    )
 
 
 @contextmanager

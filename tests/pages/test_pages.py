@@ -180,12 +180,29 @@ def test_new_options_are_scored(visit, flats, answer_by):
     assert "“west”" in user.reads("warning")
 
 
+def test_scores_follow_a_correction_of_the_table(visit):
+    elicitation = create_study("s").start_elicitation("e", pd.DataFrame({"P": [1, 2, 3]}))
+    elicitation.tell(2, 0, "first")
+    user = visit("preferences", "s").open_tab("How would others score?").paste("Name;P\nX;1,125\nY;2,875")
+    assert user.set("radio", "“1", ",").reads("subheader").endswith(": “Y”.")
+    assert user.set("radio", "“1", ".").reads("subheader").endswith(": “X” and “Y”.")
+
+
+def test_answers_about_options_named_like_numbers_are_imported(visit):
+    elicitation = create_study("s").start_elicitation("e", pd.DataFrame(index=["10 mg", "20 mg", "40 mg"]))
+    user = visit("preferences", "s").open_tab("What was answered?")
+    user.paste("First,Second,Answer\n10 mg,20 mg,second\n40 mg,20 mg,first").press("Import 2 answers")
+    assert elicitation.ranking().index.tolist() == ["40 mg", "20 mg", "10 mg"]
+
+
 def test_the_tree_can_be_hidden_for_every_tab(visit, flats, answer_by):
     answer_by(create_study("s").start_elicitation("e", flats), lambda flat: flat["area"], 12)
     user = visit("preferences", "s")
     assert user.app.get("graphviz_chart")
     user.set("toggle", "Hide until the end", True)
-    assert not visit("preferences", "s").app.get("graphviz_chart")
+    other = visit("preferences", "s")
+    assert not other.app.get("graphviz_chart")
+    assert not other.open_tab("By what rules?").app.get("graphviz_chart")
 
 
 def test_words_become_an_attribute_half_way(visit):

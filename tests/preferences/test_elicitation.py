@@ -184,3 +184,27 @@ def test_the_tree_is_frozen_and_the_options_are_a_copy(flats):
 def test_bad_input_is_named(flats, act, cause):
     with pytest.raises(InputError, match=cause):
         act(flats)
+
+
+def test_a_level_that_no_option_had_is_scored_as_average_and_less_certain():
+    elicitation = Elicitation(pd.DataFrame({"recalled": ["no", "yes"] * 4}))
+    for first in (0, 2, 4, 6):
+        elicitation.tell(first, first + 1, "first")
+    scored = elicitation.score(pd.DataFrame({"recalled": ["no", "yes", None, "perhaps"]}))
+    width = scored["value_high"] - scored["value_low"]
+    assert scored["value"][2] == scored["value"][3] == pytest.approx(scored["value"][:2].mean())
+    assert width[2] > width[0]
+
+
+def test_one_answer_does_not_settle_two_options():
+    elicitation = Elicitation(pd.DataFrame(index=list("ab")))
+    elicitation.tell("a", "b", "first")
+    assert elicitation.ranking().loc["a", ["rank", "rank_low", "rank_high"]].tolist() == [1, 1, 2]
+
+
+def test_a_date_that_stands_for_never_is_a_date_like_any_other():
+    days = pd.Series(["2024-01-01", "2024-01-01", "9999-12-31", "9999-12-31"], dtype="datetime64[us]")
+    elicitation = Elicitation(days.to_frame("ends"))
+    elicitation.tell(2, 0, "first")
+    elicitation.tell(3, 1, "first")
+    assert str(elicitation.tree).startswith("ends is 31 Dec 9999")

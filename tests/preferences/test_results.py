@@ -154,3 +154,9 @@ def test_the_exported_ranking_keeps_columns_that_are_named_like_ours():
     elicitation.tell("b", "a", "first")
     table = ranking_export(elicitation.ranking(), elicitation.options)
     assert np.array_equal(table[["Rank", "Option", "Rank (2)"]], np.array([[1, "b", 9], [2, "a", 7]], object))
+
+
+def test_an_imported_answer_that_could_be_a_name_or_a_side_is_refused():
+    table = pd.DataFrame([("B", "A", "A"), ("A", "C", "first")], columns=list("xyz"))
+    with pytest.raises(InputError, match="a name or a side"):
+        imported_answers(table, pd.Index(list("ABC")), first="x", second="y", answer="z")

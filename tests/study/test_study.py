@@ -151,3 +151,36 @@ def test_the_migrations_build_the_schema_that_the_code_uses():
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
         assert [connection.scalar(sa.text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")] == ["wal", 2]
+
+
+def test_a_point_asked_before_a_restart_can_be_answered_after_it():
+    before = create_study("s").start_elicitation("e", {"x": (0, 1)})
+    pair = before.ask()
+    after = load_study("s").elicitation("e")
+    after.tell(*pair, "first")
+    pd.testing.assert_frame_equal(after.options, before.options)
+
+
+def test_an_answer_about_points_that_another_writer_renumbered_is_refused(answer_by):
+    stale = answer_by(create_study("s").start_elicitation("e", {"x": (0, 1), "area": (0, 1)}), area, 11)
+    pair = stale.ask()
+    other = load_study("s").elicitation("e")
+    for _ in range(4):
+        other.undo()
+    answer_by(other, lambda point: point["x"], 10)
+    with pytest.raises(InputError, match="other points"):
+        stale.tell(*pair, "first")
+
+
+def test_deleting_a_question_erases_its_answers_and_options_and_stops_writers(flats):
+    study = create_study("s")
+    gone, kept = study.start_elicitation("gone", flats), study.start_elicitation("kept", flats.head(5))
+    for elicitation in (gone, kept):
+        elicitation.tell("flat 0", "flat 1", "first")
+    study._contents.delete_elicitation(study._contents.elicitations[0].id)
+    with pytest.raises(InputError, match="has been deleted"):
+        gone.tell("flat 0", "flat 2", "first")
+    with Database().transaction() as connection:
+        assert connection.scalar(sa.text("SELECT count(*) FROM events WHERE kind = 'answered'")) == 1
+        assert connection.scalar(sa.text("SELECT count(*) FROM blobs")) == 1
+    assert len(load_study("s").elicitation("kept").answers) == 1

@@ -72,6 +72,11 @@ def test_typed_text_among_real_cells_and_merged_cells():
     assert read_table(saved(book)).iloc[1].tolist() == ["North", 2.5, pd.Timestamp("2024-01-25")]
 
 
+def test_parquet_text_stays_text():
+    file = io.BytesIO(pd.DataFrame({"version": ["1.10", "1.1"]}).to_parquet())
+    assert read_table(file)["version"].tolist() == ["1.10", "1.1"]
+
+
 def test_parquet_with_nested_values_names_the_column():
     with pytest.raises(InputError, match="“tags” holds lists"):
         read_table(io.BytesIO(pd.DataFrame({"tags": [[1], [2]]}).to_parquet()))
@@ -85,7 +90,9 @@ def test_a_zip_archive_is_not_a_workbook():
         read_table(file)
 
 
-@pytest.mark.parametrize(("cell", "cause"), [("XFD1048576", "16,384 columns"), ("ZZ1000000", "spans more than")])
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("XFD3", "16,384 columns"), ("XFD1048576", "spans more than"), ("ZZ1000000", "spans more than")]
+)
 def test_a_far_away_cell_is_refused_before_memory_is_claimed(cell, cause):
     book = workbook(Data=[["a", "b"], [1, 2]])
     book["Data"][cell] = 1

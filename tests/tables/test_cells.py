@@ -29,6 +29,7 @@ def column(cells, *, separator=",", **options):
         (["(40)", "−3", "-$5", "$-6", "7-", "+8"], ",", [-40, -3, -5, -6, -7, 8]),
         (["12%", "7.5 %"], ",", [12, 7.5]),
         (["16 GB", "8GB"], ",", [16, 8]),
+        (["1 year", "2 years", "5 years"], ",", [1, 2, 5]),
         (["1e3", "2.5E-2", ".5"], ",", [1000, 0.025, 0.5]),
         (["1.5", "2,5"], ";", [1.5, 2.5]),
         (["1", "NA", "?", "-", "", "#N/A", "n/a", "2"], ",", [1, *[np.nan] * 6, 2]),
@@ -40,7 +41,9 @@ def test_numbers(cells, separator, values):
     np.testing.assert_array_equal(column(cells, separator=separator), values)
 
 
-@pytest.mark.parametrize(("cells", "separator"), [(["1,250", "3,125"], "\t"), (["1.250", "3.125"], ";")])
+@pytest.mark.parametrize(
+    ("cells", "separator"), [(["1,250", "3,125"], "\t"), (["1.250", "3.125"], ";"), (["1,250", "2"], ";")]
+)
 def test_a_number_with_two_readings_is_never_guessed(cells, separator):
     with pytest.raises(InputError, match=r"row 2 of “x” could be .*decimal="):
         column(cells, separator=separator)
@@ -121,7 +124,9 @@ def test_an_impossible_date_is_pointed_out():
 
 def test_mixed_units_are_not_put_on_one_scale():
     with pytest.warns(InputWarning, match="mixes the units"):
-        assert column(["512 GB", "1 TB", "256 GB", "2 TB"])[1] == "1 TB"
+        assert column(["512 GB", "1 TB", "256 GB"])[1] == "1 TB"
+    with pytest.warns(InputWarning, match="some numbers have no “%”"):
+        column(["10%", "20%", "0.3"])
 
 
 def test_types_can_be_corrected():

@@ -42,7 +42,7 @@ def read(text, **options):
         "title with commas": "Sites, north and south, 2024\n\n" + CLEAN,
         "captions": "Exported:,2024-05-01\nBy:,Estates\n\n" + CLEAN,
         "comments": "# made by a script, version 2\n# do not edit\n" + CLEAN,
-        "group header": "Site,Costs,\n" + CLEAN,
+        "plain-text rule": CLEAN.replace(",", " | ").replace("parking", "parking\n-- | -- | --"),
         "padding": CLEAN.replace(",", " ,  "),
         "padded quotes": CLEAN.replace(",Yes", ', "Yes"'),
         "blank rows": CLEAN.replace("\n", "\n\n") + ",,\n",
@@ -99,7 +99,15 @@ def test_repeated_and_empty_headers_get_names_of_their_own():
         ("country,2019,2020\nChile,5,6\nPeru,7,8\n", ["country", "2019", "2020"]),
         ("Paints\n\nname,colour\nAda,red\nBob,blue\n", ["name", "colour"]),
         ("name,,size\nAda,red,small\nBob,blue,large\n", ["name", "Column 2", "size"]),
-        ("Item,Money,Body\nname,price,weight\nA,1,2\nB,3,4\n", ["name", "price", "weight"]),
+        ("Source,Quality\nWell,good\nRiver,poor\n", ["Source", "Quality"]),
+        ("Name:,Colour:\nAda,red\nBob,blue\n", ["Name:", "Colour:"]),
+        ("Drug,10 mg,20 mg\nA,1,2\nB,3,4\n", ["Drug", "10 mg", "20 mg"]),
+        ("Ward,2024-01-31\nA,1\nB,3\n", ["Ward", "2024-01-31"]),
+        ("City\nParis, France\nRome, Italy\n", ["City"]),
+        ("Phone model\niPhone 15\nPixel 8\n", ["Phone model"]),
+        ("grade,cost\nPoor,1\nAverage,2\n", ["grade", "cost"]),
+        ("brand,price\nShell,1.6\nTotal,1.4\n", ["brand", "price"]),
+        ("film,year\nHeat,1995\nAlien: Romulus,\n", ["film", "year"]),
         ('"a" "b"\n"1" 5 "x"\n"2" 6 "y"\n', ["Column 1", "a", "b"]),
         ("full name\nAda Byron\nBob Stone\n", ["full name"]),
         ("price\n1,5\n2,25\n", ["price"]),
@@ -108,6 +116,26 @@ def test_repeated_and_empty_headers_get_names_of_their_own():
 def test_the_header_is_found_and_no_row_is_lost(text, columns):
     table = read(text)
     assert (list(table), len(table)) == (columns, 2)
+
+
+@pytest.mark.parametrize("above", ["Site,Costs,\n", "Site,Facts,Facts\n"])
+def test_a_group_header_is_left_out_with_a_warning(above):
+    with pytest.warns(InputWarning, match="above the header: row 1"):
+        pd.testing.assert_frame_equal(read(above + CLEAN), EXPECTED)
+
+
+def test_words_in_the_first_row_of_data_do_not_make_it_the_header():
+    with pytest.warns(InputWarning, match="in row 2"):
+        assert list(read("Plan,Fee,Excess\nBasic,None,Unlimited\nB,20,300\nC,30,100\n")) == ["Plan", "Fee", "Excess"]
+
+
+def test_a_blank_row_in_a_table_of_words_starts_no_new_table():
+    assert len(read("Name,Colour,\nA,red,\nB,blue,\nE,grey,\n\nC,green,nice\nD,pink,ok\n")) == 5
+
+
+def test_stray_quotation_marks_that_swallow_rows_are_pointed_out():
+    with pytest.warns(InputWarning, match="row 2 of “note” seems to hold whole rows"):
+        read('name\tnote\tn\nA\t"big one\t1\nB\tok\t2\nC\t15" wide\t3\nD\tx\t4\n')
 
 
 def test_a_table_without_a_header_keeps_its_first_row():
@@ -172,6 +200,7 @@ def test_a_missing_file_is_named(tmp_path):
 WORDS = st.text("abcxyzéñ ,;\t\"'\n", min_size=1, max_size=12).map(lambda text: f"w{text}w")
 
 
+@pytest.mark.filterwarnings("ignore:.*seems to hold whole rows")
 @given(
     rows=st.lists(
         st.tuples(WORDS, st.integers(-(10**9), 10**9), st.integers(-(10**7), 10**7)), min_size=2, max_size=12

@@ -18,6 +18,7 @@ from pages.parts.preferences.view import View
 from pages.parts.table_step import table_step
 from pages.parts.text import explained
 
+_FIRST_WON = "(no column: the first option won)"
 _VERDICTS = {"first": "First", "equal": "About equal", "second": "Second", "skip": "Skip"}
 
 
@@ -75,23 +76,29 @@ def _import(view: View, interview: Interview) -> None:
         "One row for each answer: the names of the two options, and *first*, *second*, *equal*, *skip* or the "
         "chosen name. Two columns, winner and loser, will do as well."
     )
-    chosen = table_step(f"import-{view.key}", example=f"First,Second,Answer\n{ids[0]},{ids[1]},second")
+    chosen = table_step(f"import-{view.key}", example=f"First,Second,Answer\n{ids[0]},{ids[1]},second", as_text=True)
     if chosen is None:
         return
     columns = list(chosen.table.frame)
+    guesses = likely_columns(columns)
+    says_who_won = None not in guesses[:2] and "winner" in str(guesses[0]).lower()
+    choices = [columns, columns, [*columns, _FIRST_WON]]
     labels = ("First option (or winner)", "Second option (or loser)", "Answer")
     first, second, answer = (
         box.selectbox(
             label,
-            columns,
-            None if guess is None else columns.index(guess),
+            offered,
+            offered.index(guess) if guess else None,
             key=f"{label}-{chosen.identity}",
-            placeholder="None: the first option won" if label == "Answer" else "Choose a column",
+            placeholder="Choose a column",
         )
-        for box, label, guess in zip(st.columns(3), labels, likely_columns(columns), strict=True)
+        for box, label, offered, guess in zip(
+            st.columns(3), labels, choices, (*guesses[:2], _FIRST_WON if says_who_won else guesses[2]), strict=True
+        )
     )
-    if first is None or second is None:
+    if first is None or second is None or answer is None:
         return
+    answer = None if answer == _FIRST_WON else answer
     with explained():
         verdicts = imported_answers(chosen.table.frame, ids, first=first, second=second, answer=answer)
         new = not_yet_given(verdicts, interview.answers)

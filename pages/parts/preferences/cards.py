@@ -9,10 +9,10 @@ import streamlit as st
 from engine.preferences._display import shown
 from engine.preferences._interview import Interview
 from engine.preferences._table_space import TableSpace
+from engine.tables._columns import LONG_TEXT
 from pages.parts.preferences.view import View
 
 _SAMPLED = 50
-_LONG = 40
 _CHARACTERS_PER_LINE = 34
 
 
@@ -28,7 +28,7 @@ def draw_cards(view: View, interview: Interview, first: int, second: int) -> Non
     ]
     columns = [name for name in options if name not in mentions]
     lengths = {name: _longest(options[name]) for name in columns}
-    texts = [name for name in columns if lengths[name] > _LONG]
+    texts = [name for name in columns if lengths[name] > LONG_TEXT]
     for name in sorted(columns, key=lambda name: name not in texts):
         values = [shown(options[name].iloc[row], space.units.get(name, "")) for row in (first, second)]
         for card, value in zip(cards, values, strict=True):

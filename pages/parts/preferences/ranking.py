@@ -11,13 +11,12 @@ from engine.preferences._exports import answers_export, beside, ranking_export
 from engine.preferences._interview import Interview
 from engine.preferences._progress import beats_chance
 from engine.preferences._range_space import RangeSpace
-from pages.parts.charts import chart, show_table
+from pages.parts.charts import ROWS_SHOWN, chart, show_table
 from pages.parts.downloads import table_downloads
 from pages.parts.preferences.view import View, has_answers, ranking_of
 from pages.parts.text import plain
 
 _CHARTED = 12
-_LISTED = 2_000
 
 
 def draw(view: View) -> None:
@@ -46,7 +45,7 @@ def draw(view: View) -> None:
         )
     with right:
         show_table(_readable(ranking, options), alt="The ranking", height=min(38 + 35 * len(ranking), 400))
-        more = f" The download holds all {len(ranking):,}." if len(ranking) > _LISTED else ""
+        more = f" The download holds all {len(ranking):,}." if len(ranking) > ROWS_SHOWN else ""
         st.caption(f"“=” marks a tier: options that the model cannot tell apart, in no order.{more}")
     with st.expander("Advanced"):
         st.toggle(
@@ -88,8 +87,8 @@ def _basis(interview: Interview, ranking: pd.DataFrame) -> str:
 
 
 def _readable(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
-    tied = ranking["rank"].duplicated(keep=False).head(_LISTED)
-    top = ranking.head(_LISTED)
+    tied = ranking["rank"].duplicated(keep=False).head(ROWS_SHOWN)
+    top = ranking.head(ROWS_SHOWN)
     results = {
         "Rank": [f"{'=' * is_tied}{rank}" for rank, is_tied in zip(top["rank"], tied, strict=True)],
         "Option": list(map(str, top.index)),

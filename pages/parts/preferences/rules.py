@@ -3,7 +3,8 @@
 import streamlit as st
 
 from engine.figures._preferences import scorecard_chart
-from engine.figures._tree import tree_graph, tree_svg
+from engine.figures._tree_graph import tree_graph
+from engine.figures._tree_svg import tree_svg
 from engine.preferences._explanations import scorecard
 from engine.preferences._interview import Interview
 from engine.preferences._tree import sentences
@@ -19,6 +20,10 @@ _CHARTED = 6
 def draw(view: View) -> None:
     interview = view.read()
     if not has_answers(interview, then="the rules appear here"):
+        return
+    if view.elicitation.setup.hide_tree and interview.ask() is not None:
+        st.info("The rules are hidden until the end, so that they cannot sway the answers.")
+        st.button("Reveal them now", on_click=view.elicitation.hide_tree, args=(False,))
         return
     tree = interview.tree
     if rules := sentences(tree):

@@ -9,14 +9,12 @@ from engine.preferences._new_options import matched
 from engine.preferences._options import likely_name_column, with_names
 from engine.preferences._ranking import scores
 from engine.tables._downloads import as_csv
-from pages.parts.charts import show_table
+from pages.parts.charts import ROWS_SHOWN, show_table
 from pages.parts.downloads import download, table_downloads
 from pages.parts.memory import remembered
 from pages.parts.preferences.view import View, has_answers
 from pages.parts.table_step import table_step
 from pages.parts.text import explained, plain
-
-_LISTED = 2_000
 
 
 def draw(view: View) -> None:
@@ -44,6 +42,6 @@ def draw(view: View) -> None:
         st.subheader(f"Best of {counted(len(table), 'new option')}: {plain(named(leaders, most=3))}.")
         for caution in unfamiliar(options, interview.space):
             st.warning(plain(caution))
-        show_table(table.head(_LISTED), alt="The new options' scores")
+        show_table(table.head(ROWS_SHOWN), alt="The new options' scores")
         st.caption("Values are on the ranking's scale, on which 0 is the average of the original options.")
         table_downloads("scores", {"Scores": lambda: table})

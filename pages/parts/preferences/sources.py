@@ -109,7 +109,8 @@ def from_levels(_study: Contents | None) -> Draft | None:
             ruled_out.append(rule)
         _add_row_button("ruled-out", "Add a line")
     table = remembered("combinations", (levels, ruled_out), lambda: combinations(levels, ruled_out))
-    st.markdown(f"**{counted(len(table.frame), 'option')}.**")
+    understood = " ".join(f"{name}: {' / '.join(values)}." for name, values in levels.items())
+    st.markdown(f"**{counted(len(table.frame), 'option')}.** {plain(understood)}")
     check_count(len(table.frame))
     directions = _directions(table, list(levels), "levels")
     return Draft(

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.figures._tree import tree_graph
+from engine.figures._tree_graph import tree_graph
 from engine.preferences._interview import Interview
 
 

@@ -1,0 +1,44 @@
+"""The tree as a picture file. Graphviz cannot make one here, because users have no `dot` program."""
+
+import html
+
+from engine.figures._style import BLUE, INK, LINE
+from engine.figures._tree_boxes import FONT, boxes
+from engine.preferences._tree import Tree
+
+
+def tree_svg(tree: Tree) -> str:
+    all_boxes = boxes(tree)
+    line_height, gap, margin = 18, 28, 10
+    width = 16 + 8 * max((len(line.text) for box in all_boxes for line in box.lines), default=10)
+    heights = [10 + line_height * len(box.lines) for box in all_boxes]
+    children = [[n for n, other in enumerate(all_boxes) if other.parent == number] for number in range(len(all_boxes))]
+    middles, bottom = [0.0] * len(all_boxes), float(margin)
+    for number in (number for number in range(len(all_boxes)) if not children[number]):
+        middles[number] = bottom + max(heights) / 2
+        bottom += max(heights) + 8
+    for number in reversed(range(len(all_boxes))):
+        if children[number]:
+            middles[number] = sum(middles[child] for child in children[number]) / 2
+
+    shapes = []
+    for box, middle, height in zip(all_boxes, middles, heights, strict=True):
+        left, top = margin + gap + box.depth * (width + gap), middle - height / 2
+        start = bottom / 2 if box.parent is None else middles[box.parent]
+        shapes += [
+            f'<path d="M{left - gap} {start}h{gap / 2}V{middle}h{gap / 2}" fill="none" '
+            f'stroke="{BLUE if box.is_preferred else LINE}" stroke-width="{1 + box.is_preferred}"/>',
+            f'<rect x="{left}" y="{top}" width="{width}" height="{height}" rx="8" fill="{box.fill}" '
+            f'stroke="{BLUE if box.is_best else LINE}" stroke-width="{2.5 if box.is_best else 1}"/>',
+            *(
+                f'<text x="{left + width / 2}" y="{top + line_height * row}" font-size="{line.points}pt" '
+                f'font-weight="{"bold" if line.bold else "normal"}">{html.escape(line.text)}</text>'
+                for row, line in enumerate(box.lines, 1)
+            ),
+        ]
+    across = 2 * margin + (width + gap) * (1 + max((box.depth for box in all_boxes), default=0))
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{across:.0f}" height="{bottom + margin:.0f}" '
+        f'font-family="{FONT}, Arial, sans-serif" text-anchor="middle" fill="{INK}">'
+        f'<rect width="100%" height="100%" fill="white"/>{"".join(shapes)}</svg>'
+    )

@@ -1,0 +1,140 @@
+"""Finding the header among a file's first rows."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from engine.tables._columns import MISSING
+from engine.tables._dates import DATE
+from engine.tables._grid import Grid
+from engine.tables._numbers import NUMBER
+
+_ROWS_ABOVE_HEADER = 25
+_CAPTION = re.compile(r"#|[^:]+:( |$)")
+_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
+_RULE = re.compile(r":?[-=_+]+:?")
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+def is_value(cell: str) -> bool:
+    return bool(NUMBER.match(cell) or DATE.match(cell))
+
+
+def filled_count(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def is_rule(cells: list[str]) -> bool:
+    """The line under a Markdown or plain-text header."""
+    present = [cell for cell in cells if cell]
+    return len(present) > 1 and all(map(_RULE.fullmatch, present)) and max(map(len, present)) > 1
+
+
+def is_bracketed(cells: list[str]) -> bool:
+    return all(_BRACKETED.fullmatch(cell) for cell in cells if cell)
+
+
+def _form(cell: str) -> str:
+    if _YEAR.fullmatch(cell) or DATE.match(cell):
+        return "time"
+    return "with a unit" if re.search(r"[^\W\de]", cell) else "bare"
+
+
+class TopRows:
+    """The first filled rows of a grid, and what its columns usually hold."""
+
+    def __init__(self, grid: Grid, positions: np.ndarray) -> None:
+        self.cells = dict(zip(positions.tolist(), grid.rows(positions), strict=True))
+        self.lengths = {} if grid.field_counts is None else {row: grid.field_counts[row] for row in self.cells}
+        widths = sorted(map(filled_count, self.cells.values()), reverse=True)
+        # Titles and notes may outnumber the rows of a tiny table, so two wide rows are enough to make it wide.
+        self.width = max(widths[len(widths) // 4], min(*widths[:2], 2))
+        wide = [cells for cells in self.cells.values() if self.spans(cells)]
+        columns = [[cell for cell in column[1:] if cell not in MISSING] for column in zip(*wide, strict=True)]
+        self.numeric = [i for i, cells in enumerate(columns) if cells and 2 * sum(map(is_value, cells)) >= len(cells)]
+        self.worded = [i for i, cells in enumerate(columns) if cells and i not in self.numeric]
+
+    def spans(self, cells: list[str]) -> bool:
+        return 2 * filled_count(cells) > self.width
+
+    def holds_values(self, cells: list[str]) -> bool:
+        return any(is_value(cells[column]) for column in self.numeric)
+
+    def is_units(self, cells: list[str]) -> bool:
+        """Short words above the numbers, and nothing, or only brackets, above the other columns."""
+        return (
+            bool(self.numeric)
+            and self._names_columns(cells)
+            and all(len(cell) <= 16 and not is_value(cell) for cell in cells)
+            and is_bracketed([cells[column] for column in self.worded if cells[column] not in MISSING])
+            and (bool(self.worded) or filled_count(cells) > 1 or is_bracketed(cells))
+        )
+
+    def find_header(self) -> tuple[int | None, int]:
+        """The header row, if there is one, and the row where the data starts.
+
+        It is the first row as wide as the table, unless a row below it, and above the data, is clearly better.
+        """
+        spanning = [row for row, cells in self.cells.items() if self.spans(cells) or self._lacks_corner(row)]
+        best = spanning[0]
+        for place, (above, row) in enumerate(pairwise(spanning[:_ROWS_ABOVE_HEADER])):
+            if self._is_better_header(row, best):
+                best = row
+            elif self._is_data(above, place):
+                break
+        if self.holds_values(self.cells[best]) and not self._numbers_name_columns(best):
+            return None, best
+        return best, best + 1
+
+    def _names_columns(self, cells: list[str]) -> bool:
+        """Whether words, or a run such as 2019, 2020, stand where the other rows have numbers."""
+        above_numbers = [cells[column] for column in self.numeric if cells[column] not in MISSING]
+        values = [cell for cell in above_numbers if is_value(cell)]
+        if not values:
+            return bool(above_numbers) or not self.numeric
+        years = all(map(_YEAR.fullmatch, values)) and values == sorted(set(values))
+        return len(values) < len(above_numbers) / 2 or (years and len(values) > 1)
+
+    def _lacks_corner(self, row: int) -> bool:
+        """A header with empty cells, as when the first column holds row names, may not look wide."""
+        cells, below = self.cells[row], self.cells.get(row + 1)
+        if below is None or not self.spans(below) or not self.holds_values(below):
+            return False
+        first_column = next(column for column, cell in enumerate(below) if cell)
+        return self._names_columns(cells) and any(cells[first_column + 1 :])
+
+    def _is_caption(self, row: int) -> bool:
+        """A row such as "Exported:, 1 May 2024", which is as wide as a narrow table."""
+        return bool(_CAPTION.match(next(filter(None, self.cells[row]))))
+
+    def _is_data(self, row: int, place: int) -> bool:
+        if self._is_caption(row):
+            return False
+        if not self.numeric:
+            return place >= 2
+        return self.holds_values(self.cells[row]) and filled_count(self.cells[row]) >= self.width
+
+    def _is_better_header(self, row: int, best: int) -> bool:
+        cells, rival = self.cells[row], self.cells[best]
+        if not self._names_columns(cells) or self.is_units(cells) or is_rule(cells) or row == max(self.cells):
+            return False
+        set_off = row - 1 not in self.cells
+        gain = filled_count(cells[1:]) - filled_count(rival[1:])
+        after_caption = self._is_caption(best) and not self._is_caption(row)
+        if not self.numeric:  # any row of words could be the header, so only the shape of the rows can tell
+            longer = self.lengths.get(row, 0) > self.lengths.get(best, 0)
+            return (set_off or longer) and (gain > 0 or after_caption)
+        if not self._names_columns(rival):
+            return set_off or after_caption or gain > 0
+        labels = [cell for cell in rival if cell]
+        groups_columns = len(set(labels)) < len(labels) and len(set(cells)) == len(cells)
+        return gain > 0 or after_caption or groups_columns or (set_off and filled_count(cells) == self.width)
+
+    def _numbers_name_columns(self, row: int) -> bool:
+        """Years, days or doses can name columns. They then look unlike the numbers below them."""
+        cells = self.cells[row]
+        if self._names_columns(cells) or any(cells[i] not in MISSING and not is_value(cells[i]) for i in self.numeric):
+            return True
+        below = [other for position, other in self.cells.items() if position > row and self.spans(other)]
+        return all(_form(cells[i]) not in {"bare", *(_form(other[i]) for other in below)} for i in self.numeric)
