@@ -1,5 +1,5 @@
-// The server ignores presses that come too fast, but only the browser knows that a key is being held
-// or that a click is the second half of a slow double click.
+// The server ignores presses that come too fast, but only the browser knows that a key is being held,
+// that a click is the second half of a slow double click, or that a dialog covers the question.
 if (!window.weighpointGuard) {
   window.weighpointGuard = true;
   const swallow = (event) => {
@@ -10,7 +10,9 @@ if (!window.weighpointGuard) {
   const isAsking = () => document.querySelector(".st-key-answers");
 
   addEventListener("keydown", (event) => {
-    if (event.repeat && event.key !== "Tab" && isAsking() && !isTyping(event)) swallow(event);
+    if (!isAsking() || isTyping(event)) return;
+    const isBehindDialog = document.querySelector('[role="dialog"]') && /^(Arrow(Left|Right)|[esu])$/i.test(event.key);
+    if (isBehindDialog || (event.repeat && event.key !== "Tab")) swallow(event);
   }, true);
 
   addEventListener("click", (event) => {

@@ -11,7 +11,7 @@ TABS = {
     "By what rules?": rules.draw,
     "Why is one above another?": why.draw,
     "What was answered?": answers.draw,
-    "How would others score?": scoring.draw,
+    "How do new options score?": scoring.draw,
 }
 
 study = studies.open_study()
@@ -21,7 +21,9 @@ if study is None or not listings or st.session_state.get("adding_question"):
     setup.draw(study, can_go_back=bool(listings))
 else:
     view = header.draw(study, listings)
-    for tab, draw in zip(st.tabs(list(TABS), key="view", on_change="rerun"), TABS.values(), strict=True):
+    for tab, draw in zip(
+        st.tabs(list(TABS), key="view", on_change="rerun", bind="query-params"), TABS.values(), strict=True
+    ):
         if tab.open:
             with tab:
                 draw(view)

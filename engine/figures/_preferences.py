@@ -9,7 +9,7 @@ from engine.preferences._tree import signed
 
 def ranking_chart(ranking: pd.DataFrame, names: list[str]) -> go.Figure:
     """A dot and an interval for each row of a ranking. A hollow dot is an option that was never compared."""
-    figure = rows_figure([label(name, 40) for name in names], axis_title="Value in points (0 is average)")
+    figure = rows_figure([label(name, 44) for name in names], axis_title="Value in points (0 is average)")
     low, value, high = (ranking[column].to_numpy() for column in ("value_low", "value", "value_high"))
     return figure.add_scatter(
         x=value,

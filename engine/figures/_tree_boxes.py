@@ -1,5 +1,6 @@
 """The tree, left to right: each box holds one condition, so that depth 4 fits beside the question."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 
@@ -10,6 +11,10 @@ from engine.preferences._tree import Branch, Leaf, Tree, paths
 FONT = "Helvetica"
 _BOLD_POINTS = 11
 _PLAIN_POINTS = 10
+LEGEND = (
+    "Read from the left. A blue line leads to the side that was chosen more often, and a dashed one rests on few "
+    "answers or on one option. The last boxes give their options' value in points (0 is average) with a 90% interval."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Box:
     fill: str
     is_best: bool
     is_preferred: bool
+    is_thin: bool
     tooltip: str
 
 
@@ -51,6 +57,7 @@ def boxes(tree: Tree) -> list[Box]:
                 fill=PAPER if leaf is None else PALE_BLUE if leaf.value >= 0 else PALE_ORANGE,
                 is_best=bool(leaf and leaf.is_best),
                 is_preferred=branch.wins > branch.losses,
+                is_thin=branch.is_thin,
                 tooltip=", or equally ".join([branch.condition, *branch.equally]),
             )
         )
@@ -67,13 +74,14 @@ def _lines(branch: Branch, leaf: Leaf | None, width: int) -> list[Line]:
     if leaf:
         lines.append(Line(f"{leaf} · {counted(leaf.count, 'option')}"))
         if leaf.is_best:
-            lines.insert(0, Line("★ best so far"))
+            lines.insert(0, Line("★ ranks highest"))
     return lines
 
 
 def _wrapped(text: str, width: int, most: int) -> list[str]:
     """The end of a condition says which branch it is, so a long one loses its middle."""
-    lines = textwrap.wrap("".join(c if c.isprintable() else " " for c in text), width)
+    text = re.sub(" ([≤≥>]) ", " \\1\u00a0", "".join(c if c.isprintable() else " " for c in text))
+    lines = textwrap.wrap(text, width, break_on_hyphens=False)
     return (
         lines if len(lines) <= most else [*lines[: most // 2 - 1], f"{lines[most // 2 - 1]}…", *lines[-(most // 2) :]]
     )

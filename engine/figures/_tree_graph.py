@@ -12,7 +12,7 @@ from engine.preferences._tree import Tree
 def tree_graph(tree: Tree) -> graphviz.Digraph:
     graph = graphviz.Digraph(
         name="Rules",
-        graph_attr={"rankdir": "LR", "ranksep": "0.2", "nodesep": "0.08", "bgcolor": "transparent", "pad": "0.03"},
+        graph_attr={"rankdir": "LR", "ranksep": "0.28", "nodesep": "0.1", "bgcolor": "transparent", "pad": "0.03"},
         node_attr={
             "shape": "box",
             "style": "rounded,filled",
@@ -38,6 +38,7 @@ def tree_graph(tree: Tree) -> graphviz.Digraph:
             str(number),
             color=BLUE if box.is_preferred else LINE,
             penwidth="2" if box.is_preferred else "1",
+            style="dashed" if box.is_thin else "solid",
         )
     return graph
 

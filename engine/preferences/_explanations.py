@@ -106,7 +106,9 @@ def unfamiliar(options: pd.DataFrame, space: TableSpace | RangeSpace) -> list[st
     if isinstance(space, RangeSpace):
         return []
     result = []
-    for name, column in conformed(options, space.table[list(space.attributes)]).items():
+    for name, column in conformed(
+        options, space.table[[name for name in space.needed_columns if name in space.attributes]]
+    ).items():
         known = space.table[name]
         if not is_ordered(known):
             if levels := sorted(set(as_levels(column)) - set(as_levels(known))):

@@ -1,10 +1,16 @@
 """Results under the headings that people read, for the page and for downloads."""
 
+import re
+from collections.abc import Hashable, Iterable, Mapping
+
 import pandas as pd
 
 from engine._wording import distinct_names
+from engine.preferences._display import shown
 from engine.preferences._interview import Interview
+from engine.preferences._range_space import RangeSpace
 
+_VALUES_IN_A_NAME = 6
 _HEADINGS = {
     "rank": "Rank",
     "value": "Value",
@@ -14,6 +20,28 @@ _HEADINGS = {
     "rank_high": "Worst likely rank",
     "comparisons": "Times compared",
 }
+
+
+def readable(options: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
+    """With units in the headings, and yes or no for true or false."""
+    options = options.copy(deep=False)
+    for name in options.select_dtypes("bool"):
+        options[name] = options[name].map({True: "yes", False: "no"})
+    return options.rename(columns={name: f"{name} ({unit})" for name, unit in units.items() if unit})
+
+
+def described(interview: Interview, options: Iterable[Hashable]) -> list[str]:
+    """Options by name. Those that were only numbered also get their first values."""
+    table, units = interview.options, interview.space.units
+    is_point = isinstance(interview.space, RangeSpace)
+    names = []
+    for option in options:
+        name = f"Option {option}" if is_point else str(option)
+        if re.fullmatch(r"Option \d+", name) and 0 < len(table.columns) <= _VALUES_IN_A_NAME:
+            values = table.iloc[[interview.row_of(option)]].to_dict("records")[0]
+            name += f" ({', '.join(shown(value, units.get(column, '')) for column, value in values.items())})"
+        names.append(name)
+    return names
 
 
 def ranking_export(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
@@ -35,4 +63,8 @@ def answers_export(interview: Interview) -> pd.DataFrame:
     """In the form that the import reads."""
     answers = interview.answer_table().astype("str").rename(columns=str.capitalize)
     answers.insert(0, "Number", range(1, len(answers) + 1))
+    if isinstance(interview.space, RangeSpace):  # a point's number says nothing without its values
+        points = readable(interview.space.options, interview.space.units)
+        for side, rows in zip(("First", "Second"), interview.pairs.T, strict=True):
+            answers = beside(answers, points.iloc[rows].add_prefix(f"{side}: "))
     return answers

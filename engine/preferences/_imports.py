@@ -85,5 +85,14 @@ def not_yet_given(verdicts: list[tuple[int, int, Verdict]], answers: Answers) ->
     return new
 
 
+def contradicting(verdicts: list[tuple[int, int, Verdict]], answers: Answers) -> int:
+    """How many are about a pair that has another answer already."""
+    opposite = {"first": "second", "second": "first"}
+    given = {(a.first, a.second): a.verdict for a in answers if a.verdict != "skip"}
+    turned = {(second, first): opposite.get(verdict, verdict) for (first, second), verdict in given.items()}
+    known = turned | given
+    return sum(verdict != "skip" and known.get((a, b), verdict) != verdict for a, b, verdict in verdicts)
+
+
 def _texts(column: pd.Series) -> list[str]:
     return list(map(undefused, as_names(column)))

@@ -1,7 +1,7 @@
 """Checking a table of options, and deciding which of its columns are attributes."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -141,6 +141,13 @@ def with_names(table: Table, name_column: str | None) -> pd.DataFrame:
     return table.frame.set_axis(pd.Index(distinct_names(numbered), name="option"))
 
 
-def text_columns(options: pd.DataFrame, attributes: Sequence[str]) -> list[str]:
-    """Text that is shown but not learned from, in which words can be looked for."""
-    return [name for name in options if name not in attributes and isinstance(options[name].dtype, pd.StringDtype)]
+def text_columns(options: pd.DataFrame) -> list[str]:
+    """Columns of phrases, too varied to be levels, in which words can be looked for. The wordiest comes first."""
+    sample = options.iloc[:: len(options) // 200 + 1]
+    spaces = {
+        name: cells.str.count(" ").mean()
+        for name in sample
+        if isinstance(sample[name].dtype, pd.StringDtype) and len(cells := sample[name].dropna())
+        if is_long_text(cells) or cells.nunique() > min(12, len(cells) / 2)
+    }
+    return sorted((name for name in spaces if spaces[name] > 0), key=lambda name: -spaces[name])

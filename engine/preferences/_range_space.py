@@ -57,8 +57,11 @@ class Range:
 
 
 def readable_step(low: float, high: float) -> float:
-    """A power of ten that gives a range 20 to 200 values, so that cards show round numbers."""
-    return 10.0 ** math.floor(math.log10((high - low) / 20)) if high > low else 1.0
+    """A round step that gives 20 to 50 values. People cannot tell finer ones apart."""
+    if high <= low:
+        return 1.0
+    power = 10.0 ** math.floor(math.log10((high - low) / 20))
+    return max(step for step in (power, 2 * power, 5 * power) if step == power or 20 * step <= high - low)
 
 
 @dataclass(frozen=True, eq=False)

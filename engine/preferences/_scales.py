@@ -21,6 +21,7 @@ class Condition:
 
     if_true: str
     if_false: str
+    bounds: str | None = None  # the attribute, if a later condition on the same side of it is always narrower
 
 
 def is_ordered(column: pd.Series) -> bool:
@@ -94,7 +95,7 @@ class NumberScale:
             above += f" or {UNKNOWN}"
         elif self.has_blanks:
             below += f" or {UNKNOWN}"
-        return Condition(f"{self.name} {above}", f"{self.name} {below}")
+        return Condition(f"{self.name} {above}", f"{self.name} {below}", self.name)
 
     @property
     def bin_names(self) -> list[str]:

@@ -129,10 +129,17 @@ class TableSpace:
 
     @property
     def needed_columns(self) -> list[str]:
-        return list(dict.fromkeys([*self.attributes, *(mention.column for mention in self.mentions)]))
+        varying = {scale.name for scale in self.splits.scales if scale.passes.size}
+        return list(
+            dict.fromkeys(
+                [*(name for name in self.attributes if name in varying), *(mention.column for mention in self.mentions)]
+            )
+        )
 
     def locate(self, options: pd.DataFrame) -> Points:
         options = conformed(options, self.table[self.needed_columns])
+        for name in set(self.attributes) - set(options):
+            options[name] = self.table[name].iloc[0]
         return self._points(self._with_mentions(options), np.full(len(options), -1))
 
     def _points(self, options: pd.DataFrame, identity: np.ndarray) -> Points:

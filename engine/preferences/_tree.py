@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import bdtr, ndtri
 
 from engine._wording import counted, listed
 from engine.preferences._fit import Fit
 from engine.preferences._growth import ROOT, leaf_nodes
 
 COVERAGE = 0.9
+CAVEAT = (
+    "The rules are tentative. They were picked to fit these same answers, and even coin flips give some. Trust one "
+    "only if it has many answers for it and few against."
+)
 MARGIN = float(ndtri((1 + COVERAGE) / 2))
 
 
@@ -34,6 +38,8 @@ class Branch:
     wins: int  # answers that chose an option of this branch over one of its sibling
     losses: int
     content: "Leaf | tuple[Branch, Branch]"  # the branch with more wins comes first
+    bound: tuple[str, bool] | None  # the number that it limits, and whether from below
+    is_thin: bool
 
 
 @dataclass(frozen=True)
@@ -80,12 +86,11 @@ def sentences(tree: Tree) -> list[str]:
     result = []
     for *above, branch in paths(tree):
         if branch.wins > branch.losses:
-            where = (
-                f"Where {listed((f'“{step.condition}”' for step in above), most=len(above))}" if above else "Overall"
-            )
+            narrowest = {step.bound or step.condition: f"“{step.condition}”" for step in above}
+            where = f"Where {listed(narrowest.values(), most=len(above))}" if above else "Overall"
             result.append(
-                f"{where}, prefer “{branch.condition}”{_equally(branch)}. "
-                f"{counted(branch.wins, 'answer')} for, {branch.losses} against."
+                f"{where}, the choice goes to “{branch.condition}”{_equally(branch)}. "
+                f"{counted(branch.wins, 'answer')} for, {branch.losses} against{': thin evidence' * branch.is_thin}."
             )
     return result
 
@@ -105,15 +110,33 @@ def describe(fit: Fit, duels: np.ndarray) -> Tree:
             return leaves[node]
         split = fit.shape[node]
         passing = splits.passes_one(split, bins)
-        winner, loser = passing[duels[inside[duels].all(axis=1)]].T
-        record = int((winner & ~loser).sum()), int((loser & ~winner).sum())
+        across = duels[inside[duels].all(axis=1) & (passing[duels[:, 0]] != passing[duels[:, 1]])]
+        won = passing[across[:, 0]]
+        record = int(won.sum()), int((~won).sum())
         alike = _same_cuts(fit, split, np.flatnonzero(inside), passing)
         condition = splits.condition(split)
-        yes = Branch(condition.if_true, tuple(a for a, _ in alike), *record, content(2 * node + 1, inside & passing))
-        no = Branch(condition.if_false, tuple(b for _, b in alike), *record[::-1], content(2 * node, inside & ~passing))
+        yes, no = (
+            Branch(
+                condition.if_true if passed else condition.if_false,
+                tuple(words[not passed] for words in alike),
+                record[not passed],
+                record[passed],
+                content(2 * node + passed, inside & (passing == passed)),
+                (condition.bounds, passed) if condition.bounds else None,
+                _is_thin(across, won),
+            )
+            for passed in (True, False)
+        )
         return (yes, no) if yes.wins > no.wins else (no, yes)
 
     return Tree(content(ROOT, np.ones(bins.shape[1], bool)))
+
+
+def _is_thin(duels: np.ndarray, won: np.ndarray) -> bool:
+    """Whether coin flips would split this unevenly one time in ten, or one option alone accounts for the rule."""
+    supporting = duels[won == (won.mean() > 0.5)]
+    by_chance = bdtr(len(duels) - len(supporting), len(duels), 0.5) > 0.1
+    return bool(by_chance or min(len(set(side)) for side in supporting.T) == 1)
 
 
 def _same_cuts(fit: Fit, split: int, rows: np.ndarray, passing: np.ndarray) -> list[tuple[str, str]]:

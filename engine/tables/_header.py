@@ -53,6 +53,8 @@ class TopRows:
         wide = [cells for cells in self.cells.values() if self.spans(cells)]
         columns = [[cell for cell in column[1:] if cell not in MISSING] for column in zip(*wide, strict=True)]
         self.numeric = [i for i, cells in enumerate(columns) if cells and 2 * sum(map(is_value, cells)) >= len(cells)]
+        self._usually_filled = [i for i, cells in enumerate(columns) if 2 * len(cells) >= len(wide)]
+        self._holds_years = any(all(map(_YEAR.fullmatch, columns[i])) for i in self.numeric)
         self.worded = [i for i, cells in enumerate(columns) if cells and i not in self.numeric]
 
     def spans(self, cells: list[str]) -> bool:
@@ -93,7 +95,7 @@ class TopRows:
         values = [cell for cell in above_numbers if is_value(cell)]
         if not values:
             return bool(above_numbers) or not self.numeric
-        years = all(map(_YEAR.fullmatch, values)) and values == sorted(set(values))
+        years = all(map(_YEAR.fullmatch, values)) and values == sorted(set(values)) and not self._holds_years
         return len(values) < len(above_numbers) / 2 or (years and len(values) > 1)
 
     def _lacks_corner(self, row: int) -> bool:
@@ -120,7 +122,7 @@ class TopRows:
         if not self._names_columns(cells) or self.is_units(cells) or is_rule(cells) or row == max(self.cells):
             return False
         set_off = row - 1 not in self.cells
-        gain = filled_count(cells[1:]) - filled_count(rival[1:])
+        gain = sum(bool(cells[i]) - bool(rival[i]) for i in self._usually_filled if i)
         after_caption = self._is_caption(best) and not self._is_caption(row)
         if not self.numeric:  # any row of words could be the header, so only the shape of the rows can tell
             longer = self.lengths.get(row, 0) > self.lengths.get(best, 0)

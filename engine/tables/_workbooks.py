@@ -11,6 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Pass
 
 from engine._wording import named, quoted
 from engine.errors import InputError
+from engine.tables._cell_formats import apply_number_formats
 from engine.tables._grid import Grid, columns_of
 from engine.tables._limits import SPARE_ROWS, check_bytes, check_cells, check_shape
 
@@ -24,6 +25,8 @@ _DAMAGE = (
     zlib.error,
     ElementTree.ParseError,
     EOFError,
+    KeyError,
+    TypeError,
     OSError,
     RuntimeError,
     ValueError,
@@ -37,7 +40,10 @@ def workbook_grid(raw: bytes, sheet: str | None) -> Grid:
             _check_archive(zipfile.ZipFile(io.BytesIO(raw)))
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         chosen = _choose_sheet(workbook, sheet)
-        columns, _ = columns_of([_as_text(cell) for cell in row] for row in _cells(chosen))
+        rows = _cells(chosen)
+        if raw.startswith(b"PK"):
+            apply_number_formats(raw, chosen.name, rows)
+        columns, _ = columns_of([_as_text(cell) for cell in row] for row in rows)
     except PasswordError as error:
         raise InputError("The workbook is protected by a password. Save a copy without one.") from error
     except InputError:

@@ -11,6 +11,7 @@ _ASSETS = APP_FOLDER / "assets"
 _ICON = (_ASSETS / "icon.svg").read_text(encoding="utf-8")
 _STYLE = (_ASSETS / "style.css").read_text(encoding="utf-8")
 _GUARD = (_ASSETS / "answer_guard.js").read_text(encoding="utf-8")
+_TO_TOP = """<script>document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)</script>"""
 
 
 def draw() -> None:
@@ -20,6 +21,8 @@ def draw() -> None:
     with st.container(key="frame"):
         st.html(f"<script>{_GUARD}</script>", unsafe_allow_javascript=True)
         studies.draw_picker()
+        if st.session_state.pop("scroll_to_top", False):  # Streamlit keeps the position when the page stays the same
+            st.html(_TO_TOP, unsafe_allow_javascript=True)
 
 
 def show_error(error: Exception) -> bool:

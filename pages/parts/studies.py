@@ -4,11 +4,13 @@ from typing import NoReturn
 
 import streamlit as st
 
-from engine._wording import shortened, unused_name
+from engine._wording import quoted, shortened, unused_name
 from engine.study._catalogue import StudyRow, add_study, list_studies
 from engine.study._contents import Contents
 from engine.study._database import Database
+from engine.study._elicitations import FACILITATOR
 from pages.parts.memory import forget_all
+from pages.parts.text import plain
 
 
 @st.cache_resource(show_spinner=False)
@@ -26,6 +28,10 @@ def draw_picker() -> None:
     # A widget's value can be set only before it is drawn, so a choice made on a page waits for the next run.
     st.session_state.update(st.session_state.pop("next_view", {}))
     by_name = {study.name: study for study in list_studies(database())}
+    if "open_study" not in st.session_state and (linked := st.query_params.get("study")) and linked not in by_name:
+        st.toast(
+            f"There is no study called {plain(quoted(linked))}. It may have been renamed or deleted.", duration="long"
+        )
     name = st.selectbox(
         "Study",
         list(by_name),
@@ -54,5 +60,5 @@ def choose(study_name: str | None, **more: object) -> None:
 
 def go_to(study_name: str, *, question: str | None = None) -> NoReturn:
     forget_all()
-    choose(study_name, question=question, adding_question=False, view="Compare")
+    choose(study_name, question=question, adding_question=False, view="Compare", who=FACILITATOR, scroll_to_top=True)
     st.switch_page("pages/preferences.py")

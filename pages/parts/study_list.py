@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from engine._wording import counted
 from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
 from pages.parts import studies
 from pages.parts.text import explained, plain
@@ -49,9 +48,8 @@ def _rename(study: StudyRow) -> None:
 
 @st.dialog("Delete the study?")
 def _delete(study: StudyRow) -> None:
-    questions = counted(len(studies.contents(study.id).elicitations), "question")
     st.markdown(
-        f"**{plain(study.name)}** will be erased, with its tables, its {questions} and every answer. "
+        f"**{plain(study.name)}** will be erased, with its tables, its questions and every answer. "
         "This cannot be undone."
     )
     with st.container(horizontal=True), explained():

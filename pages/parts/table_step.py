@@ -6,7 +6,7 @@ from typing import Any, get_args
 import pandas as pd
 import streamlit as st
 
-from engine._wording import counted
+from engine._wording import counted, quoted
 from engine.study._contents import Contents
 from engine.tables._columns import Kind
 from engine.tables._conventions import Doubt
@@ -14,6 +14,7 @@ from engine.tables._files import load_grid
 from engine.tables._grid import Grid
 from engine.tables._reading import Corrections, Reading, Table, interpret
 from pages.parts.charts import show_table
+from pages.parts.choices import lasting_multiselect
 from pages.parts.memory import remembered
 from pages.parts.text import explained, plain
 
@@ -27,7 +28,8 @@ _KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "text"
 class ChosenTable:
     name: str
     table: Table  # its frame is indexed by the row numbers in the user's file
-    identity: str  # changes whenever the table does, so that widgets about it start afresh
+    source: str  # the same for as long as the file is, so that choices about its columns outlive corrections
+    identity: str  # changes whenever the table does
     is_stored: bool = False
 
 
@@ -39,17 +41,23 @@ def table_step(key: str, *, example: str, study: Contents | None = None, as_text
     stored = study.table_names if study else []
     sources = [_UPLOAD, _PASTE, *([_STORED] if stored else [])]
     source = st.radio(
-        "Where is the table?", sources, horizontal=True, key=f"{key}-source", label_visibility="collapsed"
+        "Where is the table?",
+        sources,
+        horizontal=True,
+        key=f"{key}-source",
+        persist_state="page",
+        label_visibility="collapsed",
     )
     if study and source == _STORED:
         name = st.selectbox("Table", stored, key=f"{key}-stored")
         table = remembered(f"{key}-table", (study.id, name), lambda: study.table(name))
         _preview(table)
-        return ChosenTable(name, table, f"{study.id}-{name}", is_stored=True)
+        return ChosenTable(name, table, f"{study.id}-{name}", f"{study.id}-{name}", is_stored=True)
     if source == _PASTE:
         text = st.text_area(
             "Paste cells from a spreadsheet, or type rows with commas between the cells",
             key=f"{key}-text",
+            persist_state="page",
             placeholder=example,
             height=160,
         )
@@ -73,9 +81,8 @@ def _read(slot: str, name: str, file_id: str, raw: bytes, as_text: bool) -> Chos
         with rows_box:
             corrections = _row_corrections(key)
         reading = first = _reading(f"{slot}-first", key, grid, corrections)
-        columns_key = f"{key}-{corrections.header_row}"
         with columns_box:
-            left_out, types = _column_corrections(columns_key, first.table)
+            left_out, types = _column_corrections(key, first.table)
         if as_text:
             types = {column: types.get(column, "text") for column in first.table.kinds}
         if types:
@@ -90,8 +97,13 @@ def _read(slot: str, name: str, file_id: str, raw: bytes, as_text: bool) -> Chos
             reading = _reading(f"{slot}-settled", key, grid, corrections)
         table = reading.table.without(left_out)
         table = replace(table, frame=table.frame.set_axis(pd.Index(reading.row_numbers, name="Row")))
+        if len(first.table.kinds) == 1 and reading.header_row and corrections.header_row is None:
+            st.warning(
+                f"{plain(quoted(first.table.frame.columns[0]))} is taken as the list's heading. If it belongs to the "
+                "list, set the header row to 0 under **Correct how it was read**."
+            )
         _preview(table, reading)
-        return ChosenTable(name, table, f"{key}-{hash((repr(corrections), *left_out))}")
+        return ChosenTable(name, table, file_id, f"{key}-{hash((repr(corrections), *left_out))}")
     return None
 
 
@@ -119,7 +131,10 @@ def _row_corrections(key: str) -> Corrections:
 
 def _column_corrections(key: str, table: Table) -> tuple[list[str], dict[str, Kind]]:
     left, right = st.columns(2)
-    left_out = left.multiselect("Leave out columns", list(table.kinds), key=f"{key}-left-out")
+    with left:
+        left_out = lasting_multiselect("Leave out columns", list(table.kinds), key=f"{key}-left-out")
+    with right:
+        retyped = lasting_multiselect("Change the type of columns", list(table.kinds), key=f"{key}-retyped")
     kinds = list(get_args(Kind))
     types = {
         name: right.selectbox(
@@ -128,8 +143,9 @@ def _column_corrections(key: str, table: Table) -> tuple[list[str], dict[str, Ki
             kinds.index(table.kinds[name]),
             _KINDS.__getitem__,
             key=f"{key}-type-{name}",
+            persist_state="page",
         )
-        for name in right.multiselect("Change the type of columns", list(table.kinds), key=f"{key}-retyped")
+        for name in retyped
     }
     return left_out, types
 

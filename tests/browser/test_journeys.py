@@ -102,6 +102,17 @@ def test_keys_work_after_a_visit_to_another_tab_and_undo_brings_the_pair_back(qu
     assert names(page) == pair
 
 
+def test_keys_do_not_answer_behind_a_dialog(question, server, new_page):
+    page = new_page(server.url + PAGE)
+    saved(page, 0)
+    button(page, "Questions").click()
+    button(page, "Delete this question").click()
+    expect(button(page, "Keep it")).to_be_visible()
+    page.keyboard.press("ArrowLeft")
+    page.wait_for_timeout(READING_MS)
+    assert stored_answers().empty
+
+
 def test_two_tabs_neither_lose_nor_double_an_answer(question, server, new_page):
     one, other = new_page(server.url + PAGE), new_page(server.url + PAGE)
     saved(one, 0)
@@ -140,7 +151,7 @@ def test_users_text_stays_text_on_every_tab(server, new_page):
     tree = page.locator(".st-key-tree svg text")
     expect(tree.first).to_be_visible()
     assert all(f"<5 **and** > is {level}" in " ".join(tree.all_text_contents()) for level in levels)
-    for tab, text in [("Which is best?", "first"), ("By what rules?", "Overall"), ("Why is one", "The model")]:
+    for tab, text in [("Which is best?", "first"), ("By what rules?", "Overall"), ("Why is one", "model")]:
         page.get_by_role("tab", name=tab).click()
         expect(page.locator(".js-plotly-plot .ytick").first).to_be_visible()
         expect(page.get_by_role("tabpanel").filter(visible=True)).to_contain_text(text)
@@ -174,7 +185,9 @@ def test_a_cold_direct_link_goes_through_the_app_and_offers_a_demo(server, new_p
     expect(page.get_by_text("40 answers saved")).to_be_visible(timeout=90_000)
     expect(page.locator(".st-key-tree svg text", has_text="Red flag: yes").first).to_be_visible()
     page.reload()
-    saved(page, 0)  # the same study, and the user's own round is untouched
+    saved(page, 40)
+    page.get_by_text("You", exact=True).click()
+    saved(page, 0)  # the user's own round is untouched
 
 
 def test_a_request_under_another_host_name_is_refused(server):

@@ -23,13 +23,13 @@ def elicitation():
 
 def test_a_leaf_shows_its_condition_evidence_value_and_count(elicitation):
     best, other = ([line.text for line in box.lines] for box in boxes(elicitation.tree))
-    assert best[:3] == ["★ best so far", f"k is {AWKWARD}", "2 for, 0 against"]
+    assert best[:3] == ["★ ranks highest", f"k is {AWKWARD}", "2 for, 0 against"]
     assert (best[3][0], other[1][0]) == ("+", "−")
     assert (best[3].endswith(" · 2 options"), other[1].endswith(" · 3 options")) == (True, True)
 
 
 def test_users_text_stays_text(elicitation):
-    assert f"k is {AWKWARD}" in ElementTree.fromstring(tree_svg(elicitation.tree)).itertext()
+    assert f"k is {AWKWARD}" in ElementTree.fromstring(tree_svg(elicitation.tree, "<Which?>")).itertext()
     assert "<b>k is &lt;5 &amp; &gt;&quot;\\\\N\\\\</b>" in tree_graph(elicitation.tree).source
     assert label("<b>%{x}") == "&lt;b&gt;%&#123;x}"
 

@@ -19,7 +19,7 @@ TABS = [
     "By what rules?",
     "Why is one above another?",
     "What was answered?",
-    "How would others score?",
+    "How do new options score?",
 ]
 
 
@@ -99,9 +99,9 @@ def test_studies_are_created_renamed_and_deleted_only_on_confirmation(visit):
 def test_a_typed_table_with_a_doubt_and_corrections(visit):
     user = visit("preferences").paste("name\tprice\tgrade\tnote\nA\t1,250\t1\tx\nB\t3,125\t2\ty\nC\t2,375\t1\tx")
     assert not any(button.label == "Start comparing" for button in user.app.button)
-    user.set("radio", "“1", ".").set("multiselect", "Leave out", ["note"])
+    user.set("radio", "“1", ".").set("multiselect", "Lower", ["price"]).set("multiselect", "Leave out", ["note"])
     user.set("multiselect", "Change the type", ["grade"]).set("selectbox", "Read grade", "category")
-    user.set("multiselect", "Lower", ["price"]).press("Start comparing")
+    user.press("Start comparing")
     elicitation = load_study(QUESTION).elicitation(QUESTION)
     assert elicitation.options.to_dict("list") == {
         "name": list("ABC"),
@@ -123,7 +123,14 @@ def test_options_from_levels_without_those_ruled_out(visit):
     user = visit("preferences").set("segmented_control", "They come from", "Attributes and levels")
     user.set("text_input", "Attribute 1", "Price").set("text_input", "Levels of attribute 1", "$10, $20")
     user.set("text_input", "Attribute 2", "Speed").set("text_input", "Levels of attribute 2", "slow, fast")
-    user.set("multiselect", "Never together", [("Price", "$10"), ("Speed", "fast")]).press("Start comparing")
+    user.set("multiselect", "Never together", [(0, "$10"), (1, "fast")])
+    user.set("segmented_control", "They come from", "A table").set(
+        "segmented_control", "They come from", "Attributes and levels"
+    )
+    assert "not applied" in user.set("text_input", "Levels of attribute 1", "$15, $20").reads("warning")
+    user.set("text_input", "Levels of attribute 1", "$10, $20").set("text_input", "Attribute 1", "Fee").press(
+        "Start comparing"
+    )
     options = load_study(QUESTION).elicitation(QUESTION).options
     assert options.to_numpy().tolist() == [[10, "slow"], [20, "slow"], [20, "fast"]]
 
@@ -139,7 +146,7 @@ def test_options_from_ranges_with_the_plain_tree(visit):
     assert (stored.settings.model, stored.settings.goal, stored.setup.space.ranges["Warmth"].step) == (
         "tree",
         "best",
-        0.1,
+        0.5,
     )
 
 
@@ -174,7 +181,7 @@ def test_answers_are_imported_once_and_can_be_changed(visit, flats):
 
 def test_new_options_are_scored(visit, flats, answer_by):
     answer_by(create_study("s").start_elicitation("e", flats), lambda flat: flat["area"], 20)
-    user = visit("preferences", "s").open_tab("How would others score?")
+    user = visit("preferences", "s").open_tab("How do new options score?")
     user.paste("Name,Rent,Area,Garden,District\nBox,900,26,no,north\nLoft,900,118,no,west")
     assert user.reads("subheader") == "Best of 2 new options: “Loft”."
     assert "“west”" in user.reads("warning")
@@ -183,7 +190,7 @@ def test_new_options_are_scored(visit, flats, answer_by):
 def test_scores_follow_a_correction_of_the_table(visit):
     elicitation = create_study("s").start_elicitation("e", pd.DataFrame({"P": [1, 2, 3]}))
     elicitation.tell(2, 0, "first")
-    user = visit("preferences", "s").open_tab("How would others score?").paste("Name;P\nX;1,125\nY;2,875")
+    user = visit("preferences", "s").open_tab("How do new options score?").paste("Name;P\nX;1,125\nY;2,875")
     assert user.set("radio", "“1", ",").reads("subheader").endswith(": “Y”.")
     assert user.set("radio", "“1", ".").reads("subheader").endswith(": “X” and “Y”.")
 

@@ -45,7 +45,9 @@ def test_rules_count_the_answers_for_and_against():
     for first, verdict in enumerate(["first", "first", "first", "second"]):
         elicitation.tell(first, first + 4, verdict)
     elicitation.tell(0, 5, "equal")
-    assert sentences(elicitation.tree) == ["Overall, prefer “flag: yes”. 3 answers for, 1 against."]
+    assert sentences(elicitation.tree) == [
+        "Overall, the choice goes to “flag: yes”. 3 answers for, 1 against: thin evidence."
+    ]
 
 
 def test_a_slip_is_the_answer_most_at_odds_and_can_be_changed(interview_of, flats):
@@ -160,3 +162,19 @@ def test_an_imported_answer_that_could_be_a_name_or_a_side_is_refused():
     table = pd.DataFrame([("B", "A", "A"), ("A", "C", "first")], columns=list("xyz"))
     with pytest.raises(InputError, match="a name or a side"):
         imported_answers(table, pd.Index(list("ABC")), first="x", second="y", answer="z")
+
+
+@pytest.mark.parametrize(("winners", "is_thin"), [([0, 1, 2, 3, 0], False), ([0] * 5, True), ([0, 1, 2], True)])
+def test_a_rule_is_thin_on_few_answers_or_on_one_option(winners, is_thin):
+    elicitation = Elicitation(pd.DataFrame({"flag": ["yes"] * 5 + ["no"] * 5}))
+    for loser, winner in enumerate(winners, 5):
+        elicitation.tell(winner, loser, "first")
+    assert ("thin evidence" in sentences(elicitation.tree)[0]) == is_thin
+
+
+def test_a_sentence_names_only_the_narrowest_limit_on_a_number():
+    elicitation = Elicitation(pd.DataFrame({"x": [1, 2, 3, 4]}))
+    for first, times in [(1, 9), (2, 6), (3, 3)]:
+        for _ in range(times):
+            elicitation.tell(first, first - 1, "first")
+    assert sentences(elicitation.tree)[2].startswith("Where “x ≥ 3”, the choice goes to “x is 4”")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import xlwt
 
-from engine.errors import InputError
+from engine.errors import InputError, InputWarning
 from engine.tables import _limits, read_table
 
 FRAME = pd.DataFrame(
@@ -70,6 +70,20 @@ def test_typed_text_among_real_cells_and_merged_cells():
     )
     book["Data"].merge_cells("A2:A3")
     assert read_table(saved(book)).iloc[1].tolist() == ["North", 2.5, pd.Timestamp("2024-01-25")]
+
+
+def test_formats_that_change_what_a_cell_says_are_applied():
+    book = workbook(Data=[["id", "rate", "price", "plain"], *[[7, 0.07, -1.125, 0.5]] * 300])
+    for row in book["Data"].iter_rows(min_row=2):
+        for cell, code in zip(row, ["000", "0%", "#,##0.00 [$€-407]", "0.00"], strict=True):
+            cell.number_format = code
+    assert read_table(saved(book)).drop_duplicates().to_numpy().tolist() == [["007", 7, -1.125, 0.5]]
+
+
+def test_a_remark_beside_the_first_row_does_not_make_it_the_header():
+    file = saved(workbook(Data=[["Name", "Price"], ["A", "ask", "check this"], ["B", 2], ["C", 3]]))
+    with pytest.warns(InputWarning, match="“ask” in row 2"):
+        assert list(read_table(file)) == ["Name", "Price", "Column 3"]
 
 
 def test_parquet_text_stays_text():

@@ -6,8 +6,8 @@ import streamlit as st
 
 from engine._wording import counted, shortened
 from engine.preferences._explanations import disagreements
-from engine.preferences._exports import answers_export
-from engine.preferences._imports import imported_answers, likely_columns, not_yet_given
+from engine.preferences._exports import answers_export, described
+from engine.preferences._imports import contradicting, imported_answers, likely_columns, not_yet_given
 from engine.preferences._interview import Interview
 from engine.preferences._presses import change_of
 from engine.preferences._table_space import TableSpace
@@ -46,8 +46,8 @@ def _review(view: View, interview: Interview) -> None:
     left, right = st.columns([9, 11], gap="medium")
     with left:
         pairs = [
-            f"{n}. {shortened(a, 30)} or {shortened(b, 30)}"
-            for n, a, b in table[["Number", "First", "Second"]].to_numpy()
+            f"{number}. {shortened(first, 30)} or {shortened(second, 30)}"
+            for number, (first, second) in enumerate(_names_of_pairs(interview), 1)
         ]
         position = st.selectbox("Answer to look at", order, format_func=pairs.__getitem__, key=f"review-{view.key}")
         answer = interview.answers[position]
@@ -68,6 +68,13 @@ def _review(view: View, interview: Interview) -> None:
         table.insert(1, "Against the ranking", ["yes" if flagged else "" for flagged in table.index.isin(at_odds)])
         show_table(table.loc[order], alt="All answers")
         table_downloads("answers", {"Answers": lambda: answers_export(interview)})
+
+
+def _names_of_pairs(interview: Interview) -> list[tuple[str, str]]:
+    ids = interview.answer_table()[["first", "second"]]
+    options = list({*ids["first"], *ids["second"]})
+    names = dict(zip(options, described(interview, options), strict=True))
+    return [(names[first], names[second]) for first, second in ids.itertuples(index=False)]
 
 
 def _import(view: View, interview: Interview) -> None:
@@ -104,6 +111,10 @@ def _import(view: View, interview: Interview) -> None:
         new = not_yet_given(verdicts, interview.answers)
         if len(new) < len(verdicts):
             st.info(f"Already stored: {len(verdicts) - len(new):,} of this table's {counted(len(verdicts), 'answer')}.")
+        if clashes := contradicting(new, interview.answers):
+            st.warning(
+                f"For {counted(clashes, 'pair')}, another answer is stored already. After the import both count."
+            )
         if new:
             st.button(
                 f"Import {counted(len(new), 'answer')}",

@@ -6,7 +6,7 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
-from engine.preferences._display import shown
+from engine.preferences._display import UNKNOWN, shown
 from engine.preferences._interview import Interview
 from engine.preferences._table_space import TableSpace
 from engine.tables._columns import LONG_TEXT
@@ -27,14 +27,15 @@ def draw_cards(view: View, interview: Interview, first: int, second: int) -> Non
         [f'<div class="name" style="min-height: {1.25 * title_lines + 0.3}em">{escape(name)}</div>'] for name in names
     ]
     columns = [name for name in options if name not in mentions]
+    attributes = {scale.name for scale in space.splits.scales}
     lengths = {name: _longest(options[name]) for name in columns}
-    texts = [name for name in columns if lengths[name] > LONG_TEXT]
+    texts = [name for name in columns if lengths[name] > LONG_TEXT and name not in attributes]
     for name in sorted(columns, key=lambda name: name not in texts):
         values = [shown(options[name].iloc[row], space.units.get(name, "")) for row in (first, second)]
         for card, value in zip(cards, values, strict=True):
             if name in texts:
                 marked = _marked(value, [m.pattern for m in mentions.values() if m.column == name])
-                heading = f"<b>{escape(name)}:</b> " if len(texts) > 1 else ""
+                heading = f"<b>{escape(name)}:</b> " if len(texts) > 1 or value == UNKNOWN else ""
                 # Room for the longer texts, so that the buttons stay where they are.
                 room = 1.35 * min(lengths[name] // _CHARACTERS_PER_LINE + 1, 8) + 0.4
                 card.append(f'<p class="text" style="min-height: {room:.1f}em">{heading}{marked}</p>')

@@ -93,9 +93,7 @@ def _progress(status: Progress) -> None:
     if not status.suggests_stop:
         return
     if status.leader_is_clear:
-        st.markdown(
-            "**You could stop here.** If you chose with care, a much better option is unlikely to turn up."
-        )
+        st.markdown("**You could stop here.** If you chose with care, a much better option is unlikely to turn up.")
     elif not status.is_exhausted:
         st.markdown("**You could stop here.** More answers would still sharpen the result, but slowly.")
     if st.button("See the ranking"):

@@ -17,7 +17,7 @@ _MODELS = {"hybrid": "tree and scorecard", "tree": "plain tree"}
 def draw(study: StudyRow, listings: list[Listing]) -> View:
     by_name = {listing.name: listing for listing in listings}
     with st.container(horizontal=True, vertical_alignment="center"):
-        title, who, menu = st.container(), st.container(width="content"), st.popover("Questions")
+        title, who, menu = st.container(key="title"), st.container(width="content"), st.popover("Questions")
     name = menu.selectbox(
         "This study's questions",
         list(by_name),
@@ -42,21 +42,24 @@ def draw(study: StudyRow, listings: list[Listing]) -> View:
         dict.fromkeys([FACILITATOR, *([SIMULATED_PERSON] if listing.demo else []), *elicitation.participants])
     )
     with who:
-        return View(listing, elicitation, _choose_person(people, key=f"who-{listing.id}"))
+        return View(listing, elicitation, _choose_person(people))
 
 
-def _choose_person(people: list[str], *, key: str) -> str:
+def _choose_person(people: list[str]) -> str:
     if len(people) == 1:
         return FACILITATOR
     if len(people) > 3:
-        return st.selectbox("Who answers", people, key=key, label_visibility="collapsed", width=220)
+        return st.selectbox(
+            "Who answers", people, key="who", bind="query-params", label_visibility="collapsed", width=220
+        )
     return st.segmented_control(
         "Who answers",
         people,
         default=FACILITATOR,
         required=True,
         format_func=lambda person: "You" if person == FACILITATOR else plain(person),
-        key=key,
+        key="who",
+        bind="query-params",
         label_visibility="collapsed",
     )
 

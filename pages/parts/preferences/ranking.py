@@ -5,12 +5,10 @@ import streamlit as st
 
 from engine._wording import counted, listed
 from engine.figures._preferences import ranking_chart
-from engine.preferences._display import shown
 from engine.preferences._explanations import cautions
-from engine.preferences._exports import answers_export, beside, ranking_export
+from engine.preferences._exports import answers_export, beside, described, ranking_export, readable
 from engine.preferences._interview import Interview
 from engine.preferences._progress import beats_chance
-from engine.preferences._range_space import RangeSpace
 from pages.parts.charts import ROWS_SHOWN, chart, show_table
 from pages.parts.downloads import table_downloads
 from pages.parts.preferences.view import View, has_answers, ranking_of
@@ -24,7 +22,7 @@ def draw(view: View) -> None:
     if not has_answers(interview, then="the ranking appears here"):
         return
     ranking = ranking_of(interview, follow_tree=st.session_state.get("follow_tree", False))
-    options = view.shown_options(interview)
+    options = readable(view.shown_options(interview), interview.space.units)
     st.subheader(_finding(interview, ranking))
     st.markdown(_basis(interview, ranking))
     for caution in cautions(interview):
@@ -36,7 +34,7 @@ def draw(view: View) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         chart(
-            ranking_chart(ranking.head(_CHARTED), _names(interview, ranking.head(_CHARTED))),
+            ranking_chart(ranking.head(_CHARTED), described(interview, ranking.index[:_CHARTED])),
             key="ranking",
             alt="The leading options' values",
         )
@@ -44,9 +42,12 @@ def draw(view: View) -> None:
             "Bars are 90% intervals. A hollow dot was never compared: its place is inferred from its attributes."
         )
     with right:
-        show_table(_readable(ranking, options), alt="The ranking", height=min(38 + 35 * len(ranking), 400))
+        show_table(_with_tiers(ranking, options), alt="The ranking", height=min(38 + 35 * len(ranking), 400))
         more = f" The download holds all {len(ranking):,}." if len(ranking) > ROWS_SHOWN else ""
-        st.caption(f"“=” marks a tier: options that the model cannot tell apart, in no order.{more}")
+        st.caption(
+            f"“=” marks a tier: options that are the same to the model, in no order. Where likely ranks overlap, "
+            f"the order is uncertain.{more}"
+        )
     with st.expander("Advanced"):
         st.toggle(
             "Make the ranking follow the tree",
@@ -56,29 +57,23 @@ def draw(view: View) -> None:
         )
 
 
-def _names(interview: Interview, ranking: pd.DataFrame) -> list[str]:
-    if not isinstance(space := interview.space, RangeSpace):
-        return list(map(str, ranking.index))
-    rows = space.options.loc[ranking.index].to_dict("records")
-    return [
-        ", ".join(f"{name} {shown(value, space.units.get(name, ''))}" for name, value in row.items()) for row in rows
-    ]
-
-
 def _finding(interview: Interview, ranking: pd.DataFrame) -> str:
     leaders = ranking[ranking["rank"] == 1]
-    names = plain(listed(_names(interview, leaders.head(3)), most=3, total=len(leaders)))
+    names = plain(listed(described(interview, leaders.index[:3]), most=3, total=len(leaders)))
     if len(leaders) == len(ranking):
         return "The answers so far do not separate the options."
     if len(leaders) > 1:
         return f"{len(leaders):,} options share first place: {names}."
     worst = leaders["rank_high"].iloc[0]
+    if worst > max(3, len(ranking) / 4):
+        return f"It is too early to name a winner. {names} leads, but its true place could be as low as {worst:,}."
     return f"{names} comes first" + (f", but its true place could be as low as {worst:,}." if worst > 1 else ".")
 
 
 def _basis(interview: Interview, ranking: pd.DataFrame) -> str:
     compared = int((ranking["comparisons"] > 0).sum())
-    text = f"From {counted(len(interview.fit.wins), 'answer')} about {compared:,} of the {len(ranking):,} options."
+    share = "all" if compared == len(ranking) else f"{compared:,} of the"
+    text = f"From {counted(len(interview.fit.wins), 'answer')} about {share} {len(ranking):,} options."
     if ranking["comparisons"].iloc[0] == 0:
         text += " The first option was never compared itself."
     if beats_chance(interview):
@@ -86,7 +81,7 @@ def _basis(interview: Interview, ranking: pd.DataFrame) -> str:
     return text
 
 
-def _readable(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
+def _with_tiers(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
     tied = ranking["rank"].duplicated(keep=False).head(ROWS_SHOWN)
     top = ranking.head(ROWS_SHOWN)
     results = {

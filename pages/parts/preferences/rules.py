@@ -7,7 +7,7 @@ from engine.figures._tree_graph import tree_graph
 from engine.figures._tree_svg import tree_svg
 from engine.preferences._explanations import scorecard
 from engine.preferences._interview import Interview
-from engine.preferences._tree import sentences
+from engine.preferences._tree import CAVEAT, sentences
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import download
 from pages.parts.preferences.tree import draw_tree
@@ -31,14 +31,15 @@ def draw(view: View) -> None:
         left, right = st.columns([9, 11], gap="medium")
         with left:
             st.markdown("\n".join(f"- {plain(rule)}" for rule in rules[1:]))
-            st.caption(
-                "The rules are tentative. They were picked to fit these same answers, and even coin flips give "
-                "some. Trust one that has many answers for it and few against."
-            )
+            st.markdown(CAVEAT)
             with st.container(horizontal=True):
-                download("Tree (picture)", "tree.svg", lambda: tree_svg(tree))
+                download("Tree (picture)", "tree.svg", lambda: tree_svg(tree, view.listing.name))
                 download("Tree (Graphviz)", "tree.dot", lambda: tree_graph(tree).source)
-                download("Rules (text)", "rules.txt", lambda: "\n".join([*rules, "", str(tree), ""]))
+                download(
+                    "Rules (text)",
+                    "rules.txt",
+                    lambda: "\n".join([view.listing.name, "", *rules, "", CAVEAT, "", str(tree), ""]),
+                )
         with right:
             draw_tree(interview)
     else:
@@ -54,7 +55,8 @@ def _scorecard(interview: Interview) -> None:
     st.subheader("The scorecard")
     st.markdown(
         "The tree alone does not explain the ranking. Each attribute also adds or takes away points, and those "
-        "that move the points most come first. An option one point ahead is chosen about three times in four."
+        "that move the points most come first. An option one point ahead is chosen about three times in four. "
+        "Small bars may be chance."
     )
     attributes = list(table.groupby("attribute", sort=False))
     for start in range(0, min(len(attributes), _CHARTED), 3):

@@ -1,10 +1,10 @@
-"""How would others score? A table of options that took no part."""
+"""How do new options score? A table of options that took no part."""
 
 import streamlit as st
 
-from engine._wording import counted, named
+from engine._wording import counted, named, unused_name
 from engine.preferences._explanations import unfamiliar
-from engine.preferences._exports import ranking_export
+from engine.preferences._exports import ranking_export, readable
 from engine.preferences._new_options import matched
 from engine.preferences._options import likely_name_column, with_names
 from engine.preferences._ranking import scores
@@ -26,22 +26,22 @@ def draw(view: View) -> None:
         st.info("These options have no attributes, so the answers say nothing about other options.")
         return
     st.markdown(f"Bring a table of new options with the columns {plain(named(needed, most=20))}.")
-    example = interview.options[needed].head(2)
+    example = interview.options[needed].head(2).reset_index(drop=True)
+    example.insert(0, unused_name(view.listing.name_column or "Name", needed), ["New 1", "New 2"][: len(example)])
     download("Template", "new options.csv", lambda: as_csv(example))
-    result = st.container()
     chosen = table_step(f"score-{view.key}", example=example.to_csv(index=False))
     if chosen is None:
         return
-    with result, explained():
+    with explained():
         own_names = matched([view.listing.name_column or ""], chosen.table.frame).values()
         name_column = next(iter(own_names), None) or likely_name_column(chosen.table)
         options = with_names(chosen.table, name_column)
         scored = remembered("scores", (interview, chosen.identity), lambda: scores(interview.fit, options))
-        table = ranking_export(scored, options.drop(columns=name_column or []))
+        table = ranking_export(scored, readable(options.drop(columns=name_column or []), chosen.table.units))
         leaders = table.loc[table["Rank"] == 1, "Option"]
         st.subheader(f"Best of {counted(len(table), 'new option')}: {plain(named(leaders, most=3))}.")
-        for caution in unfamiliar(options, interview.space):
-            st.warning(plain(caution))
         show_table(table.head(ROWS_SHOWN), alt="The new options' scores")
         st.caption("Values are on the ranking's scale, on which 0 is the average of the original options.")
+        if cautions := unfamiliar(options, interview.space):
+            st.warning("\n".join(f"- {plain(caution)}" for caution in cautions))
         table_downloads("scores", {"Scores": lambda: table})

@@ -44,11 +44,23 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
     question = left.text_input(
         "What should people be asked?",
         "Which option do you prefer?",
+        key="wording",
+        persist_state="page",
         help="The option they pick is the one that moves up. For example: Which patient message is more urgent?",
     )
     goals = list(_GOALS)
-    goal = right.radio("What do you want to find?", goals, goals.index(draft.goal), _GOALS.__getitem__, horizontal=True)
-    hide_tree = st.checkbox("Hide the tree until the end, so that it cannot sway the answers")
+    goal = right.radio(
+        "What do you want to find?",
+        goals,
+        goals.index(draft.goal),
+        _GOALS.__getitem__,
+        horizontal=True,
+        key=f"goal-{draft.goal}",
+        persist_state="page",
+    )
+    hide_tree = st.checkbox(
+        "Hide the tree until the end, so that it cannot sway the answers", key="hide", persist_state="page"
+    )
     with st.expander("Advanced"):
         settings = _advanced(goal)
     if st.button("Start comparing", type="primary"):

@@ -42,6 +42,7 @@ def draw_controls(view: View, demo: Demo, interview: Interview) -> None:
             st.button("One answer", on_click=view.write, args=(demo.simulated_answer,))
             start_again = partial(undo_of, shown=interview, count=answered)
             st.button("Start again", on_click=view.write, args=(start_again,), disabled=not answered)
+    st.caption("A program answers here by a rule that the model is not told. Its answers are kept apart from yours.")
     with st.expander("Reveal the hidden rule"):
         st.markdown(f"{demo.hidden_rule} About {SLIP_RATE:.0%} of the answers are slips.")
         if answered:

@@ -17,6 +17,7 @@ from engine.preferences._settings import Goal
 from engine.preferences._table_space import TableSpace
 from engine.study._contents import Contents
 from engine.tables._reading import Table
+from pages.parts.choices import lasting_multiselect, withdrawn
 from pages.parts.memory import remembered
 from pages.parts.table_step import ChosenTable, table_step
 from pages.parts.text import plain
@@ -40,25 +41,27 @@ def from_table(study: Contents | None) -> Draft | None:
     chosen = table_step("options", example=_EXAMPLE, study=study)
     if chosen is None:
         return None
-    table, key = chosen.table, chosen.identity
+    table, key = chosen.table, chosen.source
     check_count(len(table.frame))
     columns = list(table.frame)
-    guess = remembered("name-column", key, lambda: likely_name_column(table))
+    guess = remembered("name-column", chosen.identity, lambda: likely_name_column(table))
     left, right = st.columns([1, 3], gap="medium")
     name_column = left.selectbox(
         "The options' names are in",
         [None, *columns],
         0 if guess is None else columns.index(guess) + 1,
         lambda name: "(none: number them)" if name is None else name,
-        key=f"name-{key}",
+        key=f"name-{key}-{guess}",
+        persist_state="page",
     )
-    attributes = right.multiselect(
-        "Attributes that the rules may use",
-        [name for name in columns if name != name_column],
-        [name for name in table_attributes(table) if name != name_column],
-        key=f"attributes-{key}-{name_column}",
-        help="The other columns are shown on the cards, but not learned from.",
-    )
+    with right:
+        attributes = lasting_multiselect(
+            "Attributes that the rules may use",
+            [name for name in columns if name != name_column],
+            default=table_attributes(table),
+            key=f"attributes-{key}",
+            help="The other columns are shown on the cards, but not learned from.",
+        )
     if len(columns) > _EASY_ATTRIBUTES:
         st.info(
             f"Each card will show {len(columns)} things, which is a lot to weigh. "
@@ -85,9 +88,14 @@ def from_levels(_study: Contents | None) -> Draft | None:
     for row in range(_row_count("levels", start=3, most=20)):
         left, right = st.columns([1, 3])
         hint = hints[row] if row < len(hints) else ("", "")
-        name = left.text_input(f"Attribute {row + 1}", key=f"attribute-{row}", placeholder=hint[0])
+        name = left.text_input(
+            f"Attribute {row + 1}", key=f"attribute-{row}", persist_state="page", placeholder=hint[0]
+        )
         text = right.text_input(
-            f"Levels of attribute {row + 1}, with commas between", key=f"levels-{row}", placeholder=hint[1]
+            f"Levels of attribute {row + 1}, with commas between",
+            key=f"levels-{row}",
+            persist_state="page",
+            placeholder=hint[1],
         )
         rows.append((name.strip(), typed_levels(text)))
     _add_row_button("levels", "Add an attribute")
@@ -98,16 +106,7 @@ def from_levels(_study: Contents | None) -> Draft | None:
         [name or values[0] for name, values in rows if bool(name) != bool(values)], "a name and levels"
     )
 
-    pairs = [(name, level) for name, values in levels.items() for level in values]
-    ruled_out = []
-    with st.expander("Rule out combinations"):
-        st.caption("A combination is dropped when it has all the levels of one line.")
-        for row in range(_row_count("ruled-out", start=1, most=50)):
-            rule = st.multiselect(
-                f"Never together, line {row + 1}", pairs, format_func=": ".join, key=f"ruled-out-{row}"
-            )
-            ruled_out.append(rule)
-        _add_row_button("ruled-out", "Add a line")
+    ruled_out = _ruled_out({row: line for row, line in enumerate(rows) if all(line)})
     table = remembered("combinations", (levels, ruled_out), lambda: combinations(levels, ruled_out))
     understood = " ".join(f"{name}: {' / '.join(values)}." for name, values in levels.items())
     st.markdown(f"**{counted(len(table.frame), 'option')}.** {plain(understood)}")
@@ -120,6 +119,32 @@ def from_levels(_study: Contents | None) -> Draft | None:
     )
 
 
+def _ruled_out(lines: dict[int, tuple[str, list[str]]]) -> list[list[tuple[str, str]]]:
+    # By the attribute's line and not its name, so that renaming it changes nothing.
+    offered = [(line, level) for line, (_, levels) in lines.items() for level in levels]
+    rules, broken = [], []
+    with st.expander("Rule out combinations"):
+        st.caption("A combination is dropped when it has all the levels of one line.")
+        for row in range(_row_count("ruled-out", start=1, most=50)):
+            key = f"ruled-out-{row}"
+            rule = lasting_multiselect(
+                f"Never together, line {row + 1}",
+                offered,
+                key=key,
+                format_func=lambda pick: f"{lines[pick[0]][0]}: {pick[1]}",
+            )
+            if gone := withdrawn(key, offered):  # the rest of the line alone would rule out far more
+                broken += [level for _, level in gone]
+            else:
+                rules.append([(lines[line][0], level) for line, level in rule])
+        _add_row_button("ruled-out", "Add a line")
+    if broken:
+        st.warning(
+            plain(f"A line that rules out {named(broken)} is not applied, as that level is gone. Choose it again.")
+        )
+    return rules
+
+
 def from_ranges(_study: Contents | None) -> Draft | None:
     st.markdown("Weighpoint proposes points inside the ranges, and closes in on the best.")
     rows, unfinished, units = [], [], {}
@@ -127,14 +152,21 @@ def from_ranges(_study: Contents | None) -> Draft | None:
         boxes = st.columns([3, 2, 2, 2, 2])
         name = (
             boxes[0]
-            .text_input(f"Setting {row + 1}", key=f"range-{row}", placeholder="" if row else "Room temperature")
+            .text_input(
+                f"Setting {row + 1}",
+                key=f"range-{row}",
+                persist_state="page",
+                placeholder="" if row else "Room temperature",
+            )
             .strip()
         )
         low, high, step = (
-            box.number_input(label, value=None, format="%g", key=f"{label}-{row}", placeholder=hint)
+            box.number_input(
+                label, value=None, format="%g", key=f"{label}-{row}", persist_state="page", placeholder=hint
+            )
             for box, label, hint in zip(boxes[1:4], ("Lowest", "Highest", "Step"), ("", "", "Automatic"), strict=True)
         )
-        unit = boxes[4].text_input("Unit", key=f"unit-{row}").strip()
+        unit = boxes[4].text_input("Unit", key=f"unit-{row}", persist_state="page").strip()
         if name and low is not None and high is not None:
             rows.append((name, (low, high, readable_step(low, high) if step is None else step)))
             units[name] = unit
@@ -183,10 +215,14 @@ def _directions(table: Table, attributes: list[str], key: str) -> dict[str, Way]
     with st.expander("Say which way is better (optional)"):
         st.caption("This gives the model a head start. Answers that go the other way overrule it, and are pointed out.")
         left, middle, right = st.columns(3)
-        higher = left.multiselect("Higher (or later) is better", ordered, key=f"higher-{key}")
-        lower = middle.multiselect(
-            "Lower (or earlier) is better", [n for n in ordered if n not in higher], key=f"lower-{key}"
-        )
-        best = right.multiselect("Best levels, from the top down", levels, format_func=": ".join, key=f"best-{key}")
+        with left:
+            higher = lasting_multiselect("Higher (or later) is better", ordered, key=f"higher-{key}")
+        with middle:
+            others = [name for name in ordered if name not in higher]
+            lower = lasting_multiselect("Lower (or earlier) is better", others, key=f"lower-{key}")
+        with right:
+            best = lasting_multiselect(
+                "Best levels, from the top down", levels, key=f"best-{key}", format_func=": ".join
+            )
     directions: dict[str, Way] = dict.fromkeys(higher, "higher") | dict.fromkeys(lower, "lower")
     return directions | {name: [level for other, level in best if other == name] for name, _ in best}

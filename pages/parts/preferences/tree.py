@@ -2,8 +2,10 @@
 
 import streamlit as st
 
+from engine.figures._tree_boxes import LEGEND
 from engine.figures._tree_graph import tree_graph
 from engine.preferences._interview import Interview
+from engine.preferences._tree import paths
 
 
 def draw_tree(interview: Interview) -> None:
@@ -13,10 +15,8 @@ def draw_tree(interview: Interview) -> None:
         return
     with st.container(key="tree"):
         st.graphviz_chart(tree_graph(interview.tree), alt=str(interview.tree))
-    st.caption(
-        "Read from the left; a blue line leads to the preferred side. Each last box gives its options' value in "
-        "points (0 is average), with a 90% interval."
-    )
+    has_alike = any(path[-1].equally for path in paths(interview.tree))
+    st.caption(LEGEND + " “Or equally” names another condition that picks the very same options." * has_alike)
 
 
 def _why_no_rule(interview: Interview) -> str:

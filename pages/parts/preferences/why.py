@@ -6,8 +6,10 @@ from engine._wording import quoted
 from engine.errors import InputError
 from engine.figures._preferences import difference_chart
 from engine.preferences._explanations import chance_of_order, difference
+from engine.preferences._exports import described
 from engine.preferences._new_options import matched
 from pages.parts.charts import chart
+from pages.parts.memory import remembered
 from pages.parts.preferences.cards import draw_cards
 from pages.parts.preferences.view import View, has_answers, ranking_of
 from pages.parts.text import explained, plain
@@ -22,9 +24,19 @@ def draw(view: View) -> None:
     ranking = ranking_of(interview)
     ids = {str(option): option for option in ranking.index}
     offered = list(ids)[:_OFFERED]
+    labels = remembered(
+        "labels", interview, lambda: dict(zip(offered, described(interview, ranking.index[:_OFFERED]), strict=True))
+    )
     runner_up = min(int((ranking["rank"] == 1).sum()), len(offered) - 1)
     names = [
-        column.selectbox(label, offered, index, key=f"why-{label}-{view.key}", accept_new_options=len(ids) > _OFFERED)
+        column.selectbox(
+            label,
+            offered,
+            index,
+            lambda name: labels.get(name, name),
+            key=f"why-{label}-{view.key}",
+            accept_new_options=len(ids) > _OFFERED,
+        )
         or ""
         for column, label, index in zip(st.columns(2), ("One option", "Another"), (0, runner_up), strict=True)
     ]
@@ -37,13 +49,14 @@ def draw(view: View) -> None:
             st.info("Choose two different options.")
             return
         rows = interview.row_of(higher), interview.row_of(lower)
+        first, second = (plain(quoted(name)) for name in described(interview, (higher, lower)))
         parts = difference(interview.fit, *rows)
         if ranking.at[higher, "rank"] == ranking.at[lower, "rank"]:
-            st.subheader(f"The model cannot tell {plain(quoted(higher))} from {plain(quoted(lower))}.")
+            st.subheader(f"The model cannot tell {first} from {second}.")
         else:
-            st.subheader(f"{plain(quoted(higher))} is {parts['points'].sum():.2f} points above {plain(quoted(lower))}.")
+            st.subheader(f"{first} is {parts['points'].sum():.2f} points above {second}.")
             chance = min(chance_of_order(interview.fit, *rows), 0.99)
-            st.markdown(f"The model gives that order a {chance:.0%} chance of being right.")
+            st.markdown(f"By the model, the chance that this order is right is {chance:.0%}.")
         left, right = st.columns([9, 11], gap="medium")
         with left:
             draw_cards(view, interview, *rows)

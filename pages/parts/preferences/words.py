@@ -14,8 +14,12 @@ from pages.parts.text import explained, plain
 
 def draw(view: View, interview: Interview) -> None:
     space = interview.space
-    columns = text_columns(space.table, space.attributes) if isinstance(space, TableSpace) else []
-    if set(columns) - {view.listing.name_column} and st.button("Use words in the text", type="tertiary"):
+    columns = (
+        remembered("text-columns", view.listing.id, lambda: text_columns(space.table))
+        if isinstance(space, TableSpace)
+        else []
+    )
+    if set(columns) - {view.listing.name_column} and st.button("Use words in the text", size="small"):
         _dialog(view, sorted(columns, key=lambda name: name == view.listing.name_column))
 
 
@@ -34,7 +38,9 @@ def _dialog(view: View, columns: list[str]) -> None:
             "“bleed” also finds “bleeding”, and “pain” also finds “no pain”."
         )
         if st.form_submit_button("Add the attribute", type="primary"):
-            view.elicitation.change_mentions(add=Mention.typed(column, typed))
+            mention = Mention.typed(column, typed)
+            view.elicitation.change_mentions(add=mention)
+            st.toast(f"The rules can now use: {plain(mention.name)}.")
             st.rerun()
     for name, mention in space.mention_names.items():
         with st.container(horizontal=True, vertical_alignment="center"):
