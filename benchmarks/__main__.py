@@ -3,7 +3,7 @@
 import argparse
 from importlib import import_module
 
-NAMES = ("accuracy", "robustness", "continuous", "speed", "reading", "browser")
+NAMES = ("accuracy", "robustness", "continuous", "speed", "reading", "browser", "costs")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

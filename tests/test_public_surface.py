@@ -9,10 +9,18 @@ import pandas as pd
 
 import engine
 from engine import cli
+from engine.costs import Costs, cost_curve
 from engine.preferences import Elicitation
 
 TUNING = "directions=None, units=None, noise_to_prior=None, max_depth=None, random_state=0"
 PROMISED = {
+    "costs.Costs": "(*, false_positive, false_negative, true_positive=0, true_negative=0)",
+    "costs.Costs.threshold": "property",
+    "costs.Costs.true_positive": "0",
+    "costs.Costs.true_negative": "0",
+    "costs.cost_curve": "(y_true, y_score)",
+    "costs.CostCurve.best": "(self, costs, *, capacity=None)",
+    "costs.CostCurve": "(_thresholds, _caught, _false_alarms)",
     "errors.InputError": "ValueError",
     "errors.InputWarning": "UserWarning",
     "errors.StorageError": "RuntimeError",
@@ -40,6 +48,8 @@ PROMISED = {
 def described(thing):
     if isinstance(thing, property):
         return "property"
+    if not callable(thing):
+        return repr(thing)
     if inspect.isclass(thing) and issubclass(thing, Exception):
         return thing.__base__.__name__
     parameters = inspect.signature(thing).parameters.values()
@@ -66,6 +76,11 @@ def test_the_results_have_the_promised_columns():
     assert list(elicitation.score(options)) == scores
     assert list(elicitation.ranking()) == [*scores, "rank_low", "rank_high", "comparisons"]
     assert [name for name in dir(elicitation.tree) if not name.startswith("_")] == []
+
+
+def test_a_cut_has_the_promised_fields():
+    cut = cost_curve([0, 1], [0.1, 0.9]).best(Costs(false_positive=1, false_negative=1))
+    assert vars(cut) == {"threshold": 0.9, "cost": 0, "flagged": 1}
 
 
 def test_the_command_has_the_promised_flags():
