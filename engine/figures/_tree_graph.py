@@ -8,6 +8,9 @@ from engine.figures._style import BLUE, GREY, INK, LINE
 from engine.figures._tree_boxes import FONT, Line, boxes
 from engine.preferences._tree import Tree
 
+# Lines in one label are set solid; the rows of a table leave air between them.
+_TABLE = 'border="0" cellspacing="0" cellpadding="1"'
+
 
 def tree_graph(tree: Tree) -> graphviz.Digraph:
     graph = graphviz.Digraph(
@@ -17,7 +20,7 @@ def tree_graph(tree: Tree) -> graphviz.Digraph:
             "shape": "box",
             "style": "rounded,filled",
             "fontname": FONT,
-            "margin": "0.08,0.04",
+            "margin": "0.07,0.03",
             "height": "0.3",
         },
         edge_attr={"arrowhead": "none", "tailport": "e", "headport": "w"},
@@ -27,7 +30,7 @@ def tree_graph(tree: Tree) -> graphviz.Digraph:
     for number, box in enumerate(boxes(tree)):
         graph.node(
             str(number),
-            label=f"<{'<br/>'.join(map(_graph_line, box.lines))}>",
+            label=f"<<table {_TABLE}>{''.join(map(_graph_line, box.lines))}</table>>",
             tooltip=graphviz.escape(box.tooltip.replace("&", "&amp;")),
             fillcolor=box.fill,
             color=BLUE if box.is_best else LINE,
@@ -47,4 +50,4 @@ def _graph_line(line: Line) -> str:
     # Graphviz reads \N and \G even inside an HTML label.
     text = html.escape(line.text).replace("\\", "\\\\")
     text = f"<b>{text}</b>" if line.bold else text
-    return f'<font point-size="{line.points}" color="{INK}">{text}</font>'
+    return f'<tr><td><font point-size="{line.points}" color="{INK}">{text}</font></td></tr>'

@@ -150,7 +150,9 @@ def test_users_text_stays_text_on_every_tab(server, new_page):
     assert set(names(page)) <= set(options.index)
     tree = page.locator(".st-key-tree svg text")
     expect(tree.first).to_be_visible()
-    assert all(f"<5 **and** > is {level}" in " ".join(tree.all_text_contents()) for level in levels)
+    assert all(
+        f"<5 **and** > is {level}" in " ".join(tree.all_text_contents()).replace("\u00a0", " ") for level in levels
+    )
     for tab, text in [("Which is best?", "first"), ("By what rules?", "Overall"), ("Why is one", "model")]:
         page.get_by_role("tab", name=tab).click()
         expect(page.locator(".js-plotly-plot .ytick").first).to_be_visible()

@@ -13,7 +13,7 @@ from engine.tables._columns import LONG_TEXT
 from pages.parts.preferences.view import View
 
 _SAMPLED = 50
-_CHARACTERS_PER_LINE = 34
+_CHARACTERS_PER_LINE = 30
 
 
 def draw_cards(view: View, interview: Interview, first: int, second: int) -> None:
