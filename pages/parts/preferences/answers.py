@@ -7,18 +7,15 @@ import streamlit as st
 from engine._wording import counted, shortened
 from engine.preferences._explanations import disagreements
 from engine.preferences._exports import answers_export, described
-from engine.preferences._imports import contradicting, imported_answers, likely_columns, not_yet_given
 from engine.preferences._interview import Interview
 from engine.preferences._presses import change_of
 from engine.preferences._table_space import TableSpace
 from pages.parts.charts import show_table
 from pages.parts.downloads import table_downloads
+from pages.parts.preferences import importing
 from pages.parts.preferences.cards import draw_cards
 from pages.parts.preferences.view import View
-from pages.parts.table_step import table_step
-from pages.parts.text import explained
 
-_FIRST_WON = "(no column: the first option won)"
 _VERDICTS = {"first": "First", "equal": "About equal", "second": "Second", "skip": "Skip"}
 
 
@@ -30,7 +27,7 @@ def draw(view: View) -> None:
         st.info("No answers yet. Give some under **Compare**, or import earlier ones here.")
     if isinstance(interview.space, TableSpace):
         with st.expander("Import earlier answers"):
-            _import(view, interview)
+            importing.draw(view, interview)
 
 
 def _review(view: View, interview: Interview) -> None:
@@ -75,50 +72,3 @@ def _names_of_pairs(interview: Interview) -> list[tuple[str, str]]:
     options = list({*ids["first"], *ids["second"]})
     names = dict(zip(options, described(interview, options), strict=True))
     return [(names[first], names[second]) for first, second in ids.itertuples(index=False)]
-
-
-def _import(view: View, interview: Interview) -> None:
-    ids = interview.options.index
-    st.markdown(
-        "One row for each answer: the names of the two options, and *first*, *second*, *equal*, *skip* or the "
-        "chosen name. Two columns, winner and loser, will do as well."
-    )
-    chosen = table_step(f"import-{view.key}", example=f"First,Second,Answer\n{ids[0]},{ids[1]},second", as_text=True)
-    if chosen is None:
-        return
-    columns = list(chosen.table.frame)
-    guesses = likely_columns(columns)
-    says_who_won = None not in guesses[:2] and "winner" in str(guesses[0]).lower()
-    choices = [columns, columns, [*columns, _FIRST_WON]]
-    labels = ("First option (or winner)", "Second option (or loser)", "Answer")
-    first, second, answer = (
-        box.selectbox(
-            label,
-            offered,
-            offered.index(guess) if guess else None,
-            key=f"{label}-{chosen.identity}",
-            placeholder="Choose a column",
-        )
-        for box, label, offered, guess in zip(
-            st.columns(3), labels, choices, (*guesses[:2], _FIRST_WON if says_who_won else guesses[2]), strict=True
-        )
-    )
-    if first is None or second is None or answer is None:
-        return
-    answer = None if answer == _FIRST_WON else answer
-    with explained():
-        verdicts = imported_answers(chosen.table.frame, ids, first=first, second=second, answer=answer)
-        new = not_yet_given(verdicts, interview.answers)
-        if len(new) < len(verdicts):
-            st.info(f"Already stored: {len(verdicts) - len(new):,} of this table's {counted(len(verdicts), 'answer')}.")
-        if clashes := contradicting(new, interview.answers):
-            st.warning(
-                f"For {counted(clashes, 'pair')}, another answer is stored already. After the import both count."
-            )
-        if new:
-            st.button(
-                f"Import {counted(len(new), 'answer')}",
-                type="primary",
-                on_click=view.write,
-                args=(lambda now: now.answered(not_yet_given(verdicts, now.answers)),),
-            )

@@ -8,13 +8,13 @@ from engine.study._catalogue import StudyRow
 from engine.study._names import checked_name
 from pages.parts import studies
 from pages.parts.demos import demo_button
-from pages.parts.preferences import sources
+from pages.parts.preferences import from_levels, from_ranges, from_table
 from pages.parts.text import explained
 
 _SOURCES = {
-    "A table": sources.from_table,
-    "Attributes and levels": sources.from_levels,
-    "Numeric ranges": sources.from_ranges,
+    "A table": from_table.draw,
+    "Attributes and levels": from_levels.draw,
+    "Numeric ranges": from_ranges.draw,
 }
 _GOALS: dict[Goal, str] = {"both": "Both", "best": "The best option", "rank": "A full ranking"}
 _MODELS: dict[Model, str] = {"hybrid": "Tree and scorecard", "tree": "Plain tree (DT-PBO)"}
