@@ -1,4 +1,4 @@
-"""Searching ranges: the regret of the recommended point after 100 noiseless answers, and the time taken."""
+"""Searching ranges: the regret of the recommended point after 50 noiseless answers, and the time taken."""
 
 import time
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from engine.preferences._interview import Interview
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._settings import Model, Settings
 
-_ANSWERS = 100
+_ANSWERS = 50
 _OPENING = 10
 _RUNS = 10
 _PEER_RUNS = 5

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.preferences._growth import Shape, leaf_nodes, leaves_of
-from engine.preferences._probit import fit_gaps
+from engine.preferences._probit import fit_values
 from engine.preferences._settings import Settings
 from engine.preferences._space import Points, Space
 from engine.preferences._threads import one_thread
@@ -48,17 +48,11 @@ class Fit:
         self.prior = settings.prior
         self.leaf_count = len(leaf_nodes(shape))
         seen_rows, positions = np.unique(space.points.identity[pairs], return_inverse=True)
-        self._first, self._second = positions.reshape(-1, 2).T
         self.seen = space.points[seen_rows]
         self._seen_leaves = self.leaves_of(self.seen)
 
-        # Differences along both axes turn the covariance of values into that of the answered gaps.
-        covariance = self._gaps(self._gaps(self._with_seen(self.seen)).T)
         declared = settings.direction_weight * self.seen.declared.sum(axis=0)
-        self.posterior = fit_gaps(covariance, self._gaps(declared), wins)
-        self._seen_weights = np.zeros(len(seen_rows))
-        np.add.at(self._seen_weights, self._first, self.posterior.weights)
-        np.subtract.at(self._seen_weights, self._second, self.posterior.weights)
+        self.posterior = fit_values(self._with_seen(self.seen), declared, positions.reshape(-1, 2), wins)
 
     def leaves_of(self, points: Points) -> np.ndarray:
         return leaves_of(self.shape, self.space.splits, points.bins)
@@ -70,9 +64,6 @@ class Fit:
     @cached_property
     def leaf_sizes(self) -> np.ndarray:
         return np.bincount(self.leaves, minlength=self.leaf_count)
-
-    def _gaps(self, by_seen: np.ndarray) -> np.ndarray:
-        return by_seen[self._first] - by_seen[self._second]
 
     def _covariance(self, rows: Points, row_leaves: np.ndarray, columns: Points, leaves: np.ndarray) -> np.ndarray:
         covariance = self.prior.rule * (row_leaves[:, None] == leaves)
@@ -87,7 +78,7 @@ class Fit:
         return covariance
 
     def parts(self, points: Points) -> Parts:
-        weights, prior = self._seen_weights, self.prior
+        weights, prior = self.posterior.weights, self.prior
         scorecard = self.space.scorecard(points, self.seen, prior.scorecard * weights)
         names = [scale.name for scale in self.space.splits.scales]
         for name, declared in zip(self.space.directions, points.declared, strict=True):
@@ -106,7 +97,7 @@ class Fit:
     def joint_covariance(self, points: Points) -> np.ndarray:
         """Posterior covariance among a few hundred points at most, each a different option."""
         leaves = self.leaves_of(points)
-        explained = self.posterior.whitened(self._gaps(self._with_seen(points)))
+        explained = self.posterior.whitened(self._with_seen(points))
         covariance = self._covariance(points, leaves, points, leaves) - explained.T @ explained
         covariance.flat[:: len(points) + 1] += self.prior.own
         return covariance
@@ -137,7 +128,7 @@ class Fit:
 
     def _explained(self, with_seen: np.ndarray) -> np.ndarray:
         """How much of their prior variance the answers remove, for quantities with this covariance."""
-        return (self.posterior.whitened(self._gaps(with_seen)) ** 2).sum(axis=0)
+        return (self.posterior.whitened(with_seen) ** 2).sum(axis=0)
 
     def leaf_values(self) -> tuple[np.ndarray, np.ndarray]:
         """Each leaf's average value, and its standard deviation."""
@@ -160,7 +151,7 @@ class Fit:
             + prior.own * own_share[points.identity]
         )
         variance = averages.zero @ averages.covariance @ averages.zero - 2 * with_zero + prior.rule + prior.own
-        step = _ENTRIES_AT_ONCE // max(len(self.seen), len(self.wins), len(self.space.splits), 100) + 1
+        step = _ENTRIES_AT_ONCE // max(len(self.seen), len(self.space.splits), 100) + 1
         for start in range(0, len(points), step):
             batch = points[start : start + step]
             with one_thread():

@@ -18,7 +18,7 @@ _UNIT = rf"{_SPACE}[A-Za-zµ°][A-Za-z/²³]{{0,7}}\.?|[kmµ]?g|[kcm]m|m[lL]|[MG
 _MINUS = "[-−–]"
 NUMBER = re.compile(
     rf"^'?(?P<bracket>\()?(?:\+|(?P<minus>{_MINUS}))?(?P<before>{_CURRENCY})?{_SPACE}*(?P<late_minus>{_MINUS})?"
-    rf"(?P<digits>[0-9](?:[.,]?[0-9]|{_GROUP_MARK}[0-9]{{3}})*|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]+)?"
+    rf"(?P<digits>[0-9](?:[.,]?[0-9]|{_GROUP_MARK}[0-9]{{3}}){{0,40}}|[.,][0-9]+)(?P<exponent>[eE][-+]?[0-9]+)?"
     rf"(?:[.,][-–]|\.)?(?:{_SPACE}*(?P<after>{_CURRENCY}|%)|(?P<word>{_UNIT}))?(?P<last_minus>-)?(?P<closed>\))?$"
 )
 _WITH_POINT = r"^([0-9]*|[1-9][0-9]{0,2}(,[0-9]{3})+|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3})(\.[0-9]*)?$"

@@ -91,14 +91,14 @@ def test_the_hybrid_and_its_next_questions():
         assert criterion(*fit.means[list(pair)], SIDES @ covariance[np.ix_(pair, pair)] @ SIDES) == close(worth)
 
 
-@pytest.mark.parametrize("form", ["table", "ranges"])
-def test_the_fit_agrees_with_direct_optimisation_and_dense_algebra(form, flats, answer_by):
+@pytest.mark.parametrize(("form", "answers"), [("table", 18), ("table", 70), ("ranges", 18)])
+def test_the_fit_agrees_with_direct_optimisation_and_dense_algebra(form, answers, flats, answer_by):
     options = {"directions": {"rent": "lower"}, "noise_to_prior": 0.8}
     if form == "table":
         elicitation = Elicitation(flats, **options)
     else:
         elicitation = Elicitation.from_ranges({"rent": (500, 2000), "area": (25, 120)}, **options)
-    fit = answer_by(elicitation, lambda flat: round(flat["area"] / 20), 18)._journal.read().fit
+    fit = answer_by(elicitation, lambda flat: round(flat["area"] / 20), answers)._journal.read().fit
     points, count, same_leaf = fit.space.points, len(fit.means), fit.leaves[:, None] == fit.leaves
     stretch = 1 / 0.8 / 2.8
     prior = stretch * (0.5 * same_leaf + 2 * fit.space.covariance(points, points) + 0.3 * np.eye(count))

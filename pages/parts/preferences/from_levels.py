@@ -1,6 +1,5 @@
 """Options from attributes and their levels."""
 
-
 import streamlit as st
 
 from engine._wording import counted, named

@@ -1,6 +1,5 @@
 """Options from numeric ranges."""
 
-
 import pandas as pd
 import streamlit as st
 

@@ -1,6 +1,5 @@
 """Options from a table."""
 
-
 import streamlit as st
 
 from engine.preferences._options import check_count, likely_name_column, table_attributes, with_names

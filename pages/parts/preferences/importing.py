@@ -1,6 +1,5 @@
 """Importing earlier answers from a table."""
 
-
 import streamlit as st
 
 from engine._wording import counted
