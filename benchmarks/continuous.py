@@ -96,7 +96,7 @@ def _random_pairs(problem: Problem, run: int) -> float:
 
 def _peer(problem: Problem, run: int) -> float:
     """With the hybrid's candidates: the five best points shown, 100 uniform ones and 60 near the best."""
-    peer = PeerModel(run)
+    peer = PeerModel(run, most_iterations=50)  # uncapped, single fits on noiseless answers ran for minutes
     points = peer.rng.random((2 * _OPENING, problem.dimensions))
     duels: list[tuple[int, int]] = []
     for number in range(1, _ANSWERS + 1):

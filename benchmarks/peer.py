@@ -23,7 +23,8 @@ def unit_cube(options: pd.DataFrame) -> np.ndarray:
 class PeerModel:
     """Holds the kernel between fits, so that hyperparameters can be refitted less often than the posterior."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, *, most_iterations: int | None = None) -> None:
+        self.optimizer = {"options": {"maxiter": most_iterations}} if most_iterations else None
         torch.manual_seed(seed)
         self.rng = np.random.default_rng(seed)
         self.model: PairwiseGP | None = None
@@ -36,7 +37,10 @@ class PeerModel:
         )
         if hyperparameters:
             try:
-                fit_gpytorch_mll(PairwiseLaplaceMarginalLogLikelihood(self.model.likelihood, self.model))
+                fit_gpytorch_mll(
+                    PairwiseLaplaceMarginalLogLikelihood(self.model.likelihood, self.model),
+                    optimizer_kwargs=self.optimizer,
+                )
             except ModelFittingError:
                 print("(BoTorch could not fit its hyperparameters once, and kept its defaults.)")
         self.model.eval()
