@@ -6,7 +6,11 @@ from pages.parts import frame
 
 
 def main() -> None:
-    pages = [st.Page("pages/home.py", title="Home", default=True), st.Page("pages/preferences.py", title="Preferences")]
+    pages = [
+        st.Page("pages/home.py", title="Home", default=True),
+        st.Page("pages/preferences.py", title="Preferences"),
+        st.Page("pages/costs.py", title="Costs"),
+    ]
     page = st.navigation(pages, position="top")
     frame.draw()
     page.run()

@@ -3,7 +3,7 @@
 import argparse
 import ipaddress
 import os
-import subprocess
+import runpy
 import sys
 from collections.abc import Sequence
 
@@ -21,14 +21,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             f"Weighpoint has no login. Anyone who can reach {options.host} can read, change and delete every study.",
             file=sys.stderr,
         )
-    command = [sys.executable, "-m", "streamlit", "run", str(APP_FOLDER / "app.py"), *_server_flags(options)]
-    if os.name == "posix":
-        # The server takes this process's place, so that stopping one stops the other.
-        os.execv(sys.executable, command)
-    try:
-        sys.exit(subprocess.call(command))
-    except KeyboardInterrupt:
-        sys.exit(0)
+    # In this process, so that what the storage check imported is not imported again.
+    sys.argv = ["streamlit", "run", str(APP_FOLDER / "app.py"), *_server_flags(options)]
+    runpy.run_module("streamlit", run_name="__main__")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,7 +1,7 @@
 """The four costs of a yes-or-no decision."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 
 from engine.errors import InputError
@@ -27,7 +27,7 @@ class Costs:
             cost = getattr(self, name)
             if not isinstance(cost, Real) or not math.isfinite(cost):
                 raise InputError(f"{name} must be a finite number, not {cost!r}.")
-        if self._false_alarm < 0 and self._miss < 0:
+        if max(extra_costs(self)) < 0:
             raise InputError(
                 f"Both errors cost less than being right: false_positive is {self.false_positive:g} against "
                 f"true_negative {self.true_negative:g}, and false_negative is {self.false_negative:g} against "
@@ -36,24 +36,40 @@ class Costs:
             )
 
     @property
-    def _false_alarm(self) -> float:
-        """What flagging adds when there is no event."""
-        return float(self.false_positive) - float(self.true_negative)
-
-    @property
-    def _miss(self) -> float:
-        """What passing adds when there is one."""
-        return float(self.false_negative) - float(self.true_positive)
-
-    @property
     def threshold(self) -> float:
         """The probability from which flagging is no dearer than passing: A / (A + B) (Elkan, 2001).
 
         A is the extra cost of a false alarm and B that of a miss. The threshold is infinite (flag nobody) if
         flagging never pays, and 0 (flag everybody) if it always does.
         """
-        if self._miss <= 0 <= self._false_alarm:
+        false_alarm, miss = extra_costs(self)
+        if miss <= 0 <= false_alarm:
             return math.inf
-        if self._false_alarm <= 0:
-            return 0.0
-        return self._false_alarm / (self._false_alarm + self._miss)
+        return 0.0 if false_alarm <= 0 else false_alarm / (false_alarm + miss)
+
+
+def extra_costs(costs: Costs) -> tuple[float, float]:
+    """A and B: what flagging adds when there is no event, and what passing adds when there is one."""
+    return (
+        float(costs.false_positive) - float(costs.true_negative),
+        float(costs.false_negative) - float(costs.true_positive),
+    )
+
+
+def worth_of_a_miss(costs: Costs) -> float | None:
+    """In false alarms. None when one action is always best, whatever the risk."""
+    false_alarm, miss = extra_costs(costs)
+    return miss / false_alarm if false_alarm > 0 and miss > 0 else None
+
+
+def with_worth(costs: Costs, ratio: float) -> Costs:
+    """The same costs, but for a miss, which becomes worth `ratio` false alarms."""
+    false_alarm = extra_costs(costs)[0]
+    if false_alarm <= 0:
+        return Costs(false_positive=1, false_negative=ratio)
+    return replace(costs, false_negative=float(f"{costs.true_positive + ratio * false_alarm:.12g}"))
+
+
+def implied_worth(risk: float) -> float:
+    """Flagging from this risk upwards says that a miss is worth this many false alarms."""
+    return (1 - risk) / risk if risk > 0 else math.inf

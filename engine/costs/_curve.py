@@ -1,18 +1,14 @@
-"""Every cut that the scores allow, counted once, so that new costs only reweigh the counts."""
+"""The public face of a sweep."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.costs._costs import Costs
 from engine.costs._inputs import outcomes_and_scores
+from engine.costs._sweep import Sweep
 from engine.errors import InputError
-
-# Without it, costs (1, 3) and (0.1, 0.3) would break ties differently.
-_SAME_COST = 1e-12
 
 
 @dataclass(frozen=True)
@@ -24,11 +20,9 @@ class Cut:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CostCurve:
-    """Get one from `cost_curve`. Cuts run from "flag nobody" down to "flag everybody"."""
+    """Get one from `cost_curve`."""
 
-    _thresholds: np.ndarray
-    _caught: np.ndarray
-    _false_alarms: np.ndarray
+    _sweep: Sweep
 
     def best(self, costs: Costs, *, capacity: int | None = None) -> Cut:
         """The cheapest cut on these rows, as `.threshold`, `.cost` (per row) and `.flagged` (a count).
@@ -42,31 +36,9 @@ class CostCurve:
             raise InputError(f"costs must be Costs(false_positive=..., false_negative=...), not {costs!r}.")
         if capacity is not None and (not isinstance(capacity, Integral) or isinstance(capacity, bool) or capacity < 0):
             raise InputError(f"capacity must be a whole number of rows, 0 or more, not {capacity!r}.")
-        last = len(self._flagged) - 1 if capacity is None else np.searchsorted(self._flagged, capacity, "right") - 1
-        cuts = np.append(self._corners[: np.searchsorted(self._corners, last)], last)
-        spent, saved = costs._false_alarm * self._false_alarms[cuts], costs._miss * self._caught[cuts]
-        added = spent - saved
-        cheapest = added.argmin()
-        tolerance = _SAME_COST * (abs(spent[cheapest]) + abs(saved[cheapest]))
-        chosen = np.argmax(added <= added[cheapest] + tolerance)
-        passing_all = costs.false_negative * float(self._caught[-1]) + costs.true_negative * float(
-            self._false_alarms[-1]
-        )
-        cost = (passing_all + added[chosen]) / self._flagged[-1]
-        return Cut(float(self._thresholds[cuts[chosen]]), float(cost), int(self._flagged[cuts[chosen]]))
-
-    @cached_property
-    def _flagged(self) -> np.ndarray:
-        return self._caught + self._false_alarms
-
-    @cached_property
-    def _corners(self) -> np.ndarray:
-        """The cuts that can be cheapest, other than the last: where the ROC curve turns.
-
-        Unlike the convex hull, they also hold the best cut under every capacity.
-        """
-        up, across = np.diff(self._caught), np.diff(self._false_alarms)
-        return np.append(0, 1 + np.flatnonzero(up[:-1] * across[1:] != up[1:] * across[:-1]))
+        sweep = self._sweep
+        cut = sweep.cheapest(costs, sweep.candidates(sweep.last if capacity is None else sweep.within(capacity)))
+        return Cut(float(sweep.thresholds[cut]), float(sweep.cost(costs, cut)), int(sweep.flagged[cut]))
 
 
 def cost_curve(y_true: ArrayLike, y_score: ArrayLike) -> CostCurve:
@@ -77,9 +49,4 @@ def cost_curve(y_true: ArrayLike, y_score: ArrayLike) -> CostCurve:
     y_true : 1 or True for the event. One class alone is allowed.
     y_score : any numbers that rise with the risk; they need not be probabilities.
     """
-    outcomes, scores = outcomes_and_scores(y_true, y_score)
-    thresholds, counts = np.unique(scores, return_counts=True)
-    event_scores = np.sort(scores[outcomes])
-    caught = np.append(0, len(event_scores) - np.searchsorted(event_scores, thresholds)[::-1])
-    flagged = np.append(0, np.cumsum(counts[::-1]))
-    return CostCurve(np.append(np.inf, thresholds[::-1]), caught, flagged - caught)
+    return CostCurve(Sweep.of(*outcomes_and_scores(y_true, y_score)))

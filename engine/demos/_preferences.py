@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine._paths import APP_FOLDER
+from engine.demos._tables import sample_table
 from engine.preferences._answers import Answered, Verdict
 from engine.preferences._interview import Interview
 from engine.preferences._options import with_names
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._table_space import TableSpace
-from engine.tables._files import load_grid, read_bytes
-from engine.tables._reading import Corrections, Table, interpret
+from engine.tables._reading import Table
 
 SIMULATED_PERSON = "Simulated person"
 SLIP_RATE = 0.05
@@ -31,9 +30,7 @@ class Demo:
     hidden_value: Callable[[pd.DataFrame], pd.Series]
 
     def table(self) -> Table:
-        grid = load_grid(read_bytes(APP_FOLDER / "sample_data" / self.file))
-        table = interpret(grid, Corrections()).table
-        return Table(table.frame, table.kinds, self.units)
+        return sample_table(self.file, self.units)
 
     def space(self) -> TableSpace:
         return TableSpace.checked(with_names(self.table(), self.name_column), units=self.units)

@@ -3,10 +3,12 @@
 import html
 
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
 
 from engine._wording import shortened
 
 BLUE = "#1F5FA8"
+MID_BLUE = "#8DB7E2"
 PALE_BLUE = "#DCE9F7"
 ORANGE = "#C25E00"
 PALE_ORANGE = "#FBE9D7"
@@ -14,6 +16,8 @@ INK = "#1D2733"
 GREY = "#5B6675"
 LINE = "#B9C2CE"
 PAPER = "#F4F6F9"
+GRID = "#E6EAF0"
+PURPLE = "#5B3A8E"
 
 
 def label(text: object, length: int = 60) -> str:
@@ -42,8 +46,64 @@ def rows_figure(names: list[str], *, axis_title: str, row_height: int = 28) -> g
                 "ticktext": names,
                 "range": [len(names) - 0.4, -0.6],
                 "automargin": True,
+                "ticklabelstandoff": 6,
                 "showgrid": False,
                 "zeroline": False,
             },
         }
     )
+
+
+def plane(x_title: str, y_title: str, *, height: int = 380) -> go.Figure:
+    """An empty chart with two axes and a legend above."""
+
+    def axis(title: str) -> dict[str, object]:
+        return {
+            "title": {"text": label(title), "font": {"size": 13}, "standoff": 8},
+            "gridcolor": GRID,
+            "zerolinecolor": LINE,
+            "automargin": True,
+            "fixedrange": True,
+            "ticklabelstandoff": 4,
+        }
+
+    return go.Figure(
+        layout={
+            "template": "none",
+            "height": height,
+            "margin": {"l": 10, "r": 15, "t": 10, "b": 10},
+            "font": {"color": INK, "size": 13},
+            "legend": {
+                "orientation": "h",
+                "yanchor": "bottom",
+                "y": 1,
+                "x": 0,
+                "itemclick": False,
+                "itemdoubleclick": False,
+            },
+            "xaxis": axis(x_title),
+            "yaxis": axis(y_title),
+        }
+    )
+
+
+def line(
+    x: ArrayLike, y: ArrayLike, name: str, color: str = BLUE, dash: str = "solid", **more: object
+) -> dict[str, object]:
+    style = {"color": color, "dash": dash, "width": 2.5 if dash == "solid" else 1.5}
+    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "name": label(name, 40), "line": style, **more}
+
+
+def point(
+    x: float, y: float, name: str, color: str = ORANGE, symbol: str = "circle", size: int = 12
+) -> dict[str, object]:
+    marker = {"color": color, "symbol": symbol, "size": size, "line": {"width": 2, "color": "white"}}
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [x],
+        "y": [y],
+        "name": label(name, 40),
+        "marker": marker,
+        "cliponaxis": False,
+    }

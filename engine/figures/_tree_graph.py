@@ -1,6 +1,7 @@
 """The tree for Graphviz, which lays it out in the browser."""
 
 import html
+import zlib
 
 import graphviz
 
@@ -14,7 +15,6 @@ _TABLE = 'border="0" cellspacing="0" cellpadding="1"'
 
 def tree_graph(tree: Tree) -> graphviz.Digraph:
     graph = graphviz.Digraph(
-        name="Rules",
         graph_attr={"rankdir": "LR", "ranksep": "0.28", "nodesep": "0.1", "bgcolor": "transparent", "pad": "0.03"},
         node_attr={
             "shape": "box",
@@ -43,6 +43,8 @@ def tree_graph(tree: Tree) -> graphviz.Digraph:
             penwidth="2" if box.is_preferred else "1",
             style="dashed" if box.is_thin else "solid",
         )
+    # The browser works out how to morph each shape that keeps its name, which takes half a second and is never shown.
+    graph.name = f"Rules {zlib.crc32(graph.source.encode())}"
     return graph
 
 

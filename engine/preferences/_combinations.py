@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from engine._wording import quoted
 from engine.errors import InputError
-from engine.preferences._new_options import folded
 from engine.preferences._options import MAX_OPTIONS
 from engine.tables._conventions import agreed
+from engine.tables._labels import folded
 from engine.tables._numbers import parse_numbers
 from engine.tables._reading import Table
 

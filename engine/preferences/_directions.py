@@ -9,8 +9,8 @@ import pandas as pd
 
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.preferences._display import UNKNOWN, shown
 from engine.preferences._scales import as_levels, as_numbers, is_ordered
+from engine.tables._display import UNKNOWN, shown
 
 # "higher", "lower", or levels from the best down.
 Way = str | Sequence[str]

@@ -5,7 +5,6 @@ import pandas as pd
 from scipy.special import bdtr, ndtr
 
 from engine._wording import counted, named, quoted
-from engine.preferences._display import shown
 from engine.preferences._fit import Fit
 from engine.preferences._interview import Interview
 from engine.preferences._new_options import conformed
@@ -13,6 +12,7 @@ from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._scales import as_levels, as_numbers, is_ordered
 from engine.preferences._table_space import TableSpace
+from engine.tables._display import shown
 
 RULES = "The tree's rules"
 OWN = "Answers about these options themselves"

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Mapping
 import pandas as pd
 
 from engine._wording import distinct_names
-from engine.preferences._display import shown
 from engine.preferences._interview import Interview
 from engine.preferences._range_space import RangeSpace
+from engine.tables._display import shown
 
 _VALUES_IN_A_NAME = 6
 _HEADINGS = {

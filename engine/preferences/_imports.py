@@ -9,9 +9,9 @@ from engine._wording import listed, quoted
 from engine.errors import InputError
 from engine.preferences._answers import Answers, Verdict
 from engine.preferences._interview import MAX_ANSWERS
-from engine.preferences._new_options import folded, matched
 from engine.preferences._options import as_names
 from engine.tables._downloads import undefused
+from engine.tables._labels import folded, matched
 
 _SPELLINGS: dict[Verdict, tuple[str, ...]] = {
     "first": ("first", "1st", "left", "a", "1", "option a", "option 1", ">"),

@@ -1,7 +1,5 @@
 """Fitting a second table to the columns of the first."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 from engine._wording import named, quoted
@@ -9,24 +7,7 @@ from engine.errors import InputError
 from engine.preferences._options import MAX_OPTIONS, check_count, tidied
 from engine.preferences._scales import as_levels, is_ordered
 from engine.tables._downloads import undefused
-
-
-def folded(text: object) -> str:
-    """Text without the differences that retyping brings."""
-    return " ".join(str(text).replace("_", " ").split()).casefold()
-
-
-def matched(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
-    """Each wanted name's counterpart: the same spelling, or else the only one that differs in case or spacing."""
-    exact = set(available)
-    alike: dict[str, list[str]] = {}
-    for name in exact:
-        alike.setdefault(folded(name), []).append(name)
-    return {
-        name: name if name in exact else alike[folded(name)][0]
-        for name in wanted
-        if name in exact or len(alike.get(folded(name), ())) == 1
-    }
+from engine.tables._labels import matched
 
 
 def conformed(new: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:

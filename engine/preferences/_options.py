@@ -9,8 +9,8 @@ import pandas as pd
 
 from engine._wording import distinct_names, named, quoted
 from engine.errors import InputError
-from engine.preferences._display import shown
 from engine.tables._columns import LONG_TEXT
+from engine.tables._display import shown
 from engine.tables._reading import Table
 
 T = TypeVar("T")

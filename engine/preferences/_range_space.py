@@ -8,7 +8,7 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
+import scipy
 
 from engine._wording import quoted
 from engine.errors import InputError
@@ -179,7 +179,9 @@ class RangeSpace:
         return Limits(depth, leaves=2 * depth, least_score=1, sticky=False)
 
     def covariance(self, rows: Points, columns: Points) -> np.ndarray:
-        return 1 - 3 / len(self.ranges) * cdist(rows.coordinates.T, columns.coordinates.T, "cityblock")
+        return 1 - 3 / len(self.ranges) * scipy.spatial.distance.cdist(
+            rows.coordinates.T, columns.coordinates.T, "cityblock"
+        )
 
     def variance(self, points: Points) -> np.ndarray:
         return np.ones(len(points))

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from engine.preferences._display import UNKNOWN, shown
+from engine.tables._display import UNKNOWN, shown
 
 _FEW_VALUES = 10
 _FEW_LEVELS = 6

@@ -1,4 +1,4 @@
-"""What one study holds: its tables and its elicitations."""
+"""What one study holds: its tables, its elicitations and its analyses."""
 
 import uuid
 from dataclasses import dataclass, field, replace
@@ -9,6 +9,7 @@ from engine.errors import InputError
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
+from engine.study._analyses import Analyses
 from engine.study._blobs import load_frame, store_frame
 from engine.study._database import Database
 from engine.study._elicitations import StoredElicitation, stream_prefix
@@ -66,21 +67,24 @@ class Contents:
         self._database, self.id = database, study_id
         self._index = Stream(database, study_id, "study", _Index(), _fold)
         self._opened: dict[str, StoredElicitation] = {}
+        self.analyses = Analyses(database, study_id, self.table)
 
     @property
     def table_names(self) -> list[str]:
         return list(self._index.read().tables)
 
-    def add_table(self, name: str, table: Table) -> None:
-        """Another table of the same name stays, and this one is numbered."""
+    def add_table(self, name: str, table: Table) -> str:
+        """Returns the name as stored: another table of the same name stays, and this one is numbered."""
         digest = store_frame(self._database, self.id, table.frame)
-        stored = {"table": digest, "kinds": table.kinds, "units": table.units, "notes": table.notes}
+        stored: Payload = {"table": digest, "kinds": table.kinds, "units": table.units, "notes": table.notes}
 
         def decide(index: _Index) -> Entry:
             taken = [other for other, known in index.tables.items() if known["table"] != digest]
-            return Entry("table_added", {"name": unused_name(name, taken), **stored})
+            stored["name"] = unused_name(name, taken)
+            return Entry("table_added", stored)
 
         self._index.append(decide)
+        return stored["name"]
 
     def table(self, name: str) -> Table:
         stored = self._index.read().tables[name]

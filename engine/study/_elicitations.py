@@ -13,10 +13,8 @@ from engine.preferences._words import Mention
 from engine.study._database import Database
 from engine.study._formats import entry_for, event_from
 from engine.study._names import checked_name
-from engine.study._participants import names_in, participant_id
+from engine.study._participants import FACILITATOR, names_in, participant_id
 from engine.study._streams import Entry, Stream, from_newer_release
-
-FACILITATOR = "Facilitator"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from engine.study._database import Database
 from engine.study._schema import events, participants
 from engine.study._streams import deleted_study
 
+FACILITATOR = "Facilitator"
+
 
 def participant_id(database: Database, study_id: str, name: str) -> str:
     query = sa.select(participants.c.id).where(participants.c.study_id == study_id, participants.c.name == name)
@@ -30,3 +32,9 @@ def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]
     query = sa.select(participants.c.name).where(participants.c.study_id == study_id, wrote)
     with database.transaction() as connection:
         return sorted(connection.scalars(query))
+
+
+def names_by_id(database: Database, study_id: str) -> dict[str, str]:
+    query = sa.select(participants.c.id, participants.c.name).where(participants.c.study_id == study_id)
+    with database.transaction() as connection:
+        return {row.id: row.name for row in connection.execute(query)}

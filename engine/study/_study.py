@@ -13,7 +13,7 @@ from engine.preferences._table_space import TableSpace
 from engine.study._catalogue import StudyRow, add_study, find_study
 from engine.study._contents import Contents
 from engine.study._database import Database, Storage
-from engine.study._elicitations import FACILITATOR
+from engine.study._participants import FACILITATOR
 
 
 class Study:

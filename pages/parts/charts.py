@@ -15,7 +15,7 @@ def chart(figure: go.Figure, *, key: str, alt: str) -> None:
 
 
 def show_table(
-    frame: pd.DataFrame, *, alt: str, height: int | Literal["auto"] = "auto", hide_index: bool = True
+    frame: pd.DataFrame, *, alt: str, height: int | Literal["auto", "content"] = "auto", hide_index: bool = True
 ) -> None:
     days = [
         name

@@ -2,14 +2,16 @@
 
 import streamlit as st
 
+from engine.demos._costs import COST_DEMOS
 from engine.demos._preferences import DEMOS
+from engine.policies._analysis import analyse
 from engine.preferences._settings import Settings
 from pages.parts import studies
 
 
-def demo_button(key: str, *, label: str | None = None, primary: bool = False) -> None:
+def demo_button(key: str, *, label: str) -> None:
     demo = DEMOS[key]
-    if st.button(label or demo.title, key=f"demo-{key}", type="primary" if primary else "secondary"):
+    if st.button(label, key=f"demo-{key}"):
         study = studies.new_study(f"Demo: {demo.title.lower()}")
         contents = studies.contents(study.id)
         contents.add_table(demo.file, demo.table())
@@ -17,4 +19,16 @@ def demo_button(key: str, *, label: str | None = None, primary: bool = False) ->
         contents.start_elicitation(
             demo.question, demo.space(), Settings("rank"), name_column=demo.name_column, demo=key
         )
-        studies.go_to(study.name)
+        studies.go_to(study.name, "preferences")
+
+
+def cost_demo_button(key: str, *, label: str) -> None:
+    demo = COST_DEMOS[key]
+    if st.button(label, key=f"demo-{key}"):
+        with st.spinner("Preparing the demo…"):
+            table = demo.table()
+            analysis = analyse(table, demo.recipe)
+            study = studies.new_study(f"Demo: {demo.title.lower()}")
+            contents = studies.contents(study.id)
+            contents.analyses.add(analysis, contents.add_table(demo.file, table), demo.terms)
+        studies.go_to(study.name, "costs")

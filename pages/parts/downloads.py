@@ -7,16 +7,20 @@ import streamlit as st
 
 from engine.tables._downloads import as_csv, as_excel
 
+_MOST_WORKBOOK_ROWS = 100_000
+
 
 def download(label: str, file_name: str, make: Callable[[], bytes | str]) -> None:
     st.download_button(label, make, file_name, on_click="ignore", icon=":material/download:")
 
 
-def table_downloads(name: str, sheets: Mapping[str, Callable[[], pd.DataFrame]]) -> None:
-    """The first sheet as CSV, and all of them as a workbook."""
+def table_downloads(name: str, sheets: Mapping[str, Callable[[], pd.DataFrame]], *, rows: int = 0) -> None:
+    """The first sheet as CSV, and all of them as a workbook, unless that many `rows` would take minutes."""
     first = next(iter(sheets.values()))
     with st.container(horizontal=True):
         download(f"{name.capitalize()} (CSV)", f"{name}.csv", lambda: as_csv(first()))
+        if rows > _MOST_WORKBOOK_ROWS:
+            return
         download(
             f"{name.capitalize()} (Excel)",
             f"{name}.xlsx",

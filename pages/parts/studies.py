@@ -8,9 +8,19 @@ from engine._wording import quoted, shortened, unused_name
 from engine.study._catalogue import StudyRow, add_study, list_studies
 from engine.study._contents import Contents
 from engine.study._database import Database
-from engine.study._elicitations import FACILITATOR
+from engine.study._participants import FACILITATOR
 from pages.parts.memory import forget_all
 from pages.parts.text import plain
+
+_NO_FORM_OPEN: dict[str, object] = {"adding_question": False, "costs_mode": None}
+_FRESH_VIEW = _NO_FORM_OPEN | {
+    "question": None,
+    "view": "Compare",
+    "who": FACILITATOR,
+    "analysis": None,
+    "tab": "Whom to flag?",
+    "scroll_to_top": True,
+}
 
 
 @st.cache_resource(show_spinner=False)
@@ -40,7 +50,7 @@ def draw_picker() -> None:
         bind="query-params",
         placeholder="Open a study" if by_name else "No study yet",
         label_visibility="collapsed",
-        on_change=lambda: st.session_state.pop("adding_question", None),
+        on_change=lambda: st.session_state.update(_NO_FORM_OPEN),
     )
     st.session_state["open_study"] = by_name.get(name or "")
 
@@ -58,7 +68,7 @@ def choose(study_name: str | None, **more: object) -> None:
     st.session_state["next_view"] = {"study": study_name, **more}
 
 
-def go_to(study_name: str, *, question: str | None = None) -> NoReturn:
+def go_to(study_name: str, page: str, **view: object) -> NoReturn:
     forget_all()
-    choose(study_name, question=question, adding_question=False, view="Compare", who=FACILITATOR, scroll_to_top=True)
-    st.switch_page("pages/preferences.py")
+    choose(study_name, **_FRESH_VIEW | view)
+    st.switch_page(f"pages/{page}.py")

@@ -2,9 +2,37 @@
 
 import streamlit as st
 
+from engine._wording import counted, listed
 from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
 from pages.parts import studies
 from pages.parts.text import explained, plain
+
+_QUESTIONS = {
+    "preferences": "Which option do we prefer, and by what rules?",
+    "costs": "Whom should we flag, given what each error costs?",
+}
+
+
+def _holdings(study: StudyRow) -> dict[str, str]:
+    """By page, what the study holds there."""
+    contents = studies.contents(study.id)
+    counts = {
+        "preferences": [(len(contents.elicitations), "question", "questions")],
+        "costs": [
+            (len(contents.analyses.listings), "analysis", "analyses"),
+            (len(contents.analyses.shortlist), "saved policy", "saved policies"),
+        ],
+    }
+    return {page: listed(counted(*each) for each in held if each[0]) for page, held in counts.items()}
+
+
+def draw_open_study(study: StudyRow) -> None:
+    st.header(plain(study.name))
+    for column, (page, held) in zip(st.columns(len(_QUESTIONS)), _holdings(study).items(), strict=True):
+        with column.container(border=True, height="stretch"):
+            st.markdown(f"**{_QUESTIONS[page]}**  \n:small[{held or 'Not begun'}]")
+            if st.button(f"Go to {page.capitalize()}", type="primary"):
+                studies.go_to(study.name, page)
 
 
 def draw_new_study() -> None:
@@ -14,7 +42,7 @@ def draw_new_study() -> None:
             submitted = st.form_submit_button("Create", type="primary")
         if submitted:
             with explained():
-                studies.go_to(add_study(studies.database(), name).name)
+                studies.go_to(add_study(studies.database(), name).name, "home")
 
 
 def draw_list() -> None:
@@ -28,7 +56,8 @@ def draw_list() -> None:
                 f"**{plain(study.name)}**  \n:small[Last changed {changed.day} {changed:%b %Y, %H:%M}]", width="stretch"
             )
             if st.button("Open", key=f"open-{study.id}"):
-                studies.go_to(study.name)
+                begun = [page for page, held in _holdings(study).items() if held]
+                studies.go_to(study.name, begun[0] if len(begun) == 1 else "home")
             if st.button("Rename", key=f"rename-{study.id}", type="tertiary"):
                 _rename(study)
             if st.button("Delete", key=f"delete-{study.id}", type="tertiary"):
@@ -49,8 +78,7 @@ def _rename(study: StudyRow) -> None:
 @st.dialog("Delete the study?")
 def _delete(study: StudyRow) -> None:
     st.markdown(
-        f"**{plain(study.name)}** will be erased, with its tables, its questions and every answer. "
-        "This cannot be undone."
+        f"**{plain(study.name)}** will be erased, with its tables, its answers and its policies. This cannot be undone."
     )
     with st.container(horizontal=True), explained():
         if st.button("Keep it"):

@@ -11,7 +11,7 @@ import app  # noqa: F401  (loaded outside a run, as under a server)
 from engine.study import create_study, load_study
 from engine.study._catalogue import list_studies
 from engine.study._database import Database
-from pages.parts.preferences import compare
+from pages.parts import presses
 
 QUESTION = "Which option do you prefer?"
 TABS = [
@@ -57,7 +57,7 @@ class User:
 @pytest.fixture
 def visit(request, monkeypatch, tmp_path):
     st.cache_resource.clear()
-    monkeypatch.setattr(compare, "_TOO_SOON_SECONDS", 0)
+    monkeypatch.setattr(presses, "_TOO_SOON_SECONDS", 0)
     # AppTest cannot run an st.App, so a script beside a copy of the pages calls its main().
     script = tmp_path / "entry.py"
     script.write_text("from app import main\nmain()")

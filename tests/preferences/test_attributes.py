@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from engine.errors import InputError
 from engine.preferences import Elicitation
 from engine.preferences._combinations import combinations, typed_levels
-from engine.preferences._display import shown
 from engine.preferences._interview import Interview
 from engine.preferences._scales import LevelScale, NumberScale
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
 from engine.preferences._words import Mention, common_words
+from engine.tables._display import shown
 
 
 def conditions(scale):

@@ -6,10 +6,10 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
-from engine.preferences._display import UNKNOWN, shown
 from engine.preferences._interview import Interview
 from engine.preferences._table_space import TableSpace
 from engine.tables._columns import LONG_TEXT
+from engine.tables._display import UNKNOWN, shown
 from pages.parts.preferences.view import View
 
 _SAMPLED = 50

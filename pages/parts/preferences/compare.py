@@ -1,6 +1,5 @@
 """The question, with the tree growing beside it."""
 
-import time
 from functools import partial
 
 import streamlit as st
@@ -15,9 +14,7 @@ from pages.parts.preferences import simulation, words
 from pages.parts.preferences.cards import draw_cards
 from pages.parts.preferences.tree import draw_tree
 from pages.parts.preferences.view import View
-
-# Nobody reads two cards this fast: such a press is the rest of a double click, or a held key.
-_TOO_SOON_SECONDS = 0.5
+from pages.parts.presses import is_deliberate, note_shown
 
 
 def draw(view: View) -> None:
@@ -46,8 +43,7 @@ def _draw(view: View) -> None:
 def _buttons(view: View, interview: Interview, question: Question | None) -> None:
     # Each question has buttons of its own, so a press can only ever reach the question that it was made on.
     key = f"{view.key}-{len(interview.answers)}-{question}"
-    if st.session_state.get("shown") != key:
-        st.session_state.update(shown=key, last_event=time.monotonic())
+    note_shown(key)
 
     def answer(label: str, verdict: Verdict, shortcut: str, **style: str) -> None:
         assert question is not None
@@ -79,9 +75,7 @@ def _buttons(view: View, interview: Interview, question: Question | None) -> Non
 
 
 def _press(view: View, decide: Decision) -> None:
-    now = time.monotonic()
-    since, st.session_state["last_event"] = now - st.session_state.get("last_event", 0), now
-    if since >= _TOO_SOON_SECONDS:
+    if is_deliberate():
         view.write(decide)
 
 

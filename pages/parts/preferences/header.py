@@ -5,7 +5,7 @@ import streamlit as st
 from engine.demos._preferences import SIMULATED_PERSON
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Listing
-from engine.study._elicitations import FACILITATOR
+from engine.study._participants import FACILITATOR
 from pages.parts import studies
 from pages.parts.preferences.view import View
 from pages.parts.text import explained, plain

@@ -73,7 +73,7 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
                 contents.add_table(draft.to_store.name, draft.to_store.table)
             if hide_tree:
                 elicitation.hide_tree(True)
-            studies.go_to(study.name, question=question)
+            studies.go_to(study.name, "preferences", question=question)
 
 
 def _advanced(goal: Goal) -> Settings:

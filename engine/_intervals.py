@@ -1,0 +1,57 @@
+"""Estimates with their 95% intervals."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+Z = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """All three are NaN when there is nothing to estimate from."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def is_known(self) -> bool:
+        return not math.isnan(self.value)
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, *sorted((self.low * factor, self.high * factor)))
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """For independent estimates (Newcombe, 1998)."""
+        gap = self.value - other.value
+        below = math.hypot(self.value - self.low, other.high - other.value)
+        above = math.hypot(self.high - self.value, other.value - other.low)
+        return Estimate(gap, gap - below, gap + above)
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+def wilson(count: float, total: float) -> Estimate:
+    """A share. Unlike a bootstrap, the interval does not collapse on 3 of 3."""
+    if total <= 0:
+        return UNKNOWN
+    centre = (count + Z**2 / 2) / (total + Z**2)
+    half = Z * math.sqrt(max(count * (total - count), 0) / total + Z**2 / 4) / (total + Z**2)
+    share = count / total
+    return Estimate(share, min(max(centre - half, 0), share), max(min(centre + half, 1), share))
+
+
+def mean_estimate(values: np.ndarray, extremes: tuple[float, float]) -> Estimate:
+    """A normal interval, after adding one row at each of the `extremes` that a row could take.
+
+    Without those two rows, a dear error that happened not to occur would look impossible.
+    """
+    count = len(values) + 2
+    total, mean = float(values.sum()), float(values.mean())
+    centre = (total + sum(extremes)) / count
+    squares = float(values.var()) * len(values) + len(values) * (mean - centre) ** 2
+    half = Z * math.sqrt((squares + sum((end - centre) ** 2 for end in extremes)) / count / (count - 1))
+    return Estimate(mean, min(max(centre - half, min(extremes)), mean), max(min(centre + half, max(extremes)), mean))

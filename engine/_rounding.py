@@ -1,0 +1,31 @@
+"""Estimates, rounded for reading."""
+
+import math
+from collections.abc import Callable
+
+from engine._intervals import Estimate
+
+NOT_KNOWN = "not known"
+
+
+def rounded(number: float, digits: int = 2) -> str:
+    """Whole numbers from 10 (or 100, for 3 `digits`) upwards, and that many significant digits below."""
+    if not math.isfinite(number):
+        return NOT_KNOWN if math.isnan(number) else "∞"
+    size = abs(float(f"{number:.{digits}g}"))
+    places = max(digits - 1 - math.floor(math.log10(size)), 0) if size > 1e-12 else 0
+    text = f"{abs(number):,.{places}f}"
+    return ("−" if number < -1e-12 else "") + (text.rstrip("0").removesuffix(".") if places else text)
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for a share that is neither."""
+    if 0.99 < share < 1 - 1e-12:
+        return f"{100 - float(rounded(100 * (1 - share), 1)):.12g}%"
+    return f"{rounded(100 * share)}%"
+
+
+def with_interval(estimate: Estimate, form: Callable[[float], str] = percent) -> str:
+    if not estimate.is_known:
+        return NOT_KNOWN
+    return f"{form(estimate.value)} ({form(estimate.low)} to {form(estimate.high)})"

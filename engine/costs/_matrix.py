@@ -1,0 +1,74 @@
+"""Any number of classes and actions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine._wording import quoted
+from engine.errors import InputError
+
+MOST_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class CostMatrix:
+    """Rows are the truth, and columns are actions."""
+
+    classes: tuple[str, ...]
+    actions: tuple[str, ...]
+    costs: tuple[tuple[float, ...], ...]
+
+    def __post_init__(self) -> None:
+        for what, names in (("classes", self.classes), ("actions", self.actions)):
+            if not 2 <= len(names) <= MOST_CLASSES or len(set(names)) < len(names):
+                raise InputError(f"Give 2 to {MOST_CLASSES} {what}, each with a name of its own.")
+        if len(blanks := np.argwhere(~np.isfinite(self.array))):
+            truth, action = blanks[0]
+            raise InputError(
+                f"The cost of {quoted(self.actions[action])} when the truth is {quoted(self.classes[truth])} is "
+                "blank. Type a number; 0 means free."
+            )
+
+    @property
+    def array(self) -> np.ndarray:
+        return np.array(self.costs, float)
+
+    def renamed(self, classes: tuple[str, ...], actions: tuple[str, ...]) -> "CostMatrix":
+        """Costs follow their names, or else their places if only names have changed. New cells cost 1, or 0 on
+        the diagonal."""
+
+        def places(old: tuple[str, ...], new: tuple[str, ...]) -> list[int | None]:
+            is_reworded = len(old) == len(new) and len(set(old) - set(new)) <= 1
+            return [old.index(name) if name in old else at if is_reworded else None for at, name in enumerate(new)]
+
+        costs = tuple(
+            tuple(
+                float(row != column) if old_row is None or old_column is None else self.costs[old_row][old_column]
+                for column, old_column in enumerate(places(self.actions, actions))
+            )
+            for row, old_row in enumerate(places(self.classes, classes))
+        )
+        return CostMatrix(classes, actions, costs)
+
+    def risks(self, probabilities: np.ndarray) -> np.ndarray:
+        """The expected cost of each action."""
+        return probabilities @ self.array
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The cheapest action for each row, and of equally cheap ones the first."""
+        risks = probabilities @ (self.array - self.array.min(axis=1, keepdims=True))
+        return (risks <= risks.min(axis=-1, keepdims=True) * (1 + 1e-12)).argmax(axis=-1)
+
+    @property
+    def cautions(self) -> list[str]:
+        costs = self.array
+        if (is_always_best := (costs == costs.min(axis=1, keepdims=True)).all(axis=0)).any():
+            action = quoted(self.actions[is_always_best.argmax()])
+            return [f"{action} is cheapest whatever the truth, so no probability can change the choice."]
+        if costs.shape[0] == costs.shape[1] and (costs.diagonal() == costs.max(axis=1)).all():
+            return ["In each row the matching action is the dearest. These look like benefits: give harms as costs."]
+        return [
+            f"{quoted(self.actions[worse])} is never chosen: {quoted(self.actions[beats.argmax()])} is always cheaper."
+            for worse, beats in enumerate((costs[:, None, :] - costs[:, :, None]).max(axis=0) < 0)
+            if beats.any()
+        ]

@@ -1,0 +1,36 @@
+"""Whether risks mean what they say."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine._intervals import wilson
+
+BINS = 10
+
+
+@dataclass(frozen=True)
+class Reliability:
+    bins: pd.DataFrame  # n, risk (the mean), rate (of events), low and high; without the empty bins
+    ece: float
+    brier: float
+    brier_of_prevalence: float  # of giving every case the average
+
+
+def reliability(events: np.ndarray, risks: np.ndarray, edges: np.ndarray | None = None) -> Reliability:
+    """`edges` lie between the bins. By default the bins are of equal size, which suits rare events too."""
+    if edges is None:
+        edges = np.unique(np.quantile(risks, np.arange(1, BINS) / BINS, method="higher"))
+    bins = np.searchsorted(edges, risks, "right")
+    sizes, hits, stated = np.bincount(bins), np.bincount(bins, events), np.bincount(bins, risks)
+    table = pd.DataFrame(
+        [
+            (size, total / size, *vars(wilson(hit, size)).values())
+            for size, hit, total in zip(sizes, hits, stated, strict=True)
+            if size
+        ],
+        columns=["n", "risk", "rate", "low", "high"],
+    )
+    ece = float(abs(hits - stated).sum() / len(risks))
+    return Reliability(table, ece, float(np.mean((risks - events) ** 2)), float(events.var()))

@@ -1,0 +1,1 @@
+"""Encoding, splitting, training and calibrating classifiers. Internal: the policies use them."""

@@ -1,0 +1,103 @@
+"""From a table with blanks, dates and categories to a matrix of numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import quoted
+from engine.errors import InputError
+from engine.tables._labels import as_labels, as_numbers, matched
+
+MOST_LEVELS = 30
+_FEWEST_OF_A_LEVEL = 3
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number or a date, standardised. A blank takes the median, and is marked if training saw blanks."""
+
+    name: str
+    median: float
+    scale: float
+    marks_blanks: bool
+    is_date: bool
+
+    @classmethod
+    def learn(cls, column: pd.Series) -> "Quantity":
+        is_date = column.dtype.kind == "M"
+        values = _values(column, is_date)
+        present = values[~np.isnan(values)]
+        median, scale = (float(np.median(present)), float(present.std())) if len(present) else (0, 0)
+        return cls(str(column.name), median, scale or 1, len(present) < len(values), is_date)
+
+    @property
+    def width(self) -> int:
+        return 1 + self.marks_blanks
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        values = _values(column, self.is_date)
+        return np.array([np.nan_to_num((values - self.median) / self.scale), np.isnan(values)][: self.width])
+
+
+def _values(column: pd.Series, is_date: bool) -> np.ndarray:
+    if not is_date or column.isna().all():
+        return as_numbers(column.astype(object) if is_date else column, purpose="a feature of this model")
+    if column.dtype.kind != "M":
+        raise InputError(f"{quoted(column.name)} must hold dates, as it did in training. Correct the column's type.")
+    return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """One column for each common level, and one for a blank. A rare or new level sets none of them."""
+
+    name: str
+    levels: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, column: pd.Series) -> "Levels":
+        counts = pd.Series(as_labels(column)).value_counts(sort=False).nlargest(MOST_LEVELS)
+        return cls(str(column.name), tuple(sorted(counts.index[counts >= _FEWEST_OF_A_LEVEL])))
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) + 1
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        return self.codes(column) == np.arange(self.width)[:, None]
+
+    def codes(self, column: pd.Series) -> np.ndarray:
+        """The level's place in `levels`; after the last for a blank, and -1 for any other."""
+        labels = as_labels(column)
+        known = matched(labels.categories, self.levels)
+        places = [self.levels.index(known[label]) if label in known else -1 for label in labels.categories]
+        return np.array([*places, len(self.levels)])[labels.codes]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    features: tuple[Quantity | Levels, ...]
+
+    @classmethod
+    def learn(cls, frame: pd.DataFrame) -> "Encoder":
+        return cls(
+            tuple((Quantity if frame[name].dtype.kind in "iufM" else Levels).learn(frame[name]) for name in frame)
+        )
+
+    @property
+    def width(self) -> int:
+        return sum(feature.width for feature in self.features)
+
+    def encode(self, frame: pd.DataFrame) -> np.ndarray:
+        """Column-major, which is how trees read it."""
+        return np.concatenate([feature.encode(frame[feature.name]) for feature in self.features], dtype=float).T
+
+    def unfamiliar(self, frame: pd.DataFrame) -> dict[str, list[str]]:
+        """By column, the levels that the model has no column for."""
+        found = {
+            feature.name: list(as_labels(frame[feature.name][feature.codes(frame[feature.name]) < 0]).categories)
+            for feature in self.features
+            if isinstance(feature, Levels)
+        }
+        return {name: levels for name, levels in found.items() if levels}

@@ -1,0 +1,49 @@
+"""Features that seem to know the outcome already."""
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import quoted
+from engine.tables._labels import MOST_LABELS, as_groups
+
+_SUSPICIOUS_AUC = 0.9
+_SURE = 30  # rows expected on the other side, where none was seen
+_BANDS = 20
+_MOST_ROWS = 100_000
+
+
+def leak_signs(frame: pd.DataFrame, events: np.ndarray) -> dict[str, str]:
+    """By column, why it looks as if it was recorded after the outcome. Most leaks are too subtle to show here."""
+    rows = np.random.default_rng(0).permutation(len(frame))[:_MOST_ROWS]
+    if min(events[rows].sum(), (~events[rows]).sum()) < 10:
+        return {}
+    signs = {name: _sign(frame[name].iloc[rows], events[rows]) for name in frame}
+    return {name: sign for name, sign in signs.items() if sign}
+
+
+def _sign(column: pd.Series, events: np.ndarray) -> str | None:
+    is_ordered = column.dtype.kind in "iufM"
+    if not is_ordered and column.nunique() > MOST_LABELS:
+        column = column.notna().map({True: "filled in"})
+    groups = as_groups(column, bands=int(np.clip(len(column) // 25, 2, _BANDS)))
+    sizes, hits = np.bincount(groups.codes), np.bincount(groups.codes, events)
+    if (auc := _held_out_auc(groups.codes, events)) >= _SUSPICIOUS_AUC:
+        return f"predicts the outcome almost by itself (AUC {auc:.2f})"
+    if is_ordered and column.nunique() > 2:  # the far end of an honest measurement can be free of events
+        return None
+    for word, seen, share in (("never", hits, events.mean()), ("always", sizes - hits, 1 - events.mean())):
+        if (is_pure := (seen == 0) & (sizes * share >= _SURE)).any():
+            group = int(is_pure.argmax())
+            return f"is {quoted(groups.categories[group])} in {sizes[group]:,} rows, and those {word} have the event"
+    return None
+
+
+def _held_out_auc(groups: np.ndarray, events: np.ndarray) -> float:
+    """Of each group's event rate, learned on one half of the rows and judged on the other."""
+    predicted = np.empty(len(events))
+    for half in (0, 1):
+        judged = np.arange(len(events)) % 2 == half
+        sizes, hits = (np.bincount(groups[~judged], w, groups.max() + 1) for w in (None, events[~judged]))
+        predicted[judged] = ((hits + events.mean()) / (sizes + 1))[groups[judged]]
+    ranks, count = pd.Series(predicted).rank().to_numpy(), events.sum()
+    return float((ranks[events].mean() - (count + 1) / 2) / (len(events) - count))

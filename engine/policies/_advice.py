@@ -1,0 +1,191 @@
+"""From scored cases and terms to a rule, and to what that rule does."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine._intervals import Estimate
+from engine._wording import quoted
+from engine.costs._costs import Costs, worth_of_a_miss
+from engine.costs._limits import limited_cut
+from engine.costs._prices import Prices
+from engine.costs._rules import FLAG, PASS, Rule
+from engine.costs._sensitivity import NEARLY, Rivals
+from engine.costs._sweep import Sweep
+from engine.costs._tally import Tally
+from engine.errors import InputError
+from engine.policies._sample import Sample
+from engine.policies._terms import Terms, lacks_a_cost, prices_in
+
+NOBODY, EVERYBODY, PRACTICE = "flagging nobody", "flagging everybody", "current practice"
+
+
+@dataclass(frozen=True, eq=False)
+class Advice:
+    """A rule on some cases, which need not be those that it was chosen on."""
+
+    sample: Sample
+    terms: Terms
+    prices: Prices
+    rule: Rule
+
+    @cached_property
+    def tally(self) -> Tally:
+        actions = self.rule.actions(self.sample.scores, self.sample.risks, self.prices)
+        return Tally(self.sample.events, actions, self.prices, self.rule.reviewer)
+
+    @cached_property
+    def baselines(self) -> dict[str, Tally]:
+        baselines = {NOBODY: self.tally.of(PASS), EVERYBODY: self.tally.of(FLAG)}
+        if self.terms.practice and self.terms.practice.column in self.sample.table:
+            baselines[PRACTICE] = self.tally.of(self.sample.flagged_by(self.terms.practice))
+        return baselines
+
+    @cached_property
+    def savings(self) -> dict[str, Estimate]:
+        """Per case, over each baseline."""
+        return {name: self.tally.saving_over(baseline) for name, baseline in self.baselines.items()}
+
+    @cached_property
+    def costs(self) -> Costs:
+        """Averages, where they differ by case."""
+        return self.prices.average(self.sample.events)
+
+    @property
+    def is_one_threshold(self) -> bool:
+        """One cut, judged by one ratio of costs."""
+        return not (self.prices.vary or self.rule.reviewer)
+
+    @cached_property
+    def formula_threshold(self) -> float | None:
+        return _formula_threshold(self.sample, self.costs)
+
+    @cached_property
+    def sweep_costs(self) -> np.ndarray:
+        """Per case, at every cut of the score, without reviews or limits."""
+        sweep = self.sample.sweep
+        if not self.prices.vary:
+            return sweep.cost(self.costs, np.arange(sweep.last + 1))
+        gains = np.bincount(self.sample.cut_of_case, self.prices.gain(self.sample.events), sweep.last + 1)
+        return self.baselines[NOBODY].row_costs.mean() - np.cumsum(gains) / len(self.sample)
+
+    @cached_property
+    def cheapest_threshold(self) -> float:
+        sweep = self.sample.sweep
+        return float(sweep.thresholds[self.sweep_costs.argmin() if self.prices.vary else sweep.cheapest(self.costs)])
+
+    @cached_property
+    def broken_limits(self) -> list[str]:
+        flags = self.rule.flags(self.sample.scores, self.sample.risks, self.prices)
+        caught, sweep = (flags & self.sample.events).sum(), self.sample.sweep
+        broken = self.terms.limits.broken_by(caught, flags.sum(), sweep.events, sweep.rows)
+        return [name for name, is_broken in broken.items() if is_broken]
+
+    @cached_property
+    def cost_of_limits(self) -> float:
+        """Per case: what this rule costs over the one chosen with no limit on flags or reviews."""
+        reviewer = self.terms.reviewer and replace(self.terms.reviewer, most_share=1)
+        free = advise(self.sample, replace(self.terms, limits=Terms().limits, reviewer=reviewer))
+        return float(self.tally.row_costs.mean() - free.tally.row_costs.mean())
+
+    @cached_property
+    def rivals(self) -> Rivals:
+        """Under the same limits. A rule that splits a tie is its own rival, being on no whole cut."""
+        sweep, counts = self.sample.sweep, self.tally.counts
+        rivals = Rivals.of(
+            sweep, self.terms.limits.allowed(sweep) if self.terms.limits and not self.is_by_hand else None
+        )
+        own = (self.rule.threshold, counts.missed, counts.false_alarms)
+        return Rivals(*map(np.append, vars(rivals).values(), own)) if self.rule.tied_share < 1 else rivals
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self.terms.threshold is not None
+
+    def holding_range(self, *, nearly: bool = False) -> tuple[float, float] | None:
+        """The ratios of a miss to a false alarm over which one threshold is the cheapest, or nearly so."""
+        counts = self.tally.counts
+        return self.rivals.holding_range(counts.missed, counts.false_alarms, slack=NEARLY if nearly else 0)
+
+    def regret(self, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """If misses cost these factors more: the share by which these decisions are too dear, and the threshold
+        and flag rate that would be chosen instead. Costs are counted from those of being right."""
+        if self.is_one_threshold and (worth := worth_of_a_miss(self.costs)):
+            rivals, counts, ratios = self.rivals, self.tally.counts, worth * factors
+            best = rivals.best(ratios)
+            own, least = (
+                counts.false_alarms + ratios * counts.missed,
+                rivals.false_alarms[best] + ratios * rivals.missed[best],
+            )
+            thresholds, flagged = (
+                rivals.thresholds[best],
+                counts.events - rivals.missed[best] + rivals.false_alarms[best],
+            )
+        else:
+            own, least, thresholds, flagged = np.transpose([self._rechosen(factor) for factor in factors])
+        excess = np.divide(own - least, least, out=np.where(own > least, np.inf, 0), where=least > 0)
+        return excess, thresholds, flagged / len(self.sample)
+
+    def with_misses_times(self, factor: float) -> "Advice":
+        """The rule is chosen afresh."""
+        prices, terms = self.prices.with_misses_times(factor), replace(self.terms, threshold=None)
+        return Advice(self.sample, terms, prices, _rule(self.sample, terms, prices))
+
+    def _rechosen(self, factor: float) -> tuple[float, float, float, float]:
+        other = self.with_misses_times(factor)
+        floor = other.tally.of(self.sample.events).row_costs.sum()
+        own, least = (tally.row_costs.sum() - floor for tally in (other.tally.of(self.tally.actions), other.tally))
+        return own, least, other.rule.threshold, other.tally.counts.flagged
+
+
+def advise(sample: Sample, terms: Terms) -> Advice:
+    sample, prices = _priced(sample, terms)
+    return Advice(sample, terms, prices, _rule(sample, terms, prices))
+
+
+def judge(sample: Sample, terms: Terms, rule: Rule) -> Advice:
+    """A rule that was chosen on other cases."""
+    sample, prices = _priced(sample, terms)
+    return Advice(sample, terms, prices, rule)
+
+
+def _priced(sample: Sample, terms: Terms) -> tuple[Sample, Prices]:
+    if not terms.cost_columns:
+        return sample, Prices.of(terms.costs)
+    columns = sample.columns(list(terms.cost_columns.values()))
+    is_blank = lacks_a_cost(columns, terms.cost_columns)
+    return sample.without(is_blank, "without a cost"), prices_in(columns[~is_blank], terms.costs, terms.cost_columns)
+
+
+def _rule(sample: Sample, terms: Terms, prices: Prices) -> Rule:
+    costs = prices.average(sample.events)
+    if terms.threshold is not None:
+        rule = Rule(terms.threshold)
+    elif prices.vary:
+        gains = prices.gain(_risks(sample, "Costs that differ by case"))
+        limited = limited_cut(Sweep.of(sample.events, gains), terms.limits, 0.0) if terms.limits else (0.0, 1.0)
+        rule = Rule(*limited, on_gain=True)
+    elif terms.by_formula or terms.reviewer:
+        _risks(sample, "Reviews" if terms.reviewer else "Thresholds from the formula")
+        rule = Rule(*limited_cut(sample.sweep, terms.limits, _formula_threshold(sample, costs) or 0.0))
+    else:
+        rule = Rule(*limited_cut(sample.sweep, terms.limits, costs))
+    if terms.reviewer:
+        return rule.with_reviewer(terms.reviewer, sample.scores, _risks(sample, "Reviews"), prices)
+    return rule
+
+
+def _formula_threshold(sample: Sample, costs: Costs) -> float | None:
+    if not sample.scorer.has_risks:
+        return None
+    return sample.scorer.threshold_for(costs.threshold, sample.sweep.thresholds[1:])
+
+
+def _risks(sample: Sample, what: str) -> np.ndarray:
+    if sample.risks is None:
+        raise InputError(
+            f"{what} need risks, and {quoted(sample.scorer.name)} is not a probability. Calibrate it in the "
+            "set-up, or switch this off under Advanced."
+        )
+    return sample.risks

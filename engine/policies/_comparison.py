@@ -1,0 +1,113 @@
+"""Does training with the costs beat training without them and moving the threshold? By cross-validated cost."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from engine._intervals import Estimate
+from engine._wording import quoted
+from engine.costs._costs import worth_of_a_miss
+from engine.costs._prices import Prices
+from engine.costs._tally import Tally
+from engine.errors import InputError
+from engine.models._model import Model
+from engine.models._splitting import FOLDS, folds
+from engine.policies._advice import advise, judge
+from engine.policies._analysis import Analysis, Progress
+from engine.policies._fitting import Fitted, fit_score, with_fitting_roles
+from engine.policies._recipe import EMPHASIS_NAMES, CostAware, Emphasis, Learner, Role
+from engine.policies._rows import Rows, highest
+from engine.policies._sample import Sample
+from engine.policies._terms import Terms, lacks_a_cost
+
+PLAIN = "No costs in training"
+TWICE = "Class weights, then the formula's threshold (a mistake)"
+NEARBY = (0.5, 2)  # the cost of a miss is also tried at these multiples
+_INNER_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    learner: Learner | None  # None for the mistake
+    cost: float  # per case, over all held-out rows
+    by_fold: list[float]
+    saving: Estimate  # over training with no costs
+    nearby: list[float]
+
+
+def compare_training(
+    analysis: Analysis, learner: Learner, terms: Terms, progress: Progress = lambda _: None
+) -> list[Contender]:
+    """All share the folds. Weighting, resampling, calibration and the choice of the cut stay inside each fold."""
+    terms = Terms(terms.costs, cost_columns=terms.cost_columns)
+    frame, recipe = analysis.table.frame, analysis.recipe
+    rows = analysis.rows.at(analysis.roles != Role.TEST)
+    rows = rows.without(lacks_a_cost(frame, terms.cost_columns)[rows.positions], "without a cost")
+    frame, learners = frame.iloc[rows.positions], _learners(learner, terms)
+    tallies: dict[str, list[list[Tally]]] = {name: [] for name in [*learners, TWICE]}
+    for fold, held in enumerate(folds(rows.units, rows.events, (recipe.random_state, FOLDS))):
+        roles = with_fitting_roles(rows, np.where(held, Role.TEST, Role.CHOOSE), recipe)
+        for done, (name, candidate) in enumerate(learners.items(), 1):
+            fitted = fit_score(candidate, frame, rows, roles, recipe, fold_count=_INNER_FOLDS)
+            chosen_on, judged_on = (_sample(analysis, rows, fitted, roles == role) for role in (Role.CHOOSE, Role.TEST))
+            tallies[name].append([_held_out(chosen_on, judged_on, terms, factor) for factor in (1, *NEARBY)])
+            if candidate.cost_aware and candidate.cost_aware.emphasis == "class_weights":
+                tallies[TWICE].append(_counted_twice(fitted, judged_on, tallies[name][-1]))
+            progress((fold + done / len(learners)) / FOLDS)
+    pooled = {name: [_pooled(parts) for parts in zip(*by_fold, strict=True)] for name, by_fold in tallies.items()}
+    return [
+        Contender(
+            name,
+            learners.get(name),
+            float(tally.row_costs.mean()),
+            [float(fold[0].row_costs.mean()) for fold in tallies[name]],
+            tally.saving_over(pooled[PLAIN][0]),
+            [float(other.row_costs.mean()) for other in nearby],
+        )
+        for name, (tally, *nearby) in pooled.items()
+    ]
+
+
+def _learners(learner: Learner, terms: Terms) -> dict[str, Learner]:
+    if not terms.cost_columns and worth_of_a_miss(terms.costs) is None:
+        raise InputError(f"With these costs one action is always best, so {quoted(learner.name)} has nothing to learn.")
+    emphases: list[Emphasis] = ["class_weights", "resampling"]
+    emphases += ["row_weights"] if terms.cost_columns else []
+    emphases += ["smooth_cost"] if learner.kind != "boosting" else []
+    return {PLAIN: Learner(learner.kind)} | {
+        EMPHASIS_NAMES[emphasis].capitalize(): Learner(
+            learner.kind, CostAware(emphasis, terms.costs, terms.cost_columns)
+        )
+        for emphasis in emphases
+    }
+
+
+def _sample(analysis: Analysis, rows: Rows, fitted: Fitted, keep: np.ndarray) -> Sample:
+    return Sample.of(fitted.scorer, analysis.table.frame, rows.at(keep), fitted.scores[keep], fitted.scores[keep])
+
+
+def _held_out(chosen_on: Sample, judged_on: Sample, terms: Terms, factor: float) -> Tally:
+    rule = advise(chosen_on, terms).with_misses_times(factor).rule
+    judged = judge(judged_on, terms, rule)
+    return replace(judged, prices=judged.prices.with_misses_times(factor)).tally
+
+
+def _counted_twice(fitted: Fitted, judged_on: Sample, tallies: list[Tally]) -> list[Tally]:
+    """The weighted model's own output, uncorrected, taken for a risk."""
+    model = fitted.scorer.source
+    assert isinstance(model, Model)
+    margins = replace(model, offset=0).margins(judged_on.table.iloc[judged_on.rows.positions])
+    inflated = expit(highest(margins, judged_on.case_of_row))
+    return [tally.of(tally.prices.gain(inflated) >= 0) for tally in tallies]
+
+
+def _pooled(tallies: tuple[Tally, ...]) -> Tally:
+    prices = pd.concat([pd.DataFrame(vars(tally.prices), index=range(len(tally.events))) for tally in tallies])
+    return Tally(
+        np.concatenate([tally.events for tally in tallies]),
+        np.concatenate([tally.actions for tally in tallies]),
+        Prices(**{name: prices[name].to_numpy() for name in prices}),
+    )

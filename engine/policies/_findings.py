@@ -1,0 +1,269 @@
+"""Advice in plain sentences. They are text, not Markdown: they quote the user's words."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from engine._intervals import wilson
+from engine._rounding import percent, rounded, with_interval
+from engine._wording import listed, quoted
+from engine.costs._costs import extra_costs, implied_worth, worth_of_a_miss
+from engine.costs._rules import DEFER, FLAG
+from engine.costs._sensitivity import NEARLY
+from engine.models._calibration import Sigmoid
+from engine.policies._advice import EVERYBODY, NOBODY, PRACTICE, Advice
+from engine.policies._recipe import ScoreColumn
+from engine.policies._sample import Sample
+from engine.policies._scorers import Scorer
+from engine.policies._terms import Noun, Words
+from engine.tables._numbers import CURRENCY_SIGNS
+
+PER = 1000
+_FEW = 30
+
+
+def amount(cost: float, words: Words) -> str:
+    digits = rounded(cost, 3)
+    if words.unit and words.unit[-1] in CURRENCY_SIGNS:
+        return f"{'−' * digits.startswith('−')}{words.unit}{digits.removeprefix('−')}"
+    return f"{digits} {words.unit}".strip()
+
+
+def so_many(number: float, noun: Noun, between: str = "") -> str:
+    digits = rounded(number)
+    return " ".join(filter(None, (digits, between, noun.one if digits == "1" else noun.many)))
+
+
+def threshold_text(scorer: Scorer, threshold: float) -> str:
+    """Short, and rounded."""
+    if math.isinf(threshold):
+        return "nobody"
+    if scorer.is_risk:
+        return percent(scorer.risk_at(threshold) or 0)
+    return rounded(float(scorer.as_written(np.array(threshold))), 3)
+
+
+def exact_rule(scorer: Scorer, threshold: float) -> str:
+    """At full precision, because rounding changes who is flagged."""
+    if math.isinf(threshold):
+        return "flag nobody"
+    name = scorer.name if isinstance(scorer.source, ScoreColumn) else "the model's risk"
+    sign = "≥" if _rises(scorer) else "≤"
+    return (
+        f"flag when {name} {sign} {np.format_float_positional(float(scorer.as_written(np.array(threshold))), trim='-')}"
+    )
+
+
+def _rises(scorer: Scorer) -> bool:
+    return not isinstance(scorer.source, ScoreColumn) or scorer.source.rises
+
+
+def _from_threshold(scorer: Scorer, threshold: float) -> str:
+    shown, exact = threshold_text(scorer, threshold), float(scorer.as_written(np.array(threshold)))
+    if scorer.is_risk:
+        exact = 100 * (scorer.risk_at(threshold) or 0)
+    is_exact = math.isclose(float(shown.rstrip("%").replace(",", "").replace("−", "-")), exact, rel_tol=1e-12)
+    shown = shown if is_exact else f"about {shown}"
+    if scorer.is_risk:
+        return f"at {shown} risk or more"
+    risk = scorer.risk_at(threshold)
+    meaning = "" if risk is None else f" ({percent(risk)} risk or more)"
+    return f"with {scorer.name} of {shown} or {'more' if _rises(scorer) else 'less'}{meaning}"
+
+
+def rule_text(advice: Advice) -> str:
+    """What to do, without a full stop."""
+    rule, sample, cases = advice.rule, advice.sample, advice.terms.words.case.many
+    flagged, deferred = advice.tally.table.sum(axis=0)[[FLAG, DEFER]]
+    if deferred:
+        shares = percent(flagged / len(sample)), percent(deferred / len(sample))
+        return f"Flag {shares[0]} of {cases} and send {shares[1]} to a reviewer"
+    if flagged in (0, len(sample)):
+        return "Flag everybody" if flagged else "Flag nobody"
+    if rule.on_gain:
+        least = f"at least {amount(rule.threshold, advice.terms.words)}" if rule.threshold else "more than it costs"
+        return f"Flag {cases} where that is expected to save {least}"
+    return f"Flag {cases} {_from_threshold(sample.scorer, rule.threshold)}"
+
+
+def headline(advice: Advice) -> str:
+    """Against current practice, or else against the cheaper of flagging nobody and everybody."""
+    words, ours = advice.terms.words, advice.tally.counts.per(PER)
+    rival = (
+        PRACTICE if PRACTICE in advice.baselines else min((NOBODY, EVERYBODY), key=lambda n: advice.savings[n].value)
+    )
+    theirs = advice.baselines[rival].counts.per(PER)
+    changes = [(ours.missed - theirs.missed, words.miss), (ours.false_alarms - theirs.false_alarms, words.false_alarm)]
+    parts = [so_many(abs(gap), noun, "more" if gap > 0 else "fewer") for gap, noun in changes if abs(gap) > 1e-9]
+    if not parts:
+        errors = f"{so_many(ours.missed, words.miss)} and {so_many(ours.false_alarms, words.false_alarm)}"
+        return f"{rule_text(advice)}: {errors} per {PER:,}{', as in current practice' * (rival == PRACTICE)}."
+    if changes[0][0] > 0:  # the gain comes first
+        parts.reverse()
+    return f"{rule_text(advice)}: {listed(parts)} per {PER:,} than {rival}."
+
+
+def verdict(advice: Advice) -> str:
+    """Whether it beats each baseline."""
+    names = sorted(advice.baselines, key=lambda name: name != PRACTICE)
+    differing = [name for name in names if not np.array_equal(advice.tally.actions, advice.baselines[name].actions)]
+    return f"It is {listed(_against(advice, name) for name in differing)}."
+
+
+def _against(advice: Advice, name: str) -> str:
+    """As a share of the baseline's cost, unless benefits among the costs make such a share meaningless."""
+    saving, whole = advice.savings[name], advice.baselines[name].cost.value
+    if whole > 0 and min(vars(advice.costs).values()) >= 0:
+        saving, per = saving.times(1 / whole), ""
+        form: Callable[[float], str] = percent
+    else:
+        saving, form, per = saving.times(PER), partial(amount, words=advice.terms.words), f" per {PER:,}"
+    if saving.low <= 0 <= saving.high:
+        return f"not clearly cheaper than {name} (from {form(-saving.low)} dearer to {form(saving.high)} cheaper{per})"
+    way = "cheaper" if saving.value > 0 else "dearer"
+    return f"{with_interval(saving.times(math.copysign(1, saving.value)), form)} {way}{per} than {name}"
+
+
+def _span(ends: tuple[float, float], things: str = "") -> str:
+    low, high = ends
+    digits = 3 if rounded(low) == rounded(high) else 2
+    if math.isinf(high):
+        return f"at least {rounded(low)} {things}".strip() if low else "anything"
+    return f"{f'{rounded(low, digits)} to' if low else 'up to'} {rounded(high, digits)} {things}".strip()
+
+
+def robustness(advice: Advice) -> str:
+    """How far the costs may be wrong."""
+    words = advice.terms.words
+    if not advice.prices.vary and worth_of_a_miss(advice.costs) is None:
+        return one_sided_costs(advice)
+    if not advice.is_one_threshold:
+        half, double = advice.regret(np.array([0.5, 2]))[0]
+        return (
+            f"If {words.miss.many} really cost half as much, these decisions are {_dearer(half)} than the best; "
+            f"if twice as much, {_dearer(double)}."
+        )
+    exact, nearly = advice.holding_range(), advice.holding_range(nearly=True)
+    if nearly is None:
+        return f"Whatever the costs, another threshold is more than {percent(NEARLY)} cheaper on these rows."
+    close = f"within {percent(NEARLY)} of the cheapest"
+    if exact is None:
+        return f"It is {close} if one {words.miss.one} is worth {_span(nearly, words.false_alarm.many)}."
+    return (
+        f"It is the cheapest if one {words.miss.one} is worth {_span(exact, words.false_alarm.many)}, and {close} for "
+        f"{_span(nearly)}."
+    )
+
+
+def _dearer(excess: float) -> str:
+    return "far dearer" if math.isinf(excess) else f"{percent(excess)} dearer" if excess > 0 else "no dearer"
+
+
+def one_sided_costs(advice: Advice) -> str:
+    false_alarm, miss = extra_costs(advice.costs)
+    words = advice.terms.words
+    if false_alarm == miss == 0:
+        return "With these costs an error costs the same as being right, so the choice does not matter."
+    if miss <= 0:
+        return f"With these costs one {words.miss.one} costs no more than catching the event, so flagging never pays."
+    return f"With these costs one {words.false_alarm.one} costs no more than leaving alone, so flagging always pays."
+
+
+def meaning_of_threshold(advice: Advice) -> tuple[float, str] | None:
+    """The ratio of costs that the threshold stands for."""
+    risk, words = advice.sample.scorer.risk_at(advice.rule.threshold), advice.terms.words
+    if advice.rule.on_gain or not advice.sample.has_both_outcomes:
+        return None
+    if risk is not None and 0 < risk < 1:
+        ratio = implied_worth(risk)
+    elif (ends := advice.holding_range() or advice.holding_range(nearly=True)) and 0 < ends[0] <= ends[1] < math.inf:
+        ratio = math.sqrt(ends[0] * ends[1])
+    else:
+        return None
+    return ratio, f"This says one {words.miss.one} is worth {so_many(ratio, words.false_alarm)}."
+
+
+def restrictions(advice: Advice) -> str:
+    """What the limits and the reviews did."""
+    terms, rule, sample = advice.terms, advice.rule, advice.sample
+    found = []
+    if not advice.is_by_hand and (terms.limits or (terms.reviewer and terms.reviewer.most_share < 1)):
+        added = advice.cost_of_limits
+        found.append(
+            f"The limits add {amount(added * PER, terms.words)} per {PER:,}."
+            if added > 0
+            else "The limits add no cost."
+        )
+    if rule.tied_share < 1:
+        found.append(
+            f"Of the cases tied at the threshold, {percent(rule.tied_share)} are flagged, to fill the capacity."
+        )
+    elif (capacity := terms.limits.capacity) and not advice.is_by_hand and advice.cost_of_limits > 0:
+        room, used = capacity.among(len(sample)), int(rule.flags(sample.scores, sample.risks, advice.prices).sum())
+        if used < room and not rule.on_gain and sample.sweep.within(room) == sample.sweep.cut_at(rule.threshold):
+            found.append(f"It uses {used:,} of {room:,} places: the next cases are tied, and do not all fit.")
+    if rule.reviewer and sample.risks is not None:
+        if not len(reviewed := sample.risks[advice.tally.actions == DEFER]):
+            found.append("No review is worth its cost.")
+        elif not advice.prices.vary:
+            found.append(f"Those with a risk from {percent(reviewed.min())} to {percent(reviewed.max())} are reviewed.")
+    return " ".join(found)
+
+
+def cautions(advice: Advice) -> list[str]:
+    """What should make the reader doubt the finding."""
+    found = score_cautions(advice.sample)
+    if advice.broken_limits:
+        found.append(f"This threshold breaks {listed(advice.broken_limits)}.")
+    sample, formula = advice.sample, advice.formula_threshold
+    if not found and formula is not None and sample.risks is not None:
+        by_formula, least = advice.sweep_costs[sample.sweep.cut_at(formula)], advice.sweep_costs.min()
+        floor = advice.tally.of(sample.events).row_costs.mean()
+        is_off = by_formula - floor > 1.15 * (least - floor) > 0
+        if is_off and not advice.prices.vary:
+            found.append(
+                f"The formula's threshold costs {percent((by_formula - least) / (least - floor))} more than the "
+                "cheapest here. Either the risks need calibrating, or there are too few events to place the cut."
+            )
+    return found
+
+
+def score_cautions(sample: Sample) -> list[str]:
+    sweep, name = sample.sweep, quoted(sample.scorer.name)
+    if not sample.has_both_outcomes:
+        return [
+            f"{'Every' if sweep.events else 'No'} case here has the event, so the score cannot be judged. Check "
+            "which label is the event."
+        ]
+    if sweep.last == 1:
+        return [f"{name} is the same for every case, so the only choice is between everybody and nobody."]
+    if sweep.auc.high < 0.5:
+        return [
+            f"{name} looks reversed: cases with the event mostly get the safer scores (AUC {sweep.auc.value:.2f}). "
+            "In the set-up, check which label is the event and which way the score points."
+        ]
+    found = []
+    if (rarer := min(sweep.events, sweep.others)) < _FEW:
+        found.append(
+            f"Only {rarer} of these cases {'have' if rarer == sweep.events else 'lack'} the event, so another "
+            "sample could give quite another threshold."
+        )
+    if isinstance(calibrator := sample.scorer.calibrator, Sigmoid) and calibrator.slope == 0:
+        found.append(f"The risk does not rise with {name}, so calibration gives every case the same risk.")
+    if sample.risks is not None and _is_off_level(float(sample.risks.mean()), sweep.events, sweep.rows):
+        found.append(
+            f"{name} gives an average risk of {percent(float(sample.risks.mean()))}, but "
+            f"{percent(sample.prevalence)} have the event. Calibrate it in the set-up. If its model was trained with "
+            "weights or resampling, the formula's threshold would count the costs twice."
+        )
+    return found
+
+
+def _is_off_level(mean_risk: float, events: int, rows: int) -> bool:
+    """By more than half as much again in the odds, beyond the interval."""
+    rate = wilson(events, rows)
+    return mean_risk * (1 - rate.high) > 1.5 * rate.high * (1 - mean_risk) or (
+        1.5 * mean_risk * (1 - rate.low) < rate.low * (1 - mean_risk)
+    )

@@ -1,0 +1,115 @@
+"""First guesses at what a table's columns are. The page shows each one for the user to confirm."""
+
+import re
+
+import pandas as pd
+
+from engine.policies._recipe import Role, Scale
+from engine.tables._labels import MOST_LABELS, folded
+from engine.tables._reading import Table
+
+_OUTCOME = r"outcome|event|label|target|truth|dead|death|died|mortal|fraud|default|bad|recid|disease|cancer|sepsis|^y$"
+_SCORE = r"score|risk|prob|pred|surv|logit|margin|^p$|^p "
+_ID = r"(^|\W)(id|mrn|subject|patient|admission|stay|encounter|customer|account|case)(\W?(id|no|number))?$"
+_TIME = r"^(hour|hours|time|timestamp|date|datetime|day|minute|t)$|chart ?time|score ?time"
+_SPLIT = {r"train|dev|fit|deriv": Role.TRAIN, r"val|tun|cho|cal": Role.CHOOSE, r"test|hold|extern": Role.TEST}
+_EVENT = (
+    r"1|true|y|yes|ja|oui|s[ií]|\+|pos(itive)?|event|dead|died|death|deceased|fraud|bad|default(ed)?|case|malignant"
+)
+_NO_EVENT = r"0|-1|false|n|no|none|nein|-|neg(ative)?|(no|not|non)\W.*|alive|survived|good|healthy|control|benign"
+_NO_OUTCOME = r"unknown|pending|missing|not known|n/?k|tbd|tbc|lost.*|censored|unclear"
+
+
+def _named(pattern: str, names: list[str]) -> list[str]:
+    return [name for name in names if re.search(pattern, folded(name))]
+
+
+def number_columns(table: Table) -> list[str]:
+    return [name for name, kind in table.kinds.items() if kind == "number"]
+
+
+def label_columns(table: Table) -> list[str]:
+    head = table.frame.head(20_000)
+    return [name for name in head if head[name].nunique() <= MOST_LABELS and table.kinds[name] != "date"]
+
+
+def likely_outcome(table: Table) -> str | None:
+    head = table.frame.head(20_000)
+    few = [name for name in label_columns(table) if name not in _named(r"pred|prob", [name])]
+    two_valued = [name for name in few if head[name].nunique() == 2]
+    named_so = _named(_OUTCOME, two_valued) or _named(_OUTCOME, [name for name in few if head[name].nunique() <= 4])
+    return next(iter(named_so), two_valued[0] if len(two_valued) == 1 else None)
+
+
+def likely_events(labels: list[str]) -> list[str]:
+    """Nothing where it could be either, as with 1 and 2."""
+    known = likely_outcomes(labels)
+    if any(re.fullmatch(r"[\d.]+", label) and label not in ("0", "1") for label in known):
+        return []
+    events, others = _named(f"^({_EVENT})$", known), _named(f"^({_NO_EVENT})$", known)
+    return events or ([label for label in known if label not in others] if others and len(known) == 2 else [])
+
+
+def likely_outcomes(labels: list[str]) -> list[str]:
+    return [label for label in labels if not _named(f"^({_NO_OUTCOME})$", [label])]
+
+
+def likely_scores(table: Table, outcome: str) -> list[str]:
+    numbers = [name for name in number_columns(table) if name != outcome and name not in _named(_ID, [name])]
+    shares = [name for name in numbers if table.frame[name].dtype.kind == "f" and likely_scale(table, name) != "points"]
+    return (_named(_SCORE, shares) or _named(_SCORE, numbers) or (numbers if len(numbers) == 1 else []))[:1]
+
+
+def likely_scale(table: Table, name: str) -> Scale:
+    """Points, when in doubt: they are calibrated, so a wrong guess of that kind does no harm."""
+    low, high = table.frame[name].min(), table.frame[name].max()
+    if pd.isna(low):
+        return "points"
+    if low >= 0 and high <= 100 and (table.units.get(name) == "%" or _named(r"%|percent|pct", [name])):
+        return "percent"
+    if low >= 0 and high <= 1:
+        return "probability"
+    return "margin" if low < 0 and table.frame[name].dtype.kind == "f" else "points"
+
+
+def likely_id(table: Table) -> str | None:
+    """Only one whose values repeat."""
+    candidates = [name for name in _named(_ID, list(table.frame)) if table.frame[name].nunique() > 2]
+    return next((name for name in candidates if table.frame[name].dropna().duplicated().any()), None)
+
+
+def likely_time(names: list[str]) -> str | None:
+    return next(iter(_named(_TIME, names)), None)
+
+
+def likely_role(label: str) -> Role | None:
+    return next((role for pattern, role in _SPLIT.items() if re.match(pattern, folded(label))), None)
+
+
+def likely_split(table: Table) -> str | None:
+    for name in label_columns(table):
+        labels = table.frame[name].dropna().unique() if table.kinds[name] != "number" else []
+        roles = {likely_role(str(label)) for label in labels}
+        if len(roles) > 1 and None not in roles:
+            return name
+    return None
+
+
+def likely_features(table: Table) -> list[str]:
+    """Not free text, dates or ids."""
+    usable = [name for name, kind in table.kinds.items() if kind in ("number", "category")]
+    return [name for name in usable if not (_named(_ID, [name]) and table.frame[name].nunique() > MOST_LABELS)]
+
+
+def likely_segment(table: Table, columns: list[str]) -> str:
+    return [
+        *_named(r"^(sex|gender)$", columns),
+        *(name for name in columns if table.kinds[name] == "category"),
+        *columns,
+    ][0]
+
+
+def likely_probability(class_name: str, columns: list[str]) -> int | None:
+    """The place of the column that is named after the class."""
+    found = _named(rf"(^|\W|^p){re.escape(folded(class_name))}($|\W)", columns)
+    return columns.index(found[0]) if len(found) == 1 else None

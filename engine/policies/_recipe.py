@@ -1,0 +1,98 @@
+"""What the user has said about a table: where its outcomes and scores are, and how its rows may be used."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal
+
+from engine._wording import listed
+from engine.costs._costs import Costs
+from engine.models._calibration import Calibration
+from engine.models._training import MODEL_NAMES, ModelKind
+
+Scale = Literal["probability", "percent", "points", "margin"]
+Emphasis = Literal["class_weights", "row_weights", "resampling", "smooth_cost"]
+EMPHASIS_NAMES: dict[Emphasis, str] = {
+    "class_weights": "class weights",
+    "row_weights": "per-row weights",
+    "resampling": "resampling",
+    "smooth_cost": "the smooth cost loss",
+}
+
+
+class Role(IntEnum):
+    TRAIN = 0
+    CALIBRATE = 1
+    CHOOSE = 2
+    TEST = 3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A row with any other label has no outcome."""
+
+    column: str
+    events: tuple[str, ...]
+    others: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ScoreColumn:
+    name: str
+    scale: Scale = "probability"
+    rises: bool = True  # with the risk of the event
+
+
+@dataclass(frozen=True)
+class CostAware:
+    emphasis: Emphasis
+    costs: Costs
+    cost_columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Learner:
+    kind: ModelKind
+    cost_aware: CostAware | None = None
+
+    @property
+    def name(self) -> str:
+        return MODEL_NAMES[self.kind] + (f" with {EMPHASIS_NAMES[self.cost_aware.emphasis]}" if self.cost_aware else "")
+
+
+@dataclass(frozen=True)
+class Ids:
+    """Rows with one id always stay together. With `one_decision`, they also count as one case."""
+
+    column: str
+    one_decision: bool = True
+    time: str | None = None  # without it, rows are in the order of the table
+    event_time: str | None = None
+
+
+@dataclass(frozen=True)
+class Split:
+    """A random `test_share`, or else the user's own column. A label without a role is left out."""
+
+    test_share: float = 0.25
+    column: str | None = None
+    roles: dict[str, Role] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    outcome: Outcome
+    columns: tuple[ScoreColumn, ...] = ()
+    learners: tuple[Learner, ...] = ()
+    features: tuple[str, ...] = ()
+    calibration: Calibration | Literal["auto", "none"] = "auto"
+    ids: Ids | None = None
+    split: Split = field(default_factory=Split)
+    random_state: int = 0
+
+    @property
+    def score_names(self) -> list[str]:
+        return [*(column.name for column in self.columns), *(learner.name for learner in self.learners)]
+
+    @property
+    def title(self) -> str:
+        return f"{self.outcome.column}, from {listed(self.score_names, most=2)}"

@@ -1,0 +1,107 @@
+"""Which rows of a table can be used, and which of them make up one case."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import counted, listed, quoted
+from engine.errors import InputError
+from engine.policies._recipe import Ids, Outcome
+from engine.tables._labels import has_label
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    positions: np.ndarray  # in the table
+    events: np.ndarray  # the case's outcome
+    units: np.ndarray  # numbered by id; a unit's rows are never split up
+    one_decision: bool = False
+    left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def at(self, keep: np.ndarray) -> "Rows":
+        return replace(self, positions=self.positions[keep], events=self.events[keep], units=self.units[keep])
+
+    def without(self, drop: np.ndarray, reason: str) -> "Rows":
+        if not drop.any():
+            return self
+        left_out = self.left_out | {reason: self.left_out.get(reason, 0) + int(drop.sum())}
+        if drop.all():
+            raise InputError(f"No row is left to use: {left_out_text(left_out)}. Check the columns that you chose.")
+        return replace(self.at(~drop), left_out=left_out)
+
+    def cases(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first row of each case, and the case of each row. Cases are in the order of the table."""
+        if not self.one_decision:
+            return np.arange(len(self)), np.arange(len(self))
+        case_of_row = pd.factorize(self.units)[0]
+        return np.unique(case_of_row, return_index=True)[1], case_of_row
+
+
+def highest(values: np.ndarray, case_of_row: np.ndarray) -> np.ndarray:
+    """For each case. A case reaches a threshold if any of its rows does."""
+    result = np.full(case_of_row.max(initial=-1) + 1, -np.inf)
+    np.maximum.at(result, case_of_row, values)
+    return result
+
+
+def left_out_text(left_out: dict[str, int]) -> str:
+    return listed((f"{counted(count, 'row')} {reason}" for reason, count in left_out.items()), most=12)
+
+
+def usable_rows(frame: pd.DataFrame, outcome: Outcome | None, ids: Ids | None) -> Rows:
+    """Those with an outcome and an id, scored before their case's event. With no `outcome`, none has the event."""
+    events = has_label(frame[outcome.column], outcome.events) if outcome else np.zeros(len(frame), bool)
+    known = events | has_label(frame[outcome.column], outcome.others) if outcome else ~events
+    positions = np.arange(len(frame))
+    if ids is None:
+        return Rows(positions, events, positions).without(~known, "without an outcome")
+    units = pd.factorize(frame[ids.column], sort=True)[0]
+    rows = Rows(positions, events, units, ids.one_decision).without(units < 0, "without an id")
+    if not ids.one_decision:
+        return rows.without(~known[rows.positions], "without an outcome")
+    rows = rows.without(~_any_in_unit(known[rows.positions], rows.units), "without an outcome")
+    return _before_the_event(frame, rows, known, ids)
+
+
+def _any_in_unit(marks: np.ndarray, units: np.ndarray) -> np.ndarray:
+    return np.bincount(units, marks)[units] > 0
+
+
+def _before_the_event(frame: pd.DataFrame, rows: Rows, known: np.ndarray, ids: Ids) -> Rows:
+    marked = np.zeros(len(frame), bool)
+    marked[rows.positions] = rows.events
+    rows = replace(rows, events=_any_in_unit(rows.events, rows.units))
+    times = frame[ids.time] if ids.time else pd.Series(np.arange(len(frame)), index=frame.index)
+    _check_times(times, frame[ids.event_time] if ids.event_time else None, ids)
+    rows = rows.without(times.isna().to_numpy()[rows.positions], "without a time")
+    times = times.iloc[rows.positions]
+    if ids.event_time:
+        onset = frame[ids.event_time].iloc[rows.positions].groupby(rows.units).transform("min")
+        late = (times >= onset).to_numpy(bool, na_value=False) & rows.events
+        unscored = rows.events & ~_any_in_unit(~late, rows.units)
+        cases = counted(len(np.unique(rows.units[unscored])), "case")
+        rows = rows.without(unscored, f"of {cases} with no score before the event")
+        return rows.without(late[~unscored], "scored at or after the event")
+    # An outcome that changes within a case marks when the event came. One that never does is the case's own.
+    if (known & ~marked)[rows.positions][rows.events].any():
+        onset = times.where(marked[rows.positions]).groupby(rows.units).transform("min")
+        return rows.without((times > onset).to_numpy(bool, na_value=False), "after the first row with the event")
+    return rows
+
+
+def _check_times(times: pd.Series, event_times: pd.Series | None, ids: Ids) -> None:
+    if event_times is not None and not ids.time:
+        raise InputError("To find the scores before the event, also choose the column with the time of each score.")
+    columns = [column for column in (times, event_times) if column is not None and column.notna().any()]
+    for column in columns:
+        if column.dtype.kind not in "iufM":
+            raise InputError(f"{quoted(column.name)} must hold dates or numbers to be a time. Correct its type.")
+    if len({(column.dtype.kind == "M", getattr(column.dtype, "tz", None) is None) for column in columns}) > 1:
+        raise InputError(
+            f"{quoted(ids.time)} and {quoted(ids.event_time)} cannot be compared. Give both as numbers, or both as "
+            "dates, with or without a time zone alike."
+        )

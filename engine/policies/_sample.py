@@ -1,0 +1,89 @@
+"""Scored cases with their outcomes: what every count, plot and download is made from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.costs._sweep import Sweep
+from engine.policies._rows import Rows, highest
+from engine.policies._scorers import Scorer
+from engine.policies._terms import Practice
+from engine.tables._labels import as_numbers, has_label
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    scorer: Scorer
+    table: pd.DataFrame
+    rows: Rows
+    firsts: np.ndarray  # each case's first place in `rows`
+    case_of_row: np.ndarray
+    scores: np.ndarray
+    risks: np.ndarray | None
+
+    @classmethod
+    def of(
+        cls, scorer: Scorer, table: pd.DataFrame, rows: Rows, scores: np.ndarray, risks: np.ndarray | None
+    ) -> "Sample":
+        """From scores and risks by row."""
+        firsts, case_of_row = rows.cases()
+        return cls(scorer, table, rows, firsts, case_of_row, scores[firsts], None if risks is None else risks[firsts])
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @cached_property
+    def events(self) -> np.ndarray:
+        return self.rows.events[self.firsts]
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        return Sweep.of(self.events, self.scores)
+
+    @cached_property
+    def cut_of_case(self) -> np.ndarray:
+        """The first cut that flags each case."""
+        return self.sweep.cut_at(self.scores)
+
+    @cached_property
+    def risk_sweep(self) -> Sweep | None:
+        if self.risks is None:
+            return None
+        return self.sweep if np.array_equal(self.risks, self.scores) else Sweep.of(self.events, self.risks)
+
+    @property
+    def prevalence(self) -> float:
+        return self.sweep.events / len(self)
+
+    @property
+    def has_both_outcomes(self) -> bool:
+        return 0 < self.sweep.events < len(self)
+
+    @cached_property
+    def has_related_cases(self) -> bool:
+        return bool(np.bincount(self.rows.units[self.firsts]).max() > 1)
+
+    def columns(self, names: list[str]) -> pd.DataFrame:
+        """By case, from its first row."""
+        return self.table[list(dict.fromkeys(names))].iloc[self.rows.positions[self.firsts]]
+
+    def without(self, drop: np.ndarray, reason: str) -> "Sample":
+        """`drop` is by case."""
+        if not drop.any():
+            return self
+        rows = self.rows.without(drop[self.case_of_row], reason)
+        firsts, case_of_row = rows.cases()
+        risks = None if self.risks is None else self.risks[~drop]
+        return replace(self, rows=rows, firsts=firsts, case_of_row=case_of_row, scores=self.scores[~drop], risks=risks)
+
+    def flagged_by(self, practice: Practice) -> np.ndarray:
+        """A blank is not a flag."""
+        column = self.table[practice.column].iloc[self.rows.positions]
+        if practice.threshold is None:
+            flagged = has_label(column, practice.labels)
+        else:
+            values = as_numbers(column, purpose="compared with a threshold")
+            flagged = values >= practice.threshold if practice.rises else values <= practice.threshold
+        return highest(flagged.astype(float), self.case_of_row) > 0

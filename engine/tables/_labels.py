@@ -1,0 +1,114 @@
+"""Cells as labels, and finding the same label or column again in a table that was typed differently."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import named, quoted
+from engine.errors import InputError
+from engine.tables._display import shown
+
+BLANK = "(blank)"
+MOST_LABELS = 50
+_MOST_UNBANDED = 12
+
+
+def folded(text: object) -> str:
+    """Text without the differences that retyping brings."""
+    return " ".join(str(text).replace("_", " ").split()).casefold()
+
+
+def matched(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
+    """Each wanted name's counterpart: the same spelling, or else the only one that differs in case or spacing."""
+    exact = set(available)
+    alike: dict[str, list[str]] = {}
+    for name in exact:
+        alike.setdefault(folded(name), []).append(name)
+    return {
+        name: name if name in exact else alike[folded(name)][0]
+        for name in wanted
+        if name in exact or len(alike.get(folded(name), ())) == 1
+    }
+
+
+def as_labels(column: pd.Series) -> pd.Categorical:
+    """Each cell as text, in the order of the values. A blank stays missing, and 1.0 is "1"."""
+    codes, values = pd.factorize(column, sort=True)
+    names = pd.Index([str(shown(value) if isinstance(value, pd.Timestamp) else _exact(value)) for value in values])
+    return pd.Categorical.from_codes(codes, names, validate=False)
+
+
+def _exact(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def label_counts(column: pd.Series, *, purpose: str) -> dict[str, int]:
+    """For a column that should hold a few labels."""
+    if (distinct := column.nunique()) > MOST_LABELS or not distinct:
+        raise InputError(
+            f"{quoted(column.name)} holds {f'{distinct:,} different values' if distinct else 'only blanks'}, so it "
+            f"cannot be {purpose}. Choose a column with a few labels, such as yes and no."
+        )
+    return pd.Series(as_labels(column)).value_counts(sort=False).to_dict()
+
+
+def has_label(column: pd.Series, labels: Iterable[str]) -> np.ndarray:
+    cells = as_labels(column)
+    return cells.isin(list(matched(labels, cells.categories).values()))
+
+
+def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4) -> pd.Categorical:
+    """Labels, or bands of about equal size for numbers and dates with many values. Blanks are a group."""
+    if column.dtype.kind in "iufM" and column.nunique() > _MOST_UNBANDED:
+        groups = _banded(column, unit, bands)
+    else:
+        groups = as_labels(column)
+    if not groups.isna().any():
+        return groups
+    return groups.set_categories(list(dict.fromkeys([*groups.categories, BLANK]))).fillna(BLANK)
+
+
+def _banded(column: pd.Series, unit: str, bands: int) -> pd.Categorical:
+    present = column.dropna()
+    cuts = present.quantile(np.arange(1, bands) / bands, interpolation="higher").tolist()
+    if column.dtype.kind != "M":
+        # Two digits of the spread between the outer cuts are enough to keep the bands about equal.
+        spread = cuts[-1] - cuts[0] or present.std()
+        cuts = [round(cut, 1 - int(np.floor(np.log10(spread)))) for cut in cuts]
+    cuts = sorted({cut for cut in cuts if cut > present.min()}) or [present[present > present.min()].min()]
+    edges = [shown(cut, unit) for cut in cuts]
+    names = [f"under {edges[0]}", *map("{} to under {}".format, edges, edges[1:]), f"{edges[-1]} or more"]
+    codes = np.sum([(column >= cut).to_numpy(bool, na_value=False) for cut in cuts], axis=0)
+    return pd.Categorical.from_codes(np.where(column.isna(), -1, codes), names).remove_unused_categories()
+
+
+def with_columns(frame: pd.DataFrame, needed: Iterable[str], *, optional: Iterable[str] = ()) -> pd.DataFrame:
+    """The columns under the spelling that is asked for."""
+    needed = list(dict.fromkeys(needed))
+    found = matched([*needed, *optional], frame.columns)
+    if missing := [name for name in needed if name not in found]:
+        raise InputError(
+            f"This table lacks {named(missing)}; it has {named(frame.columns)}. Add or rename "
+            f"{'that column' if len(missing) == 1 else 'those columns'}."
+        )
+    return pd.DataFrame({name: frame[theirs] for name, theirs in found.items()}, index=frame.index)
+
+
+def as_numbers(column: pd.Series, *, purpose: str) -> np.ndarray:
+    """Floats, with NaN for a blank."""
+    if column.dtype.kind not in "iufb" and column.notna().any():
+        words = column.dropna()[pd.to_numeric(column.dropna(), errors="coerce").isna()]
+        if len(words) or column.dtype.kind == "M":
+            example = (words if len(words) else column.dropna()).head(1)
+            raise InputError(
+                f"{quoted(column.name)} must hold numbers to be {purpose}, but row {example.index[0]} holds "
+                f"{quoted(example.iloc[0])}. Correct the cell or the column's type, or choose another column."
+            )
+    numbers = pd.to_numeric(column).to_numpy(float, na_value=np.nan)
+    if np.isinf(numbers).any():
+        raise InputError(
+            f"{quoted(column.name)} is infinite in row {column.index[np.isinf(numbers).argmax()]}. Correct or clear "
+            "that cell."
+        )
+    return numbers

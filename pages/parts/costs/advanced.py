@@ -1,0 +1,129 @@
+"""Advanced: limits, a reviewer, costs by case, and the way to more than two actions."""
+
+import streamlit as st
+
+from engine.costs._limits import Capacity, Limits
+from engine.costs._prices import Reviewer
+from engine.policies._guesses import number_columns
+from pages.parts.costs.sliders import cost_names
+from pages.parts.costs.view import View, set_mode
+from pages.parts.text import explained, plain
+
+_BASES = {False: "The cheapest on these rows", True: "The formula's, from the costs alone"}
+
+
+def draw(view: View) -> None:
+    with st.expander("Advanced", key="advanced", on_change="rerun") as fold:
+        if not fold.open:
+            return
+        limits, reviewer, per_case = st.columns(3, gap="large")
+        with limits:
+            _limits(view)
+        with reviewer:
+            _reviewer(view)
+        with per_case:
+            _cost_columns(view)
+        with st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"):
+            st.radio(
+                "Which threshold to advise",
+                list(_BASES),
+                int(view.terms.by_formula),
+                _BASES.__getitem__,
+                horizontal=True,
+                help="The formula is A / (A + B), for the extra costs A of a false alarm and B of a miss. It is "
+                "steadier when events are few, but trusts the risks. Reviews and costs by case always use it.",
+                **view.tied("basis", view.terms.by_formula, lambda new: view.set(by_formula=new, threshold=None)),
+            )
+            st.button("More than two classes or actions", on_click=set_mode, args=("classes",))
+
+
+def _share(view: View, label: str, share: float | None, placeholder: str = "No limit") -> float | None:
+    value = None if share is None else round(100 * share, 10)
+    typed = st.number_input(
+        f"{label} (%)", 0.0, 100.0, value, 1.0, "%g", view.key(label, share), placeholder=placeholder
+    )
+    return None if typed is None else typed / 100
+
+
+def _limits(view: View) -> None:
+    before = view.terms.limits
+    old = before.capacity or Capacity(0)
+    with st.form(view.key("limits", before), border=False), explained():
+        st.markdown("**Limits**")
+        left, right = st.columns(2)
+        flags = left.number_input(
+            "Room for this many flags",
+            0.0,
+            None,
+            float(old.flags) if before.capacity else None,
+            1.0,
+            "%g",
+            view.key("flags", before),
+            placeholder="No limit",
+        )
+        cases = right.number_input(
+            f"in every so many {plain(view.words.case.many)}",
+            1,
+            None,
+            old.cases,
+            key=view.key("cases", before),
+            help="100 for a rate. For a count, such as 12 a day, give the cases in a day.",
+        )
+        exactly = st.checkbox("Fill every place, even at a loss", old.exactly, view.key("exactly", before))
+        split_ties = st.checkbox(
+            "Split a tie that does not fit",
+            old.split_ties,
+            view.key("ties", before),
+            help="Otherwise equal scores are all left out. If split, the flags are spread evenly through them.",
+        )
+        sensitivity = _share(view, "Catch at least this share of events", before.sensitivity or None)
+        right_flags = _share(view, "At least this share of flags must be right", before.predictive_value or None)
+        if st.form_submit_button("Apply the limits"):
+            capacity = None if flags is None else Capacity(flags, cases, exactly, split_ties)
+            if view.set(limits=Limits(capacity, sensitivity or 0, right_flags or 0), threshold=None):
+                st.rerun()
+
+
+def _reviewer(view: View) -> None:
+    before = view.terms.reviewer
+    old = before or Reviewer(0, 0.9, 0.9)
+    with st.form(view.key("reviewer", before), border=False), explained():
+        st.markdown("**Send doubtful cases to a reviewer**")
+        cost = st.number_input(
+            "One review costs",
+            0.0,
+            None,
+            float(old.cost) if before else None,
+            0.1,
+            "%g",
+            view.key("review", before),
+            placeholder="No reviews",
+        )
+        sensitivity = _share(view, "Events that the reviewer catches", old.sensitivity, "All")
+        specificity = _share(view, "Others that the reviewer leaves alone", old.specificity, "All")
+        most = _share(view, "Most cases that can be reviewed", old.most_share if old.most_share < 1 else None)
+        if st.form_submit_button("Apply the reviews"):
+            shares = (1 if share is None else share for share in (sensitivity, specificity, most))
+            if view.set(reviewer=None if cost is None else Reviewer(cost, *shares), threshold=None):
+                st.rerun()
+
+
+def _cost_columns(view: View) -> None:
+    before = view.terms.cost_columns
+    columns = [name for name in number_columns(view.analysis.table) if name != view.analysis.recipe.outcome.column]
+    with st.form(view.key("cost-columns", before), border=False):
+        st.markdown("**Costs that differ by case**", help="A cost must be known at the time of the decision.")
+        chosen = {
+            field: st.selectbox(
+                f"{plain(name)} costs",
+                [None, *columns],
+                columns.index(before[field]) + 1 if field in before else 0,
+                lambda column: "(what the slider says)" if column is None else column,
+                key=view.key(field, before),
+            )
+            for field, name in cost_names(view.words).items()
+        }
+        if st.form_submit_button("Apply the costs") and view.set(
+            cost_columns={field: name for field, name in chosen.items() if name}, threshold=None
+        ):
+            st.rerun()

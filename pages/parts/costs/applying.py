@@ -1,0 +1,85 @@
+"""A saved policy on a new table."""
+
+import streamlit as st
+
+from engine._wording import counted, listed, named
+from engine.policies._analysis import Analysis
+from engine.policies._applying import apply_policy, check_policy, holds_the_test_rows, needed_columns, still_holds
+from engine.policies._findings import verdict
+from engine.policies._policy import Policy, Record
+from engine.policies._recipe import Outcome
+from engine.policies._rows import left_out_text
+from engine.tables._downloads import as_csv
+from engine.tables._labels import matched
+from pages.parts.charts import show_table
+from pages.parts.costs.counts import side_by_side
+from pages.parts.costs.outcome import ask_labels
+from pages.parts.costs.view import View
+from pages.parts.downloads import download, table_downloads
+from pages.parts.memory import remembered
+from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.text import explained, plain
+
+_PREVIEW_ROWS = 100
+
+
+def draw(view: View, policies: list[Policy]) -> None:
+    st.header("Apply a policy to a new table")
+    by_name = {policy.name: policy for policy in reversed(policies)}
+    policy = by_name[st.selectbox("Policy", list(by_name), key=view.key("applied", len(policies)), width=560)]
+    analysis = view.analyses.open(policy.analysis)
+    needed, known = needed_columns(analysis, policy), analysis.recipe.outcome
+    st.markdown(
+        plain(
+            f"It needs {named(needed, most=30)}. With {named([known.column])} too, you will see whether it still holds."
+        )
+    )
+    template = analysis.table.frame[needed].head(0)
+    download("Template", "new cases.csv", lambda: as_csv(template))
+    if (chosen := table_step("apply", example=",".join(needed))) is None:
+        return
+    with explained():
+        column = matched([known.column], chosen.table.frame).get(known.column)
+        has_outcomes = column is not None and chosen.table.frame[column].notna().any()
+        outcome = ask_labels(chosen.table.frame[column], chosen.source, known) if has_outcomes else None
+        _decisions(analysis, policy, chosen, outcome)
+        if outcome:
+            _check(analysis, policy, chosen, outcome)
+
+
+def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome: Outcome | None) -> None:
+    result = remembered(
+        "applied",
+        (policy.id, chosen.identity, outcome),
+        lambda: apply_policy(analysis, policy, chosen.table.frame, outcome),
+    )
+    noun, shares = policy.terms.words.case, listed(f"{name} {count:,}" for name, count in result.counts.items())
+    st.subheader(plain(f"{counted(len(result.decisions), noun.one, noun.many)}: {shares}."))
+    for caution in result.cautions:
+        st.warning(plain(caution))
+    show_table(
+        result.decisions.head(_PREVIEW_ROWS),
+        alt="The first decisions",
+        height=250 if len(result.decisions) > 6 else "auto",
+    )
+    table_downloads("decisions", {"Decisions": lambda: result.decisions}, rows=len(result.decisions))
+
+
+def _check(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome: Outcome) -> None:
+    st.header("Does it still hold?")
+    if holds_the_test_rows(analysis, chosen.table.frame, outcome):
+        st.info(
+            "This is the table that the policy was chosen on, hidden test rows included. Use the test "
+            "above, or bring newer outcomes."
+        )
+        return
+    check = remembered(
+        "checked",
+        (policy.id, chosen.identity, outcome),
+        lambda: check_policy(analysis, policy, chosen.table.frame, outcome),
+    )
+    first, *more = still_holds(policy, check)
+    st.subheader(plain(first))
+    left_out = [f"Left out: {left_out_text(check.sample.rows.left_out)}."] if check.sample.rows.left_out else []
+    st.markdown(plain(" ".join([verdict(check), *more, *left_out])))
+    side_by_side({"When it was chosen": policy.record, "On this table": Record.of(check)}, policy.terms.words)

@@ -1,0 +1,77 @@
+"""Is it worth using? The decision curve."""
+
+import numpy as np
+import streamlit as st
+
+from engine._rounding import percent, rounded
+from engine.costs._benefit import decision_curve, plausible_thresholds
+from engine.costs._costs import worth_of_a_miss
+from engine.figures._cost_checks import decision_curve_chart
+from engine.policies._findings import PER, one_sided_costs
+from pages.parts.charts import chart
+from pages.parts.costs.view import View, has_both_outcomes
+from pages.parts.text import plain
+
+
+def draw(view: View) -> None:
+    if not has_both_outcomes(view):
+        return
+    if (own := view.sample.risk_sweep) is None:
+        st.info("A decision curve needs risks. Under **Set-up**, calibrate this score.")
+        return
+    if worth_of_a_miss(view.advice.costs) is None:
+        st.info(plain(one_sided_costs(view.advice)))
+        return
+    risk, top = view.advice.costs.threshold, st.container()
+    with st.container(horizontal=True):
+        harm = st.number_input(
+            f"Harm of scoring, in events per {PER:,}",
+            0.0,
+            float(PER),
+            0.0,
+            1.0,
+            "%g",
+            key="harm",
+            persist_state="page",
+            width=260,
+            help="If getting the score takes a test that is itself a burden.",
+        )
+        real = st.number_input(
+            "Real prevalence (%), if it differs",
+            0.001,
+            99.999,
+            None,
+            1.0,
+            "%g",
+            key="real",
+            persist_state="page",
+            width=260,
+            placeholder=percent(view.sample.prevalence),
+            help="Needed for a case-control sample.",
+        )
+    harm, prevalence = harm / PER, real and real / 100
+    others = {name: view.analysis.sample(name).risk_sweep for name in view.analysis.fitted}
+    sweeps = {view.sample.scorer.name: own} | {
+        name: sweep for name, sweep in others.items() if sweep and name != view.sample.scorer.name
+    }
+    curves = {
+        name: decision_curve(sweep, plausible_thresholds(risk), harm=harm, prevalence=prevalence)
+        for name, sweep in sweeps.items()
+    }
+    at = decision_curve(own, np.array([risk]), harm=harm, prevalence=prevalence).iloc[0]
+    with top:
+        st.markdown(
+            plain(
+                f"Your {'average ' * view.advice.prices.vary}costs make acting worth it from {percent(risk)} risk. "
+                f"Flagging from there is as good as catching {rounded(PER * at['net_benefit'])} events per "
+                f"{PER:,} with no "
+                f"{view.words.false_alarm.one} ({percent(at['standardised'])} of all events). Against "
+                "flagging everybody, "
+                f"it is as good as {rounded(PER * abs(at['avoided']))} {'fewer' if at['avoided'] >= 0 else 'more'} "
+                f"{view.words.false_alarm.many}."
+            )
+        )
+        chart(decision_curve_chart(curves, risk, per=PER), key="decision-curve", alt="The decision curve")
+    st.caption(
+        "Higher is better. The horizontal axis is a preference, so do not pick a threshold where the curve is highest."
+    )

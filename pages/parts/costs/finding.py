@@ -1,0 +1,67 @@
+"""The finding, and the two pictures that show it."""
+
+import streamlit as st
+
+from engine._wording import counted
+from engine.figures._decision import cost_by_threshold, icon_array
+from engine.policies._findings import cautions, headline, restrictions, robustness, verdict
+from engine.policies._policy import rule_in_full
+from engine.policies._recipe import Role
+from engine.policies._rows import left_out_text
+from pages.parts.charts import chart
+from pages.parts.costs.view import View
+from pages.parts.text import plain
+
+
+def draw(view: View) -> None:
+    advice = view.advice
+    with st.container(key="finding", gap="xxsmall"):
+        st.subheader(plain(headline(advice)))
+        st.markdown(plain(f"{verdict(advice)} {robustness(advice)} {restrictions(advice)}"))
+        for caution in cautions(advice):
+            st.warning(plain(caution))
+
+
+def draw_pictures(view: View) -> None:
+    advice = view.advice
+    left, right = st.columns([9, 10], gap="medium")
+    with left:
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.markdown("**Out of**", width="content")
+            people = st.segmented_control(
+                "Out of how many",
+                (100, 1000),
+                default=1000,
+                required=True,
+                format_func="{:,}".format,
+                key="crowd",
+                persist_state="page",
+                label_visibility="collapsed",
+            )
+            st.markdown(f"**{plain(view.words.case.many)}**")
+        chart(icon_array(advice, people), key="icon-array", alt=headline(advice))
+    with right:
+        st.container(height=40, border=False, vertical_alignment="center").markdown(
+            "**What each threshold would cost**"
+        )
+        chart(cost_by_threshold(advice), key="cost-by-threshold", alt="The cost of each threshold")
+    st.caption(plain(account(view)))
+
+
+def account(view: View) -> str:
+    """The exact rule, and which rows it rests on."""
+    sample, noun = view.sample, view.words.case
+    text = f"Exactly: {rule_in_full(sample.scorer, view.advice.rule)}. "
+    text += (
+        f"Based on {counted(len(sample), noun.one, noun.many)}, {sample.sweep.events:,} with the event; "
+        "brackets are 95% intervals. "
+    )
+    if not view.advice.is_by_hand and not view.advice.rule.on_gain and not view.terms.by_formula:
+        text += "The threshold was chosen on these same rows, so the figures are a little optimistic. "
+    if tested := view.analysis.role_counts.get(Role.TEST):
+        text += f"Another {tested:,} are kept hidden for a test. "
+    if sample.rows.left_out:
+        text += f"Left out: {left_out_text(sample.rows.left_out)}. "
+    if sample.has_related_cases:
+        text += "Rows with one id are counted as independent, which makes the intervals too narrow."
+    return text

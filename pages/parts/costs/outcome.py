@@ -1,0 +1,57 @@
+"""Asking which labels of a column are the event."""
+
+import pandas as pd
+import streamlit as st
+
+from engine.policies._guesses import likely_events, likely_outcomes
+from engine.policies._recipe import Outcome
+from engine.tables._labels import label_counts, matched
+from pages.parts.memory import remembered
+from pages.parts.text import plain
+
+
+def ask_labels(column: pd.Series, source: str, known: Outcome | None = None) -> Outcome | None:
+    """None until the user has said. `known` is what was said of an earlier table."""
+    counts = remembered(
+        "labels", (source, column.name, len(column), column.dtype), lambda: label_counts(column, purpose="an outcome")
+    )
+    labels, key = list(counts), f"{source}-{column.name}-{hash(tuple(counts))}"
+    events, others = likely_events(labels), likely_outcomes(labels)
+    if known:
+        known_events, known_others = (list(matched(each, labels).values()) for each in (known.events, known.others))
+        # Labels in another code, such as 0 and 1 where 1 and 2 were, mean nothing until they are confirmed.
+        if set(others) <= {*known_events, *known_others}:
+            events, others = known_events, known_others
+        elif known_events or known_others:
+            events = []
+
+    def with_count(label: str) -> str:
+        return f"{label} ({counts[label]:,})"
+
+    with st.container(horizontal=True):
+        events = st.multiselect(
+            f"The event is when {plain(column.name)} is",
+            labels,
+            events,
+            with_count,
+            f"events-{key}",
+            select_all=False,
+            width=380,
+        )
+        rest = [label for label in labels if label not in events]
+        if len(rest) > 1 and (events or len(labels) > 2):
+            default = [label for label in others if label in rest]
+            rest = st.multiselect(
+                "No event",
+                rest,
+                default,
+                with_count,
+                f"others-{key}-{events}",
+                help="Rows with any other label are left out.",
+            )
+        else:
+            rest = [label for label in rest if label in likely_outcomes(labels)]
+    if not events and len(labels) > 1 and not (known and set(others) <= set(matched(known.others, labels).values())):
+        st.info("Say which label is the event that a flag should catch.")
+        return None
+    return Outcome(str(column.name), tuple(events), tuple(rest))

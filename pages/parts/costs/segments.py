@@ -1,0 +1,106 @@
+"""Who bears the cost? One rule, segment by segment."""
+
+import pandas as pd
+import streamlit as st
+
+from engine._rounding import NOT_KNOWN, percent, rounded, with_interval
+from engine._wording import quoted
+from engine.costs._segments import Segment, segments
+from engine.figures._cost_checks import estimates_chart
+from engine.policies._findings import PER, threshold_text
+from engine.policies._guesses import label_columns, likely_segment
+from engine.tables._labels import as_groups
+from pages.parts.charts import chart, show_table
+from pages.parts.costs.view import View
+from pages.parts.downloads import table_downloads
+from pages.parts.memory import remembered
+from pages.parts.text import plain
+
+
+def draw(view: View) -> None:
+    table, advice = view.analysis.table, view.advice
+    labelled = remembered("label-columns", view.listing.id, lambda: label_columns(table))
+    columns = [
+        name
+        for name, kind in table.kinds.items()
+        if (name in labelled or kind in ("number", "date")) and name != view.analysis.recipe.outcome.column
+    ]
+    if not columns:
+        st.info("The table has no other column to split the cases by.")
+        return
+    top, left, right = (
+        st.container(horizontal=True, vertical_alignment="bottom", gap="medium"),
+        *st.columns(2, gap="medium"),
+    )
+    first = columns.index(likely_segment(table, columns))
+    column = top.selectbox("Split by", columns, first, key=view.key("segment"), persist_state="page", width=260)
+    groups = as_groups(view.sample.columns([column])[column], table.units.get(column, ""))
+    parts = segments(advice.tally, view.sample.scores, groups)
+    top.markdown(plain(_gap(parts)))
+    names = [f"{part.name} ({part.counts.rows:,})" for part in parts]
+    with left:
+        rates, overall = [part.counts.miss_rate.times(100) for part in parts], 100 * advice.tally.counts.miss_rate.value
+        figure = estimates_chart(
+            names, rates, axis_title="Events missed (%)", reference=overall if overall >= 0 else None
+        )
+        chart(figure, key="missed-by-segment", alt="The share of events missed, by segment")
+    with right:
+        costs, overall = [part.cost.times(PER) for part in parts], PER * advice.tally.cost.value
+        figure = estimates_chart(names, costs, axis_title=f"Cost per {PER:,}", reference=overall)
+        chart(figure, key="cost-by-segment", alt="The cost, by segment")
+    summary = _table(view, parts)
+    show_table(summary, alt="Counts, rates and cost by segment")
+    st.markdown(plain(_price_of_own_thresholds(view, parts)))
+    table_downloads("segments", {"Segments": lambda: summary})
+
+
+def _gap(parts: list[Segment]) -> str:
+    known = sorted((part for part in parts if part.counts.events), key=lambda part: part.counts.miss_rate.value)
+    if len(known) < 2:
+        return "Fewer than two segments have an event, so their misses cannot be compared."
+    # The clearest gap, so that a segment of three cases does not take the headline.
+    low, high = min(known, key=lambda p: p.counts.miss_rate.high), max(known, key=lambda p: p.counts.miss_rate.low)
+    if high.counts.miss_rate.low <= low.counts.miss_rate.high:
+        ends = (percent(part.counts.miss_rate.value) for part in (known[0], known[-1]))
+        return "The share of events missed runs from {} to {}, and all the intervals overlap.".format(*ends)
+    return (
+        f"The rule misses {with_interval(high.counts.miss_rate)} of the events in {quoted(high.name)}, against "
+        f"{with_interval(low.counts.miss_rate)} in {quoted(low.name)}."
+    )
+
+
+def _table(view: View, parts: list[Segment]) -> pd.DataFrame:
+    total = float(view.advice.tally.row_costs.sum())
+    has_shares = total > 0 and all(part.cost.value >= 0 for part in parts)
+    return pd.DataFrame(
+        {
+            "Segment": part.name,
+            "Cases": part.counts.rows,
+            "Events": round(part.counts.events),
+            "Caught": round(part.counts.caught, 1),
+            "Missed": round(part.counts.missed, 1),
+            "False alarms": round(part.counts.false_alarms, 1),
+            "Left alone": round(part.counts.cleared, 1),
+            "Flagged": with_interval(part.counts.flag_rate),
+            "Events missed": with_interval(part.counts.miss_rate) if part.counts.events else "no events",
+            f"Cost per {PER:,}": rounded(PER * part.cost.value, 3),
+            "Share of the cost": percent(part.cost.value * part.counts.rows / total) if has_shares else NOT_KNOWN,
+            "Own cheapest threshold": threshold_text(view.sample.scorer, part.own_threshold),
+        }
+        for part in parts
+    )
+
+
+def _price_of_own_thresholds(view: View, parts: list[Segment]) -> str:
+    def overall(costs: list[float]) -> str:
+        return view.cost_per_1000(
+            sum(cost * part.counts.rows for cost, part in zip(costs, parts, strict=True)) / len(view.sample)
+        )
+
+    return (
+        f"This rule costs {view.cost_per_1000(view.advice.tally.cost.value)} per {PER:,}. Each segment's own cheapest "
+        f"threshold would cost {overall([part.own_cost for part in parts])}, which is optimistic in small segments. "
+        "Thresholds that miss the same share in every segment would cost "
+        f"{overall([part.levelled_cost for part in parts])}. "
+        "Treating segments differently is a policy choice, and may be unlawful."
+    )

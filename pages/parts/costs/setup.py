@@ -1,0 +1,110 @@
+"""Setting up an analysis: the table, its outcome and its scores."""
+
+from dataclasses import replace
+from typing import NoReturn
+
+import streamlit as st
+
+from engine.demos._costs import COST_DEMOS
+from engine.errors import InputError
+from engine.policies._advice import advise
+from engine.policies._analysis import Analysis, analyse
+from engine.policies._guesses import label_columns, likely_outcome
+from engine.policies._recipe import Recipe
+from engine.policies._terms import Terms
+from engine.study._catalogue import StudyRow
+from engine.tables._reading import Table
+from pages.parts import studies
+from pages.parts.costs import setup_rows, setup_scores
+from pages.parts.costs.outcome import ask_labels
+from pages.parts.costs.view import View, set_mode
+from pages.parts.demos import cost_demo_button
+from pages.parts.memory import remembered
+from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.text import explained, plain
+
+_EXAMPLE = "Patient,Sepsis,Risk\n1,yes,0.62\n2,no,0.08\n3,no,0.31"
+
+
+def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = None) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.container(key="title").title("Whom should we flag?")
+        if can_go_back:
+            st.button("Back", on_click=set_mode, args=(None,))
+        else:
+            for key, demo in COST_DEMOS.items():
+                cost_demo_button(key, label=f"Demo: {demo.title.lower()}")
+    st.header("1. Past cases")
+    if before:
+        identity = before.listing.id
+        chosen: ChosenTable | None = ChosenTable(
+            before.listing.table, before.analysis.table, identity, identity, is_stored=True
+        )
+        st.markdown(f"{plain(before.listing.table)}. Your costs are kept, and the earlier analysis stays in the study.")
+    else:
+        st.markdown(
+            "One row for each case, with a column for what happened, and either a risk score or features "
+            "to train one from."
+        )
+        chosen = table_step("cases", example=_EXAMPLE, study=studies.contents(study.id) if study else None)
+    if chosen is None:
+        st.button("I have more than two classes or actions", on_click=set_mode, args=("classes",), type="tertiary")
+        return
+    with explained():
+        recipe = _recipe(chosen, before.analysis.recipe if before else None)
+        if recipe and st.button(
+            "Train and find the threshold" if recipe.learners else "Find the threshold", type="primary"
+        ):
+            terms = replace(before.terms, threshold=None) if before else Terms()
+            run_analysis(study, chosen.name, chosen.table, recipe, terms)
+
+
+def _recipe(chosen: ChosenTable, before: Recipe | None) -> Recipe | None:
+    table = chosen.table
+    st.header("2. What happened")
+    columns, guess = remembered("outcomes", chosen.identity, lambda: (label_columns(table), likely_outcome(table)))
+    if not columns:
+        raise InputError("No column holds an outcome. Add one with a few labels, such as yes and no.")
+    guess = before.outcome.column if before else guess
+    left, right = st.columns([1, 3], gap="medium")
+    column = left.selectbox(
+        "The outcome is in", columns, columns.index(guess) if guess else None, key=f"outcome-{chosen.source}-{guess}"
+    )
+    if column is None:
+        return None
+    with right:
+        known = before.outcome if before and before.outcome.column == column else None
+        outcome = ask_labels(table.frame[column], chosen.source, known)
+    if outcome is None:
+        return None
+    # The rows' roles are needed first, so that the checks on the scores never see a test row.
+    scores_box, rows_box = st.container(), st.container()
+    with rows_box:
+        recipe = setup_rows.draw(chosen, Recipe(outcome), before)
+    with scores_box, explained():
+        st.header("3. The score")
+        return setup_scores.draw(chosen, recipe, before)
+    return None
+
+
+def run_analysis(study: StudyRow | None, table_name: str, table: Table, recipe: Recipe, terms: Terms) -> NoReturn:
+    text = "Training…" if recipe.learners else "Scoring…"
+    bar = st.progress(0.0, text)
+    try:
+        analysis = analyse(table, recipe, lambda done: bar.progress(done, text))
+    finally:
+        bar.empty()
+    study = study or studies.new_study(recipe.title)
+    contents = studies.contents(study.id)
+    with st.spinner("Saving…"):
+        listing = contents.analyses.add(analysis, contents.add_table(table_name, table), _possible(analysis, terms))
+    studies.go_to(study.name, "costs", analysis=listing.name)
+
+
+def _possible(analysis: Analysis, terms: Terms) -> Terms:
+    try:
+        advise(analysis.sample(terms.score), terms)
+    except InputError:
+        st.toast("The settings under Advanced do not fit the new set-up, and were switched off.", duration="long")
+        return Terms(terms.costs, terms.words, terms.score, practice=terms.practice)
+    return terms

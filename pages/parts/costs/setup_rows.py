@@ -1,0 +1,128 @@
+"""How a set-up uses the rows: ids, the test, and calibration."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from engine._wording import counted, quoted
+from engine.policies._guesses import label_columns, likely_id, likely_role, likely_split, likely_time
+from engine.policies._recipe import Ids, Recipe, Role, Split
+from engine.tables._labels import label_counts
+from pages.parts.memory import remembered
+from pages.parts.table_step import ChosenTable
+from pages.parts.text import plain
+
+_CALIBRATIONS = {
+    "auto": "Only where needed, by Platt",
+    "platt": "Platt",
+    "isotonic": "Isotonic (needs many rows)",
+    "temperature": "Temperature",
+    "none": "None",
+}
+_ROLES = {Role.TRAIN: "Train", Role.CHOOSE: "Choose the threshold", Role.TEST: "Test", None: "Leave out"}
+
+
+def draw(chosen: ChosenTable, recipe: Recipe, before: Recipe | None) -> Recipe:
+    table, key = chosen.table, chosen.source
+    others = [name for name in table.frame if name != recipe.outcome.column]
+    id_guess, split_guess, labelled = remembered(
+        "row-guesses", chosen.identity, lambda: (likely_id(table), likely_split(table), label_columns(table))
+    )
+    if before:
+        id_guess, split_guess = before.ids.column if before.ids else None, before.split.column
+    old = before or recipe
+    st.header("4. The rows")
+    left, right = st.columns([1, 3], gap="medium")
+    with left:
+        id_column = _optional("An id, if a case has several rows", others, id_guess, f"id-{key}")
+    with right:
+        ids = _ids(chosen, id_column, old.ids) if id_column else None
+    with st.expander("Advanced: test rows and calibration", expanded=bool(split_guess)):
+        left, middle, right = st.columns(3, gap="medium")
+        with left:
+            column = _optional(
+                "Your own split is in", [name for name in labelled if name in others], split_guess, f"split-{key}"
+            )
+        with middle:
+            split = _own_split(chosen, column, old.split) if column else _random_split(key, old.split)
+        methods = list(_CALIBRATIONS)
+        calibration = right.selectbox(
+            "Calibration",
+            methods,
+            methods.index(old.calibration),
+            _CALIBRATIONS.__getitem__,
+            key=f"calibration-{key}",
+            help="It turns a score into a risk that comes true as often as it says. Points, margins and trained models "
+            "need it; probabilities are otherwise taken at their word.",
+        )
+    return replace(recipe, ids=ids, split=split, calibration=calibration)  # type: ignore[arg-type]
+
+
+def _optional(label: str, columns: list[str], default: str | None, key: str, *, none: str = "(none)") -> str | None:
+    index = columns.index(default) + 1 if default in columns else 0
+    return st.selectbox(
+        label, [None, *columns], index, lambda name: none if name is None else name, key=f"{key}-{default}"
+    )
+
+
+def _ids(chosen: ChosenTable, column: str, before: Ids | None) -> Ids:
+    table, key = chosen.table, f"{chosen.source}-{column}"
+    distinct, rows = remembered(
+        "ids", (chosen.identity, column), lambda: (table.frame[column].nunique(), table.frame[column].count())
+    )
+    if distinct == rows:
+        st.caption(f"No {plain(quoted(column))} repeats, so each row is one case.")
+        return Ids(column, one_decision=False)
+    answers = {
+        True: "One for each id: flagged if any score before the event reaches the threshold",
+        False: "One for each row",
+    }
+    one_decision = st.radio(
+        f"{counted(rows, 'row')} share {counted(distinct, 'id')}. What is one decision?",
+        list(answers),
+        int(bool(before and not before.one_decision)),
+        answers.__getitem__,
+        key=f"decision-{key}",
+    )
+    if not one_decision:
+        return Ids(column, one_decision=False)
+    times = [name for name, kind in table.kinds.items() if kind in ("number", "date") and name != column]
+    left, right = st.columns(2)
+    with left:
+        time = _optional(
+            "Time of each score",
+            times,
+            before.time if before else likely_time(times),
+            f"time-{key}",
+            none="(the order of the rows)",
+        )
+    with right:
+        event_time = _optional(
+            "Time of the event", times, before.event_time if before else None, f"onset-{key}", none="(not in the table)"
+        )
+    if not event_time:
+        st.caption(
+            "If the outcome changes within an id, rows after the first with the event are left out. If it never does, "
+            "every score counts, so remove any that were taken after the event."
+        )
+    return Ids(column, True, time, event_time)
+
+
+def _random_split(key: str, before: Split) -> Split:
+    return Split(
+        st.slider("Keep hidden for a test (%)", 0, 50, round(100 * before.test_share), 5, key=f"share-{key}") / 100
+    )
+
+
+def _own_split(chosen: ChosenTable, column: str, before: Split) -> Split:
+    roles, options = {}, list(_ROLES)
+    for label, count in label_counts(chosen.table.frame[column], purpose="a split").items():
+        guess = before.roles.get(label) if before.column == column else likely_role(label)
+        roles[label] = st.selectbox(
+            f"{plain(quoted(label))} ({count:,})",
+            options,
+            options.index(guess),
+            _ROLES.__getitem__,
+            f"role-{chosen.source}-{column}-{label}",
+        )
+    return Split(column=column, roles={label: role for label, role in roles.items() if role is not None})

@@ -1,0 +1,105 @@
+"""Test, save, apply: the last steps for a rule."""
+
+import streamlit as st
+
+from engine._wording import counted, shortened, unused_name
+from engine.policies._advice import judge
+from engine.policies._findings import amount, rule_text, verdict
+from engine.policies._policy import Policy, Record, rule_in_full
+from engine.policies._recipe import Role
+from pages.parts import studies
+from pages.parts.costs import applying
+from pages.parts.costs.counts import side_by_side
+from pages.parts.costs.sliders import cost_names
+from pages.parts.costs.view import View
+from pages.parts.text import explained, plain
+
+
+def draw(view: View) -> None:
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        _test(view)
+    with right:
+        _save(view)
+    if policies := view.analyses.shortlist:
+        st.header("The shortlist")
+        for policy in policies:
+            _policy(view, policy)
+        applying.draw(view, policies)
+
+
+def _test(view: View) -> None:
+    st.header("Does it hold on rows it has not seen?")
+    hidden = view.analysis.role_counts.get(Role.TEST)
+    if not hidden:
+        st.info(
+            "No rows were kept for a test, because they were too few or none was asked for. Check a saved "
+            "policy on newer outcomes instead."
+        )
+        return
+    tested = judge(view.analysis.sample(view.terms.score, Role.TEST), view.terms, view.advice.rule)
+    look, looks = view.analyses.look_at(view.listing.id, tested), len(view.analyses.looks)
+    if look is None:
+        st.markdown(
+            f"{plain(counted(hidden, view.words.case.one, view.words.case.many))} took no part in any "
+            "choice. Settle the "
+            "costs first: tuning while you watch the test turns it into one more set of rows that was chosen on."
+        )
+        st.button(
+            "Show the test result", type="primary", on_click=view.analyses.count_look, args=(view.listing.id, tested)
+        )
+    else:
+        st.markdown(plain(f"On the test rows: {verdict(tested)}"))
+        side_by_side({"Where it was chosen": Record.of(view.advice), "On the test rows": look.record}, view.words)
+    st.caption(f"This study has had {counted(looks, 'look')} at test rows. Each new rule or set of costs is another.")
+
+
+def _save(view: View) -> None:
+    st.header("Save it as a policy")
+    suggestion = unused_name(
+        shortened(rule_text(view.advice), 100), [policy.name for policy in view.analyses.shortlist]
+    )
+    with st.form("save-policy", border=False), explained():
+        name = st.text_input("Name", suggestion, key=view.key("policy-name", suggestion))
+        who = st.text_input("Who chose it?", key="policy-who", persist_state="page")
+        why = st.text_area("Why?", key=view.key("policy-why", suggestion), height=90, max_chars=2000)
+        if st.form_submit_button("Save to the shortlist", type="primary"):
+            view.analyses.save_policy(view.listing.id, view.advice, name=name, who=who, why=why.strip())
+            st.toast("Saved to the shortlist.")
+            st.rerun()
+
+
+def _policy(view: View, policy: Policy) -> None:
+    terms, when = policy.terms, policy.when.astimezone()
+    with st.expander(
+        f"**{plain(policy.name)}** · {plain(policy.who)}, {when.day} {when:%b %Y, %H:%M}",
+        key=f"policy-{policy.id}",
+        on_change="rerun",
+    ) as fold:
+        if not fold.open:
+            return
+        listing = next(each for each in view.analyses.listings if each.id == policy.analysis)
+        scorer = view.analyses.open(policy.analysis).fitted[terms.score or ""].scorer
+        costs = [
+            f"{name.lower()} {terms.cost_columns.get(field) or amount(getattr(terms.costs, field), terms.words)}"
+            for field, name in cost_names(terms.words).items()
+        ]
+        lines = {
+            "Finding": policy.record.finding,
+            "Exactly": rule_in_full(scorer, policy.rule),
+            "Score": f"{scorer.name}, from {listing.table}",
+            "Costs": "; ".join(costs),
+            "Why": policy.why or "(no reason given)",
+        }
+        st.markdown("  \n".join(f"**{name}:** {plain(text)}" for name, text in lines.items()))
+        with st.container(horizontal=True):
+            if st.button("Put it back on the sliders", key=f"load-{policy.id}"):
+                view.analyses.desk(policy.analysis).change(lambda _: terms)
+                studies.go_to(view.study.name, "costs", analysis=listing.name)
+            with st.popover("Remove"):
+                st.button(
+                    "Remove it from the shortlist",
+                    key=f"remove-{policy.id}",
+                    on_click=view.analyses.remove_policy,
+                    args=(policy.id,),
+                )

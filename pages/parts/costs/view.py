@@ -1,0 +1,102 @@
+"""What every tab is about: one analysis, its terms, and the advice that follows from them."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import streamlit as st
+
+from engine.policies._advice import Advice, advise
+from engine.policies._analysis import Analysis
+from engine.policies._findings import PER, amount
+from engine.policies._sample import Sample
+from engine.policies._terms import Terms, Words
+from engine.study._analyses import Analyses, AnalysisListing
+from engine.study._catalogue import StudyRow
+from engine.study._desk import Desk
+from pages.parts import studies
+from pages.parts.memory import remembered
+from pages.parts.text import explained
+
+
+@dataclass(frozen=True)
+class View:
+    study: StudyRow
+    analyses: Analyses
+    listing: AnalysisListing
+    analysis: Analysis
+    desk: Desk
+    terms: Terms
+
+    @property
+    def words(self) -> Words:
+        return self.terms.words
+
+    @property
+    def advice(self) -> Advice:
+        return self._advice(self.terms)
+
+    @property
+    def sample(self) -> Sample:
+        return self.advice.sample
+
+    def _advice(self, terms: Terms) -> Advice:
+        return remembered("advice", (self.listing.id, terms), lambda: advise(self.analysis.sample(terms.score), terms))
+
+    def cost_per_1000(self, cost_per_case: float) -> str:
+        return amount(cost_per_case * PER, self.words)
+
+    def change(self, change: Callable[[Terms], Terms]) -> bool:
+        """Terms that lead to no rule are refused, with the reason."""
+
+        def checked(terms: Terms) -> Terms:
+            self._advice(changed := change(terms))
+            return changed
+
+        with explained():
+            self.desk.change(checked)
+            return True
+        return False
+
+    def set(self, **fields: Any) -> bool:
+        return self.change(lambda terms: replace(terms, **fields))
+
+    def set_threshold(self, threshold: float | None) -> None:
+        self.set(threshold=threshold)
+
+    def tied(self, name: str, value: object, save: Callable[[Any], object]) -> dict[str, Any]:
+        """The key and callback of a widget that shows a stored value.
+
+        When something else changes the value, the widget gets a new key, so the browser cannot send the old one back.
+        """
+        name, renewals = f"{name}-{self.listing.id}", st.session_state.setdefault("renewals", Counter())
+        renewals[name] += st.session_state.get(f"{name}-{renewals[name]}", value) != value
+        key = f"{name}-{renewals[name]}"
+        return {"key": key, "on_change": lambda: save(st.session_state[key])}
+
+    def key(self, name: str, *shown: object) -> str:
+        """For a form's widget, which starts afresh when what it shows is changed."""
+        return f"{name}-{self.listing.id}-{hash(repr(shown))}"
+
+
+def open_view(study: StudyRow) -> View:
+    analyses = studies.contents(study.id).analyses
+    by_name = {listing.name: listing for listing in analyses.listings}
+    wanted = st.session_state.get("analysis") or st.query_params.get("analysis")
+    listing = by_name.get(wanted or "", list(by_name.values())[-1])
+    st.session_state["analysis"] = wanted and listing.name  # or it is forgotten while its menu is not drawn
+    with st.spinner("Opening the analysis…"):
+        analysis = analyses.open(listing.id)
+    desk = analyses.desk(listing.id)
+    return View(study, analyses, listing, analysis, desk, desk.terms)
+
+
+def set_mode(mode: str | None) -> None:
+    st.session_state.update(costs_mode=mode, scroll_to_top=True)
+
+
+def has_both_outcomes(view: View) -> bool:
+    if not view.sample.has_both_outcomes:
+        st.info("This needs cases with the event and cases without it, and only one kind is here.")
+    return view.sample.has_both_outcomes
