@@ -3,7 +3,18 @@
 import argparse
 from importlib import import_module
 
-NAMES = ("accuracy", "robustness", "continuous", "speed", "reading", "browser", "costs")
+NAMES = (
+    "accuracy",
+    "robustness",
+    "continuous",
+    "speed",
+    "reading",
+    "browser",
+    "costs",
+    "decision_curve",
+    "either_or",
+    "sliders",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

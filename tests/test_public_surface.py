@@ -20,7 +20,7 @@ PROMISED = {
     "costs.Costs.true_negative": "0",
     "costs.cost_curve": "(y_true, y_score)",
     "costs.CostCurve.best": "(self, costs, *, capacity=None)",
-    "costs.CostCurve": "(_thresholds, _caught, _false_alarms)",
+    "costs.CostCurve": "(_sweep)",
     "errors.InputError": "ValueError",
     "errors.InputWarning": "UserWarning",
     "errors.StorageError": "RuntimeError",

@@ -1,15 +1,21 @@
 """Features that seem to know the outcome already."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from engine._wording import quoted
-from engine.tables._labels import MOST_LABELS, as_groups
+from engine.tables._labels import MOST_LABELS, as_groups, folded
 
 _SUSPICIOUS_AUC = 0.9
 _SURE = 30  # rows expected on the other side, where none was seen
 _BANDS = 20
 _MOST_ROWS = 100_000
+_KNOWN_LATER = re.compile(
+    r"follow.?up|(time|days) to (death|event)|(survival|death|event|\bd).?time|length of stay|^s?los$|discharge|"
+    r"disposition|cause of death"
+)
 
 
 def leak_signs(frame: pd.DataFrame, events: np.ndarray) -> dict[str, str]:
@@ -29,6 +35,8 @@ def _sign(column: pd.Series, events: np.ndarray) -> str | None:
     sizes, hits = np.bincount(groups.codes), np.bincount(groups.codes, events)
     if (auc := _held_out_auc(groups.codes, events)) >= _SUSPICIOUS_AUC:
         return f"predicts the outcome almost by itself (AUC {auc:.2f})"
+    if _KNOWN_LATER.search(folded(column.name)):
+        return "is named like something that is known only later"
     if is_ordered and column.nunique() > 2:  # the far end of an honest measurement can be free of events
         return None
     for word, seen, share in (("never", hits, events.mean()), ("always", sizes - hits, 1 - events.mean())):

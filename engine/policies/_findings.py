@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from engine._intervals import wilson
 from engine._rounding import percent, rounded, with_interval
-from engine._wording import listed, quoted
+from engine._wording import listed
 from engine.costs._costs import extra_costs, implied_worth, worth_of_a_miss
 from engine.costs._rules import DEFER, FLAG
 from engine.costs._sensitivity import NEARLY
-from engine.models._calibration import Sigmoid
 from engine.policies._advice import EVERYBODY, NOBODY, PRACTICE, Advice
 from engine.policies._recipe import ScoreColumn
 from engine.policies._sample import Sample
@@ -21,7 +20,6 @@ from engine.policies._terms import Noun, Words
 from engine.tables._numbers import CURRENCY_SIGNS
 
 PER = 1000
-_FEW = 30
 
 
 def amount(cost: float, words: Words) -> str:
@@ -60,15 +58,16 @@ def _rises(scorer: Scorer) -> bool:
     return not isinstance(scorer.source, ScoreColumn) or scorer.source.rises
 
 
-def _from_threshold(scorer: Scorer, threshold: float) -> str:
+def _from_threshold(sample: Sample, threshold: float) -> str:
+    scorer = sample.scorer
     shown, exact = threshold_text(scorer, threshold), float(scorer.as_written(np.array(threshold)))
     if scorer.is_risk:
         exact = 100 * (scorer.risk_at(threshold) or 0)
     is_exact = math.isclose(float(shown.rstrip("%").replace(",", "").replace("−", "-")), exact, rel_tol=1e-12)
     shown = shown if is_exact else f"about {shown}"
     if scorer.is_risk:
-        return f"at {shown} risk or more"
-    risk = scorer.risk_at(threshold)
+        return f"at {shown} {'stated ' * sample.is_off_level}risk or more"
+    risk = None if sample.is_off_level else scorer.risk_at(threshold)
     meaning = "" if risk is None else f" ({percent(risk)} risk or more)"
     return f"with {scorer.name} of {shown} or {'more' if _rises(scorer) else 'less'}{meaning}"
 
@@ -85,7 +84,7 @@ def rule_text(advice: Advice) -> str:
     if rule.on_gain:
         least = f"at least {amount(rule.threshold, advice.terms.words)}" if rule.threshold else "more than it costs"
         return f"Flag {cases} where that is expected to save {least}"
-    return f"Flag {cases} {_from_threshold(sample.scorer, rule.threshold)}"
+    return f"Flag {cases} {_from_threshold(sample, rule.threshold)}"
 
 
 def headline(advice: Advice) -> str:
@@ -117,6 +116,7 @@ def _against(advice: Advice, name: str) -> str:
     saving, whole = advice.savings[name], advice.baselines[name].cost.value
     if whole > 0 and min(vars(advice.costs).values()) >= 0:
         saving, per = saving.times(1 / whole), ""
+        saving = replace(saving, high=min(saving.high, 1))
         form: Callable[[float], str] = percent
     else:
         saving, form, per = saving.times(PER), partial(amount, words=advice.terms.words), f" per {PER:,}"
@@ -176,7 +176,7 @@ def meaning_of_threshold(advice: Advice) -> tuple[float, str] | None:
     risk, words = advice.sample.scorer.risk_at(advice.rule.threshold), advice.terms.words
     if advice.rule.on_gain or not advice.sample.has_both_outcomes:
         return None
-    if risk is not None and 0 < risk < 1:
+    if risk is not None and 0 < risk < 1 and not advice.sample.is_off_level:
         ratio = implied_worth(risk)
     elif (ends := advice.holding_range() or advice.holding_range(nearly=True)) and 0 < ends[0] <= ends[1] < math.inf:
         ratio = math.sqrt(ends[0] * ends[1])
@@ -210,60 +210,3 @@ def restrictions(advice: Advice) -> str:
         elif not advice.prices.vary:
             found.append(f"Those with a risk from {percent(reviewed.min())} to {percent(reviewed.max())} are reviewed.")
     return " ".join(found)
-
-
-def cautions(advice: Advice) -> list[str]:
-    """What should make the reader doubt the finding."""
-    found = score_cautions(advice.sample)
-    if advice.broken_limits:
-        found.append(f"This threshold breaks {listed(advice.broken_limits)}.")
-    sample, formula = advice.sample, advice.formula_threshold
-    if not found and formula is not None and sample.risks is not None:
-        by_formula, least = advice.sweep_costs[sample.sweep.cut_at(formula)], advice.sweep_costs.min()
-        floor = advice.tally.of(sample.events).row_costs.mean()
-        is_off = by_formula - floor > 1.15 * (least - floor) > 0
-        if is_off and not advice.prices.vary:
-            found.append(
-                f"The formula's threshold costs {percent((by_formula - least) / (least - floor))} more than the "
-                "cheapest here. Either the risks need calibrating, or there are too few events to place the cut."
-            )
-    return found
-
-
-def score_cautions(sample: Sample) -> list[str]:
-    sweep, name = sample.sweep, quoted(sample.scorer.name)
-    if not sample.has_both_outcomes:
-        return [
-            f"{'Every' if sweep.events else 'No'} case here has the event, so the score cannot be judged. Check "
-            "which label is the event."
-        ]
-    if sweep.last == 1:
-        return [f"{name} is the same for every case, so the only choice is between everybody and nobody."]
-    if sweep.auc.high < 0.5:
-        return [
-            f"{name} looks reversed: cases with the event mostly get the safer scores (AUC {sweep.auc.value:.2f}). "
-            "In the set-up, check which label is the event and which way the score points."
-        ]
-    found = []
-    if (rarer := min(sweep.events, sweep.others)) < _FEW:
-        found.append(
-            f"Only {rarer} of these cases {'have' if rarer == sweep.events else 'lack'} the event, so another "
-            "sample could give quite another threshold."
-        )
-    if isinstance(calibrator := sample.scorer.calibrator, Sigmoid) and calibrator.slope == 0:
-        found.append(f"The risk does not rise with {name}, so calibration gives every case the same risk.")
-    if sample.risks is not None and _is_off_level(float(sample.risks.mean()), sweep.events, sweep.rows):
-        found.append(
-            f"{name} gives an average risk of {percent(float(sample.risks.mean()))}, but "
-            f"{percent(sample.prevalence)} have the event. Calibrate it in the set-up. If its model was trained with "
-            "weights or resampling, the formula's threshold would count the costs twice."
-        )
-    return found
-
-
-def _is_off_level(mean_risk: float, events: int, rows: int) -> bool:
-    """By more than half as much again in the odds, beyond the interval."""
-    rate = wilson(events, rows)
-    return mean_risk * (1 - rate.high) > 1.5 * rate.high * (1 - mean_risk) or (
-        1.5 * mean_risk * (1 - rate.low) < rate.low * (1 - mean_risk)
-    )

@@ -60,7 +60,7 @@ class Look:
 
 def rule_in_full(scorer: Scorer, rule: Rule) -> str:
     text = (
-        f"flag when risk × (cost of a miss) − (1 − risk) × (cost of a false alarm) ≥ {rule.threshold!r}"
+        f"flag when risk × (cost of a miss) − (1 − risk) × (cost of a false alarm) ≥ {rule.threshold:.17g}"
         if rule.on_gain
         else exact_rule(scorer, rule.threshold)
     )

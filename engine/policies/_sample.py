@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from engine._intervals import wilson
 from engine.costs._sweep import Sweep
 from engine.policies._rows import Rows, highest
 from engine.policies._scorers import Scorer
@@ -60,6 +61,15 @@ class Sample:
     @property
     def has_both_outcomes(self) -> bool:
         return 0 < self.sweep.events < len(self)
+
+    @cached_property
+    def is_off_level(self) -> bool:
+        """The average risk misses the prevalence's interval, by more than half as much again in the odds."""
+        if self.risks is None or not self.has_both_outcomes:
+            return False
+        stated, rate = float(self.risks.mean()), wilson(self.sweep.events, len(self))
+        is_too_high = stated * (1 - rate.high) > 1.5 * rate.high * (1 - stated)
+        return is_too_high or 1.5 * stated * (1 - rate.low) < rate.low * (1 - stated)
 
     @cached_property
     def has_related_cases(self) -> bool:

@@ -15,12 +15,20 @@ def chart(figure: go.Figure, *, key: str, alt: str) -> None:
 
 
 def show_table(
-    frame: pd.DataFrame, *, alt: str, height: int | Literal["auto", "content"] = "auto", hide_index: bool = True
+    frame: pd.DataFrame,
+    *,
+    alt: str,
+    height: int | Literal["auto", "content"] = "auto",
+    hide_index: bool = True,
+    counts: bool = False,
 ) -> None:
+    """With `counts`, numbers get thousands marks, which years and ids should not."""
     days = [
         name
         for name in frame.select_dtypes("datetime")
         if (frame[name].dropna().dt.normalize() == frame[name].dropna()).all()
     ]
     formats = {name: st.column_config.DateColumn(format="D MMM YYYY") for name in days}
+    if counts:
+        formats |= {name: st.column_config.NumberColumn(format="localized") for name in frame.select_dtypes("number")}
     st.dataframe(frame, alt=alt, height=height, hide_index=hide_index, placeholder="", column_config=formats)

@@ -43,6 +43,7 @@ def test_from_a_spreadsheet_to_a_ranking_across_a_restart(new_page, storage, fla
         page = new_page(server.url)
         page.get_by_label("Name of a new study").fill("s")
         button(page, "Create").click()
+        button(page, "Go to Preferences").click()
         page.locator("input[type=file]").set_input_files(tmp_path / "flats.xlsx")
         expect(page.get_by_text("30 rows and 5 columns. The header is row 3.")).to_be_visible()
         page.get_by_role("textbox", name="What should people be asked?").fill("Which?")

@@ -175,7 +175,7 @@ def _on_the_table(chosen: ChosenTable, forecasts: Forecasts, matrix: CostMatrix)
             alt="Cost by rule",
         )
     with right:
-        show_table(result.table.rename_axis("Truth"), hide_index=False, alt="Cases by truth and action")
+        show_table(result.table.rename_axis("Truth"), hide_index=False, alt="Cases by truth and action", counts=True)
     frame = chosen.table.frame
     st.caption(
         f"Based on {counted(len(forecasts.truth), 'case')}; {len(frame) - len(forecasts.truth):,} with a "

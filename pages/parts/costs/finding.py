@@ -1,16 +1,20 @@
 """The finding, and the two pictures that show it."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from engine._wording import counted
 from engine.figures._decision import cost_by_threshold, icon_array
-from engine.policies._findings import cautions, headline, restrictions, robustness, verdict
+from engine.policies._cautions import cautions
+from engine.policies._findings import headline, restrictions, robustness, verdict
 from engine.policies._policy import rule_in_full
 from engine.policies._recipe import Role
 from engine.policies._rows import left_out_text
 from pages.parts.charts import chart
+from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import View
-from pages.parts.text import plain
+from pages.parts.text import explained, plain
 
 
 def draw(view: View) -> None:
@@ -20,6 +24,10 @@ def draw(view: View) -> None:
         st.markdown(plain(f"{verdict(advice)} {robustness(advice)} {restrictions(advice)}"))
         for caution in cautions(advice):
             st.warning(plain(caution))
+        if view.sample.is_off_level and not view.sample.scorer.calibrator and st.button("Calibrate it"):
+            recipe, terms = replace(view.analysis.recipe, calibration="platt"), replace(view.terms, threshold=None)
+            with explained():
+                run_analysis(view.study, view.listing.table, view.analysis.table, recipe, terms)
 
 
 def draw_pictures(view: View) -> None:

@@ -49,7 +49,7 @@ def draw(view: View) -> None:
         figure = estimates_chart(names, costs, axis_title=f"Cost per {PER:,}", reference=overall)
         chart(figure, key="cost-by-segment", alt="The cost, by segment")
     summary = _table(view, parts)
-    show_table(summary, alt="Counts, rates and cost by segment")
+    show_table(summary, alt="Counts, rates and cost by segment", counts=True)
     st.markdown(plain(_price_of_own_thresholds(view, parts)))
     table_downloads("segments", {"Segments": lambda: summary})
 

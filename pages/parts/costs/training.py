@@ -20,7 +20,7 @@ def draw(view: View) -> None:
     learner = Learner(learners.get(view.sample.scorer.name, next(iter(learners.values()))).kind)
     st.markdown(
         "The sliders move the threshold of a model that knows nothing of your costs. A model can also be trained "
-        "with them. That seldom helps, and it ties the model to today's costs."
+        "with them. That ties the model to today's costs."
     )
     wanted = view.listing.id, learner, view.terms.costs, view.terms.cost_columns
     if st.button(f"Compare ways to train the {learner.name.lower()} model", type="primary"):

@@ -1,0 +1,64 @@
+"""What should make the reader doubt a finding."""
+
+from engine._rounding import percent
+from engine._wording import listed, quoted
+from engine.models._calibration import Sigmoid
+from engine.models._model import Model
+from engine.policies._advice import Advice
+from engine.policies._sample import Sample
+
+_FEW = 30
+_TOO_GOOD_AUC = 0.96
+
+
+def cautions(advice: Advice) -> list[str]:
+    found = score_cautions(advice.sample)
+    if advice.broken_limits:
+        found.append(f"This threshold breaks {listed(advice.broken_limits)}.")
+    sample, formula = advice.sample, advice.formula_threshold
+    if not found and formula is not None and sample.risks is not None:
+        by_formula, least = advice.sweep_costs[sample.sweep.cut_at(formula)], advice.sweep_costs.min()
+        floor = advice.tally.of(sample.events).row_costs.mean()
+        is_off = by_formula - floor > 1.15 * (least - floor) > 0
+        if is_off and not advice.prices.vary:
+            found.append(
+                f"The formula's threshold costs {percent((by_formula - least) / (least - floor))} more than the "
+                "cheapest here. Either the risks need calibrating, or there are too few events to place the cut."
+            )
+    return found
+
+
+def score_cautions(sample: Sample) -> list[str]:
+    sweep, name = sample.sweep, quoted(sample.scorer.name)
+    if not sample.has_both_outcomes:
+        return [
+            f"{'Every' if sweep.events else 'No'} case here has the event, so the score cannot be judged. Check "
+            "which label is the event."
+        ]
+    if sweep.last == 1:
+        return [f"{name} is the same for every case, so the only choice is between everybody and nobody."]
+    if sweep.auc.high < 0.5:
+        return [
+            f"{name} looks reversed: cases with the event mostly get the safer scores (AUC {sweep.auc.value:.2f}). "
+            "In the set-up, check which label is the event and which way the score points."
+        ]
+    found = []
+    if (rarer := min(sweep.events, sweep.others)) < _FEW:
+        found.append(
+            f"Only {rarer} of these cases {'have' if rarer == sweep.events else 'lack'} the event, so another "
+            "sample could give quite another threshold."
+        )
+    if isinstance(sample.scorer.source, Model) and sweep.auc.low > _TOO_GOOD_AUC:
+        found.append(
+            f"{name} is almost never wrong (AUC {sweep.auc.value:.3f}). That is often a leak: check that every "
+            "feature is known at the time of the decision."
+        )
+    if isinstance(calibrator := sample.scorer.calibrator, Sigmoid) and calibrator.slope == 0:
+        found.append(f"The risk does not rise with {name}, so calibration gives every case the same risk.")
+    if sample.risks is not None and sample.is_off_level:
+        found.append(
+            f"{name} gives an average risk of {percent(float(sample.risks.mean()))}, but "
+            f"{percent(sample.prevalence)} have the event, so it needs calibrating. If its model was trained "
+            "with weights or resampling, the formula's threshold would count the costs twice."
+        )
+    return found
