@@ -34,7 +34,7 @@ _WATCH = """() => { window.redrawn = new Promise(resolve => document.addEventLis
     check();
 }, {once: true, capture: true})) }"""
 _POINTS = """() => [...document.querySelectorAll('.js-plotly-plot')].flatMap(plot => plot._fullData)
-    .reduce((sum, trace) => sum + (trace.z ? trace.z.length * trace.z[0].length : trace.x.length), 0)"""
+    .reduce((sum, trace) => sum + trace.x.length, 0)"""
 
 
 def _store_study() -> None:
@@ -75,7 +75,7 @@ def main() -> None:
                 page.wait_for_timeout(3000)
                 times, memory = [], 0
                 for move in range(_MOVES):
-                    times.append(_drag(page, 20 if move % 4 < 2 else -20))
+                    times.append(_drag(page, 20 if move % 2 else -20))
                     memory = max(memory, process.memory_info().rss)
                 slow, megabytes = np.percentile(times, 95), memory / 2**20
                 rows.append(

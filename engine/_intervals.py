@@ -44,14 +44,14 @@ def wilson(count: float, total: float) -> Estimate:
     return Estimate(share, min(max(centre - half, 0), share), max(min(centre + half, 1), share))
 
 
-def mean_estimate(values: np.ndarray, extremes: tuple[float, float]) -> Estimate:
+def mean_estimate(values: np.ndarray, extremes: tuple[float, float], repeats: np.ndarray | None = None) -> Estimate:
     """A normal interval, after adding one row at each of the `extremes` that a row could take.
 
     Without those two rows, a dear error that happened not to occur would look impossible.
     """
-    count = len(values) + 2
-    total, mean = float(values.sum()), float(values.mean())
-    centre = (total + sum(extremes)) / count
-    squares = float(values.var()) * len(values) + len(values) * (mean - centre) ** 2
-    half = Z * math.sqrt((squares + sum((end - centre) ** 2 for end in extremes)) / count / (count - 1))
+    rows = len(values) if repeats is None else int(repeats.sum())
+    mean = float(np.average(values, weights=repeats))
+    centre = (mean * rows + sum(extremes)) / (rows + 2)
+    squares = rows * np.average((values - centre) ** 2, weights=repeats) + sum((end - centre) ** 2 for end in extremes)
+    half = Z * math.sqrt(squares / (rows + 2) / (rows + 1))
     return Estimate(mean, min(max(centre - half, min(extremes)), mean), max(min(centre + half, max(extremes)), mean))

@@ -41,3 +41,22 @@ def answer_by():
         return elicitation
 
     return answer
+
+
+@pytest.fixture
+def ward():
+    """Synthetic patients, whose `risk` is their true chance of sepsis."""
+    rng, count = np.random.default_rng(0), 1200
+    lactate, age = rng.gamma(2, 1, count).round(2), rng.integers(18, 95, count)
+    unit = rng.choice(["medical", "surgical", "intensive"], count)
+    risk = (1 / (1 + np.exp(5 - lactate - 0.02 * age - (unit == "intensive")))).round(4)
+    columns = {
+        "sepsis": np.where(rng.random(count) < risk, "yes", "no"),
+        "risk": risk,
+        "lactate": np.where(rng.random(count) < 0.1, np.nan, lactate),
+        "age": age,
+        "unit": unit,
+        "sex": rng.choice(["female", "male"], count),
+        "bill": rng.integers(2, 40, count),
+    }
+    return pd.DataFrame(columns)

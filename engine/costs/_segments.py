@@ -36,5 +36,5 @@ def _segment(name: str, tally: Tally, scores: np.ndarray, level: Limits) -> Segm
     sweep = Sweep.of(tally.events, scores)
     own = float(sweep.thresholds[sweep.cheapest(tally.prices.average(tally.events))])
     levelled = sweep.thresholds[level.allowed(sweep)[0]]
-    own_cost, levelled_cost = (float(tally.of(scores >= cut).row_costs.mean()) for cut in (own, levelled))
+    own_cost, levelled_cost = (tally.of(scores >= cut).cost.value for cut in (own, levelled))
     return Segment(name, tally.counts, tally.cost, own, own_cost, levelled_cost)

@@ -90,22 +90,26 @@ class Sweep:
 
     def hull(self, among: np.ndarray | None = None) -> np.ndarray:
         """The cuts on the ROC curve's convex hull: each is the cheapest for some ratio of costs."""
-        cuts = self.candidates(self.last) if among is None else among
-        if len(cuts) < 3:
-            return cuts
-        sizes = np.diff(self.flagged[cuts])
-        return cuts[
-            scipy.optimize.isotonic_regression(
-                np.diff(self.caught[cuts]) / sizes, weights=sizes, increasing=False
-            ).blocks
-        ]
+        if among is None:
+            return self._whole_hull
+        if len(among) < 3:
+            return among
+        sizes = np.diff(self.flagged[among])
+        rates = np.diff(self.caught[among]) / sizes
+        return among[scipy.optimize.isotonic_regression(rates, weights=sizes, increasing=False).blocks]
+
+    @cached_property
+    def _whole_hull(self) -> np.ndarray:
+        return self.hull(self.candidates(self.last))
 
     def thinned(self, *keep: int, most: int = 400) -> np.ndarray:
         """Enough cuts to draw a curve: evenly spread over the events, the other rows and the first few flags."""
         if self.last < 2 * most:
             return np.arange(self.last + 1)
         steps = np.linspace(0, 1, most)
-        spread = [np.searchsorted(counts, steps * counts[-1]) for counts in (self.caught, self.false_alarms)]
+        spread = [
+            np.searchsorted(counts, (steps * counts[-1]).astype(int)) for counts in (self.caught, self.false_alarms)
+        ]
         return np.unique(
             np.concatenate([*spread, np.geomspace(1, self.last, most // 4).astype(int), [*keep, self.last]])
         )

@@ -1,5 +1,6 @@
 """What a set of decisions did, and what it cost."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -106,7 +107,7 @@ class Tally:
     @cached_property
     def table(self) -> np.ndarray:
         """Counts, with a row for no event and one for the event, and a column for each action."""
-        return np.bincount(self._cells, minlength=6).reshape(2, 3)
+        return _counted(self._cells, (2, 3))
 
     @property
     def _acted(self) -> np.ndarray:
@@ -124,12 +125,20 @@ class Tally:
         others, events = self.table.sum(axis=1).tolist()
         return Counts(caught, events - caught, false_alarms, others - false_alarms)
 
+    @property
+    def _cell_costs(self) -> np.ndarray:
+        """With prices that do not vary, estimates need only these and the counts, however many rows there are."""
+        return self.prices.expected(np.array([[0], [1]]), self._acted) + self._review_costs
+
+    @property
+    def _review_costs(self) -> np.ndarray:
+        return np.array([0, 0, self.reviewer.cost if self.reviewer else 0])
+
     @cached_property
     def row_costs(self) -> np.ndarray:
-        reviews = np.tile([0, 0, self.reviewer.cost if self.reviewer else 0], 2)
         if not self.prices.vary:
-            return (self.prices.expected(np.repeat([0, 1], 3), self._acted.ravel()) + reviews)[self._cells]
-        return self.prices.expected(self.events, self._acted.ravel()[self._cells]) + reviews[self._cells]
+            return self._cell_costs.ravel()[self._cells]
+        return self.prices.expected(self.events, self._acted.ravel()[self._cells]) + self._review_costs[self.actions]
 
     @cached_property
     def cost(self) -> Estimate:
@@ -137,21 +146,38 @@ class Tally:
         average = self.prices.average(self.events)
         possible = [average.false_negative, average.true_negative] if self._ever(PASS) else []
         possible += [average.true_positive, average.false_positive] if self._ever(FLAG) else []
-        lowest, highest = self.row_costs.min(), self.row_costs.max()
-        return mean_estimate(self.row_costs, (float(min(lowest, *possible)), float(max(highest, *possible))))
+        if self.prices.vary:
+            return _mean(self.row_costs, None, possible)
+        return _mean(self._cell_costs, self.table, possible)
 
     def saving_over(self, other: "Tally") -> Estimate:
         """Per case. It is paired, so what both sets of decisions get wrong adds no noise."""
         false_alarm, miss = extra_costs(self.prices.average(self.events))
+        pairs = _counted(self._cells * np.int8(3) + other.actions, (2, 3, 3))  # outcome, our action, theirs
         possible = [0.0]
-        possible += [miss, -false_alarm] if (self.actions[other.actions == PASS] != PASS).any() else []
-        possible += [-miss, false_alarm] if (self.actions[other.actions == FLAG] != FLAG).any() else []
-        savings = other.row_costs - self.row_costs
-        return mean_estimate(savings, (float(min(savings.min(), *possible)), float(max(savings.max(), *possible))))
+        possible += [miss, -false_alarm] if pairs[:, [FLAG, DEFER], PASS].any() else []
+        possible += [-miss, false_alarm] if pairs[:, [PASS, DEFER], FLAG].any() else []
+        if self.prices.vary:
+            return _mean(other.row_costs - self.row_costs, None, possible)
+        return _mean(other._cell_costs[:, None, :] - self._cell_costs[:, :, None], pairs, possible)
 
     def cost_at_prevalence(self, prevalence: float) -> float:
-        costs = self.row_costs
-        return float(prevalence * costs[self.events].mean() + (1 - prevalence) * costs[~self.events].mean())
+        if self.prices.vary:
+            means = [self.row_costs[self.events == outcome].mean() for outcome in (False, True)]
+        else:
+            means = np.average(self._cell_costs, axis=1, weights=self.table).tolist()
+        return float(np.dot([1 - prevalence, prevalence], means))
 
     def _ever(self, action: int) -> bool:
         return bool(self.table[:, [action, DEFER]].any())
+
+
+def _counted(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """For so few values in single bytes, this is several times faster than bincount."""
+    return np.array([np.count_nonzero(cells == cell) for cell in range(math.prod(shape))]).reshape(shape)
+
+
+def _mean(values: np.ndarray, repeats: np.ndarray | None, possible: list[float]) -> Estimate:
+    if repeats is not None:
+        values, repeats = values[repeats > 0], repeats[repeats > 0]
+    return mean_estimate(values, (float(min(values.min(), *possible)), float(max(values.max(), *possible))), repeats)

@@ -1,71 +1,18 @@
-"""What a rule does to a crowd, and what each threshold would cost."""
+"""What each threshold would cost."""
 
 import math
 
 import numpy as np
 import plotly.graph_objects as go
 
-from engine._rounding import rounded
-from engine.costs._rules import FLAG, PASS
-from engine.costs._tally import Counts
-from engine.figures._style import BLUE, GREY, GRID, INK, MID_BLUE, ORANGE, PURPLE, line, plane, point
+from engine.figures._style import BLUE, GREY, INK, ORANGE, line, plane, point
 from engine.policies._advice import EVERYBODY, NOBODY, Advice
 from engine.policies._findings import PER
 from engine.policies._scorers import Scorer
 
-_COLUMNS = {100: 10, 1000: 40}
 _MARKS = {"Cheapest": (BLUE, "circle", 17), "By the formula": (INK, "diamond", 12), "In use": (ORANGE, "square", 13)}
 _RARE = 0.05
 _LOG_TICKS = [0.001, 0.01, 0.1, 1, 10, 100]
-
-
-def whole_people(counts: np.ndarray, people: int) -> np.ndarray:
-    """Scaled and rounded so that they still add up, by the largest remainders."""
-    exact = counts * people / counts.sum()
-    whole = np.floor(exact).astype(int)
-    whole[np.argsort(whole - exact, kind="stable")[: people - whole.sum()]] += 1
-    return whole
-
-
-def icon_array(advice: Advice, people: int) -> go.Figure:
-    tally, words = advice.tally, advice.terms.words
-    alone = Counts(*tally.table[::-1, [FLAG, PASS]].ravel().tolist())
-    shown = (
-        Counts(*(count * people / len(tally.events) for count in vars(alone).values()))
-        if tally.deferred
-        else alone.per(people)
-    )
-    kinds = [
-        (shown.caught, "caught", BLUE),
-        (shown.missed, words.miss.many, ORANGE),
-        (shown.false_alarms, words.false_alarm.many, MID_BLUE),
-        *([(tally.deferred * people / len(tally.events), "reviewed", PURPLE)] if tally.deferred else []),
-        (shown.cleared, "rightly left alone", GRID),
-    ]
-    counts, _, colors = zip(*kinds, strict=True)
-    cells = np.repeat(np.arange(len(kinds), dtype=np.int8), whole_people(np.array(counts), people))
-    gap = 1.5 if people > 100 else 4
-    squares = {
-        "type": "heatmap",
-        "z": cells.reshape(-1, _COLUMNS[people])[::-1],
-        "zmin": 0,
-        "zmax": len(kinds) - 1,
-        "colorscale": [[place / (len(kinds) - 1), color] for place, color in enumerate(colors)],
-        "showscale": False,
-        "xgap": gap,
-        "ygap": gap,
-        "hoverinfo": "skip",
-    }
-    legend = [
-        point(math.nan, math.nan, f"{rounded(count)} {name}", color, "square", 14) for count, name, color in kinds
-    ]
-    figure = plane("", "", height=350).add_traces([squares, *legend])
-    hidden = {"visible": False, "constrain": "domain"}
-    return figure.update_layout(
-        xaxis=hidden | {"constraintoward": "left"},
-        yaxis=hidden | {"scaleanchor": "x", "constraintoward": "top"},
-        margin={"l": 0, "r": 0, "b": 0},
-    )
 
 
 def _score_axis(scorer: Scorer, thresholds: np.ndarray) -> tuple[np.ndarray, str]:
@@ -76,25 +23,25 @@ def _score_axis(scorer: Scorer, thresholds: np.ndarray) -> tuple[np.ndarray, str
 
 def cost_by_threshold(advice: Advice) -> go.Figure:
     sample, unit = advice.sample, advice.terms.words.unit
-    sweep, costs = sample.sweep, PER * advice.sweep_costs
-    marks = _marked_thresholds(advice)
-    marked_cuts = [int(sweep.cut_at(threshold)) for threshold in marks.values()]
+    sweep, marks = sample.sweep, _marked_thresholds(advice)
+    marked_cuts = sweep.cut_at(np.array([*marks.values()]))
     cuts = sweep.thinned(*marked_cuts)[1:]
+    costs, marked_costs = PER * advice.costs_at(cuts), PER * advice.costs_at(marked_cuts)
     x, x_title = _score_axis(sample.scorer, sweep.thresholds[cuts])
-    traces = [line(x, costs[cuts], "", showlegend=False, hovertemplate="%{x:.3~g}: %{y:,.4~r}<extra></extra>")]
-    for name, at, cut in zip(
-        marks, _score_axis(sample.scorer, np.array([*marks.values()]))[0], marked_cuts, strict=True
+    traces = [line(x, costs, "", showlegend=False, hovertemplate="%{x:.3~g}: %{y:,.4~r}<extra></extra>")]
+    for name, at, cost in zip(
+        marks, _score_axis(sample.scorer, np.array([*marks.values()]))[0], marked_costs, strict=True
     ):
-        traces.append(point(at, costs[cut], name, *_MARKS[name]))
+        traces.append(point(at, cost, name, *_MARKS[name]))
     own = PER * advice.tally.cost.value
     if not advice.is_one_threshold:
         traces.append(line([x.min(), x.max()], [own, own], "This rule, case by case", ORANGE, "dash"))
 
-    levels = {name: PER * float(tally.row_costs.mean()) for name, tally in advice.baselines.items()}
+    levels = {name: PER * tally.cost.value for name, tally in advice.baselines.items()}
     # When events are rare, flagging everybody is so dear that it would flatten the part that matters.
     bottom = min(costs.min(), own, *levels.values(), 0)
-    top = min(costs.max(), bottom + 2.5 * (min(levels[NOBODY], levels[EVERYBODY]) - bottom))
-    top = max(top, own, *costs[marked_cuts])
+    top = min(max(costs.max(), levels[NOBODY]), bottom + 2.5 * (min(levels[NOBODY], levels[EVERYBODY]) - bottom))
+    top = max(top, own, *marked_costs)
     figure = plane(x_title, f"Cost per {PER:,}" + (f" ({unit})" if unit else ""), height=350).add_traces(traces)
     figure.update_layout(
         shapes=[_level(name, cost) for name, cost in levels.items() if cost <= top + 1e-9 * abs(top)],

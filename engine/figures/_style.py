@@ -71,7 +71,8 @@ def plane(x_title: str, y_title: str, *, height: int = 380) -> go.Figure:
         layout={
             "template": "none",
             "height": height,
-            "margin": {"l": 10, "r": 15, "t": 10, "b": 10},
+            # Room for the usual labels and legend. Whenever a margin has to grow, the chart is drawn again.
+            "margin": {"l": 68, "r": 20, "t": 48, "b": 52},
             "font": {"color": INK, "size": 13},
             "legend": {
                 "orientation": "h",

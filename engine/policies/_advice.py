@@ -61,19 +61,20 @@ class Advice:
     def formula_threshold(self) -> float | None:
         return _formula_threshold(self.sample, self.costs)
 
+    def costs_at(self, cuts: np.ndarray) -> np.ndarray:
+        """Per case, at these cuts of the score, without reviews or limits."""
+        return self._varying_costs[cuts] if self.prices.vary else self.sample.sweep.cost(self.costs, cuts)
+
     @cached_property
-    def sweep_costs(self) -> np.ndarray:
-        """Per case, at every cut of the score, without reviews or limits."""
+    def _varying_costs(self) -> np.ndarray:
         sweep = self.sample.sweep
-        if not self.prices.vary:
-            return sweep.cost(self.costs, np.arange(sweep.last + 1))
         gains = np.bincount(self.sample.cut_of_case, self.prices.gain(self.sample.events), sweep.last + 1)
-        return self.baselines[NOBODY].row_costs.mean() - np.cumsum(gains) / len(self.sample)
+        return self.baselines[NOBODY].cost.value - np.cumsum(gains) / len(self.sample)
 
     @cached_property
     def cheapest_threshold(self) -> float:
         sweep = self.sample.sweep
-        return float(sweep.thresholds[self.sweep_costs.argmin() if self.prices.vary else sweep.cheapest(self.costs)])
+        return float(sweep.thresholds[self._varying_costs.argmin() if self.prices.vary else sweep.cheapest(self.costs)])
 
     @cached_property
     def broken_limits(self) -> list[str]:
@@ -87,7 +88,7 @@ class Advice:
         """Per case: what this rule costs over the one chosen with no limit on flags or reviews."""
         reviewer = self.terms.reviewer and replace(self.terms.reviewer, most_share=1)
         free = advise(self.sample, replace(self.terms, limits=Terms().limits, reviewer=reviewer))
-        return float(self.tally.row_costs.mean() - free.tally.row_costs.mean())
+        return self.tally.cost.value - free.tally.cost.value
 
     @cached_property
     def rivals(self) -> Rivals:

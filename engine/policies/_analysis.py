@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -45,7 +46,7 @@ class Analysis:
             self._samples[name, role] = sample
         return self._samples[name, role]
 
-    @property
+    @cached_property
     def role_counts(self) -> dict[Role, int]:
         """Cases, for the roles that have any."""
         counts = np.bincount(self.roles[self.rows.cases()[0]] if self.rows.one_decision else self.roles)

@@ -1,5 +1,7 @@
 """What should make the reader doubt a finding."""
 
+import numpy as np
+
 from engine._rounding import percent
 from engine._wording import listed, quoted
 from engine.models._calibration import Sigmoid
@@ -17,8 +19,8 @@ def cautions(advice: Advice) -> list[str]:
         found.append(f"This threshold breaks {listed(advice.broken_limits)}.")
     sample, formula = advice.sample, advice.formula_threshold
     if not found and formula is not None and sample.risks is not None:
-        by_formula, least = advice.sweep_costs[sample.sweep.cut_at(formula)], advice.sweep_costs.min()
-        floor = advice.tally.of(sample.events).row_costs.mean()
+        by_formula, least = advice.costs_at(sample.sweep.cut_at(np.array([formula, advice.cheapest_threshold])))
+        floor = advice.tally.of(sample.events).cost.value
         is_off = by_formula - floor > 1.15 * (least - floor) > 0
         if is_off and not advice.prices.vary:
             found.append(

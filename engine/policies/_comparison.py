@@ -62,10 +62,10 @@ def compare_training(
         Contender(
             name,
             learners.get(name),
-            float(tally.row_costs.mean()),
-            [float(fold[0].row_costs.mean()) for fold in tallies[name]],
+            tally.cost.value,
+            [fold[0].cost.value for fold in tallies[name]],
             tally.saving_over(pooled[PLAIN][0]),
-            [float(other.row_costs.mean()) for other in nearby],
+            [other.cost.value for other in nearby],
         )
         for name, (tally, *nearby) in pooled.items()
     ]

@@ -202,8 +202,8 @@ def restrictions(advice: Advice) -> str:
         )
     elif (capacity := terms.limits.capacity) and not advice.is_by_hand and advice.cost_of_limits > 0:
         room, used = capacity.among(len(sample)), int(rule.flags(sample.scores, sample.risks, advice.prices).sum())
-        if used < room and not rule.on_gain and sample.sweep.within(room) == sample.sweep.cut_at(rule.threshold):
-            found.append(f"It uses {used:,} of {room:,} places: the next cases are tied, and do not all fit.")
+        if not rule.on_gain and sample.sweep.flagged[sample.sweep.within(room)] < room:
+            found.append(f"It uses {used:,} of {room:,} places. A tie that does not fit is left out whole.")
     if rule.reviewer and sample.risks is not None:
         if not len(reviewed := sample.risks[advice.tally.actions == DEFER]):
             found.append("No review is worth its cost.")

@@ -5,7 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from engine._wording import counted
-from engine.figures._decision import cost_by_threshold, icon_array
+from engine.figures._crowd import icon_array
+from engine.figures._decision import cost_by_threshold
 from engine.policies._cautions import cautions
 from engine.policies._findings import headline, restrictions, robustness, verdict
 from engine.policies._policy import rule_in_full
@@ -47,7 +48,7 @@ def draw_pictures(view: View) -> None:
                 label_visibility="collapsed",
             )
             st.markdown(f"**{plain(view.words.case.many)}**")
-        chart(icon_array(advice, people), key="icon-array", alt=headline(advice))
+        st.html(icon_array(advice, people))
     with right:
         st.container(height=40, border=False, vertical_alignment="center").markdown(
             "**What each threshold would cost**"

@@ -70,7 +70,7 @@ def _gap(parts: list[Segment]) -> str:
 
 
 def _table(view: View, parts: list[Segment]) -> pd.DataFrame:
-    total = float(view.advice.tally.row_costs.sum())
+    total = view.advice.tally.cost.value * len(view.sample)
     has_shares = total > 0 and all(part.cost.value >= 0 for part in parts)
     return pd.DataFrame(
         {

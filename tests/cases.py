@@ -1,0 +1,35 @@
+"""Short ways to set up an analysis, for the tests of policies, storage and pages."""
+
+from engine.costs import Costs
+from engine.policies._analysis import analyse
+from engine.policies._recipe import Outcome, Recipe, ScoreColumn
+from engine.policies._terms import Terms
+from engine.study import create_study
+from engine.tables._reading import Table
+
+SEPSIS = Outcome("sepsis", ("yes",), ("no",))
+FEATURES = ("lactate", "age", "unit")
+
+
+def as_table(frame):
+    kinds = {name: {"O": "category", "M": "date"}.get(frame[name].dtype.kind, "number") for name in frame}
+    return Table(frame, kinds, {})
+
+
+def analysed(frame, *columns, outcome=SEPSIS, **recipe):
+    if recipe.get("learners"):
+        recipe.setdefault("features", FEATURES)
+    elif not columns:
+        columns = (ScoreColumn("risk"),)
+    return analyse(as_table(frame), Recipe(outcome, columns, **recipe))
+
+
+def terms(miss=5, **more):
+    return Terms(Costs(false_positive=1, false_negative=miss), **more)
+
+
+def stored(analysis, study="s"):
+    """A new study's analyses, and the id of this one."""
+    contents = create_study(study)._contents
+    listing = contents.analyses.add(analysis, contents.add_table("ward.csv", analysis.table), terms())
+    return contents.analyses, listing.id

@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+import app  # noqa: F401  (loaded outside a run, as under a server)
+from pages.parts import presses
+
+
+class User:
+    def __init__(self, app_test):
+        self.app = app_test
+
+    def run(self):
+        self.app.run()
+        assert not self.app.exception
+        return self
+
+    def find(self, kind, label):
+        return next(widget for widget in getattr(self.app, kind) if widget.label.startswith(label))
+
+    def set(self, kind, label, value):
+        self.find(kind, label).set_value(value)
+        return self.run()
+
+    def press(self, label):
+        self.find("button", label).click()
+        return self.run()
+
+    def open_tab(self, name, key="view"):
+        self.app.session_state[key] = name
+        return self.run()
+
+    def paste(self, text):
+        return self.set("radio", "Where is the table?", "Paste or type").set("text_area", "Paste cells", text)
+
+    def reads(self, kind):
+        return " ".join(element.value for element in getattr(self.app, kind)).replace("\\", "").replace("\u2060", "")
+
+
+@pytest.fixture
+def visit(request, monkeypatch, tmp_path):
+    st.cache_resource.clear()
+    monkeypatch.setattr(presses, "_TOO_SOON_SECONDS", 0)
+    # AppTest cannot run an st.App, so a script beside a copy of the pages calls its main().
+    script = tmp_path / "entry.py"
+    script.write_text("from app import main\nmain()")
+    shutil.copytree(
+        request.config.rootpath / "pages", tmp_path / "pages", ignore=shutil.ignore_patterns("parts", "__*")
+    )
+
+    def open_page(page=None, study=None):
+        user = User(AppTest.from_file(script, default_timeout=60))
+        if study:
+            user.app.query_params["study"] = study
+        user.run()
+        if page:
+            user.app.switch_page(f"pages/{page}.py")
+        return user.run()
+
+    return open_page

@@ -1,0 +1,144 @@
+"""The Costs page without a browser."""
+
+import pytest
+
+from engine.costs._limits import Capacity, Limits
+from engine.costs._prices import Reviewer
+from engine.demos._costs import COST_DEMOS
+from engine.policies._recipe import Ids, Role, ScoreColumn
+from engine.policies._terms import Practice
+from engine.study import load_study
+from tests.cases import analysed, stored, terms
+
+TABS = [
+    "Whom to flag?",
+    "What happens?",
+    "Is it worth using?",
+    "What if the costs are wrong?",
+    "And elsewhere?",
+    "Who bears the cost?",
+    "How good is the score?",
+    "Test, save, apply",
+]
+
+
+@pytest.fixture
+def desk(ward):
+    analyses, analysis_id = stored(analysed(ward))
+    return analyses.desk(analysis_id)
+
+
+@pytest.mark.parametrize("key", COST_DEMOS)
+def test_each_demo_opens_on_a_finding_with_no_warning(visit, key):
+    visit().press(f"Start the {COST_DEMOS[key].title.lower()} demo")
+    user = visit("costs", f"Demo: {COST_DEMOS[key].title.lower()}")
+    assert user.reads("subheader").startswith("Flag ")
+    assert not user.app.warning
+
+
+@pytest.mark.parametrize(
+    ("change", "chosen"),
+    [
+        ({"sepsis": "no"}, terms()),
+        ({"risk": 0.5}, terms(0)),
+        ({"risk": lambda ward: ward["risk"].round()}, terms(limits=Limits(Capacity(0)))),
+        ({}, terms(reviewer=Reviewer(0.2, 0.9, 0.9), cost_columns={"false_negative": "bill"})),
+    ],
+    ids=["one class", "constant", "only 0 and 1", "reviews and costs by case"],
+)
+def test_every_tab_draws_at_the_edges(visit, ward, change, chosen):
+    analyses, analysis_id = stored(analysed(ward.assign(**change), ScoreColumn("risk"), ScoreColumn("age", "points")))
+    analyses.desk(analysis_id).change(lambda _: chosen)
+    user = visit("costs", "s")
+    for tab in TABS:
+        assert not user.open_tab(tab, "tab").app.error
+        assert "nan" not in user.reads("markdown").split()
+
+
+def test_labels_1_and_2_must_be_explained_and_a_reversed_score_is_pointed_out(visit, ward):
+    frame = ward.assign(sepsis=1 + (ward["sepsis"] == "yes"), survival=1 - ward["risk"])[["sepsis", "survival"]]
+    user = visit("costs").paste(frame.to_csv(index=False))
+    assert "Say which label is the event" in user.reads("info")
+    assert "looks reversed" in user.set("multiselect", "The event is", ["2"]).reads("warning")
+    assert not user.set("radio", "A higher", False).app.warning
+    user.press("Find the threshold")
+    assert "survival of" in visit("costs", "sepsis, from survival").reads("subheader")
+
+
+def test_hourly_scores_and_an_own_split_are_recognised(visit, ward):
+    frame = ward.assign(stay=ward.index // 3, hour=ward.index % 3, part=["train"] * 900 + ["test"] * 300)
+    user = visit("costs").paste(frame.to_csv(index=False)).set("multiselect", "Or models", ["Logistic regression"])
+    user.press("Train and find")
+    (listing,) = load_study("sepsis, from risk and Logistic regression")._contents.analyses.listings
+    assert listing.recipe.ids == Ids("stay", time="hour")
+    assert listing.recipe.split.roles == {"train": Role.TRAIN, "test": Role.TEST}
+    assert "Based on 300 cases" in visit("costs", listing.name).reads("caption")
+
+
+def test_typed_costs_and_the_threshold_in_reverse(visit, desk):
+    user = visit("costs", "s").set("number_input", "One miss costs", 13.0)
+    assert desk.terms.costs.false_negative == user.find("select_slider", "One miss").value == 13
+    assert "worth 9 false alarms" in user.set("number_input", "Threshold", 10.0).reads("markdown")
+    user.press("Use that ratio")
+    assert desk.terms == terms(9)
+    user.set("number_input", "One event caught", 20.0)
+    assert "swapped" in user.set("number_input", "One case rightly", 2.0).reads("error")
+    assert desk.terms.costs.true_negative == 0
+
+
+def test_either_or_answers_set_the_sliders(visit, desk):
+    user = visit("costs", "s").press("Cannot say?")
+    prevalence = load_study("s")._contents.analyses.open(desk._prefix.split("/")[1]).sample().prevalence
+    for _ in range(10):
+        dilemma = desk.either_or().ask(prevalence)
+        first, second = (30 * each.missed + each.false_alarms for each in (dilemma.first, dilemma.second))
+        user.press("First" if first < second else "Second")
+    user.press("Set the sliders")
+    assert desk.terms.costs.false_negative == pytest.approx(30, rel=0.3)
+
+
+def test_words_and_advanced_settings_are_stored(visit, desk):
+    user = visit("costs", "s").press("Your words")
+    user.find("text_input", "One row is").set_value("baby")
+    assert "Flag babies" in user.press("Save").reads("subheader")
+    user.open_tab(True, "advanced").find("number_input", "Room for").set_value(5.0)
+    user.app.session_state["advanced"] = True
+    user.press("Apply the limits")
+    assert desk.terms.limits == Limits(Capacity(5))
+
+
+def test_a_finding_is_set_against_current_practice(visit, desk):
+    desk.change(lambda _: terms(practice=Practice("lactate", threshold=4)))
+    assert "than current practice" in visit("costs", "s").reads("subheader")
+
+
+def test_one_click_calibrates_a_score_that_is_off(visit, ward):
+    stored(analysed(ward.assign(risk=ward["risk"] ** 0.3)))
+    visit("costs", "s").press("Calibrate it")
+    user = visit("costs", "s")
+    assert user.reads("subheader").startswith("Flag ")
+    assert not user.app.warning
+
+
+def test_test_save_and_apply(visit, desk, ward):
+    def on_tab(user):
+        user.app.session_state["tab"] = TABS[-1]
+        return user
+
+    user = on_tab(visit("costs", "s")).run()
+    assert "On the test rows" not in user.reads("markdown")
+    assert "1 look" in on_tab(user).press("Show the test result").reads("caption")
+    assert "needs a name" in on_tab(user).press("Save to the shortlist").reads("error")
+    user.find("text_input", "Who chose").set_value("Ward lead")
+    on_tab(user).press("Save to the shortlist")
+    on_tab(user).set("radio", "Where is the table?", "Paste or type")
+    on_tab(user).set("text_area", "Paste cells", "Risk;Sepsis\n0,9;Yes\n0,01;No\n0,8;No")
+    assert "3 cases: flag 2 and pass 1" in user.reads("subheader")
+    assert "Does it still hold?" in user.reads("header")
+
+
+def test_a_cost_matrix_on_a_table(visit):
+    user = visit("costs").press("I have more than two")
+    assert "Cheapest: admit" in user.reads("subheader")
+    user.paste("Truth,mild,serious,critical\nmild,0.98,0.02,0\ncritical,0.1,0.3,0.6\nserious,0.7,0.2,0.1")
+    assert "costs 0 (0 to" in user.set("selectbox", "The true class", "Truth").reads("subheader")

@@ -1,0 +1,170 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.costs import Costs
+from engine.costs._limits import Capacity, Limits
+from engine.costs._prices import Reviewer
+from engine.errors import InputError
+from engine.figures._crowd import crowd
+from engine.figures._decision import cost_by_threshold
+from engine.policies._advice import advise
+from engine.policies._applying import apply_policy, check_policy, still_holds
+from engine.policies._cautions import cautions
+from engine.policies._findings import headline, meaning_of_threshold, restrictions, robustness, verdict
+from engine.policies._policy import decisions_behind, rule_in_full
+from engine.policies._recipe import Ids, Learner, ScoreColumn, Split
+from engine.policies._slider_stops import as_typed, from_typed, threshold_stops
+from engine.policies._terms import Noun, Practice, Terms, Words
+from tests.cases import SEPSIS, analysed, stored, terms
+
+SIX = pd.DataFrame(
+    {
+        "risk": [0.9, 0.7, 0.4, 0.4, 0.2, 0.1],
+        "sepsis": ["yes", "no", "yes", "no", "no", "no"],
+        "today": [1, 1, 0, 0, 0, None],
+    }
+)
+EVERY_KIND_OF_TERMS = {
+    "cheapest": terms(),
+    "formula": terms(by_formula=True),
+    "by hand": terms(threshold=0.5),
+    "capacity": terms(limits=Limits(Capacity(10))),
+    "no room": terms(limits=Limits(Capacity(0))),
+    "minimum": terms(limits=Limits(sensitivity=0.95)),
+    "reviewer": terms(reviewer=Reviewer(0.2, 0.9, 0.9, 0.3)),
+    "by case": terms(cost_columns={"false_negative": "bill"}, limits=Limits(Capacity(30))),
+    "free misses": terms(0),
+    "free alarms": Terms(Costs(false_positive=0, false_negative=1)),
+    "benefits": Terms(Costs(false_positive=1, false_negative=0, true_positive=-6)),
+}
+
+
+def saved(analysis, chosen):
+    analyses, analysis_id = stored(analysis)
+    analyses.save_policy(analysis_id, advise(analysis.sample(), chosen), name="p", who="Analyst", why="")
+    return analyses.open(analysis_id), analyses.shortlist[0]
+
+
+def test_the_finding_in_the_users_words():
+    words = Words(Noun.of("patient"), Noun.of("missed sepsis"), Noun.of("needless work-up"))
+    advice = advise(analysed(SIX).sample(), terms(4, words=words, practice=Practice("today", ("1",))))
+    assert headline(advice) == (
+        "Flag patients at 40% risk or more: 167 fewer cases of missed sepsis and 167 more needless work-ups per 1,000 "
+        "than current practice."
+    )
+    assert verdict(advice).startswith("It is not clearly cheaper than current practice")
+    assert robustness(advice).startswith("It is the cheapest if one missed sepsis is worth at least 2 needless")
+    assert meaning_of_threshold(advice) == pytest.approx(
+        (1.5, "This says one missed sepsis is worth 1.5 needless work-ups.")
+    )
+    assert "Only 2 of these cases have the event" in cautions(advice)[0]
+
+
+def test_a_tie_that_does_not_fit_is_reported():
+    advice = advise(analysed(SIX).sample(), terms(4, limits=Limits(Capacity(3, 6))))
+    assert restrictions(advice) == (
+        "The limits add 333 per 1,000. It uses 1 of 3 places. A tie that does not fit is left out whole."
+    )
+
+
+def test_a_falling_score_is_cut_in_its_own_units():
+    sample = analysed(SIX.assign(alive=[0.1, 0.3, 0.6, 0.6, 0.8, 0.9]), ScoreColumn("alive", rises=False)).sample()
+    advice = advise(sample, terms(4))
+    assert headline(advice).startswith("Flag cases with alive of 0.6 or less (40% risk or more)")
+    assert rule_in_full(sample.scorer, advice.rule) == "flag when alive ≤ 0.6"
+    assert from_typed(sample.scorer, as_typed(sample.scorer, advice.rule.threshold)) == advice.rule.threshold
+
+
+@pytest.mark.parametrize(
+    ("change", "finding", "caution"),
+    [
+        ({"sepsis": "no"}, "Flag nobody", "No case here has the event"),
+        ({"sepsis": "yes"}, "Flag everybody", "Every case here has the event"),
+        ({"risk": 0.25}, "Flag everybody", "the same for every case"),
+        ({"risk": lambda ward: 1 - ward["risk"]}, "Flag", "looks reversed"),
+        ({"risk": lambda ward: ward["risk"] ** 0.3}, "stated risk", "needs calibrating"),
+    ],
+)
+def test_a_doubtful_score_gives_a_result_and_says_why(ward, change, finding, caution):
+    advice = advise(analysed(ward.assign(**change)).sample(), terms())
+    assert finding in headline(advice)
+    assert caution in " ".join(cautions(advice))
+
+
+def test_a_good_score_needs_no_caution_and_a_perfect_model_does(ward):
+    assert cautions(advise(analysed(ward).sample(), terms())) == []
+    leaky = analysed(ward.assign(age=ward["sepsis"] == "yes"), learners=(Learner("logistic"),))
+    assert "often a leak" in " ".join(cautions(advise(leaky.sample(), terms())))
+
+
+@pytest.mark.parametrize("name", EVERY_KIND_OF_TERMS)
+def test_counts_pictures_download_and_saved_policy_agree_on_who_is_flagged(ward, name):
+    frame = ward[:1000]
+    analysis = analysed(frame, split=Split(0))
+    advice = advise(analysis.sample(), EVERY_KIND_OF_TERMS[name])
+    passed, flagged, reviewed = advice.tally.table.sum(axis=0)
+    decisions = decisions_behind(advice, None)["Decision"]
+    assert [(decisions == each).sum() for each in ("pass", "flag", "review")] == [passed, flagged, reviewed]
+    assert sum(count for count, name, _ in crowd(advice, 1000) if name in ("caught", "false alarms")) == flagged
+    assert apply_policy(*saved(analysis, advice.terms), frame).decisions["Decision"].tolist() == decisions.tolist()
+    if advice.is_one_threshold and flagged:
+        marks = [trace.y[0] for trace in cost_by_threshold(advice).data[1:]]
+        assert pytest.approx(advice.tally.row_costs.sum()) in marks
+    sentences = " ".join(say(advice) for say in (headline, verdict, robustness, restrictions))
+    assert "nan" not in sentences
+    assert "not known" not in sentences
+
+
+@pytest.mark.parametrize("name", ["cheapest", "capacity", "by case", "reviewer"])
+def test_regret_is_nothing_at_the_assumed_costs_and_grows_away_from_them(ward, name):
+    excess = advise(analysed(ward).sample(), EVERY_KIND_OF_TERMS[name]).regret(np.array([0.02, 1]))[0]
+    assert excess[1] == pytest.approx(0, abs=1e-12)
+    assert excess[0] > 0.1
+
+
+def test_plots_and_sliders_stay_small_on_many_rows():
+    rng = np.random.default_rng(0)
+    risk = rng.random(100_000)
+    sample = analysed(
+        pd.DataFrame({"risk": risk, "sepsis": np.where(rng.random(len(risk)) < risk, "yes", "no")})
+    ).sample()
+    advice = advise(sample, terms())
+    assert sum(len(trace.x) for trace in cost_by_threshold(advice).data) < 1000
+    stops = threshold_stops(sample, advice.rule.threshold)
+    assert len(stops) < 130
+    assert advice.rule.threshold in stops.values()
+
+
+def test_swapped_or_blank_costs_by_case(ward):
+    ward.loc[:99, "bill"] = np.nan
+    sample = analysed(ward.assign(refund=-1), split=Split(0)).sample()
+    assert advise(sample, terms(cost_columns={"false_negative": "bill"})).sample.rows.left_out == {
+        "without a cost": 100
+    }
+    with pytest.raises(InputError, match="probably swapped"):
+        advise(sample, terms(cost_columns={"false_negative": "refund", "false_positive": "refund"}))
+
+
+def test_a_policy_decides_a_retyped_table_and_keeps_the_rows_it_cannot_score(ward):
+    analysis, policy = saved(analysed(ward), terms(by_formula=True))
+    result = apply_policy(analysis, policy, pd.DataFrame({"RISK ": [1 / 6, None, 0.1], "Decision": "theirs"}))
+    assert result.decisions["Decision (2)"].tolist() == ["flag", "not decided", "pass"]
+    assert result.cautions == ["Not used: 1 row without “risk”."]
+    with pytest.raises(InputError, match="lacks “risk”"):
+        apply_policy(analysis, policy, ward[["age"]])
+
+
+def test_a_policy_on_hourly_scores_decides_each_case_once(ward):
+    analysis, policy = saved(analysed(ward.assign(stay=ward.index // 2), ids=Ids("stay")), terms(threshold=0.5))
+    result = apply_policy(analysis, policy, pd.DataFrame({"stay": [7, 8, 7], "risk": [0.1, 0.2, 0.6]}))
+    assert result.decisions[["stay", "Decision"]].to_numpy().tolist() == [[7, "flag"], [8, "pass"]]
+
+
+def test_newer_outcomes_show_whether_a_policy_still_holds(ward):
+    analysis, policy = saved(analysed(ward[:600]), terms())
+    same = still_holds(policy, check_policy(analysis, policy, ward[600:], SEPSIS))
+    assert "not clearly changed" in same[0]
+    drifted = still_holds(policy, check_policy(analysis, policy, ward[600:].assign(risk=ward["risk"] / 5), SEPSIS))
+    assert "now costs more" in drifted[0]
+    assert "The share of events caught has gone" in " ".join(drifted)
