@@ -29,7 +29,8 @@ print(json.dumps([seconds, *(curves[curves.model == name].net_benefit.tolist() f
 
 
 def _compared(name: str, events: np.ndarray, risks: np.ndarray, python: str) -> dict[str, str]:
-    thresholds = np.arange(100) / 100
+    # Not 0: there dcurves leaves a risk of exactly 0 unflagged, and we flag it as at any other threshold.
+    thresholds = np.arange(1, 100) / 100
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "rows.npz"), events=events, risks=risks, thresholds=thresholds)
         peer, *theirs = json.loads(subprocess.check_output([python, "-c", _PEER, str(path)]))

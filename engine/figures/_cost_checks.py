@@ -78,10 +78,10 @@ def cost_curve_chart(sweep: Sweep, counts: Counts, share: float) -> go.Figure:
     figure = plane("The events' share of all that is at stake", "Cost, as a share of all that is at stake", height=340)
     figure.add_traces(
         [
-            line(*cost_envelope(sweep), "Best threshold"),
+            line(*cost_envelope(sweep), "Best cut"),
             line([0, 1], [alarms, misses], "This rule", ORANGE, "dash"),
-            line([0, 0.5, 1], [0, 0.5, 0], "Nobody or everybody", GREY, "dot"),
-            point(share, misses * share + alarms * (1 - share), "Your costs"),
+            line([0, 0.5, 1], [0, 0.5, 0], "No score", GREY, "dot"),
+            point(share, misses * share + alarms * (1 - share), "Your costs") | {"showlegend": False},
         ]
     )
     return figure.update_xaxes(range=[0, 1], tickformat=".0%").update_yaxes(range=[0, 0.55], tickformat=".0%")

@@ -8,7 +8,7 @@ import numpy as np
 from engine._rounding import rounded
 from engine.costs._rules import FLAG, PASS
 from engine.costs._tally import Counts
-from engine.figures._style import BLUE, GRID, MID_BLUE, ORANGE, PURPLE
+from engine.figures._style import BLUE, MID_BLUE, ORANGE, PALE_GREY, PURPLE
 from engine.policies._advice import Advice
 
 _COLUMNS = {100: 10, 1000: 40}
@@ -32,7 +32,7 @@ def crowd(advice: Advice, people: int) -> list[tuple[float, str, str]]:
         (shown.missed, words.miss.many, ORANGE),
         (shown.false_alarms, words.false_alarm.many, MID_BLUE),
         *([(tally.deferred * scale, "reviewed", PURPLE)] if tally.deferred else []),
-        (shown.cleared, "rightly left alone", GRID),
+        (shown.cleared, "rightly left alone", PALE_GREY),
     ]
 
 

@@ -6,10 +6,23 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from engine.costs import Costs
+from engine.costs._limits import Capacity, Limits
+from engine.costs._prices import Reviewer
+from engine.policies._applying import apply_policy
+from engine.policies._recipe import Ids, Role
+from engine.policies._terms import Noun, Practice, Terms, Words
 from engine.study import load_study
 from engine.study._schema import REVISION
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.db"))
+FLAGGED = {
+    "By case": {"flag": 58, "pass": 42},
+    "Nobody": {"pass": 100},
+    "Trees": {"pass": 154, "flag": 146},
+    "Reviews": {"review": 139, "flag": 98, "pass": 63},
+    "Gains": {"flag": 248, "pass": 52},
+}
 
 
 def test_the_current_format_has_its_database():
@@ -45,3 +58,34 @@ def test_a_stored_study_opens_whole_and_can_be_continued(path, tmp_path):
     doses = study.elicitation("Which dose?")
     assert doses.options.to_numpy().tolist() == [[45, 4], [75, 6], [45, 2], [0, 9]]
     assert doses.answers.to_numpy().tolist() == [[1, 2, "first"], [3, 4, "second"]]
+
+
+@pytest.mark.parametrize("path", FORMATS, ids=lambda path: path.stem)
+def test_a_stored_analysis_opens_whole_and_its_policies_flag_the_same_people(path, tmp_path):
+    shutil.copy(path, tmp_path / "studies.db")
+    contents = load_study("Synthetic ward")._contents
+    analyses = contents.analyses
+    by_case, trained = analyses.listings
+    assert (by_case.recipe.ids, by_case.recipe.split.roles["b"]) == (Ids("stay", True, "hour", "onset"), Role.TEST)
+    assert trained.recipe.learners[-1].cost_aware.cost_columns == {"false_negative": "bill"}
+    desk = analyses.desk(trained.id)
+    assert desk.terms == Terms(
+        Costs(false_positive=1, false_negative=4, true_positive=0.5, true_negative=-0.25),
+        Words(Noun("baby", "babies"), unit="€"),
+        "Small network",
+        True,
+        0.25,
+        Limits(Capacity(40, 100, True, True), 0.1, 0.2),
+        Reviewer(0.2, 0.9, 0.8, 0.5),
+        {"false_negative": "bill"},
+        Practice("lactate", threshold=4, rises=False),
+    )
+    assert [choice.took_first for choice in desk.either_or().choices] == [True]
+    assert ([look.record.counts.rows for look in analyses.looks], analyses.matrix.costs) == ([75], ((0, 1), (5, 0)))
+
+    flagged = {}
+    for policy in analyses.shortlist:
+        analysis = analyses.open(policy.analysis)
+        flagged[policy.name] = apply_policy(analysis, policy, analysis.table.frame).counts
+        assert (policy.who, policy.why) == ("Ward lead", "To keep the format")
+    assert flagged == FLAGGED

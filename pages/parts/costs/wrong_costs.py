@@ -31,7 +31,7 @@ def draw(view: View) -> None:
         title = f"{words.false_alarm.many.capitalize()} that one {words.miss.one} is really worth"
         chart(regret_chart(worth * factors, excess, worth, x_title=title), key="regret", alt="Extra cost by ratio")
     with right:
-        st.markdown("**The cost curve**", help="Costs and prevalence together set the place on the horizontal axis.")
+        st.markdown("**The cost curve**", help="The dot marks your costs at this prevalence.")
         share = share_at_stake(advice.costs, view.sample.prevalence)
         chart(cost_curve_chart(view.sample.sweep, advice.tally.counts, share), key="cost-curve", alt="The cost curve")
     rows = np.searchsorted(factors, _TABULATED)
