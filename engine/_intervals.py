@@ -30,6 +30,20 @@ class Estimate:
         above = math.hypot(self.high - self.value, other.value - other.low)
         return Estimate(gap, gap - below, gap + above)
 
+    def over(self, other: "Estimate") -> "Estimate":
+        """The ratio of independent shares: the same recipe, on the logarithms."""
+        if not (self.is_known and other.value > 0):
+            return UNKNOWN
+        if self.value == 0:
+            return Estimate(0, 0, self.high / other.low)
+        logs = (Estimate(*map(math.log, vars(each).values())) for each in (self, other))
+        return Estimate(*map(math.exp, vars(next(logs).minus(next(logs))).values()))
+
+    @property
+    def clearance(self) -> float:
+        """How far the interval stays from 0. It is negative if it holds 0, and NaN if not known."""
+        return max(self.low, -self.high)
+
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 

@@ -11,6 +11,11 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 
+def capitalised(text: str) -> str:
+    """Unlike str.capitalize, it leaves "ICU" alone."""
+    return text[:1].upper() + text[1:]
+
+
 def quoted(value: object) -> str:
     return f"“{shortened(' '.join(str(value).split()), 60)}”"
 

@@ -10,15 +10,9 @@ from engine.errors import InputError
 
 def outcomes_and_scores(y_true: ArrayLike, y_score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Booleans and floats, matched by position."""
-    outcomes, scores = _column("y_true", y_true), _column("y_score", y_score)
+    outcomes, scores = yes_or_no("y_true", y_true, meaning="the event"), _column("y_score", y_score)
     if len(outcomes) != len(scores):
         raise InputError(f"y_true has {len(outcomes):,} rows and y_score {len(scores):,}. Give one score per outcome.")
-    if not outcomes.isin([0, 1]).all() and outcomes.dtype.kind != "b":
-        labels = outcomes.unique()[:6].tolist()
-        raise InputError(
-            f"y_true must be 1 or True for the event and 0 or False otherwise, but it holds {named(labels, most=5)}. "
-            f"Say which label is the event, as in y_true == {labels[0]!r}."
-        )
     numbers = pd.to_numeric(scores, errors="coerce") if scores.dtype.kind not in "mM" else scores.map(lambda _: np.nan)
     values = numbers.to_numpy(float, na_value=np.nan)
     if len(bad := np.flatnonzero(~np.isfinite(values))):
@@ -26,7 +20,19 @@ def outcomes_and_scores(y_true: ArrayLike, y_score: ArrayLike) -> tuple[np.ndarr
             f"y_score must hold finite numbers, but position {bad[0]:,} holds {scores.iloc[bad[0]]!s}. Correct or "
             "drop such rows."
         )
-    return outcomes.to_numpy(bool), values
+    return outcomes, values
+
+
+def yes_or_no(name: str, values: ArrayLike, *, meaning: str) -> np.ndarray:
+    column = _column(name, values)
+    if column.dtype.kind != "b" and not ((column == 0) | (column == 1)).all():
+        labels = column.unique()[:6].tolist()
+        example = f"{name} >= 0.5" if column.dtype.kind == "f" and len(labels) > 2 else f"{name} == {labels[0]!r}"
+        raise InputError(
+            f"{name} must be 1 or True for {meaning} and 0 or False otherwise, but it holds {named(labels, most=5)}. "
+            f"Say which label is {meaning}, as in {example}."
+        )
+    return column.to_numpy(bool)
 
 
 def _column(name: str, values: ArrayLike) -> pd.Series:
@@ -41,6 +47,6 @@ def _column(name: str, values: ArrayLike) -> pd.Series:
     if len(blanks := np.flatnonzero(column.isna())):
         raise InputError(
             f"{name} has {counted(len(blanks), 'blank')}, at position {listed(blanks[:3], total=len(blanks))}. "
-            "Drop those rows from both y_true and y_score."
+            "Drop those rows from every argument."
         )
     return column

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine._wording import quoted
+from engine._wording import named, quoted
 from engine.errors import InputError
 
 MOST_CLASSES = 20
@@ -34,12 +34,12 @@ class CostMatrix:
         return np.array(self.costs, float)
 
     def renamed(self, classes: tuple[str, ...], actions: tuple[str, ...]) -> "CostMatrix":
-        """Costs follow their names, or else their places if only names have changed. New cells cost 1, or 0 on
-        the diagonal."""
+        """Costs follow their names. A new name in the place of a lost one inherits its costs; other new cells cost 1,
+        or 0 on the diagonal."""
 
         def places(old: tuple[str, ...], new: tuple[str, ...]) -> list[int | None]:
-            is_reworded = len(old) == len(new) and len(set(old) - set(new)) <= 1
-            return [old.index(name) if name in old else at if is_reworded else None for at, name in enumerate(new)]
+            lost = {at for at, name in enumerate(old) if name not in new and len(old) == len(new)}
+            return [old.index(name) if name in old else at if at in lost else None for at, name in enumerate(new)]
 
         costs = tuple(
             tuple(
@@ -67,7 +67,8 @@ class CostMatrix:
             return [f"{action} is cheapest whatever the truth, so no probability can change the choice."]
         if costs.shape[0] == costs.shape[1] and (costs.diagonal() == costs.max(axis=1)).all():
             return ["In each row the matching action is the dearest. These look like benefits: give harms as costs."]
-        return [
+        flat = [name for name, row in zip(self.classes, costs, strict=True) if not np.ptp(row)]
+        return [f"Every action costs the same when the truth is {named(flat, last='or')}."] * bool(flat) + [
             f"{quoted(self.actions[worse])} is never chosen: {quoted(self.actions[beats.argmax()])} is always cheaper."
             for worse, beats in enumerate((costs[:, None, :] - costs[:, :, None]).max(axis=0) < 0)
             if beats.any()

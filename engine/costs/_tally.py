@@ -54,6 +54,10 @@ class Counts:
         return wilson(self.missed, self.events)
 
     @property
+    def false_alarm_rate(self) -> Estimate:
+        return wilson(self.false_alarms, self.others)
+
+    @property
     def specificity(self) -> Estimate:
         return wilson(self.cleared, self.others)
 

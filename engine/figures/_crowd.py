@@ -27,11 +27,12 @@ def crowd(advice: Advice, people: int) -> list[tuple[float, str, str]]:
     tally, words = advice.tally, advice.terms.words
     alone, scale = Counts(*tally.table[::-1, [FLAG, PASS]].ravel().tolist()), people / len(tally.events)
     shown = Counts(*(count * scale for count in vars(alone).values())) if tally.deferred else alone.per(people)
+    reviewed = f"reviewed ({rounded((tally.counts.missed - alone.missed) * scale)} of them missed)"
     return [
         (shown.caught, "caught", BLUE),
         (shown.missed, words.miss.many, ORANGE),
         (shown.false_alarms, words.false_alarm.many, MID_BLUE),
-        *([(tally.deferred * scale, "reviewed", PURPLE)] if tally.deferred else []),
+        *([(tally.deferred * scale, reviewed, PURPLE)] if tally.deferred else []),
         (shown.cleared, "rightly left alone", PALE_GREY),
     ]
 

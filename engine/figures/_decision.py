@@ -47,6 +47,8 @@ def cost_by_threshold(advice: Advice) -> go.Figure:
         shapes=[_level(name, cost) for name, cost in levels.items() if cost <= top + 1e-9 * abs(top)],
         yaxis_range=[bottom, top + 0.12 * (top - bottom or 1)],
     )
+    if x[0] < x[-1]:  # as on the slider, fewer are flagged towards the right
+        figure.update_xaxes(autorange="reversed")
     if sample.scorer.is_risk and sample.prevalence < _RARE and x.max() > 0:
         lowest = min(max(x.min(), 2 * sample.prevalence, _LOG_TICKS[0]), x.max() / 10)
         ticks = {"tickvals": _LOG_TICKS, "ticktext": [f"{tick:g}" for tick in _LOG_TICKS]}

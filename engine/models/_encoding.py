@@ -28,8 +28,9 @@ class Quantity:
         is_date = column.dtype.kind == "M"
         values = _values(column, is_date)
         present = values[~np.isnan(values)]
-        median, scale = (float(np.median(present)), float(present.std())) if len(present) else (0, 0)
-        return cls(str(column.name), median, scale or 1, len(present) < len(values), is_date)
+        median = float(np.median(present)) if len(present) else 0
+        scale = float(present.std()) if (present != median).any() else 1  # a constant's is not quite 0 when rounded
+        return cls(str(column.name), median, scale, len(present) < len(values), is_date)
 
     @property
     def width(self) -> int:
@@ -38,6 +39,14 @@ class Quantity:
     def encode(self, column: pd.Series) -> np.ndarray:
         values = _values(column, self.is_date)
         return np.array([np.nan_to_num((values - self.median) / self.scale), np.isnan(values)][: self.width])
+
+    def is_far_from(self, column: pd.Series) -> bool:
+        """Whether new values seem to be in other units."""
+        values = _values(column, self.is_date)
+        if self.is_date or len(present := values[~np.isnan(values)]) < 5:
+            return False
+        shift, spread = abs(np.median(present) - self.median) / self.scale, present.std() / self.scale
+        return bool(shift > 3 or (shift > 0.5 and 0 < spread < 0.2 and len(present) >= 20))
 
 
 def _values(column: pd.Series, is_date: bool) -> np.ndarray:

@@ -38,7 +38,7 @@ class Advice:
     @cached_property
     def baselines(self) -> dict[str, Tally]:
         baselines = {NOBODY: self.tally.of(PASS), EVERYBODY: self.tally.of(FLAG)}
-        if self.terms.practice and self.terms.practice.column in self.sample.table:
+        if self.terms.practice and self.sample.shows(self.terms.practice):
             baselines[PRACTICE] = self.tally.of(self.sample.flagged_by(self.terms.practice))
         return baselines
 
@@ -78,9 +78,13 @@ class Advice:
 
     @cached_property
     def broken_limits(self) -> list[str]:
-        flags = self.rule.flags(self.sample.scores, self.sample.risks, self.prices)
-        caught, sweep = (flags & self.sample.events).sum(), self.sample.sweep
-        broken = self.terms.limits.broken_by(caught, flags.sum(), sweep.events, sweep.rows)
+        """Counting what a reviewer is expected to decide."""
+        counts, sweep, reviewer = self.tally.counts, self.sample.sweep, self.rule.reviewer
+        broken = self.terms.limits.broken_by(
+            np.array(counts.caught), np.array(counts.flagged), sweep.events, sweep.rows
+        )
+        if reviewer:
+            broken["the limit on reviews"] = np.array(self.tally.deferred > reviewer.most_share * sweep.rows + 1e-9)
         return [name for name, is_broken in broken.items() if is_broken]
 
     @cached_property
@@ -129,9 +133,12 @@ class Advice:
         return excess, thresholds, flagged / len(self.sample)
 
     def with_misses_times(self, factor: float) -> "Advice":
-        """The rule is chosen afresh."""
+        """The rule is chosen afresh, unless the other costs rank the cases so that no cut meets the limits."""
         prices, terms = self.prices.with_misses_times(factor), replace(self.terms, threshold=None)
-        return Advice(self.sample, terms, prices, _rule(self.sample, terms, prices))
+        try:
+            return Advice(self.sample, terms, prices, _rule(self.sample, terms, prices))
+        except InputError:
+            return self
 
     def _rechosen(self, factor: float) -> tuple[float, float, float, float]:
         other = self.with_misses_times(factor)
@@ -167,8 +174,8 @@ def _rule(sample: Sample, terms: Terms, prices: Prices) -> Rule:
         gains = prices.gain(_risks(sample, "Costs that differ by case"))
         limited = limited_cut(Sweep.of(sample.events, gains), terms.limits, 0.0) if terms.limits else (0.0, 1.0)
         rule = Rule(*limited, on_gain=True)
-    elif terms.by_formula or terms.reviewer:
-        _risks(sample, "Reviews" if terms.reviewer else "Thresholds from the formula")
+    elif terms.by_formula:
+        _risks(sample, "Thresholds from the formula")
         rule = Rule(*limited_cut(sample.sweep, terms.limits, _formula_threshold(sample, costs) or 0.0))
     else:
         rule = Rule(*limited_cut(sample.sweep, terms.limits, costs))

@@ -7,15 +7,17 @@ import pandas as pd
 
 from engine._rounding import percent, with_interval
 from engine._wording import counted, named, quoted
+from engine.costs._rules import FLAG
+from engine.models._encoding import Quantity
 from engine.models._model import Model
-from engine.policies._advice import Advice, advise, judge
+from engine.policies._advice import PRACTICE, Advice, advise, judge
 from engine.policies._analysis import Analysis
 from engine.policies._findings import PER, amount
 from engine.policies._policy import Policy, beside, decision_columns
-from engine.policies._recipe import Ids, Outcome, ScoreColumn
+from engine.policies._recipe import Ids, Outcome, Role, ScoreColumn
 from engine.policies._rows import highest, left_out_text, usable_rows
 from engine.policies._sample import Sample
-from engine.tables._labels import with_columns
+from engine.tables._labels import has_label, matched, with_columns
 
 UNDECIDED = "not decided"
 
@@ -33,6 +35,12 @@ def needed_columns(analysis: Analysis, policy: Policy) -> list[str]:
     return list(dict.fromkeys([*([ids.column] if ids else []), *scorer.columns, *policy.terms.cost_columns.values()]))
 
 
+def columns_to_check(analysis: Analysis) -> list[str]:
+    """What a table needs besides, to show whether a policy still holds."""
+    ids = _ids(analysis)
+    return [analysis.recipe.outcome.column, *(filter(None, (ids.time, ids.event_time)) if ids else ())]
+
+
 def _ids(analysis: Analysis) -> Ids | None:
     ids = analysis.recipe.ids
     return ids if ids and ids.one_decision else None
@@ -41,17 +49,19 @@ def _ids(analysis: Analysis) -> Ids | None:
 def _scored(analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None) -> Sample:
     scorer, ids = analysis.fitted[analysis.score_name(policy.terms.score)].scorer, _ids(analysis)
     needed = needed_columns(analysis, policy)
-    if ids and outcome:
-        needed += filter(None, (ids.time, ids.event_time))
+    if outcome:
+        needed += columns_to_check(analysis)[1:]
     elif ids:
-        ids = Ids(ids.column)
+        ids = Ids(ids.column, time=ids.time if ids.time and matched([ids.time], table) else None)
+        needed += filter(None, [ids.time])
     practice = policy.terms.practice
     frame = with_columns(
         table, [*needed, *([outcome.column] if outcome else [])], optional=[practice.column] if practice else []
     )
     rows = usable_rows(frame, outcome, ids)
     raw = scorer.raw(frame)
-    rows = rows.without(np.isnan(raw[rows.positions]), f"without {quoted(scorer.name)}")
+    lacking = "any feature" if isinstance(scorer.source, Model) else quoted(scorer.name)
+    rows = rows.without(frame[scorer.columns].isna().all(axis=1).to_numpy()[rows.positions], f"without {lacking}")
     case_of_row = rows.cases()[1]
     raw = highest(raw[rows.positions], case_of_row)[case_of_row]
     risks = scorer.risks(raw)
@@ -66,13 +76,17 @@ def apply_policy(
     With an `outcome`, a case's scores after its event are not used, just as when the policy is checked.
     """
     advice = judge(_scored(analysis, policy, table, None), policy.terms, policy.rule)
-    parts = [advice]
-    if outcome and _ids(analysis):
-        parts.insert(0, check_policy(analysis, policy, table, outcome))
-    added = pd.concat([_decided(part, _ids(analysis)) for part in parts])
-    if ids := _ids(analysis):
-        table = with_columns(table, [ids.column]).dropna().drop_duplicates()
-        added = added[~added.index.duplicated()].reindex(table[ids.column])
+    added = _decided(advice, ids := _ids(analysis))
+    if ids:
+        own, times = with_columns(table, [ids.column]), columns_to_check(analysis)[1:]
+        if outcome and len(matched(times, table)) == len(set(times)):
+            checked = _decided(check_policy(analysis, policy, table, outcome), ids)
+            with_event = own[ids.column][
+                has_label(with_columns(table, [outcome.column])[outcome.column], outcome.events)
+            ]
+            added = pd.concat([checked, added.drop([*checked.index, *with_event], errors="ignore")])
+        table = own.dropna().drop_duplicates()
+        added = added.reindex(table[ids.column])
     else:
         added = added.reindex(np.arange(len(table)))
     added["Decision"] = added["Decision"].fillna(UNDECIDED)
@@ -94,13 +108,22 @@ def _cautions(analysis: Analysis, advice: Advice) -> list[str]:
             f"The model has seen {named(levels, most=3)} in {quoted(name)} seldom or never, and gives it no weight."
             for name, levels in source.encoder.unfamiliar(sample.table).items()
         ]
+        if empty := [name for name in source.columns if sample.table[name].isna().all()]:
+            found.append(f"No row has a value for {named(empty)}, so the model scores every case without.")
+        quantities = [feature for feature in source.encoder.features if isinstance(feature, Quantity)]
+        if far := [feature.name for feature in quantities if feature.is_far_from(sample.table[feature.name])]:
+            found.append(f"The values of {named(far)} are far from those that the model learned on. Check their units.")
     elif _has_other_scale(source, sample.scores, analysis.sample(source.name).scores):
         found.append(
             f"Most values of {quoted(source.name)} lie outside those that the policy was chosen on. Check that they "
             "are on the same scale: a probability of 0.2 is 20 as a percentage."
         )
-    if "the capacity" in advice.broken_limits:
+    # Without outcomes, what a reviewer will flag is not known.
+    capacity, flagged = advice.terms.limits.capacity, advice.tally.table[:, FLAG].sum()
+    if capacity and flagged > capacity.among(len(sample)):
         found.append("The policy flags more of these cases than its capacity allows. Its threshold does not move.")
+    if "the limit on reviews" in advice.broken_limits:
+        found.append("The policy sends more of these cases to the reviewer than its limit allows.")
     return found
 
 
@@ -114,11 +137,19 @@ def check_policy(analysis: Analysis, policy: Policy, table: pd.DataFrame, outcom
     return judge(_scored(analysis, policy, table, outcome), policy.terms, policy.rule)
 
 
-def holds_the_test_rows(analysis: Analysis, table: pd.DataFrame, outcome: Outcome) -> bool:
-    """Whether this is the analysis's own table again, so that checking it is a look at the test rows."""
-    own = analysis.table.frame[analysis.recipe.outcome.column]
-    theirs = with_columns(table, [outcome.column])[outcome.column]
-    return len(own) == len(theirs) and np.array_equal(pd.factorize(own)[0], pd.factorize(theirs)[0])
+def holds_the_test_rows(analysis: Analysis, table: pd.DataFrame) -> bool:
+    """Whether a table seems to hold the analysis's hidden rows, in any order and among any others."""
+    names = matched(analysis.table.frame, table)
+    own, theirs = _fingerprints(analysis.table.frame[list(names)]), _fingerprints(table[list(names.values())])
+    hidden = analysis.rows.positions[analysis.roles == Role.TEST]
+    telling = own.iloc[hidden][~own.duplicated(keep=False).to_numpy()[hidden]]
+    if len(telling) > len(hidden) / 2:
+        return bool(telling.isin(theirs).mean() > 0.9)
+    return len(hidden) > 0 and np.array_equal(np.sort(own), np.sort(theirs))  # such rows also recur by chance
+
+
+def _fingerprints(frame: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(frame.astype(dict.fromkeys(frame.select_dtypes("number"), float)), index=False)
 
 
 def still_holds(policy: Policy, check: Advice) -> list[str]:
@@ -128,6 +159,7 @@ def still_holds(policy: Policy, check: Advice) -> list[str]:
     shown = with_interval(change, lambda cost: amount(cost, words))
     if change.low > 0:
         found = [f"It now costs more than when it was chosen, by {shown} per {PER:,}."]
+        found.append("A small rise is to be expected, because a threshold looks its best on the rows that chose it.")
     elif change.high < 0:
         found = [f"It now costs less than when it was chosen: a change of {shown} per {PER:,}."]
     else:
@@ -143,5 +175,12 @@ def still_holds(policy: Policy, check: Advice) -> list[str]:
     free = replace(policy.terms, threshold=None, by_formula=False)
     if not policy.terms.limits and (gain := advise(check.sample, free).tally.saving_over(check.tally)).low > 0:
         found.append(f"Choosing again on these rows would save up to {amount(gain.value * PER, words)} per {PER:,}.")
+    if (
+        (practice := policy.terms.practice)
+        and practice.column in check.sample.table
+        and PRACTICE not in check.baselines
+    ):
+        labels = named(practice.labels, last="or")
+        found.append(f"Current practice is left out: {quoted(practice.column)} is never {labels} here.")
     found += [f"It no longer keeps {limit}." for limit in check.broken_limits]
     return [*found, f"Based on {counted(now.rows, words.case.one, words.case.many)}, {now.events:,.0f} with the event."]

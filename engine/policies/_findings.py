@@ -12,6 +12,7 @@ from engine._wording import listed
 from engine.costs._costs import extra_costs, implied_worth, worth_of_a_miss
 from engine.costs._rules import DEFER, FLAG
 from engine.costs._sensitivity import NEARLY
+from engine.costs._tally import Counts
 from engine.policies._advice import EVERYBODY, NOBODY, PRACTICE, Advice
 from engine.policies._recipe import ScoreColumn
 from engine.policies._sample import Sample
@@ -78,7 +79,7 @@ def rule_text(advice: Advice) -> str:
     flagged, deferred = advice.tally.table.sum(axis=0)[[FLAG, DEFER]]
     if deferred:
         shares = percent(flagged / len(sample)), percent(deferred / len(sample))
-        return f"Flag {shares[0]} of {cases} and send {shares[1]} to a reviewer"
+        return f"Flag {shares[0]} of {cases} outright and send {shares[1]} to a reviewer"
     if flagged in (0, len(sample)):
         return "Flag everybody" if flagged else "Flag nobody"
     if rule.on_gain:
@@ -93,8 +94,8 @@ def headline(advice: Advice) -> str:
     rival = (
         PRACTICE if PRACTICE in advice.baselines else min((NOBODY, EVERYBODY), key=lambda n: advice.savings[n].value)
     )
-    theirs = advice.baselines[rival].counts.per(PER)
-    changes = [(ours.missed - theirs.missed, words.miss), (ours.false_alarms - theirs.false_alarms, words.false_alarm)]
+    counts = advice.tally.counts, advice.baselines[rival].counts
+    changes = [(_change(*counts, "missed"), words.miss), (_change(*counts, "false_alarms"), words.false_alarm)]
     parts = [so_many(abs(gap), noun, "more" if gap > 0 else "fewer") for gap, noun in changes if abs(gap) > 1e-9]
     if not parts:
         errors = f"{so_many(ours.missed, words.miss)} and {so_many(ours.false_alarms, words.false_alarm)}"
@@ -104,17 +105,25 @@ def headline(advice: Advice) -> str:
     return f"{rule_text(advice)}: {listed(parts)} per {PER:,} than {rival}."
 
 
+def _change(ours: Counts, theirs: Counts, error: str) -> float:
+    """A large change agrees with the rounded counts beside it. Rounding could turn a small one round."""
+    exact = (getattr(ours, error) - getattr(theirs, error)) * PER / ours.rows
+    return exact if abs(exact) < 10 else getattr(ours.per(PER), error) - getattr(theirs.per(PER), error)
+
+
 def verdict(advice: Advice) -> str:
     """Whether it beats each baseline."""
     names = sorted(advice.baselines, key=lambda name: name != PRACTICE)
     differing = [name for name in names if not np.array_equal(advice.tally.actions, advice.baselines[name].actions)]
-    return f"It is {listed(_against(advice, name) for name in differing)}."
+    clear = [name for name in differing if advice.savings[name].clearance > 0]
+    sentences = [clear] * bool(clear) + [[name] for name in differing if name not in clear]
+    return " ".join(f"It is {listed(_against(advice, name) for name in each)}." for each in sentences)
 
 
 def _against(advice: Advice, name: str) -> str:
     """As a share of the baseline's cost, unless benefits among the costs make such a share meaningless."""
     saving, whole = advice.savings[name], advice.baselines[name].cost.value
-    if whole > 0 and min(vars(advice.costs).values()) >= 0:
+    if whole > max(-saving.value / 10, 0) and min(vars(advice.costs).values()) >= 0:
         saving, per = saving.times(1 / whole), ""
         saving = replace(saving, high=min(saving.high, 1))
         form: Callable[[float], str] = percent
@@ -126,11 +135,12 @@ def _against(advice: Advice, name: str) -> str:
     return f"{with_interval(saving.times(math.copysign(1, saving.value)), form)} {way}{per} than {name}"
 
 
-def _span(ends: tuple[float, float], things: str = "") -> str:
+def _span(ends: tuple[float, float], noun: Noun | None = None) -> str:
     low, high = ends
+    things = "" if noun is None else noun.one if rounded(low if math.isinf(high) else high) == "1" else noun.many
     digits = 3 if rounded(low) == rounded(high) else 2
     if math.isinf(high):
-        return f"at least {rounded(low)} {things}".strip() if low else "anything"
+        return f"at least {rounded(low)} {things}".strip() if low else "any amount"
     return f"{f'{rounded(low, digits)} to' if low else 'up to'} {rounded(high, digits)} {things}".strip()
 
 
@@ -149,10 +159,11 @@ def robustness(advice: Advice) -> str:
     if nearly is None:
         return f"Whatever the costs, another threshold is more than {percent(NEARLY)} cheaper on these rows."
     close = f"within {percent(NEARLY)} of the cheapest"
+    it = "Under the limits, it" if advice.terms.limits and not advice.is_by_hand else "It"
     if exact is None:
-        return f"It is {close} if one {words.miss.one} is worth {_span(nearly, words.false_alarm.many)}."
+        return f"{it} is {close} if one {words.miss.one} is worth {_span(nearly, words.false_alarm)}."
     return (
-        f"It is the cheapest if one {words.miss.one} is worth {_span(exact, words.false_alarm.many)}, and {close} for "
+        f"{it} is the cheapest if one {words.miss.one} is worth {_span(exact, words.false_alarm)}, and {close} for "
         f"{_span(nearly)}."
     )
 
@@ -178,6 +189,10 @@ def meaning_of_threshold(advice: Advice) -> tuple[float, str] | None:
         return None
     if risk is not None and 0 < risk < 1 and not advice.sample.is_off_level:
         ratio = implied_worth(risk)
+        # The cheapest cut on these rows can lie well away from where its risk would put it.
+        worth, ends = worth_of_a_miss(advice.costs), advice.holding_range()
+        if worth and ends and not advice.is_by_hand and not advice.terms.limits and not 2 / 3 < ratio / worth < 3 / 2:
+            return worth, f"On these rows, this says one {words.miss.one} is worth {_span(ends, words.false_alarm)}."
     elif (ends := advice.holding_range() or advice.holding_range(nearly=True)) and 0 < ends[0] <= ends[1] < math.inf:
         ratio = math.sqrt(ends[0] * ends[1])
     else:

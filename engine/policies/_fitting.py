@@ -73,6 +73,8 @@ def fit_score(
     else:
         model, raw = _margins(source, frame, rows, roles, recipe, fold_count, on_fit)
         scorer = Scorer(source.name, model, Sigmoid(1, 0))
+        if recipe.calibration == "none" and source.cost_aware and source.cost_aware.emphasis == "smooth_cost":
+            recipe = replace(recipe, calibration="platt")  # no fixed factor turns this loss's output into a risk
     firsts, case_of_row = rows.cases()
     raw = highest(raw, case_of_row)
     scorer, risks = _calibrated(scorer, raw, rows.at(firsts), roles[firsts], recipe)

@@ -82,6 +82,10 @@ def likely_time(names: list[str]) -> str | None:
     return next(iter(_named(_TIME, names)), None)
 
 
+def likely_event_time(names: list[str]) -> str | None:
+    return next(iter(_named(r"onset|event ?(time|hour|date|day)|(time|hour|date|day) of (the )?event", names)), None)
+
+
 def likely_role(label: str) -> Role | None:
     return next((role for pattern, role in _SPLIT.items() if re.match(pattern, folded(label))), None)
 

@@ -94,5 +94,10 @@ class Recipe:
         return [*(column.name for column in self.columns), *(learner.name for learner in self.learners)]
 
     @property
+    def what_draws_the_test(self) -> tuple[object, ...]:
+        return self.outcome, self.ids, self.split, self.random_state
+
+    @property
     def title(self) -> str:
-        return f"{self.outcome.column}, from {listed(self.score_names, most=2)}"
+        calibrated = ", calibrated" * (self.calibration not in ("auto", "none"))
+        return f"{self.outcome.column}, from {listed(self.score_names, most=2)}{calibrated}"

@@ -78,6 +78,11 @@ def _before_the_event(frame: pd.DataFrame, rows: Rows, known: np.ndarray, ids: I
     times = frame[ids.time] if ids.time else pd.Series(np.arange(len(frame)), index=frame.index)
     _check_times(times, frame[ids.event_time] if ids.event_time else None, ids)
     rows = rows.without(times.isna().to_numpy()[rows.positions], "without a time")
+    # In order of time within each case, so that a case's first row is its earliest.
+    rows = rows.at(np.lexsort((times.iloc[rows.positions].rank(method="first"), pd.factorize(rows.units)[0])))
+    if ids.event_time:
+        is_timed = _any_in_unit(frame[ids.event_time].notna().to_numpy()[rows.positions], rows.units)
+        rows = rows.without(rows.events & ~is_timed, "of cases whose event has no time")
     times = times.iloc[rows.positions]
     if ids.event_time:
         onset = frame[ids.event_time].iloc[rows.positions].groupby(rows.units).transform("min")

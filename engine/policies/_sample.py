@@ -1,6 +1,6 @@
 """Scored cases with their outcomes: what every count, plot and download is made from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from engine._intervals import wilson
 from engine.costs._sweep import Sweep
+from engine.models._model import Model
 from engine.policies._rows import Rows, highest
 from engine.policies._scorers import Scorer
 from engine.policies._terms import Practice
@@ -22,7 +23,8 @@ class Sample:
     firsts: np.ndarray  # each case's first place in `rows`
     case_of_row: np.ndarray
     scores: np.ndarray
-    risks: np.ndarray | None
+    risks: np.ndarray | None  # those that the scores stand for, and that decisions go by
+    held_out_risks: np.ndarray | None  # from a calibration that never saw the case, to judge the risks by
 
     @classmethod
     def of(
@@ -30,7 +32,8 @@ class Sample:
     ) -> "Sample":
         """From scores and risks by row."""
         firsts, case_of_row = rows.cases()
-        return cls(scorer, table, rows, firsts, case_of_row, scores[firsts], None if risks is None else risks[firsts])
+        scores, held_out = scores[firsts], None if risks is None else risks[firsts]
+        return cls(scorer, table, rows, firsts, case_of_row, scores, scorer.risks_at(scores), held_out)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -50,9 +53,17 @@ class Sample:
 
     @cached_property
     def risk_sweep(self) -> Sweep | None:
-        if self.risks is None:
+        if (risks := self.held_out_risks) is None:
             return None
-        return self.sweep if np.array_equal(self.risks, self.scores) else Sweep.of(self.events, self.risks)
+        return self.sweep if np.array_equal(risks, self.scores) else Sweep.of(self.events, risks)
+
+    @cached_property
+    def final_scores(self) -> np.ndarray:
+        """What the stored scorer gives these cases. Cross-fitted scores come from other fits, and differ a little."""
+        if not isinstance(self.scorer.source, Model):
+            return self.scores
+        raw = highest(self.scorer.raw(self.table[self.scorer.columns].iloc[self.rows.positions]), self.case_of_row)
+        return self.scorer.scores(raw, self.scorer.risks(raw))
 
     @property
     def prevalence(self) -> float:
@@ -85,8 +96,14 @@ class Sample:
             return self
         rows = self.rows.without(drop[self.case_of_row], reason)
         firsts, case_of_row = rows.cases()
-        risks = None if self.risks is None else self.risks[~drop]
-        return replace(self, rows=rows, firsts=firsts, case_of_row=case_of_row, scores=self.scores[~drop], risks=risks)
+        risks, held_out = (None if each is None else each[~drop] for each in (self.risks, self.held_out_risks))
+        return Sample(self.scorer, self.table, rows, firsts, case_of_row, self.scores[~drop], risks, held_out)
+
+    def shows(self, practice: Practice) -> bool:
+        """A new table may lack the column, or code it differently."""
+        if practice.column not in self.table:
+            return False
+        return practice.threshold is not None or bool(has_label(self.table[practice.column], practice.labels).any())
 
     def flagged_by(self, practice: Practice) -> np.ndarray:
         """A blank is not a flag."""

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from engine.policies._findings import threshold_text
 from engine.policies._recipe import ScoreColumn
 from engine.policies._sample import Sample
 from engine.policies._scorers import Scorer
@@ -37,8 +36,14 @@ def threshold_stops(sample: Sample, current: float) -> dict[str, float]:
         finest = (high - low) / _MOST_STOPS
         step = min(size for size in np.array([1, 2, 5, 10]) * 10.0 ** math.floor(math.log10(finest)) if size >= finest)
         stops = np.array([float(f"{k * step:.12g}") for k in range(math.floor(low / step), math.ceil(high / step) + 1)])
-    by_label = {threshold_text(scorer, stop): stop for stop in (*stops.tolist(), math.inf, current)}
+    by_label = {stop_label(scorer, stop): stop for stop in (*stops.tolist(), math.inf, current)}
     return dict(sorted(by_label.items(), key=lambda item: item[1]))
+
+
+def stop_label(scorer: Scorer, threshold: float) -> str:
+    """With enough digits to keep neighbouring stops apart."""
+    typed = as_typed(scorer, threshold)
+    return "nobody" if typed is None else f"{typed:.3g}%" if scorer.is_risk else f"{typed:,.6g}"
 
 
 def _typed_factor(scorer: Scorer) -> int:

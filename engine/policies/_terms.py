@@ -1,5 +1,6 @@
 """What the people who decide have set: costs, words, limits and the kind of rule."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -22,7 +23,7 @@ class Noun:
     @classmethod
     def of(cls, one: str) -> "Noun":
         """With a plural that is usually right. The user can correct it."""
-        if one.endswith("is") or " " in one.removeprefix("false ").partition(" ")[2]:
+        if one.endswith("is") or re.search(r" (of|in|on|to|at|for|with|by|from|that|who) ", one):
             return cls(one, f"cases of {one}")
         if one.endswith("y") and one[-2:-1] not in "aeiou":
             return cls(one, f"{one[:-1]}ies")

@@ -1,6 +1,7 @@
 """Cells as labels, and finding the same label or column again in a table that was typed differently."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,10 +59,13 @@ def has_label(column: pd.Series, labels: Iterable[str]) -> np.ndarray:
     return cells.isin(list(matched(labels, cells.categories).values()))
 
 
-def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4) -> pd.Categorical:
-    """Labels, or bands of about equal size for numbers and dates with many values. Blanks are a group."""
-    if column.dtype.kind in "iufM" and column.nunique() > _MOST_UNBANDED:
-        groups = _banded(column, unit, bands)
+def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4, cuts: Sequence[float] = ()) -> pd.Categorical:
+    """Labels, or bands for numbers and dates with many values: at `cuts`, or else of about equal size.
+
+    Blanks are a group.
+    """
+    if cuts or (column.dtype.kind in "iufM" and column.nunique() > _MOST_UNBANDED):
+        groups = _banded(column, unit, sorted(set(cuts)) or _even_cuts(column, bands))
     else:
         groups = as_labels(column)
     if not groups.isna().any():
@@ -69,14 +73,17 @@ def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4) -> pd.Catego
     return groups.set_categories(list(dict.fromkeys([*groups.categories, BLANK]))).fillna(BLANK)
 
 
-def _banded(column: pd.Series, unit: str, bands: int) -> pd.Categorical:
+def _even_cuts(column: pd.Series, bands: int) -> list[Any]:
     present = column.dropna()
     cuts = present.quantile(np.arange(1, bands) / bands, interpolation="higher").tolist()
     if column.dtype.kind != "M":
         # Two digits of the spread between the outer cuts are enough to keep the bands about equal.
         spread = cuts[-1] - cuts[0] or present.std()
         cuts = [round(cut, 1 - int(np.floor(np.log10(spread)))) for cut in cuts]
-    cuts = sorted({cut for cut in cuts if cut > present.min()}) or [present[present > present.min()].min()]
+    return sorted({cut for cut in cuts if cut > present.min()}) or [present[present > present.min()].min()]
+
+
+def _banded(column: pd.Series, unit: str, cuts: list[Any]) -> pd.Categorical:
     edges = [shown(cut, unit) for cut in cuts]
     names = [f"under {edges[0]}", *map("{} to under {}".format, edges, edges[1:]), f"{edges[-1]} or more"]
     codes = np.sum([(column >= cut).to_numpy(bool, na_value=False) for cut in cuts], axis=0)

@@ -105,6 +105,9 @@ def test_words_and_advanced_settings_are_stored(visit, desk):
     user.app.session_state["advanced"] = True
     user.press("Apply the limits")
     assert desk.terms.limits == Limits(Capacity(5))
+    user.open_tab(True, "advanced").app.session_state["advanced"] = True
+    user.press("Remove the limits")
+    assert not desk.terms.limits
 
 
 def test_a_finding_is_set_against_current_practice(visit, desk):
@@ -120,6 +123,12 @@ def test_one_click_calibrates_a_score_that_is_off(visit, ward):
     assert not user.app.warning
 
 
+def test_one_click_turns_a_reversed_score_round(visit, ward):
+    stored(analysed(ward.assign(risk=1 - ward["risk"])))
+    visit("costs", "s").press("Read the score the other way")
+    assert "or less" in visit("costs", "s").reads("subheader")
+
+
 def test_test_save_and_apply(visit, desk, ward):
     def on_tab(user):
         user.app.session_state["tab"] = TABS[-1]
@@ -133,7 +142,7 @@ def test_test_save_and_apply(visit, desk, ward):
     on_tab(user).press("Save to the shortlist")
     on_tab(user).set("radio", "Where is the table?", "Paste or type")
     on_tab(user).set("text_area", "Paste cells", "Risk;Sepsis\n0,9;Yes\n0,01;No\n0,8;No")
-    assert "3 cases: flag 2 and pass 1" in user.reads("subheader")
+    assert "3 cases: 2 flagged and 1 passed" in user.reads("subheader")
     assert "Does it still hold?" in user.reads("header")
 
 

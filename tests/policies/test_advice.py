@@ -9,14 +9,14 @@ from engine.errors import InputError
 from engine.figures._crowd import crowd
 from engine.figures._decision import cost_by_threshold
 from engine.policies._advice import advise
-from engine.policies._applying import apply_policy, check_policy, still_holds
+from engine.policies._applying import apply_policy, check_policy, holds_the_test_rows, still_holds
 from engine.policies._cautions import cautions
 from engine.policies._findings import headline, meaning_of_threshold, restrictions, robustness, verdict
 from engine.policies._policy import decisions_behind, rule_in_full
 from engine.policies._recipe import Ids, Learner, ScoreColumn, Split
 from engine.policies._slider_stops import as_typed, from_typed, threshold_stops
 from engine.policies._terms import Noun, Practice, Terms, Words
-from tests.cases import SEPSIS, analysed, stored, terms
+from tests.cases import FEATURES, SEPSIS, analysed, stored, terms
 
 SIX = pd.DataFrame(
     {
@@ -55,10 +55,12 @@ def test_the_finding_in_the_users_words():
     )
     assert verdict(advice).startswith("It is not clearly cheaper than current practice")
     assert robustness(advice).startswith("It is the cheapest if one missed sepsis is worth at least 2 needless")
-    assert meaning_of_threshold(advice) == pytest.approx(
+    assert meaning_of_threshold(advice)[1].endswith("is worth at least 2 needless work-ups.")
+    by_hand = advise(advice.sample, terms(4, words=words, threshold=0.4))
+    assert meaning_of_threshold(by_hand) == pytest.approx(
         (1.5, "This says one missed sepsis is worth 1.5 needless work-ups.")
     )
-    assert "Only 2 of these cases have the event" in cautions(advice)[0]
+    assert "With only 2 cases with the event" in cautions(advice)[0]
 
 
 def test_a_tie_that_does_not_fit_is_reported():
@@ -168,3 +170,86 @@ def test_newer_outcomes_show_whether_a_policy_still_holds(ward):
     drifted = still_holds(policy, check_policy(analysis, policy, ward[600:].assign(risk=ward["risk"] / 5), SEPSIS))
     assert "now costs more" in drifted[0]
     assert "The share of events caught has gone" in " ".join(drifted)
+
+
+def test_a_cut_that_the_saved_model_would_place_elsewhere_is_pointed_out(ward):
+    coarse, usual = (analysed(ward, learners=(Learner("logistic"),), features=each) for each in (("unit",), FEATURES))
+    limited = terms(limits=Limits(Capacity(20)))
+    assert "Saved as a policy" in cautions(advise(coarse.sample(), limited))[0]
+    assert not cautions(advise(usual.sample(), limited))
+
+
+def test_costs_by_case_near_an_impossible_limit_still_give_a_finding(ward):
+    tight = terms(cost_columns={"false_negative": "bill"}, limits=Limits(Capacity(30), sensitivity=0.62))
+    assert "half as much" in robustness(advise(analysed(ward).sample(), tight))
+
+
+def test_a_reviewer_counts_against_the_limits_and_changes_nothing_if_never_asked(ward):
+    sample = analysed(ward).sample()
+    fallible = advise(sample, terms(limits=Limits(sensitivity=0.95), reviewer=Reviewer(0.05, 0.8, 0.95)))
+    assert fallible.broken_limits == ["the minimum sensitivity"]
+    assert advise(sample, terms(reviewer=Reviewer(100))).tally.counts == advise(sample, terms()).tally.counts
+
+
+def test_equal_points_get_equal_decisions(ward):
+    analysis = analysed(ward.assign(points=(10 * ward["risk"]).round()), ScoreColumn("points", "points"))
+    advice = advise(analysis.sample(), terms(reviewer=Reviewer(0.2, 0.9, 0.9, 0.3)))
+    assert advice.tally.deferred
+    assert pd.Series(advice.tally.actions).groupby(advice.sample.scores).nunique().max() == 1
+
+
+def test_a_small_change_keeps_its_sign():
+    frame = pd.DataFrame({"sepsis": ["yes"] * 124 + ["no"] * 9876, "risk": [0.9] * 3 + [0.01] * 9997})
+    assert "0.3 fewer misses" in headline(advise(analysed(frame, split=Split(0)).sample(), terms()))
+
+
+def test_a_stop_sets_the_threshold_that_it_shows(ward):
+    sample = analysed(ward.assign(heat=98 + 6 * ward["risk"]), ScoreColumn("heat", "points")).sample()
+    assert threshold_stops(sample, 99)["100"] == 100
+
+
+def test_a_model_points_out_other_units_and_decides_no_empty_row(ward):
+    analysis, policy = saved(analysed(ward, learners=(Learner("logistic"),)), terms())
+    assert not apply_policy(analysis, policy, ward).cautions
+    for factor in (9, 1 / 9):
+        assert (
+            "“lactate” are far"
+            in apply_policy(analysis, policy, ward.assign(lactate=ward["lactate"] * factor)).cautions[0]
+        )
+    assert apply_policy(analysis, policy, ward[:2].reindex([0, 1, 2])).counts["not decided"] == 1
+
+
+def test_a_feature_that_was_constant_changes_nothing_later(ward):
+    analysis = analysed(ward.assign(heat=36.6), learners=(Learner("network"),), features=(*FEATURES, "heat"))
+    analysis, policy = saved(analysis, terms())
+    counts = [apply_policy(analysis, policy, ward.assign(heat=heat)).counts["flag"] for heat in (36.6, 36.61)]
+    assert counts[1] == pytest.approx(counts[0], abs=5)
+
+
+def test_practice_in_another_code_is_not_compared_with(ward):
+    today = np.where(ward["risk"] > 0.3, "yes", "no")
+    analysis, policy = saved(analysed(ward.assign(today=today)), terms(practice=Practice("today", ("yes",))))
+    check = check_policy(analysis, policy, ward.assign(today=(today == "yes") * 1), SEPSIS)
+    assert "current practice" not in verdict(check)
+    assert "Current practice is left out" in " ".join(still_holds(policy, check))
+
+
+def test_the_test_rows_are_recognised_in_any_order_and_company(ward):
+    analysis = analysed(ward[:600])
+    assert holds_the_test_rows(analysis, ward[1:].sort_values("age").rename(columns=str.upper))
+    assert not holds_the_test_rows(analysis, ward[600:].assign(sepsis=ward["sepsis"][:600].to_numpy()))
+    assert not holds_the_test_rows(analysed(ward, split=Split(0)), ward)
+
+
+def test_hourly_scores_go_by_time_and_never_by_what_followed_the_event():
+    columns = {"stay": [1, 1, 2, 2, 3, 3, 4], "hour": [1, 0, 0, 1, 0, 1, 0], "bill": [50, 1, 9, 9, 9, 9, 9]}
+    frame = pd.DataFrame(columns).assign(
+        sepsis=["no"] * 2 + ["yes"] * 5, onset=[None] * 4 + [0, 0, 1], risk=[0.2, 0.2, 0.1, 0.9, 0.9, 0.9, 0.9]
+    )
+    analysis = analysed(frame, ids=Ids("stay", True, "hour", "onset"))
+    assert analysis.rows.left_out["of cases whose event has no time"] == 2
+    analysis, policy = saved(analysis, terms(cost_columns={"false_negative": "bill"}))
+    for table in (frame, frame[::-1]):
+        decisions = apply_policy(analysis, policy, table, SEPSIS).decisions.set_index("stay")["Decision"]
+        assert decisions.to_dict() == {1: "pass", 2: "not decided", 3: "not decided", 4: "flag"}
+    assert apply_policy(analysis, policy, frame.drop(columns=["hour", "onset"]), SEPSIS).counts == {"flag": 4}

@@ -31,7 +31,7 @@ def draw(view: View) -> None:
                 _BASES.__getitem__,
                 horizontal=True,
                 help="The formula is A / (A + B), for the extra costs A of a false alarm and B of a miss. It is "
-                "steadier when events are few, but trusts the risks. Reviews and costs by case always use it.",
+                "steadier when events are few, but trusts the risks. Costs by case always use it.",
                 **view.tied("basis", view.terms.by_formula, lambda new: view.set(by_formula=new, threshold=None)),
             )
             st.button("More than two classes or actions", on_click=set_mode, args=("classes",))
@@ -78,10 +78,18 @@ def _limits(view: View) -> None:
         )
         sensitivity = _share(view, "Catch at least this share of events", before.sensitivity or None)
         right_flags = _share(view, "At least this share of flags must be right", before.predictive_value or None)
-        if st.form_submit_button("Apply the limits"):
+        buttons = st.container(horizontal=True)
+        if buttons.form_submit_button("Apply the limits"):
             capacity = None if flags is None else Capacity(flags, cases, exactly, split_ties)
-            if view.set(limits=Limits(capacity, sensitivity or 0, right_flags or 0), threshold=None):
-                st.rerun()
+            _apply(view, limits=Limits(capacity, sensitivity or 0, right_flags or 0))
+        if before and buttons.form_submit_button("Remove the limits"):
+            _apply(view, limits=Limits())
+
+
+def _apply(view: View, **fields: object) -> None:
+    if view.set(**fields, threshold=None):
+        set_mode(None)  # back up to the finding
+        st.rerun()
 
 
 def _reviewer(view: View) -> None:
@@ -102,10 +110,12 @@ def _reviewer(view: View) -> None:
         sensitivity = _share(view, "Events that the reviewer catches", old.sensitivity, "All")
         specificity = _share(view, "Others that the reviewer leaves alone", old.specificity, "All")
         most = _share(view, "Most cases that can be reviewed", old.most_share if old.most_share < 1 else None)
-        if st.form_submit_button("Apply the reviews"):
+        buttons = st.container(horizontal=True)
+        if buttons.form_submit_button("Apply the reviews"):
             shares = (1 if share is None else share for share in (sensitivity, specificity, most))
-            if view.set(reviewer=None if cost is None else Reviewer(cost, *shares), threshold=None):
-                st.rerun()
+            _apply(view, reviewer=None if cost is None else Reviewer(cost, *shares))
+        if before and buttons.form_submit_button("Stop the reviews"):
+            _apply(view, reviewer=None)
 
 
 def _cost_columns(view: View) -> None:
@@ -123,7 +133,5 @@ def _cost_columns(view: View) -> None:
             )
             for field, name in cost_names(view.words).items()
         }
-        if st.form_submit_button("Apply the costs") and view.set(
-            cost_columns={field: name for field, name in chosen.items() if name}, threshold=None
-        ):
-            st.rerun()
+        if st.form_submit_button("Apply the costs"):
+            _apply(view, cost_columns={field: name for field, name in chosen.items() if name})

@@ -3,11 +3,19 @@
 import streamlit as st
 
 from engine._wording import counted, listed, named
+from engine.policies._advice import judge
 from engine.policies._analysis import Analysis
-from engine.policies._applying import apply_policy, check_policy, holds_the_test_rows, needed_columns, still_holds
+from engine.policies._applying import (
+    apply_policy,
+    check_policy,
+    columns_to_check,
+    holds_the_test_rows,
+    needed_columns,
+    still_holds,
+)
 from engine.policies._findings import verdict
 from engine.policies._policy import Policy, Record
-from engine.policies._recipe import Outcome
+from engine.policies._recipe import Outcome, Role
 from engine.policies._rows import left_out_text
 from engine.tables._downloads import as_csv
 from engine.tables._labels import matched
@@ -21,6 +29,7 @@ from pages.parts.table_step import ChosenTable, table_step
 from pages.parts.text import explained, plain
 
 _PREVIEW_ROWS = 100
+_DONE = {"flag": "flagged", "pass": "passed", "review": "for review"}
 
 
 def draw(view: View, policies: list[Policy]) -> None:
@@ -31,7 +40,8 @@ def draw(view: View, policies: list[Policy]) -> None:
     needed, known = needed_columns(analysis, policy), analysis.recipe.outcome
     st.markdown(
         plain(
-            f"It needs {named(needed, most=30)}. With {named([known.column])} too, you will see whether it still holds."
+            f"It needs {named(needed, most=30)}. With {named(columns_to_check(analysis))} too, you will see whether "
+            "it still holds."
         )
     )
     template = analysis.table.frame[needed].head(0)
@@ -44,7 +54,7 @@ def draw(view: View, policies: list[Policy]) -> None:
         outcome = ask_labels(chosen.table.frame[column], chosen.source, known) if has_outcomes else None
         _decisions(analysis, policy, chosen, outcome)
         if outcome:
-            _check(analysis, policy, chosen, outcome)
+            _check(view, analysis, policy, chosen, outcome)
 
 
 def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome: Outcome | None) -> None:
@@ -53,7 +63,10 @@ def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome:
         (policy.id, chosen.identity, outcome),
         lambda: apply_policy(analysis, policy, chosen.table.frame, outcome),
     )
-    noun, shares = policy.terms.words.case, listed(f"{name} {count:,}" for name, count in result.counts.items())
+    noun, shares = (
+        policy.terms.words.case,
+        listed(f"{count:,} {_DONE.get(name, name)}" for name, count in result.counts.items()),
+    )
     st.subheader(plain(f"{counted(len(result.decisions), noun.one, noun.many)}: {shares}."))
     for caution in result.cautions:
         st.warning(plain(caution))
@@ -65,14 +78,16 @@ def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome:
     table_downloads("decisions", {"Decisions": lambda: result.decisions}, rows=len(result.decisions))
 
 
-def _check(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome: Outcome) -> None:
+def _check(view: View, analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome: Outcome) -> None:
     st.header("Does it still hold?")
-    if holds_the_test_rows(analysis, chosen.table.frame, outcome):
-        st.info(
-            "This is the table that the policy was chosen on, hidden test rows included. Use the test "
-            "above, or bring newer outcomes."
-        )
-        return
+    if remembered("overlap", (policy.id, chosen.identity), lambda: holds_the_test_rows(analysis, chosen.table.frame)):
+        st.info("This table seems to hold the cases that the policy was chosen on, with its hidden test rows.")
+        tested = judge(analysis.sample(policy.terms.score, Role.TEST), policy.terms, policy.rule)
+        if not view.analyses.look_at(policy.analysis, tested):
+            st.button(
+                "Check it anyway, and count a look", on_click=view.analyses.count_look, args=(policy.analysis, tested)
+            )
+            return
     check = remembered(
         "checked",
         (policy.id, chosen.identity, outcome),

@@ -71,6 +71,8 @@ def _matrix(start: CostMatrix, classes: tuple[str, ...] | None) -> CostMatrix:
         )
     # Costs typed earlier outlive a change of names.
     latest = st.session_state.get("latest_matrix", start)
+    if own_actions and set(latest.classes) != set(classes):  # another table's costs say nothing about these classes
+        latest = CostMatrix(classes, actions, tuple(map(tuple, (1 - np.eye(len(classes), len(actions))).tolist())))
     first = remembered("first-matrix", (classes, actions), lambda: latest.renamed(classes, actions))
     st.markdown(
         ":small[What each action (column) costs, for each truth (row). Of equally cheap actions, the first is taken.]"

@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from engine._rounding import NOT_KNOWN, percent, rounded
+from engine._wording import capitalised
 from engine.costs._rules import FLAG, PASS
 from engine.costs._sensitivity import reweighed
 from engine.policies._findings import PER, threshold_text
@@ -45,8 +46,8 @@ def draw(view: View) -> None:
             {
                 f"Per {PER:,}": name,
                 "Flagged": rounded(counts.flagged),
-                f"{words.miss.many.capitalize()} ": rounded(counts.missed),
-                f" {words.false_alarm.many.capitalize()}": rounded(counts.false_alarms),
+                f"{capitalised(words.miss.many)} ": rounded(counts.missed),
+                f" {capitalised(words.false_alarm.many)}": rounded(counts.false_alarms),
                 "Flags that are right": percent(counts.predictive_value.value) if counts.flagged else NOT_KNOWN,
                 "Cost": view.cost_per_1000(tally.cost_at_prevalence(prevalence)),
             }

@@ -7,10 +7,10 @@ import streamlit as st
 from engine._wording import counted
 from engine.figures._crowd import icon_array
 from engine.figures._decision import cost_by_threshold
-from engine.policies._cautions import cautions
+from engine.policies._cautions import cautions, looks_reversed
 from engine.policies._findings import headline, restrictions, robustness, verdict
 from engine.policies._policy import rule_in_full
-from engine.policies._recipe import Role
+from engine.policies._recipe import Recipe, Role
 from engine.policies._rows import left_out_text
 from pages.parts.charts import chart
 from pages.parts.costs.setup import run_analysis
@@ -25,10 +25,23 @@ def draw(view: View) -> None:
         st.markdown(plain(f"{verdict(advice)} {robustness(advice)} {restrictions(advice)}"))
         for caution in cautions(advice):
             st.warning(plain(caution))
-        if view.sample.is_off_level and not view.sample.scorer.calibrator and st.button("Calibrate it"):
-            recipe, terms = replace(view.analysis.recipe, calibration="platt"), replace(view.terms, threshold=None)
+        if repaired := _offer_a_repair(view):
             with explained():
-                run_analysis(view.study, view.listing.table, view.analysis.table, recipe, terms)
+                run_analysis(
+                    view.study, view.listing.table, view.analysis.table, repaired, replace(view.terms, threshold=None)
+                )
+
+
+def _offer_a_repair(view: View) -> Recipe | None:
+    recipe, scorer = view.analysis.recipe, view.sample.scorer
+    if looks_reversed(view.sample) and scorer.source in recipe.columns:
+        columns = tuple(
+            replace(each, rises=not each.rises) if each == scorer.source else each for each in recipe.columns
+        )
+        return replace(recipe, columns=columns) if st.button("Read the score the other way") else None
+    if view.sample.is_off_level and not scorer.calibrator and st.button("Calibrate it"):
+        return replace(recipe, calibration="platt")
+    return None
 
 
 def draw_pictures(view: View) -> None:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine._wording import counted
+from engine._wording import counted, named
 from engine.policies._guesses import label_columns, likely_events, number_columns
 from engine.policies._terms import Noun, Practice, Words
 from engine.study._catalogue import StudyRow
@@ -65,11 +65,8 @@ def _practice(view: View) -> None:
     table, before = view.analysis.table, view.terms.practice
     st.markdown("Name the column that shows who is flagged today, and the finding is set against that.")
     numbers = number_columns(table)
-    columns = [
-        name
-        for name in table.frame
-        if name in {*numbers, *label_columns(table)} - {view.analysis.recipe.outcome.column}
-    ]
+    usable = {*numbers, *label_columns(table)} - {view.analysis.recipe.outcome.column}
+    columns = [name for name in table.frame if name in usable]
     column = st.selectbox("Column", columns, columns.index(before.column) if before else None)
     before = before if before and before.column == column else None
     practice = None
@@ -90,14 +87,20 @@ def _practice(view: View) -> None:
             practice = Practice(column, tuple(chosen)) if chosen else None
     st.caption("A blank counts as not flagged.")
     with st.container(horizontal=True):
-        if st.button("Compare with this", type="primary", disabled=practice is None) and view.set(practice=practice):
-            st.rerun()
+        if st.button("Compare with this", type="primary"):
+            if practice is None:
+                st.error("Say which column shows the flags, and when it means a flag.")
+            elif view.set(practice=practice):
+                st.rerun()
         if view.terms.practice and st.button("Stop comparing") and view.set(practice=None):
             st.rerun()
 
 
 @st.dialog("Delete the analysis?")
 def _delete(view: View) -> None:
+    if users := [policy.name for policy in view.analyses.shortlist if policy.analysis == view.listing.id]:
+        st.markdown(plain(f"The shortlist needs this analysis, for {named(users)}. Remove those first."))
+        return
     st.markdown(
         f"**{plain(view.listing.name)}** will be erased, with its models and costs. Its table stays in the study."
     )

@@ -22,7 +22,7 @@ def ask_labels(column: pd.Series, source: str, known: Outcome | None = None) -> 
         # Labels in another code, such as 0 and 1 where 1 and 2 were, mean nothing until they are confirmed.
         if set(others) <= {*known_events, *known_others}:
             events, others = known_events, known_others
-        elif known_events or known_others:
+        else:
             events = []
 
     def with_count(label: str) -> str:

@@ -51,7 +51,11 @@ def draw(view: View) -> None:
 
 def _reliabilities(view: View) -> dict[str, Reliability]:
     samples = {name: view.analysis.sample(name) for name in view.analysis.fitted}
-    return {name: reliability(each.events, each.risks) for name, each in samples.items() if each.risks is not None}
+    return {
+        name: reliability(each.events, each.held_out_risks)
+        for name, each in samples.items()
+        if each.held_out_risks is not None
+    }
 
 
 def _row(view: View, name: str, check: Reliability | None) -> dict[str, str]:

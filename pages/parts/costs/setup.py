@@ -48,7 +48,9 @@ def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = Non
         )
         chosen = table_step("cases", example=_EXAMPLE, study=studies.contents(study.id) if study else None)
     if chosen is None:
-        st.button("I have more than two classes or actions", on_click=set_mode, args=("classes",), type="tertiary")
+        has_matrix = study and studies.contents(study.id).analyses.matrix
+        label = "Open the study's cost matrix" if has_matrix else "I have more than two classes or actions"
+        st.button(label, on_click=set_mode, args=("classes",), type="tertiary")
         return
     with explained():
         recipe = _recipe(chosen, before.analysis.recipe if before else None)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from engine._wording import counted, quoted
-from engine.policies._guesses import label_columns, likely_id, likely_role, likely_split, likely_time
+from engine.policies._guesses import label_columns, likely_event_time, likely_id, likely_role, likely_split, likely_time
 from engine.policies._recipe import Ids, Recipe, Role, Split
 from engine.tables._labels import label_counts
 from pages.parts.memory import remembered
@@ -98,7 +98,11 @@ def _ids(chosen: ChosenTable, column: str, before: Ids | None) -> Ids:
         )
     with right:
         event_time = _optional(
-            "Time of the event", times, before.event_time if before else None, f"onset-{key}", none="(not in the table)"
+            "Time of the event",
+            times,
+            before.event_time if before else likely_event_time(times),
+            f"onset-{key}",
+            none="(not in the table)",
         )
     if not event_time:
         st.caption(

@@ -7,6 +7,7 @@ from engine.policies._advice import judge
 from engine.policies._findings import amount, rule_text, verdict
 from engine.policies._policy import Policy, Record, rule_in_full
 from engine.policies._recipe import Role
+from engine.study._analyses import AnalysisListing
 from pages.parts import studies
 from pages.parts.costs import applying
 from pages.parts.costs.counts import side_by_side
@@ -51,7 +52,13 @@ def _test(view: View) -> None:
     else:
         st.markdown(plain(f"On the test rows: {verdict(tested)}"))
         side_by_side({"Where it was chosen": Record.of(view.advice), "On the test rows": look.record}, view.words)
+    if any(_splits_differently(view.listing, other) for other in view.analyses.listings):
+        st.warning("Another analysis of this table split its rows differently, so some of these may have been seen.")
     st.caption(f"This study has had {counted(looks, 'look')} at test rows. Each new rule or set of costs is another.")
+
+
+def _splits_differently(own: AnalysisListing, other: AnalysisListing) -> bool:
+    return own.table == other.table and own.recipe.what_draws_the_test != other.recipe.what_draws_the_test
 
 
 def _save(view: View) -> None:

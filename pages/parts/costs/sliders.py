@@ -6,9 +6,9 @@ import streamlit as st
 
 from engine.costs._costs import with_worth
 from engine.costs._either_or import QUESTIONS
-from engine.policies._findings import amount, meaning_of_threshold, threshold_text
+from engine.policies._findings import amount, meaning_of_threshold
 from engine.policies._recipe import ScoreColumn
-from engine.policies._slider_stops import as_typed, cost_stops, cost_top, from_typed, threshold_stops
+from engine.policies._slider_stops import as_typed, cost_stops, cost_top, from_typed, stop_label, threshold_stops
 from engine.policies._terms import Terms, Words
 from pages.parts.costs.view import View, set_mode
 from pages.parts.text import plain
@@ -77,7 +77,7 @@ def _cost(view: View, field: str, top: int) -> None:
 def _threshold(view: View) -> None:
     advice, scorer = view.advice, view.sample.scorer
     current = advice.cheapest_threshold if advice.rule.on_gain else advice.rule.threshold
-    stops, label = threshold_stops(view.sample, current), threshold_text(scorer, current)
+    stops, label = threshold_stops(view.sample, current), stop_label(scorer, current)
     if scorer.is_risk:
         title = "Or set the threshold: risk (%) from"
     else:

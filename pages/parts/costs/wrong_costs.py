@@ -28,7 +28,7 @@ def draw(view: View) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         st.markdown("**The price of keeping these decisions**")
-        title = f"{words.false_alarm.many.capitalize()} that one {words.miss.one} is really worth"
+        title = f"Real worth of a miss, in {words.false_alarm.many}"
         chart(regret_chart(worth * factors, excess, worth, x_title=title), key="regret", alt="Extra cost by ratio")
     with right:
         st.markdown("**The cost curve**", help="The dot marks your costs at this prevalence.")
