@@ -10,6 +10,7 @@ def main() -> None:
         st.Page("pages/home.py", title="Home", default=True),
         st.Page("pages/preferences.py", title="Preferences"),
         st.Page("pages/costs.py", title="Costs"),
+        st.Page("pages/fairness.py", title="Fairness"),
     ]
     page = st.navigation(pages, position="top")
     frame.draw()

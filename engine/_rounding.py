@@ -28,4 +28,15 @@ def percent(share: float) -> str:
 def with_interval(estimate: Estimate, form: Callable[[float], str] = percent) -> str:
     if not estimate.is_known:
         return NOT_KNOWN
+    if math.isnan(estimate.low):
+        return form(estimate.value)
     return f"{form(estimate.value)} ({form(estimate.low)} to {form(estimate.high)})"
+
+
+def points(gap: float) -> str:
+    """A difference of shares, in percentage points, without its unit."""
+    return rounded(round(100 * gap, 1))
+
+
+def signed(form: Callable[[float], str]) -> Callable[[float], str]:
+    return lambda number: ("+" if number > 0 and form(number) != "0" else "") + form(number)

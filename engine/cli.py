@@ -1,6 +1,7 @@
 """The `weighpoint` command."""
 
 import argparse
+import importlib.util
 import ipaddress
 import os
 import runpy
@@ -16,6 +17,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if storage := options.storage or os.environ.get("WEIGHPOINT_STORAGE"):
         _check_storage(storage)
         os.environ["WEIGHPOINT_STORAGE"] = storage
+    if options.cluster:
+        if not importlib.util.find_spec("distributed"):
+            sys.exit("weighpoint: --cluster needs Dask. Install it in this environment: pip install distributed")
+        os.environ["WEIGHPOINT_CLUSTER"] = options.cluster
     if not _is_loopback(options.host):
         print(
             f"Weighpoint has no login. Anyone who can reach {options.host} can read, change and delete every study.",
@@ -36,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
         help="such as sqlite:///studies.db; default: WEIGHPOINT_STORAGE, or else a file in your data folder",
     )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler for searches; default: this computer")
     return parser
 
 

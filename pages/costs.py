@@ -57,6 +57,10 @@ def draw_tabs(view: View) -> None:
 study, mode = studies.open_study(), st.session_state.get("costs_mode")
 listings = studies.contents(study.id).analyses.listings if study else []
 
+with st.container():  # always there, so that what follows keeps its place
+    if study:
+        setup.follow_training(study)
+
 if mode == "classes":
     classes.draw(study)
 elif study is None or not listings or mode == "new":

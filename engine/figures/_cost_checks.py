@@ -1,38 +1,23 @@
-"""Charts that test a rule: against simpler ones, against other costs, and segment by segment."""
+"""Charts that test a rule: against simpler ones, and against other costs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from engine._intervals import Estimate
 from engine._rounding import rounded
 from engine.costs._sensitivity import NEARLY, cost_envelope
 from engine.costs._sweep import Sweep
 from engine.costs._tally import Counts
 from engine.figures._style import (
-    BLUE,
     GREY,
-    INK,
-    LINE,
-    MID_BLUE,
     ORANGE,
-    PURPLE,
-    label,
     line,
     plane,
     point,
-    rows_figure,
+    series,
 )
-
-SERIES = (BLUE, PURPLE, MID_BLUE, INK)
-_DASHES = ("solid", "dash", "dashdot")
-
-
-def series(number: int) -> tuple[str, str]:
-    """A colour and a dash for each of several scores."""
-    return SERIES[number % len(SERIES)], _DASHES[number // len(SERIES) % len(_DASHES)]
 
 
 def decision_curve_chart(curves: Mapping[str, pd.DataFrame], risk: float, *, per: int) -> go.Figure:
@@ -85,30 +70,3 @@ def cost_curve_chart(sweep: Sweep, counts: Counts, share: float) -> go.Figure:
         ]
     )
     return figure.update_xaxes(range=[0, 1], tickformat=".0%").update_yaxes(range=[0, 0.55], tickformat=".0%")
-
-
-def estimates_chart(
-    names: Sequence[str], estimates: Sequence[Estimate], *, axis_title: str, reference: float | None = None
-) -> go.Figure:
-    """A dot and an interval on each row. A row whose estimate is not known stays empty."""
-    figure = rows_figure([label(name, 34) for name in names], axis_title=label(axis_title, 70))
-    value, low, high = np.array([[each.value, each.low, each.high] for each in estimates]).T
-    figure.add_scatter(
-        x=value,
-        y=list(range(len(names))),
-        mode="markers",
-        marker={"size": 11, "color": BLUE},
-        error_x={"array": high - value, "arrayminus": value - low, "color": LINE, "width": 0, "thickness": 3},
-        hovertemplate="%{x:,.3~r}<extra></extra>",
-    )
-    if reference is not None:
-        figure.add_shape(
-            type="line",
-            yref="paper",
-            x0=reference,
-            x1=reference,
-            y0=0,
-            y1=1,
-            line={"color": GREY, "dash": "dot", "width": 1},
-        )
-    return figure.update_xaxes(rangemode="tozero")

@@ -15,7 +15,7 @@ _RARE = 0.05
 _LOG_TICKS = [0.001, 0.01, 0.1, 1, 10, 100]
 
 
-def _score_axis(scorer: Scorer, thresholds: np.ndarray) -> tuple[np.ndarray, str]:
+def score_axis(scorer: Scorer, thresholds: np.ndarray) -> tuple[np.ndarray, str]:
     if scorer.is_risk and (risks := scorer.risks_at(thresholds)) is not None:
         return 100 * risks, "Threshold: risk (%)"
     return scorer.as_written(thresholds), f"Threshold: {scorer.name}"
@@ -27,10 +27,10 @@ def cost_by_threshold(advice: Advice) -> go.Figure:
     marked_cuts = sweep.cut_at(np.array([*marks.values()]))
     cuts = sweep.thinned(*marked_cuts)[1:]
     costs, marked_costs = PER * advice.costs_at(cuts), PER * advice.costs_at(marked_cuts)
-    x, x_title = _score_axis(sample.scorer, sweep.thresholds[cuts])
+    x, x_title = score_axis(sample.scorer, sweep.thresholds[cuts])
     traces = [line(x, costs, "", showlegend=False, hovertemplate="%{x:.3~g}: %{y:,.4~r}<extra></extra>")]
     for name, at, cost in zip(
-        marks, _score_axis(sample.scorer, np.array([*marks.values()]))[0], marked_costs, strict=True
+        marks, score_axis(sample.scorer, np.array([*marks.values()]))[0], marked_costs, strict=True
     ):
         traces.append(point(at, cost, name, *_MARKS[name]))
     own = PER * advice.tally.cost.value

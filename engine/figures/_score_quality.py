@@ -7,8 +7,7 @@ import plotly.graph_objects as go
 from engine.costs._reliability import Reliability
 from engine.costs._sweep import Sweep
 from engine.costs._tally import Counts
-from engine.figures._cost_checks import series
-from engine.figures._style import BLUE, GREY, LINE, line, plane, point
+from engine.figures._style import BLUE, GREY, LINE, line, plane, point, series
 
 
 def _in_percent(figure: go.Figure, top: float = 1) -> go.Figure:

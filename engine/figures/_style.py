@@ -19,6 +19,13 @@ PALE_GREY = "#D5DBE3"
 PAPER = "#F4F6F9"
 GRID = "#E6EAF0"
 PURPLE = "#5B3A8E"
+_SERIES = (BLUE, PURPLE, MID_BLUE, INK)
+_DASHES = ("solid", "dash", "dashdot")
+
+
+def series(number: int) -> tuple[str, str]:
+    """A colour and a dash for each of several lines."""
+    return _SERIES[number % len(_SERIES)], _DASHES[number // len(_SERIES) % len(_DASHES)]
 
 
 def label(text: object, length: int = 60) -> str:

@@ -28,6 +28,29 @@ class Layers:
     def margins(self, matrix: np.ndarray) -> np.ndarray:
         return self.activations(matrix)[-1][:, 0]
 
+    def slopes(self, signals: list[np.ndarray], errors: np.ndarray, penalty: float) -> "Layers":
+        """A loss's gradient, from the activations and its slope in each margin, with penalty / 2 on squared weights."""
+        error = errors[:, None]
+        weight_slopes: list[np.ndarray] = []
+        bias_slopes: list[np.ndarray] = []
+        for weights, signal in zip(self.weights[::-1], signals[-2::-1], strict=True):
+            weight_slopes.insert(0, signal.T @ error + penalty * weights)
+            bias_slopes.insert(0, error.sum(axis=0))
+            if signal is not signals[0]:
+                error = error @ weights.T * (signal > 0)
+        return Layers(tuple(weight_slopes), tuple(bias_slopes))
+
+    @property
+    def flat(self) -> np.ndarray:
+        return np.concatenate([array.ravel() for array in (*self.weights, *self.biases)])
+
+    def refilled(self, flat: np.ndarray) -> "Layers":
+        """The same shapes, with other numbers."""
+        arrays, depth = (*self.weights, *self.biases), len(self.weights)
+        parts = np.split(flat, np.cumsum([array.size for array in arrays])[:-1])
+        parts = [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)]
+        return Layers(tuple(parts[:depth]), tuple(parts[depth:]))
+
 
 @dataclass(frozen=True, eq=False)
 class Tree:
@@ -72,6 +95,8 @@ class Model:
     def margins(self, frame: pd.DataFrame) -> np.ndarray:
         """The log odds of the event."""
         parts = (frame.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(frame), _ROWS_AT_ONCE))
-        margins = np.concatenate([[], *(self.predictor.margins(self.encoder.encode(part)) for part in parts)])
+        return np.concatenate([[], *(self.margins_of(self.encoder.encode(part)) for part in parts)])
+
+    def margins_of(self, matrix: np.ndarray) -> np.ndarray:
         # A matrix product's last digits depend on the batch, and must not decide on which side of a cut a case is.
-        return np.round(margins + self.offset, 9)
+        return np.round(self.predictor.margins(matrix) + self.offset, 9)

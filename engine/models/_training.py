@@ -93,34 +93,17 @@ def smooth_cost(layers: Layers, matrix: np.ndarray, gains: np.ndarray) -> tuple[
     chances, stakes = expit(signals[-1][:, 0]), gains / np.abs(gains).sum()
     penalty = (1 if len(layers.weights) == 1 else _NETWORK_PENALTY / 4) / len(matrix)
     value = -chances @ stakes + penalty / 2 * sum((weights**2).sum() for weights in layers.weights)
-    error = (-stakes * chances * (1 - chances))[:, None]
-    weight_slopes: list[np.ndarray] = []
-    bias_slopes: list[np.ndarray] = []
-    for weights, signal in zip(layers.weights[::-1], signals[-2::-1], strict=True):
-        weight_slopes.insert(0, signal.T @ error + penalty * weights)
-        bias_slopes.insert(0, error.sum(axis=0))
-        if signal is not matrix:
-            error = error @ weights.T * (signal > 0)
-    return float(value), Layers(tuple(weight_slopes), tuple(bias_slopes))
+    return float(value), layers.slopes(signals, -stakes * chances * (1 - chances), penalty)
 
 
 def lower_smooth_cost(start: Layers, matrix: np.ndarray, gains: np.ndarray) -> Layers:
     """The loss is not convex, so `start` should be a model fitted with weights."""
-    arrays = (*start.weights, *start.biases)
-    ends, depth = np.cumsum([array.size for array in arrays])[:-1], len(start.weights)
-
-    def unpacked(flat: np.ndarray) -> Layers:
-        parts = [part.reshape(array.shape) for part, array in zip(np.split(flat, ends), arrays, strict=True)]
-        return Layers(tuple(parts[:depth]), tuple(parts[depth:]))
-
-    def packed(layers: Layers) -> np.ndarray:
-        return np.concatenate([array.ravel() for array in (*layers.weights, *layers.biases)])
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = smooth_cost(unpacked(flat), matrix, gains)
-        return value, packed(slopes)
+        value, slopes = smooth_cost(start.refilled(flat), matrix, gains)
+        return value, slopes.flat
 
     with threadpool_limits(1 if len(matrix) < _MANY_ROWS else None):
-        return unpacked(
-            scipy.optimize.minimize(objective, packed(start), jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
+        return start.refilled(
+            scipy.optimize.minimize(objective, start.flat, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
         )

@@ -158,6 +158,15 @@ def judge(sample: Sample, terms: Terms, rule: Rule) -> Advice:
     return Advice(sample, terms, prices, rule)
 
 
+def fitting_terms(sample: Sample, terms: Terms) -> Terms:
+    """Terms from another analysis, without the advanced ones if those lead to no rule here."""
+    try:
+        advise(sample, terms)
+    except InputError:
+        return Terms(terms.costs, terms.words, terms.score, practice=terms.practice)
+    return terms
+
+
 def _priced(sample: Sample, terms: Terms) -> tuple[Sample, Prices]:
     if not terms.cost_columns:
         return sample, Prices.of(terms.costs)

@@ -54,7 +54,7 @@ class Analysis:
 
 
 def analyse(table: Table, recipe: Recipe, progress: Progress = lambda _: None) -> Analysis:
-    _check(recipe)
+    check_recipe(recipe)
     rows, roles = assign_roles(table.frame, recipe)
     roles = with_fitting_roles(rows, roles, recipe)
     frame = table.frame.iloc[rows.positions]
@@ -67,7 +67,7 @@ def analyse(table: Table, recipe: Recipe, progress: Progress = lambda _: None) -
     return Analysis(recipe, table, rows, roles, fitted)
 
 
-def _check(recipe: Recipe) -> None:
+def check_recipe(recipe: Recipe) -> None:
     names = recipe.score_names
     if not names:
         raise InputError("There is no score yet. Choose a column that holds one, or a model to train.")

@@ -49,14 +49,10 @@ def exact_rule(scorer: Scorer, threshold: float) -> str:
     if math.isinf(threshold):
         return "flag nobody"
     name = scorer.name if isinstance(scorer.source, ScoreColumn) else "the model's risk"
-    sign = "≥" if _rises(scorer) else "≤"
+    sign = "≥" if scorer.rises else "≤"
     return (
         f"flag when {name} {sign} {np.format_float_positional(float(scorer.as_written(np.array(threshold))), trim='-')}"
     )
-
-
-def _rises(scorer: Scorer) -> bool:
-    return not isinstance(scorer.source, ScoreColumn) or scorer.source.rises
 
 
 def _from_threshold(sample: Sample, threshold: float) -> str:
@@ -70,7 +66,7 @@ def _from_threshold(sample: Sample, threshold: float) -> str:
         return f"at {shown} {'stated ' * sample.is_off_level}risk or more"
     risk = None if sample.is_off_level else scorer.risk_at(threshold)
     meaning = "" if risk is None else f" ({percent(risk)} risk or more)"
-    return f"with {scorer.name} of {shown} or {'more' if _rises(scorer) else 'less'}{meaning}"
+    return f"with {scorer.name} of {shown} or {'more' if scorer.rises else 'less'}{meaning}"
 
 
 def rule_text(advice: Advice) -> str:

@@ -113,6 +113,20 @@ def likely_segment(table: Table, columns: list[str]) -> str:
     ][0]
 
 
+def group_columns(table: Table) -> list[str]:
+    """Those with a few labels, and those that can be cut into bands."""
+    labelled = set(label_columns(table))
+    return [name for name, kind in table.kinds.items() if name in labelled or kind in ("number", "date")]
+
+
+def likely_group(table: Table, columns: list[str]) -> str:
+    return next(iter(_named(r"^(race|ethnic.*|group)$", columns)), None) or likely_segment(table, columns)
+
+
+def likely_decision(columns: list[str]) -> str | None:
+    return next(iter(_named(r"decision|flag|approv|accept|refus|reject|denied|hired|selected|predict", columns)), None)
+
+
 def likely_probability(class_name: str, columns: list[str]) -> int | None:
     """The place of the column that is named after the class."""
     found = _named(rf"(^|\W|^p){re.escape(folded(class_name))}($|\W)", columns)

@@ -53,9 +53,12 @@ class CostAware:
 class Learner:
     kind: ModelKind
     cost_aware: CostAware | None = None
+    found_as: str | None = None  # its name in a search; such a model cannot be trained again from the recipe
 
     @property
     def name(self) -> str:
+        if self.found_as:
+            return self.found_as
         return MODEL_NAMES[self.kind] + (f" with {EMPHASIS_NAMES[self.cost_aware.emphasis]}" if self.cost_aware else "")
 
 
@@ -92,6 +95,15 @@ class Recipe:
     @property
     def score_names(self) -> list[str]:
         return [*(column.name for column in self.columns), *(learner.name for learner in self.learners)]
+
+    @property
+    def trainable(self) -> tuple[Learner, ...]:
+        return tuple(learner for learner in self.learners if not learner.found_as)
+
+    @property
+    def reserved_columns(self) -> set[object]:
+        """Those that can be neither a score nor a feature."""
+        return {self.outcome.column, self.split.column, *(vars(self.ids).values() if self.ids else ())}
 
     @property
     def what_draws_the_test(self) -> tuple[object, ...]:

@@ -46,6 +46,11 @@ class Scorer:
         return isinstance(self.source, ScoreColumn) and self.source.scale in _TOPS
 
     @property
+    def rises(self) -> bool:
+        """As the user knows it, with the risk."""
+        return isinstance(self.source, Model) or self.source.rises
+
+    @property
     def has_risks(self) -> bool:
         return self.states_risks or self.calibrator is not None
 
@@ -93,4 +98,4 @@ class Scorer:
 
     def as_written(self, scores: np.ndarray) -> np.ndarray:
         """Scores as the table has them, or the other way about."""
-        return -scores + 0.0 if isinstance(self.source, ScoreColumn) and not self.source.rises else scores
+        return scores if self.rises else -scores + 0.0

@@ -10,7 +10,7 @@ from functools import lru_cache
 from engine._wording import named, quoted, shortened, unused_name
 from engine.costs._matrix import CostMatrix
 from engine.errors import InputError
-from engine.policies._advice import Advice
+from engine.policies._advice import Advice, advise
 from engine.policies._analysis import Analysis
 from engine.policies._policy import Look, Policy, Record
 from engine.policies._recipe import Recipe
@@ -19,6 +19,7 @@ from engine.policies._terms import Terms
 from engine.study._blobs import load_bytes, load_frame, store_bytes, store_frame
 from engine.study._database import Database
 from engine.study._desk import Desk, stream_prefix
+from engine.study._jobs import erasure_of_jobs
 from engine.study._names import checked_name
 from engine.study._participants import names_by_id, participant_id
 from engine.study._schema import blobs, events
@@ -46,12 +47,17 @@ class _Index:
     analyses: dict[str, AnalysisListing] = field(default_factory=dict)
     policies: dict[str, Policy] = field(default_factory=dict)
     looks: tuple[Look, ...] = ()
+    tested_searches: tuple[str, ...] = ()  # by job
     matrix: CostMatrix | None = None
 
     def listing(self, analysis_id: str) -> AnalysisListing:
         if analysis_id not in self.analyses:
             raise InputError("This analysis has been deleted, so nothing was saved. Open another.")
         return self.analyses[analysis_id]
+
+    def check_unused(self, name: str) -> None:
+        if any(other.name == name for other in self.policies.values()):
+            raise InputError(f"The shortlist already has a policy called {quoted(name)}. Choose another name.")
 
 
 def _fold(index: _Index, entries: list[Entry]) -> _Index:
@@ -69,6 +75,8 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
                 index.policies.pop(stored["id"], None)
             case "test_rows_seen":
                 index = replace(index, looks=(*index.looks, restored(stored, Look)))
+            case "search_tested":
+                index = replace(index, tested_searches=(*index.tested_searches, stored["job"]))
             case "matrix_set":
                 index = replace(index, matrix=restored(stored, CostMatrix))
             case _:
@@ -124,7 +132,7 @@ class Analyses:
         return self._desks[analysis_id]
 
     def delete(self, analysis_id: str) -> None:
-        """With its models, scores and settings. The table stays, and so do the looks."""
+        """With its models, scores, settings, audits and searches. The table stays, and so do the looks."""
 
         def decide(index: _Index) -> Entry:
             own = index.listing(analysis_id)
@@ -136,6 +144,7 @@ class Analyses:
             erasures = (
                 events.delete().where(events.c.study_id == self._study_id, its_streams),
                 blobs.delete().where(blobs.c.study_id == self._study_id, blobs.c.hash.in_(unused)),
+                erasure_of_jobs(self._study_id, analysis_id),
             )
             return Entry("analysis_deleted", {"id": analysis_id}, erasures)
 
@@ -157,11 +166,17 @@ class Analyses:
 
         def decide(index: _Index) -> Entry:
             index.listing(analysis_id)
-            if any(other.name == name for other in index.policies.values()):
-                raise InputError(f"The shortlist already has a policy called {quoted(name)}. Choose another name.")
+            index.check_unused(name)
             return Entry("policy_saved", stored_form(policy))
 
         self._index.append(decide, actor=actor)
+
+    def save_found(self, analysis: Analysis, table_name: str, terms: Terms, *, name: str, who: str, why: str) -> None:
+        """A policy whose model is not in the study yet. If it is refused, its analysis is not kept either."""
+        self._index.read().check_unused(checked_name("policy", name))
+        checked_name("person who chose it", who)
+        advice = advise(analysis.sample(), terms)
+        self.save_policy(self.add(analysis, table_name, terms).id, advice, name=name, who=who, why=why)
 
     def remove_policy(self, policy_id: str) -> None:
         self._index.append(lambda _: Entry("policy_removed", {"id": policy_id}))
@@ -183,6 +198,17 @@ class Analyses:
         look = Look(analysis_id, terms, on_test_rows.rule, Record.of(on_test_rows), datetime.now(UTC))
         key = json.dumps([analysis_id, stored_form(_what_counts(terms)), stored_form(look.rule)], sort_keys=True)
         self._index.append(lambda _: Entry("test_rows_seen", stored_form(look)), key=key)
+
+    @property
+    def tested_searches(self) -> tuple[str, ...]:
+        return self._index.read().tested_searches
+
+    def count_search_look(self, analysis_id: str, job_id: str) -> None:
+        self._index.append(lambda _: Entry("search_tested", {"analysis": analysis_id, "job": job_id}), key=job_id)
+
+    @property
+    def look_count(self) -> int:
+        return len(self.looks) + len(self.tested_searches)
 
     @property
     def matrix(self) -> CostMatrix | None:

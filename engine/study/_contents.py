@@ -1,4 +1,4 @@
-"""What one study holds: its tables, its elicitations and its analyses."""
+"""What one study holds: its tables and elicitations, and the way to its analyses, logs and jobs."""
 
 import uuid
 from dataclasses import dataclass, field, replace
@@ -14,6 +14,8 @@ from engine.study._blobs import load_frame, store_frame
 from engine.study._database import Database
 from engine.study._elicitations import StoredElicitation, stream_prefix
 from engine.study._formats import Payload, settings_from, settings_payload, space_from, space_payload
+from engine.study._jobs import Jobs
+from engine.study._logs import Logs
 from engine.study._names import checked_name
 from engine.study._schema import blobs, events
 from engine.study._streams import Entry, Stream, from_newer_release
@@ -68,6 +70,8 @@ class Contents:
         self._index = Stream(database, study_id, "study", _Index(), _fold)
         self._opened: dict[str, StoredElicitation] = {}
         self.analyses = Analyses(database, study_id, self.table)
+        self.logs = Logs(database, study_id)
+        self.jobs = Jobs(database, study_id)
 
     @property
     def table_names(self) -> list[str]:

@@ -41,7 +41,7 @@ def storage_url(storage: Storage) -> sa.URL:
 
 class Database:
     def __init__(self, storage: Storage = None) -> None:
-        url = storage_url(storage)
+        url = self.url = storage_url(storage)
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self.place = str(url.database) if self._is_sqlite else url.render_as_string(hide_password=True)
         try:

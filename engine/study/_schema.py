@@ -52,3 +52,20 @@ events = sa.Table(
     sa.Column("payload", sa.JSON, nullable=False),
     sa.UniqueConstraint("study_id", "stream", "key", name="one_event_per_key"),
 )
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    _study_id(primary_key=False),
+    sa.Column("kind", sa.String(32), nullable=False),
+    sa.Column("subject", sa.String(32), nullable=False),
+    sa.Column("request", sa.JSON, nullable=False),
+    sa.Column("state", sa.String(16), nullable=False),
+    sa.Column("progress", sa.Double, nullable=False),
+    sa.Column("seconds_left", sa.Double),
+    sa.Column("message", sa.Text, nullable=False),
+    sa.Column("started", sa.Double, nullable=False),  # Unix time
+    sa.Column("heard", sa.Double, nullable=False),  # from the worker, last
+    sa.Column("result", sa.JSON),
+)

@@ -1,7 +1,8 @@
-"""A multiselect whose picks outlive changes to what it offers."""
+"""Widgets whose choices outlive changes around them."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -38,3 +39,23 @@ def withdrawn(key: str, offered: Sequence[T]) -> list[T]:
     """Picks that are no longer on offer. The user's next change clears them."""
     wishes = st.session_state.get(f"wishes-{key}", {})
     return [item for item, is_wanted in wishes.items() if is_wanted and item not in offered]
+
+
+def tied(name: str, value: object, save: Callable[[Any], object]) -> dict[str, Any]:
+    """The key and callback of a widget that shows a stored value.
+
+    When something else changes the value, the widget gets a new key, so the browser cannot send the old one back.
+    """
+    renewals = st.session_state.setdefault("renewals", Counter())
+    renewals[name] += st.session_state.get(f"{name}-{renewals[name]}", value) != value
+    key = f"{name}-{renewals[name]}"
+    return {"key": key, "on_change": lambda: save(st.session_state[key])}
+
+
+def optional_column(
+    label: str, columns: list[str], default: str | None, key: str, *, none: str = "(none)"
+) -> str | None:
+    index = columns.index(default) + 1 if default in columns else 0
+    return st.selectbox(
+        label, [None, *columns], index, lambda name: none if name is None else name, key=f"{key}-{default}"
+    )

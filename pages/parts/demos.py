@@ -3,6 +3,7 @@
 import streamlit as st
 
 from engine.demos._costs import COST_DEMOS
+from engine.demos._fairness import FAIRNESS_DEMOS, LENDING, PLANTED_LOG, planted_table
 from engine.demos._preferences import DEMOS
 from engine.policies._analysis import analyse
 from engine.preferences._settings import Settings
@@ -22,13 +23,23 @@ def demo_button(key: str, *, label: str) -> None:
         studies.go_to(study.name, "preferences")
 
 
-def cost_demo_button(key: str, *, label: str) -> None:
+def cost_demo_button(key: str, *, label: str, page: str = "costs") -> None:
     demo = COST_DEMOS[key]
-    if st.button(label, key=f"demo-{key}"):
+    if st.button(label, key=f"demo-{key}-{page}"):
         with st.spinner("Preparing the demo…"):
             table = demo.table()
             analysis = analyse(table, demo.recipe)
             study = studies.new_study(f"Demo: {demo.title.lower()}")
             contents = studies.contents(study.id)
             contents.analyses.add(analysis, contents.add_table(demo.file, table), demo.terms)
-        studies.go_to(study.name, "costs")
+        studies.go_to(study.name, page)
+
+
+def fairness_demo_button(key: str, *, label: str) -> None:
+    if key == LENDING:
+        cost_demo_button("lending", label=label, page="fairness")
+    elif st.button(label, key=f"demo-{key}"):
+        study = studies.new_study(f"Demo: {FAIRNESS_DEMOS[key].title.lower()}")
+        contents = studies.contents(study.id)
+        contents.logs.add(contents.add_table("Synthetic applicants", planted_table()), PLANTED_LOG)
+        studies.go_to(study.name, "fairness")

@@ -12,13 +12,15 @@ from engine.study._participants import FACILITATOR
 from pages.parts.memory import forget_all
 from pages.parts.text import plain
 
-_NO_FORM_OPEN: dict[str, object] = {"adding_question": False, "costs_mode": None}
+_NO_FORM_OPEN: dict[str, object] = {"adding_question": False, "costs_mode": None, "fairness_mode": None}
 _FRESH_VIEW = _NO_FORM_OPEN | {
     "question": None,
     "view": "Compare",
     "who": FACILITATOR,
     "analysis": None,
     "tab": "Whom to flag?",
+    "subject": None,
+    "part": "How does each group fare?",
     "scroll_to_top": True,
 }
 

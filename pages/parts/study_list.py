@@ -10,6 +10,7 @@ from pages.parts.text import explained, plain
 _QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
     "costs": "Whom should we flag, given what each error costs?",
+    "fairness": "Is every group treated, and explained, alike?",
 }
 
 
@@ -22,6 +23,7 @@ def _holdings(study: StudyRow) -> dict[str, str]:
             (len(contents.analyses.listings), "analysis", "analyses"),
             (len(contents.analyses.shortlist), "saved policy", "saved policies"),
         ],
+        "fairness": [(len(contents.logs.listings), "set of decisions", "sets of decisions")],
     }
     return {page: listed(counted(*each) for each in held if each[0]) for page, held in counts.items()}
 
@@ -30,7 +32,9 @@ def draw_open_study(study: StudyRow) -> None:
     st.header(plain(study.name))
     for column, (page, held) in zip(st.columns(len(_QUESTIONS)), _holdings(study).items(), strict=True):
         with column.container(border=True, height="stretch"):
-            st.markdown(f"**{_QUESTIONS[page]}**  \n:small[{held or 'Not begun'}]")
+            is_ready = page == "fairness" and studies.contents(study.id).analyses.listings
+            held = held or ("Ready, from the Costs page" if is_ready else "Not begun")
+            st.markdown(f"**{_QUESTIONS[page]}**  \n:small[{held}]")
             if st.button(f"Go to {page.capitalize()}", type="primary"):
                 studies.go_to(study.name, page)
 

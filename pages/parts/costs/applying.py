@@ -21,10 +21,10 @@ from engine.tables._downloads import as_csv
 from engine.tables._labels import matched
 from pages.parts.charts import show_table
 from pages.parts.costs.counts import side_by_side
-from pages.parts.costs.outcome import ask_labels
 from pages.parts.costs.view import View
 from pages.parts.downloads import download, table_downloads
 from pages.parts.memory import remembered
+from pages.parts.outcome import ask_labels
 from pages.parts.table_step import ChosenTable, table_step
 from pages.parts.text import explained, plain
 

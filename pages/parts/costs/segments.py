@@ -6,9 +6,9 @@ import streamlit as st
 from engine._rounding import NOT_KNOWN, percent, rounded, with_interval
 from engine._wording import quoted
 from engine.costs._segments import Segment, segments
-from engine.figures._cost_checks import estimates_chart
+from engine.figures._estimates import estimates_chart
 from engine.policies._findings import PER, threshold_text
-from engine.policies._guesses import label_columns, likely_segment
+from engine.policies._guesses import group_columns, likely_segment
 from engine.tables._labels import as_groups
 from pages.parts.charts import chart, show_table
 from pages.parts.costs.view import View
@@ -19,12 +19,8 @@ from pages.parts.text import plain
 
 def draw(view: View) -> None:
     table, advice = view.analysis.table, view.advice
-    labelled = remembered("label-columns", view.listing.id, lambda: label_columns(table))
-    columns = [
-        name
-        for name, kind in table.kinds.items()
-        if (name in labelled or kind in ("number", "date")) and name != view.analysis.recipe.outcome.column
-    ]
+    offered = remembered("group-columns", view.listing.id, lambda: group_columns(table))
+    columns = [name for name in offered if name != view.analysis.recipe.outcome.column]
     if not columns:
         st.info("The table has no other column to split the cases by.")
         return

@@ -7,19 +7,21 @@ import streamlit as st
 
 from engine.demos._costs import COST_DEMOS
 from engine.errors import InputError
-from engine.policies._advice import advise
-from engine.policies._analysis import Analysis, analyse
+from engine.policies._advice import fitting_terms
+from engine.policies._analysis import analyse, check_recipe
 from engine.policies._guesses import label_columns, likely_outcome
 from engine.policies._recipe import Recipe
 from engine.policies._terms import Terms
+from engine.study._analyses import AnalysisListing
 from engine.study._catalogue import StudyRow
+from engine.study._requests import Training
 from engine.tables._reading import Table
-from pages.parts import studies
+from pages.parts import jobs, studies
 from pages.parts.costs import setup_rows, setup_scores
-from pages.parts.costs.outcome import ask_labels
 from pages.parts.costs.view import View, set_mode
 from pages.parts.demos import cost_demo_button
 from pages.parts.memory import remembered
+from pages.parts.outcome import ask_labels
 from pages.parts.table_step import ChosenTable, table_step
 from pages.parts.text import explained, plain
 
@@ -90,23 +92,28 @@ def _recipe(chosen: ChosenTable, before: Recipe | None) -> Recipe | None:
 
 
 def run_analysis(study: StudyRow | None, table_name: str, table: Table, recipe: Recipe, terms: Terms) -> NoReturn:
-    text = "Training…" if recipe.learners else "Scoring…"
-    bar = st.progress(0.0, text)
-    try:
-        analysis = analyse(table, recipe, lambda done: bar.progress(done, text))
-    finally:
-        bar.empty()
-    study = study or studies.new_study(recipe.title)
+    """Training goes to a worker."""
+    check_recipe(recipe)
+    with st.spinner("Scoring…"):
+        analysis = None if recipe.learners else analyse(table, recipe)
+        study = study or studies.new_study(recipe.title)
+        contents = studies.contents(study.id)
+        table_name = contents.add_table(table_name, table)
+        if analysis:
+            listing = contents.analyses.add(analysis, table_name, fitting_terms(analysis.sample(terms.score), terms))
+            _open(study, listing, terms)
+    jobs.start_alone(contents.jobs, study, Training(table_name, recipe, terms))
+
+
+def follow_training(study: StudyRow) -> None:
     contents = studies.contents(study.id)
-    with st.spinner("Saving…"):
-        listing = contents.analyses.add(analysis, contents.add_table(table_name, table), _possible(analysis, terms))
-    studies.go_to(study.name, "costs", analysis=listing.name)
+    added = jobs.take_result(contents.jobs, Training, "The training")
+    for listing in contents.analyses.listings:
+        if added and listing.id == added[1]:
+            _open(study, listing, added[0].terms)
 
 
-def _possible(analysis: Analysis, terms: Terms) -> Terms:
-    try:
-        advise(analysis.sample(terms.score), terms)
-    except InputError:
+def _open(study: StudyRow, listing: AnalysisListing, wanted: Terms) -> NoReturn:
+    if listing.first_terms != wanted:
         st.toast("The settings under Advanced do not fit the new set-up, and were switched off.", duration="long")
-        return Terms(terms.costs, terms.words, terms.score, practice=terms.practice)
-    return terms
+    studies.go_to(study.name, "costs", analysis=listing.name)

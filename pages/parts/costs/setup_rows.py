@@ -8,6 +8,7 @@ from engine._wording import counted, quoted
 from engine.policies._guesses import label_columns, likely_event_time, likely_id, likely_role, likely_split, likely_time
 from engine.policies._recipe import Ids, Recipe, Role, Split
 from engine.tables._labels import label_counts
+from pages.parts.choices import optional_column
 from pages.parts.memory import remembered
 from pages.parts.table_step import ChosenTable
 from pages.parts.text import plain
@@ -34,13 +35,13 @@ def draw(chosen: ChosenTable, recipe: Recipe, before: Recipe | None) -> Recipe:
     st.header("4. The rows")
     left, right = st.columns([1, 3], gap="medium")
     with left:
-        id_column = _optional("An id, if a case has several rows", others, id_guess, f"id-{key}")
+        id_column = optional_column("An id, if a case has several rows", others, id_guess, f"id-{key}")
     with right:
         ids = _ids(chosen, id_column, old.ids) if id_column else None
     with st.expander("Advanced: test rows and calibration", expanded=bool(split_guess)):
         left, middle, right = st.columns(3, gap="medium")
         with left:
-            column = _optional(
+            column = optional_column(
                 "Your own split is in", [name for name in labelled if name in others], split_guess, f"split-{key}"
             )
         with middle:
@@ -56,13 +57,6 @@ def draw(chosen: ChosenTable, recipe: Recipe, before: Recipe | None) -> Recipe:
             "need it; probabilities are otherwise taken at their word.",
         )
     return replace(recipe, ids=ids, split=split, calibration=calibration)  # type: ignore[arg-type]
-
-
-def _optional(label: str, columns: list[str], default: str | None, key: str, *, none: str = "(none)") -> str | None:
-    index = columns.index(default) + 1 if default in columns else 0
-    return st.selectbox(
-        label, [None, *columns], index, lambda name: none if name is None else name, key=f"{key}-{default}"
-    )
 
 
 def _ids(chosen: ChosenTable, column: str, before: Ids | None) -> Ids:
@@ -89,7 +83,7 @@ def _ids(chosen: ChosenTable, column: str, before: Ids | None) -> Ids:
     times = [name for name, kind in table.kinds.items() if kind in ("number", "date") and name != column]
     left, right = st.columns(2)
     with left:
-        time = _optional(
+        time = optional_column(
             "Time of each score",
             times,
             before.time if before else likely_time(times),
@@ -97,7 +91,7 @@ def _ids(chosen: ChosenTable, column: str, before: Ids | None) -> Ids:
             none="(the order of the rows)",
         )
     with right:
-        event_time = _optional(
+        event_time = optional_column(
             "Time of the event",
             times,
             before.event_time if before else likely_event_time(times),

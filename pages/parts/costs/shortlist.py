@@ -1,8 +1,10 @@
 """Test, save, apply: the last steps for a rule."""
 
+from functools import partial
+
 import streamlit as st
 
-from engine._wording import counted, shortened, unused_name
+from engine._wording import counted
 from engine.policies._advice import judge
 from engine.policies._findings import amount, rule_text, verdict
 from engine.policies._policy import Policy, Record, rule_in_full
@@ -13,7 +15,9 @@ from pages.parts.costs import applying
 from pages.parts.costs.counts import side_by_side
 from pages.parts.costs.sliders import cost_names
 from pages.parts.costs.view import View
-from pages.parts.text import explained, plain
+from pages.parts.fairness.subjects import policy_title
+from pages.parts.policy_form import policy_form
+from pages.parts.text import plain
 
 
 def draw(view: View) -> None:
@@ -39,7 +43,7 @@ def _test(view: View) -> None:
         )
         return
     tested = judge(view.analysis.sample(view.terms.score, Role.TEST), view.terms, view.advice.rule)
-    look, looks = view.analyses.look_at(view.listing.id, tested), len(view.analyses.looks)
+    look, looks = view.analyses.look_at(view.listing.id, tested), view.analyses.look_count
     if look is None:
         st.markdown(
             f"{plain(counted(hidden, view.words.case.one, view.words.case.many))} took no part in any "
@@ -63,17 +67,8 @@ def _splits_differently(own: AnalysisListing, other: AnalysisListing) -> bool:
 
 def _save(view: View) -> None:
     st.header("Save it as a policy")
-    suggestion = unused_name(
-        shortened(rule_text(view.advice), 100), [policy.name for policy in view.analyses.shortlist]
-    )
-    with st.form("save-policy", border=False), explained():
-        name = st.text_input("Name", suggestion, key=view.key("policy-name", suggestion))
-        who = st.text_input("Who chose it?", key="policy-who", persist_state="page")
-        why = st.text_area("Why?", key=view.key("policy-why", suggestion), height=90, max_chars=2000)
-        if st.form_submit_button("Save to the shortlist", type="primary"):
-            view.analyses.save_policy(view.listing.id, view.advice, name=name, who=who, why=why.strip())
-            st.toast("Saved to the shortlist.")
-            st.rerun()
+    save = partial(view.analyses.save_policy, view.listing.id, view.advice)
+    policy_form(view.analyses, rule_text(view.advice), save)
 
 
 def _policy(view: View, policy: Policy) -> None:
@@ -103,6 +98,8 @@ def _policy(view: View, policy: Policy) -> None:
             if st.button("Put it back on the sliders", key=f"load-{policy.id}"):
                 view.analyses.desk(policy.analysis).change(lambda _: terms)
                 studies.go_to(view.study.name, "costs", analysis=listing.name)
+            if st.button("See how each group fares", key=f"groups-{policy.id}"):
+                studies.go_to(view.study.name, "fairness", subject=policy_title(policy))
             with st.popover("Remove"):
                 st.button(
                     "Remove it from the shortlist",

@@ -7,7 +7,6 @@ import streamlit as st
 from engine.costs._costs import with_worth
 from engine.costs._either_or import QUESTIONS
 from engine.policies._findings import amount, meaning_of_threshold
-from engine.policies._recipe import ScoreColumn
 from engine.policies._slider_stops import as_typed, cost_stops, cost_top, from_typed, stop_label, threshold_stops
 from engine.policies._terms import Terms, Words
 from pages.parts.costs.view import View, set_mode
@@ -81,8 +80,7 @@ def _threshold(view: View) -> None:
     if scorer.is_risk:
         title = "Or set the threshold: risk (%) from"
     else:
-        falls = isinstance(scorer.source, ScoreColumn) and not scorer.source.rises
-        title = f"Or set the threshold: {plain(scorer.name)} {'up to' if falls else 'from'}"
+        title = f"Or set the threshold: {plain(scorer.name)} {'from' if scorer.rises else 'up to'}"
     with st.container(horizontal=True, vertical_alignment="center", key="threshold"):
         st.select_slider(
             title,

@@ -6,9 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from engine._rounding import with_interval
-from engine.policies._comparison import NEARBY, PLAIN, Contender, compare_training
+from engine.policies._comparison import NEARBY, PLAIN, Contender
 from engine.policies._findings import PER
 from engine.policies._recipe import Learner
+from engine.policies._terms import Terms
+from engine.study._requests import Comparing
+from pages.parts import jobs, studies
 from pages.parts.charts import show_table
 from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import View
@@ -22,17 +25,13 @@ def draw(view: View) -> None:
         "The sliders move the threshold of a model that knows nothing of your costs. A model can also be trained "
         "with them. That ties the model to today's costs."
     )
-    wanted = view.listing.id, learner, view.terms.costs, view.terms.cost_columns
-    if st.button(f"Compare ways to train the {learner.name.lower()} model", type="primary"):
-        bar = st.progress(0.0, "Training in five folds…")
-        result = compare_training(
-            view.analysis, learner, view.terms, lambda done: bar.progress(done, "Training in five folds…")
-        )
-        st.session_state["training"] = wanted, result
-        bar.empty()
-    compared, contenders = st.session_state.get("training", (None, []))
-    if compared == wanted:
-        _result(view, contenders)
+    work = studies.contents(view.study.id).jobs
+    request = Comparing(view.listing.id, learner, Terms(view.terms.costs, cost_columns=view.terms.cost_columns))
+    if (job := work.find(request)) is None:
+        label = f"Compare ways to train the {learner.name.lower()} model"
+        st.button(label, type="primary", on_click=jobs.start, args=(work, request))
+    elif jobs.is_done(work, job, "The comparison"):
+        _result(view, work.result(job))
     st.warning(
         "**Do not count the costs twice.** A model trained with cost weights has them in its output, and its matching "
         "threshold is 50%. The formula's threshold on top of that acts like the ratio squared. Models trained here "
@@ -69,7 +68,7 @@ def _result(view: View, contenders: list[Contender]) -> None:
     with st.container(horizontal=True):
         for each in contenders:
             if each.learner and each.learner.cost_aware and st.button(f"Add the model with {each.name.lower()}"):
-                kept = [other for other in recipe.learners if other.name != each.learner.name]
+                kept = [other for other in recipe.trainable if other.name != each.learner.name]
                 terms = replace(view.terms, score=each.learner.name, threshold=None)
                 run_analysis(
                     view.study,

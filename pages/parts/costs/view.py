@@ -1,6 +1,5 @@
 """What every tab is about: one analysis, its terms, and the advice that follows from them."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +15,7 @@ from engine.study._analyses import Analyses, AnalysisListing
 from engine.study._catalogue import StudyRow
 from engine.study._desk import Desk
 from pages.parts import studies
+from pages.parts.choices import tied
 from pages.parts.memory import remembered
 from pages.parts.text import explained
 
@@ -66,14 +66,7 @@ class View:
         self.set(threshold=threshold)
 
     def tied(self, name: str, value: object, save: Callable[[Any], object]) -> dict[str, Any]:
-        """The key and callback of a widget that shows a stored value.
-
-        When something else changes the value, the widget gets a new key, so the browser cannot send the old one back.
-        """
-        name, renewals = f"{name}-{self.listing.id}", st.session_state.setdefault("renewals", Counter())
-        renewals[name] += st.session_state.get(f"{name}-{renewals[name]}", value) != value
-        key = f"{name}-{renewals[name]}"
-        return {"key": key, "on_change": lambda: save(st.session_state[key])}
+        return tied(f"{name}-{self.listing.id}", value, save)
 
     def key(self, name: str, *shown: object) -> str:
         """For a form's widget, which starts afresh when what it shows is changed."""

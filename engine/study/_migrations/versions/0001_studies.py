@@ -1,4 +1,4 @@
-"""Studies, their blobs, their participants and their events."""
+"""Studies, their blobs, their participants, their events and their jobs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -45,4 +45,19 @@ def upgrade() -> None:
         sa.Column("payload", sa.JSON, nullable=False),
         sa.PrimaryKeyConstraint("study_id", "stream", "number"),
         sa.UniqueConstraint("study_id", "stream", "key", name="one_event_per_key"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.String(32), primary_key=True),
+        _owner(),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("subject", sa.String(32), nullable=False),
+        sa.Column("request", sa.JSON, nullable=False),
+        sa.Column("state", sa.String(16), nullable=False),
+        sa.Column("progress", sa.Double, nullable=False),
+        sa.Column("seconds_left", sa.Double),
+        sa.Column("message", sa.Text, nullable=False),
+        sa.Column("started", sa.Double, nullable=False),
+        sa.Column("heard", sa.Double, nullable=False),
+        sa.Column("result", sa.JSON),
     )

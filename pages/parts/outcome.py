@@ -1,4 +1,4 @@
-"""Asking which labels of a column are the event."""
+"""Asking which labels of a column are the event, or the flag."""
 
 import pandas as pd
 import streamlit as st
@@ -9,11 +9,17 @@ from engine.tables._labels import label_counts, matched
 from pages.parts.memory import remembered
 from pages.parts.text import plain
 
+_OF_OUTCOMES = "an outcome", "The event is", "No event", "Say which label is the event that a flag should catch."
+_OF_DECISIONS = "a decision", "A case is flagged", "Not flagged", "Say which label is the flag, such as a refusal."
 
-def ask_labels(column: pd.Series, source: str, known: Outcome | None = None) -> Outcome | None:
+
+def ask_labels(
+    column: pd.Series, source: str, known: Outcome | None = None, *, of_decisions: bool = False
+) -> Outcome | None:
     """None until the user has said. `known` is what was said of an earlier table."""
+    purpose, yes, no, question = _OF_DECISIONS if of_decisions else _OF_OUTCOMES
     counts = remembered(
-        "labels", (source, column.name, len(column), column.dtype), lambda: label_counts(column, purpose="an outcome")
+        purpose, (source, column.name, len(column), column.dtype), lambda: label_counts(column, purpose=purpose)
     )
     labels, key = list(counts), f"{source}-{column.name}-{hash(tuple(counts))}"
     events, others = likely_events(labels), likely_outcomes(labels)
@@ -30,7 +36,7 @@ def ask_labels(column: pd.Series, source: str, known: Outcome | None = None) -> 
 
     with st.container(horizontal=True):
         events = st.multiselect(
-            f"The event is when {plain(column.name)} is",
+            f"{yes} when {plain(column.name)} is",
             labels,
             events,
             with_count,
@@ -42,7 +48,7 @@ def ask_labels(column: pd.Series, source: str, known: Outcome | None = None) -> 
         if len(rest) > 1 and (events or len(labels) > 2):
             default = [label for label in others if label in rest]
             rest = st.multiselect(
-                "No event",
+                no,
                 rest,
                 default,
                 with_count,
@@ -52,6 +58,6 @@ def ask_labels(column: pd.Series, source: str, known: Outcome | None = None) -> 
         else:
             rest = [label for label in rest if label in likely_outcomes(labels)]
     if not events and len(labels) > 1 and not (known and set(others) <= set(matched(known.others, labels).values())):
-        st.info("Say which label is the event that a flag should catch.")
+        st.info(question)
         return None
     return Outcome(str(column.name), tuple(events), tuple(rest))

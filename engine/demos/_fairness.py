@@ -1,0 +1,38 @@
+"""The Fairness demos."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from engine.demos._planted import twins
+from engine.policies._logs import LogRecipe
+from engine.policies._recipe import Outcome, ScoreColumn
+from engine.tables._reading import Table
+
+
+@dataclass(frozen=True)
+class FairnessDemo:
+    title: str
+    question: str
+    about: str
+
+
+PLANTED, LENDING = "planted", "lending-groups"
+FAIRNESS_DEMOS = {
+    PLANTED: FairnessDemo(
+        "Hidden disparity",
+        "Can a model decide alike for two groups, and still explain itself worse to one?",
+        "1,000 synthetic applicants. Every gap in the decisions is 0, and the audit finds what was planted.",
+    ),
+    LENDING: FairnessDemo(
+        "Lending by sex",
+        "Are women refused loans more often, and is there a better model?",
+        "1,000 real German credit cases, and a model that is trained here.",
+    ),
+}
+PLANTED_LOG = LogRecipe(Outcome("Defaulted", ("yes",), ("no",)), score=ScoreColumn("Risk"), demo_model=PLANTED)
+
+
+def planted_table() -> Table:
+    frame = twins(500).set_axis(pd.RangeIndex(1, 1001, name="Row"))
+    return Table(frame, {name: "number" if frame[name].dtype.kind == "f" else "category" for name in frame}, {})

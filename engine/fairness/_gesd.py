@@ -1,0 +1,138 @@
+"""GESD, for the library."""
+
+import warnings
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from engine._wording import named, quoted
+from engine.errors import InputError, InputWarning
+from engine.fairness._disparity import FEW, comparable_share, disparity, group_means, mean_or_gap
+from engine.fairness._groups import given_groups
+from engine.fairness._predictor import Predictor
+from engine.fairness._probe import Design, Form, Probe
+from engine.fairness._stability import COMBINED, Explainers, explanations, stability
+
+
+@dataclass(frozen=True, eq=False)
+class Gesd:
+    value: float
+    p_value: float
+    by_group: pd.DataFrame
+    by_explainer: pd.DataFrame
+
+
+def gesd(
+    predict: Callable[[pd.DataFrame], ArrayLike],
+    cases: pd.DataFrame,
+    *,
+    groups: Hashable | ArrayLike | pd.DataFrame,
+    reference: pd.DataFrame,
+    protected: Iterable[Hashable] = (),
+    categorical: Iterable[Hashable] = (),
+    recipe: Form = "adapted",
+    explainers: Explainers = "batched",
+    copies: int = 10,
+    random_state: int = 0,
+) -> Gesd:
+    """Whether a model's explanations are less stable for some groups (Popoola and Sheppard, arXiv 2605.15295).
+
+    Each case is copied with small perturbations, and explained by SHAP and LIME. Its stability is the mean over the
+    copies of 1 / (1 + the L1 distance between the explanations). docs/method-fairness.md has the details.
+
+    Parameters
+    ----------
+    predict : takes a DataFrame with the columns of `cases`, numbers as floats, and gives the probability of the event.
+    cases : the rows to audit, all of them. A few hundred are usually enough.
+    groups : a value for each case, matched by position; the name of a column; or a DataFrame for intersections.
+    reference : the training rows.
+    protected : columns that are never perturbed.
+    categorical : numeric columns that hold categories. Other types and two-valued columns need not be named.
+    recipe : "adapted", or "published" for the authors' perturbations and scale. Never compare values across recipes.
+    explainers : "batched", or "libraries" for the shap and lime packages themselves, which is far slower.
+
+    Returns
+    -------
+    `value` is the gap in mean stability between two groups, or the variance among more. Chance alone makes it
+    positive, so go by `p_value`. `by_group` has `n`, `stability`, `gap` (to the largest group), both with `_low` and
+    `_high` from 10 rows up, and `blank_share`. `by_explainer` has `value` and `p_value` for each explainer alone.
+    """
+    protected, categorical = _checked(cases, reference, protected=protected, categorical=categorical)
+    _check_options(predict, recipe, explainers, copies, random_state)
+    if isinstance(groups, str | int):
+        groups = cases[_checked(cases, reference, groups=[groups])[0]]
+    codes, index = given_groups(groups, len(cases))
+    sizes = np.bincount(codes)
+    if (sizes > 1).sum() < 2:
+        raise InputError(
+            f"GESD compares groups, so it needs two or more with at least 2 cases each. These are {named(index)}."
+        )
+    design = Design.of(recipe, copies=copies, random_state=random_state)
+    probe = Probe.of(cases, reference[cases.columns], design, protected=protected, categorical=categorical)
+    values = explanations(probe, Predictor.of_function(predict, probe.coding), explainers)
+    by_explainer = stability(values, normalised=recipe == "adapted").by_explainer
+
+    is_compared = sizes[codes] > 1
+    compared, blanks = np.unique(codes[is_compared], return_inverse=True)[1], probe.blanks[is_compared]
+    if len(few := index[sizes < FEW]):
+        alone = " A group of one is not compared." * (not is_compared.all())
+        _warn(f"There are fewer than {FEW} cases in {named(few)}, so the test may miss a gap there.{alone}")
+    if comparable_share(compared, blanks) < 0.5:
+        _warn("The groups differ so much in their blanks that the test has few like rows to compare.")
+    found = {name: disparity(own[is_compared], compared, blanks, random_state) for name, own in by_explainer.items()}
+    by_group = _by_group(by_explainer[COMBINED], codes, index)
+    return Gesd(
+        found[COMBINED].value,
+        found[COMBINED].p_value,
+        by_group.assign(blank_share=group_means(cases.isna().mean(axis=1).to_numpy(), codes)),
+        pd.DataFrame([(each.value, each.p_value) for each in found.values()], list(found), ["value", "p_value"]),
+    )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def _checked(cases: object, reference: object, **lists: Iterable[Hashable]) -> list[list[Hashable]]:
+    """The lists of columns. One name will do for a list."""
+    for argument, frame in (("cases", cases), ("reference", reference)):
+        if not isinstance(frame, pd.DataFrame) or frame.empty or frame.columns.has_duplicates:
+            raise InputError(
+                f"{argument} must be a DataFrame with at least one row, and a name of its own for each column."
+            )
+    assert isinstance(cases, pd.DataFrame)
+    assert isinstance(reference, pd.DataFrame)
+    if missing := [name for name in cases if name not in reference]:
+        raise InputError(f"reference lacks {named(missing)}. Give it every column of cases.")
+    names = {argument: [given] if isinstance(given, str) else list(given) for argument, given in lists.items()}
+    for argument, given in names.items():
+        if unknown := [name for name in given if name not in cases]:
+            raise InputError(f"{argument} names {named(unknown)}, but the columns of cases are {named(cases)}.")
+    return [list(given) for given in names.values()]
+
+
+def _check_options(predict: object, recipe: object, explainers: object, copies: object, random_state: object) -> None:
+    if not callable(predict):
+        raise InputError("predict must be a function, such as lambda rows: model.predict_proba(rows)[:, 1].")
+    for argument, given, allowed in (("recipe", recipe, Form), ("explainers", explainers, Explainers)):
+        if given not in get_args(allowed):
+            raise InputError(f"{argument} must be {named(get_args(allowed), last='or')}, not {quoted(given)}.")
+    for argument, given, least in (("copies", copies, 1), ("random_state", random_state, 0)):
+        if not isinstance(given, Integral) or int(given) < least:
+            raise InputError(f"{argument} must be a whole number, {least} or more, not {given!r}.")
+
+
+def _by_group(values: np.ndarray, codes: np.ndarray, index: pd.Index) -> pd.DataFrame:
+    largest, rows = np.bincount(codes).argmax(), []
+    for code in range(len(index)):
+        own = values[codes == code]
+        gap = (0, 0, 0) if code == largest else vars(mean_or_gap(own, values[codes == largest])).values()
+        rows.append((len(own), *vars(mean_or_gap(own)).values(), *gap))
+    return pd.DataFrame(
+        rows, index, ["n", "stability", "stability_low", "stability_high", "gap", "gap_low", "gap_high"]
+    )

@@ -1,0 +1,134 @@
+"""A scikit-learn model from a .skops file. Only the types listed here are ever built."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import named, shortened
+from engine.errors import InputError
+from engine.tables._labels import as_labels, folded, matched, with_columns
+from engine.tables._limits import MAX_BYTES
+
+CONVERSION = 'import joblib, skops.io\nskops.io.dump(joblib.load("model.pkl"), "model.skops")'
+_PICKLE_STARTS = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"ccopy_reg")  # plain, or as joblib packs it
+# By package, because scikit-learn moves its classes between private modules.
+_ALLOWED = {
+    "builtins": "bool bytes dict float int list object set slice str tuple",
+    "functools": "partial",
+    "numpy": """bool dtype float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 longlong str_ object_
+        number ndarray MaskedArray RandomState Generator PCG64 log log1p sqrt""",
+    "scipy": "csr_matrix csr_array",
+    "sklearn": """Pipeline ColumnTransformer make_column_selector FunctionTransformer check_array Bunch
+        SimpleImputer MissingIndicator OneHotEncoder OrdinalEncoder TargetEncoder LabelEncoder LabelBinarizer
+        StandardScaler MinMaxScaler MaxAbsScaler RobustScaler PowerTransformer QuantileTransformer KBinsDiscretizer
+        PolynomialFeatures VarianceThreshold PCA
+        LogisticRegression LogisticRegressionCV SGDClassifier GaussianNB BernoulliNB LinearDiscriminantAnalysis
+        MLPClassifier AdamOptimizer SGDOptimizer DummyClassifier VotingClassifier AdaBoostClassifier
+        DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier Tree RandomForestClassifier
+        ExtraTreesClassifier GradientBoostingClassifier HistGradientBoostingClassifier TreePredictor _BinMapper
+        HalfBinomialLoss CyHalfBinomialLoss Interval LogitLink
+        CalibratedClassifierCV _CalibratedClassifier _SigmoidCalibration IsotonicRegression LinearSVC""",
+}
+
+
+class PickleError(InputError):
+    """The page shows the two lines of CONVERSION with it."""
+
+
+def checked_types(content: bytes) -> list[str]:
+    """The types in the file, without building any of them."""
+    if content.startswith(_PICKLE_STARTS):
+        raise PickleError(
+            "This looks like a pickle, which can run any code when it is opened, so Weighpoint never opens one. "
+            "Convert it where it was made, and upload the .skops file."
+        )
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"The model unpacks to more than {MAX_BYTES // 2**20} MB, which is the limit.")
+            types = sorted(set(_types_in(json.loads(archive.read("schema.json")))))
+    except InputError:
+        raise
+    except Exception as error:  # a damaged archive fails in many ways
+        raise InputError("This is not a .skops file, or it is damaged. Save the model with skops.io.dump.") from error
+    if refused := [name for name in types if not _is_allowed(name)]:
+        raise InputError(
+            f"The model holds {named(refused, most=4)}, which Weighpoint does not open. Use scikit-learn's usual "
+            "classifiers and transformers, or audit the model from Python with engine.fairness.gesd."
+        )
+    return types
+
+
+def _types_in(node: object) -> Iterator[str]:
+    if isinstance(node, dict) and isinstance(node.get("__loader__"), str):
+        # A bound method has its object's type, and could be any of its methods.
+        yield "method" if node["__loader__"] == "MethodNode" else f"{node['__module__']}.{node['__class__']}"
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _types_in(child)
+
+
+def _is_allowed(name: str) -> bool:
+    return name.rpartition(".")[2] in _ALLOWED.get(name.partition(".")[0], "").split()
+
+
+@dataclass(frozen=True, eq=False)
+class OutsideModel:
+    """Use it only in a worker process: scikit-learn does not check a tree's indices, so a damaged one can crash."""
+
+    estimator: Any
+    columns: list[str]
+    classes: list[str]
+
+    @classmethod
+    def load(cls, content: bytes, columns: Sequence[str] = ()) -> "OutsideModel":
+        """`columns` is for a model that was fitted without names."""
+        import skops.io  # slow to import
+
+        types = checked_types(content)
+        try:
+            estimator = skops.io.loads(content, trusted=types)
+        except Exception as error:
+            raise InputError(
+                f"The model cannot be opened ({_cause(error)}). Save it again with skops.io.dump."
+            ) from error
+        if not hasattr(estimator, "predict_proba") or len(getattr(estimator, "classes_", ())) != 2:
+            raise InputError("The file must hold a fitted classifier of two classes, with predict_proba.")
+        names, count = list(getattr(estimator, "feature_names_in_", columns)), getattr(estimator, "n_features_in_", 0)
+        if not names or count not in (0, len(names)):
+            raise InputError(f"The model was fitted without column names. List its {count} columns in their order.")
+        return cls(estimator, names, list(as_labels(pd.Series(estimator.classes_)).categories))
+
+    def event_class(self, events: Sequence[str]) -> int:
+        """The class named like the event, or else the second."""
+        own = set(matched(events, self.classes).values())
+        return 0 if own == {self.classes[0]} else 1
+
+    def risks(self, frame: pd.DataFrame, event_class: int) -> np.ndarray:
+        frame = with_columns(frame, self.columns).apply(_as_pandas_reads)
+        try:
+            given = frame if hasattr(self.estimator, "feature_names_in_") else frame.to_numpy()
+            risks = np.asarray(self.estimator.predict_proba(given), float)[:, event_class]
+        except Exception as error:
+            raise InputError(
+                f"The model does not fit this table: {_cause(error)} Check that its columns have the types, labels "
+                "and blanks that it was trained on."
+            ) from error
+        if not np.isfinite(risks).all():
+            raise InputError("The model gives some rows no finite probability. Check how it treats blanks.")
+        return risks
+
+
+def _as_pandas_reads(column: pd.Series) -> pd.Series:
+    """We keep True and False as text."""
+    truths = {label: folded(label) == "true" for label in column[:1000].unique() if folded(label) in ("true", "false")}
+    return column.map(truths) if truths and column.isin(truths).all() else column
+
+
+def _cause(error: Exception) -> str:
+    return shortened(str(error).strip().partition("\n")[0] or type(error).__name__, 200)

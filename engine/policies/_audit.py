@@ -1,0 +1,166 @@
+"""A GESD audit of one model: which rows it takes, and what it keeps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from engine._intervals import Estimate
+from engine._wording import named, quoted
+from engine.errors import InputError
+from engine.fairness._coding import Coding
+from engine.fairness._disparity import FEWEST_FOR_INTERVAL, Disparity, disparity, group_means, mean_or_gap
+from engine.fairness._groups import Grouping
+from engine.fairness._outcomes import members_of
+from engine.fairness._predictor import Predictor
+from engine.fairness._probe import Design, Form, Probe
+from engine.fairness._stability import COMBINED, Explainers, Stability, explanations, stability
+from engine.models._encoding import Encoder
+from engine.models._model import Model
+from engine.policies._analysis import Analysis, Progress
+from engine.policies._recipe import Role
+from engine.policies._scorers import Scorer
+from engine.tables._display import shown
+from engine.tables._labels import BLANK, matched
+from engine.tables._reading import Table
+
+MOST_ROWS = 3_000
+_BACKGROUND_FOR_ONE = 100
+
+
+@dataclass(frozen=True)
+class AuditSettings:
+    grouping: Grouping
+    form: Form = "adapted"
+    explainers: Explainers = "batched"
+    rows_per_group: int = 150
+    random_state: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Auditee:
+    table: Table
+    features: list[str]
+    cases: np.ndarray  # positions in the table, which may be audited
+    reference: np.ndarray
+    predictor: Callable[[Coding], Predictor]
+
+    @classmethod
+    def of_analysis(cls, analysis: Analysis, score: str | None) -> "Auditee":
+        """Never a test row, and only one row of an id, since the test takes rows as independent."""
+        scorer, rows = analysis.sample(score).scorer, analysis.rows
+        model = scorer.source
+        if not isinstance(model, Model):
+            raise InputError(f"{quoted(scorer.name)} is a column of scores, so there is no model to explain.")
+        choosing = rows.at(analysis.roles == Role.CHOOSE)
+        return cls(
+            analysis.table,
+            model.columns,
+            choosing.positions[np.unique(choosing.units, return_index=True)[1]],
+            rows.positions[analysis.roles != Role.TEST],
+            lambda coding: encoded_predictor(model.encoder, risks_from_matrix(scorer), coding),
+        )
+
+    @classmethod
+    def of_function(cls, table: Table, features: list[str], predict: Callable[[pd.DataFrame], object]) -> "Auditee":
+        everyone, names = np.arange(len(table.frame)), list(matched(features, table.frame).values())
+        return cls(table, names, everyone, everyone, lambda coding: Predictor.of_function(predict, coding))
+
+
+def encoded_predictor(encoder: Encoder, predict: Callable[[np.ndarray], np.ndarray], coding: Coding) -> Predictor:
+    owners = np.repeat(np.arange(len(encoder.features)), [feature.width for feature in encoder.features])
+    return Predictor(lambda coded: encoder.encode(coding.decoded(coded)), owners, predict)
+
+
+def risks_from_matrix(scorer: Scorer) -> Callable[[np.ndarray], np.ndarray]:
+    model = scorer.source
+    assert isinstance(model, Model)
+
+    def risks(matrix: np.ndarray) -> np.ndarray:
+        margins = model.margins_of(matrix)
+        return scorer.scores(margins, scorer.risks(margins))
+
+    return risks
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    features: list[str]
+    groups: list[str]
+    too_small: list[str]  # groups that were left out
+    positions: np.ndarray  # of the audited rows in the table
+    codes: np.ndarray  # each row's place in `groups`
+    blanks: np.ndarray  # each row's number of them
+    stability: Stability
+    disparities: dict[str, Disparity]  # by explainer
+
+    def values(self, group: str, explainer: str = COMBINED) -> np.ndarray:
+        return self.stability.by_explainer[explainer][self.codes == self.groups.index(group)]
+
+    def gap(self, group: str, reference: str, explainer: str = COMBINED) -> Estimate:
+        return mean_or_gap(self.values(group, explainer), self.values(reference, explainer))
+
+    def parts_of_gap(self, group: str, reference: str) -> dict[str, Estimate]:
+        """By feature. They add up to the gap."""
+        own, other = (-self.stability.losses[self.codes == self.groups.index(name)] for name in (group, reference))
+        return {name: mean_or_gap(own[:, at], other[:, at]) for at, name in enumerate(self.features)}
+
+    @property
+    def blank_shares(self) -> np.ndarray:
+        return group_means(self.blanks, self.codes) / len(self.features)
+
+
+def drawn_cases(members: dict[str, np.ndarray], each: int, random_state: int) -> tuple[np.ndarray, np.ndarray]:
+    """Equally many from each group, where it has them, which gives the test most power. With each one's group."""
+    rng = np.random.default_rng(random_state)
+    drawn = [np.sort(rng.permutation(own)[:each]) for own in members.values()]
+    return np.concatenate(drawn), np.repeat(np.arange(len(drawn)), [len(own) for own in drawn])
+
+
+def _probe(auditee: Auditee, positions: np.ndarray, settings: AuditSettings, design: Design) -> Probe:
+    frame = auditee.table.frame[auditee.features]
+    protected = settings.grouping.columns if settings.form == "adapted" else ()
+    return Probe.of(frame.iloc[positions], frame.iloc[auditee.reference], design, protected=protected)
+
+
+def run_audit(auditee: Auditee, settings: AuditSettings, progress: Progress = lambda _: None) -> Audit:
+    members = members_of(settings.grouping.of(auditee.table.frame, auditee.table.units)[auditee.cases])
+    large = {name: auditee.cases[own] for name, own in members.items() if len(own) >= FEWEST_FOR_INTERVAL}
+    too_small = [name for name in members if name not in large]
+    if len(large) < 2:
+        raise InputError(
+            f"An audit needs two groups of at least {FEWEST_FOR_INTERVAL} cases. "
+            + (f"There are fewer in {named(too_small)}. " if too_small else "There is only one group. ")
+            + "Choose broader groups, or bring more rows."
+        )
+    each = max(min(settings.rows_per_group, MOST_ROWS // len(large)), FEWEST_FOR_INTERVAL)
+    positions, codes = drawn_cases(large, each, settings.random_state)
+    probe = _probe(auditee, positions, settings, Design.of(settings.form, random_state=settings.random_state))
+    values = explanations(probe, auditee.predictor(probe.coding), settings.explainers, progress)
+    found = stability(values, normalised=settings.form == "adapted")
+    disparities = {
+        name: disparity(own, codes, probe.blanks, settings.random_state) for name, own in found.by_explainer.items()
+    }
+    return Audit(auditee.features, list(large), too_small, positions, codes, probe.blanks, found, disparities)
+
+
+@dataclass(frozen=True, eq=False)
+class CaseExplanation:
+    """The first of each is the case itself, and the others are its copies."""
+
+    cells: list[list[str]]  # by copy and feature
+    risks: np.ndarray
+    values: np.ndarray  # by explainer, copy and feature
+
+
+def explain_case(auditee: Auditee, settings: AuditSettings, position: int) -> CaseExplanation:
+    """By the shap and lime packages, with a larger background than an audit can afford."""
+    design = replace(Design.of(settings.form, random_state=settings.random_state), background=_BACKGROUND_FOR_ONE)
+    probe = _probe(auditee, np.array([position]), settings, design)
+    predictor, units = auditee.predictor(probe.coding), auditee.table.units
+    cells = [
+        [BLANK if pd.isna(cell) else shown(cell, units.get(name, "")) for name, cell in row.items()]
+        for row in probe.coding.decoded(probe.queries[0]).to_dict("records")
+    ]
+    return CaseExplanation(cells, predictor(probe.queries[0]), explanations(probe, predictor, "libraries")[:, 0])

@@ -1,0 +1,156 @@
+"""How the groups fare, in plain sentences and tables. They are text, not Markdown: they quote the user's words."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import pandas as pd
+
+from engine._rounding import NOT_KNOWN, percent, points, rounded, signed, with_interval
+from engine._wording import counted, named, quoted
+from engine.fairness._disparity import FEW
+from engine.fairness._outcomes import (
+    BENEFIT,
+    CALIBRATION,
+    CAUGHT,
+    COST,
+    FALSE_ALARMS,
+    FLAGGED,
+    RATES,
+    RIGHT_FLAGS,
+    Gap,
+    Group,
+    Measured,
+    equalised_odds,
+)
+from engine.policies._decided import Breakdown
+from engine.policies._findings import PER, amount
+from engine.policies._terms import Words
+
+_AMONG = {CAUGHT: "Among those with the event", FALSE_ALARMS: "Among those without it"}
+_MANY_GROUPS = 6
+_TITLES = {CALIBRATION: f"{CALIBRATION} (points)", COST: f"{COST} per {PER:,}", BENEFIT: f"{BENEFIT} per {PER:,}"}
+
+
+def _clearest(breakdown: Breakdown, measure: str) -> tuple[Group, Gap] | None:
+    """Not the widest, so that a group of three cases does not take the headline."""
+    gaps = [(group, Gap.of(measure, group, breakdown.reference)) for group in breakdown.others]
+    known = [each for each in gaps if each[1].difference.is_known]
+    return max(known, key=lambda each: each[1].difference.clearance, default=None)
+
+
+def _size(gap: Gap) -> str:
+    sign = math.copysign(1, gap.difference.value)
+    size = gap.difference.times(sign)
+    return f"{points(size.value)} points {'more' if sign > 0 else 'fewer'} ({points(size.low)} to {points(size.high)})"
+
+
+def headline(breakdown: Breakdown) -> str:
+    reference, cases = breakdown.reference, breakdown.decided.words.case.many
+    rates = {group[FLAGGED].value for group in breakdown.groups}
+    if rates in ({0}, {1}):
+        return f"{'Everybody' if 1 in rates else 'Nobody'} is flagged, so this rule cannot show how groups are treated."
+    group, gap = _clearest(breakdown, FLAGGED) or (reference, Gap.of(FLAGGED, reference, reference))
+    both = (
+        f"{percent(group[FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
+        f"{percent(reference[FLAGGED].value)} in {quoted(reference.name)}"
+    )
+    if gap.difference.clearance > 0:
+        return f"{both}: {_size(gap)}."
+    span = f"{signed(points)(gap.difference.low)} to {signed(points)(gap.difference.high)} points"
+    others = " No other group clearly differs either." * (len(breakdown.others) > 1)
+    return f"{both}: no clear gap ({span}).{others}"
+
+
+def detail(breakdown: Breakdown) -> str:
+    gaps = {group.name: Gap.of(FLAGGED, group, breakdown.reference).difference.clearance for group in breakdown.others}
+    clear = sorted((name for name in gaps if gaps[name] > 0), key=lambda name: -gaps[name])
+    found = [f"The gap is also clear for {named(clear[1:], most=4)}."] * (len(clear) > 1)
+    if not breakdown.decided.is_known.any():
+        return " ".join([*found, "Without outcomes, this cannot say whether the flags are right."])
+    return " ".join([*found, *(_error_gap(breakdown, measure) for measure in _AMONG)])
+
+
+def _error_gap(breakdown: Breakdown, measure: str) -> str:
+    reference = breakdown.reference
+    if (clearest := _clearest(breakdown, measure)) is None:
+        lacking = reference if not reference[measure].is_known else breakdown.others[0]
+        why = lacking.measures[measure].why_unknown
+        return f"{_AMONG[measure]}, no gap can be estimated ({why} in {quoted(lacking.name)})."
+    group, gap = clearest
+    rates = (
+        f"{percent(group[measure].value)} are flagged in {quoted(group.name)} and "
+        f"{percent(reference[measure].value)} in {quoted(reference.name)}"
+    )
+    return f"{_AMONG[measure]}, {rates}{'' if gap.difference.clearance > 0 else ', which is no clear gap'}."
+
+
+def cautions(breakdown: Breakdown) -> list[str]:
+    decided, found = breakdown.decided, []
+    if small := [group.name for group in breakdown.groups if group.rows < FEW]:
+        found.append(f"There are fewer than {FEW} cases in {named(small, most=4)}, so a large gap could hide there.")
+    if 0 < (unknown := int((~decided.is_known).sum())) < len(decided.is_known):
+        found.append(
+            f"The outcome is not known for {counted(unknown, 'case')}, which count only towards the flag rates. If "
+            "the decision affects whether the outcome is seen, the other rates are biased."
+        )
+    if len(breakdown.groups) > _MANY_GROUPS:
+        found.append(f"Among {len(breakdown.groups)} groups, expect about one gap in twenty to look clear by chance.")
+    return found
+
+
+def _form(measure: str, words: Words) -> Callable[[float], str]:
+    if measure in (COST, BENEFIT):
+        form = partial(amount, words=words) if measure == COST else rounded
+        return lambda each: form(PER * each)
+    return signed(points) if measure == CALIBRATION else percent
+
+
+def measures_table(breakdown: Breakdown, measures: Sequence[str]) -> pd.DataFrame:
+    """For reading: a row for each group."""
+
+    def cell(measure: str, own: Measured) -> str:
+        if not own.estimate.is_known:
+            return f"{NOT_KNOWN}: {own.why_unknown}"
+        return with_interval(own.estimate, _form(measure, breakdown.decided.words)) + f" of {own.cases:,}" * (
+            measure in RATES
+        )
+
+    return pd.DataFrame(
+        {"Group": group.name} | {_TITLES.get(each, each): cell(each, group.measures[each]) for each in measures}
+        for group in breakdown.groups
+    )
+
+
+def measures_download(breakdown: Breakdown) -> pd.DataFrame:
+    """At full precision: a row for each group and measure. Cost and net benefit are per case."""
+    return pd.DataFrame(
+        (group.name, measure, own.cases, *vars(own.estimate).values(), "" if own.estimate.is_known else own.why_unknown)
+        for group in breakdown.groups
+        for measure, own in group.measures.items()
+    ).set_axis(["Group", "Measure", "Cases", "Estimate", "Low", "High", "Not known because"], axis=1)
+
+
+def gaps_table(breakdown: Breakdown) -> pd.DataFrame:
+    reference, rows = breakdown.reference, []
+    has_outcomes = breakdown.decided.is_known.any()
+
+    def add(group: Group, name: str, by_difference: Gap, by_ratio: Gap) -> None:
+        difference, ratio = by_difference.difference, by_ratio.ratio
+        lacking = reference if group[by_difference.measure].is_known else group
+        why = f"{NOT_KNOWN}: {lacking.measures[by_difference.measure].why_unknown} in {quoted(lacking.name)}"
+        shown = with_interval(difference, signed(points)) if difference.is_known else why
+        no_ratio = f"{NOT_KNOWN}: the reference has 0%" if difference.is_known else NOT_KNOWN
+        rows.append((group.name, name, shown, with_interval(ratio, "{:.2f}".format) if ratio.is_known else no_ratio))
+
+    for group in breakdown.others:
+        gaps = {measure: Gap.of(measure, group, reference) for measure in (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS)}
+        add(group, "Flagged (demographic parity)", gaps[FLAGGED], gaps[FLAGGED])
+        if not has_outcomes:
+            continue
+        add(group, "Events caught (equal opportunity)", gaps[CAUGHT], gaps[CAUGHT])
+        add(group, FALSE_ALARMS, gaps[FALSE_ALARMS], gaps[FALSE_ALARMS])
+        unknown = gaps[FALSE_ALARMS if gaps[CAUGHT].difference.is_known else CAUGHT]
+        add(group, "The worse of those two (equalised odds)", *(equalised_odds(group, reference) or (unknown, unknown)))
+        add(group, "Flags that are right (predictive parity)", gaps[RIGHT_FLAGS], gaps[RIGHT_FLAGS])
+    return pd.DataFrame(rows, columns=["Group", "Measure", "Difference (points)", "Ratio"])

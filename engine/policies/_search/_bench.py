@@ -1,0 +1,239 @@
+"""The rows that all candidates and baselines share, and how a model is measured on them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from engine._intervals import UNKNOWN, Estimate, mean_estimate, wilson
+from engine._wording import named
+from engine.costs._costs import worth_of_a_miss
+from engine.costs._prices import Prices
+from engine.costs._sweep import Sweep
+from engine.costs._tally import Counts
+from engine.errors import InputError
+from engine.fairness._disparity import disparity
+from engine.fairness._outcomes import members_of, widest_gap
+from engine.fairness._probe import Design, Probe
+from engine.fairness._stability import COMBINED, explanations, stability
+from engine.models._calibration import calibrate
+from engine.models._encoding import Encoder
+from engine.models._fair_training import fair_weights
+from engine.models._model import Layers, Model
+from engine.models._splitting import lots
+from engine.models._training import encoded, fit
+from engine.policies._analysis import Analysis
+from engine.policies._audit import drawn_cases, encoded_predictor
+from engine.policies._fitting import FEWEST_TO_TRAIN
+from engine.policies._recipe import Role
+from engine.policies._rows import Rows, highest
+from engine.policies._scorers import Scorer
+from engine.policies._search._results import ACCURACY, AUC, COST, F1, FLAGGED, GESD, ODDS, PARITY, Figures, Wishes
+from engine.policies._terms import prices_in
+
+FEWEST_IN_A_GROUP = 20  # among the rows that the search is judged on
+MOST_ROWS = 20_000  # for each use; more would slow every candidate and change little
+_VALIDATION_SHARE = 0.3
+_AUDITED_ROWS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    matrix: np.ndarray  # by row; the rest is by case
+    case_of_row: np.ndarray
+    positions: np.ndarray
+    events: np.ndarray
+    groups: np.ndarray  # -1 outside the groups that are compared
+    prices: Prices
+
+    @property
+    def rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The matrix, with each row's outcome and group."""
+        return self.matrix, self.events[self.case_of_row], self.groups[self.case_of_row]
+
+    def by_case(self, values: np.ndarray) -> np.ndarray:
+        return highest(values, self.case_of_row)
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    part: Part
+    probe: Probe | None  # None where a group has too few cases
+    audited_groups: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Decider:
+    """A model and its rule."""
+
+    risks: Callable[[np.ndarray], np.ndarray]  # from encoded rows
+    flags: Callable[[np.ndarray, np.ndarray], np.ndarray]  # from risks and groups: each case's chance of a flag
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    wishes: Wishes
+    groups: list[str]
+    encoder: Encoder
+    train: Part
+    validation: Exam
+    test: Exam | None
+
+    def logistic(self, reweighing: float = 0) -> Layers:
+        matrix, events, groups = self.train.rows
+        layers = fit("logistic", matrix, events, weights=fair_weights(events, groups, reweighing))
+        assert isinstance(layers, Layers)
+        return layers
+
+    @cached_property
+    def cuts(self) -> tuple[float, float]:
+        """The thresholds to try, in standard deviations of a model's margins.
+
+        They are those of the plain model's 35% and 65%. With cost as an objective, they reach the formula's too.
+        """
+        train, cuts = self.train, [logit(0.35), logit(0.65)]
+        if COST in self.wishes.objectives and (worth := worth_of_a_miss(self.wishes.terms.costs)):
+            cuts.append(-np.log(worth) - logit(train.events.mean()))
+        margins = train.by_case(self.logistic().margins(train.matrix))
+        low, high = (np.clip([min(cuts), max(cuts)], *np.quantile(margins, [0.01, 0.999])) - margins.mean()) / (
+            margins.std() or 1
+        )
+        return low, high
+
+    def scorer(self, name: str, layers: Layers) -> Scorer:
+        """Calibrated on the training rows, so that a saved threshold reads as a risk."""
+        model = Model(self.encoder, layers)
+        margins = self.train.by_case(model.margins_of(self.train.matrix))
+        return Scorer(name, model, calibrate("platt", margins, self.train.events, are_probabilities=False))
+
+    def measure(self, decider: Decider, exam: Exam) -> tuple[Figures, float]:
+        """With GESD's p-value."""
+        part = exam.part
+        risks = part.by_case(decider.risks(part.matrix))
+        flags = decider.flags(risks, part.groups).astype(float)
+        whole = _counts(part.events, flags)
+        by_group = [
+            _counts(part.events[own], flags[own]) for own in part.groups == np.arange(len(self.groups))[:, None]
+        ]
+        odds = [widest_gap([getattr(each, rate) for each in by_group]) for rate in ("sensitivity", "false_alarm_rate")]
+        informed, overlap = (
+            whole.sensitivity.minus(whole.false_alarm_rate),
+            wilson(whole.caught, whole.flagged + whole.missed),
+        )
+        costs = part.prices.expected(part.events, flags)
+        costs, (gesd, p_value) = costs[~np.isnan(costs)], self._gesd(decider, exam)
+        return {
+            AUC: Sweep.of(part.events, risks).auc,
+            ACCURACY: Estimate(*((1 + each) / 2 for each in vars(informed).values())),
+            F1: Estimate(*(2 * each / (1 + each) for each in vars(overlap).values())),
+            FLAGGED: whole.flag_rate,
+            PARITY: widest_gap([each.flag_rate for each in by_group]),
+            ODDS: max(odds, key=lambda gap: gap.value) if all(gap.is_known for gap in odds) else UNKNOWN,
+            GESD: Estimate(gesd, np.nan, np.nan),
+            COST: mean_estimate(costs, (costs.min(), costs.max())) if len(costs) else UNKNOWN,
+        }, p_value
+
+    def _gesd(self, decider: Decider, exam: Exam) -> tuple[float, float]:
+        if exam.probe is None:
+            return np.nan, np.nan
+        values = explanations(exam.probe, encoded_predictor(self.encoder, decider.risks, exam.probe.coding), "batched")
+        try:
+            combined = stability(values, normalised=True).by_explainer[COMBINED]
+        except InputError:  # a constant model, which a guard rejects
+            return np.nan, np.nan
+        found = disparity(combined, exam.audited_groups, exam.probe.blanks)
+        return found.value, found.p_value
+
+
+def _counts(events: np.ndarray, flags: np.ndarray) -> Counts:
+    caught, alarms = float(flags[events].sum()), float(flags[~events].sum())
+    return Counts(caught, events.sum() - caught, alarms, (~events).sum() - alarms)
+
+
+def prepare(analysis: Analysis, wishes: Wishes) -> tuple[Bench, np.ndarray, list[str]]:
+    """With each row's role, and the groups that are too small to compare. The analysis's test rows stay its own."""
+    frame, rows, seed = analysis.table.frame, analysis.rows, wishes.random_state
+    if not wishes.features:
+        raise InputError("A model needs something to learn from. Choose at least one feature.")
+    labels = wishes.grouping.of(frame, analysis.table.units)
+    roles = _roles(analysis, labels.codes[rows.positions], seed)
+    train, validation, test = (_at_most(rows.at(roles == role), seed) for role in (Role.TRAIN, Role.CHOOSE, Role.TEST))
+    sizes = [
+        pd.Series(labels[each.positions[each.cases()[0]]]).value_counts(sort=False) for each in (validation, train)
+    ]
+    compared = [name for name in labels.categories if sizes[0][name] >= FEWEST_IN_A_GROUP and sizes[1][name]]
+    too_small = [name for name in labels.categories if name not in compared]
+    if len(compared) < 2:
+        cause = f"There are fewer in {named(too_small)}" if too_small else "There is only one group"
+        raise InputError(
+            f"A search needs two groups with at least {FEWEST_IN_A_GROUP} cases each among the rows that it is judged "
+            f"on, about a fifth of the table. {cause}. Choose broader groups, or bring more rows."
+        )
+    codes, features = labels.set_categories(compared).codes.astype(int), frame[list(wishes.features)]
+    encoder = encoded(features.iloc[train.positions])[0]
+
+    def part(own: Rows) -> Part:
+        firsts, case_of_row = own.cases()
+        at, terms = own.positions[firsts], wishes.terms
+        matrix = np.ascontiguousarray(encoder.encode(features.iloc[own.positions]))
+        return Part(
+            matrix,
+            case_of_row,
+            at,
+            own.events[firsts],
+            codes[at],
+            prices_in(frame.iloc[at], terms.costs, terms.cost_columns),
+        )
+
+    exams = [_exam(part(own), features, train, compared, wishes) if len(own) else None for own in (validation, test)]
+    assert exams[0]
+    bench = Bench(wishes, compared, encoder, part(train), exams[0], exams[1])
+    _check_outcomes(bench)
+    _ = bench.cuts  # once, before the bench is copied to other processes
+    return bench, roles, too_small
+
+
+def _roles(analysis: Analysis, groups: np.ndarray, seed: int) -> np.ndarray:
+    roles, rows = analysis.roles, analysis.rows
+    if (roles == Role.TRAIN).any():
+        return np.where(roles == Role.CALIBRATE, Role.CHOOSE, roles).astype(np.int8)
+    free, roles = roles != Role.TEST, roles.copy()
+    strata = 2 * (groups[free].astype(int) + 1) + rows.events[free]
+    roles[free] = np.where(
+        lots(rows.units[free], strata, (seed, Role.CHOOSE)) < _VALIDATION_SHARE, Role.CHOOSE, Role.TRAIN
+    )
+    return roles
+
+
+def _at_most(rows: Rows, seed: int) -> Rows:
+    if len(rows) <= MOST_ROWS:
+        return rows
+    return rows.at(lots(rows.units, rows.events, (seed,)) < MOST_ROWS / len(rows))
+
+
+def _exam(part: Part, features: pd.DataFrame, train: Rows, groups: list[str], wishes: Wishes) -> Exam:
+    members = members_of(pd.Categorical.from_codes(part.groups, groups))
+    if len(members) < len(groups) or min(map(len, members.values())) < 2:
+        return Exam(part, None, np.empty(0))
+    drawn, codes = drawn_cases(members, max(_AUDITED_ROWS // len(groups), 10), wishes.random_state)
+    design = Design(copies=5, neighbours=2_000, background=8, random_state=wishes.random_state)
+    cases, reference = features.iloc[part.positions[drawn]], features.iloc[train.positions]
+    return Exam(part, Probe.of(cases, reference, design, protected=wishes.grouping.columns), codes)
+
+
+def _check_outcomes(bench: Bench) -> None:
+    judged = bench.validation.part
+    if min(np.bincount(part.events, minlength=2).min() for part in (bench.train, judged)) < FEWEST_TO_TRAIN:
+        raise InputError(
+            f"A search needs at least {FEWEST_TO_TRAIN} cases with the event and {FEWEST_TO_TRAIN} without, both to "
+            "train on and to judge by. Bring more rows."
+        )
+    one_sided = [name for code, name in enumerate(bench.groups) if len(set(judged.events[judged.groups == code])) < 2]
+    if one_sided and ODDS in bench.wishes.objectives:
+        raise InputError(
+            f"Equalised odds cannot be an objective, because all cases of {named(one_sided)} have the same outcome. "
+            "Drop that objective, or leave the group out."
+        )

@@ -1,0 +1,146 @@
+"""What a search found, in plain sentences and tables."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+
+import pandas as pd
+
+from engine._rounding import percent, points, rounded, with_interval
+from engine._wording import counted, listed, named
+from engine.fairness._disparity import LEVEL
+from engine.policies._findings import PER, amount
+from engine.policies._search._baselines import BY_GROUP
+from engine.policies._search._bench import FEWEST_IN_A_GROUP
+from engine.policies._search._front import INACCURATE, regrets
+from engine.policies._search._results import (
+    ACCURACY,
+    AUC,
+    COST,
+    F1,
+    FLAGGED,
+    GESD,
+    ODDS,
+    PARITY,
+    Candidate,
+    Figures,
+    Search,
+)
+from engine.policies._terms import Words
+
+TITLES = {
+    PARITY: "Parity gap (points)",
+    ACCURACY: "Balanced accuracy (%)",
+    AUC: AUC,
+    ODDS: "Equalised odds gap (points)",
+    GESD: GESD,
+    COST: f"Cost per {PER:,}",
+    F1: F1,
+    FLAGGED: "Flagged (%)",
+}
+FACTORS = {PARITY: 100, ACCURACY: 100, ODDS: 100, FLAGGED: 100, COST: PER}  # to the titles' units
+
+
+def headline(search: Search, chosen: Candidate, *, on_test: bool) -> str:
+    own, plain = (_figures(each, on_test) for each in (chosen, search.baselines[0]))
+    return (
+        f"{chosen.name} has a gap in flag rates of {points(own[PARITY].value)} points, against the plain model's "
+        f"{points(plain[PARITY].value)}. Its balanced accuracy is {percent(own[ACCURACY].value)}, against "
+        f"{percent(plain[ACCURACY].value)}."
+    )
+
+
+def _figures(candidate: Candidate, on_test: bool) -> Figures:
+    return candidate.tested if on_test and candidate.tested else candidate.figures
+
+
+def rivals(
+    search: Search, on_front: Sequence[Candidate], chosen: Candidate, weights: Mapping[str, float], *, on_test: bool
+) -> str:
+    """Which baselines win: on both the gap and accuracy, or else by the user's weights."""
+    own = _figures(chosen, on_test)
+    on_both = [
+        each
+        for each in search.baselines
+        if (theirs := _figures(each, on_test))[PARITY].value <= own[PARITY].value
+        and theirs[ACCURACY].value >= own[ACCURACY].value
+    ]
+    eligible = [each for each in search.baselines if each.has_risks and not each.broken_guards and each not in on_both]
+    own_regret, *theirs_all = regrets([chosen, *eligible], on_front, weights)
+    by_weights = (
+        [] if on_test else [each for each, regret in zip(eligible, theirs_all, strict=True) if regret < own_regret]
+    )
+    found = [
+        f"{how} {listed(each.name.lower() for each in winners)}."
+        for winners, how in (
+            (on_both, "It is matched or beaten on both figures by a baseline:"),
+            (by_weights, "By your weights, a baseline does better:"),
+        )
+        if winners
+    ]
+    if any(each.name == BY_GROUP for each in (*on_both, *by_weights)):
+        found.append("Per-group thresholds use the group at the time of the decision, which may be unlawful.")
+    return " ".join(found) or "No baseline beats it on both figures."
+
+
+def nothing_feasible(search: Search) -> str:
+    reasons = Counter(reason for each in search.candidates for reason in each.broken_guards)
+    return (
+        f"None of the {len(search.candidates)} candidates keeps the guards "
+        f"({listed(f'{reason}: {count}' for reason, count in reasons.most_common())}). Give up more accuracy, try "
+        "more candidates, or use a baseline."
+    )
+
+
+def notes(search: Search, on_front: Sequence[Candidate]) -> list[str]:
+    found = []
+    narrowest = min(each.figures[PARITY].value for each in on_front)
+    held_back = [
+        each.figures[PARITY].value
+        for each in search.candidates
+        if each.broken_guards
+        and set(each.broken_guards) <= set(INACCURATE)
+        and each.figures[PARITY].value < narrowest / 2
+    ]
+    if held_back:
+        found.append(
+            f"{counted(len(held_back), 'candidate')} narrowed the gap much further, to as little as "
+            f"{points(min(held_back))} points, but gave up more accuracy than you allowed."
+        )
+    if sum(each.gesd_p_value <= LEVEL for each in on_front) < len(on_front) / 2:
+        found.append("On most of the front, GESD is no larger than chance makes it, so its weight mostly picks noise.")
+    if search.too_small:
+        found.append(
+            f"The gaps leave out {named(search.too_small, most=4)}, with fewer than {FEWEST_IN_A_GROUP} cases to "
+            "judge by."
+        )
+    return found
+
+
+def _form(measure: str, words: Words) -> Callable[[float], str]:
+    if measure == COST:
+        return lambda cost: amount(PER * cost, words)
+    return points if measure in FACTORS else rounded if measure == GESD else "{:.2f}".format
+
+
+def figures_table(candidates: Sequence[Candidate], words: Words, *, with_test: bool) -> pd.DataFrame:
+    rows = []
+    for each in candidates:
+        for use, figures in (("Search (optimistic)", each.figures), ("Test", each.tested if with_test else None)):
+            if figures is None:
+                continue
+            cells = {title: with_interval(figures[name], _form(name, words)) for name, title in TITLES.items()}
+            if not each.has_risks:
+                cells |= {name: f"{_form(name, words)(figures[name].value)} (hard votes)" for name in (AUC, GESD)}
+            rows.append({"Model": each.name, "Rows": use} | cells | {"Guards": listed(each.broken_guards) or "kept"})
+    return pd.DataFrame(rows)
+
+
+def figures_download(search: Search, on_front: Sequence[Candidate], *, with_test: bool) -> pd.DataFrame:
+    """At full precision, as shares and per case."""
+    return pd.DataFrame(
+        {"Model": each.name, "On the front": each in on_front, "Broken guards": listed(each.broken_guards)}
+        | {name: each.figures[name].value for name in TITLES}
+        | ({f"{name}, test": each.tested[name].value for name in TITLES} if with_test and each.tested else {})
+        | {"About": each.about}
+        for each in (*search.baselines, *search.candidates)
+    )

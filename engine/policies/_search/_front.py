@@ -1,0 +1,57 @@
+"""The guards, the front, and the pick from it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from engine.policies._search._results import ACCURACY, AUC, FLAGGED, GESD, HIGHER_IS_BETTER, Candidate, Figures
+
+TOO_FEW, TOO_MANY, CONSTANT = "flags too few", "flags too many", "is constant"
+INACCURATE = "gives up too much balanced accuracy", "gives up too much AUC"
+_LEAST_SHARE = 0.05
+
+
+def guards(figures: Figures, plain: Figures, prevalence: float, slack: float) -> dict[str, float]:
+    """By how much each is broken. Without them, giving everybody one decision would win: its parity gap is 0."""
+    flagged = figures[FLAGGED].value
+    return {
+        TOO_FEW: min(_LEAST_SHARE, prevalence / 2) - flagged,
+        TOO_MANY: flagged - max(1 - _LEAST_SHARE, (1 + prevalence) / 2),
+        INACCURATE[0]: plain[ACCURACY].value - slack - figures[ACCURACY].value,
+        INACCURATE[1]: plain[AUC].value - slack - figures[AUC].value,
+        CONSTANT: float(not figures[GESD].is_known),
+    }
+
+
+def losses(candidates: Sequence[Candidate], objectives: Sequence[str]) -> np.ndarray:
+    """By candidate and objective. Lower is better."""
+    signs = [-1 if name in HIGHER_IS_BETTER else 1 for name in objectives]
+    values = [[each.figures[name].value for name in objectives] for each in candidates]
+    return np.reshape(values, (-1, len(objectives))) * signs
+
+
+def front(candidates: Sequence[Candidate], objectives: Sequence[str]) -> list[Candidate]:
+    """Those that keep the guards, and that no other such beats on one objective while matching it on the rest."""
+    feasible = [each for each in candidates if not each.broken_guards]
+    values = losses(feasible, objectives)
+    return [
+        each
+        for each, own in zip(feasible, values, strict=True)
+        if not ((values <= own).all(axis=1) & (values < own).any(axis=1)).any()
+    ]
+
+
+def regrets(
+    candidates: Sequence[Candidate], scale: Sequence[Candidate], weights: Mapping[str, float]
+) -> list[tuple[float, float]]:
+    """Chebyshev's measure: the worst weighted objective, each from 0 to 1 over `scale`. Their sum breaks ties."""
+    ends = losses(scale, list(weights))
+    spans = np.ptp(ends, axis=0)
+    scaled = (losses(candidates, list(weights)) - ends.min(axis=0)) / np.where(spans > 0, spans, np.inf)
+    return [(float(row.max()), float(row.sum())) for row in scaled * list(weights.values())]
+
+
+def pick(on_front: Sequence[Candidate], weights: Mapping[str, float]) -> Candidate:
+    """Weights that are all 0 count as equal."""
+    found = regrets(on_front, on_front, weights if any(weights.values()) else dict.fromkeys(weights, 1))
+    return on_front[found.index(min(found))]

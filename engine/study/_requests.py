@@ -1,0 +1,72 @@
+"""What a worker can be asked to do, and what each request gives. `subject` is the id of an analysis or a log."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from engine.policies._audit import Audit, AuditSettings, CaseExplanation
+from engine.policies._comparison import Contender
+from engine.policies._logs import LogRecipe
+from engine.policies._recipe import Learner, Recipe
+from engine.policies._search._results import Search, Wishes
+from engine.policies._terms import Terms
+
+
+@dataclass(frozen=True)
+class Training:
+    table: str
+    recipe: Recipe
+    terms: Terms
+    subject: str = ""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A table, by an uploaded model."""
+
+    table: str
+    recipe: LogRecipe
+    subject: str = ""
+
+
+@dataclass(frozen=True)
+class Comparing:
+    subject: str
+    learner: Learner
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class Auditing:
+    subject: str
+    score: str | None
+    settings: AuditSettings
+
+
+@dataclass(frozen=True)
+class Explaining:
+    subject: str
+    score: str | None
+    settings: AuditSettings
+    position: int
+
+
+@dataclass(frozen=True)
+class Searching:
+    subject: str
+    wishes: Wishes
+
+
+Request = Training | Scoring | Comparing | Auditing | Explaining | Searching
+# By the name that is stored. Training and scoring give the id of the analysis or log that they add.
+KINDS: dict[str, tuple[type[Request], Any]] = {
+    "training": (Training, str),
+    "scoring": (Scoring, str),
+    "comparing": (Comparing, list[Contender]),
+    "auditing": (Auditing, Audit),
+    "explaining": (Explaining, CaseExplanation),
+    "searching": (Searching, Search),
+}
+
+
+def kind_of(request_type: type) -> str:
+    return next(kind for kind, (own, _) in KINDS.items() if own is request_type)

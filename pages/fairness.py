@@ -1,0 +1,47 @@
+"""Fairness: does our model treat, and explain itself to, every group alike?"""
+
+import streamlit as st
+
+from pages.parts import studies
+from pages.parts.fairness import explanations, gaps, header, outcomes, search, setup
+from pages.parts.fairness.subjects import subjects
+from pages.parts.fairness.view import View
+from pages.parts.text import explained
+
+TABS = {
+    "How does each group fare?": outcomes.draw,
+    "Which gap matters?": gaps.draw,
+    "Are the explanations as stable?": explanations.draw,
+    "Is there a better model?": search.draw,
+}
+
+
+def draw_tabs(view: View) -> None:
+    for draw, tab in zip(
+        TABS.values(), st.tabs(list(TABS), key="part", on_change="rerun", bind="query-params"), strict=True
+    ):
+        if not tab.open:
+            continue
+        with tab, explained():
+            if view.lens.grouping.columns:
+                _ = view.breakdown  # no tab has anything to say about one group
+                draw(view)
+            else:
+                st.info(
+                    "Choose a column to make the groups from."
+                    if view.columns
+                    else "This table has no column to make groups from."
+                )
+
+
+study = studies.open_study()
+on_offer = subjects(studies.contents(study.id)) if study else {}
+
+with st.container():  # always there, so that what follows keeps its place
+    if study:
+        setup.follow_scoring(study)
+
+if study is None or not on_offer or st.session_state.get("fairness_mode") == "new":
+    setup.draw(study, can_go_back=bool(on_offer))
+else:
+    draw_tabs(header.draw(study, on_offer))

@@ -1,0 +1,160 @@
+"""Are the explanations as stable? A GESD audit, and one case close up."""
+
+import pandas as pd
+import streamlit as st
+
+from engine._rounding import percent
+from engine._wording import distinct_names, quoted
+from engine.fairness._probe import Form
+from engine.fairness._stability import Explainers
+from engine.figures._explanations import MOST_FEATURES, case_chart, causes_chart, stability_chart
+from engine.policies._audit import MOST_ROWS, Audit, AuditSettings, CaseExplanation
+from engine.policies._audit_findings import (
+    cautions,
+    detail,
+    explainers_table,
+    groups_table,
+    headline,
+    least_and_most_stable,
+    rows_download,
+    typical_case,
+)
+from engine.study._requests import Auditing, Explaining
+from pages.parts import jobs
+from pages.parts.charts import chart, show_table
+from pages.parts.downloads import table_downloads
+from pages.parts.fairness.view import View, set_mode
+from pages.parts.text import plain
+
+_FORMS: dict[Form, str] = {"adapted": "Adapted GESD", "published": "GESD as published"}
+_EXPLAINERS: dict[Explainers, str] = {"batched": "Batched", "libraries": "The shap and lime packages (far slower)"}
+_MOST_DRAWN = 12
+
+
+def draw(view: View) -> None:
+    if not view.has_a_model:
+        st.info("Explanations need the model itself, and these decisions come from a column of the table.")
+        st.button("Train a model, or upload one", on_click=set_mode, args=("new",))
+        return
+    work, score = view.contents.jobs, view.score_name
+    earlier = [
+        job
+        for job in work.of(Auditing, view.subject.id)
+        if (job.request.score, job.request.settings.grouping) == (score, view.lens.grouping)
+    ]
+    if not earlier:
+        st.markdown(
+            "A model can treat groups alike and still give one of them reasons that change at the slightest touch. "
+            "The audit nudges each case ten times, explains every copy, and compares how far the explanations move."
+        )
+        if st.button("Audit the explanations", type="primary"):
+            _start(view, AuditSettings(view.lens.grouping))
+    elif jobs.is_done(work, earlier[0], "The audit"):
+        _result(view, earlier[0].request, work.result(earlier[0]))
+    _advanced(view, earlier[0].request.settings if earlier else AuditSettings(view.lens.grouping))
+
+
+def _start(view: View, settings: AuditSettings) -> None:
+    view.start(Auditing(view.subject.id, view.score_name, settings))
+
+
+def _advanced(view: View, before: AuditSettings) -> None:
+    with st.expander("Advanced"), st.form(f"audit-{view.subject.id}", border=False):
+        with st.container(horizontal=True, gap="large"):
+            rows = st.number_input(
+                "Cases from each group",
+                10,
+                MOST_ROWS // 2,
+                before.rows_per_group,
+                50,
+                width=200,
+                help=f"Up to {MOST_ROWS:,} in all.",
+            )
+            form = st.radio(
+                "Recipe",
+                list(_FORMS),
+                list(_FORMS).index(before.form),
+                _FORMS.__getitem__,
+                help="The published recipe adds noise to categories and to the group itself, and does not put SHAP and "
+                "LIME on one scale. Never compare values across recipes.",
+            )
+            explainers = st.radio(
+                "Explainers", list(_EXPLAINERS), list(_EXPLAINERS).index(before.explainers), _EXPLAINERS.__getitem__
+            )
+        if st.form_submit_button("Audit with these settings"):
+            _start(view, AuditSettings(view.lens.grouping, form, explainers, rows))
+
+
+def _result(view: View, request: Auditing, audit: Audit) -> None:
+    with st.container(key="finding", gap="xxsmall"):
+        st.subheader(plain(headline(audit)))
+        st.markdown(plain(detail(audit)))
+        if found := cautions(audit):
+            st.warning(plain(" ".join(found)))
+    least, most = least_and_most_stable(audit)
+    reference = view.breakdown.reference.name if view.breakdown.reference.name in audit.groups else most
+    drawn = {least, most, *sorted(audit.groups, key=lambda name: -len(audit.values(name)))[: _MOST_DRAWN - 2]}
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.markdown("**Each case, and each group's average**")
+        chart(
+            stability_chart(audit, [name for name in audit.groups if name in drawn]),
+            key="stability",
+            alt="Stability by group",
+        )
+        show_table(groups_table(audit, reference), alt="Stability by group", counts=True)
+    with right:
+        st.markdown(f"**Which features make the gap of {plain(quoted(least))} to {plain(quoted(most))}?**")
+        chart(causes_chart(audit, least, most), key="causes", alt="The gap by feature")
+        show_table(explainers_table(audit), alt="The result by explainer")
+    st.caption(
+        f"{_FORMS[request.settings.form]}, with 95% intervals. The features' parts add up to the gap; the "
+        f"{MOST_FEATURES} largest are drawn. They show whose credit moves, which need not be the feature that moves "
+        "it. One case's stability is too noisy to be a score for that person."
+    )
+    table_downloads(
+        "stability",
+        {
+            "Cases": lambda: rows_download(audit, view.table.frame.index),
+            "Groups": lambda: groups_table(audit, reference),
+        },
+    )
+    _one_case(view, request, audit)
+
+
+def _one_case(view: View, audited: Auditing, audit: Audit) -> None:
+    st.header("One case, beside its nudged copies")
+    numbers, work = view.table.frame.index[audit.positions], view.contents.jobs
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        place = st.selectbox(
+            "Case",
+            range(len(numbers)),
+            typical_case(audit),
+            lambda at: f"Row {numbers[at]}, {audit.groups[audit.codes[at]]}",
+            key=f"case-{audited}",
+            width=360,
+        )
+        request = Explaining(audited.subject, audited.score, audited.settings, int(audit.positions[place]))
+        if (job := work.find(request)) is None:
+            st.button("Explain this case", on_click=jobs.start, args=(work, request))
+    if job and jobs.is_done(work, job, "The explanation"):
+        _explained(work.result(job), audit.features)
+
+
+def _explained(case: CaseExplanation, features: list[str]) -> None:
+    own, copies = case.risks[0], case.risks[1:]
+    st.markdown(
+        f"Its risk is {percent(own)}, and its copies' run from {percent(copies.min())} to {percent(copies.max())}."
+    )
+    for explainer, (column, name) in enumerate(zip(st.columns(2, gap="medium"), ("SHAP", "LIME"), strict=True)):
+        with column:
+            figure = case_chart(case, features, explainer, axis_title=f"{name}: effect on the risk (points)")
+            chart(figure, key=f"case-{name}", alt=f"The {name} explanation of the case and of its copies")
+    with st.expander("The copies"):
+        names = ["The case", *(f"Copy {number}" for number in range(1, len(case.risks)))]
+        rows = [[name, percent(risk), *cells] for name, risk, cells in zip(names, case.risks, case.cells, strict=True)]
+        show_table(
+            pd.DataFrame(rows, columns=distinct_names(["Which", "Risk", *features])),
+            alt="The case and its copies",
+            height="content",
+        )

@@ -1,0 +1,81 @@
+"""How does each group fare?"""
+
+import streamlit as st
+
+from engine._wording import counted, listed
+from engine.fairness._outcomes import (
+    BENEFIT,
+    CALIBRATION,
+    CAUGHT,
+    COST,
+    FALSE_ALARMS,
+    FLAGGED,
+    PREVALENCE,
+    RIGHT_FLAGS,
+    RIGHT_PASSES,
+)
+from engine.figures._groups import rate_chart
+from engine.policies._findings import threshold_text
+from engine.policies._group_findings import (
+    cautions,
+    detail,
+    gaps_table,
+    headline,
+    measures_download,
+    measures_table,
+)
+from engine.policies._rows import left_out_text
+from pages.parts.charts import chart, show_table
+from pages.parts.downloads import table_downloads
+from pages.parts.fairness.view import View
+from pages.parts.text import plain
+
+_MOST_DRAWN = 20
+_TABLES = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS, RIGHT_PASSES), (PREVALENCE, CALIBRATION, COST, BENEFIT)
+
+
+def draw(view: View) -> None:
+    breakdown = view.breakdown
+    with st.container(key="finding", gap="xxsmall"):
+        st.subheader(plain(headline(breakdown)))
+        st.markdown(plain(detail(breakdown)))
+        if found := cautions(breakdown):
+            st.warning(plain(" ".join(found)))
+    drawn, (left, right) = breakdown.largest(_MOST_DRAWN), st.columns(2, gap="medium")
+    with left:
+        st.container(height=40, border=False, vertical_alignment="center").markdown("**Who is flagged?**")
+        chart(rate_chart(drawn, breakdown.reference, FLAGGED), key="flagged", alt="The share flagged, by group")
+    if view.decided.is_known.any():
+        with right:
+            names = {CAUGHT: "Those with the event", FALSE_ALARMS: "Those without it"}
+            measure = st.container(height=40, border=False, vertical_alignment="center").segmented_control(
+                "Among",
+                list(names),
+                default=CAUGHT,
+                required=True,
+                format_func=names.__getitem__,
+                key="among",
+                label_visibility="collapsed",
+            )
+            chart(rate_chart(drawn, breakdown.reference, measure), key="errors", alt=f"{measure}, by group")
+    for measures in _TABLES if view.decided.is_known.any() else [(FLAGGED,)]:
+        show_table(measures_table(breakdown, measures), alt=f"{listed(measures)}, by group")
+    st.caption(plain(_account(view)))
+    table_downloads("groups", {"Groups": lambda: measures_download(breakdown), "Gaps": lambda: gaps_table(breakdown)})
+
+
+def _account(view: View) -> str:
+    decided, groups, log = view.decided, view.breakdown.groups, view.subject.log
+    noun = decided.words.case
+    text = f"Based on {counted(sum(group.rows for group in groups), noun.one, noun.many)}"
+    text += ". " if log else ", the same as on the Costs page; its test rows stay hidden. "
+    if decided.scorer and decided.threshold is not None:
+        text += f"The threshold is {threshold_text(decided.scorer, decided.threshold)}, on {decided.scorer.name}. "
+    if log and log.recipe.model:
+        text += f"The risk is the model's probability of its class “{log.recipe.model.event_label}”. "
+    if decided.left_out:
+        text += f"Left out: {left_out_text(decided.left_out)}. "
+    if len(groups) > _MOST_DRAWN:
+        text += f"The charts show the {_MOST_DRAWN} largest groups. "
+    text += "Brackets and bars are 95% intervals, and the dotted line is the group that the others are compared with."
+    return text + " Net benefit is in events caught, after paying for the false alarms." * bool(decided.is_known.any())

@@ -1,0 +1,106 @@
+"""Is there a better model? Asking for a search, and watching its front form."""
+
+from functools import partial
+
+import streamlit as st
+
+from engine.fairness._probe import Form
+from engine.figures._front import front_chart
+from engine.policies._search._front import front
+from engine.policies._search._results import (
+    ACCURACY,
+    FURTHER_OBJECTIVES,
+    PARITY,
+    SIZES,
+    USUAL_OBJECTIVES,
+    Search,
+    Wishes,
+)
+from engine.policies._terms import Terms
+from engine.study._requests import Searching
+from pages.parts import jobs, studies
+from pages.parts.charts import chart
+from pages.parts.fairness import trade_offs
+from pages.parts.fairness.view import View
+from pages.parts.features import ask_features
+from pages.parts.table_step import ChosenTable
+
+_GENES: dict[Form, str] = {"adapted": "Adapted, with a parity penalty", "published": "As published (slower)"}
+
+
+def draw(view: View) -> None:
+    if view.subject.log:
+        st.info(
+            "A search trains new models, so it needs outcomes, features and rows held back for a test. Set this table "
+            "up on the Costs page, under **From this study**, and come back."
+        )
+        if st.button("Set it up on the Costs page"):
+            view.pin()
+            studies.go_to(view.study.name, "costs", costs_mode="new")
+        return
+    work = view.contents.jobs
+    earlier = [job for job in work.of(Searching, view.subject.id) if job.request.wishes.grouping == view.lens.grouping]
+    if not earlier:
+        st.markdown(
+            "The search trains many small models, and keeps those that no other beats on accuracy, the gap in flag "
+            "rates and the gap in explanations together. The usual remedies run beside it, on the same rows."
+        )
+        _form(view, None)
+        return
+    job = earlier[0]
+    if jobs.is_done(work, job, "The search", partial(_so_far, job.request.wishes)):
+        trade_offs.draw(view, job, work.result(job))
+    with st.expander("Search again", job.state == "failed", key=f"again-{job.state}", on_change="rerun") as fold:
+        if fold.open:
+            _form(view, job.request.wishes)
+
+
+def _so_far(wishes: Wishes, search: Search) -> None:
+    figure = front_chart(search, front(search.candidates, wishes.objectives), None, (PARITY, ACCURACY))
+    chart(figure, key="forming", alt="The candidates so far")
+    total = wishes.population * wishes.generations
+    st.caption(f"{len(search.candidates)} of {total} candidates. Up and to the left is better.")
+
+
+def _form(view: View, before: Wishes | None) -> None:
+    analysis, grouping, key = view.contents.analyses.open(view.subject.id), view.lens.grouping, view.subject.id
+    recipe = analysis.recipe
+    shunned = () if before else (*grouping.columns, *(column.name for column in recipe.columns))
+    chosen = ChosenTable("", view.table, f"search-{key}", key, is_stored=True)
+    features = ask_features(chosen, recipe, before.features if before else recipe.features, shunned=shunned)
+    old = before or Wishes(grouping, (), view.terms)
+    left, middle, right = st.columns(3, gap="large")
+    slack = left.slider(
+        "Accuracy that you would give up (points)",
+        0,
+        25,
+        round(100 * old.slack),
+        key=f"slack-{key}",
+        help="Of balanced accuracy and of AUC, against logistic regression. Closing a wide gap can take 10 to 15.",
+    )
+    further = middle.multiselect(
+        "Further objectives",
+        FURTHER_OBJECTIVES,
+        old.objectives[len(USUAL_OBJECTIVES) :],
+        key=f"further-{key}",
+        select_all=False,
+    )
+    count = right.segmented_control(
+        "Candidates", list(SIZES), default=old.population * old.generations, required=True, key=f"size-{key}"
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        is_asked = st.button("Search", type="primary")
+        with st.popover("Advanced", type="tertiary"):
+            genes = st.radio(
+                "What the search varies",
+                list(_GENES),
+                list(_GENES).index(old.genes),
+                _GENES.__getitem__,
+                key=f"genes-{key}",
+            )
+    terms = Terms(
+        view.terms.costs, view.terms.words, cost_columns=view.terms.cost_columns, practice=view.terms.practice
+    )
+    wishes = Wishes(grouping, tuple(features), terms, (*USUAL_OBJECTIVES, *further), slack / 100, *SIZES[count], genes)
+    if is_asked:
+        view.start(Searching(key, wishes))

@@ -1,0 +1,168 @@
+"""Bringing decisions, scores or a model that were made elsewhere."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from engine.demos._fairness import FAIRNESS_DEMOS
+from engine.fairness._groups import Grouping
+from engine.models._model_files import CONVERSION, PickleError, checked_types
+from engine.policies._decided import Decided, Lens
+from engine.policies._guesses import (
+    label_columns,
+    likely_decision,
+    likely_outcome,
+    likely_scale,
+    likely_scores,
+    number_columns,
+)
+from engine.policies._logs import LogRecipe
+from engine.policies._recipe import Outcome, Recipe, ScoreColumn, Split
+from engine.study._catalogue import StudyRow
+from engine.study._requests import Scoring
+from pages.parts import jobs, studies
+from pages.parts.choices import optional_column
+from pages.parts.costs.setup_scores import ask_about_score
+from pages.parts.demos import fairness_demo_button
+from pages.parts.fairness.header import TITLE
+from pages.parts.fairness.subjects import log_title
+from pages.parts.fairness.view import set_mode
+from pages.parts.memory import remembered
+from pages.parts.outcome import ask_labels
+from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.text import explained, plain
+
+_EXAMPLE = "Sex,Decision,Defaulted\nfemale,refused,no\nmale,approved,no\nmale,refused,yes"
+_DECISIONS, _SCORE, _MODEL = "A column of decisions", "A score and a threshold", "A model file (.skops)"
+_CLASSES = {None: "The one named like the event, or else the second", 0: "Its first", 1: "Its second"}
+
+
+def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.container(key="title").title(TITLE)
+        if can_go_back:
+            st.button("Back", on_click=set_mode, args=(None,))
+        else:
+            for key, demo in FAIRNESS_DEMOS.items():
+                fairness_demo_button(key, label=f"Demo: {demo.title.lower()}")
+    st.header("1. The cases")
+    st.markdown(
+        "One row for each case, with a column for its group, and a decision, a score or a model's features. What "
+        "happened is optional. Policies from the Costs page appear here by themselves."
+    )
+    st.page_link("pages/costs.py", label="Or train a model on the Costs page", icon=":material/arrow_forward:")
+    chosen = table_step("log", example=_EXAMPLE, study=studies.contents(study.id) if study else None)
+    if chosen is None:
+        return
+    with explained():
+        labelled, guess = remembered(
+            "outcomes", chosen.identity, lambda: (label_columns(chosen.table), likely_outcome(chosen.table))
+        )
+        decision = likely_decision(labelled)
+        st.header("2. What happened")
+        left, right = st.columns([1, 3], gap="medium")
+        with left:
+            column = optional_column(
+                "The outcome is in",
+                labelled,
+                None if guess == decision else guess,
+                f"outcome-{chosen.source}",
+                none="(not known)",
+            )
+        with right:
+            outcome = ask_labels(chosen.table.frame[column], chosen.source) if column else None
+        if outcome or not column:
+            _source(study, chosen, outcome, [name for name in labelled if name != column], decision)
+
+
+def _source(
+    study: StudyRow | None, chosen: ChosenTable, outcome: Outcome | None, labelled: list[str], decision: str | None
+) -> None:
+    st.header("3. Who is flagged")
+    scores = likely_scores(chosen.table, outcome.column if outcome else "")
+    first = int(bool(scores) and decision is None)
+    source = st.radio(
+        "By",
+        (_DECISIONS, _SCORE, _MODEL),
+        first,
+        horizontal=True,
+        key=f"by-{chosen.source}",
+        label_visibility="collapsed",
+    )
+    if source == _MODEL:
+        _model(study, chosen, outcome)
+        return
+    recipe = (
+        _decisions(chosen, outcome, labelled, decision) if source == _DECISIONS else _score(chosen, outcome, scores)
+    )
+    if recipe and st.button("See how each group fares", type="primary"):
+        Decided.of_log(chosen.table, recipe, Lens(Grouping(())))  # so that what cannot be read is not stored
+        study = study or studies.new_study(recipe.title)
+        contents = studies.contents(study.id)
+        log = contents.logs.add(contents.add_table(chosen.name, chosen.table), recipe)
+        studies.go_to(study.name, "fairness", subject=log_title(log))
+
+
+def _decisions(chosen: ChosenTable, outcome: Outcome | None, columns: list[str], guess: str | None) -> LogRecipe | None:
+    left, right = st.columns([1, 3], gap="medium")
+    column = left.selectbox(
+        "The decision is in",
+        columns,
+        columns.index(guess) if guess in columns else None,
+        key=f"decision-{chosen.source}",
+    )
+    with right:
+        flags = ask_labels(chosen.table.frame[column], chosen.source, of_decisions=True) if column else None
+    return LogRecipe(outcome, flags) if flags else None
+
+
+def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> LogRecipe | None:
+    columns = [name for name in number_columns(chosen.table) if not outcome or name != outcome.column]
+    name = st.selectbox(
+        "The score is in",
+        columns,
+        columns.index(guesses[0]) if guesses else None,
+        key=f"score-{chosen.source}",
+        width=380,
+    )
+    if name is None:
+        return None
+    checks = Recipe(outcome, split=Split(0)) if outcome else None
+    score = ask_about_score(chosen, checks, ScoreColumn(name, likely_scale(chosen.table, name)))
+    st.caption("You set the threshold next.")
+    return LogRecipe(outcome, score=score)
+
+
+def _model(study: StudyRow | None, chosen: ChosenTable, outcome: Outcome | None) -> None:
+    file = st.file_uploader("A fitted scikit-learn classifier or pipeline, saved with skops", key="model-file")
+    if file is None:
+        return
+    try:
+        remembered("model-types", file.file_id, lambda: checked_types(file.getvalue()))
+    except PickleError as error:
+        st.error(plain(error))
+        st.code(CONVERSION)
+        return
+    with st.expander("Advanced"):
+        columns = st.multiselect(
+            "If it was fitted without column names, its columns in order", list(chosen.table.frame), select_all=False
+        )
+        event_class = st.selectbox(
+            "Which of its classes is the event?", list(_CLASSES), format_func=_CLASSES.__getitem__
+        )
+    if st.button("Score the table with this model", type="primary"):
+        study = study or studies.new_study(file.name)
+        contents = studies.contents(study.id)
+        model = replace(
+            contents.logs.store_model(file.name, file.getvalue()), columns=tuple(columns), event_class=event_class
+        )
+        request = Scoring(contents.add_table(chosen.name, chosen.table), LogRecipe(outcome, model=model))
+        jobs.start_alone(contents.jobs, study, request)
+
+
+def follow_scoring(study: StudyRow) -> None:
+    contents = studies.contents(study.id)
+    added = jobs.take_result(contents.jobs, Scoring, "The scoring")
+    for log in contents.logs.listings:
+        if added and log.id == added[1]:
+            studies.go_to(study.name, "fairness", subject=log_title(log))

@@ -1,0 +1,35 @@
+"""Whose decisions the page can look at: a saved policy's, the Costs sliders', or those in a log."""
+
+from dataclasses import dataclass
+
+from engine.costs._rules import Rule
+from engine.policies._policy import Policy
+from engine.policies._terms import Terms
+from engine.study._contents import Contents
+from engine.study._logs import LogListing
+
+
+@dataclass(frozen=True)
+class Subject:
+    id: str  # of the analysis or log
+    log: LogListing | None = None
+    terms: Terms | None = None  # a policy's; the sliders' are read when they are needed
+    rule: Rule | None = None
+
+
+def policy_title(policy: Policy) -> str:
+    return f"Policy: {policy.name}"
+
+
+def log_title(log: LogListing) -> str:
+    return f"Brought: {log.name}"
+
+
+def subjects(contents: Contents) -> dict[str, Subject]:
+    """By title, the likeliest first."""
+    analyses = contents.analyses
+    return (
+        {policy_title(each): Subject(each.analysis, None, each.terms, each.rule) for each in analyses.shortlist[::-1]}
+        | {f"On the sliders: {each.name}": Subject(each.id) for each in analyses.listings[::-1]}
+        | {log_title(each): Subject(each.id, each) for each in contents.logs.listings[::-1]}
+    )

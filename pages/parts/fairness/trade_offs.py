@@ -1,0 +1,135 @@
+"""A finished search: weigh its objectives, test the pick, and save it."""
+
+import streamlit as st
+
+from engine._wording import counted
+from engine.figures._front import front_chart
+from engine.policies._search._adoption import as_analysis
+from engine.policies._search._findings import (
+    TITLES,
+    figures_download,
+    figures_table,
+    headline,
+    notes,
+    nothing_feasible,
+    rivals,
+)
+from engine.policies._search._front import front, pick
+from engine.policies._search._results import ACCURACY, AUC, COST, GESD, ODDS, PARITY, Candidate, Search
+from engine.study._jobs import Job
+from engine.study._requests import Searching
+from pages.parts.charts import chart, show_table
+from pages.parts.downloads import table_downloads
+from pages.parts.fairness.view import View
+from pages.parts.policy_form import policy_form
+from pages.parts.text import plain
+
+_AIMS = {
+    AUC: "Ranks well (AUC)",
+    PARITY: "Flags the groups equally often",
+    GESD: "Explains them as stably (GESD)",
+    ACCURACY: "Decides well (balanced accuracy)",
+    ODDS: "Errs on them equally often",
+    COST: "Costs little",
+}
+
+
+def draw(view: View, job: Job[Searching], search: Search) -> None:
+    wishes, analyses = job.request.wishes, view.contents.analyses
+    on_front, is_tested = front(search.candidates, wishes.objectives), job.id in analyses.tested_searches
+    finding, (controls, picture) = st.container(key="finding", gap="xxsmall"), st.columns([7, 16], gap="medium")
+    with controls:
+        st.markdown("**How much does each matter?**")
+        weights: dict[str, float] = {
+            name: st.slider(_AIMS[name], 0, 10, 5, key=f"weight-{name}", persist_state="page", disabled=not on_front)
+            for name in wishes.objectives
+        }
+        _test(view, job, search, is_tested)
+    chosen = pick(on_front, weights) if on_front else None
+    with picture:
+        axes, on_test = _axes(is_tested)
+        chart(
+            front_chart(search, on_front, chosen, axes, on_test=on_test),
+            key="front",
+            alt="The candidates and baselines",
+        )
+    with finding:
+        if chosen is None:
+            st.error(nothing_feasible(search))
+        else:
+            st.subheader(headline(search, chosen, on_test=on_test))
+            rows = (
+                "These figures are from the test rows."
+                if on_test
+                else "These figures are optimistic, being from the rows that the search chose on."
+            )
+            st.markdown(f"{rows} {rivals(search, on_front, chosen, weights, on_test=on_test)}")
+    if on_front and (found := notes(search, on_front)):
+        st.info(plain(" ".join(found)))
+    _figures(search, on_front, chosen, view, is_tested)
+    _save(view, job, search, on_front, chosen)
+
+
+def _test(view: View, job: Job[Searching], search: Search, is_tested: bool) -> None:
+    analyses = view.contents.analyses
+    looks = f"This study has had {counted(analyses.look_count, 'look')} at test rows."
+    if "test" not in search.cases:
+        st.caption("This analysis keeps no rows for a test.")
+    elif not is_tested:
+        st.button(
+            "Show the test figures",
+            on_click=analyses.count_search_look,
+            args=(view.subject.id, job.id),
+            help=f"It counts as a look. {looks}",
+        )
+    else:
+        st.caption(f"{looks} Picking by the test figures makes them optimistic too.")
+
+
+def _axes(is_tested: bool) -> tuple[tuple[str, str], bool]:
+    names = list(TITLES)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        y = st.selectbox(
+            "Upwards", names, names.index(ACCURACY), key="front-y", label_visibility="collapsed", width=200
+        )
+        st.markdown("against", width="content")
+        x = st.selectbox("Across", names, names.index(PARITY), key="front-x", label_visibility="collapsed", width=200)
+        on_test = is_tested and st.toggle("On the test rows", True, key="front-on-test")
+    return (x, y), on_test
+
+
+def _figures(search: Search, on_front: list[Candidate], chosen: Candidate | None, view: View, is_tested: bool) -> None:
+    shown, words = [*filter(None, [chosen]), *search.baselines], view.terms.words
+    show_table(figures_table(shown, words, with_test=is_tested), alt="The pick beside the baselines", height="content")
+    cases = search.cases
+    st.caption(
+        f"Trained on {cases['train']:,} cases and judged on {cases['search']:,}"
+        + (f", with {cases['test']:,} for the test. " if "test" in cases else ". ")
+        + "Brackets are 95% intervals. A gap is the highest group's rate less the lowest's, so chance alone makes it "
+        "positive. Balanced accuracy is the average of the events caught and the others left alone."
+    )
+    with st.expander("What each one is"):
+        st.markdown("\n".join(f"- **{each.name}.** {each.about}" for each in shown))
+    table_downloads("candidates", {"Candidates": lambda: figures_download(search, on_front, with_test=is_tested)})
+
+
+def _save(view: View, job: Job[Searching], search: Search, on_front: list[Candidate], chosen: Candidate | None) -> None:
+    st.header("Save one as a policy")
+    by_name = {each.name: each for each in (*on_front, *search.baselines) if each.scorer}
+    names, analyses = list(by_name), view.contents.analyses
+
+    def save(**record: str) -> None:
+        analysis, terms = as_analysis(analyses.open(view.subject.id), job.request.wishes, search, by_name[which])
+        table = next(each.table for each in analyses.listings if each.id == view.subject.id)
+        analyses.save_found(analysis, table, terms, **record)
+        view.pin()
+
+    with st.container(width=620):
+        which = st.selectbox(
+            "Which",
+            names,
+            names.index(chosen.name) if chosen else 0,
+            key=f"which-{job.id}-{chosen and chosen.name}",
+            help="A policy is one model and one threshold, so reductions and per-group thresholds cannot be saved.",
+        )
+        policy_form(analyses, f"{which} of a search", save)

@@ -1,0 +1,112 @@
+"""What every tab is about: some decisions, and the groups that they are split by."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import streamlit as st
+
+from engine.fairness._groups import Grouping
+from engine.models._model import Model
+from engine.policies._advice import advise, judge
+from engine.policies._decided import Breakdown, Decided, Lens
+from engine.policies._guesses import group_columns, likely_group
+from engine.policies._terms import Terms
+from engine.study._catalogue import StudyRow
+from engine.study._contents import Contents
+from engine.study._requests import Request
+from engine.tables._reading import Table
+from pages.parts import studies
+from pages.parts.fairness.subjects import Subject
+from pages.parts.memory import remembered
+from pages.parts.text import explained
+
+
+@dataclass(frozen=True)
+class View:
+    study: StudyRow
+    contents: Contents
+    title: str
+    subject: Subject
+    terms: Terms
+    table: Table
+    columns: list[str]  # that could make groups
+    lens: Lens
+
+    @property
+    def decided(self) -> Decided:
+        inputs = self.subject, self.terms, self.lens.threshold, self.lens.worth_of_a_miss
+        return remembered("decided", inputs, self._decide)
+
+    def _decide(self) -> Decided:
+        if self.subject.log:
+            return Decided.of_log(self.table, self.subject.log.recipe, self.lens)
+        sample, rule = self.contents.analyses.open(self.subject.id).sample(self.terms.score), self.subject.rule
+        return Decided.of_advice(judge(sample, self.terms, rule) if rule else advise(sample, self.terms), self.table)
+
+    @property
+    def breakdown(self) -> Breakdown:
+        decided = self.decided
+        return remembered("breakdown", (decided, self.lens), lambda: Breakdown.of(decided, self.lens))
+
+    @property
+    def score_name(self) -> str | None:
+        return self.decided.scorer.name if self.decided.scorer else None
+
+    @property
+    def has_a_model(self) -> bool:
+        if log := self.subject.log:
+            return bool(log.recipe.model or log.recipe.demo_model)
+        return bool(self.decided.scorer and isinstance(self.decided.scorer.source, Model))
+
+    def set(self, **fields: Any) -> None:
+        with explained():
+            self.contents.logs.set_lens(self.subject.id, replace(self.lens, **fields))
+
+    def start(self, request: Request) -> None:
+        with explained():
+            self.contents.jobs.start(request)
+            self.pin()
+            st.session_state["scroll_to_top"] = True
+            st.rerun()
+
+    def pin(self) -> None:
+        """Keep this subject and its groups, whatever is added to the study next."""
+        self.set()
+        studies.choose(self.study.name, subject=self.title)
+
+
+def open_view(study: StudyRow, title: str, subject: Subject) -> View:
+    contents = studies.contents(study.id)
+    with st.spinner("Opening the table…"):
+        if log := subject.log:
+            table, terms = remembered("log-table", log.id, lambda: contents.table(log.table)), Terms()
+            taken = [each.column for each in (log.recipe.outcome, log.recipe.flags) if each]
+        else:
+            analysis = contents.analyses.open(subject.id)
+            table, terms = analysis.table, subject.terms or contents.analyses.desk(subject.id).terms
+            taken = [analysis.recipe.outcome.column]
+    offered = remembered("group-columns", subject.id, lambda: group_columns(table))
+    columns = [name for name in offered if name not in taken]
+    lenses = contents.logs.lenses
+    return View(
+        study,
+        contents,
+        title,
+        subject,
+        terms,
+        table,
+        columns,
+        lenses.get(subject.id) or _first_lens(table, columns, lenses),
+    )
+
+
+def _first_lens(table: Table, columns: list[str], lenses: dict[str, Lens]) -> Lens:
+    """The groups last used in this study, if this table has them."""
+    for lens in reversed(lenses.values()):
+        if lens.grouping.columns and set(lens.grouping.columns) <= set(columns):
+            return Lens(lens.grouping, lens.reference)
+    return Lens(Grouping((likely_group(table, columns),) if columns else ()))
+
+
+def set_mode(mode: str | None) -> None:
+    st.session_state.update(fairness_mode=mode, scroll_to_top=True)

@@ -1,0 +1,71 @@
+"""Showing long work while a worker does it."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from engine.study._catalogue import StudyRow
+from engine.study._jobs import Job, Jobs, R
+from engine.study._requests import Request
+from pages.parts import studies
+from pages.parts.text import explained, plain
+
+_ENDINGS = {"cancelled": "was cancelled", "interrupted": "was interrupted, because its process or Weighpoint stopped"}
+
+
+def is_done(jobs: Jobs, job: Job[Any], what: str, draw_so_far: Callable[[Any], None] | None = None) -> bool:
+    """Until it is, this draws its progress, or else why it came to nothing. `what` is a noun, such as "The search"."""
+    if job.state == "running":
+        st.fragment(_follow, run_every=1 if draw_so_far else 0.5)(jobs, job.id, what, draw_so_far)
+    elif job.state != "done":
+        if job.state == "failed":
+            st.error(plain(job.message))
+        else:
+            st.info(f"{what} {_ENDINGS[job.state]}. Nothing else was lost.")
+        with st.container(horizontal=True):
+            st.button("Run it again", key=f"again-{job.id}", on_click=start, args=(jobs, job.request))
+            st.button("Dismiss", key=f"dismiss-{job.id}", on_click=jobs.remove, args=(job.id,), type="tertiary")
+    return job.state == "done"
+
+
+def start(jobs: Jobs, request: Request) -> None:
+    """For a button's callback."""
+    with explained():
+        jobs.start(request)
+
+
+def start_alone(jobs: Jobs, study: StudyRow, request: Request) -> NoReturn:
+    """For a set-up's job, which replaces any earlier one. The set-up stays on the page, in case it needs correcting."""
+    for earlier in jobs.of(type(request)):
+        jobs.remove(earlier.id)
+    jobs.start(request)
+    studies.choose(study.name, scroll_to_top=True)
+    st.rerun()
+
+
+def take_result(jobs: Jobs, request_type: type[R], what: str) -> tuple[R, Any] | None:
+    """Follow a set-up's job. Its request and result are given once, and then it is removed."""
+    for job in jobs.of(request_type):
+        if is_done(jobs, job, what):
+            result = jobs.result(job)
+            jobs.remove(job.id)
+            return job.request, result
+    return None
+
+
+def _follow(jobs: Jobs, job_id: str, what: str, draw_so_far: Callable[[Any], None] | None) -> None:
+    if (job := jobs.get(job_id)) is None or job.state != "running":
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.progress(min(job.progress, 1.0), f"{what} is {_stage(job)}. You can leave this page; it goes on.")
+        st.button("Cancel", key=f"cancel-{job_id}", on_click=jobs.cancel, args=(job_id,))
+    if draw_so_far and (so_far := jobs.result(job)):
+        draw_so_far(so_far)
+
+
+def _stage(job: Job[Any]) -> str:
+    if job.seconds_left is None:
+        return "under way"
+    left = f"{max(round(job.seconds_left), 1)} s" if job.seconds_left < 90 else f"{job.seconds_left / 60:.0f} min"
+    return f"{job.progress:.0%} done, with about {left} left"
