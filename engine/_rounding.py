@@ -35,7 +35,7 @@ def with_interval(estimate: Estimate, form: Callable[[float], str] = percent) ->
 
 def points(gap: float) -> str:
     """A difference of shares, in percentage points, without its unit."""
-    return rounded(round(100 * gap, 1))
+    return rounded(round(100 * gap, 1) if abs(gap) < 0.01 else 100 * gap)
 
 
 def signed(form: Callable[[float], str]) -> Callable[[float], str]:

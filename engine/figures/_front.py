@@ -20,7 +20,7 @@ def front_chart(
     on_test: bool = False,
 ) -> go.Figure:
     """On the test rows, only the front and the baselines have figures."""
-    figure = plane(*(TITLES[name] for name in axes), height=400)
+    figure = plane(*(TITLES[name] for name in axes), height=340)
 
     def add(candidates: Sequence[Candidate], name: str, **marker: object) -> None:
         shown = {each.name: figures for each in candidates if (figures := each.tested if on_test else each.figures)}

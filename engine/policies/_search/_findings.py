@@ -31,7 +31,7 @@ TITLES = {
     PARITY: "Parity gap (points)",
     ACCURACY: "Balanced accuracy (%)",
     AUC: AUC,
-    ODDS: "Equalised odds gap (points)",
+    ODDS: "Odds gap (points)",
     GESD: GESD,
     COST: f"Cost per {PER:,}",
     F1: F1,
@@ -116,6 +116,12 @@ def notes(search: Search, on_front: Sequence[Candidate]) -> list[str]:
     return found
 
 
+def about(candidate: Candidate) -> str:
+    return candidate.about + f" By the search's guards, it {listed(candidate.broken_guards)}." * bool(
+        candidate.broken_guards
+    )
+
+
 def _form(measure: str, words: Words) -> Callable[[float], str]:
     if measure == COST:
         return lambda cost: amount(PER * cost, words)
@@ -131,7 +137,7 @@ def figures_table(candidates: Sequence[Candidate], words: Words, *, with_test: b
             cells = {title: with_interval(figures[name], _form(name, words)) for name, title in TITLES.items()}
             if not each.has_risks:
                 cells |= {name: f"{_form(name, words)(figures[name].value)} (hard votes)" for name in (AUC, GESD)}
-            rows.append({"Model": each.name, "Rows": use} | cells | {"Guards": listed(each.broken_guards) or "kept"})
+            rows.append({"Model": each.name, "Rows": use} | cells)
     return pd.DataFrame(rows)
 
 

@@ -7,6 +7,7 @@ from engine.figures._front import front_chart
 from engine.policies._search._adoption import as_analysis
 from engine.policies._search._findings import (
     TITLES,
+    about,
     figures_download,
     figures_table,
     headline,
@@ -106,10 +107,11 @@ def _figures(search: Search, on_front: list[Candidate], chosen: Candidate | None
         f"Trained on {cases['train']:,} cases and judged on {cases['search']:,}"
         + (f", with {cases['test']:,} for the test. " if "test" in cases else ". ")
         + "Brackets are 95% intervals. A gap is the highest group's rate less the lowest's, so chance alone makes it "
-        "positive. Balanced accuracy is the average of the events caught and the others left alone."
+        "positive. The odds gap is the wider of those in events caught and in others flagged. Balanced accuracy is "
+        "the average of the events caught and the others left alone."
     )
     with st.expander("What each one is"):
-        st.markdown("\n".join(f"- **{each.name}.** {each.about}" for each in shown))
+        st.markdown("\n".join(f"- **{each.name}.** {about(each)}" for each in shown))
     table_downloads("candidates", {"Candidates": lambda: figures_download(search, on_front, with_test=is_tested)})
 
 
