@@ -14,6 +14,10 @@ NAMES = (
     "decision_curve",
     "either_or",
     "sliders",
+    "group_rates",
+    "gesd_speed",
+    "gesd_verdict",
+    "search",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -1,8 +1,12 @@
 """Short ways to set up an analysis, for the tests of policies, storage and pages."""
 
+from dataclasses import replace
+
 from engine.costs import Costs
+from engine.fairness._groups import Grouping
 from engine.policies._analysis import analyse
 from engine.policies._recipe import Outcome, Recipe, ScoreColumn
+from engine.policies._search._results import Wishes
 from engine.policies._terms import Terms
 from engine.study import create_study
 from engine.tables._reading import Table
@@ -33,3 +37,9 @@ def stored(analysis, study="s"):
     contents = create_study(study)._contents
     listing = contents.analyses.add(analysis, contents.add_table("ward.csv", analysis.table), terms())
     return contents.analyses, listing.id
+
+
+def small_search(**changes):
+    """Patients in intensive care are flagged more often."""
+    wishes = Wishes(Grouping(("unit",), left_out=("surgical",)), FEATURES, terms(), population=4, generations=2)
+    return replace(wishes, **changes)

@@ -1,7 +1,12 @@
+import os
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+
+os.environ["NUMBA_DISABLE_JIT"] = "1"  # as in the app's workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -60,3 +65,12 @@ def ward():
         "bill": rng.integers(2, 40, count),
     }
     return pd.DataFrame(columns)
+
+
+@pytest.fixture
+def no_workers(monkeypatch):
+    """A job is done at once, in this process."""
+    from engine.study import _jobs, _work, _worker
+
+    monkeypatch.setattr(_jobs, "_launch", lambda *job: _worker.do_job(*job, _worker.Reporter()))
+    monkeypatch.setattr(_work, "_cores_or_cluster", nullcontext)

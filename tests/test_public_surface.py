@@ -10,6 +10,7 @@ import pandas as pd
 import engine
 from engine import cli
 from engine.costs import Costs, cost_curve
+from engine.fairness import gesd, group_rates
 from engine.preferences import Elicitation
 
 TUNING = "directions=None, units=None, noise_to_prior=None, max_depth=None, random_state=0"
@@ -24,6 +25,9 @@ PROMISED = {
     "errors.InputError": "ValueError",
     "errors.InputWarning": "UserWarning",
     "errors.StorageError": "RuntimeError",
+    "fairness.gesd": "(predict, cases, *, groups, reference, protected=(), categorical=(), recipe='adapted', "
+    "explainers='batched', copies=10, random_state=0)",
+    "fairness.group_rates": "(y_true, flagged, *, groups)",
     "preferences.Elicitation": f"(options, *, goal='both', model='hybrid', attributes=None, {TUNING})",
     "preferences.Elicitation.from_ranges": f"(ranges, *, goal='best', model='hybrid', {TUNING})",
     "preferences.Elicitation.ask": "(self)",
@@ -84,4 +88,29 @@ def test_a_cut_has_the_promised_fields():
 
 
 def test_the_command_has_the_promised_flags():
-    assert re.findall(r"--[\w-]+", cli._parser().format_usage()) == ["--port", "--host", "--storage", "--no-browser"]
+    flags = re.findall(r"--[\w-]+", cli._parser().format_usage())
+    assert flags == ["--port", "--host", "--storage", "--no-browser", "--cluster"]
+
+
+def with_intervals(*names):
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
+def test_the_fairness_results_have_the_promised_fields():
+    rates = [
+        "flag_rate",
+        "true_positive_rate",
+        "false_positive_rate",
+        "positive_predictive_value",
+        "negative_predictive_value",
+        "prevalence",
+    ]
+    assert list(group_rates(None, [1], groups=["a"])) == ["n", "flagged", "events", *with_intervals(*rates)]
+    cases = pd.DataFrame({"x": range(60)})
+    audit = gesd(lambda rows: rows["x"] / 60, cases, groups=cases["x"] % 2, reference=cases)
+    assert list(vars(audit)) == ["value", "p_value", "by_group", "by_explainer"]
+    assert list(audit.by_group) == ["n", *with_intervals("stability", "gap"), "blank_share"]
+    assert (list(audit.by_explainer), list(audit.by_explainer.index)) == (
+        ["value", "p_value"],
+        ["combined", "SHAP", "LIME"],
+    )

@@ -33,6 +33,8 @@ def disparity(values: np.ndarray, groups: np.ndarray, blanks: np.ndarray, random
     strata = np.unique(blanks, return_inverse=True)[1]
     residuals = values - group_means(values, strata)[strata]
     value = np.ptp(means) if len(means) == 2 else means.var()
+    if len(np.unique(strata * len(means) + groups)) == strata.max() + 1:  # no two groups have like rows
+        return Disparity(float(value), math.nan, int(means.argmin()))
     p_value = _p_value(residuals, groups, strata, np.random.default_rng(random_state))
     return Disparity(float(value), p_value, int(group_means(residuals, groups).argmin()))
 

@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.types import is_list_like
 
 from engine._wording import named, quoted
 from engine.errors import InputError, InputWarning
@@ -51,7 +52,7 @@ def gesd(
     cases : the rows to audit, all of them. A few hundred are usually enough.
     groups : a value for each case, matched by position; the name of a column; or a DataFrame for intersections.
     reference : the training rows.
-    protected : columns that are never perturbed.
+    protected : columns that are never perturbed. In the adapted recipe, so is any that `groups` is named after.
     categorical : numeric columns that hold categories. Other types and two-valued columns need not be named.
     recipe : "adapted", or "published" for the authors' perturbations and scale. Never compare values across recipes.
     explainers : "batched", or "libraries" for the shap and lime packages themselves, which is far slower.
@@ -59,14 +60,17 @@ def gesd(
     Returns
     -------
     `value` is the gap in mean stability between two groups, or the variance among more. Chance alone makes it
-    positive, so go by `p_value`. `by_group` has `n`, `stability`, `gap` (to the largest group), both with `_low` and
+    positive, so go by `p_value`, which is NaN if the groups' blanks leave nothing to compare.
+    `by_group` has `n`, `stability`, `gap` (to the largest group), both with `_low` and
     `_high` from 10 rows up, and `blank_share`. `by_explainer` has `value` and `p_value` for each explainer alone.
     """
     protected, categorical = _checked(cases, reference, protected=protected, categorical=categorical)
     _check_options(predict, recipe, explainers, copies, random_state)
     if isinstance(groups, str | int):
-        groups = cases[_checked(cases, reference, groups=[groups])[0]]
+        groups = cases[_checked(cases, reference, groups=groups)[0]]
     codes, index = given_groups(groups, len(cases))
+    if recipe == "adapted" and isinstance(groups, pd.DataFrame | pd.Series):
+        protected += list(groups.columns) if isinstance(groups, pd.DataFrame) else [groups.name]
     sizes = np.bincount(codes)
     if (sizes > 1).sum() < 2:
         raise InputError(
@@ -98,7 +102,7 @@ def _warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=3)
 
 
-def _checked(cases: object, reference: object, **lists: Iterable[Hashable]) -> list[list[Hashable]]:
+def _checked(cases: object, reference: object, **lists: Any) -> list[list[Hashable]]:
     """The lists of columns. One name will do for a list."""
     for argument, frame in (("cases", cases), ("reference", reference)):
         if not isinstance(frame, pd.DataFrame) or frame.empty or frame.columns.has_duplicates:
@@ -109,7 +113,10 @@ def _checked(cases: object, reference: object, **lists: Iterable[Hashable]) -> l
     assert isinstance(reference, pd.DataFrame)
     if missing := [name for name in cases if name not in reference]:
         raise InputError(f"reference lacks {named(missing)}. Give it every column of cases.")
-    names = {argument: [given] if isinstance(given, str) else list(given) for argument, given in lists.items()}
+    names = {
+        argument: list(given) if is_list_like(given) else [given] * (given is not None)
+        for argument, given in lists.items()
+    }
     for argument, given in names.items():
         if unknown := [name for name in given if name not in cases]:
             raise InputError(f"{argument} names {named(unknown)}, but the columns of cases are {named(cases)}.")

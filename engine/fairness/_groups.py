@@ -66,6 +66,8 @@ def _intersections(codes: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
 def given_groups(groups: ArrayLike | pd.DataFrame, rows: int) -> tuple[np.ndarray, pd.Index]:
     """The library's `groups` argument, as each row's code and the groups' own values."""
+    if isinstance(groups, pd.MultiIndex):
+        groups = groups.to_frame()
     if not isinstance(groups, pd.DataFrame) and not (pd.api.types.is_list_like(groups) and np.ndim(groups) == 1):
         raise InputError("groups must be a column with a value for each row, or a DataFrame of such columns.")
     frame = groups if isinstance(groups, pd.DataFrame) else pd.Series(groups).rename(_name_of(groups)).to_frame()
@@ -85,5 +87,5 @@ def _with_blanks(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     codes, values = pd.factorize(column, sort=True)
     is_blank = np.array([*(isinstance(value, str) and value.strip() in ("", BLANK) for value in values), True])[codes]
     if not is_blank.any():
-        return codes, pd.Index(values.tolist())
-    return np.where(is_blank, len(values), codes), pd.Index([*values, BLANK], dtype=object)
+        return codes, pd.Index(values.tolist(), tupleize_cols=False)
+    return np.where(is_blank, len(values), codes), pd.Index([*values, BLANK], dtype=object, tupleize_cols=False)

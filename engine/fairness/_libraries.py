@@ -26,18 +26,18 @@ def _from_shap(probe: Probe, predictor: Predictor, queries: np.ndarray) -> np.nd
     import shap  # slow to import
 
     masker = shap.maskers.Independent(probe.background, max_samples=len(probe.background))
-    explainer, values = shap.PermutationExplainer(predictor, masker), []
+    values = []
     for query in queries:
-        with _global_seed(probe.design.random_state):
+        with _global_state_kept():
+            explainer = shap.PermutationExplainer(predictor, masker, seed=probe.design.random_state)
             values.append(explainer(query[None], max_evals=_WALKS * (2 * len(query) + 1), silent=True).values[0])
     return np.array(values)
 
 
 @contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    """shap draws from NumPy's global generator."""
+def _global_state_kept() -> Iterator[None]:
+    """shap seeds, and draws from, NumPy's global generator."""
     before = np.random.get_state()  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
     try:
         yield
     finally:

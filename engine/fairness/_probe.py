@@ -66,7 +66,7 @@ class Probe:
             queries[:, 1:, feature] = _copies(
                 rows[:, [feature]], observed[feature], is_categorical[feature], design, rng
             )
-        if design.noise and np.array_equal(queries, np.broadcast_to(queries[:, :1], queries.shape), equal_nan=True):
+        if not any(len(observed[feature]) and np.ptp(observed[feature]) for feature in np.flatnonzero(is_perturbed)):
             raise InputError("Every feature is protected, blank or constant, so nothing can be perturbed. Add one.")
         # A small reference is gone through again, with other orderings.
         background = known[np.arange(design.background) % len(known)]

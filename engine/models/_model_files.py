@@ -1,18 +1,12 @@
-"""A scikit-learn model from a .skops file. Only the types listed here are ever built."""
+"""What a .skops file may hold. Only the types listed here are ever built."""
 
 import io
 import json
 import zipfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
 
-import numpy as np
-import pandas as pd
-
-from engine._wording import named, shortened
+from engine._wording import named
 from engine.errors import InputError
-from engine.tables._labels import as_labels, folded, matched, with_columns
 from engine.tables._limits import MAX_BYTES
 
 CONVERSION = 'import joblib, skops.io\nskops.io.dump(joblib.load("model.pkl"), "model.skops")'
@@ -27,7 +21,9 @@ _ALLOWED = {
     "sklearn": """Pipeline ColumnTransformer make_column_selector FunctionTransformer check_array Bunch
         SimpleImputer MissingIndicator OneHotEncoder OrdinalEncoder TargetEncoder LabelEncoder LabelBinarizer
         StandardScaler MinMaxScaler MaxAbsScaler RobustScaler PowerTransformer QuantileTransformer KBinsDiscretizer
-        PolynomialFeatures VarianceThreshold PCA
+        PolynomialFeatures SplineTransformer Normalizer Binarizer VarianceThreshold PCA SelectKBest f_classif
+        FeatureUnion KNNImputer FrozenEstimator KFold StratifiedKFold BaggingClassifier ModifiedHuber
+        ExponentialLoss CyExponentialLoss HalfLogitLink
         LogisticRegression LogisticRegressionCV SGDClassifier GaussianNB BernoulliNB LinearDiscriminantAnalysis
         MLPClassifier AdamOptimizer SGDOptimizer DummyClassifier VotingClassifier AdaBoostClassifier
         DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier Tree RandomForestClassifier
@@ -60,7 +56,8 @@ def checked_types(content: bytes) -> list[str]:
     if refused := [name for name in types if not _is_allowed(name)]:
         raise InputError(
             f"The model holds {named(refused, most=4)}, which Weighpoint does not open. Use scikit-learn's usual "
-            "classifiers and transformers, or audit the model from Python with engine.fairness.gesd."
+            "classifiers and transformers (of a grid search, its best_estimator_), or audit the model from Python "
+            "with engine.fairness.gesd."
         )
     return types
 
@@ -75,60 +72,3 @@ def _types_in(node: object) -> Iterator[str]:
 
 def _is_allowed(name: str) -> bool:
     return name.rpartition(".")[2] in _ALLOWED.get(name.partition(".")[0], "").split()
-
-
-@dataclass(frozen=True, eq=False)
-class OutsideModel:
-    """Use it only in a worker process: scikit-learn does not check a tree's indices, so a damaged one can crash."""
-
-    estimator: Any
-    columns: list[str]
-    classes: list[str]
-
-    @classmethod
-    def load(cls, content: bytes, columns: Sequence[str] = ()) -> "OutsideModel":
-        """`columns` is for a model that was fitted without names."""
-        import skops.io  # slow to import
-
-        types = checked_types(content)
-        try:
-            estimator = skops.io.loads(content, trusted=types)
-        except Exception as error:
-            raise InputError(
-                f"The model cannot be opened ({_cause(error)}). Save it again with skops.io.dump."
-            ) from error
-        if not hasattr(estimator, "predict_proba") or len(getattr(estimator, "classes_", ())) != 2:
-            raise InputError("The file must hold a fitted classifier of two classes, with predict_proba.")
-        names, count = list(getattr(estimator, "feature_names_in_", columns)), getattr(estimator, "n_features_in_", 0)
-        if not names or count not in (0, len(names)):
-            raise InputError(f"The model was fitted without column names. List its {count} columns in their order.")
-        return cls(estimator, names, list(as_labels(pd.Series(estimator.classes_)).categories))
-
-    def event_class(self, events: Sequence[str]) -> int:
-        """The class named like the event, or else the second."""
-        own = set(matched(events, self.classes).values())
-        return 0 if own == {self.classes[0]} else 1
-
-    def risks(self, frame: pd.DataFrame, event_class: int) -> np.ndarray:
-        frame = with_columns(frame, self.columns).apply(_as_pandas_reads)
-        try:
-            given = frame if hasattr(self.estimator, "feature_names_in_") else frame.to_numpy()
-            risks = np.asarray(self.estimator.predict_proba(given), float)[:, event_class]
-        except Exception as error:
-            raise InputError(
-                f"The model does not fit this table: {_cause(error)} Check that its columns have the types, labels "
-                "and blanks that it was trained on."
-            ) from error
-        if not np.isfinite(risks).all():
-            raise InputError("The model gives some rows no finite probability. Check how it treats blanks.")
-        return risks
-
-
-def _as_pandas_reads(column: pd.Series) -> pd.Series:
-    """We keep True and False as text."""
-    truths = {label: folded(label) == "true" for label in column[:1000].unique() if folded(label) in ("true", "false")}
-    return column.map(truths) if truths and column.isin(truths).all() else column
-
-
-def _cause(error: Exception) -> str:
-    return shortened(str(error).strip().partition("\n")[0] or type(error).__name__, 200)

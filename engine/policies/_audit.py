@@ -1,7 +1,8 @@
 """A GESD audit of one model: which rows it takes, and what it keeps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,7 @@ class Auditee:
     cases: np.ndarray  # positions in the table, which may be audited
     reference: np.ndarray
     predictor: Callable[[Coding], Predictor]
+    categorical: tuple[str, ...] = ()  # numbers that the model reads as categories
 
     @classmethod
     def of_analysis(cls, analysis: Analysis, score: str | None) -> "Auditee":
@@ -63,9 +65,16 @@ class Auditee:
         )
 
     @classmethod
-    def of_function(cls, table: Table, features: list[str], predict: Callable[[pd.DataFrame], object]) -> "Auditee":
+    def of_function(
+        cls,
+        table: Table,
+        features: list[str],
+        predict: Callable[[pd.DataFrame], object],
+        categorical: Iterable[str] = (),
+    ) -> "Auditee":
         everyone, names = np.arange(len(table.frame)), list(matched(features, table.frame).values())
-        return cls(table, names, everyone, everyone, lambda coding: Predictor.of_function(predict, coding))
+        categorical = tuple(matched(categorical, table.frame).values())
+        return cls(table, names, everyone, everyone, partial(Predictor.of_function, predict), categorical)
 
 
 def encoded_predictor(encoder: Encoder, predict: Callable[[np.ndarray], np.ndarray], coding: Coding) -> Predictor:
@@ -121,7 +130,13 @@ def drawn_cases(members: dict[str, np.ndarray], each: int, random_state: int) ->
 def _probe(auditee: Auditee, positions: np.ndarray, settings: AuditSettings, design: Design) -> Probe:
     frame = auditee.table.frame[auditee.features]
     protected = settings.grouping.columns if settings.form == "adapted" else ()
-    return Probe.of(frame.iloc[positions], frame.iloc[auditee.reference], design, protected=protected)
+    return Probe.of(
+        frame.iloc[positions],
+        frame.iloc[auditee.reference],
+        design,
+        protected=protected,
+        categorical=auditee.categorical,
+    )
 
 
 def run_audit(auditee: Auditee, settings: AuditSettings, progress: Progress = lambda _: None) -> Audit:

@@ -21,11 +21,15 @@ def least_and_most_stable(audit: Audit) -> tuple[str, str]:
 
 
 def p_text(p_value: float) -> str:
+    if np.isnan(p_value):
+        return "cannot be tested"
     return f"p {'≤' if p_value <= 1 / (1 + SHUFFLES) else '='} {p_value:.2g}"
 
 
 def headline(audit: Audit) -> str:
     p_value, least = audit.disparities[COMBINED].p_value, least_and_most_stable(audit)[0]
+    if np.isnan(p_value):
+        return "The gap cannot be tested, because each group has its own number of blanks, and a blank looks stable."
     if p_value <= LEVEL:
         how = "less" if len(audit.groups) == 2 else "least"
         return f"The explanations are {how} stable for {quoted(least)}, by more than chance ({p_text(p_value)})."
@@ -57,7 +61,10 @@ def cautions(audit: Audit) -> list[str]:
     if few := [name for name in audit.groups if len(audit.values(name)) < FEW]:
         found.append(f"There are fewer than {FEW} cases in {named(few, most=4)}, so the test may miss a gap there.")
     if comparable_share(audit.codes, audit.blanks) < 0.5:
-        found.append("The groups differ so much in their blanks that the test has few like rows to compare.")
+        found.append(
+            "The groups differ so much in their blanks that the test has few like rows to compare. "
+            "Try a model without a feature that one group lacks."
+        )
     elif np.ptp(audit.blank_shares) > 0.02:
         found.append(
             "Some groups have more blanks, and a blank looks stable. The verdict allows for that; the figures and "

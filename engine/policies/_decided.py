@@ -44,6 +44,7 @@ class Decided:
     scores: np.ndarray | None = None
     risks: np.ndarray | None = None
     threshold: float | None = None  # None unless one cut of the scores makes all the decisions
+    has_related_cases: bool = False
 
     @classmethod
     def of_advice(cls, advice: Advice, table: Table) -> "Decided":
@@ -59,6 +60,7 @@ class Decided:
             sample.scores,
             sample.held_out_risks,
             None if rule.on_gain or rule.reviewer else rule.threshold,
+            sample.has_related_cases,
         )
 
     @classmethod

@@ -94,6 +94,8 @@ def cautions(breakdown: Breakdown) -> list[str]:
             f"The outcome is not known for {counted(unknown, 'case')}, which count only towards the flag rates. If "
             "the decision affects whether the outcome is seen, the other rates are biased."
         )
+    if decided.has_related_cases:
+        found.append("Rows with one id are counted as independent, so a gap may look clear when it is chance.")
     if len(breakdown.groups) > _MANY_GROUPS:
         found.append(f"Among {len(breakdown.groups)} groups, expect about one gap in twenty to look clear by chance.")
     return found

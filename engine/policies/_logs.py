@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine._wording import quoted, unused_name
 from engine.errors import InputError
-from engine.models._model_files import OutsideModel
+from engine.models._outside_model import OutsideModel
 from engine.policies._recipe import Outcome, ScoreColumn
 from engine.tables._reading import Table
 
@@ -43,6 +43,7 @@ class LogRecipe:
 def scored_by(model: OutsideModel, table: Table, recipe: LogRecipe) -> tuple[Table, LogRecipe]:
     """The table gains a column of the model's risks, which are what the model is later checked against."""
     assert recipe.model
+    model.check_spellings(table)
     event_class = recipe.model.event_class
     if event_class is None:
         event_class = model.event_class(recipe.outcome.events if recipe.outcome else ())

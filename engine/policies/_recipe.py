@@ -80,6 +80,10 @@ class Split:
     column: str | None = None
     roles: dict[str, Role] = field(default_factory=dict)
 
+    @property
+    def has_a_test(self) -> bool:
+        return Role.TEST in self.roles.values() if self.column else self.test_share > 0
+
 
 @dataclass(frozen=True)
 class Recipe:

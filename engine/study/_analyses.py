@@ -47,7 +47,7 @@ class _Index:
     analyses: dict[str, AnalysisListing] = field(default_factory=dict)
     policies: dict[str, Policy] = field(default_factory=dict)
     looks: tuple[Look, ...] = ()
-    tested_searches: tuple[str, ...] = ()  # by job
+    other_looks: tuple[str, ...] = ()  # the ids of the searches and logs that showed test rows
     matrix: CostMatrix | None = None
 
     def listing(self, analysis_id: str) -> AnalysisListing:
@@ -75,8 +75,8 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
                 index.policies.pop(stored["id"], None)
             case "test_rows_seen":
                 index = replace(index, looks=(*index.looks, restored(stored, Look)))
-            case "search_tested":
-                index = replace(index, tested_searches=(*index.tested_searches, stored["job"]))
+            case "test_rows_shown":
+                index = replace(index, other_looks=(*index.other_looks, stored["by"]))
             case "matrix_set":
                 index = replace(index, matrix=restored(stored, CostMatrix))
             case _:
@@ -200,15 +200,15 @@ class Analyses:
         self._index.append(lambda _: Entry("test_rows_seen", stored_form(look)), key=key)
 
     @property
-    def tested_searches(self) -> tuple[str, ...]:
-        return self._index.read().tested_searches
+    def other_looks(self) -> tuple[str, ...]:
+        return self._index.read().other_looks
 
-    def count_search_look(self, analysis_id: str, job_id: str) -> None:
-        self._index.append(lambda _: Entry("search_tested", {"analysis": analysis_id, "job": job_id}), key=job_id)
+    def count_other_look(self, analysis_id: str, by: str) -> None:
+        self._index.append(lambda _: Entry("test_rows_shown", {"analysis": analysis_id, "by": by}), key=by)
 
     @property
     def look_count(self) -> int:
-        return len(self.looks) + len(self.tested_searches)
+        return len(self.looks) + len(self.other_looks)
 
     @property
     def matrix(self) -> CostMatrix | None:

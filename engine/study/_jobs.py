@@ -52,6 +52,7 @@ class Jobs:
     def __init__(self, database: Database, study_id: str) -> None:
         self._database, self._study_id = database, study_id
         self._finished_result = lru_cache(8)(self._result)
+        self._starting = threading.Lock()
 
     def of(self, request_type: type[R], subject: str = "") -> list[Job[R]]:
         """Newest first."""
@@ -92,6 +93,10 @@ class Jobs:
 
     def start(self, request: R) -> Job[R]:
         """The same request again gives the same job, as the newest of its kind, unless that came to nothing."""
+        with self._starting:
+            return self._start(request)
+
+    def _start(self, request: R) -> Job[R]:
         earlier, now = self.find(request), time.time()
         if earlier and earlier.state in ("running", "done"):
             with self._database.transaction() as connection:

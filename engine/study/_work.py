@@ -10,7 +10,7 @@ import joblib
 from engine._processes import end_with
 from engine.demos._planted import FEATURES, planted_risks
 from engine.errors import InputError
-from engine.models._model_files import OutsideModel
+from engine.models._outside_model import OutsideModel
 from engine.policies._advice import fitting_terms
 from engine.policies._analysis import analyse
 from engine.policies._audit import Auditee, explain_case, run_audit
@@ -55,7 +55,7 @@ def _auditee(contents: Contents, subject: str, score: str | None) -> Auditee:
     model = OutsideModel.load(contents.logs.model_bytes(file), file.columns)
     predict = partial(model.risks, event_class=file.event_class or 0)
     check_unchanged(predict(table.frame), table.frame[log.recipe.score.name], file)
-    return Auditee.of_function(table, model.columns, predict)
+    return Auditee.of_function(table, model.columns, predict, model.levels)
 
 
 @contextmanager

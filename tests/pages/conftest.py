@@ -40,7 +40,7 @@ class User:
 
 
 @pytest.fixture
-def visit(request, monkeypatch, tmp_path):
+def visit(request, monkeypatch, tmp_path, no_workers):
     st.cache_resource.clear()
     monkeypatch.setattr(presses, "_TOO_SOON_SECONDS", 0)
     # AppTest cannot run an st.App, so a script beside a copy of the pages calls its main().

@@ -17,17 +17,20 @@ _ADVERSARY_WEIGHT = 2
 
 
 def _plain(bench: Bench, name: str) -> Candidate:
-    return measured(bench, name, bench.logistic(), 0, "Logistic regression that ignores the groups.")
+    return measured(bench, name, bench.logistic(), None, "Logistic regression that ignores the groups.")
 
 
 def _reweighing(bench: Bench, name: str) -> Candidate:
     about = "Logistic regression, with rows weighed so that group and outcome are independent."
-    return measured(bench, name, bench.logistic(reweighing=1), 0, about)
+    return measured(bench, name, bench.logistic(reweighing=1), None, about)
 
 
 def _adversarial(bench: Bench, name: str) -> Candidate:
     matrix, events, groups = bench.train.rows
-    fitting, hiding = log_loss(events, fair_weights(events, groups, 0)), adversary(groups)
+    fitting, hiding = (
+        log_loss(events, fair_weights(events, groups, 0)),
+        bench.train.on_rows(adversary(bench.train.groups)),
+    )
     layers = descend(
         matrix,
         lambda margins: fitting(margins) + _ADVERSARY_WEIGHT * hiding(margins),
@@ -37,7 +40,11 @@ def _adversarial(bench: Bench, name: str) -> Candidate:
         seed=bench.wishes.random_state,
     )
     return measured(
-        bench, name, layers, 0, "A small network, trained so that a second model cannot tell the group from its risks."
+        bench,
+        name,
+        layers,
+        None,
+        "A small network, trained so that a second model cannot tell the group from its risks.",
     )
 
 
@@ -47,25 +54,29 @@ def _unsaveable(bench: Bench, name: str, decider: Decider, about: str, *, has_ri
 
 
 def _by_group(bench: Bench, name: str) -> Candidate:
-    train, model = bench.train, bench.scorer(name, layers := bench.logistic())
-    risks = train.by_case(risks_from_matrix(model)(train.matrix))
-    passed = (train.by_case(layers.margins(train.matrix)) < 0).mean()
-    own = [np.quantile(risks[train.groups == code], passed) for code in range(len(bench.groups))]
-    thresholds = np.array([*own, np.quantile(risks, passed)])  # the last is for group -1
+    train, predict = bench.train, risks_from_matrix(bench.scorer(name, bench.logistic()))
+    risks = train.by_case(predict(train.matrix))
+    share = (risks >= train.events.mean()).mean()
+    by_group = [*(risks[train.groups == code] for code in range(len(bench.groups))), risks]  # the last is for -1
+    cuts = np.array([np.quantile(own, 1 - share, method="inverted_cdf") for own in by_group])
+    tied = np.array(
+        [(share - (own > cut).mean()) / (own == cut).mean() for own, cut in zip(by_group, cuts, strict=True)]
+    )
     about = (
-        "The plain model, with a threshold for each group that evens the flag rates. It uses the group at the time "
-        "of the decision, which may be unlawful."
+        "The plain model, with a threshold for each group that evens the flag rates; ties go by lot. It uses the "
+        "group at the time of the decision, which may be unlawful."
     )
-    return _unsaveable(
-        bench, name, Decider(risks_from_matrix(model), lambda risks, groups: risks >= thresholds[groups]), about
-    )
+    decider = Decider(predict, lambda own, groups: np.where(own == cuts[groups], tied[groups], own > cuts[groups]))
+    return _unsaveable(bench, name, decider, about)
 
 
 def _reductions(bench: Bench, name: str, bound: float) -> Candidate:
     from fairlearn.reductions import DemographicParity, ErrorRate, ExponentiatedGradient  # slow to import
     from sklearn.linear_model import LogisticRegression
 
-    matrix, events, groups = (each[bench.train.rows[2] >= 0] for each in bench.train.rows)
+    train = bench.train
+    rows, is_compared = train.deciding_rows(bench.logistic().margins(train.matrix)), train.groups >= 0
+    matrix, events, groups = (each[is_compared] for each in (train.matrix[rows], train.events, train.groups))
     balanced = ErrorRate(costs={"fp": 0.5 / (1 - events.mean()), "fn": 0.5 / events.mean()})
     mixture = ExponentiatedGradient(
         LogisticRegression(max_iter=1000), DemographicParity(difference_bound=bound), objective=balanced, max_iter=20

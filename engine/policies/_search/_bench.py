@@ -21,12 +21,12 @@ from engine.fairness._probe import Design, Probe
 from engine.fairness._stability import COMBINED, explanations, stability
 from engine.models._calibration import calibrate
 from engine.models._encoding import Encoder
-from engine.models._fair_training import fair_weights
+from engine.models._fair_training import Slopes, fair_weights
 from engine.models._model import Layers, Model
 from engine.models._splitting import lots
 from engine.models._training import encoded, fit
 from engine.policies._analysis import Analysis
-from engine.policies._audit import drawn_cases, encoded_predictor
+from engine.policies._audit import drawn_cases, encoded_predictor, risks_from_matrix
 from engine.policies._fitting import FEWEST_TO_TRAIN
 from engine.policies._recipe import Role
 from engine.policies._rows import Rows, highest
@@ -56,6 +56,27 @@ class Part:
 
     def by_case(self, values: np.ndarray) -> np.ndarray:
         return highest(values, self.case_of_row)
+
+    def deciding_rows(self, margins: np.ndarray) -> np.ndarray:
+        """Each case's highest row."""
+        if len(margins) == len(self.events):
+            return np.arange(len(margins))
+        rows, found = (
+            np.flatnonzero(margins == self.by_case(margins)[self.case_of_row]),
+            np.zeros(len(self.events), int),
+        )
+        found[self.case_of_row[rows]] = rows
+        return found
+
+    def on_rows(self, by_case: Slopes) -> Slopes:
+        """A loss on the cases' margins, as one on the rows'."""
+
+        def slopes(margins: np.ndarray) -> np.ndarray:
+            found, rows = np.zeros(len(margins)), self.deciding_rows(margins)
+            found[rows] = by_case(margins[rows])
+            return found
+
+        return slopes
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +115,11 @@ class Bench:
 
         They are those of the plain model's 35% and 65%. With cost as an objective, they reach the formula's too.
         """
-        train, cuts = self.train, [logit(0.35), logit(0.65)]
+        cuts = list(logit([0.35, 0.65]) + logit(self.train.events.mean()))
         if COST in self.wishes.objectives and (worth := worth_of_a_miss(self.wishes.terms.costs)):
-            cuts.append(-np.log(worth) - logit(train.events.mean()))
-        margins = train.by_case(self.logistic().margins(train.matrix))
+            cuts.append(-np.log(worth))
+        risks = risks_from_matrix(self.scorer("", self.logistic()))(self.train.matrix)
+        margins = logit(self.train.by_case(risks).clip(1e-12, 1 - 1e-12))
         low, high = (np.clip([min(cuts), max(cuts)], *np.quantile(margins, [0.01, 0.999])) - margins.mean()) / (
             margins.std() or 1
         )

@@ -26,7 +26,10 @@ def _adapted(bench: Bench, genes: np.ndarray) -> tuple[Layers, float, str]:
     penalty, exponent = 10 ** _between(genes[3], -3, -1), 4 * genes[4] ** 2
     strength = 10 * np.expm1(3 * genes[5]) / np.expm1(3)  # most of the change comes below 3
     _, events, groups = train.rows
-    fit, parity = log_loss(events, fair_weights(events, groups, exponent)), parity_penalty(groups, cut)
+    fit, parity = (
+        log_loss(events, fair_weights(events, groups, exponent)),
+        train.on_rows(parity_penalty(train.groups, cut)),
+    )
     layers = descend(
         train.matrix,
         lambda margins: fit(margins) + strength * parity(margins),
@@ -54,10 +57,10 @@ def one_threshold(scorer: Scorer, threshold: float) -> Decider:
     return Decider(risks_from_matrix(scorer), lambda risks, _groups: risks >= threshold)
 
 
-def measured(bench: Bench, name: str, layers: Layers, cut: float, about: str) -> Candidate:
-    """`cut` is in the model's own log odds."""
-    scorer = bench.scorer(name, layers)
-    threshold = float(scorer.scores(np.array([cut]), scorer.risks(np.array([cut])))[0])
+def measured(bench: Bench, name: str, layers: Layers, cut: float | None, about: str) -> Candidate:
+    """`cut` is in the model's own log odds. With none, it flags from the average risk, as balanced accuracy would."""
+    scorer, margin = bench.scorer(name, layers), np.array([cut or 0])
+    threshold = float(bench.train.events.mean() if cut is None else scorer.scores(margin, scorer.risks(margin))[0])
     return Candidate(name, *bench.measure(one_threshold(scorer, threshold), bench.validation), about, scorer, threshold)
 
 

@@ -70,7 +70,8 @@ def _algorithm(wishes: Wishes, guard_count: int) -> Any:
     from pymoo.operators.crossover.sbx import SBX
     from pymoo.operators.mutation.pm import PM
     from pymoo.operators.sampling.lhs import LHS
-    from pymoo.util.ref_dirs import get_reference_directions
+    from pymoo.operators.selection.rnd import RandomSelection
+    from pymoo.util.ref_dirs.energy import RieszEnergyReferenceDirectionFactory
 
     count, seed = len(wishes.objectives), wishes.random_state
     operators = {
@@ -80,7 +81,11 @@ def _algorithm(wishes: Wishes, guard_count: int) -> Any:
         "mutation": PM(eta=20),
     }
     if count > 3:
-        algorithm = NSGA3(get_reference_directions("energy", count, wishes.population, seed=seed), **operators)
+        directions = RieszEnergyReferenceDirectionFactory(count, wishes.population).do(
+            random_state=np.random.default_rng(seed)
+        )
+        # pymoo's own tournament here breaks ties without the seed.
+        algorithm = NSGA3(directions, selection=RandomSelection(), **operators)
     else:
         algorithm = NSGA2(**operators)
     problem = Problem(n_var=GENE_COUNTS[wishes.genes], n_obj=count, n_ieq_constr=guard_count, xl=0.0, xu=1.0)

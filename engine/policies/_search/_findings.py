@@ -11,7 +11,7 @@ from engine.fairness._disparity import LEVEL
 from engine.policies._findings import PER, amount
 from engine.policies._search._baselines import BY_GROUP
 from engine.policies._search._bench import FEWEST_IN_A_GROUP
-from engine.policies._search._front import INACCURATE, regrets
+from engine.policies._search._front import INACCURATE, losses, regrets
 from engine.policies._search._results import (
     ACCURACY,
     AUC,
@@ -42,6 +42,8 @@ FACTORS = {PARITY: 100, ACCURACY: 100, ODDS: 100, FLAGGED: 100, COST: PER}  # to
 
 def headline(search: Search, chosen: Candidate, *, on_test: bool) -> str:
     own, plain = (_figures(each, on_test) for each in (chosen, search.baselines[0]))
+    if not own[PARITY].is_known:
+        return "A group has no case among the test rows, so they cannot show the gap."
     return (
         f"{chosen.name} has a gap in flag rates of {points(own[PARITY].value)} points, against the plain model's "
         f"{points(plain[PARITY].value)}. Its balanced accuracy is {percent(own[ACCURACY].value)}, against "
@@ -58,6 +60,8 @@ def rivals(
 ) -> str:
     """Which baselines win: on both the gap and accuracy, or else by the user's weights."""
     own = _figures(chosen, on_test)
+    if not own[PARITY].is_known:
+        return ""
     on_both = [
         each
         for each in search.baselines
@@ -66,9 +70,12 @@ def rivals(
     ]
     eligible = [each for each in search.baselines if each.has_risks and not each.broken_guards and each not in on_both]
     own_regret, *theirs_all = regrets([chosen, *eligible], on_front, weights)
-    by_weights = (
-        [] if on_test else [each for each, regret in zip(eligible, theirs_all, strict=True) if regret < own_regret]
-    )
+    dominates = [row.all() for row in losses(eligible, list(weights)) <= losses([chosen], list(weights))]
+    by_weights = [
+        each
+        for each, regret, is_better in zip(eligible, theirs_all, dominates, strict=True)
+        if not on_test and (is_better or regret < own_regret)
+    ]
     found = [
         f"{how} {listed(each.name.lower() for each in winners)}."
         for winners, how in (

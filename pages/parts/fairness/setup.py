@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from engine._wording import quoted
 from engine.demos._fairness import FAIRNESS_DEMOS
 from engine.fairness._groups import Grouping
 from engine.models._model_files import CONVERSION, PickleError, checked_types
@@ -18,6 +19,7 @@ from engine.policies._guesses import (
 )
 from engine.policies._logs import LogRecipe
 from engine.policies._recipe import Outcome, Recipe, ScoreColumn, Split
+from engine.study._analyses import AnalysisListing
 from engine.study._catalogue import StudyRow
 from engine.study._requests import Scoring
 from pages.parts import jobs, studies
@@ -95,12 +97,25 @@ def _source(
     recipe = (
         _decisions(chosen, outcome, labelled, decision) if source == _DECISIONS else _score(chosen, outcome, scores)
     )
+    exposed = _analysis_with_test_rows(study, chosen) if outcome else None
+    if exposed:
+        st.warning(
+            f"{plain(quoted(exposed.name))} keeps some of this table's rows for a test. This will show them, "
+            "and count a look."
+        )
     if recipe and st.button("See how each group fares", type="primary"):
         Decided.of_log(chosen.table, recipe, Lens(Grouping(())))  # so that what cannot be read is not stored
         study = study or studies.new_study(recipe.title)
         contents = studies.contents(study.id)
         log = contents.logs.add(contents.add_table(chosen.name, chosen.table), recipe)
+        if exposed:
+            contents.analyses.count_other_look(exposed.id, log.id)
         studies.go_to(study.name, "fairness", subject=log_title(log))
+
+
+def _analysis_with_test_rows(study: StudyRow | None, chosen: ChosenTable) -> AnalysisListing | None:
+    listings = studies.contents(study.id).analyses.listings if study else []
+    return next((each for each in listings if each.table == chosen.name and each.recipe.split.has_a_test), None)
 
 
 def _decisions(chosen: ChosenTable, outcome: Outcome | None, columns: list[str], guess: str | None) -> LogRecipe | None:

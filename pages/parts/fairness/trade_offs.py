@@ -37,7 +37,7 @@ _AIMS = {
 
 def draw(view: View, job: Job[Searching], search: Search) -> None:
     wishes, analyses = job.request.wishes, view.contents.analyses
-    on_front, is_tested = front(search.candidates, wishes.objectives), job.id in analyses.tested_searches
+    on_front, is_tested = front(search.candidates, wishes.objectives), job.id in analyses.other_looks
     finding, (controls, picture) = st.container(key="finding", gap="xxsmall"), st.columns([7, 16], gap="medium")
     with controls:
         st.markdown("**How much does each matter?**")
@@ -79,7 +79,7 @@ def _test(view: View, job: Job[Searching], search: Search, is_tested: bool) -> N
     elif not is_tested:
         st.button(
             "Show the test figures",
-            on_click=analyses.count_search_look,
+            on_click=analyses.count_other_look,
             args=(view.subject.id, job.id),
             help=f"It counts as a look. {looks}",
         )

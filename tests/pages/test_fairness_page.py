@@ -1,0 +1,100 @@
+"""The Fairness page without a browser."""
+
+import pytest
+
+from engine.costs._prices import Reviewer
+from engine.policies._recipe import Learner
+from engine.policies._search._results import SIZES
+from engine.study import load_study
+from tests.cases import analysed, stored, terms
+
+OUTCOMES, GAPS, EXPLANATIONS, SEARCH = TABS = (
+    "How does each group fare?",
+    "Which gap matters?",
+    "Are the explanations as stable?",
+    "Is there a better model?",
+)
+
+
+def on(user, tab):
+    user.app.session_state["part"] = tab
+    return user
+
+
+def test_the_demo_has_no_gap_in_outcomes_and_one_in_explanations(visit):
+    visit().press("Start the hidden disparity demo")
+    user = visit("fairness", "Demo: hidden disparity")
+    assert "54% of cases in “Group B” are flagged, against 54%" in user.reads("subheader")
+    on(on(user, EXPLANATIONS).run(), EXPLANATIONS).press("Audit the explanations")
+    assert "less stable for “Group B”" in on(user, EXPLANATIONS).run().reads("subheader")
+    assert "Its risk is" in on(user, EXPLANATIONS).press("Explain this case").reads("markdown")
+
+
+def test_decisions_alone_are_enough(visit):
+    user = visit("fairness").paste(
+        "Sex;Decision\n" + "f;Refused\n" * 30 + "f;approved\nm;refused\n" * 10 + "m;approved\n" * 40
+    )
+    assert "Say which label is the flag" in user.reads("info")
+    user.set("multiselect", "A case is flagged", ["Refused"]).press("See how each group fares")
+    user = visit("fairness", "Decision")
+    assert user.reads("subheader").startswith("75% of cases in “f” are flagged, against 20% in “m”")
+    for tab in TABS[1:]:
+        assert on(user, tab).run().app.info
+
+
+def test_a_score_its_threshold_and_bands_are_stored(visit, ward):
+    visit("fairness").paste(ward.to_csv(index=False)).press("See how each group fares")
+    user = visit("fairness", "risk, against sepsis").set("number_input", "Flag from", 20.0)
+    assert "not a plain number" in user.set("multiselect", "Groups by", ["age"]).set("text_input", "Cut", "old").reads(
+        "error"
+    )
+    user.set("text_input", "Cut", "65")
+    share = (ward["risk"] >= 0.2)[ward["age"] >= 65].mean()
+    assert (
+        visit("fairness", "risk, against sepsis")
+        .reads("subheader")
+        .startswith(f"{share:.0%} of cases in “age 65 or more”")
+    )
+    assert "only one group" in user.set("multiselect", "Leave out", ["age under 65"]).reads("error")
+
+
+@pytest.mark.parametrize(
+    ("change", "chosen"),
+    [
+        ({"sepsis": "no"}, terms()),
+        ({"risk": 0.5}, terms(0)),
+        (
+            {"sex": ["![x](http://x) <b>"] * 5 + [None] * 1195},
+            terms(reviewer=Reviewer(0.2, 0.9, 0.9), cost_columns={"false_negative": "bill"}),
+        ),
+    ],
+    ids=["one class", "constant", "a tiny group and reviews"],
+)
+def test_every_tab_draws_at_the_edges(visit, ward, change, chosen):
+    analyses, analysis_id = stored(analysed(ward.assign(**change)))
+    analyses.desk(analysis_id).change(lambda _: chosen)
+    user = visit("fairness", "s")
+    for tab in TABS:
+        assert not on(user, tab).run().app.error
+        assert "nan" not in (user.reads("markdown") + user.reads("subheader")).split()
+
+
+def test_from_a_search_to_the_shortlist_and_back_to_the_costs_page(visit, ward, monkeypatch):
+    monkeypatch.setitem(SIZES, 60, (4, 1))
+    monkeypatch.setitem(SIZES, 4, (4, 1))
+    stored(analysed(ward, learners=(Learner("logistic"),)))
+    user = on(visit("fairness", "s"), SEARCH).run()
+    on(user, SEARCH).set("slider", "Accuracy that", 25)
+    on(user, SEARCH).press("Search")
+    assert "optimistic" in on(user, SEARCH).run().reads("markdown")
+    assert "Test" not in user.app.dataframe[0].value["Rows"].tolist()
+    assert "Test" in on(user, SEARCH).press("Show the test figures").app.dataframe[0].value["Rows"].tolist()
+    analyses = load_study("s")._contents.analyses
+    assert "needs a name" in on(user, SEARCH).press("Save to the shortlist").reads("error")
+    assert (analyses.look_count, len(analyses.listings)) == (1, 1)
+    user.find("text_input", "Who chose").set_value("Analyst")
+    on(user, SEARCH).press("Save to the shortlist")
+    assert analyses.shortlist[0].name.startswith("Candidate")
+    user = visit("costs", "s")
+    assert user.reads("subheader").startswith("Flag cases at")
+    assert not user.press("Change the set-up").app.error

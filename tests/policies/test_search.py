@@ -1,0 +1,161 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
+from scipy.special import expit
+
+from engine._intervals import Estimate
+from engine.errors import InputError
+from engine.fairness._groups import Grouping
+from engine.models._fair_training import fair_weights, parity_penalty
+from engine.policies._advice import advise, judge
+from engine.policies._recipe import Ids, Role
+from engine.policies._search._adoption import as_analysis
+from engine.policies._search._baselines import BY_GROUP, PLAIN, baseline
+from engine.policies._search._bench import prepare
+from engine.policies._search._evolution import run_search
+from engine.policies._search._findings import nothing_feasible, rivals
+from engine.policies._search._front import TOO_MANY, front, guards, pick
+from engine.policies._search._results import (
+    ACCURACY,
+    AUC,
+    COST,
+    FLAGGED,
+    GESD,
+    ODDS,
+    PARITY,
+    USUAL_OBJECTIVES,
+    Candidate,
+    Search,
+)
+from tests.cases import analysed, small_search
+
+EQUAL = dict.fromkeys(USUAL_OBJECTIVES, 1)
+
+
+def candidate(name, auc, parity, gesd, flagged=0.3, accuracy=0.7):
+    values = {AUC: auc, PARITY: parity, GESD: gesd, FLAGGED: flagged, ACCURACY: accuracy}
+    return Candidate(name, {measure: Estimate(value, value, value) for measure, value in values.items()}, 1)
+
+
+def values(figures):
+    return [estimate.value for estimate in figures.values()]
+
+
+def test_the_worked_pick():
+    a, b, c, d = (
+        candidate(*each)
+        for each in [("A", 0.8, 0.2, 0.03), ("B", 0.78, 0.08, 0.02), ("C", 0.7, 0.02, 0.01), ("D", 0.76, 0.1, 0.025)]
+    )
+    assert front([a, b, c, d], USUAL_OBJECTIVES) == [a, b, c]
+    assert [pick([a, b, c], EQUAL | more) for more in ({}, {AUC: 9}, {PARITY: 9}, dict.fromkeys(EQUAL, 0))] == [
+        b,
+        a,
+        c,
+        b,
+    ]
+    assert guards(candidate("All", 0.8, 0, 0.01, flagged=1).figures, a.figures, 0.3, 0.03)[TOO_MANY] > 0
+    assert max(guards(candidate("Rare", 0.8, 0, 0.01, flagged=0.01).figures, a.figures, 0.01, 0.03).values()) <= 0
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=12), st.tuples(*[st.integers(1, 9)] * 3))
+def test_nothing_beats_the_pick_on_every_objective(points, weights):
+    candidates = [candidate("", *point) for point in points]
+    chosen = pick(front(candidates, USUAL_OBJECTIVES), dict(zip(USUAL_OBJECTIVES, weights, strict=True)))
+    auc, parity, gesd = own = points[candidates.index(chosen)]
+    assert {point for point in points if point[0] >= auc and point[1] <= parity and point[2] <= gesd} == {own}
+
+
+def test_a_winning_baseline_is_named():
+    chosen, plain = candidate("Ours", 0.8, 0.1, 0.01), candidate("Plain model", 0.8, 0.3, 0.01, accuracy=0.75)
+    for baselines, text in (
+        ([plain], "No baseline"),
+        ([plain, candidate("Reweighing", 0.7, 0.05, 0.01)], "baseline: reweighing"),
+    ):
+        assert text in rivals(Search([], [], {}, baselines, [chosen]), [chosen], chosen, EQUAL, on_test=False)
+
+
+def test_the_parity_penaltys_gradient():
+    rng = np.random.default_rng(0)
+    groups, margins = rng.integers(-1, 3, 30), rng.standard_normal(30)
+
+    def penalty(own):
+        flags = expit(((own - own.mean()) / own.std() - 0.3) / 0.2)
+        return 4 * np.var([flags[groups == group].mean() for group in range(3)])
+
+    assert parity_penalty(groups, 0.3)(margins) == pytest.approx(approx_fprime(margins, penalty), abs=1e-6)
+
+
+def test_reweighing_makes_group_and_outcome_independent():
+    groups, events = np.repeat([0, 1], [10, 30]), np.arange(40) < 17
+    events[0] = False
+    weights = fair_weights(events, groups, 1)
+    assert [np.average(events[groups == group], weights=weights[groups == group]) for group in (0, 1)] == pytest.approx(
+        [0.5] * 2
+    )
+
+
+@pytest.mark.parametrize("ids", [None, Ids("stay")], ids=["rows", "cases"])
+def test_a_saved_candidate_does_what_the_search_showed(ward, ids):
+    analysis, reports = analysed(ward.assign(stay=ward.index // 2), ids=ids), []
+    wishes = small_search(slack=0.2)
+    search = run_search(analysis, wishes, lambda *report: reports.append(report))
+    assert [len(so_far.baselines) + len(so_far.candidates) for _, so_far in reports] == list(range(1, 15))
+    assert not any(each.tested for _, so_far in reports for each in so_far.baselines)
+    assert ((search.roles == Role.TEST) == (analysis.roles == Role.TEST)).all()
+
+    on_front = front(search.candidates, wishes.objectives)
+    assert min(each.figures[PARITY].value for each in on_front) < search.baselines[0].figures[PARITY].value / 2
+    saved, terms = as_analysis(analysis, wishes, search, chosen := pick(on_front, EQUAL))
+    advice = advise(saved.sample(), terms)
+    for own, figures in (
+        (advice, chosen.figures),
+        (judge(saved.sample(role=Role.TEST), terms, advice.rule), chosen.tested),
+    ):
+        assert (own.tally.counts.flag_rate, own.tally.cost.value) == (
+            figures[FLAGGED],
+            pytest.approx(figures[COST].value),
+        )
+
+
+def test_the_test_rows_change_no_choice_with_more_objectives(ward):
+    analysis, wishes = analysed(ward[:500]), small_search(objectives=(*USUAL_OBJECTIVES, ODDS, COST), population=5)
+    frame = analysis.table.frame
+    changed = replace(analysis.table, frame=frame.assign(age=frame["age"].mask(analysis.roles == Role.TEST, 50)))
+    one, other = (run_search(each, wishes) for each in (analysis, replace(analysis, table=changed)))
+    assert [values(each.figures) for each in one.candidates] == [values(each.figures) for each in other.candidates]
+    assert values(one.baselines[0].tested) != values(other.baselines[0].tested)
+
+
+def test_with_the_published_genes_and_impossible_guards_nothing_is_feasible(ward):
+    search = run_search(analysed(ward[:400]), small_search(genes="published", slack=-0.5, generations=1))
+    assert not front(search.candidates, USUAL_OBJECTIVES)
+    assert "None of the 4 candidates keeps the guards (gives up too much" in nothing_feasible(search)
+
+
+@pytest.mark.parametrize(
+    ("change", "wishes", "cause"),
+    [
+        ({"site": "one"}, {}, "only one group"),
+        ({"site": ["rare"] * 5 + ["usual"] * 1195}, {}, "fewer in “rare”"),
+        ({"site": lambda ward: ward["sepsis"]}, {"objectives": (*USUAL_OBJECTIVES, ODDS)}, "same outcome"),
+        ({"site": lambda ward: ward["sex"]}, {"features": ()}, "at least one feature"),
+    ],
+)
+def test_bad_input_is_named(ward, change, wishes, cause):
+    with pytest.raises(InputError, match=cause):
+        run_search(analysed(ward.assign(**change)), small_search(grouping=Grouping(("site",)), **wishes))
+
+
+def test_baselines_stay_sensible_with_many_rows_to_a_case_and_with_tied_scores(ward):
+    hourly = ward.loc[ward.index[:400].repeat(8)].reset_index(names="stay")
+    hourly["lactate"] += np.random.default_rng(0).normal(0, 1, len(hourly))
+    bench = prepare(analysed(hourly, ids=Ids("stay")), small_search())[0]
+    assert [0.2 < baseline(bench, name).figures[FLAGGED].value < 0.6 for name in (PLAIN, "Adversarial learning")] == [
+        True
+    ] * 2
+    bench = prepare(analysed(ward.assign(high=ward["risk"] > 0.2)), small_search(features=("high",)))[0]
+    assert baseline(bench, BY_GROUP).figures[PARITY].value < baseline(bench, PLAIN).figures[PARITY].value / 2
