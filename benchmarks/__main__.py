@@ -18,6 +18,8 @@ NAMES = (
     "gesd_speed",
     "gesd_verdict",
     "search",
+    "rebuild",
+    "rebuild_speed",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

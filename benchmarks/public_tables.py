@@ -37,6 +37,18 @@ def _students(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.drop(columns=["G1", "G2", "G3"]).assign(event=(frame["G3"] < 10).astype(int))
 
 
+def _adult(frame: pd.DataFrame) -> pd.DataFrame:
+    features = frame.drop(columns=["income", "split", "fnlwgt", "education", "native_country"])
+    return features.assign(event=(frame["income"] != ">50K").astype(int))
+
+
+def _housing(frame: pd.DataFrame) -> pd.DataFrame:
+    values, place = frame.pop("median_house_value"), frame.pop("ocean_proximity")
+    return frame.assign(place=place.where(place == "INLAND", "COAST"), event=(values <= values.median()).astype(int))
+
+
+ADULT = PublicTable("Adult", "adult.csv.gz", "sex", _adult)
+HOUSING = PublicTable("California housing", "california_housing.csv", "place", _housing)
 COMPAS = PublicTable("COMPAS", "compas_two_year.csv", "race", _compas)
 GERMAN = PublicTable("German credit", "german_credit.csv", "sex", _german)
 MATHEMATICS = PublicTable("Students, mathematics", "student-mat.csv", "sex", _students)

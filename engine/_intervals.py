@@ -39,6 +39,9 @@ class Estimate:
         logs = (Estimate(*map(math.log, vars(each).values())) for each in (self, other))
         return Estimate(*map(math.exp, vars(next(logs).minus(next(logs))).values()))
 
+    def within(self, low: float, high: float) -> "Estimate":
+        return Estimate(*np.clip([self.value, self.low, self.high], low, high).tolist())
+
     @property
     def clearance(self) -> float:
         """How far the interval stays from 0. It is negative if it holds 0, and NaN if not known."""

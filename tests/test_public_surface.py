@@ -28,6 +28,11 @@ PROMISED = {
     "fairness.gesd": "(predict, cases, *, groups, reference, protected=(), categorical=(), recipe='adapted', "
     "explainers='batched', copies=10, random_state=0)",
     "fairness.group_rates": "(y_true, flagged, *, groups)",
+    "fairness.reconstruct": "(cases, decisions, counterfactuals=None, *, method='blend', random_state=0)",
+    "fairness.Surrogate": "(_rebuild, _name, _log)",
+    "fairness.Surrogate.fidelity": "property",
+    "fairness.Surrogate.predict": "(self, cases)",
+    "fairness.Surrogate.score": "(self, cases)",
     "preferences.Elicitation": f"(options, *, goal='both', model='hybrid', attributes=None, {TUNING})",
     "preferences.Elicitation.from_ranges": f"(ranges, *, goal='best', model='hybrid', {TUNING})",
     "preferences.Elicitation.ask": "(self)",
@@ -107,7 +112,7 @@ def test_the_fairness_results_have_the_promised_fields():
     ]
     assert list(group_rates(None, [1], groups=["a"])) == ["n", "flagged", "events", *with_intervals(*rates)]
     cases = pd.DataFrame({"x": range(60)})
-    audit = gesd(lambda rows: rows["x"] / 60, cases, groups=cases["x"] % 2, reference=cases)
+    audit = gesd(lambda rows: rows["x"] / 60, cases, groups=[0, 1] * 30, reference=cases)
     assert list(vars(audit)) == ["value", "p_value", "by_group", "by_explainer"]
     assert list(audit.by_group) == ["n", *with_intervals("stability", "gap"), "blank_share"]
     assert (list(audit.by_explainer), list(audit.by_explainer.index)) == (

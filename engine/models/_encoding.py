@@ -10,7 +10,6 @@ from engine.errors import InputError
 from engine.tables._labels import as_labels, as_numbers, matched
 
 MOST_LEVELS = 30
-_FEWEST_OF_A_LEVEL = 3
 
 
 @dataclass(frozen=True)
@@ -65,9 +64,9 @@ class Levels:
     levels: tuple[str, ...]
 
     @classmethod
-    def learn(cls, column: pd.Series) -> "Levels":
+    def learn(cls, column: pd.Series, fewest: int) -> "Levels":
         counts = pd.Series(as_labels(column)).value_counts(sort=False).nlargest(MOST_LEVELS)
-        return cls(str(column.name), tuple(sorted(counts.index[counts >= _FEWEST_OF_A_LEVEL])))
+        return cls(str(column.name), tuple(sorted(counts.index[counts >= fewest])))
 
     @property
     def width(self) -> int:
@@ -89,9 +88,12 @@ class Encoder:
     features: tuple[Quantity | Levels, ...]
 
     @classmethod
-    def learn(cls, frame: pd.DataFrame) -> "Encoder":
+    def learn(cls, frame: pd.DataFrame, fewest_of_a_level: int = 3) -> "Encoder":
         return cls(
-            tuple((Quantity if frame[name].dtype.kind in "iufM" else Levels).learn(frame[name]) for name in frame)
+            tuple(
+                Quantity.learn(column) if column.dtype.kind in "iufM" else Levels.learn(column, fewest_of_a_level)
+                for _, column in frame.items()
+            )
         )
 
     @property

@@ -5,6 +5,7 @@
 
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -12,7 +13,6 @@ from scipy.special import expit, softmax
 from engine.models._model import Layers
 
 Slopes = Callable[[np.ndarray], np.ndarray]  # the margins, to a loss's slope in each of them
-_HIDDEN_UNITS = 16
 _SOFTNESS = 0.2  # of the step that stands for a flag, in standard deviations
 
 
@@ -67,13 +67,20 @@ def adversary(groups: np.ndarray) -> Slopes:
     return slopes
 
 
-def descend(matrix: np.ndarray, slopes: Slopes, *, rate: float, steps: int, penalty: float, seed: int) -> Layers:
+def descend(
+    matrix: np.ndarray,
+    slopes: Slopes,
+    *,
+    rate: float,
+    steps: int,
+    penalty: float,
+    seed: int,
+    hidden: tuple[int, ...] = (16,),
+) -> Layers:
     """A small network, by Adam on all rows at once, with a rate that falls to 0."""
-    rng, width = np.random.default_rng(seed), matrix.shape[1]
-    layers = Layers(
-        (rng.normal(0, width**-0.5, (width, _HIDDEN_UNITS)), rng.normal(0, 0.1, (_HIDDEN_UNITS, 1))),
-        (np.zeros(_HIDDEN_UNITS), np.zeros(1)),
-    )
+    rng, widths = np.random.default_rng(seed), (matrix.shape[1], *hidden)
+    weights = [rng.normal(0, inputs**-0.5, (inputs, outputs)) for inputs, outputs in pairwise(widths)]
+    layers = Layers((*weights, rng.normal(0, 0.1, (hidden[-1], 1))), tuple(map(np.zeros, (*hidden, 1))))
     flat = layers.flat
     mean, square = np.zeros((2, len(flat)))
     for step in range(1, steps + 1):

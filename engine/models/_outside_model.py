@@ -12,7 +12,7 @@ from engine._wording import named, quoted, shortened
 from engine.errors import InputError
 from engine.models._model_files import checked_types
 from engine.tables._columns import MISSING
-from engine.tables._labels import as_labels, folded, matched, with_columns
+from engine.tables._labels import as_labels, folded, loosely, matched, with_columns
 from engine.tables._reading import Table
 
 
@@ -62,8 +62,8 @@ class OutsideModel:
                     f"{quoted(name)} mostly holds {named(unknown.unique(), most=3)}, and the model knows "
                     f"{named(known, most=3)}. Code the column as it was in training."
                 )
-            keys = Counter(map(_key, known))
-            if table.kinds[theirs] == "category" and (twins := [level for level in known if keys[_key(level)] > 1]):
+            keys = Counter(map(loosely, known))
+            if table.kinds[theirs] == "category" and (twins := [level for level in known if keys[loosely(level)] > 1]):
                 raise InputError(
                     f"The model tells {named(twins, most=4)} apart in {quoted(name)}, but they were read as one level. "
                     "Under “Correct how it was read”, change that column's type to text."
@@ -112,19 +112,14 @@ def _levels(estimator: Any, columns: list[str]) -> dict[str, np.ndarray]:
     return found
 
 
-def _key(cell: object) -> object:
-    text = folded(cell)
-    return float(text) if text.removeprefix("-").replace(".", "", 1).isdecimal() else text
-
-
 def _respelt(column: pd.Series, levels: np.ndarray) -> pd.Series:
     """Our reader tidies cells, and pandas does not. An encoder would silently take the tidy ones for unknown levels."""
     alike: dict[object, list[object]] = {}
     for level in levels[pd.notna(levels)]:
-        alike.setdefault(_key(level), []).append(level)
+        alike.setdefault(loosely(level), []).append(level)
     codes, cells = pd.factorize(column)
     blank = next((level for level in levels if isinstance(level, str) and level.strip() in MISSING), np.nan)
-    candidates = [alike.get(_key(cell), [np.nan if cell == "None" else cell]) for cell in cells]
+    candidates = [alike.get(loosely(cell), [np.nan if cell == "None" else cell]) for cell in cells]
     spellings = [cell if len(own) > 1 and cell in own else own[0] for cell, own in zip(cells, candidates, strict=True)]
     return pd.Series(np.array([*spellings, blank], object)[codes], column.index).infer_objects()
 

@@ -127,6 +127,13 @@ def likely_decision(columns: list[str]) -> str | None:
     return next(iter(_named(r"decision|flag|approv|accept|refus|reject|denied|hired|selected|predict", columns)), None)
 
 
+def likely_fixed(columns: list[str]) -> list[str]:
+    """What a person cannot change."""
+    return _named(
+        r"(^|\W)(age|sex|gender|race|ethnic\w*|birth\w*|born|nationality|native|disab\w*|religion)($|\W)", columns
+    )
+
+
 def likely_probability(class_name: str, columns: list[str]) -> int | None:
     """The place of the column that is named after the class."""
     found = _named(rf"(^|\W|^p){re.escape(folded(class_name))}($|\W)", columns)

@@ -1,6 +1,8 @@
 """Cells as labels, and finding the same label or column again in a table that was typed differently."""
 
+import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,12 @@ _MOST_UNBANDED = 12
 def folded(text: object) -> str:
     """Text without the differences that retyping brings."""
     return " ".join(str(text).replace("_", " ").split()).casefold()
+
+
+def loosely(cell: object) -> object:
+    """A key under which "007", 7 and 7.0 agree, as do spellings that `folded` joins."""
+    text = folded(cell)
+    return Decimal(text) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text) else text
 
 
 def matched(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:

@@ -1,0 +1,157 @@
+"""How faithful each rebuild is to a hidden model, and how well the audit estimates its gaps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.special import expit
+
+from benchmarks.output import print_table, verdict
+from benchmarks.public_tables import ADULT, COMPAS, GERMAN, HOUSING
+from engine.demos._advisers import STYLES
+from engine.demos._hidden import KINDS, Hidden, Kind, trained
+from engine.demos._self_check import Conditions, simulate, truth
+from engine.errors import InputError
+from engine.fairness._groups import Grouping
+from engine.fairness._rebuild._blend import BLEND
+from engine.fairness._rebuild._distances import distance, ranks
+from engine.fairness._rebuild._evidence import Evidence
+from engine.fairness._rebuild._members import METRIC, PLAIN, RECAST, SAMPLES
+from engine.models._fair_training import descend
+from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt
+from engine.tables._reading import Table
+
+_TABLES = {table.name: table for table in (ADULT, COMPAS, HOUSING, GERMAN)}
+_METHODS = {
+    BLEND: BLEND,
+    METRIC: METRIC,
+    RECAST: RECAST,
+    "SAMPLES": SAMPLES,
+    "Logistic, no counterfactuals": PLAIN,
+    "CCA": "CCA",
+}
+_REPEATS = 5
+_MOST_ROWS = 10_000
+_NEAR = 0.2  # the share of the population that is closest to the hidden model's boundary
+_CONDITIONS = {
+    "25 rows": Conditions(size=25),
+    "100 rows": Conditions(),
+    "400 rows": Conditions(size=400),
+    "100 rows, 10% noise": Conditions(noise=0.1),
+    "100 rows, shifted population": Conditions(shift=0.7),
+}
+
+
+@cache
+def hidden_model(name: str, kind: Kind) -> Hidden:
+    """Trained on 40% of the rows. The others are the population, from which each log is drawn."""
+    frame = _TABLES[name].load().sample(frac=1, random_state=0)[:_MOST_ROWS]
+    is_good, count = (frame.pop("event") == 0).to_numpy(), int(0.4 * len(frame))
+    return trained(
+        kind, frame[:count], is_good[:count], Table(frame[count:], dict.fromkeys(frame, "number"), {}), is_good[count:]
+    )
+
+
+def _cca(evidence: Evidence) -> Callable[[np.ndarray], np.ndarray]:
+    """Counterfactual clamping (Dissanayake and Dutta): a counterfactual costs nothing once it scores above a half."""
+    count = len(evidence.cases)
+
+    def slopes(margins: np.ndarray) -> np.ndarray:
+        chances = expit(margins)
+        return np.append(chances[:count] - evidence.accepted, np.minimum(chances[count:] - 0.5, 0)) / len(margins)
+
+    rows = np.concatenate([evidence.cases, evidence.counterfactuals])
+    layers = descend(rows, slopes, rate=0.02, steps=300, penalty=0.003, seed=0, hidden=(20, 10, 5))
+    return lambda own: expit(layers.margins(own))
+
+
+def _run(name: str, kind: Kind, conditions: Conditions) -> list[dict[str, object]]:
+    simulation = simulate(hidden_model(name, kind), conditions)
+    try:
+        dossier = simulation.dossier()
+        rebuilt = Rebuilt.of(dossier, list(dossier.columns.features))
+        inquiry = Inquiry.of(dossier, Approach(Grouping((_TABLES[name].group,))), rebuilt)
+    except InputError:
+        return []  # a small log with too few of one decision, or one group
+    assert dossier.population
+    rebuild, group, true_scores = rebuilt.rebuild, inquiry.others[0], simulation.true_scores
+    real, rows = truth(simulation, inquiry, group), rebuild.encode(dossier.population.features)
+    assert real.parity
+    models = {"CCA": _cca(rebuild.evidence)} | rebuild.models
+    is_near = np.argsort(np.argsort(np.abs(true_scores - 0.5), kind="stable")) < _NEAR * len(true_scores)
+    found: list[dict[str, object]] = []
+    for method, member in _METHODS.items():
+        scores = inquiry.scores if member == BLEND else models.get(member, models[PLAIN])(rows)
+        agrees = (scores >= 0.5) == (true_scores >= 0.5)
+        parity = distance(scores, ranks(scores), inquiry.scored[group], inquiry.scored[inquiry.reference])
+        errors = {"raw": abs(parity.raw - real.parity.raw), "rank": abs(parity.by_rank - real.parity.by_rank)}
+        found.append({"method": method, "fidelity": agrees.mean(), "near": agrees[is_near].mean(), **errors})
+    estimate, gap, alone = rebuild.fidelity(BLEND), inquiry.gap(group), replace(inquiry, rebuilt=None).gap(group)
+    found[0] |= {
+        "majority": max((true_scores >= 0.5).mean(), (true_scores < 0.5).mean()),
+        "estimate_error": abs(estimate.value - real.fidelity),
+        "estimate_covers": float(estimate.low <= real.fidelity <= estimate.high),
+        "corrected": float(inquiry.is_corrected),
+        "gap_error": abs(gap.value - real.gap),
+        "gap_covers": float(gap.low <= real.gap <= gap.high) if gap.is_known else np.nan,
+        "log_error": abs(alone.value - real.gap),
+        "warned": float(bool(inquiry.shifted)),
+    }
+    return [row | {"table": name, "kind": KINDS[kind], "style": conditions.style} for row in found]
+
+
+def _fidelities(runs: pd.DataFrame, by: str, order: Sequence[str], measure: str = "fidelity") -> list[dict[str, str]]:
+    means = runs.pivot_table(measure, by, "method").loc[list(order), list(_METHODS)]
+    form = "{:.1%}" if measure in ("fidelity", "near") else "{:.3f}"
+    return [{"": str(name), **row.map(form.format)} for name, row in means.iterrows()]
+
+
+def main() -> None:
+    cells = list(product(_TABLES, KINDS, _CONDITIONS, STYLES, range(_REPEATS)))
+    results = Parallel(n_jobs=-1)(
+        delayed(_run)(name, kind, replace(_CONDITIONS[condition], style=style, random_state=seed))
+        for seed, (name, kind, condition, style, _) in enumerate(cells)
+    )
+    runs = pd.DataFrame(row | {"condition": cell[2]} for cell, rows in zip(cells, results, strict=True) for row in rows)
+    titles = {
+        "fidelity": "Fidelity",
+        "near": "Near the boundary",
+        "rank": "Error in TIDP by rank",
+        "raw": "Error in raw TIDP",
+    }
+    for measure, title in titles.items():
+        print_table(title, _fidelities(runs, "condition", list(_CONDITIONS), measure))
+    usual = runs[runs["condition"] == "100 rows"]
+    parts: dict[str, list[str]] = {"table": list(_TABLES), "kind": list(KINDS.values()), "style": list(STYLES)}
+    print_table("Fidelity at 100 rows", [row for by, order in parts.items() for row in _fidelities(usual, by, order)])
+    ours = runs[runs["method"] == BLEND].groupby("condition", sort=False)
+    means = ours.mean(numeric_only=True)
+    rows = [
+        {
+            "": str(name),
+            "Runs": str(ours.size()[name]),
+            "Majority": f"{own['majority']:.0%}",
+            "Error of the estimated fidelity": f"{100 * own['estimate_error']:.1f}",
+            "Its interval covers": f"{own['estimate_covers']:.0%}",
+            "Corrected": f"{own['corrected']:.0%}",
+            "Error of the gap": f"{100 * own['gap_error']:.1f}",
+            "Of the log alone": f"{100 * own['log_error']:.1f}",
+            "The gap's interval covers": f"{own['gap_covers']:.0%}",
+            "Warns of a shift": f"{own['warned']:.0%}",
+        }
+        for name, own in means.iterrows()
+    ]
+    print_table("The audit's own estimates", rows)
+    by_method, own = usual.groupby("method")["fidelity"].mean(), means.loc["100 rows"]
+    three = usual[(usual["method"] == BLEND) & (usual["table"] != GERMAN.name)]["fidelity"].mean()
+    print(
+        f"\nAt 100 rows. Fidelity on the first three tables {three:.1%} (≥ 90%: {verdict(three >= 0.9)}); none higher "
+        f"over all four: {verdict(by_method.idxmax() == BLEND)}; estimate within 3.5 points: "
+        f"{verdict(own['estimate_error'] <= 0.035)}; coverage ≥ 90%: {verdict(own['gap_covers'] >= 0.9)}; error "
+        f"{1 - own['gap_error'] / own['log_error']:.0%} below the log's (≥ 25%: "
+        f"{verdict(own['gap_error'] <= 0.75 * own['log_error'])})."
+    )

@@ -1,0 +1,159 @@
+"""An audit that checks itself: simulate the files of a hidden model, audit them, and compare with the truth."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from engine._intervals import Estimate
+from engine._wording import unused_name
+from engine.demos._advisers import Adviser, Style
+from engine.demos._hidden import Hidden
+from engine.errors import InputError
+from engine.fairness._coding import Coding
+from engine.fairness._rebuild._distances import Distance, distance, ranks
+from engine.policies._guesses import likely_fixed
+from engine.policies._outside._dossier import Columns, Dossier, File, compile_dossier
+from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for
+from engine.policies._recipe import Outcome
+from engine.tables._columns import Kind
+from engine.tables._reading import Table
+
+SIZES = (25, 50, 100, 200, 400)
+_REPEATS = 8
+
+
+@dataclass(frozen=True)
+class Conditions:
+    style: Style = "sparse"
+    size: int = 100
+    noise: float = 0  # the share of decisions that are logged wrongly; the advice is blurred too
+    shift: float = 0  # how far the population leans towards the weaker applicants
+    random_state: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    columns: Columns
+    files: tuple[File, File | None, File]
+    true_scores: np.ndarray  # of the population
+
+    def dossier(self) -> Dossier:
+        return compile_dossier(self.columns, *self.files)
+
+
+def simulate(hidden: Hidden, conditions: Conditions) -> Simulation:
+    rng, table = np.random.default_rng(conditions.random_state), hidden.applicants
+    frame, features = table.frame, hidden.features
+    if conditions.size > len(frame):
+        raise InputError(f"This table has only {len(frame):,} cases to draw a log from. Choose a smaller log.")
+    scores = hidden.score(hidden.encoder.encode(frame))
+    logged = rng.permutation(len(frame))[: conditions.size]
+    accepted = (scores[logged] >= 0.5) != (rng.random(len(logged)) < conditions.noise)
+    refused = np.flatnonzero(~accepted & (scores[logged] < 0.5))
+    advice = (
+        _advice(hidden, frame[features].iloc[logged[refused]], conditions, rng).set_axis(refused + 1).dropna(how="all")
+    )
+    leaning = np.exp(-3 * conditions.shift * ranks(scores))
+    drawn = rng.choice(len(frame), len(frame), p=leaning / leaning.sum()) if conditions.shift else np.arange(len(frame))
+
+    case, decision, outcome = (unused_name(name, list(frame)) for name in ("Case", "Decision", "Outcome"))
+    everyone = frame.assign(**{outcome: np.where(hidden.is_good, "good", "bad")})
+    log = everyone.iloc[logged].assign(
+        **{case: np.arange(1, len(logged) + 1), decision: np.where(accepted, "accepted", "refused")}
+    )
+    kinds: dict[str, Kind] = {**table.kinds, case: "number", decision: "category", outcome: "category"}
+
+    def file(name: str, own: pd.DataFrame) -> File:
+        numbered = own.set_axis(pd.RangeIndex(2, len(own) + 2, name="Row"))
+        return File(name, Table(numbered, {column: kinds[column] for column in own}, table.units))
+
+    columns = Columns(
+        Outcome(decision, ("accepted",), ("refused",)),
+        tuple(features),
+        case,
+        Outcome(outcome, ("good",), ("bad",)),
+        advice_id=case,
+    )
+    advice_file = file("Simulated advice", advice.reset_index(names=case)) if len(advice) else None
+    return Simulation(
+        columns, (file("Simulated log", log), advice_file, file("Population", everyone.iloc[drawn])), scores[drawn]
+    )
+
+
+def _advice(hidden: Hidden, refused: pd.DataFrame, conditions: Conditions, rng: np.random.Generator) -> pd.DataFrame:
+    """Only the changed cells."""
+    coding = Coding.learn(hidden.applicants.frame[hidden.features], hidden.trained_on, ())
+    adviser = Adviser(
+        lambda rows: hidden.score(hidden.encoder.encode(coding.decoded(rows))),
+        coding.coded(hidden.trained_on),
+        coding.is_categorical,
+        ~coding.names.isin(likely_fixed(hidden.features)),
+        hidden.is_smooth,
+        rng,
+    )
+    before = coding.coded(refused)
+    after = adviser.advise(conditions.style, before)
+    blur = 2 * conditions.noise * adviser.spreads * rng.standard_normal(before.shape) * ~coding.is_categorical
+    return coding.decoded(np.where(after == before, np.nan, after + blur))
+
+
+@dataclass(frozen=True)
+class Truth:
+    fidelity: float
+    gap: float
+    parity: Distance | None
+
+
+def truth(simulation: Simulation, inquiry: Inquiry, group: str) -> Truth:
+    scores = simulation.true_scores
+    fidelity = float(((inquiry.scores >= 0.5) == (scores >= 0.5)).mean())
+    own, other = (inquiry.scored.get(name) for name in (group, inquiry.reference))
+    if own is None or other is None:
+        return Truth(fidelity, np.nan, None)
+    gap = float((scores[own] >= 0.5).mean() - (scores[other] >= 0.5).mean())
+    return Truth(fidelity, gap, distance(scores, ranks(scores), own, other))
+
+
+@dataclass(frozen=True)
+class SizeTried:
+    """Means over several simulated logs."""
+
+    size: int
+    logs: int  # that could be audited
+    fidelity: Estimate  # the true one, with its lowest and highest
+    margin: float  # half the width of the gap's interval
+    error: float  # of the gap
+    informative: int
+
+
+def try_sizes(
+    hidden: Hidden, conditions: Conditions, approach: Approach, group: str, progress: Callable[[float], object]
+) -> list[SizeTried]:
+    """How much a larger log would buy. `approach` must name its reference."""
+    sizes, found = [size for size in SIZES if size <= len(hidden.applicants.frame)], []
+    for done, size in enumerate(sizes):
+        runs = []
+        for repeat in range(_REPEATS):
+            progress((done + repeat / _REPEATS) / len(sizes))
+            simulation = simulate(hidden, replace(conditions, size=size, random_state=repeat))
+            try:
+                dossier = simulation.dossier()
+                inquiry = Inquiry.of(dossier, approach, Rebuilt.of(dossier, features_for(dossier, approach)))
+            except InputError:
+                continue  # a small log can lack a group or a kind of decision
+            if (
+                group in inquiry.in_log
+                and inquiry.reference == approach.reference
+                and (gap := inquiry.gap(group)).is_known
+            ):
+                real = truth(simulation, inquiry, group)
+                runs.append(
+                    (real.fidelity, (gap.high - gap.low) / 2, abs(gap.value - real.gap), inquiry.is_informative)
+                )
+        if runs:
+            fidelities, margins, errors, informative = np.transpose(runs)
+            fidelity = Estimate(fidelities.mean(), fidelities.min(), fidelities.max())
+            found.append(SizeTried(size, len(runs), fidelity, margins.mean(), errors.mean(), int(informative.sum())))
+    return found

@@ -1,0 +1,1 @@
+"""Rebuilding somebody else's model from its decisions and counterfactuals (RECAST)."""

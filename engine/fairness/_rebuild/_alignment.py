@@ -1,0 +1,71 @@
+"""Bringing another table's columns into line with the log's."""
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import counted, listed, named, quoted
+from engine.errors import InputError
+from engine.tables._labels import as_labels, as_numbers, loosely, matched
+
+
+def rows_text(rows: pd.Index) -> str:
+    return f"{'row' if len(rows) == 1 else 'rows'} {listed(rows[:4], total=len(rows))}"
+
+
+def is_ordered(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufM"
+
+
+def tidied(cases: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Numbers as floats, and categories as text."""
+    cases = cases.infer_objects()
+    return pd.DataFrame({name: _like(cases[name], cases[name], source) for name in cases}, cases.index, cases.columns)
+
+
+def aligned(
+    table: pd.DataFrame, log: pd.DataFrame, source: str, *, partial: bool = False
+) -> tuple[pd.DataFrame, list[str]]:
+    """`table` in the `tidied` log's columns, types and spellings, with notes on levels that the log never had.
+
+    If `partial`, a column that it lacks is blank.
+    """
+    found = matched(log.columns, table.columns)
+    if (missing := [name for name in log if name not in found]) and not (partial and found):
+        raise InputError(
+            f"{source} lacks {named(missing)}, which the log has; it has {named(table.columns)}. Rename its columns, "
+            "or use fewer features."
+        )
+    blank = pd.Series(np.nan, table.index)
+    columns = {name: _like(table[found[name]] if name in found else blank, log[name], source) for name in log}
+    notes = [
+        f"{source}: {quoted(name)} holds {named(unseen.unique(), most=3)} in {rows_text(unseen.index)}, which the log "
+        f"never does. The rebuild knows nothing of {'that level' if unseen.nunique() == 1 else 'those levels'}."
+        for name, column in columns.items()
+        if not is_ordered(log[name]) and len(unseen := column[column.notna() & ~column.isin(log[name].unique())])
+    ]
+    return pd.DataFrame(columns, table.index, log.columns), notes
+
+
+def _like(column: pd.Series, model: pd.Series, source: str) -> pd.Series:
+    if model.dtype.kind == "M":
+        if column.notna().any() and column.dtype.kind != "M":
+            example = column.dropna().head(1)
+            raise InputError(
+                f"{source}: {quoted(column.name)} must hold dates, as in the log, but {rows_text(example.index)} holds "
+                f"{quoted(example.iloc[0])}. Correct the cell or the column's type."
+            )
+        return pd.to_datetime(column, utc=True).dt.tz_convert(None).dt.as_unit("us")
+    if is_ordered(model):
+        try:
+            return pd.Series(as_numbers(column, purpose="a feature, as it is in the log"), column.index)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from error
+    labels, known = as_labels(column), set(as_labels(model).categories)
+    spellings = {loosely(level): level for level in sorted(known)}
+    respelt = pd.array([own if own in known else spellings.get(loosely(own), own) for own in labels.categories], "str")
+    return pd.Series(respelt.take(labels.codes, allow_fill=True), column.index)
+
+
+def left_out(source: str, rows: pd.Index, why: str) -> list[str]:
+    """A note, if there are any such rows."""
+    return [f"{source}: left out {counted(len(rows), 'row')} {why} ({rows_text(rows)})."] if len(rows) else []

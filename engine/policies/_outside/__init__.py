@@ -1,0 +1,1 @@
+"""An audit of somebody else's model, from a log of its decisions."""

@@ -1,0 +1,98 @@
+"""How the rebuilt model decides: a map of it, and the features that move it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.fairness._rebuild._alignment import is_ordered
+from engine.fairness._rebuild._members import METRIC, RECAST, Metric
+from engine.fairness._rebuild._prototypes import Prototypes
+from engine.policies._outside._inquiry import Inquiry, Rebuilt
+
+_SHUFFLED_ROWS = 1_000
+_MOST_MAPPED = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """Across is the distance from the boundary, and upwards the direction in which the cases otherwise differ most."""
+
+    method: str
+    cases: np.ndarray
+    accepted: np.ndarray
+    counterfactuals: np.ndarray
+    origins: np.ndarray
+    prototypes: np.ndarray
+
+
+def map_of(rebuilt: Rebuilt, method: str) -> Map:
+    """The blend has no straight boundary, so it is drawn by metric RECAST's."""
+    evidence, model = rebuilt.rebuild.evidence, rebuilt.rebuild.models[RECAST if method == RECAST else METRIC]
+    if isinstance(model, Metric):
+        means, normal, offset = (
+            model.prototypes.means,
+            np.linalg.solve(model.basis, model.line.weights),
+            model.line.intercept,
+        )
+        evidence = evidence.mapped(model.basis)
+    else:
+        assert isinstance(model, Prototypes)
+        means, normal = model.means, 2 * (model.means[1] - model.means[0])
+        offset = float(((model.means**2).sum(axis=1) + model.variances) @ [1, -1])
+    length, centre = np.linalg.norm(normal) or 1, evidence.cases.mean(axis=0)
+    rest = (evidence.cases - centre) - np.outer((evidence.cases - centre) @ normal, normal) / length**2
+    upwards = np.linalg.eigh(rest.T @ rest)[1][:, -1] * (rest.shape[1] > 1)
+
+    def placed(rows: np.ndarray) -> np.ndarray:
+        return np.column_stack([(rows @ normal + offset) / length, (rows - centre) @ upwards])
+
+    shown = evidence.of(np.random.default_rng(0).permutation(len(evidence.cases)) < _MOST_MAPPED)
+    advice = slice(2 * _MOST_MAPPED)
+    name = RECAST if method == RECAST else METRIC
+    return Map(
+        name,
+        placed(shown.cases),
+        shown.accepted,
+        placed(shown.counterfactuals[advice]),
+        shown.origins[advice],
+        placed(means),
+    )
+
+
+@dataclass(frozen=True)
+class Driver:
+    feature: str
+    changed: float  # the share of decisions that change when the feature is shuffled
+    favours: str
+    advised: float  # the share of the advice that changes it; NaN without any
+
+
+def drivers(inquiry: Inquiry) -> list[Driver]:
+    """The strongest first."""
+    assert inquiry.rebuilt
+    dossier, rng, features = inquiry.dossier, np.random.default_rng(0), inquiry.rebuilt.features
+    source = (dossier.population or dossier.log).features[features]
+    rows, donors = (
+        source.iloc[rng.integers(len(source), size=_SHUFFLED_ROWS)].reset_index(drop=True) for _ in range(2)
+    )
+    rebuild, given = inquiry.rebuilt.rebuild, dossier.counterfactuals
+    advised = pd.DataFrame(
+        given.changes(dossier.log.features) if given.are_tied else [], columns=dossier.log.features.columns
+    ).mean()
+    before, found = rebuild.scores(rows, inquiry.method), []
+    for name in features:
+        after = rebuild.scores(rows.assign(**{name: donors[name]}), inquiry.method)
+        changed = float(((after >= 0.5) != (before >= 0.5)).mean())
+        found.append(
+            Driver(name, changed, _favours(rows[name], donors[name], after - before) if changed else "", advised[name])
+        )
+    return sorted(found, key=lambda driver: -driver.changed)
+
+
+def _favours(old: pd.Series, new: pd.Series, gains: np.ndarray) -> str:
+    if not is_ordered(old):
+        return str(pd.Series(gains).groupby(new.fillna("(blank)")).mean().idxmax())
+    rises = gains * ((new > old).to_numpy(float) - (new < old).to_numpy(float))
+    lean = rises.sum() / (np.abs(gains).sum() or 1)
+    return "higher values" if lean > 0.5 else "lower values" if lean < -0.5 else "no one direction"

@@ -1,0 +1,167 @@
+"""The auditor's files, checked against each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import counted, named, quoted
+from engine.errors import InputError
+from engine.fairness._rebuild._alignment import aligned, left_out, rows_text, tidied
+from engine.fairness._rebuild._blend import FEW_CASES, FEWEST_COUNTERFACTUALS
+from engine.fairness._rebuild._counterfactuals import Counterfactuals, tied, untied
+from engine.policies._recipe import Outcome
+from engine.tables._labels import folded, has_label, matched
+from engine.tables._reading import Table
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the log's columns are."""
+
+    decision: Outcome  # its "events" are the labels of an acceptance
+    features: tuple[str, ...] = ()
+    id: str | None = None
+    outcome: Outcome | None = None  # its "events" are the good outcomes
+    reasons: tuple[str, ...] = ()
+    is_random: bool = True  # the log is all the decisions, or a random sample of them
+    advice_id: str | None = None  # in the table of counterfactuals
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    name: str
+    table: Table
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    frame: pd.DataFrame  # every column
+    features: pd.DataFrame
+    is_good: np.ndarray
+    is_known: np.ndarray  # the outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Dossier:
+    columns: Columns
+    units: dict[str, str]
+    log: Cases
+    accepted: np.ndarray
+    people: np.ndarray
+    counterfactuals: Counterfactuals
+    population: Cases | None
+    population_name: str
+    notes: list[str]  # what was left out, or needs a look
+
+    @property
+    def account(self) -> str:
+        refused, given = int((~self.accepted).sum()), self.counterfactuals
+        text = f"{counted(len(self.accepted), 'decision')}: {self.accepted.sum():,} accepted and {refused:,} refused."
+        if len(given.cases):
+            advised = f", for {len(np.unique(given.cases)):,} of the {refused:,} refused" * given.are_tied
+            text += f" {counted(len(given.cases), 'piece')} of advice{advised}."
+        return text + (f" A population of {len(self.population.frame):,}." if self.population else "")
+
+
+def compile_dossier(
+    columns: Columns, log_file: File, advice: File | None = None, population: File | None = None
+) -> Dossier:
+    frame, source, decision = log_file.table.frame, quoted(log_file.name), columns.decision
+    is_decided = has_label(frame[decision.column], (*decision.events, *decision.others))
+    notes, frame = left_out(source, frame.index[~is_decided], f"without {quoted(decision.column)}"), frame[is_decided]
+    accepted = has_label(frame[decision.column], decision.events)
+    if accepted.all() or not accepted.any():
+        only = "accepted" if accepted.any() else "refused"
+        raise InputError(
+            f"{source}: in {quoted(decision.column)}, all {len(frame):,} rows are {only}, so there is nothing to "
+            "compare. Ask for both kinds of decision, or check which label is an acceptance."
+        )
+    if len(frame) < FEW_CASES:
+        notes.append(f"{source}: with fewer than {FEW_CASES} decisions, every figure is rough.")
+    log = _cases(frame, tidied(frame[list(columns.features)], source), columns.outcome)
+    people = np.arange(len(frame))
+    if columns.id and len(
+        repeated := frame.index[frame[columns.id].duplicated(keep=False) & frame[columns.id].notna()]
+    ):
+        people = np.where(frame[columns.id].isna(), people + len(frame), pd.factorize(frame[columns.id])[0])
+        notes.append(
+            f"{source}: {quoted(columns.id)} repeats in {rows_text(repeated)}. They are taken as one person's, and "
+            "held out together; the intervals count them as independent."
+        )
+    given = (
+        _counterfactuals(columns, log, accepted, advice)
+        if advice and columns.features
+        else Counterfactuals.none(log.features)
+    )
+    others, more = _population(columns, log, population) if population and columns.features else (None, [])
+    return Dossier(
+        columns,
+        log_file.table.units,
+        log,
+        accepted,
+        people,
+        given,
+        others,
+        quoted(population.name) if population else "",
+        notes + given.notes + more,
+    )
+
+
+def _cases(frame: pd.DataFrame, features: pd.DataFrame, outcome: Outcome | None) -> Cases:
+    if outcome is None or outcome.column not in frame:
+        return Cases(frame, features, np.zeros(len(frame), bool), np.zeros(len(frame), bool))
+    column = frame[outcome.column]
+    return Cases(
+        frame, features, has_label(column, outcome.events), has_label(column, (*outcome.events, *outcome.others))
+    )
+
+
+def _counterfactuals(columns: Columns, log: Cases, accepted: np.ndarray, advice: File) -> Counterfactuals:
+    source, table = quoted(advice.name), advice.table.frame
+    # Columns of the log that are not features, such as the decision, say nothing here.
+    table = table.drop(
+        columns=[*matched(log.frame.columns.difference([*columns.features]), table).values()], errors="ignore"
+    )
+    if columns.id and columns.advice_id:
+        table, ids = table.drop(columns=columns.advice_id, errors="ignore"), advice.table.frame[columns.advice_id]
+        found = tied(log.features, accepted, log.frame[columns.id], *_one_row_each(table, ids, log.features), source)
+    else:
+        found = untied(log.features, table, source)
+    if len(np.unique(found.cases) if found.are_tied else found.cases) < FEWEST_COUNTERFACTUALS:
+        found.notes.append(
+            f"{source}: advice for fewer than {FEWEST_COUNTERFACTUALS} cases is not used in the rebuild."
+        )
+    return found
+
+
+def _one_row_each(table: pd.DataFrame, ids: pd.Series, log: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """Advice may also come as a list, with a feature's name and its new value on each line."""
+    if len(table.columns) != 2 or matched(log, table):
+        return table, ids
+    for names, values in (table.columns, table.columns[::-1]):
+        if table[names].map(folded).isin(map(folded, log)).mean() > 0.5:
+            # A feature that comes again for the same id begins another piece of advice.
+            names_folded = table[names].map(folded)
+            piece = table.groupby([ids, names_folded], dropna=False).cumcount()
+            first_row = table.index.to_series().groupby([ids, piece], dropna=False).transform("first")
+            wide = pd.DataFrame({"row": first_row, "name": names_folded, "value": table[values]}).pivot(
+                index="row", columns="name", values="value"
+            )
+            return wide, ids[wide.index]
+    return table, ids
+
+
+def _population(columns: Columns, log: Cases, file: File) -> tuple[Cases, list[str]]:
+    frame = file.table.frame
+    frame = frame.rename(columns={theirs: name for name, theirs in matched(log.frame, frame).items()})
+    features, notes = aligned(frame, log.features, quoted(file.name))
+    cases = _cases(frame, features, columns.outcome)
+    if columns.outcome and columns.outcome.column in frame:
+        outcomes = frame[columns.outcome.column].dropna()
+        if len(unknown := outcomes[~cases.is_known[frame[columns.outcome.column].notna()]]):
+            notes.append(
+                f"{quoted(file.name)}: {quoted(columns.outcome.column)} holds {named(unknown.unique(), most=3)} in "
+                f"{rows_text(unknown.index)}, which is taken as not known."
+            )
+    return cases, notes

@@ -1,0 +1,210 @@
+"""The groups in a dossier, and what the log and the rebuild say of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from engine._intervals import UNKNOWN, Estimate, wilson
+from engine._wording import named, quoted
+from engine.errors import InputError
+from engine.fairness._groups import Grouping
+from engine.fairness._outcomes import members_of
+from engine.fairness._rebuild._alignment import aligned, tidied
+from engine.fairness._rebuild._blend import METHOD_NAMES, Method, Rebuild, rebuild
+from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL, Distance, corrected_rate, distance, ranks
+from engine.policies._outside._dossier import Cases, Dossier
+from engine.tables._labels import as_groups
+
+_UNLIKELY = 0.01
+_MOST_COMPARED = 10_000
+
+
+@dataclass(frozen=True)
+class Approach:
+    grouping: Grouping
+    reference: str | None = None  # by default the largest group in the log
+    method: Method = "blend"
+    group_is_a_feature: bool = True
+    fixed: tuple[str, ...] | None = None  # features that a person cannot change; by default a guess
+
+
+@dataclass(frozen=True, eq=False)
+class Rebuilt:
+    """A rebuild, and each method's scores: of the population, or else the log's held-out ones."""
+
+    rebuild: Rebuild
+    features: list[str]
+    scores: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, dossier: Dossier, features: list[str], random_state: int = 0) -> "Rebuilt":
+        if not features:
+            raise InputError("A rebuild needs the features that the decisions were made from, and there are none.")
+        log, given = dossier.log.features[features], dossier.counterfactuals
+        given = replace(given, rows=given.rows[features])
+        if given.are_tied:  # some may have changed only a feature that is now left out
+            changed = given.changes(log).any(axis=1)
+            given = replace(given, rows=given.rows[changed], cases=given.cases[changed])
+        found = rebuild(log, dossier.accepted, dossier.people, given, random_state=random_state)
+        population = dossier.population
+        return cls(
+            found,
+            features,
+            found.all_scores(population.features, METHOD_NAMES.values()) if population else found.held_out,
+        )
+
+
+def features_for(dossier: Dossier, approach: Approach) -> list[str]:
+    return [
+        name
+        for name in dossier.columns.features
+        if approach.group_is_a_feature or name not in approach.grouping.columns
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Inquiry:
+    dossier: Dossier
+    approach: Approach
+    in_log: dict[str, np.ndarray]  # each group's places
+    scored: dict[str, np.ndarray]  # the same, in the population if there is one
+    reference: str
+    rebuilt: Rebuilt | None
+
+    @classmethod
+    def of(cls, dossier: Dossier, approach: Approach, rebuilt: Rebuilt | None) -> "Inquiry":
+        labels, count = group_labels(dossier, approach.grouping), len(dossier.accepted)
+        in_log = members_of(labels[:count])
+        if len(in_log) < 2:
+            raise InputError(
+                f"By {named(approach.grouping.columns)} the log has fewer than two groups, so nothing can be compared. "
+                "Choose another column, or leave fewer groups out."
+            )
+        reference = max(in_log, key=lambda name: (name == approach.reference, len(in_log[name])))
+        return cls(
+            dossier, approach, in_log, members_of(labels[count:]) if dossier.population else in_log, reference, rebuilt
+        )
+
+    @property
+    def others(self) -> list[str]:
+        return [name for name in self.in_log if name != self.reference]
+
+    @property
+    def method(self) -> str:
+        return METHOD_NAMES[self.approach.method]
+
+    @property
+    def is_informative(self) -> bool:
+        return self.rebuilt is not None and self.rebuilt.rebuild.is_informative(self.method)
+
+    @property
+    def is_corrected(self) -> bool:
+        return self.is_informative and self.dossier.population is not None and self.dossier.columns.is_random
+
+    def log_rate(self, group: str) -> Estimate:
+        own = self.dossier.accepted[self.in_log[group]]
+        return wilson(int(own.sum()), len(own)) if len(own) >= FEWEST_IN_A_CELL else UNKNOWN
+
+    def rate(self, group: str) -> Estimate:
+        """The best estimate of the share accepted: corrected where it can be, and otherwise the log's."""
+        return self._corrected_rate(group).within(0, 1) if self.is_corrected else self.log_rate(group)
+
+    def gap(self, group: str) -> Estimate:
+        rate = self._corrected_rate if self.is_corrected else self.log_rate
+        return rate(group).minus(rate(self.reference)).within(-1, 1)
+
+    def _corrected_rate(self, group: str) -> Estimate:
+        assert self.rebuilt
+        own = self.in_log[group]
+        if min(len(own), len(self.scored.get(group, ()))) < FEWEST_IN_A_CELL:
+            return UNKNOWN
+        residuals = self.dossier.accepted[own].astype(int) - (self.rebuilt.rebuild.held_out[self.method][own] >= 0.5)
+        return corrected_rate(float((self.scores[self.scored[group]] >= 0.5).mean()), residuals)
+
+    @property
+    def scores(self) -> np.ndarray:
+        assert self.rebuilt
+        return self.rebuilt.scores[self.method]
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        return ranks(self.scores)
+
+    def parity(self, group: str) -> Distance | None:
+        """TIDP. None where either group has too few cases."""
+        return _distance(
+            self.scores, self._ranks, *(self.scored.get(name, np.empty(0, int)) for name in (group, self.reference))
+        )
+
+    @cached_property
+    def _with_outcomes(self) -> tuple[Cases, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """The cases that TIEO is taken on, their scores, their decisions and their groups."""
+        assert self.rebuilt
+        population = self.dossier.population
+        if population and population.is_known.any():
+            return population, self.scores, self.scores >= 0.5, self.scored
+        return self.dossier.log, self.rebuilt.rebuild.held_out[self.method], self.dossier.accepted, self.in_log
+
+    @property
+    def why_no_odds(self) -> str:
+        return why_no_error_rates(self._with_outcomes[0], self._with_outcomes[2])
+
+    def odds(self, group: str, *, good: bool) -> Distance | None:
+        """TIEO, among those with one true outcome."""
+        cases, scores, _, members = self._with_outcomes
+        places = (members.get(name, np.empty(0, int)) for name in (group, self.reference))
+        cells = (own[cases.is_known[own] & (cases.is_good[own] == good)] for own in places)
+        return _distance(scores, self._ranks if scores is self.scores else ranks(scores), *cells)
+
+    @cached_property
+    def shifted(self) -> list[str]:
+        """What differs between the log and the population by more than a random sample would."""
+        log, population = self.dossier.log.features, self.dossier.population
+        if population is None or self.rebuilt is None:
+            return []
+        kept, others = (
+            np.random.default_rng(0).permutation(len(each))[:_MOST_COMPARED] for each in (log, population.features)
+        )
+        both = pd.concat([log.iloc[kept], population.features.iloc[others]], ignore_index=True)
+        columns = {quoted(name): both[name] for name in both}
+        held_out = self.rebuilt.rebuild.held_out[self.method]
+        columns["the share accepted"] = pd.Series(np.append(held_out[kept], self.scores[others]) >= 0.5)
+        chances = {
+            name: _chance_of_such_a_sample(as_groups(column).codes, len(kept)) for name, column in columns.items()
+        }
+        return sorted((name for name in chances if chances[name] * len(chances) < _UNLIKELY), key=chances.__getitem__)
+
+
+def group_labels(dossier: Dossier, grouping: Grouping) -> pd.Categorical:
+    """The log's cases and then the population's, so that both have the same bands and spellings."""
+    frames = [tidied(dossier.log.frame[list(grouping.columns)], "The log")]
+    if dossier.population:
+        frames.append(aligned(dossier.population.frame, frames[0], dossier.population_name)[0])
+    return grouping.of(pd.concat(frames, ignore_index=True), dossier.units)
+
+
+def _distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np.ndarray) -> Distance | None:
+    return distance(scores, ranked, own, other) if min(len(own), len(other)) >= FEWEST_IN_A_CELL else None
+
+
+def why_no_error_rates(cases: Cases, accepted: np.ndarray) -> str:
+    """Empty if they can be given."""
+    if not cases.is_known.any():
+        return "No true outcomes were given."
+    if (~accepted).any() and accepted.any() and cases.is_known[~accepted].mean() < cases.is_known[accepted].mean() / 2:
+        return (
+            "Outcomes are known only, or mostly, for those who were accepted. Nobody knows how the refused would have "
+            "fared, so any rate of errors would be biased."
+        )
+    return ""
+
+
+def _chance_of_such_a_sample(codes: np.ndarray, sampled: int) -> float:
+    """That the first so many differ this much from the rest in some level, by Fisher's test with Bonferroni's bound."""
+    totals = np.bincount(codes)
+    own, law = np.bincount(codes[:sampled], minlength=len(totals)), (len(codes), totals, sampled)
+    tails = np.minimum(scipy.stats.hypergeom.cdf(own, *law), scipy.stats.hypergeom.sf(own - 1, *law))
+    return float(2 * len(totals) * tails.min())
