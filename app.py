@@ -11,6 +11,7 @@ def main() -> None:
         st.Page("pages/preferences.py", title="Preferences"),
         st.Page("pages/costs.py", title="Costs"),
         st.Page("pages/fairness.py", title="Fairness"),
+        st.Page("pages/outside.py", title="Outside audit"),
     ]
     page = st.navigation(pages, position="top")
     frame.draw()

@@ -9,7 +9,7 @@ from pages.parts.fairness.view import View
 from pages.parts.text import explained
 
 TABS = {
-    "How does each group fare?": outcomes.draw,
+    studies.FIRST_PART: outcomes.draw,
     "Which gap matters?": gaps.draw,
     "Are the explanations as stable?": explanations.draw,
     "Is there a better model?": search.draw,

@@ -6,9 +6,10 @@ import streamlit as st
 
 from engine.demos._costs import COST_DEMOS, CostDemo
 from engine.demos._fairness import FAIRNESS_DEMOS, FairnessDemo
+from engine.demos._outside import OUTSIDE_DEMOS
 from engine.demos._preferences import DEMOS, Demo
 from pages.parts import studies, study_list
-from pages.parts.demos import cost_demo_button, demo_button, fairness_demo_button
+from pages.parts.demos import cost_demo_button, demo_button, fairness_demo_button, outside_demo_button
 from pages.parts.text import plain
 
 
@@ -38,3 +39,4 @@ with demos:
     draw_demos(DEMOS, demo_button)
     draw_demos(COST_DEMOS, cost_demo_button)
     draw_demos(FAIRNESS_DEMOS, fairness_demo_button)
+    draw_demos(OUTSIDE_DEMOS, outside_demo_button)

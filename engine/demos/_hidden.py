@@ -19,12 +19,12 @@ from engine.models._training import encoded
 from engine.policies._analysis import Analysis
 from engine.policies._audit import risks_from_matrix
 from engine.policies._recipe import Role
-from engine.policies._terms import Terms
 from engine.tables._reading import Table
 
 Kind = Literal["logistic", "network", "tree"]
 KINDS: dict[Kind, str] = {"logistic": "Logistic regression", "network": "A network", "tree": "A decision tree"}
 _LENDING_TRAINED_ON = 400
+_LENDING_DECAY = 3  # with less, the network learns so few rows by heart
 _MOST_APPLICANTS = 20_000
 
 
@@ -43,7 +43,13 @@ class Hidden:
 
 
 def trained(
-    kind: Kind, frame: pd.DataFrame, is_good: np.ndarray, applicants: Table, turn_out_good: np.ndarray
+    kind: Kind,
+    frame: pd.DataFrame,
+    is_good: np.ndarray,
+    applicants: Table,
+    turn_out_good: np.ndarray,
+    *,
+    decay: float = 0.1,
 ) -> Hidden:
     from sklearn.exceptions import ConvergenceWarning  # scikit-learn is slow to import
     from sklearn.linear_model import LogisticRegression
@@ -53,7 +59,7 @@ def trained(
     encoder, matrix = encoded(frame)
     model = {
         "logistic": LogisticRegression(max_iter=1000),
-        "network": MLPClassifier((20, 10), max_iter=max(200_000 // len(frame), 20), alpha=0.1, random_state=0),
+        "network": MLPClassifier((20, 10), max_iter=max(200_000 // len(frame), 20), alpha=decay, random_state=0),
         "tree": DecisionTreeClassifier(max_depth=6, min_samples_leaf=20, random_state=0),
     }[kind]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -72,17 +78,17 @@ def lender(kind: Kind) -> Hidden:
     own, rest = order[:_LENDING_TRAINED_ON], np.sort(order[_LENDING_TRAINED_ON:])
     own = np.concatenate([own[is_good[own]], np.resize(own[~is_good[own]], is_good[own].sum())])
     applicants = Table(table.frame.iloc[rest], table.kinds, table.units)
-    return trained(kind, table.frame.iloc[own], is_good[own], applicants, is_good[rest])
+    return trained(kind, table.frame.iloc[own], is_good[own], applicants, is_good[rest], decay=_LENDING_DECAY)
 
 
-def from_the_study(analysis: Analysis, terms: Terms, threshold: float) -> Hidden:
+def from_the_study(analysis: Analysis, score_name: str | None, threshold: float) -> Hidden:
     """A flag is a refusal. The test rows take no part."""
-    scorer, table = analysis.sample(terms.score).scorer, analysis.table
+    scorer, table = analysis.sample(score_name).scorer, analysis.table
     model = scorer.source
     if not isinstance(model, Model) or not 0 < threshold < 1:
         raise InputError(
             f"Only a trained model that flags some cases and not others can be hidden, and "
-            f"{quoted(scorer.name)} is not one. Train one on the Costs page, or change its threshold."
+            f"{quoted(scorer.name)} is not one. On the Costs page, choose a trained model or another threshold."
         )
     rows, risks = analysis.rows.at(analysis.roles != Role.TEST), risks_from_matrix(scorer)
     rows = rows.at(np.random.default_rng(0).permutation(len(rows)) < _MOST_APPLICANTS)

@@ -1,7 +1,7 @@
 """An audit that checks itself: simulate the files of a hidden model, audit them, and compare with the truth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,18 @@ import pandas as pd
 from engine._intervals import Estimate
 from engine._wording import unused_name
 from engine.demos._advisers import Adviser, Style
-from engine.demos._hidden import Hidden
+from engine.demos._hidden import Hidden, from_the_study, lender
+from engine.demos._hidden import Kind as ModelKind
 from engine.errors import InputError
 from engine.fairness._coding import Coding
 from engine.fairness._rebuild._distances import Distance, distance, ranks
+from engine.policies._advice import advise
+from engine.policies._analysis import Analysis
 from engine.policies._guesses import likely_fixed
 from engine.policies._outside._dossier import Columns, Dossier, File, compile_dossier
 from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for
 from engine.policies._recipe import Outcome
+from engine.policies._terms import Terms
 from engine.tables._columns import Kind
 from engine.tables._reading import Table
 
@@ -31,6 +35,31 @@ class Conditions:
     noise: float = 0  # the share of decisions that are logged wrongly; the advice is blurred too
     shift: float = 0  # how far the population leans towards the weaker applicants
     random_state: int = 0
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A model of the study at one threshold, or else a lender of some `kind`."""
+
+    conditions: Conditions = field(default_factory=Conditions)
+    kind: ModelKind = "logistic"
+    analysis: str | None = None
+    score: str | None = None
+    threshold: float = 0.5
+
+    @classmethod
+    def of_analysis(cls, analysis_id: str, analysis: Analysis, terms: Terms) -> "Rehearsal":
+        """The score on the sliders, at their threshold."""
+        sample = analysis.sample(terms.score)
+        plain = replace(terms, reviewer=None, cost_columns={})  # one threshold must make all the decisions
+        found = cls(analysis=analysis_id, score=sample.scorer.name, threshold=advise(sample, plain).rule.threshold)
+        found.hidden(lambda _: analysis)  # refuses what cannot be hidden
+        return found
+
+    def hidden(self, open_analysis: Callable[[str], Analysis]) -> Hidden:
+        if self.analysis is None:
+            return lender(self.kind)
+        return from_the_study(open_analysis(self.analysis), self.score, self.threshold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +87,16 @@ def simulate(hidden: Hidden, conditions: Conditions) -> Simulation:
     leaning = np.exp(-3 * conditions.shift * ranks(scores))
     drawn = rng.choice(len(frame), len(frame), p=leaning / leaning.sum()) if conditions.shift else np.arange(len(frame))
 
-    case, decision, outcome = (unused_name(name, list(frame)) for name in ("Case", "Decision", "Outcome"))
+    case, decision, outcome, reason = (
+        unused_name(name, list(frame)) for name in ("Case", "Decision", "Outcome", "Reason")
+    )
     everyone = frame.assign(**{outcome: np.where(hidden.is_good, "good", "bad")})
     log = everyone.iloc[logged].assign(
         **{case: np.arange(1, len(logged) + 1), decision: np.where(accepted, "accepted", "refused")}
     )
-    kinds: dict[str, Kind] = {**table.kinds, case: "number", decision: "category", outcome: "category"}
+    stated = {number: "; ".join(cells.dropna().index) for number, cells in advice.iterrows()}
+    log[reason] = log[case].map(stated).astype("str")
+    kinds: dict[str, Kind] = {**table.kinds, case: "number", decision: "category", outcome: "category", reason: "text"}
 
     def file(name: str, own: pd.DataFrame) -> File:
         numbered = own.set_axis(pd.RangeIndex(2, len(own) + 2, name="Row"))
@@ -74,6 +107,7 @@ def simulate(hidden: Hidden, conditions: Conditions) -> Simulation:
         tuple(features),
         case,
         Outcome(outcome, ("good",), ("bad",)),
+        (reason,),
         advice_id=case,
     )
     advice_file = file("Simulated advice", advice.reset_index(names=case)) if len(advice) else None

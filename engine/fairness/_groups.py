@@ -36,7 +36,7 @@ class Grouping:
         ]
         names = [", ".join(own[code] for own, code in zip(labels, row, strict=True)) for row in combinations]
         groups = pd.Categorical.from_codes(codes, distinct_names(names))
-        return groups.remove_categories([name for name in groups.categories if name in self.left_out])
+        return groups.set_categories([name for name in groups.categories if name not in self.left_out])
 
     def _readable(self, name: str, labels: pd.Index, column: pd.Series) -> list[str]:
         """A bare number, yes or blank does not say what it is of."""

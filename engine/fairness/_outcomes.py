@@ -11,7 +11,7 @@ from engine.costs._rules import PASS
 from engine.costs._sweep import Sweep
 from engine.costs._tally import Counts, Tally
 
-FLAGGED, CAUGHT, FALSE_ALARMS = "Flagged", "Events caught", "Others flagged"
+FLAGGED, CAUGHT, FALSE_ALARMS = "Flagged", "Events caught", "Non-events flagged"
 RIGHT_FLAGS, RIGHT_PASSES, PREVALENCE = "Flags that are right", "Passes that are right", "Have the event"
 CALIBRATION, COST, BENEFIT = "Events above the stated risk", "Cost", "Net benefit"
 RATES = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS, RIGHT_PASSES, PREVALENCE)
@@ -57,16 +57,16 @@ def _from_outcomes(tally: Tally, risks: np.ndarray | None) -> dict[str, Measured
         return dict.fromkeys((*RATES[1:], CALIBRATION, COST, BENEFIT), Measured(UNKNOWN, 0, "no outcomes"))
     counts, miss = tally.counts, extra_costs(tally.prices.average(tally.events))[1]
     stated = UNKNOWN if risks is None else Estimate(*[float(risks.mean())] * 3)
-    benefit = tally.saving_over(tally.of(PASS)).times(1 / miss) if miss > 0 else UNKNOWN
+    benefit = tally.saving_over(tally.of(PASS)).times(1 / miss) if miss > 0 and counts.flagged else UNKNOWN
     return {
         CAUGHT: Measured(counts.sensitivity, round(counts.events), "no events"),
         FALSE_ALARMS: Measured(counts.false_alarm_rate, round(counts.others), "all have the event"),
         RIGHT_FLAGS: Measured(counts.predictive_value, round(counts.flagged), "nobody is flagged"),
         RIGHT_PASSES: Measured(counts.negative_predictive_value, round(rows - counts.flagged), "everybody is flagged"),
         PREVALENCE: Measured(counts.prevalence, rows),
-        CALIBRATION: Measured(counts.prevalence.minus(stated), rows, "no risks"),
+        CALIBRATION: Measured(counts.prevalence.minus(stated), rows, "the score is not a probability"),
         COST: Measured(tally.cost, rows),
-        BENEFIT: Measured(benefit, rows, "misses cost nothing"),
+        BENEFIT: Measured(benefit, rows, "nobody is flagged" if miss > 0 else "misses cost nothing"),
     }
 
 
@@ -84,7 +84,7 @@ class Gap:
 
 
 def equalised_odds(group: Group, reference: Group) -> tuple[Gap, Gap] | None:
-    """Of the gaps in events caught and in others flagged: the wider difference, and the ratio further from 1.
+    """Of the gaps in events caught and in non-events flagged: the wider difference, and the ratio further from 1.
 
     None unless both groups have cases with the event and without.
     """

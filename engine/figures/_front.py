@@ -20,7 +20,7 @@ def front_chart(
     on_test: bool = False,
 ) -> go.Figure:
     """On the test rows, only the front and the baselines have figures."""
-    figure = plane(*(TITLES[name] for name in axes), height=340)
+    figure = plane(*(TITLES[name] for name in axes), height=400)
 
     def add(candidates: Sequence[Candidate], name: str, **marker: object) -> None:
         shown = {each.name: figures for each in candidates if (figures := each.tested if on_test else each.figures)}
@@ -40,11 +40,11 @@ def front_chart(
         )
 
     others = [each for each in search.candidates if each not in on_front]
-    add([each for each in others if each.broken_guards], "Breaks a guard", color=LINE, size=6, symbol="x")
+    add([each for each in others if each.broken_guards], "Outside the limits", color=LINE, size=6, symbol="x")
     add([each for each in others if not each.broken_guards], "Beaten by another", color=MID_BLUE, size=6)
     add(on_front, "On the front", color=BLUE, size=9)
     add([chosen] if chosen else [], "Your pick", color=ORANGE, size=20, symbol="circle-open", line={"width": 3})
     for baseline, symbol in zip(search.baselines, _BASELINE_SYMBOLS, strict=False):
         if baseline.has_risks or not {AUC, GESD} & set(axes):
             add([baseline], baseline.name, color=PURPLE, size=12, symbol=symbol, line={"width": 1, "color": "white"})
-    return figure.update_layout(legend={"orientation": "v", "x": 1.02, "y": 1, "yanchor": "top"}, margin_t=12)
+    return figure.update_layout(showlegend=True, legend_font_size=12, margin_t=64)

@@ -1,4 +1,4 @@
-"""Features that seem to know the outcome already."""
+"""Features that seem to know the outcome already, or that give away the group."""
 
 import re
 
@@ -27,11 +27,25 @@ def leak_signs(frame: pd.DataFrame, events: np.ndarray) -> dict[str, str]:
     return {name: sign for name, sign in signs.items() if sign}
 
 
-def _sign(column: pd.Series, events: np.ndarray) -> str | None:
-    is_ordered = column.dtype.kind in "iufM"
-    if not is_ordered and column.nunique() > MOST_LABELS:
+def proxies(frame: pd.DataFrame, groups: pd.Categorical) -> list[str]:
+    """The columns that, by themselves, tell the largest group from the rest. Several together may do it too."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(groups.codes >= 0))[:_MOST_ROWS]
+    is_largest = groups.codes[rows] == np.bincount(groups.codes[rows]).argmax()
+    if is_largest.all():
+        return []
+    return [
+        name for name in frame if _held_out_auc(_levels(frame[name].iloc[rows]).codes, is_largest) >= _SUSPICIOUS_AUC
+    ]
+
+
+def _levels(column: pd.Series) -> pd.Categorical:
+    if column.dtype.kind not in "iufM" and column.nunique() > MOST_LABELS:
         column = column.notna().map({True: "filled in"})
-    groups = as_groups(column, bands=int(np.clip(len(column) // 25, 2, _BANDS)))
+    return as_groups(column, bands=int(np.clip(len(column) // 25, 2, _BANDS)))
+
+
+def _sign(column: pd.Series, events: np.ndarray) -> str | None:
+    is_ordered, groups = column.dtype.kind in "iufM", _levels(column)
     sizes, hits = np.bincount(groups.codes), np.bincount(groups.codes, events)
     if (auc := _held_out_auc(groups.codes, events)) >= _SUSPICIOUS_AUC:
         return f"predicts the outcome almost by itself (AUC {auc:.2f})"

@@ -89,7 +89,7 @@ def groups_table(audit: Audit, reference: str) -> pd.DataFrame:
 
 
 def explainers_table(audit: Audit) -> pd.DataFrame:
-    rows = []
+    rows, lowest = [], "Lowest, given blanks" if audit.blanks.any() else "Lowest in"
     for explainer, found in audit.disparities.items():
         means = [audit.values(name, explainer).mean() for name in audit.groups]
         row = {"Explainer": capitalised(explainer), "GESD": rounded(found.value)}
@@ -99,7 +99,7 @@ def explainers_table(audit: Audit) -> pd.DataFrame:
                 "GESD (variance)": row["GESD"],
                 "Widest gap": _three_places(np.ptp(means)),
             }
-        rows.append(row | {"Lowest in": audit.groups[found.least_stable], "Chance": p_text(found.p_value)})
+        rows.append(row | {lowest: audit.groups[found.least_stable], "Chance": p_text(found.p_value)})
     return pd.DataFrame(rows)
 
 

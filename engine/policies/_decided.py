@@ -9,6 +9,7 @@ import pandas as pd
 from engine._wording import named, quoted
 from engine.costs._costs import Costs
 from engine.costs._prices import Prices
+from engine.costs._sweep import Sweep
 from engine.costs._tally import Tally
 from engine.errors import InputError
 from engine.fairness._groups import Grouping
@@ -45,6 +46,12 @@ class Decided:
     risks: np.ndarray | None = None
     threshold: float | None = None  # None unless one cut of the scores makes all the decisions
     has_related_cases: bool = False
+
+    @cached_property
+    def looks_reversed(self) -> bool:
+        if self.scores is None or len(np.unique(events := self.tally.events[self.is_known])) < 2:
+            return False
+        return Sweep.of(events, self.scores[self.is_known]).auc.high < 0.5
 
     @classmethod
     def of_advice(cls, advice: Advice, table: Table) -> "Decided":

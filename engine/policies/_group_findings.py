@@ -36,7 +36,16 @@ def _clearest(breakdown: Breakdown, measure: str) -> tuple[Group, Gap] | None:
     """Not the widest, so that a group of three cases does not take the headline."""
     gaps = [(group, Gap.of(measure, group, breakdown.reference)) for group in breakdown.others]
     known = [each for each in gaps if each[1].difference.is_known]
-    return max(known, key=lambda each: each[1].difference.clearance, default=None)
+
+    def claim(each: tuple[Group, Gap]) -> tuple[bool, bool, float]:
+        clearance = each[1].difference.clearance
+        return clearance > 0, each[0].rows >= FEW, clearance
+
+    return max(known, key=claim, default=None)
+
+
+def _is_one_decision(breakdown: Breakdown) -> bool:
+    return {group[FLAGGED].value for group in breakdown.groups} in ({0}, {1})
 
 
 def _size(gap: Gap) -> str:
@@ -47,9 +56,9 @@ def _size(gap: Gap) -> str:
 
 def headline(breakdown: Breakdown) -> str:
     reference, cases = breakdown.reference, breakdown.decided.words.case.many
-    rates = {group[FLAGGED].value for group in breakdown.groups}
-    if rates in ({0}, {1}):
-        return f"{'Everybody' if 1 in rates else 'Nobody'} is flagged, so this rule cannot show how groups are treated."
+    if _is_one_decision(breakdown):
+        who = "Everybody" if reference[FLAGGED].value else "Nobody"
+        return f"{who} is flagged, so this rule cannot show how groups are treated."
     group, gap = _clearest(breakdown, FLAGGED) or (reference, Gap.of(FLAGGED, reference, reference))
     both = (
         f"{percent(group[FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
@@ -63,6 +72,8 @@ def headline(breakdown: Breakdown) -> str:
 
 
 def detail(breakdown: Breakdown) -> str:
+    if _is_one_decision(breakdown):
+        return "Choose a threshold that flags some cases and not others."
     gaps = {group.name: Gap.of(FLAGGED, group, breakdown.reference).difference.clearance for group in breakdown.others}
     clear = sorted((name for name in gaps if gaps[name] > 0), key=lambda name: -gaps[name])
     found = [f"The gap is also clear for {named(clear[1:], most=4)}."] * (len(clear) > 1)
@@ -87,6 +98,12 @@ def _error_gap(breakdown: Breakdown, measure: str) -> str:
 
 def cautions(breakdown: Breakdown) -> list[str]:
     decided, found = breakdown.decided, []
+    if decided.scorer and decided.looks_reversed:
+        found.append(
+            f"{quoted(decided.scorer.name)} looks reversed: cases with the event mostly get the safer scores. Set it "
+            "up again, and check which label is the event and which way the score points; for a model file, which of "
+            "its classes is the event."
+        )
     if small := [group.name for group in breakdown.groups if group.rows < FEW]:
         found.append(f"There are fewer than {FEW} cases in {named(small, most=4)}, so a large gap could hide there.")
     if 0 < (unknown := int((~decided.is_known).sum())) < len(decided.is_known):

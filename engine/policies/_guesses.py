@@ -138,3 +138,32 @@ def likely_probability(class_name: str, columns: list[str]) -> int | None:
     """The place of the column that is named after the class."""
     found = _named(rf"(^|\W|^p){re.escape(folded(class_name))}($|\W)", columns)
     return columns.index(found[0]) if len(found) == 1 else None
+
+
+def likely_case_id(columns: list[str]) -> str | None:
+    return next(
+        iter(_named(rf"{_ID}|^(applica(nt|tion)|loan|ref(erence)?)(\W?(id|no|number))?\W?$|^\w+id$(?<!paid)", columns)),
+        None,
+    )
+
+
+def likely_acceptances(labels: list[str]) -> list[str]:
+    """Nothing for yes or 1, which could answer "refused?" as well as "accepted?"."""
+    return _named(r"^(accept|approv|grant|hire|admit|offer|select|originat|pass)", labels)
+
+
+def likely_good_outcomes(labels: list[str]) -> list[str]:
+    return _named(r"^(good|repaid|paid|fully paid|success)", labels)
+
+
+def likely_reasons(columns: list[str]) -> list[str]:
+    return _named(r"reason", columns)
+
+
+def likely_score(columns: list[str]) -> str | None:
+    return next(iter(_named(r"score|fico|rating", columns)), None)
+
+
+def likely_result(columns: list[str]) -> str | None:
+    """What became of a case after the decision."""
+    return next(iter(_named(r"^(true |actual )?outcome$|^repaid$|^default(ed)?$", columns)), None)

@@ -1,4 +1,4 @@
-"""What one study holds: its tables and elicitations, and the way to its analyses, logs and jobs."""
+"""What one study holds: its tables and elicitations, and the way to its analyses, logs, audits and jobs."""
 
 import uuid
 from dataclasses import dataclass, field, replace
@@ -17,6 +17,7 @@ from engine.study._formats import Payload, settings_from, settings_payload, spac
 from engine.study._jobs import Jobs
 from engine.study._logs import Logs
 from engine.study._names import checked_name
+from engine.study._outside_audits import OutsideAudits
 from engine.study._schema import blobs, events
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.tables._reading import Table
@@ -71,6 +72,7 @@ class Contents:
         self._opened: dict[str, StoredElicitation] = {}
         self.analyses = Analyses(database, study_id, self.table)
         self.logs = Logs(database, study_id)
+        self.outside = OutsideAudits(database, study_id)
         self.jobs = Jobs(database, study_id)
 
     @property

@@ -1,11 +1,13 @@
-"""What a worker can be asked to do, and what each request gives. `subject` is the id of an analysis or a log."""
+"""What a worker can be asked to do, and what each request gives. `subject` is the id of what it belongs to."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from engine.demos._self_check import Rehearsal, SizeTried
 from engine.policies._audit import Audit, AuditSettings, CaseExplanation
 from engine.policies._comparison import Contender
 from engine.policies._logs import LogRecipe
+from engine.policies._outside._inquiry import Approach
 from engine.policies._recipe import Learner, Recipe
 from engine.policies._search._results import Search, Wishes
 from engine.policies._terms import Terms
@@ -56,7 +58,17 @@ class Searching:
     wishes: Wishes
 
 
-Request = Training | Scoring | Comparing | Auditing | Explaining | Searching
+@dataclass(frozen=True)
+class Sizing:
+    """How large a log an outside audit needs."""
+
+    subject: str
+    rehearsal: Rehearsal
+    approach: Approach
+    group: str
+
+
+Request = Training | Scoring | Comparing | Auditing | Explaining | Searching | Sizing
 # By the name that is stored. Training and scoring give the id of the analysis or log that they add.
 KINDS: dict[str, tuple[type[Request], Any]] = {
     "training": (Training, str),
@@ -65,6 +77,7 @@ KINDS: dict[str, tuple[type[Request], Any]] = {
     "auditing": (Auditing, Audit),
     "explaining": (Explaining, CaseExplanation),
     "searching": (Searching, Search),
+    "sizing": (Sizing, list[SizeTried]),
 }
 
 

@@ -9,6 +9,7 @@ import joblib
 
 from engine._processes import end_with
 from engine.demos._planted import FEATURES, planted_risks
+from engine.demos._self_check import try_sizes
 from engine.errors import InputError
 from engine.models._outside_model import OutsideModel
 from engine.policies._advice import fitting_terms
@@ -18,7 +19,7 @@ from engine.policies._comparison import compare_training
 from engine.policies._logs import check_unchanged, scored_by
 from engine.policies._search._evolution import run_search
 from engine.study._contents import Contents
-from engine.study._requests import Auditing, Comparing, Explaining, Request, Scoring, Searching, Training
+from engine.study._requests import Auditing, Comparing, Explaining, Request, Scoring, Searching, Sizing, Training
 
 _CLUSTER_WAIT_SECONDS = 10
 
@@ -42,6 +43,8 @@ def carry_out(contents: Contents, request: Request, report: Callable[..., object
         case Searching(subject, wishes):
             with _cores_or_cluster():
                 return run_search(contents.analyses.open(subject), wishes, report)
+        case Sizing(_, rehearsal, approach, group):
+            return try_sizes(rehearsal.hidden(contents.analyses.open), rehearsal.conditions, approach, group, report)
 
 
 def _auditee(contents: Contents, subject: str, score: str | None) -> Auditee:

@@ -4,7 +4,9 @@ import streamlit as st
 
 from engine.demos._costs import COST_DEMOS
 from engine.demos._fairness import FAIRNESS_DEMOS, LENDING, PLANTED_LOG, planted_table
+from engine.demos._outside import OUTSIDE_DEMOS
 from engine.demos._preferences import DEMOS
+from engine.demos._self_check import Rehearsal
 from engine.policies._analysis import analyse
 from engine.preferences._settings import Settings
 from pages.parts import studies
@@ -43,3 +45,10 @@ def fairness_demo_button(key: str, *, label: str) -> None:
         contents = studies.contents(study.id)
         contents.logs.add(contents.add_table("Synthetic applicants", planted_table()), PLANTED_LOG)
         studies.go_to(study.name, "fairness")
+
+
+def outside_demo_button(key: str, *, label: str) -> None:
+    if st.button(label, key=f"demo-{key}"):
+        study = studies.new_study(f"Demo: {OUTSIDE_DEMOS[key].title.lower()}")
+        studies.contents(study.id).outside.add("A simulated lender", rehearsal=Rehearsal())
+        studies.go_to(study.name, "outside")

@@ -16,13 +16,13 @@ def download(label: str, file_name: str, make: Callable[[], bytes | str]) -> Non
 
 def table_downloads(name: str, sheets: Mapping[str, Callable[[], pd.DataFrame]], *, rows: int = 0) -> None:
     """The first sheet as CSV, and all of them as a workbook, unless that many `rows` would take minutes."""
-    first = next(iter(sheets.values()))
+    first, stem = next(iter(sheets.values())), name.replace(" ", "-")
     with st.container(horizontal=True):
-        download(f"{name.capitalize()} (CSV)", f"{name}.csv", lambda: as_csv(first()))
+        download(f"{name.capitalize()} (CSV)", f"{stem}.csv", lambda: as_csv(first()))
         if rows > _MOST_WORKBOOK_ROWS:
             return
         download(
             f"{name.capitalize()} (Excel)",
-            f"{name}.xlsx",
+            f"{stem}.xlsx",
             lambda: as_excel({sheet: make() for sheet, make in sheets.items()}),
         )

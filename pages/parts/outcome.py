@@ -1,4 +1,7 @@
-"""Asking which labels of a column are the event, or the flag."""
+"""Asking which labels of a column are the event, the flag or the acceptance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import pandas as pd
 import streamlit as st
@@ -9,20 +12,30 @@ from engine.tables._labels import label_counts, matched
 from pages.parts.memory import remembered
 from pages.parts.text import plain
 
-_OF_OUTCOMES = "an outcome", "The event is", "No event", "Say which label is the event that a flag should catch."
-_OF_DECISIONS = "a decision", "A case is flagged", "Not flagged", "Say which label is the flag, such as a refusal."
+
+@dataclass(frozen=True)
+class Asking:
+    purpose: str
+    yes: str
+    no: str
+    question: str
+    guess: Callable[[list[str]], list[str]] = likely_events
+
+
+EVENTS = Asking("an outcome", "The event is", "No event", "Say which label is the event that a flag should catch.")
+FLAGS = Asking("a decision", "A case is flagged", "Not flagged", "Say which label is the flag, such as a refusal.")
 
 
 def ask_labels(
-    column: pd.Series, source: str, known: Outcome | None = None, *, of_decisions: bool = False
+    column: pd.Series, source: str, known: Outcome | None = None, *, asking: Asking = EVENTS
 ) -> Outcome | None:
     """None until the user has said. `known` is what was said of an earlier table."""
-    purpose, yes, no, question = _OF_DECISIONS if of_decisions else _OF_OUTCOMES
+    purpose = asking.purpose
     counts = remembered(
         purpose, (source, column.name, len(column), column.dtype), lambda: label_counts(column, purpose=purpose)
     )
     labels, key = list(counts), f"{source}-{column.name}-{hash(tuple(counts))}"
-    events, others = likely_events(labels), likely_outcomes(labels)
+    events, others = asking.guess(labels), likely_outcomes(labels)
     if known:
         known_events, known_others = (list(matched(each, labels).values()) for each in (known.events, known.others))
         # Labels in another code, such as 0 and 1 where 1 and 2 were, mean nothing until they are confirmed.
@@ -36,7 +49,7 @@ def ask_labels(
 
     with st.container(horizontal=True):
         events = st.multiselect(
-            f"{yes} when {plain(column.name)} is",
+            f"{asking.yes} when {plain(column.name)} is",
             labels,
             events,
             with_count,
@@ -48,7 +61,7 @@ def ask_labels(
         if len(rest) > 1 and (events or len(labels) > 2):
             default = [label for label in others if label in rest]
             rest = st.multiselect(
-                no,
+                asking.no,
                 rest,
                 default,
                 with_count,
@@ -58,6 +71,6 @@ def ask_labels(
         else:
             rest = [label for label in rest if label in likely_outcomes(labels)]
     if not events and len(labels) > 1 and not (known and set(others) <= set(matched(known.others, labels).values())):
-        st.info(question)
+        st.info(asking.question)
         return None
     return Outcome(str(column.name), tuple(events), tuple(rest))

@@ -12,7 +12,13 @@ from engine.study._participants import FACILITATOR
 from pages.parts.memory import forget_all
 from pages.parts.text import plain
 
-_NO_FORM_OPEN: dict[str, object] = {"adding_question": False, "costs_mode": None, "fairness_mode": None}
+FIRST_PART = "How does each group fare?"
+_NO_FORM_OPEN: dict[str, object] = {
+    "adding_question": False,
+    "costs_mode": None,
+    "fairness_mode": None,
+    "outside_mode": None,
+}
 _FRESH_VIEW = _NO_FORM_OPEN | {
     "question": None,
     "view": "Compare",
@@ -20,7 +26,9 @@ _FRESH_VIEW = _NO_FORM_OPEN | {
     "analysis": None,
     "tab": "Whom to flag?",
     "subject": None,
-    "part": "How does each group fare?",
+    "part": FIRST_PART,
+    "audit": None,
+    "topic": "At every threshold?",
     "scroll_to_top": True,
 }
 

@@ -11,7 +11,9 @@ _QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
     "costs": "Whom should we flag, given what each error costs?",
     "fairness": "Is every group treated, and explained, alike?",
+    "outside": "Is somebody else's model fair?",
 }
+_TITLES = {"outside": "Outside audit"}
 
 
 def _holdings(study: StudyRow) -> dict[str, str]:
@@ -24,18 +26,19 @@ def _holdings(study: StudyRow) -> dict[str, str]:
             (len(contents.analyses.shortlist), "saved policy", "saved policies"),
         ],
         "fairness": [(len(contents.logs.listings), "set of decisions", "sets of decisions")],
+        "outside": [(len(contents.outside.listings), "audit", "audits")],
     }
     return {page: listed(counted(*each) for each in held if each[0]) for page, held in counts.items()}
 
 
 def draw_open_study(study: StudyRow) -> None:
     st.header(plain(study.name))
-    for column, (page, held) in zip(st.columns(len(_QUESTIONS)), _holdings(study).items(), strict=True):
-        with column.container(border=True, height="stretch"):
+    for page, held in _holdings(study).items():
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
             is_ready = page == "fairness" and studies.contents(study.id).analyses.listings
             held = held or ("Ready, from the Costs page" if is_ready else "Not begun")
-            st.markdown(f"**{_QUESTIONS[page]}**  \n:small[{held}]")
-            if st.button(f"Go to {page.capitalize()}", type="primary"):
+            st.markdown(f"**{_QUESTIONS[page]}**  \n:small[{held}]", width="stretch")
+            if st.button(f"Go to {_TITLES.get(page, page.capitalize())}", type="primary"):
                 studies.go_to(study.name, page)
 
 

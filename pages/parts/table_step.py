@@ -1,6 +1,7 @@
 """The one way that a table enters the app: choose it, see what was understood, correct it."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 import pandas as pd
@@ -19,9 +20,17 @@ from pages.parts.memory import remembered
 from pages.parts.text import explained, plain
 
 _UPLOAD, _PASTE, _STORED = "Upload a file", "Paste or type", "From this study"
+_NONE, _SIBLING = "None", "Another sheet of that file"
 _PREVIEW_ROWS = 50
 _MOST_NOTES = 10
 _KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text or identifiers"}
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    id: str
+    raw: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -31,23 +40,43 @@ class ChosenTable:
     source: str  # the same for as long as the file is, so that choices about its columns outlive corrections
     identity: str  # changes whenever the table does
     is_stored: bool = False
+    workbook: Upload | None = None  # its file, if that has other sheets
+    other_sheets: tuple[str, ...] = ()
 
 
-def table_step(key: str, *, example: str, study: Contents | None = None, as_text: bool = False) -> ChosenTable | None:
+def table_step(
+    key: str,
+    *,
+    example: str,
+    study: Contents | None = None,
+    as_text: bool = False,
+    beside: ChosenTable | None = None,
+    sheet_names: str = "",
+) -> ChosenTable | None:
     """None until there is a table with no open doubt. Nothing is stored here.
 
-    With `as_text`, cells are kept as they were written, for tables that hold names.
+    With `as_text`, cells are kept as they were written, for tables that hold names. A table `beside` another is
+    optional, and may be a sheet of the same file: at first one whose name matches the pattern `sheet_names`.
     """
     stored = study.table_names if study else []
     sources = [_UPLOAD, _PASTE, *([_STORED] if stored else [])]
+    siblings = beside.other_sheets if beside else ()
+    likely = next((name for name in siblings if re.search(sheet_names, name, re.IGNORECASE)), None)
+    if beside:
+        sources = [_NONE, *([_SIBLING] if siblings else []), *sources]
     source = st.radio(
         "Where is the table?",
         sources,
+        int(likely is not None),
         horizontal=True,
-        key=f"{key}-source",
+        key=_source_key(key, beside),
         persist_state="page",
         label_visibility="collapsed",
     )
+    if source == _NONE:
+        return None
+    if beside and beside.workbook and source == _SIBLING:
+        return _read(key, beside.workbook, as_text, first_sheet=likely or siblings[0])
     if study and source == _STORED:
         name = st.selectbox("Table", stored, key=f"{key}-stored")
         table = remembered(f"{key}-table", (study.id, name), lambda: study.table(name))
@@ -62,21 +91,35 @@ def table_step(key: str, *, example: str, study: Contents | None = None, as_text
             height=160,
         )
         st.button("Read the table", key=f"{key}-read")  # any press hands the text over
-        return _read(key, "Typed table", str(hash(text)), text.encode(), as_text) if text.strip() else None
+        return _read(key, Upload("Typed table", str(hash(text)), text.encode()), as_text) if text.strip() else None
     # Any kind is let through, so that a wrong file gets a message that names the cause.
     file = st.file_uploader("CSV, TSV, text, Excel, OpenDocument or Parquet", key=f"{key}-file")
-    return _read(key, file.name, file.file_id, file.getvalue(), as_text) if file else None
+    return _read(key, Upload(file.name, file.file_id, file.getvalue()), as_text) if file else None
 
 
-def _read(slot: str, name: str, file_id: str, raw: bytes, as_text: bool) -> ChosenTable | None:
+def _source_key(key: str, beside: ChosenTable | None) -> str:
+    return f"{key}-source" + (f"-{beside.workbook.id}" if beside and beside.workbook else "")
+
+
+def is_left_out(key: str, beside: ChosenTable) -> bool:
+    """Whether the user wants no such table, as opposed to having one that is not ready."""
+    return st.session_state[_source_key(key, beside)] == _NONE
+
+
+def preselecting(key: str, stored_name: str) -> dict[str, str]:
+    """The session state that opens that step on one of the study's tables."""
+    return {f"{key}-source": _STORED, f"{key}-stored": stored_name}
+
+
+def _read(slot: str, file: Upload, as_text: bool, first_sheet: str | None = None) -> ChosenTable | None:
     # The corrections stand below the preview, but are needed first, and stay in reach when reading fails.
     result = st.container()
     with st.expander("Correct how it was read"):
         rows_box, columns_box = st.container(horizontal=True), st.container()
-    key = f"{slot}-{file_id}"
+    key = f"{slot}-{file.id}"
     encoding = rows_box.text_input("Text encoding", key=f"{key}-encoding", placeholder="Automatic").strip() or None
     with result, explained():
-        grid = _grid(slot, key, raw, encoding)
+        grid = _grid(slot, key, file.raw, encoding, first_sheet)
         key = f"{key}-{grid.sheet}-{encoding}"
         with rows_box:
             corrections = _row_corrections(key)
@@ -103,13 +146,16 @@ def _read(slot: str, name: str, file_id: str, raw: bytes, as_text: bool) -> Chos
                 "list, set the header row to 0 under **Correct how it was read**."
             )
         _preview(table, reading)
-        return ChosenTable(name, table, file_id, f"{key}-{hash((repr(corrections), *left_out))}")
+        chosen = ChosenTable(file.name, table, file.id, f"{key}-{hash((repr(corrections), *left_out))}")
+        if not (others := tuple(sheet for sheet in grid.sheets if sheet != grid.sheet)):
+            return chosen
+        return replace(chosen, name=f"{file.name}, {grid.sheet}", workbook=file, other_sheets=others)
     return None
 
 
-def _grid(slot: str, key: str, raw: bytes, encoding: str | None) -> Grid:
+def _grid(slot: str, key: str, raw: bytes, encoding: str | None, first_sheet: str | None) -> Grid:
     with st.spinner("Opening the file…"):
-        grid = remembered(f"{slot}-grid", (key, encoding), lambda: load_grid(raw, encoding=encoding))
+        grid = remembered(f"{slot}-grid", (key, encoding), lambda: load_grid(raw, sheet=first_sheet, encoding=encoding))
     if len(grid.sheets) < 2:
         return grid
     sheet = st.selectbox("Sheet", grid.sheets, grid.sheets.index(grid.sheet), key=f"{key}-sheet", width=320)

@@ -96,5 +96,18 @@ def test_from_a_search_to_the_shortlist_and_back_to_the_costs_page(visit, ward, 
     on(user, SEARCH).press("Save to the shortlist")
     assert analyses.shortlist[0].name.startswith("Candidate")
     user = visit("costs", "s")
+    assert "Candidate" not in user.find("selectbox", "This study's").placeholder
+    user.set("selectbox", "This study's", analyses.listings[-1].name)
     assert user.reads("subheader").startswith("Flag cases at")
     assert not user.press("Change the set-up").app.error
+
+
+def test_a_reversed_score_is_pointed_out(visit, ward):
+    visit("fairness").paste(ward.assign(risk=1 - ward["risk"]).to_csv(index=False)).press("See how each group fares")
+    assert "looks reversed" in visit("fairness", "risk, against sepsis").reads("warning")
+
+
+def test_a_feature_that_gives_the_group_away_is_pointed_out(visit, ward):
+    ward["title"] = ward["sex"].map({"female": "Ms", "male": "Mr"})
+    stored(analysed(ward))
+    assert "almost for certain from “title”." in on(visit("fairness", "s"), SEARCH).run().reads("warning")

@@ -133,7 +133,7 @@ def test_the_test_rows_change_no_choice_with_more_objectives(ward):
 def test_with_the_published_genes_and_impossible_guards_nothing_is_feasible(ward):
     search = run_search(analysed(ward[:400]), small_search(genes="published", slack=-0.5, generations=1))
     assert not front(search.candidates, USUAL_OBJECTIVES)
-    assert "None of the 4 candidates keeps the guards (gives up too much" in nothing_feasible(search)
+    assert "None of the 4 candidates stays within the limits (gives up too much" in nothing_feasible(search)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def aligned(
     columns = {name: _like(table[found[name]] if name in found else blank, log[name], source) for name in log}
     notes = [
         f"{source}: {quoted(name)} holds {named(unseen.unique(), most=3)} in {rows_text(unseen.index)}, which the log "
-        f"never does. The rebuild knows nothing of {'that level' if unseen.nunique() == 1 else 'those levels'}."
+        "never does. Check the spelling; if it is right, the rebuild has no decision there to learn from."
         for name, column in columns.items()
         if not is_ordered(log[name]) and len(unseen := column[column.notna() & ~column.isin(log[name].unique())])
     ]

@@ -1,17 +1,22 @@
 """How the rebuilt model decides: a map of it, and the features that move it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from engine.fairness._rebuild._alignment import is_ordered
+from engine._rounding import percent, with_interval
+from engine._wording import named
+from engine.fairness._rebuild._alignment import aligned, is_ordered
 from engine.fairness._rebuild._members import METRIC, RECAST, Metric
 from engine.fairness._rebuild._prototypes import Prototypes
 from engine.policies._outside._inquiry import Inquiry, Rebuilt
+from engine.policies._outside._log_alone import share
 
 _SHUFFLED_ROWS = 1_000
 _MOST_MAPPED = 400
+_SURE = 0.4  # from a score of one half
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,3 +101,28 @@ def _favours(old: pd.Series, new: pd.Series, gains: np.ndarray) -> str:
     rises = gains * ((new > old).to_numpy(float) - (new < old).to_numpy(float))
     lean = rises.sum() / (np.abs(gains).sum() or 1)
     return "higher values" if lean > 0.5 else "lower values" if lean < -0.5 else "no one direction"
+
+
+def drivers_table(found: list[Driver]) -> pd.DataFrame:
+    table = pd.DataFrame(
+        (each.feature, percent(each.changed), each.favours, percent(each.advised)) for each in found
+    ).set_axis(["Feature", "Decisions changed", "Favours", "In the advice"], axis=1)
+    return table.iloc[:, :3] if np.isnan(found[0].advised) else table
+
+
+def try_case(inquiry: Inquiry, case: Mapping[str, object]) -> str:
+    """With how often the rebuild was right on the log's cases that it was about as sure of."""
+    assert inquiry.rebuilt
+    rebuild, log = inquiry.rebuilt.rebuild, inquiry.dossier.log.features[inquiry.rebuilt.features]
+    row = aligned(pd.DataFrame([case]), log, "The case")[0]
+    score, held_out = float(rebuild.scores(row, inquiry.method)[0]), rebuild.held_out[inquiry.method]
+    is_sure = abs(score - 0.5) >= _SURE
+    is_alike = (np.abs(held_out - 0.5) >= _SURE) == is_sure
+    text = f"The rebuild {'accepts' if score >= 0.5 else 'refuses'} this case, with a score of {score:.2f}."
+    if (right := share(((held_out >= 0.5) == rebuild.accepted)[is_alike])).is_known:
+        kind = "under 0.1 or over 0.9" if is_sure else "from 0.1 to 0.9"
+        text += f" With scores {kind}, it was right on {with_interval(right)} of {is_alike.sum():,} in the log."
+    numbers = [name for name in log if is_ordered(log[name]) and row[name].notna().all()]
+    if outside := [name for name in numbers if not row[name].between(log[name].min(), log[name].max()).all()]:
+        text += f" The log has no case with such a value of {named(outside, last='or')}, so this is a guess."
+    return text

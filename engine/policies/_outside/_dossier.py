@@ -1,6 +1,7 @@
 """The auditor's files, checked against each other."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ from engine.errors import InputError
 from engine.fairness._rebuild._alignment import aligned, left_out, rows_text, tidied
 from engine.fairness._rebuild._blend import FEW_CASES, FEWEST_COUNTERFACTUALS
 from engine.fairness._rebuild._counterfactuals import Counterfactuals, tied, untied
+from engine.policies._guesses import group_columns
+from engine.policies._outside._advice_lists import one_row_each
 from engine.policies._recipe import Outcome
-from engine.tables._labels import folded, has_label, matched
+from engine.tables._labels import has_label, matched
 from engine.tables._reading import Table
 
 
@@ -45,7 +48,7 @@ class Cases:
 @dataclass(frozen=True, eq=False)
 class Dossier:
     columns: Columns
-    units: dict[str, str]
+    table: Table  # the log as it came
     log: Cases
     accepted: np.ndarray
     people: np.ndarray
@@ -53,6 +56,16 @@ class Dossier:
     population: Cases | None
     population_name: str
     notes: list[str]  # what was left out, or needs a look
+
+    @property
+    def units(self) -> dict[str, str]:
+        return self.table.units
+
+    @cached_property
+    def group_columns(self) -> list[str]:
+        own = self.columns
+        taken = own.decision.column, own.id, own.outcome and own.outcome.column, *own.reasons
+        return [name for name in group_columns(self.table) if name not in taken]
 
     @property
     def account(self) -> str:
@@ -97,7 +110,7 @@ def compile_dossier(
     others, more = _population(columns, log, population) if population and columns.features else (None, [])
     return Dossier(
         columns,
-        log_file.table.units,
+        log_file.table,
         log,
         accepted,
         people,
@@ -125,7 +138,9 @@ def _counterfactuals(columns: Columns, log: Cases, accepted: np.ndarray, advice:
     )
     if columns.id and columns.advice_id:
         table, ids = table.drop(columns=columns.advice_id, errors="ignore"), advice.table.frame[columns.advice_id]
-        found = tied(log.features, accepted, log.frame[columns.id], *_one_row_each(table, ids, log.features), source)
+        table, ids, notes = one_row_each(table, ids, log.features, source)
+        found = tied(log.features, accepted, log.frame[columns.id], table, ids, source)
+        found.notes.extend(notes)
     else:
         found = untied(log.features, table, source)
     if len(np.unique(found.cases) if found.are_tied else found.cases) < FEWEST_COUNTERFACTUALS:
@@ -133,23 +148,6 @@ def _counterfactuals(columns: Columns, log: Cases, accepted: np.ndarray, advice:
             f"{source}: advice for fewer than {FEWEST_COUNTERFACTUALS} cases is not used in the rebuild."
         )
     return found
-
-
-def _one_row_each(table: pd.DataFrame, ids: pd.Series, log: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-    """Advice may also come as a list, with a feature's name and its new value on each line."""
-    if len(table.columns) != 2 or matched(log, table):
-        return table, ids
-    for names, values in (table.columns, table.columns[::-1]):
-        if table[names].map(folded).isin(map(folded, log)).mean() > 0.5:
-            # A feature that comes again for the same id begins another piece of advice.
-            names_folded = table[names].map(folded)
-            piece = table.groupby([ids, names_folded], dropna=False).cumcount()
-            first_row = table.index.to_series().groupby([ids, piece], dropna=False).transform("first")
-            wide = pd.DataFrame({"row": first_row, "name": names_folded, "value": table[values]}).pivot(
-                index="row", columns="name", values="value"
-            )
-            return wide, ids[wide.index]
-    return table, ids
 
 
 def _population(columns: Columns, log: Cases, file: File) -> tuple[Cases, list[str]]:

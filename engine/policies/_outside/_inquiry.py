@@ -139,6 +139,15 @@ class Inquiry:
             self.scores, self._ranks, *(self.scored.get(name, np.empty(0, int)) for name in (group, self.reference))
         )
 
+    def gaps_by_threshold(self, group: str) -> tuple[np.ndarray, np.ndarray]:
+        """The share of everyone who would be accepted, and the rebuild's gap at that threshold."""
+        cuts = np.append(np.unique(np.quantile(self.scores, np.linspace(0, 1, 101), method="higher")), np.inf)
+        everyone, own, other = (
+            1 - np.searchsorted(np.sort(scores), cuts) / len(scores)
+            for scores in (self.scores, self.scores[self.scored[group]], self.scores[self.scored[self.reference]])
+        )
+        return everyone, own - other
+
     @cached_property
     def _with_outcomes(self) -> tuple[Cases, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
         """The cases that TIEO is taken on, their scores, their decisions and their groups."""

@@ -95,8 +95,8 @@ def _reductions(bench: Bench, name: str, bound: float) -> Candidate:
 
 BASELINES: dict[str, Callable[[Bench, str], Candidate]] = {
     PLAIN: _plain,
-    "Reductions, tight": partial(_reductions, bound=0.01),
-    "Reductions, loose": partial(_reductions, bound=0.05),
+    "Reductions (tight)": partial(_reductions, bound=0.01),
+    "Reductions (loose)": partial(_reductions, bound=0.05),
     "Reweighing": _reweighing,
     "Adversarial learning": _adversarial,
     BY_GROUP: _by_group,

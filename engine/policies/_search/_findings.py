@@ -8,6 +8,9 @@ import pandas as pd
 from engine._rounding import percent, points, rounded, with_interval
 from engine._wording import counted, listed, named
 from engine.fairness._disparity import LEVEL
+from engine.fairness._outcomes import FLAGGED as FLAG_RATE
+from engine.fairness._outcomes import widest_gap
+from engine.policies._decided import Breakdown
 from engine.policies._findings import PER, amount
 from engine.policies._search._baselines import BY_GROUP
 from engine.policies._search._bench import FEWEST_IN_A_GROUP
@@ -48,6 +51,21 @@ def headline(search: Search, chosen: Candidate, *, on_test: bool) -> str:
         f"{chosen.name} has a gap in flag rates of {points(own[PARITY].value)} points, against the plain model's "
         f"{points(plain[PARITY].value)}. Its balanced accuracy is {percent(own[ACCURACY].value)}, against "
         f"{percent(plain[ACCURACY].value)}."
+    )
+
+
+def doubt(search: Search, chosen: Candidate, *, on_test: bool) -> str:
+    own, plain = (_figures(each, on_test)[PARITY] for each in (chosen, search.baselines[0]))
+    return "On so few cases, the two gaps are not clearly different." * (own.minus(plain).clearance <= 0)
+
+
+def beside_the_rule_in_use(search: Search, breakdown: Breakdown) -> str:
+    """The plain model is not the user's own rule, which is the one that they have just been looking at."""
+    rates = [group[FLAG_RATE] for group in breakdown.groups if group.name in search.groups]
+    return (
+        f"The rule in use flags {percent(breakdown.decided.tally.counts.flag_rate.value)} of cases, with a gap of "
+        f"{with_interval(widest_gap(rates), points)} points. These models weigh both outcomes the same, so they may "
+        "flag quite another share."
     )
 
 
@@ -92,7 +110,7 @@ def rivals(
 def nothing_feasible(search: Search) -> str:
     reasons = Counter(reason for each in search.candidates for reason in each.broken_guards)
     return (
-        f"None of the {len(search.candidates)} candidates keeps the guards "
+        f"None of the {len(search.candidates)} candidates stays within the limits "
         f"({listed(f'{reason}: {count}' for reason, count in reasons.most_common())}). Give up more accuracy, try "
         "more candidates, or use a baseline."
     )
@@ -124,7 +142,7 @@ def notes(search: Search, on_front: Sequence[Candidate]) -> list[str]:
 
 
 def about(candidate: Candidate) -> str:
-    return candidate.about + f" By the search's guards, it {listed(candidate.broken_guards)}." * bool(
+    return candidate.about + f" By the search's limits, it {listed(candidate.broken_guards)}." * bool(
         candidate.broken_guards
     )
 
@@ -143,7 +161,7 @@ def figures_table(candidates: Sequence[Candidate], words: Words, *, with_test: b
                 continue
             cells = {title: with_interval(figures[name], _form(name, words)) for name, title in TITLES.items()}
             if not each.has_risks:
-                cells |= {name: f"{_form(name, words)(figures[name].value)} (hard votes)" for name in (AUC, GESD)}
+                cells |= {name: f"{_form(name, words)(figures[name].value)} (not comparable)" for name in (AUC, GESD)}
             rows.append({"Model": each.name, "Rows": use} | cells)
     return pd.DataFrame(rows)
 
@@ -151,7 +169,7 @@ def figures_table(candidates: Sequence[Candidate], words: Words, *, with_test: b
 def figures_download(search: Search, on_front: Sequence[Candidate], *, with_test: bool) -> pd.DataFrame:
     """At full precision, as shares and per case."""
     return pd.DataFrame(
-        {"Model": each.name, "On the front": each in on_front, "Broken guards": listed(each.broken_guards)}
+        {"Model": each.name, "On the front": each in on_front, "Outside the limits": listed(each.broken_guards)}
         | {name: each.figures[name].value for name in TITLES}
         | ({f"{name}, test": each.tested[name].value for name in TITLES} if with_test and each.tested else {})
         | {"About": each.about}

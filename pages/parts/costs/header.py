@@ -37,7 +37,9 @@ def draw(study: StudyRow) -> View:
 
 def _analyses(view: View) -> None:
     names = [listing.name for listing in view.analyses.listings]
-    st.selectbox("This study's analyses", names, None, key="analysis", bind="query-params", placeholder=names[-1])
+    st.selectbox(
+        "This study's analyses", names, None, key="analysis", bind="query-params", placeholder=view.listing.name
+    )
     st.caption(f"From {plain(view.listing.table)}, {counted(len(view.analysis.table.frame), 'row')}.")
     st.button("Change the set-up", on_click=set_mode, args=("change",), width="stretch")
     st.button("New analysis", on_click=set_mode, args=("new",), width="stretch")

@@ -1,7 +1,5 @@
 """Test, save, apply: the last steps for a rule."""
 
-from functools import partial
-
 import streamlit as st
 
 from engine._wording import counted
@@ -67,7 +65,11 @@ def _splits_differently(own: AnalysisListing, other: AnalysisListing) -> bool:
 
 def _save(view: View) -> None:
     st.header("Save it as a policy")
-    save = partial(view.analyses.save_policy, view.listing.id, view.advice)
+
+    def save(**record: str) -> None:
+        view.analyses.save_policy(view.listing.id, view.advice, **record)
+        studies.choose(view.study.name, subject=policy_title(view.analyses.shortlist[-1].name))
+
     policy_form(view.analyses, rule_text(view.advice), save)
 
 
@@ -99,7 +101,7 @@ def _policy(view: View, policy: Policy) -> None:
                 view.analyses.desk(policy.analysis).change(lambda _: terms)
                 studies.go_to(view.study.name, "costs", analysis=listing.name)
             if st.button("See how each group fares", key=f"groups-{policy.id}"):
-                studies.go_to(view.study.name, "fairness", subject=policy_title(policy))
+                studies.go_to(view.study.name, "fairness", subject=policy_title(policy.name))
             with st.popover("Remove"):
                 st.button(
                     "Remove it from the shortlist",

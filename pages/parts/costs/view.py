@@ -77,7 +77,8 @@ def open_view(study: StudyRow) -> View:
     analyses = studies.contents(study.id).analyses
     by_name = {listing.name: listing for listing in analyses.listings}
     wanted = st.session_state.get("analysis") or st.query_params.get("analysis")
-    listing = by_name.get(wanted or "", list(by_name.values())[-1])
+    latest = max(reversed(by_name.values()), key=lambda each: not any(own.found_as for own in each.recipe.learners))
+    listing = by_name.get(wanted or "", latest)  # one that a search added opens only when it is asked for
     st.session_state["analysis"] = wanted and listing.name  # or it is forgotten while its menu is not drawn
     with st.spinner("Opening the analysis…"):
         analysis = analyses.open(listing.id)

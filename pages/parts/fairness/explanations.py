@@ -34,6 +34,8 @@ _MOST_DRAWN = 12
 def draw(view: View) -> None:
     if not view.has_a_model:
         st.info("Explanations need the model itself, and these decisions come from a column of the table.")
+        if not view.subject.log and view.contents.analyses.open(view.subject.id).recipe.learners:
+            st.markdown("This analysis also has a trained model. Choose it beside the title of the Costs page.")
         st.button("Train a model, or upload one", on_click=set_mode, args=("new",))
         return
     work, score = view.contents.jobs, view.score_name
@@ -45,7 +47,8 @@ def draw(view: View) -> None:
     if not earlier:
         st.markdown(
             "A model can treat groups alike and still give one of them reasons that change at the slightest touch. "
-            "The audit nudges each case ten times, explains every copy, and compares how far the explanations move."
+            "The audit nudges each case ten times, explains every copy, and compares how far the explanations move. "
+            "The gap between the groups is called GESD."
         )
         if st.button("Audit the explanations", type="primary"):
             _start(view, AuditSettings(view.lens.grouping))
@@ -109,8 +112,8 @@ def _result(view: View, request: Auditing, audit: Audit) -> None:
         show_table(explainers_table(audit), alt="The result by explainer")
     st.caption(
         f"{_FORMS[request.settings.form]}, with 95% intervals. The features' parts add up to the gap; the "
-        f"{MOST_FEATURES} largest are drawn. They show whose credit moves, which need not be the feature that moves "
-        "it. One case's stability is too noisy to be a score for that person."
+        f"{MOST_FEATURES} largest are drawn. A part shows where the explanation changes, which need not be the "
+        "feature whose nudge changed it. One case's stability is too noisy to be a score for that person."
     )
     table_downloads(
         "stability",

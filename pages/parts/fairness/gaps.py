@@ -13,7 +13,7 @@ from pages.parts.text import plain
 _GUIDE = """
 **Choose by what a flag does to a person**
 - If it brings help, such as a scan, look at **events caught**: who is missed?
-- If it does harm, such as a refusal, look at **others flagged**: who suffers needlessly?
+- If it does harm, such as a refusal, look at **non-events flagged**: who suffers needlessly?
 - If people act on it as a statement of risk, look at **flags that are right**.
 - If the recorded outcome may itself be biased, or shares must be even, look at **flagged**.
 

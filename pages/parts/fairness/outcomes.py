@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine._wording import counted, listed
+from engine._wording import counted, listed, named
 from engine.fairness._outcomes import (
     BENEFIT,
     CALIBRATION,
@@ -41,6 +41,8 @@ def draw(view: View) -> None:
         st.markdown(plain(detail(breakdown)))
         if found := cautions(breakdown):
             st.warning(plain(" ".join(found)))
+    if view.subject.log and view.subject.log.recipe.demo_model:
+        st.info("The decisions are alike by design. The planted gap is under **Are the explanations as stable?**")
     drawn, (left, right) = breakdown.largest(_MOST_DRAWN), st.columns(2, gap="medium")
     with left:
         st.container(height=40, border=False, vertical_alignment="center").markdown("**Who is flagged?**")
@@ -68,7 +70,8 @@ def _account(view: View) -> str:
     decided, groups, log = view.decided, view.breakdown.groups, view.subject.log
     noun = decided.words.case
     text = f"Based on {counted(sum(group.rows for group in groups), noun.one, noun.many)}"
-    text += ". " if log else ", the same as on the Costs page; its test rows stay hidden. "
+    text += f", without {named(view.lens.grouping.left_out)}" * bool(view.lens.grouping.left_out)
+    text += ". " if log else ". They come from the Costs page, whose test rows stay hidden. "
     if decided.scorer and decided.threshold is not None:
         text += f"The threshold is {threshold_text(decided.scorer, decided.threshold)}, on {decided.scorer.name}. "
     if log and log.recipe.model:

@@ -4,8 +4,10 @@ from functools import partial
 
 import streamlit as st
 
+from engine._wording import named
 from engine.fairness._probe import Form
 from engine.figures._front import front_chart
+from engine.models._leaks import proxies
 from engine.policies._search._front import front
 from engine.policies._search._results import (
     ACCURACY,
@@ -23,7 +25,9 @@ from pages.parts.charts import chart
 from pages.parts.fairness import trade_offs
 from pages.parts.fairness.view import View
 from pages.parts.features import ask_features
-from pages.parts.table_step import ChosenTable
+from pages.parts.memory import remembered
+from pages.parts.table_step import ChosenTable, preselecting
+from pages.parts.text import plain
 
 _GENES: dict[Form, str] = {"adapted": "Adapted, with a parity penalty", "published": "As published (slower)"}
 
@@ -32,11 +36,11 @@ def draw(view: View) -> None:
     if view.subject.log:
         st.info(
             "A search trains new models, so it needs outcomes, features and rows held back for a test. Set this table "
-            "up on the Costs page, under **From this study**, and come back."
+            "up on the Costs page, and come back."
         )
         if st.button("Set it up on the Costs page"):
             view.pin()
-            studies.go_to(view.study.name, "costs", costs_mode="new")
+            studies.go_to(view.study.name, "costs", costs_mode="new", **preselecting("cases", view.subject.log.table))
         return
     work = view.contents.jobs
     earlier = [job for job in work.of(Searching, view.subject.id) if job.request.wishes.grouping == view.lens.grouping]
@@ -68,6 +72,10 @@ def _form(view: View, before: Wishes | None) -> None:
     shunned = () if before else (*grouping.columns, *(column.name for column in recipe.columns))
     chosen = ChosenTable("", view.table, f"search-{key}", key, is_stored=True)
     features = ask_features(chosen, recipe, before.features if before else recipe.features, shunned=shunned)
+    frame = view.table.frame
+    telling = remembered("proxies", (key, grouping), lambda: proxies(frame, grouping.of(frame, view.table.units)))
+    if in_use := [name for name in features if name in telling]:
+        st.warning(f"A model can tell the group almost for certain from {plain(named(in_use, last='or'))}.")
     old = before or Wishes(grouping, (), view.terms)
     left, middle, right = st.columns(3, gap="large")
     slack = left.slider(

@@ -30,7 +30,7 @@ from pages.parts.fairness.header import TITLE
 from pages.parts.fairness.subjects import log_title
 from pages.parts.fairness.view import set_mode
 from pages.parts.memory import remembered
-from pages.parts.outcome import ask_labels
+from pages.parts.outcome import FLAGS, ask_labels
 from pages.parts.table_step import ChosenTable, table_step
 from pages.parts.text import explained, plain
 
@@ -127,7 +127,7 @@ def _decisions(chosen: ChosenTable, outcome: Outcome | None, columns: list[str],
         key=f"decision-{chosen.source}",
     )
     with right:
-        flags = ask_labels(chosen.table.frame[column], chosen.source, of_decisions=True) if column else None
+        flags = ask_labels(chosen.table.frame[column], chosen.source, asking=FLAGS) if column else None
     return LogRecipe(outcome, flags) if flags else None
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from engine.costs._rules import Rule
-from engine.policies._policy import Policy
 from engine.policies._terms import Terms
 from engine.study._contents import Contents
 from engine.study._logs import LogListing
@@ -17,19 +16,22 @@ class Subject:
     rule: Rule | None = None
 
 
-def policy_title(policy: Policy) -> str:
-    return f"Policy: {policy.name}"
+def policy_title(name: str) -> str:
+    return f"Saved policy: {name}"
 
 
 def log_title(log: LogListing) -> str:
-    return f"Brought: {log.name}"
+    return f"Uploaded: {log.name}"
 
 
 def subjects(contents: Contents) -> dict[str, Subject]:
     """By title, the likeliest first."""
     analyses = contents.analyses
     return (
-        {policy_title(each): Subject(each.analysis, None, each.terms, each.rule) for each in analyses.shortlist[::-1]}
-        | {f"On the sliders: {each.name}": Subject(each.id) for each in analyses.listings[::-1]}
+        {
+            policy_title(each.name): Subject(each.analysis, None, each.terms, each.rule)
+            for each in analyses.shortlist[::-1]
+        }
+        | {f"Costs sliders: {each.name}": Subject(each.id) for each in analyses.listings[::-1]}
         | {log_title(each): Subject(each.id, each) for each in contents.logs.listings[::-1]}
     )

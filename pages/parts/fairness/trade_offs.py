@@ -2,12 +2,14 @@
 
 import streamlit as st
 
-from engine._wording import counted
+from engine._wording import counted, quoted
 from engine.figures._front import front_chart
 from engine.policies._search._adoption import as_analysis
 from engine.policies._search._findings import (
     TITLES,
     about,
+    beside_the_rule_in_use,
+    doubt,
     figures_download,
     figures_table,
     headline,
@@ -19,10 +21,13 @@ from engine.policies._search._front import front, pick
 from engine.policies._search._results import ACCURACY, AUC, COST, GESD, ODDS, PARITY, Candidate, Search
 from engine.study._jobs import Job
 from engine.study._requests import Searching
+from pages.parts import studies
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import table_downloads
+from pages.parts.fairness.subjects import policy_title
 from pages.parts.fairness.view import View
 from pages.parts.policy_form import policy_form
+from pages.parts.studies import FIRST_PART
 from pages.parts.text import plain
 
 _AIMS = {
@@ -64,7 +69,8 @@ def draw(view: View, job: Job[Searching], search: Search) -> None:
                 if on_test
                 else "These figures are optimistic, being from the rows that the search chose on."
             )
-            st.markdown(f"{rows} {rivals(search, on_front, chosen, weights, on_test=on_test)}")
+            beaten = rivals(search, on_front, chosen, weights, on_test=on_test)
+            st.markdown(f"{doubt(search, chosen, on_test=on_test)} {rows} {beaten}")
     if on_front and (found := notes(search, on_front)):
         st.info(plain(" ".join(found)))
     _figures(search, on_front, chosen, view, is_tested)
@@ -101,14 +107,16 @@ def _axes(is_tested: bool) -> tuple[tuple[str, str], bool]:
 
 def _figures(search: Search, on_front: list[Candidate], chosen: Candidate | None, view: View, is_tested: bool) -> None:
     shown, words = [*filter(None, [chosen]), *search.baselines], view.terms.words
+    st.markdown(beside_the_rule_in_use(search, view.breakdown))
     show_table(figures_table(shown, words, with_test=is_tested), alt="The pick beside the baselines", height="content")
     cases = search.cases
     st.caption(
         f"Trained on {cases['train']:,} cases and judged on {cases['search']:,}"
         + (f", with {cases['test']:,} for the test. " if "test" in cases else ". ")
-        + "Brackets are 95% intervals. A gap is the highest group's rate less the lowest's, so chance alone makes it "
-        "positive. The odds gap is the wider of those in events caught and in others flagged. Balanced accuracy is "
-        "the average of the events caught and the others left alone."
+        + "Brackets are 95% intervals. A gap is the highest group's rate less the lowest's, so it is never negative; "
+        "its interval reaches below 0 when the two could be the other way round. The odds gap is the wider of those in "
+        "events caught and in non-events flagged. Balanced accuracy is the average of the events caught and the "
+        "non-events left alone. GESD is the gap in the stability of the explanations."
     )
     with st.expander("What each one is"):
         st.markdown("\n".join(f"- **{each.name}.** {about(each)}" for each in shown))
@@ -135,3 +143,10 @@ def _save(view: View, job: Job[Searching], search: Search, on_front: list[Candid
             help="A policy is one model and one threshold, so reductions and per-group thresholds cannot be saved.",
         )
         policy_form(analyses, f"{which} of a search", save)
+        if found := [policy for policy in analyses.shortlist if policy.analysis != view.subject.id]:
+            st.button(
+                f"See how each group fares under {plain(quoted(found[-1].name))}",
+                on_click=studies.choose,
+                args=(view.study.name,),
+                kwargs={"subject": policy_title(found[-1].name), "part": FIRST_PART, "scroll_to_top": True},
+            )

@@ -1,0 +1,90 @@
+"""What a rebuilt model does: to two groups, and to the cases in its log."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from engine.fairness._rebuild._blend import METHOD_NAMES, Rebuild
+from engine.fairness._rebuild._counterfactuals import UNTIED
+from engine.figures._estimates import estimates_chart
+from engine.figures._style import BLUE, GREY, INK, LINE, ORANGE, PALE_BLUE, PURPLE, line, plane, point
+from engine.policies._outside._behaviour import Map
+from engine.policies._outside._inquiry import Inquiry
+
+_HEIGHT = 320
+
+
+def _upright(figure: go.Figure, at: float, name: str, color: str) -> None:
+    style = {"color": color, "dash": "dash", "width": 1.5}
+    figure.add_shape(type="line", yref="paper", x0=at, x1=at, y0=0, y1=1, line=style, name=name, showlegend=True)
+
+
+def distributions_chart(inquiry: Inquiry, group: str) -> go.Figure:
+    """The area between the two curves is the raw TIDP."""
+    names = inquiry.reference, group
+    scores = [np.sort(inquiry.scores[inquiry.scored[name]]) for name in names]
+    steps = np.linspace(0, 1, 101)
+    x = np.unique(np.concatenate([steps, *(np.quantile(own, steps, method="higher") for own in scores)]))
+    figure = plane("The rebuild's score", "At or below that score (%)", height=_HEIGHT)
+    fills: tuple[dict[str, str], ...] = {}, {"fill": "tonexty", "fillcolor": PALE_BLUE}
+    for name, own, color, fill in zip(names, scores, (GREY, BLUE), fills, strict=True):
+        shares = 100 * np.searchsorted(own, x, "right") / len(own)
+        hover = "%{y:.0f}% score %{x:.2f} or less"
+        figure.add_traces([line(x, shares, f"{name} ({len(own):,})", color, hovertemplate=hover, **fill)])
+    _upright(figure, 0.5, "Accepted from", ORANGE)
+    return figure.update_traces(line_shape="hv").update_layout(legend_traceorder="normal")
+
+
+def thresholds_chart(inquiry: Inquiry, group: str) -> go.Figure:
+    """Thresholds are named by the share that they accept, since decisions do not show the real model's scale."""
+    accepted, gaps = inquiry.gaps_by_threshold(group)
+    figure = plane("If this share of everyone were accepted (%)", "Gap in acceptance (points)", height=_HEIGHT)
+    hover = "At %{x:.0f}%: %{y:+.1f} points<extra></extra>"
+    figure.add_traces([line(100 * accepted, 100 * gaps, "The rebuild", hovertemplate=hover)])
+    if (gap := inquiry.gap(group).times(100)).is_known and inquiry.dossier.columns.is_random:
+        bar = {"array": [gap.high - gap.value], "arrayminus": [gap.value - gap.low], "color": ORANGE, "width": 5}
+        today = point(100 * float((inquiry.scores >= 0.5).mean()), gap.value, "The finding, with its interval")
+        figure.add_traces([today | {"error_y": bar, "hovertemplate": hover}])
+    return figure.update_layout(showlegend=True).update_yaxes(rangemode="tozero")
+
+
+def fidelity_chart(rebuild: Rebuild) -> go.Figure:
+    names = list(METHOD_NAMES.values())
+    fidelities = [rebuild.fidelity(name).times(100) for name in names]
+    figure = estimates_chart(
+        names, fidelities, axis_title="Cases decided as the model does (%)", reference=100 * rebuild.majority
+    )
+    figure.add_annotation(
+        x=100 * rebuild.majority, y=1, yref="paper", yanchor="bottom", text="Guessing", showarrow=False
+    )
+    lowest = min(100 * rebuild.majority, *(each.low for each in fidelities))
+    return figure.update_layout(height=220, margin_t=28).update_xaxes(range=[lowest - 5, 101])
+
+
+def map_chart(found: Map) -> go.Figure:
+    figure = plane("Distance from the boundary", "How the cases otherwise differ most", height=440)
+
+    def add(places: np.ndarray, name: str, **marker: object) -> None:
+        if len(places):
+            x, y = places.T.round(3)
+            figure.add_scatter(x=x, y=y, mode="markers", name=name, marker=marker, hoverinfo="name")
+
+    if len(found.origins) and UNTIED not in found.origins:
+        ends = found.cases[found.origins], found.counterfactuals, np.full_like(found.counterfactuals, np.nan)
+        x, y = np.stack(ends, axis=1).reshape(-1, 2).T.round(3)
+        heads = {"symbol": "arrow", "angleref": "previous", "size": [0, 8, 0] * len(found.origins), "color": GREY}
+        figure.add_scatter(
+            x=x,
+            y=y,
+            mode="lines+markers",
+            line={"color": LINE, "width": 1},
+            marker=heads,
+            name="Advice",
+            hoverinfo="skip",
+        )
+    else:
+        add(found.counterfactuals, "Advice", color=GREY, symbol="triangle-right", size=7)
+    add(found.cases[~found.accepted], "Refused", color=ORANGE, symbol="x", size=7)
+    add(found.cases[found.accepted], "Accepted", color=BLUE, size=7)
+    add(found.prototypes, "Prototypes", color=PURPLE, symbol="star", size=20, line={"color": "white", "width": 1})
+    _upright(figure, 0, "Boundary", INK)
+    return figure.update_yaxes(showticklabels=False, zeroline=False).update_layout(margin_l=36)

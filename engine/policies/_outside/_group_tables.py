@@ -1,0 +1,148 @@
+"""Tables by group that need no rebuild: rates, stated reasons, bands, and what the advice asks."""
+
+import numpy as np
+import pandas as pd
+
+from engine._intervals import Estimate
+from engine._rounding import NOT_KNOWN, points, rounded, signed, with_interval
+from engine._wording import distinct_names, named, quoted
+from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
+from engine.fairness._rebuild._recourse import FEWEST_FOR_A_RATIO, Recourse, ratio_of_means
+from engine.policies._guesses import likely_fixed
+from engine.policies._outside._inquiry import Inquiry, why_no_error_rates
+from engine.policies._outside._log_alone import error_rates, gap_within_bands, reasons, share, within_bands
+
+_TOO_FEW = f"{NOT_KNOWN}: under {FEWEST_IN_A_CELL} cases"
+_TIMES = "{:.2f}".format
+
+
+def _share(marks: np.ndarray) -> str:
+    found = share(marks)
+    return f"{with_interval(found)} of {len(marks):,}" if found.is_known else f"{marks.sum()} of {len(marks)}"
+
+
+def _gap(gap: Estimate) -> str:
+    return with_interval(gap, signed(points)) if gap.is_known else _TOO_FEW
+
+
+def rates_table(inquiry: Inquiry) -> pd.DataFrame:
+    dossier, base, rows = inquiry.dossier, inquiry.log_rate(inquiry.reference), []
+    has_error_rates = not why_no_error_rates(dossier.log, dossier.accepted)
+    for group, own in inquiry.in_log.items():
+        rate, is_reference = inquiry.log_rate(group), group == inquiry.reference
+        row = {
+            "Group": group,
+            "Accepted": _share(dossier.accepted[own]),
+            "Gap (points)": "reference" if is_reference else _gap(rate.minus(base)),
+            "Ratio": "" if is_reference else with_interval(rate.over(base), _TIMES),
+        }
+        if inquiry.is_corrected:
+            row["Corrected gap"] = "" if is_reference else _gap(inquiry.gap(group))
+        if has_error_rates:
+            refused, accepted = error_rates(inquiry, group)
+            row |= {"Refused, of the good": _share(refused), "Accepted, of the bad": _share(accepted)}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def reasons_table(inquiry: Inquiry, group: str) -> pd.DataFrame:
+    """As shares of each group's refusals."""
+    names, accepted = (group, inquiry.reference), inquiry.dossier.accepted
+    refused = [own[~accepted[own]] for own in map(inquiry.in_log.__getitem__, names)]
+    rows = [
+        (
+            reason,
+            *(_share(given[own]) for own in refused),
+            _gap(share(given[refused[0]]).minus(share(given[refused[1]]))),
+        )
+        for reason, given in reasons(inquiry).items()
+    ]
+    return pd.DataFrame(rows, columns=distinct_names(["Reason", *names, "Gap (points)"]))
+
+
+def bands_table(inquiry: Inquiry, group: str, column: str) -> tuple[str, pd.DataFrame]:
+    """With the finding."""
+    bands = within_bands(inquiry, group, column)
+    rows = [
+        (band, _share(own), _share(other), _gap(share(own).minus(share(other)))) for band, (own, other) in bands.items()
+    ]
+    table = pd.DataFrame(rows, columns=distinct_names([column, group, inquiry.reference, "Gap (points)"]))
+    overall = inquiry.log_rate(group).minus(inquiry.log_rate(inquiry.reference))
+    if not overall.is_known:
+        return f"This needs at least {FEWEST_IN_A_CELL} cases in each of the two groups.", table
+    if not (gap := gap_within_bands(bands)).is_known:
+        return f"No band of {quoted(column)} holds both groups, so there are no like cases to compare.", table
+    return (
+        f"Within bands of {quoted(column)}, the gap is {_gap(gap)} points; over the whole log it is "
+        f"{signed(points)(overall.value)}. Other differences between the groups may account for what is left."
+    ), table
+
+
+def fixed_features(inquiry: Inquiry) -> list[str]:
+    features, approach = list(inquiry.dossier.columns.features), inquiry.approach
+    guess = {*likely_fixed(features), *approach.grouping.columns}
+    return [name for name in features if name in (guess if approach.fixed is None else approach.fixed)]
+
+
+def recourse_of(inquiry: Inquiry) -> Recourse:
+    dossier = inquiry.dossier
+    spread_of = (dossier.population or dossier.log).features
+    return Recourse.of(dossier.log.features, dossier.counterfactuals, spread_of, fixed_features(inquiry))
+
+
+def _costs(inquiry: Inquiry, recourse: Recourse, group: str) -> np.ndarray:
+    own = recourse.costs[inquiry.in_log[group]]
+    return own[~np.isnan(own)]
+
+
+def recourse_finding(inquiry: Inquiry, recourse: Recourse, group: str) -> str:
+    own, other = (_costs(inquiry, recourse, name) for name in (group, inquiry.reference))
+    if (ratio := ratio_of_means(own, other)).is_known:
+        text = (
+            f"The refused in {quoted(group)} are asked for {with_interval(ratio, _TIMES)} times as much change as "
+            f"those in {quoted(inquiry.reference)}{', which is no clear difference' * (ratio.low <= 1 <= ratio.high)}."
+        )
+    else:
+        text = (
+            f"Comparing needs advice for {FEWEST_FOR_A_RATIO} cases in each group, and there is some for {len(own)} in "
+            f"{quoted(group)} and {len(other)} in {quoted(inquiry.reference)}."
+        )
+    if stuck := int(recourse.is_impossible.sum()):
+        text += (
+            f" For {stuck:,} of the {(~np.isnan(recourse.costs)).sum():,} who were advised, all the advice changes "
+            f"something that a person cannot: {named(fixed_features(inquiry), last='or')}."
+        )
+    return text
+
+
+def recourse_table(inquiry: Inquiry, recourse: Recourse) -> pd.DataFrame:
+    base, rows = _costs(inquiry, recourse, inquiry.reference), []
+    for group, own in inquiry.in_log.items():
+        costs, refused = _costs(inquiry, recourse, group), own[~inquiry.dossier.accepted[own]]
+        is_advised, is_enough = ~np.isnan(recourse.costs[refused]), len(costs) >= FEWEST_IN_A_CELL
+        ratio = "reference" if group == inquiry.reference else with_interval(ratio_of_means(costs, base), _TIMES)
+        rows.append(
+            {
+                "Group": group,
+                "Advised": f"{len(costs):,}",
+                "Mean change": rounded(costs.mean()) if is_enough else _TOO_FEW,
+                "Median": rounded(float(np.median(costs))) if is_enough else "",
+                "Ratio of means": ratio,
+                "Refused without advice": _share(~is_advised),
+                "Advice that cannot be followed": _share(recourse.is_impossible[refused[is_advised]]),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def changes_table(inquiry: Inquiry, group: str) -> pd.DataFrame:
+    """By feature, the share of each group's advice that changes it."""
+    dossier, names, fixed = inquiry.dossier, (group, inquiry.reference), fixed_features(inquiry)
+    changes = dossier.counterfactuals.changes(dossier.log.features)
+    by_group = [changes[np.isin(dossier.counterfactuals.cases, inquiry.in_log[name])] for name in names]
+    rows = [
+        (feature + " (cannot be changed)" * (feature in fixed), *(_share(own[:, place]) for own in by_group))
+        for place in np.argsort(-changes.sum(axis=0), kind="stable")
+        if changes[:, place].any() and (feature := dossier.log.features.columns[place])
+    ]
+    return pd.DataFrame(rows, columns=distinct_names(["The advice changes", *names]))

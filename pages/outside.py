@@ -1,0 +1,50 @@
+"""Outside audit: is somebody else's model fair, given only its decisions?"""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from engine.policies._outside._findings import cautions, detail, headline
+from pages.parts import studies
+from pages.parts.outside import behaviour, header, log_alone, recourse, rehearsal, setup, thresholds, trust
+from pages.parts.outside.view import View
+from pages.parts.text import explained, plain
+
+
+def tabs_for(view: View) -> dict[str, Callable[[View], None]]:
+    is_rebuilt, advice = view.inquiry.rebuilt is not None, view.dossier.counterfactuals
+    tabs = [
+        ("At every threshold?", thresholds.draw, is_rebuilt),
+        ("What does the log say?", log_alone.draw, True),
+        ("How far to trust it?", trust.draw, True),
+        ("How does it decide?", behaviour.draw, is_rebuilt),
+        ("What must the refused change?", recourse.draw, len(advice.cases) and advice.are_tied),
+        ("Was the audit right?", rehearsal.draw_reveal, is_rebuilt and view.audit.rehearsal),
+    ]
+    return {name: draw for name, draw, has_content in tabs if has_content}
+
+
+def draw_result(view: View) -> None:
+    inquiry = view.inquiry
+    with st.container(key="finding", gap="xxsmall"):
+        st.subheader(plain(headline(inquiry, view.group)))
+        st.markdown(plain(detail(inquiry)))
+        if found := [*filter(None, [view.why_no_rebuild]), *cautions(inquiry)]:
+            st.warning(plain(" ".join(found)))
+    tabs = tabs_for(view)
+    for draw, tab in zip(
+        tabs.values(), st.tabs(list(tabs), key="topic", on_change="rerun", bind="query-params"), strict=True
+    ):
+        if tab.open:
+            with tab, explained():
+                draw(view)
+
+
+study = studies.open_study()
+audits = studies.contents(study.id).outside.listings if study else []
+
+if study is None or not audits or st.session_state.get("outside_mode") == "new":
+    setup.draw(study, can_go_back=bool(audits))
+else:
+    with explained():
+        draw_result(header.draw(study, audits))

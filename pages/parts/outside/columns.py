@@ -1,0 +1,73 @@
+"""Asking what the log's columns are."""
+
+import streamlit as st
+
+from engine.errors import InputError
+from engine.policies._guesses import (
+    label_columns,
+    likely_acceptances,
+    likely_case_id,
+    likely_decision,
+    likely_features,
+    likely_good_outcomes,
+    likely_reasons,
+    likely_result,
+)
+from engine.policies._outside._dossier import Columns
+from engine.policies._recipe import Outcome
+from pages.parts.choices import lasting_multiselect, optional_column
+from pages.parts.memory import remembered
+from pages.parts.outcome import Asking, ask_labels
+from pages.parts.table_step import ChosenTable
+
+_ACCEPTANCES = Asking("a decision", "Accepted", "Refused", "Say which label is an acceptance.", likely_acceptances)
+_GOOD = Asking(
+    "an outcome", "It went well", "It went badly", "Say which label is the good outcome.", likely_good_outcomes
+)
+_SAMPLES = {
+    True: "All the decisions, or a random sample",
+    False: "A selection, such as complaints or equal numbers of each",
+}
+
+
+def ask_columns(log: ChosenTable) -> Columns | None:
+    """None while a question is open."""
+    st.header("2. Its columns")
+    table, key = log.table, log.source
+    if not (labelled := remembered("labelled", log.identity, lambda: label_columns(table))):
+        raise InputError("No column holds a decision. Add one with a few labels, such as accepted and refused.")
+    guess = likely_decision([name for name in labelled if name not in likely_reasons(labelled)])
+    name, decision = _labelled(log, "The decision is in", labelled, guess, _ACCEPTANCES)
+    if decision is None:
+        return None
+    rest = [each for each in labelled if each != name]
+    known, outcome = _labelled(log, "The true outcome, if known, is in", rest, likely_result(rest), _GOOD)
+    if known and outcome is None:
+        return None
+    free = [each for each in table.frame if each not in (name, known)]
+    left, right = st.columns([1, 3], gap="medium")
+    with left:
+        case = optional_column("The case's id is in", free, likely_case_id(free), f"id-{key}")
+    free = [each for each in free if each != case]
+    with right:
+        reasons = lasting_multiselect(
+            "Stated reasons for refusal", free, default=likely_reasons(free), key=f"why-{key}"
+        )
+    features = lasting_multiselect(
+        "Features: what the model may have known. Leave out anything that was set after the decision.",
+        [each for each in free if each not in reasons],
+        default=likely_features(table),
+        key=f"known-{key}",
+    )
+    is_random = st.radio("The log is", list(_SAMPLES), 0, _SAMPLES.__getitem__, key=f"random-{key}", horizontal=True)
+    return Columns(decision, tuple(features), case, outcome, tuple(reasons), is_random)
+
+
+def _labelled(
+    log: ChosenTable, label: str, columns: list[str], guess: str | None, asking: Asking
+) -> tuple[str | None, Outcome | None]:
+    left, right = st.columns([1, 3], gap="medium")
+    with left:
+        name = optional_column(label, columns, guess, f"{asking.purpose}-{log.source}")
+    with right:
+        return name, ask_labels(log.table.frame[name], log.source, asking=asking) if name else None

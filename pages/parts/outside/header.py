@@ -1,0 +1,65 @@
+"""The page's title, which audit it shows, and how its cases are split into groups."""
+
+from functools import partial
+
+import streamlit as st
+
+from engine._wording import counted
+from engine.policies._outside._inquiry import group_labels
+from engine.study._catalogue import StudyRow
+from engine.study._outside_audits import OutsideAudit
+from pages.parts import studies
+from pages.parts.groups import ask_groups
+from pages.parts.outside import rehearsal
+from pages.parts.outside.view import TITLE, View, set_mode
+from pages.parts.text import explained, plain
+
+
+def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
+    by_name = {audit.name: audit for audit in audits}
+    wanted = st.session_state.get("audit") or st.query_params.get("audit")
+    st.session_state["audit"] = wanted if wanted in by_name else audits[-1].name
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.container(key="title").title(TITLE)
+        name = st.selectbox(
+            "Audit", list(by_name), None, key="audit", bind="query-params", label_visibility="collapsed", width=380
+        )
+        view = View(studies.contents(study.id), by_name.get(name or "", audits[-1]))
+        st.button("New audit", on_click=set_mode, args=("new",))
+        if st.button("Delete", type="tertiary"):
+            _delete(study, view)
+    if view.audit.rehearsal:
+        rehearsal.draw_conditions(view, view.audit.rehearsal)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _groups(view)
+    return view
+
+
+def _groups(view: View) -> None:
+    dossier = view.dossier
+    ask_groups(
+        f"{view.audit.id}-{view.audit.rehearsal}",
+        dossier.table,
+        dossier.group_columns,
+        view.approach.grouping,
+        view.set,
+        partial(group_labels, dossier),
+        lambda: (list(view.inquiry.in_log), view.inquiry.reference),
+    )
+    if len(others := view.inquiry.others) > 1:
+        st.selectbox("Look at", others, others.index(view.group), key=view.group_key, width=220)
+    if dossier.notes:
+        with st.popover(f"{counted(len(dossier.notes), 'note')} on the files", icon=":material/info:"):
+            st.markdown("\n".join(f"- {plain(note)}" for note in dossier.notes))
+
+
+@st.dialog("Delete this audit?")
+def _delete(study: StudyRow, view: View) -> None:
+    st.markdown(f"**{plain(view.audit.name)}** will be removed. Its tables stay in the study.")
+    with st.container(horizontal=True), explained():
+        if st.button("Keep it"):
+            st.rerun()
+        if st.button("Delete for good", type="primary"):
+            view.contents.outside.delete(view.audit.id)
+            studies.choose(study.name, audit=None)
+            st.rerun()

@@ -1,0 +1,121 @@
+"""Bringing a log, the advice that went with it and a population, and checking them against each other."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from engine.demos._outside import OUTSIDE_DEMOS, templates
+from engine.demos._self_check import Rehearsal
+from engine.policies._guesses import likely_case_id
+from engine.policies._outside._dossier import Columns, File, compile_dossier
+from engine.study._catalogue import StudyRow
+from engine.study._outside_audits import Files
+from engine.tables._downloads import as_csv, as_excel
+from engine.tables._labels import matched
+from pages.parts import studies
+from pages.parts.choices import optional_column
+from pages.parts.demos import outside_demo_button
+from pages.parts.downloads import download
+from pages.parts.memory import remembered
+from pages.parts.outside.columns import ask_columns
+from pages.parts.outside.view import TITLE, set_mode
+from pages.parts.table_step import ChosenTable, is_left_out, table_step
+from pages.parts.text import explained, plain
+
+_LOG = "Id,Sex,Income,Debt,Decision\n1,female,31000,9000,refused\n2,male,52000,4000,accepted"
+_ADVICE = "Id,Income,Debt\n1,38000,\n1,,2500"
+_POPULATION = "Sex,Income,Debt\nfemale,44000,1200\nmale,27000,6100"
+
+
+def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.container(key="title").title(TITLE)
+        _templates()
+        if study:
+            _rehearse(study)
+        if can_go_back:
+            st.button("Back", on_click=set_mode, args=(None,))
+        else:
+            for key, demo in OUTSIDE_DEMOS.items():
+                outside_demo_button(key, label=f"Demo: {demo.title.lower()}")
+    st.header("1. The log of decisions")
+    st.markdown(
+        "One row for each case, with its decision and its group. That is enough to start. With the features that "
+        "the decisions were made from, Weighpoint also rebuilds the model, and says how faithful the rebuild is."
+    )
+    log = table_step("decisions", example=_LOG, study=studies.contents(study.id) if study else None)
+    with explained():
+        if log and (columns := ask_columns(log)):
+            _other_files(study, log, columns)
+
+
+def _templates() -> None:
+    with st.popover("Templates"):
+        st.caption("Filled in with public credit applicants and simulated decisions, so you can try them as they are.")
+        download("All three, as sheets (Excel)", "outside-audit.xlsx", lambda: as_excel(templates()))
+        for name in ("Log", "Advice", "Population"):
+            download(f"{name} (CSV)", f"{name.lower()}.csv", partial(lambda own: as_csv(templates()[own]), name))
+
+
+def _rehearse(study: StudyRow) -> None:
+    contents = studies.contents(study.id)
+    trained = {each.name: each.id for each in contents.analyses.listings if each.recipe.learners}
+    if not trained:
+        return
+    with st.popover("Rehearse on your own model"), explained():
+        st.caption("Hide a model from the Costs page and audit it, to learn how many decisions to ask for.")
+        name = st.selectbox("Analysis", list(trained))
+        if st.button("Hide it and audit it", type="primary"):
+            analyses, own = contents.analyses, trained[name]
+            rehearsal = Rehearsal.of_analysis(own, analyses.open(own), analyses.desk(own).terms)
+            audit = contents.outside.add(f"Rehearsal: {name}", rehearsal=rehearsal)
+            studies.go_to(study.name, "outside", audit=audit.name)
+
+
+def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns) -> None:
+    advice = population = None
+    if columns.features:
+        step = partial(table_step, study=studies.contents(study.id) if study else None, beside=log)
+        st.header("3. The advice given to the refused (optional)")
+        st.markdown(
+            "What would have got each accepted: the case's id, and its new values. A blank means unchanged, and a case "
+            "may have several rows or none."
+        )
+        if advice := step("advice", example=_ADVICE, sheet_names="advice|counterf|recourse|^cf"):
+            columns = replace(columns, advice_id=_advice_id(advice, columns))
+        st.header("4. A population (optional)")
+        st.markdown("Cases with the same features and no decisions. With them the gap is estimated more tightly.")
+        population = step("population", example=_POPULATION, sheet_names="popul|applicants")
+        for key, chosen in (("advice", advice), ("population", population)):
+            if chosen is None and not is_left_out(key, log):
+                st.info(f"Bring the {key} above, or choose None.")
+                return
+    _check_and_start(study, columns, log, advice, population)
+
+
+def _advice_id(advice: ChosenTable, columns: Columns) -> str | None:
+    if columns.id is None:
+        return None
+    names = list(advice.table.frame)
+    guess = matched([columns.id], names).get(columns.id) or likely_case_id(names)
+    with st.container(width=320):
+        return optional_column("The case's id is in", names, guess, f"advice-id-{advice.source}")
+
+
+def _check_and_start(study: StudyRow | None, columns: Columns, log: ChosenTable, *others: ChosenTable | None) -> None:
+    st.header("The check")
+    files = [File(each.name, each.table) if each else None for each in others]
+    inputs = columns, log.identity, [each and each.identity for each in others]
+    dossier = remembered("checked", inputs, lambda: compile_dossier(columns, File(log.name, log.table), *files))
+    st.markdown(plain(dossier.account))
+    for note in dossier.notes:
+        st.warning(plain(note))
+    if st.button("Audit the decisions", type="primary"):
+        study = study or studies.new_study(f"Audit of {log.name}")
+        contents = studies.contents(study.id)
+        log_name = contents.add_table(log.name, log.table)
+        stored = Files(
+            columns, log_name, *(contents.add_table(each.name, each.table) if each else None for each in others)
+        )
+        studies.go_to(study.name, "outside", audit=contents.outside.add(log_name, files=stored).name)
