@@ -57,7 +57,9 @@ def _from_outcomes(tally: Tally, risks: np.ndarray | None) -> dict[str, Measured
         return dict.fromkeys((*RATES[1:], CALIBRATION, COST, BENEFIT), Measured(UNKNOWN, 0, "no outcomes"))
     counts, miss = tally.counts, extra_costs(tally.prices.average(tally.events))[1]
     stated = UNKNOWN if risks is None else Estimate(*[float(risks.mean())] * 3)
-    benefit = tally.saving_over(tally.of(PASS)).times(1 / miss) if miss > 0 and counts.flagged else UNKNOWN
+    benefit = tally.saving_over(tally.of(PASS)).times(1 / miss) if miss > 0 else UNKNOWN
+    if not counts.flagged:  # 0 for these cases, which says nothing of the next
+        benefit = Estimate(benefit.value, np.nan, np.nan)
     return {
         CAUGHT: Measured(counts.sensitivity, round(counts.events), "no events"),
         FALSE_ALARMS: Measured(counts.false_alarm_rate, round(counts.others), "all have the event"),
@@ -66,7 +68,7 @@ def _from_outcomes(tally: Tally, risks: np.ndarray | None) -> dict[str, Measured
         PREVALENCE: Measured(counts.prevalence, rows),
         CALIBRATION: Measured(counts.prevalence.minus(stated), rows, "the score is not a probability"),
         COST: Measured(tally.cost, rows),
-        BENEFIT: Measured(benefit, rows, "nobody is flagged" if miss > 0 else "misses cost nothing"),
+        BENEFIT: Measured(benefit, rows, "misses cost nothing"),
     }
 
 

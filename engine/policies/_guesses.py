@@ -74,7 +74,8 @@ def likely_scale(table: Table, name: str) -> Scale:
 
 def likely_id(table: Table) -> str | None:
     """Only one whose values repeat."""
-    candidates = [name for name in _named(_ID, list(table.frame)) if table.frame[name].nunique() > 2]
+    fewest = max(min(len(table.frame) / 4, 9), 2)  # a "Checking account" of four kinds is no id
+    candidates = [name for name in _named(_ID, list(table.frame)) if table.frame[name].nunique() > fewest]
     return next((name for name in candidates if table.frame[name].dropna().duplicated().any()), None)
 
 
@@ -140,11 +141,11 @@ def likely_probability(class_name: str, columns: list[str]) -> int | None:
     return columns.index(found[0]) if len(found) == 1 else None
 
 
-def likely_case_id(columns: list[str]) -> str | None:
-    return next(
-        iter(_named(rf"{_ID}|^(applica(nt|tion)|loan|ref(erence)?)(\W?(id|no|number))?\W?$|^\w+id$(?<!paid)", columns)),
-        None,
-    )
+def likely_case_id(table: Table, columns: list[str]) -> str | None:
+    """One whose values mostly differ."""
+    named_so = _named(rf"{_ID}|^(applica(nt|tion)|loan|ref|reference)(\W?(id|no|number))?\W?$|^\w+id$", columns)
+    head = table.frame.head(20_000)
+    return next((name for name in named_so if head[name].nunique() > max(len(head) / 4, 2)), None)
 
 
 def likely_acceptances(labels: list[str]) -> list[str]:

@@ -9,10 +9,15 @@ import pytest
 from engine.costs import Costs
 from engine.costs._limits import Capacity, Limits
 from engine.costs._prices import Reviewer
+from engine.demos._self_check import Conditions, Rehearsal
+from engine.fairness._groups import Grouping
 from engine.policies._applying import apply_policy
+from engine.policies._decided import Lens
+from engine.policies._outside._inquiry import Approach
 from engine.policies._recipe import Ids, Role
 from engine.policies._terms import Noun, Practice, Terms, Words
 from engine.study import load_study
+from engine.study._requests import Auditing, Explaining, Searching, Sizing
 from engine.study._schema import REVISION
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.db"))
@@ -89,3 +94,26 @@ def test_a_stored_analysis_opens_whole_and_its_policies_flag_the_same_people(pat
         flagged[policy.name] = apply_policy(analysis, policy, analysis.table.frame).counts
         assert (policy.who, policy.why) == ("Ward lead", "To keep the format")
     assert flagged == FLAGGED
+
+
+@pytest.mark.parametrize("path", FORMATS, ids=lambda path: path.stem)
+def test_stored_logs_jobs_and_outside_audits_open_whole(path, tmp_path):
+    shutil.copy(path, tmp_path / "studies.db")
+    contents = load_study("Synthetic applicants")._contents
+    (log,), (analysis,), jobs = contents.logs.listings, contents.analyses.listings, contents.jobs
+    assert (log.recipe.flags.events, contents.analyses.look_count) == (("refused",), 1)
+    assert contents.logs.lenses[log.id] == Lens(Grouping(("Sex", "Age"), {"Age": (40,)}, ("x",)), "m", 0.3, 2)
+    audit, case, search = (jobs.result(jobs.of(kind, analysis.id)[0]) for kind in (Auditing, Explaining, Searching))
+    assert (audit.groups, len(audit.values("f")), case.values.shape) == (["f", "m"], 10, (2, 11, 3))
+    assert (len(search.candidates), search.baselines[0].scorer.columns) == (4, ["Income", "Debt", "Age"])
+
+    brought, rehearsed = contents.outside.listings
+    dossier = brought.files.dossier(contents.table)
+    assert (dossier.accepted.sum(), len(dossier.counterfactuals.rows), dossier.population.is_known.sum()) == (
+        175,
+        125,
+        300,
+    )
+    assert brought.approach == Approach(Grouping(("Sex",)), "f", "metric", False, ("Age",))
+    assert rehearsed.rehearsal == Rehearsal(Conditions("minimal", 50, 0.1, 0.2, 3), "tree")
+    assert [each.size for each in jobs.result(jobs.of(Sizing, rehearsed.id)[0])] == [25, 50, 100, 200, 400]

@@ -47,7 +47,7 @@ def ask_columns(log: ChosenTable) -> Columns | None:
     free = [each for each in table.frame if each not in (name, known)]
     left, right = st.columns([1, 3], gap="medium")
     with left:
-        case = optional_column("The case's id is in", free, likely_case_id(free), f"id-{key}")
+        case = optional_column("The case's id is in", free, likely_case_id(table, free), f"id-{key}")
     free = [each for each in free if each != case]
     with right:
         reasons = lasting_multiselect(

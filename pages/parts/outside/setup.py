@@ -98,7 +98,7 @@ def _advice_id(advice: ChosenTable, columns: Columns) -> str | None:
     if columns.id is None:
         return None
     names = list(advice.table.frame)
-    guess = matched([columns.id], names).get(columns.id) or likely_case_id(names)
+    guess = matched([columns.id], names).get(columns.id) or likely_case_id(advice.table, names)
     with st.container(width=320):
         return optional_column("The case's id is in", names, guess, f"advice-id-{advice.source}")
 

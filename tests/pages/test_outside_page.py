@@ -1,0 +1,74 @@
+"""The Outside audit page without a browser."""
+
+import streamlit as st
+
+from engine.demos import _self_check
+from engine.policies._recipe import Learner
+from tests.cases import analysed, stored
+
+TABS = (
+    "At every threshold?",
+    "What does the log say?",
+    "How far to trust it?",
+    "How does it decide?",
+    "What must the refused change?",
+    "Was the audit right?",
+)
+
+
+def on(user, tab):
+    user.app.session_state["topic"] = tab
+    return user
+
+
+def draws_every_tab(user):
+    for tab in user.app.tabs:
+        assert not on(user, tab.label).run().app.error
+        assert "nan" not in (user.reads("markdown") + user.reads("subheader")).split()
+    return [tab.label for tab in user.app.tabs]
+
+
+def test_the_demo_checks_itself_and_keeps_its_settings(visit, monkeypatch):
+    monkeypatch.setattr(_self_check, "_REPEATS", 1)
+    visit().press("Start the hidden lender demo")
+    user = visit("outside", "Demo: hidden lender")
+    assert user.reads("subheader").startswith("An estimated")
+    assert draws_every_tab(user) == list(TABS)
+    on(user, TABS[-1]).press("Audit logs of every size")
+    assert on(user, TABS[-1]).run().app.dataframe[1].value["Decisions in the log"].tolist()[-1] == "400"
+    user.set("select_slider", "Decisions", 25).set("slider", "Noise", 0.3).set(
+        "multiselect", "Groups by", ["Sex", "Age"]
+    )
+    user = visit("outside", "Demo: hidden lender")
+    assert "nothing is concluded" in user.reads("info")
+    assert draws_every_tab(user) == list(TABS)
+
+
+def test_a_log_of_groups_and_decisions_is_enough(visit):
+    log = (
+        "Sex;Decision\n"
+        + "![f](http://x);Denied\n" * 30
+        + "![f](http://x);approved\nm;denied\n" * 10
+        + "m;Approved\n" * 40
+    )
+    visit("outside").paste(log).set("multiselect", "Features", []).press("Audit the decisions")
+    user = visit("outside", "Audit of Typed table")
+    assert user.reads("subheader").startswith("In the log, 25% in “![f](http://x)” are accepted, against 80% in “m”")
+    assert draws_every_tab(user) == list(TABS[1:3])
+
+
+def test_too_few_refusals_for_a_rebuild_still_show_the_log(visit):
+    log = "Sex,Pay,Decision\nf,1,refused\n" + "".join(f"{'fm'[n % 2]},{n},accepted\n" for n in range(30))
+    visit("outside").paste(log).press("Audit the decisions")
+    user = visit("outside", "Audit of Typed table")
+    assert "at least 3 accepted and 3 refused" in user.reads("warning")
+    assert draws_every_tab(user) == list(TABS[1:3])
+
+
+def test_a_model_of_the_study_can_be_hidden_and_its_deletion_is_explained(visit, ward):
+    analyses, analysis_id = stored(analysed(ward, learners=(Learner("logistic"),)))
+    visit("outside", "s").press("Hide it and audit it")
+    assert draws_every_tab(visit("outside", "s")) == list(TABS)
+    analyses.delete(analysis_id)
+    st.cache_resource.clear()
+    assert "has been deleted" in visit("outside", "s").reads("error")

@@ -1,0 +1,232 @@
+"""An outside audit, from files as an auditor would bring them."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.demos._advisers import STYLES
+from engine.demos._hidden import KINDS, lender
+from engine.demos._outside import templates
+from engine.demos._self_check import Conditions, simulate, truth
+from engine.errors import InputError
+from engine.fairness._groups import Grouping
+from engine.fairness._rebuild._members import METRIC, RECAST
+from engine.policies._outside._behaviour import drivers, map_of, try_case
+from engine.policies._outside._dossier import Columns, File, compile_dossier
+from engine.policies._outside._findings import NO_CONCLUSION, across_thresholds, cautions, detail, headline
+from engine.policies._outside._group_tables import bands_table, rates_table, reasons_table
+from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for
+from engine.policies._recipe import Outcome
+from engine.tables import read_table
+from engine.tables._downloads import as_csv, as_excel
+from engine.tables._files import load_grid
+from engine.tables._reading import Corrections, interpret
+
+DECISION = Outcome("Decision", ("accepted",), ("refused",))
+COLUMNS = Columns(DECISION, ("Sex", "Income", "Debt", "Home"), "Id", advice_id="Id")
+BY_SEX = Approach(Grouping(("Sex",)))
+
+
+def file(name, content):
+    raw = content.encode() if isinstance(content, str) else as_csv(content)
+    reading = interpret(load_grid(raw), Corrections())
+    return File(name, replace(reading.table, frame=reading.table.frame.set_axis(reading.row_numbers)))
+
+
+def people(count, seed=0, handicap=15):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "Id": np.arange(1, count + 1),
+            "Sex": rng.choice(["f", "m", "m"], count),
+            "Income": rng.integers(20, 80, count),
+            "Debt": rng.integers(0, 40, count),
+            "Home": rng.choice(["own", "rent"], count),
+        }
+    )
+    short = 25 - frame["Income"] + frame["Debt"] + handicap * (frame["Sex"] == "f")
+    advice = pd.DataFrame({"Id": frame["Id"], "Income": frame["Income"] + short})[short > 0]
+    return frame.assign(Decision=np.where(short > 0, "refused", "accepted")), advice
+
+
+def inquire(log, advice=None, population=None, columns=COLUMNS, approach=BY_SEX):
+    others = (None if each is None else file(name, each) for name, each in (("advice", advice), ("all", population)))
+    dossier = compile_dossier(columns, file("log", log), *others)
+    return Inquiry.of(
+        dossier, approach, Rebuilt.of(dossier, features_for(dossier, approach)) if columns.features else None
+    )
+
+
+def test_the_corrected_gap_holds_the_truth_and_is_tighter_than_the_logs():
+    everyone = people(4000, 1)[0]
+    found = inquire(*people(100), everyone.drop(columns="Decision"))
+    gap, alone = found.gap("f"), replace(found, rebuilt=None).gap("f")
+    assert gap.low < -(everyone["Decision"] == "accepted").groupby(everyone["Sex"]).mean().diff()["m"] < gap.high < 0
+    assert gap.high - gap.low < 0.7 * (alone.high - alone.low)
+    assert "points fewer" in headline(found, "f")
+    assert "accepts “f” less often" in across_thresholds(found, "f")
+    assert cautions(found) == []
+    accepted, gaps = found.gaps_by_threshold("f")
+    assert np.trapezoid(np.abs(gaps[::-1]), accepted[::-1]) == pytest.approx(found.parity("f").by_rank, abs=0.005)
+
+
+def test_decisions_by_lot_lead_to_no_conclusion():
+    log = people(100)[0].assign(Decision=np.random.default_rng(3).choice(["accepted", "refused"], 100))
+    found = inquire(log, population=people(500, 1)[0])
+    assert NO_CONCLUSION in detail(found)
+    assert headline(found, "f").startswith("In the log,")
+
+
+def test_a_selected_log_gets_no_corrected_gap_and_a_shifted_population_a_warning():
+    population = people(2000, 1)[0].query("Income > 50")
+    selected = inquire(*people(100), population, replace(COLUMNS, is_random=False))
+    assert not selected.is_corrected
+    assert "not a random sample" in cautions(selected)[0]
+    assert "differs from the population in “Income”" in cautions(inquire(*people(100), population))[0]
+
+
+def test_error_rates_are_withheld_when_only_the_accepted_have_outcomes():
+    log, columns = people(100)[0], replace(COLUMNS, outcome=Outcome("Outcome", ("good",), ("bad",)))
+    log["Outcome"] = np.where(log["Debt"] < 25, "good", "bad")
+    whole = inquire(log, columns=columns)
+    assert (whole.why_no_odds, "Refused, of the good" in rates_table(whole)) == ("", True)
+    partial = inquire(log.assign(Outcome=log["Outcome"].where(log["Decision"] == "accepted")), columns=columns)
+    assert "only, or mostly, for those who were accepted" in partial.why_no_odds
+    assert "Refused, of the good" not in rates_table(partial)
+
+
+def test_the_log_alone_gives_rates_reasons_and_the_gap_within_bands():
+    cells = {
+        "f,low,refused,Debt; income": 16,
+        "f,low,accepted,": 4,
+        "f,high,refused,": 2,
+        "f,high,accepted,": 8,
+        "m,low,refused,debt": 8,
+        "m,low,accepted,": 2,
+        "m,high,refused,Income": 6,
+        "m,high,accepted,": 24,
+    }
+    log = "Sex,Score,Decision,Reason\n" + "".join(f"{line}\n" * count for line, count in cells.items())
+    found = inquire(log, columns=Columns(DECISION, reasons=("Reason",)))
+    assert headline(found, "f").startswith("In the log, 40% in “f” are accepted, against 65% in “m”: 25 points fewer")
+    assert rates_table(found)["Ratio"][0].startswith("0.62 (")
+    assert "the gap is 0 (" in bands_table(found, "f", "Score")[0]
+    shares = reasons_table(found, "f").set_index("Reason").rename(index=str.lower)
+    assert [cell.split()[0] for cell in (*shares.loc["debt"][:2], shares.loc["(none stated)", "f"])] == [
+        "89%",
+        "57%",
+        "11%",
+    ]
+
+
+def test_a_group_under_five_is_withheld():
+    log = people(100)[0].assign(Sex=["x"] * 4 + ["m"] * 96)
+    assert "fewer than 5 cases in “x”" in headline(inquire(log), "x")
+
+
+REFUSED = "Id,Sex,Income,Debt,Home,Decision\n" + "".join(
+    f"{number:03},{'fm'[number % 2]},{30 + number},10,{'rent,refused' if number < 5 else 'own,accepted'}\n"
+    for number in range(1, 9)
+)
+
+
+@pytest.mark.parametrize(
+    "advice",
+    [
+        "Id,Income,Debt,Home\n001,45,,\n002,,2,\n003,,,own\n004,50,,own",
+        "id;HOME;debt;income\n1;;;45\n2;;2;\n3;Own;;\n4;own ;;50\n",
+        "Advice given in May\n\nId,Income,Debt,Home\n1,45\n2,-,2\n3,,,own\n4,50,,own\n",
+        "Id,Sex,Income,Debt,Home,Decision\n1,m,45,10,rent,accepted\n2,f,32,2,rent,accepted\n3,m,33,10,own,accepted\n"
+        "4,f,50,10,own,accepted",
+        "Id,Feature,New value\n1,Income,45\n2,debt,2\n3,Home,own\n4,Income,50\n4,Home,own",
+    ],
+    ids=["changed cells", "retyped", "short rows", "whole rows", "a list"],
+)
+def test_advice_in_any_layout_is_the_same_advice(advice):
+    advice_id = file("advice", advice).table.frame.columns[0]
+    given = compile_dossier(
+        replace(COLUMNS, advice_id=advice_id), file("log", REFUSED), file("advice", advice)
+    ).counterfactuals
+    rows = [["m", 45, 10, "rent"], ["f", 32, 2, "rent"], ["m", 33, 10, "own"], ["f", 50, 10, "own"]]
+    assert (given.cases.tolist(), given.rows.to_numpy().tolist()) == ([0, 1, 2, 3], rows)
+
+
+def test_what_is_left_out_is_named_by_file_and_row():
+    advice = "Id,Income,Home,Colour\n1,45,,red\n77,50,,red\n6,50,,red\n2,32,,red\n3,,boat,red"
+    notes = " ".join(
+        compile_dossier(COLUMNS, file("log", REFUSED + "001,m,1,1,own,\n"), file("tips.csv", advice)).notes
+    )
+    for part in (
+        "“log”: left out 1 row without “Decision” (row 10)",
+        "fewer than 50 decisions",
+        "“tips.csv”: left out 1 row whose id is blank or not in the log (row 3)",
+        "whose case was accepted (row 4)",
+        "with no change to any feature (row 5)",
+        "“Home” holds “boat” in row 6",
+        "“Colour” is not among the log's features",
+        "fewer than 3 cases is not used",
+    ):
+        assert part in notes
+
+
+def test_advice_without_ids_is_used_with_a_warning():
+    log, advice = people(100)
+    whole = log.loc[advice.index].assign(Income=advice["Income"]).drop(columns="Id")
+    found = inquire(log, whole, columns=replace(COLUMNS, advice_id=None))
+    assert "fidelity may be too high" in found.dossier.notes[0]
+    assert len(found.rebuilt.rebuild.weights) == 5
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (lambda log, advice: (log.assign(Decision="refused"),), "“log”: in “Decision”, all 100 rows are refused"),
+        (lambda log, advice: (log, advice, log.drop(columns="Debt")), "“all” lacks “Debt”"),
+        (lambda log, advice: (log, advice, log.assign(Debt="some")), "“all”: “Debt” must hold numbers .* row 2"),
+        (lambda log, advice: (log, advice.assign(Id=advice["Id"] + 500)), "“advice”: none of its ids"),
+        (lambda log, advice: (log.assign(Sex="m"),), "fewer than two groups"),
+    ],
+)
+def test_files_that_do_not_fit_are_named(files, message):
+    with pytest.raises(InputError, match=message):
+        inquire(*files(*people(100)))
+
+
+def test_the_map_the_drivers_and_a_tried_case_agree_with_the_rule():
+    found = inquire(*people(300, handicap=0))
+    rebuild = found.rebuilt.rebuild
+    for method in (METRIC, RECAST):
+        accepts = rebuild.models[method](rebuild.evidence.cases) >= 0.5
+        np.testing.assert_array_equal(map_of(found.rebuilt, method).cases[:, 0] >= 0, accepts)
+    assert [(each.feature, each.favours) for each in drivers(found)[:2]] == [
+        ("Income", "higher values"),
+        ("Debt", "lower values"),
+    ]
+    assert "refuses this case" in try_case(found, {"Sex": "f", "Income": 25, "Debt": 30, "Home": None})
+    assert "such a value of “Income”" in try_case(found, {"Sex": "f", "Income": 900, "Debt": None, "Home": "own"})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("style", STYLES)
+def test_simulated_advice_works_and_the_audit_is_near_the_truth(kind, style):
+    hidden = lender(kind)
+    simulation = simulate(hidden, Conditions(style, size=200))
+    dossier = simulation.dossier()
+    assert len(advice := dossier.counterfactuals.rows) >= 10
+    assert (hidden.score(hidden.encoder.encode(advice)) >= 0.5).all()
+    found = Inquiry.of(dossier, BY_SEX, Rebuilt.of(dossier, hidden.features))
+    assert found.is_informative
+    assert truth(simulation, found, "female").fidelity == pytest.approx(
+        found.rebuilt.rebuild.fidelity(found.method).value, abs=0.1
+    )
+
+
+def test_the_templates_read_back_whole():
+    workbook = as_excel(templates())
+    for name, frame in templates().items():
+        for back in (read_table(io.BytesIO(as_csv(frame))), read_table(io.BytesIO(workbook), sheet=name)):
+            assert back.notna().sum().sum() == frame.notna().sum().sum()
+            assert len(back) == len(frame)
