@@ -95,7 +95,7 @@ def _run(name: str, kind: Kind, conditions: Conditions) -> list[dict[str, object
         "majority": max((true_scores >= 0.5).mean(), (true_scores < 0.5).mean()),
         "estimate_error": abs(estimate.value - real.fidelity),
         "estimate_covers": float(estimate.low <= real.fidelity <= estimate.high),
-        "corrected": float(inquiry.is_corrected),
+        "corrected": float(inquiry.corrects(group)),
         "gap_error": abs(gap.value - real.gap),
         "gap_covers": float(gap.low <= real.gap <= gap.high) if gap.is_known else np.nan,
         "log_error": abs(alone.value - real.gap),

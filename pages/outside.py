@@ -28,8 +28,8 @@ def draw_result(view: View) -> None:
     inquiry = view.inquiry
     with st.container(key="finding", gap="xxsmall"):
         st.subheader(plain(headline(inquiry, view.group)))
-        st.markdown(plain(detail(inquiry)))
-        if found := [*filter(None, [view.why_no_rebuild]), *cautions(inquiry)]:
+        st.markdown(plain(detail(inquiry, view.group)))
+        if found := [*filter(None, [view.why_no_rebuild]), *cautions(inquiry, view.group)]:
             st.warning(plain(" ".join(found)))
     tabs = tabs_for(view)
     for draw, tab in zip(

@@ -15,8 +15,8 @@ def _holds(estimate: Estimate, true: float) -> str:
 def reveal_table(inquiry: Inquiry, group: str, real: Truth) -> pd.DataFrame:
     assert inquiry.rebuilt
     fidelity = inquiry.rebuilt.rebuild.fidelity(inquiry.method)
-    gaps = {"Gap by the log alone": inquiry.log_rate(group).minus(inquiry.log_rate(inquiry.reference))}
-    if inquiry.is_corrected:
+    gaps = {"Gap by the log alone": inquiry.log_gap(group)}
+    if inquiry.corrects(group):
         gaps = {"Corrected gap": inquiry.gap(group)} | gaps
     rows = [("Fidelity", with_interval(fidelity), percent(real.fidelity), _holds(fidelity, real.fidelity))]
     rows += [
@@ -29,6 +29,13 @@ def reveal_table(inquiry: Inquiry, group: str, real: Truth) -> pd.DataFrame:
             ("Gap over all thresholds, raw", f"{parity.raw:.3f}", f"{real.parity.raw:.3f}", ""),
         ]
     return pd.DataFrame(rows, columns=["Figure", "The audit said", "The truth", "Within the interval"])
+
+
+def sizes_finding(tried: list[SizeTried]) -> str:
+    enough = next((each for each in tried if each.margin <= 0.1), None)
+    if enough is None:
+        return f"Even {tried[-1].size} decisions leave the gap unsure by {points(tried[-1].margin)} points either way."
+    return f"To know the gap within 10 points either way, ask for about {enough.size} decisions."
 
 
 def sizes_table(tried: list[SizeTried]) -> pd.DataFrame:

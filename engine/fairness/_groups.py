@@ -89,3 +89,10 @@ def _with_blanks(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     if not is_blank.any():
         return codes, pd.Index(values.tolist(), tupleize_cols=False)
     return np.where(is_blank, len(values), codes), pd.Index([*values, BLANK], dtype=object, tupleize_cols=False)
+
+
+def alike_names(groups: list[str]) -> list[str]:
+    """A caution, if a group's name is another's initial."""
+    words = {name[0].casefold(): name for name in groups if len(name) > 1 and name.isalpha()}
+    pairs = [(name, words[name.casefold()]) for name in groups if name.casefold() in words]
+    return [f"{named(pairs[0])} count as different groups. If they are one, spell them alike."] if pairs else []

@@ -49,8 +49,10 @@ class Quantity:
 
 
 def _values(column: pd.Series, is_date: bool) -> np.ndarray:
-    if not is_date or column.isna().all():
-        return as_numbers(column.astype(object) if is_date else column, purpose="a feature of this model")
+    if not is_date:
+        return as_numbers(column, purpose="a feature of this model")
+    if column.isna().all():
+        return np.full(len(column), np.nan)
     if column.dtype.kind != "M":
         raise InputError(f"{quoted(column.name)} must hold dates, as it did in training. Correct the column's type.")
     return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)

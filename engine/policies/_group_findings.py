@@ -9,6 +9,7 @@ import pandas as pd
 from engine._rounding import NOT_KNOWN, percent, points, rounded, signed, with_interval
 from engine._wording import counted, named, quoted
 from engine.fairness._disparity import FEW
+from engine.fairness._groups import alike_names
 from engine.fairness._outcomes import (
     BENEFIT,
     CALIBRATION,
@@ -111,6 +112,7 @@ def cautions(breakdown: Breakdown) -> list[str]:
             f"The outcome is not known for {counted(unknown, 'case')}, which count only towards the flag rates. If "
             "the decision affects whether the outcome is seen, the other rates are biased."
         )
+    found += alike_names([group.name for group in breakdown.groups])
     if decided.has_related_cases:
         found.append("Rows with one id are counted as independent, so a gap may look clear when it is chance.")
     if len(breakdown.groups) > _MANY_GROUPS:

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from engine.policies._recipe import Role, Scale
@@ -17,7 +18,7 @@ _EVENT = (
     r"1|true|y|yes|ja|oui|s[ií]|\+|pos(itive)?|event|dead|died|death|deceased|fraud|bad|default(ed)?|case|malignant"
 )
 _NO_EVENT = r"0|-1|false|n|no|none|nein|-|neg(ative)?|(no|not|non)\W.*|alive|survived|good|healthy|control|benign"
-_NO_OUTCOME = r"unknown|pending|missing|not known|n/?k|tbd|tbc|lost.*|censored|unclear"
+_NO_OUTCOME = r"unknown|pending|missing|not known|n/?k|tbd|tbc|lost.*|censored|unclear|withdr.*|cancell?ed|incomplete"
 
 
 def _named(pattern: str, names: list[str]) -> list[str]:
@@ -125,7 +126,9 @@ def likely_group(table: Table, columns: list[str]) -> str:
 
 
 def likely_decision(columns: list[str]) -> str | None:
-    return next(iter(_named(r"decision|flag|approv|accept|refus|reject|denied|hired|selected|predict", columns)), None)
+    return next(
+        iter(_named(r"decision|flag|approv|accept|refus|reject|denied|declin|hired|selected|predict", columns)), None
+    )
 
 
 def likely_fixed(columns: list[str]) -> list[str]:
@@ -148,13 +151,15 @@ def likely_case_id(table: Table, columns: list[str]) -> str | None:
     return next((name for name in named_so if head[name].nunique() > max(len(head) / 4, 2)), None)
 
 
-def likely_acceptances(labels: list[str]) -> list[str]:
-    """Nothing for yes or 1, which could answer "refused?" as well as "accepted?"."""
-    return _named(r"^(accept|approv|grant|hire|admit|offer|select|originat|pass)", labels)
+def likely_acceptances(labels: list[str], column: str = "") -> list[str]:
+    """Yes or 1 only where the column's name says what is affirmed."""
+    accepting = r"^(accept|approv|grant|hire|admit|offer|select|originat|pass)"
+    return _named(accepting, labels) or (likely_events(labels) if _named(accepting, [column]) else [])
 
 
-def likely_good_outcomes(labels: list[str]) -> list[str]:
-    return _named(r"^(good|repaid|paid|fully paid|success)", labels)
+def likely_good_outcomes(labels: list[str], column: str = "") -> list[str]:
+    good = r"^(good|repaid|paid|fully paid|success)"
+    return _named(good, labels) or (likely_events(labels) if _named(good, [column]) else [])
 
 
 def likely_reasons(columns: list[str]) -> list[str]:
@@ -168,3 +173,10 @@ def likely_score(columns: list[str]) -> str | None:
 def likely_result(columns: list[str]) -> str | None:
     """What became of a case after the decision."""
     return next(iter(_named(r"^(true |actual )?outcome$|^repaid$|^default(ed)?$", columns)), None)
+
+
+def likely_set_afterwards(frame: pd.DataFrame, accepted: np.ndarray) -> list[str]:
+    """Columns that are filled in mostly for one decision, as an interest rate is."""
+    if accepted.all() or not accepted.any():
+        return []
+    return list(frame.columns[(frame[accepted].isna().mean() - frame[~accepted].isna().mean()).abs() > 0.8])

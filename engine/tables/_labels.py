@@ -43,8 +43,14 @@ def matched(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
 
 def as_labels(column: pd.Series) -> pd.Categorical:
     """Each cell as text, in the order of the values. A blank stays missing, and 1.0 is "1"."""
-    codes, values = pd.factorize(column, sort=True)
+    try:
+        codes, values = pd.factorize(column, sort=True)
+    except TypeError as error:
+        raise InputError(f"{quoted(column.name)} holds lists or the like. Give one value in each cell.") from error
     names = pd.Index([str(shown(value) if isinstance(value, pd.Timestamp) else _exact(value)) for value in values])
+    if not names.is_unique:  # such as 1 and "1"
+        merged, names = names.factorize()
+        codes = np.append(merged, -1)[codes]
     return pd.Categorical.from_codes(codes, names, validate=False)
 
 

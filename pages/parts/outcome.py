@@ -19,7 +19,7 @@ class Asking:
     yes: str
     no: str
     question: str
-    guess: Callable[[list[str]], list[str]] = likely_events
+    guess: Callable[[list[str], str], list[str]] = lambda labels, _column: likely_events(labels)
 
 
 EVENTS = Asking("an outcome", "The event is", "No event", "Say which label is the event that a flag should catch.")
@@ -35,7 +35,7 @@ def ask_labels(
         purpose, (source, column.name, len(column), column.dtype), lambda: label_counts(column, purpose=purpose)
     )
     labels, key = list(counts), f"{source}-{column.name}-{hash(tuple(counts))}"
-    events, others = asking.guess(labels), likely_outcomes(labels)
+    events, others = asking.guess(labels, str(column.name)), likely_outcomes(labels)
     if known:
         known_events, known_others = (list(matched(each, labels).values()) for each in (known.events, known.others))
         # Labels in another code, such as 0 and 1 where 1 and 2 were, mean nothing until they are confirmed.

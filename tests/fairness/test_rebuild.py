@@ -1,3 +1,6 @@
+from datetime import date, timedelta
+from decimal import Decimal
+
 import numpy as np
 import ot
 import pandas as pd
@@ -198,3 +201,33 @@ def test_the_cost_of_recourse_is_the_cheapest_advice_in_standard_deviations():
     assert found.is_impossible.tolist() == [False, True, False, False]
     assert not ratio_of_means(np.ones(9), np.ones(50)).is_known
     assert ratio_of_means(np.full(10, 3.0), np.full(50, 2.0)).low == pytest.approx(1.5)
+
+
+def test_advice_that_copies_an_accepted_case_does_not_give_its_decision_away():
+    cases, rng = applicants(200)[0], np.random.default_rng(5)
+    decisions = rng.random(200) < 0.5
+    copies = cases[decisions].sample((~decisions).sum(), replace=True, random_state=0).set_axis(cases.index[~decisions])
+    assert reconstruct(cases, decisions, copies).fidelity < 0.62
+
+
+def test_a_rare_decision_survives_the_sample_of_a_large_log():
+    cases = pd.DataFrame({"x": np.arange(30_000.0)})
+    assert reconstruct(cases, cases["x"] < 12, method="metric")._rebuild.evidence.accepted.sum() == 12
+
+
+@pytest.mark.parametrize(
+    "form", [lambda day: date(2020, 1, 1) + timedelta(day), timedelta, Decimal, lambda day: day or pd.NA]
+)
+def test_numbers_and_dates_held_as_objects_keep_their_order(form):
+    cases = pd.DataFrame({"x": pd.Series(map(form, range(100)), dtype=object)})
+    found = reconstruct(cases, np.arange(100) >= 40)
+    assert found.fidelity > 0.95
+    assert found.score(pd.DataFrame({"x": [None]})).shape == (1,)
+
+
+def test_scoring_takes_1_for_true_and_warns_of_a_new_level():
+    cases = pd.DataFrame({"owns": [True, False] * 20})
+    found = reconstruct(cases, cases["owns"])
+    assert found.predict(pd.DataFrame({"owns": [1, 0]})).tolist() == [1, 0]
+    with pytest.warns(InputWarning, match="“owns” holds “maybe”"):
+        found.score(pd.DataFrame({"owns": ["maybe"]}))

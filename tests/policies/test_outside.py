@@ -68,7 +68,7 @@ def test_the_corrected_gap_holds_the_truth_and_is_tighter_than_the_logs():
     assert gap.high - gap.low < 0.7 * (alone.high - alone.low)
     assert "points fewer" in headline(found, "f")
     assert "accepts “f” less often" in across_thresholds(found, "f")
-    assert cautions(found) == []
+    assert cautions(found, "f") == []
     accepted, gaps = found.gaps_by_threshold("f")
     assert np.trapezoid(np.abs(gaps[::-1]), accepted[::-1]) == pytest.approx(found.parity("f").by_rank, abs=0.005)
 
@@ -76,16 +76,16 @@ def test_the_corrected_gap_holds_the_truth_and_is_tighter_than_the_logs():
 def test_decisions_by_lot_lead_to_no_conclusion():
     log = people(100)[0].assign(Decision=np.random.default_rng(3).choice(["accepted", "refused"], 100))
     found = inquire(log, population=people(500, 1)[0])
-    assert NO_CONCLUSION in detail(found)
+    assert NO_CONCLUSION in detail(found, "f")
     assert headline(found, "f").startswith("In the log,")
 
 
 def test_a_selected_log_gets_no_corrected_gap_and_a_shifted_population_a_warning():
     population = people(2000, 1)[0].query("Income > 50")
     selected = inquire(*people(100), population, replace(COLUMNS, is_random=False))
-    assert not selected.is_corrected
-    assert "not a random sample" in cautions(selected)[0]
-    assert "differs from the population in “Income”" in cautions(inquire(*people(100), population))[0]
+    assert not selected.corrects("f")
+    assert "not a random sample" in cautions(selected, "f")[0]
+    assert "differs from the population in “Income”" in cautions(inquire(*people(100), population), "f")[0]
 
 
 def test_error_rates_are_withheld_when_only_the_accepted_have_outcomes():
@@ -142,8 +142,9 @@ REFUSED = "Id,Sex,Income,Debt,Home,Decision\n" + "".join(
         "Id,Sex,Income,Debt,Home,Decision\n1,m,45,10,rent,accepted\n2,f,32,2,rent,accepted\n3,m,33,10,own,accepted\n"
         "4,f,50,10,own,accepted",
         "Id,Feature,New value\n1,Income,45\n2,debt,2\n3,Home,own\n4,Income,50\n4,Home,own",
+        "Id,Feature,Old,New\n1,Income,31,45\n2,debt,10,2\n3,Home,rent,own\n4,Income,34,50\n4,Home,rent,own",
     ],
-    ids=["changed cells", "retyped", "short rows", "whole rows", "a list"],
+    ids=["changed cells", "retyped", "short rows", "whole rows", "a list", "a list with old values"],
 )
 def test_advice_in_any_layout_is_the_same_advice(advice):
     advice_id = file("advice", advice).table.frame.columns[0]
@@ -160,7 +161,7 @@ def test_what_is_left_out_is_named_by_file_and_row():
         compile_dossier(COLUMNS, file("log", REFUSED + "001,m,1,1,own,\n"), file("tips.csv", advice)).notes
     )
     for part in (
-        "“log”: left out 1 row without “Decision” (row 10)",
+        "“log”: left out 1 row neither accepted nor refused in “Decision” (row 10)",
         "fewer than 50 decisions",
         "“tips.csv”: left out 1 row whose id is blank or not in the log (row 3)",
         "whose case was accepted (row 4)",
@@ -187,6 +188,10 @@ def test_advice_without_ids_is_used_with_a_warning():
         (lambda log, advice: (log, advice, log.drop(columns="Debt")), "“all” lacks “Debt”"),
         (lambda log, advice: (log, advice, log.assign(Debt="some")), "“all”: “Debt” must hold numbers .* row 2"),
         (lambda log, advice: (log, advice.assign(Id=advice["Id"] + 500)), "“advice”: none of its ids"),
+        (
+            lambda log, advice: (log, None, log.assign(Income=log["Income"] * 1000)),
+            "“Income” is typically .* same units",
+        ),
         (lambda log, advice: (log.assign(Sex="m"),), "fewer than two groups"),
     ],
 )
@@ -230,3 +235,31 @@ def test_the_templates_read_back_whole():
         for back in (read_table(io.BytesIO(as_csv(frame))), read_table(io.BytesIO(workbook), sheet=name)):
             assert back.notna().sum().sum() == frame.notna().sum().sum()
             assert len(back) == len(frame)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda rows: rows[:60], lambda rows: rows.query("Sex == 'm'"), lambda rows: rows.drop(columns="Sex")]
+)
+def test_a_population_that_cannot_help_leaves_the_logs_own_finding(change):
+    columns = replace(COLUMNS, features=("Income", "Debt"))
+    found = inquire(*people(300), change(people(2000, 1)[0]), columns)
+    assert headline(found, "f") == headline(inquire(*people(300), columns=columns), "f")
+
+
+def test_a_feature_that_comes_again_begins_another_piece_of_advice():
+    advice = file("advice", "Id,Feature,Value\n1,Income,50\n1,Income,40\n1,Debt,3\n2,Debt,1")
+    rows = compile_dossier(COLUMNS, file("log", REFUSED), advice).counterfactuals.rows
+    assert rows[["Income", "Debt"]].to_numpy().tolist() == [[50, 10], [40, 3], [32, 1]]
+
+
+def test_advice_may_number_its_options_or_give_differences():
+    advice = file("advice", "Id,Option,Feature,Value\n1,a,Income,+9\n1,b,Debt,-3\n2,a,Debt,-1\n2,a,Income,2")
+    given = compile_dossier(replace(COLUMNS, advice_in_differences=True), file("log", REFUSED), advice).counterfactuals
+    assert given.rows[["Income", "Debt"]].to_numpy().tolist() == [[40, 10], [31, 7], [34, 9]]
+
+
+def test_copied_rows_count_once_and_two_spellings_of_a_group_are_pointed_out():
+    log = people(100)[0]
+    assert len(inquire(pd.concat([log, log[:20]])).dossier.accepted) == 100
+    log.loc[:30, "Sex"] = log["Sex"].map({"f": "female", "m": "male"})
+    assert "“f” and “female” count as different groups" in " ".join(cautions(inquire(log), "f"))

@@ -5,7 +5,10 @@ import pandas as pd
 
 from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
+from engine.models._encoding import MOST_LEVELS
 from engine.tables._labels import as_labels, as_numbers, loosely, matched
+
+_AS_NUMBERS: dict[str, object] = {"True": 1, "False": 0}
 
 
 def rows_text(rows: pd.Index) -> str:
@@ -18,8 +21,32 @@ def is_ordered(column: pd.Series) -> bool:
 
 def tidied(cases: pd.DataFrame, source: str) -> pd.DataFrame:
     """Numbers as floats, and categories as text."""
-    cases = cases.infer_objects()
-    return pd.DataFrame({name: _like(cases[name], cases[name], source) for name in cases}, cases.index, cases.columns)
+    columns = {name: _typed(cases[name]) for name in cases}
+    return pd.DataFrame({name: _like(own, own, source) for name, own in columns.items()}, cases.index, cases.columns)
+
+
+def _typed(column: pd.Series) -> pd.Series:
+    """Numbers, dates and durations that pandas holds as mere objects would otherwise pass for categories."""
+    if column.dtype != object and column.dtype.kind != "m":
+        return column
+    match pd.api.types.infer_dtype(column):
+        case "date" | "datetime":
+            return pd.to_datetime(column, utc=True)
+        case "timedelta" | "timedelta64":
+            return pd.to_timedelta(column).dt.total_seconds()
+        case "decimal" | "floating" | "integer" | "mixed-integer-float":
+            return column.mask(column.isna(), np.nan).astype(float)
+    return column
+
+
+def too_many_levels(log: pd.DataFrame, source: str) -> list[str]:
+    counts = {name: log[name].value_counts() for name in log if not is_ordered(log[name])}
+    return [
+        f"{source}: {quoted(name)} has {len(own):,} levels, and the rebuild tells only the {MOST_LEVELS} commonest "
+        "apart. If it holds numbers or dates, correct its type."
+        for name, own in counts.items()
+        if own.iloc[MOST_LEVELS:].sum() > len(log) / 10
+    ]
 
 
 def aligned(
@@ -36,7 +63,7 @@ def aligned(
             "or use fewer features."
         )
     blank = pd.Series(np.nan, table.index)
-    columns = {name: _like(table[found[name]] if name in found else blank, log[name], source) for name in log}
+    columns = {name: _like(_typed(table[found[name]]) if name in found else blank, log[name], source) for name in log}
     notes = [
         f"{source}: {quoted(name)} holds {named(unseen.unique(), most=3)} in {rows_text(unseen.index)}, which the log "
         "never does. Check the spelling; if it is right, the rebuild has no decision there to learn from."
@@ -62,6 +89,7 @@ def _like(column: pd.Series, model: pd.Series, source: str) -> pd.Series:
             raise InputError(f"{source}: {error}") from error
     labels, known = as_labels(column), set(as_labels(model).categories)
     spellings = {loosely(level): level for level in sorted(known)}
+    spellings = {key: level for level in known if (key := _AS_NUMBERS.get(level)) is not None} | spellings
     respelt = pd.array([own if own in known else spellings.get(loosely(own), own) for own in labels.categories], "str")
     return pd.Series(respelt.take(labels.codes, allow_fill=True), column.index)
 

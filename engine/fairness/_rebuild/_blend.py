@@ -26,6 +26,7 @@ FEW_CASES = 50
 MOST_LEARNED_FROM = 3_000  # cases; the others are only scored
 MOST_COUNTERFACTUALS = 6_000
 MOST_COLUMNS = 500
+_KEPT_OF_EACH = 300  # decision, however rare it is
 _ROWS_AT_ONCE = 20_000
 _NO_WEIGHT = 1e-6
 
@@ -80,7 +81,8 @@ def rebuild(
     random_state: int = 0,
 ) -> Rebuild:
     """`people` numbers the cases, so that one person's share a fold. `only` names a member to fit alone."""
-    is_learned = lots(people, accepted, (random_state, 0)) <= MOST_LEARNED_FROM / len(log)
+    shares = np.maximum(MOST_LEARNED_FROM / len(log), _KEPT_OF_EACH / np.bincount(accepted)[accepted.astype(int)])
+    is_learned = lots(people, accepted, (random_state, 0)) <= shares
     _check_decisions(accepted[is_learned], people[is_learned])
     encoder, varies, evidence = _evidence(log, accepted, counterfactuals, is_learned, random_state)
     fits = {name: fit for name, fit in members(evidence, random_state).items() if only in (None, name)}
@@ -88,7 +90,7 @@ def rebuild(
     held_out = np.empty((len(evidence.cases), len(fits)))
     with threadpool_limits(1):
         for held in folds(people[is_learned], strata, (random_state, 1)):
-            rest = evidence.of(~held)
+            rest = evidence.blind_to(held)
             if 0 < rest.accepted.mean() < 1:
                 held_out[held] = np.transpose([fit(rest)(evidence.cases[held]) for fit in fits.values()])
             else:  # one person had all the decisions of a kind
@@ -116,7 +118,7 @@ def _check_decisions(accepted: np.ndarray, people: np.ndarray) -> None:
     if min(counts) < FEWEST_OF_A_DECISION:
         raise InputError(
             f"A rebuild needs at least {FEWEST_OF_A_DECISION} accepted and {FEWEST_OF_A_DECISION} refused cases, and "
-            f"those that it would learn from have {counts[0]:,} and {counts[1]:,}. Ask for more of the rarer kind."
+            f"there are {counts[0]:,} and {counts[1]:,}. Ask for more of the rarer kind."
         )
 
 

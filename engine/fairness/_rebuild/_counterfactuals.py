@@ -18,6 +18,7 @@ class Counterfactuals:
     rows: pd.DataFrame  # whole, in the log's columns
     cases: np.ndarray  # each one's place in the log, or UNTIED where they came without ids
     notes: list[str]
+    look_wrong: bool = False
 
     @classmethod
     def none(cls, log: pd.DataFrame) -> "Counterfactuals":
@@ -34,11 +35,21 @@ class Counterfactuals:
 
 def _differs(one: pd.DataFrame, other: pd.DataFrame) -> np.ndarray:
     one, other = one.reset_index(drop=True), other.reset_index(drop=True)
-    return ((one != other) & (one.notna() | other.notna())).to_numpy(bool)
+    differs = (one != other) & (one.notna() | other.notna())
+    for name in one.select_dtypes("number"):  # a number that was saved with fewer digits has not changed
+        differs[name] &= ~np.isclose(one[name], other[name], rtol=2e-7, atol=0)
+    return differs.to_numpy(bool)
 
 
 def tied(
-    log: pd.DataFrame, accepted: np.ndarray, ids: pd.Series, table: pd.DataFrame, table_ids: pd.Series, source: str
+    log: pd.DataFrame,
+    accepted: np.ndarray,
+    ids: pd.Series,
+    table: pd.DataFrame,
+    table_ids: pd.Series,
+    source: str,
+    *,
+    in_differences: bool = False,
 ) -> Counterfactuals:
     """A blank cell, or a column that is not there, means unchanged."""
     rows, notes = aligned(table, log, source, partial=True)
@@ -56,13 +67,16 @@ def tied(
     place_of[own[~accepted]] = np.flatnonzero(~accepted)
     rows, cases = rows[refusals == 1], place_of[theirs[refusals == 1]]
     before = log.iloc[cases]
+    for name in rows.select_dtypes("number") if in_differences else ():
+        rows[name] = rows[name] + before[name].array
     whole = pd.DataFrame(
         {name: rows[name].mask(rows[name].isna(), before[name].array) for name in rows}, rows.index, rows.columns
     )
     is_changed = _differs(whole, before).any(axis=1)
     notes += left_out(source, rows.index[~is_changed], "with no change to any feature")
     found = Counterfactuals(whole[is_changed], cases[is_changed], notes + _unused(table, log, source))
-    return Counterfactuals(found.rows, found.cases, found.notes + _look_like_differences(found, log, source))
+    doubts = _look_like_differences(found, log, source)
+    return Counterfactuals(found.rows, found.cases, found.notes + doubts, bool(doubts))
 
 
 def untied(log: pd.DataFrame, table: pd.DataFrame, source: str) -> Counterfactuals:
@@ -101,7 +115,7 @@ def _look_like_differences(found: Counterfactuals, log: pd.DataFrame, source: st
         new = found.rows[name][is_changed]
         if is_ordered(new) and len(new) >= 3 and (~new.between(log[name].min(), log[name].max())).mean() > 0.5:
             notes.append(
-                f"{source}: most new values of {quoted(name)} lie outside the log's. Check that they are the values "
-                "themselves, not differences, and in the same units."
+                f"{source}: most new values of {quoted(name)} lie outside the log's. Check the units, and "
+                "whether they are differences."
             )
     return notes

@@ -54,11 +54,12 @@ def _area(counts: np.ndarray, sizes: np.ndarray, widths: np.ndarray) -> np.ndarr
     return np.abs(own / own[..., -1:] - other / other[..., -1:])[..., :-1] @ widths
 
 
-def corrected_rate(population_rate: float, residuals: np.ndarray) -> Estimate:
+def corrected_rate(population_rate: float, residuals: np.ndarray, population: float = math.inf) -> Estimate:
     """The rebuild's acceptance rate in the population, plus its mean error on the log's held-out cases.
 
-    The added 1 keeps the interval open when it made no error. It may leave the range from 0 to 1.
+    It errs on the `population`'s own cases too. The added 1 keeps the interval open when it made no error. It
+    may leave the range from 0 to 1.
     """
     value = population_rate + float(residuals.mean())
-    half = Z * math.sqrt(((residuals - residuals.mean()) ** 2).sum() + 1) / len(residuals)
+    half = Z * math.sqrt((residuals.var() + 1 / len(residuals)) * (1 / len(residuals) + 1 / population))
     return Estimate(value, value - half, value + half)

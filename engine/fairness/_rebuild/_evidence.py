@@ -25,5 +25,11 @@ class Evidence:
         stays, places = np.append(keep, True)[self.origins], np.append(np.cumsum(keep) - 1, UNTIED)
         return Evidence(self.cases[keep], self.accepted[keep], self.counterfactuals[stays], places[self.origins[stays]])
 
+    def blind_to(self, held: np.ndarray) -> "Evidence":
+        """Without those cases, and without advice that copies one of them, as "be like this applicant" does."""
+        rest, seen = self.of(~held), {row.tobytes() for row in self.cases[held]}
+        stays = np.array([row.tobytes() not in seen for row in rest.counterfactuals], bool)
+        return Evidence(rest.cases, rest.accepted, rest.counterfactuals[stays], rest.origins[stays])
+
     def mapped(self, basis: np.ndarray) -> "Evidence":
         return Evidence(self.cases @ basis, self.accepted, self.counterfactuals @ basis, self.origins)

@@ -122,7 +122,7 @@ def _bracket_trees(evidence: Evidence, seed: int) -> Scores:
     targets = np.concatenate([evidence.accepted, np.ones(count), np.zeros(count)])
     weights = np.concatenate([np.ones(len(evidence.cases)), evidence.weights, evidence.weights])
     return (
-        RandomForestRegressor(10, max_features=0.5, bootstrap=False, random_state=seed)
+        RandomForestRegressor(10, max_features=0.5, bootstrap=False, random_state=seed % 2**32)
         .fit(rows, targets, weights)
         .predict
     )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from engine._wording import named, quoted
 from engine.costs._inputs import yes_or_no
 from engine.errors import InputError, InputWarning
-from engine.fairness._rebuild._alignment import aligned, tidied
+from engine.fairness._rebuild._alignment import aligned, tidied, too_many_levels
 from engine.fairness._rebuild._blend import BLEND, METHOD_NAMES, Method, Rebuild, rebuild
 from engine.fairness._rebuild._counterfactuals import Counterfactuals, tied
 
@@ -34,9 +34,10 @@ class Surrogate:
 
     def score(self, cases: pd.DataFrame) -> np.ndarray:
         """From 0 to 1, and at least 0.5 for a case that it accepts. It is not the real model's probability."""
-        return self._rebuild.scores(
-            aligned(_checked("cases", cases, may_be_empty=True), self._log, "cases")[0], self._name
-        )
+        rows, notes = aligned(_checked("cases", cases, may_be_empty=True), self._log, "cases")
+        for note in notes:
+            warnings.warn(note, InputWarning, stacklevel=2)
+        return self._rebuild.scores(rows, self._name)
 
     def predict(self, cases: pd.DataFrame) -> np.ndarray:
         """1 for a case that it accepts, and 0 otherwise."""
@@ -80,7 +81,7 @@ def reconstruct(
         found = tied(log, accepted, ids, table, table.index.to_flat_index().to_series(), "counterfactuals")
     name, people = METHOD_NAMES[method], pd.factorize(ids, use_na_sentinel=False)[0]
     built = rebuild(log, accepted, people, found, only=None if name == BLEND else name, random_state=random_state)
-    for note in found.notes:
+    for note in (*too_many_levels(log, "cases"), *found.notes):
         warnings.warn(note, InputWarning, stacklevel=2)
     return Surrogate(built, name, log)
 
@@ -88,7 +89,7 @@ def reconstruct(
 def _checked(argument: str, frame: object, *, may_be_empty: bool = False) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame) or (frame.empty and not may_be_empty):
         raise InputError(f"{argument} must be a DataFrame with a row for each case and a column for each feature.")
-    if (renamed := frame.rename(columns=str)).columns.has_duplicates:
+    if (renamed := frame.set_axis([str(name) for name in frame.columns], axis=1)).columns.has_duplicates:
         raise InputError(
             f"{argument} repeats the column {quoted(renamed.columns[renamed.columns.duplicated()][0])}. Rename it."
         )

@@ -87,7 +87,9 @@ def drivers(inquiry: Inquiry) -> list[Driver]:
     ).mean()
     before, found = rebuild.scores(rows, inquiry.method), []
     for name in features:
-        after = rebuild.scores(rows.assign(**{name: donors[name]}), inquiry.method)
+        shuffled = rows.copy()
+        shuffled[name] = donors[name]
+        after = rebuild.scores(shuffled, inquiry.method)
         changed = float(((after >= 0.5) != (before >= 0.5)).mean())
         found.append(
             Driver(name, changed, _favours(rows[name], donors[name], after - before) if changed else "", advised[name])
@@ -97,7 +99,7 @@ def drivers(inquiry: Inquiry) -> list[Driver]:
 
 def _favours(old: pd.Series, new: pd.Series, gains: np.ndarray) -> str:
     if not is_ordered(old):
-        return str(pd.Series(gains).groupby(new.fillna("(blank)")).mean().idxmax())
+        return str(pd.Series(gains).groupby(new.fillna("leaving it blank")).mean().idxmax())
     rises = gains * ((new > old).to_numpy(float) - (new < old).to_numpy(float))
     lean = rises.sum() / (np.abs(gains).sum() or 1)
     return "higher values" if lean > 0.5 else "lower values" if lean < -0.5 else "no one direction"

@@ -8,12 +8,14 @@ import pandas as pd
 
 from engine._wording import counted, named, quoted
 from engine.errors import InputError
-from engine.fairness._rebuild._alignment import aligned, left_out, rows_text, tidied
+from engine.fairness._rebuild._alignment import aligned, left_out, rows_text, tidied, too_many_levels
 from engine.fairness._rebuild._blend import FEW_CASES, FEWEST_COUNTERFACTUALS
 from engine.fairness._rebuild._counterfactuals import Counterfactuals, tied, untied
+from engine.models._encoding import Quantity
 from engine.policies._guesses import group_columns
 from engine.policies._outside._advice_lists import one_row_each
 from engine.policies._recipe import Outcome
+from engine.tables._display import shown
 from engine.tables._labels import has_label, matched
 from engine.tables._reading import Table
 
@@ -29,6 +31,7 @@ class Columns:
     reasons: tuple[str, ...] = ()
     is_random: bool = True  # the log is all the decisions, or a random sample of them
     advice_id: str | None = None  # in the table of counterfactuals
+    advice_in_differences: bool = False  # its numbers are to be added to the case's
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +85,16 @@ def compile_dossier(
 ) -> Dossier:
     frame, source, decision = log_file.table.frame, quoted(log_file.name), columns.decision
     is_decided = has_label(frame[decision.column], (*decision.events, *decision.others))
-    notes, frame = left_out(source, frame.index[~is_decided], f"without {quoted(decision.column)}"), frame[is_decided]
+    notes, frame = (
+        left_out(source, frame.index[~is_decided], f"neither accepted nor refused in {quoted(decision.column)}"),
+        frame[is_decided],
+    )
+    if columns.id:
+        is_copy = frame.duplicated() & frame[columns.id].notna()
+        notes, frame = (
+            notes + left_out(source, frame.index[is_copy], "that an earlier row repeats exactly"),
+            frame[~is_copy],
+        )
     accepted = has_label(frame[decision.column], decision.events)
     if accepted.all() or not accepted.any():
         only = "accepted" if accepted.any() else "refused"
@@ -93,14 +105,14 @@ def compile_dossier(
     if len(frame) < FEW_CASES:
         notes.append(f"{source}: with fewer than {FEW_CASES} decisions, every figure is rough.")
     log = _cases(frame, tidied(frame[list(columns.features)], source), columns.outcome)
-    people = np.arange(len(frame))
+    people, notes = np.arange(len(frame)), notes + too_many_levels(log.features, source)
     if columns.id and len(
         repeated := frame.index[frame[columns.id].duplicated(keep=False) & frame[columns.id].notna()]
     ):
         people = np.where(frame[columns.id].isna(), people + len(frame), pd.factorize(frame[columns.id])[0])
         notes.append(
-            f"{source}: {quoted(columns.id)} repeats in {rows_text(repeated)}. They are taken as one person's, and "
-            "held out together; the intervals count them as independent."
+            f"{source}: {quoted(columns.id)} repeats in {rows_text(repeated)}. Each is counted as a decision, "
+            "so if they are much alike, the intervals are too narrow."
         )
     given = (
         _counterfactuals(columns, log, accepted, advice)
@@ -133,16 +145,24 @@ def _cases(frame: pd.DataFrame, features: pd.DataFrame, outcome: Outcome | None)
 def _counterfactuals(columns: Columns, log: Cases, accepted: np.ndarray, advice: File) -> Counterfactuals:
     source, table = quoted(advice.name), advice.table.frame
     # Columns of the log that are not features, such as the decision, say nothing here.
-    table = table.drop(
-        columns=[*matched(log.frame.columns.difference([*columns.features]), table).values()], errors="ignore"
-    )
+    others = log.frame.columns.difference([*columns.features])
     if columns.id and columns.advice_id:
-        table, ids = table.drop(columns=columns.advice_id, errors="ignore"), advice.table.frame[columns.advice_id]
-        table, ids, notes = one_row_each(table, ids, log.features, source)
-        found = tied(log.features, accepted, log.frame[columns.id], table, ids, source)
+        table, ids, notes = one_row_each(
+            table.drop(columns=columns.advice_id), table[columns.advice_id], log.features, source
+        )
+        table = table.drop(columns=[*matched(others, table).values()])
+        found = tied(
+            log.features,
+            accepted,
+            log.frame[columns.id],
+            table,
+            ids,
+            source,
+            in_differences=columns.advice_in_differences,
+        )
         found.notes.extend(notes)
     else:
-        found = untied(log.features, table, source)
+        found = untied(log.features, table.drop(columns=[*matched(others, table).values()]), source)
     if len(np.unique(found.cases) if found.are_tied else found.cases) < FEWEST_COUNTERFACTUALS:
         found.notes.append(
             f"{source}: advice for fewer than {FEWEST_COUNTERFACTUALS} cases is not used in the rebuild."
@@ -154,6 +174,12 @@ def _population(columns: Columns, log: Cases, file: File) -> tuple[Cases, list[s
     frame = file.table.frame
     frame = frame.rename(columns={theirs: name for name, theirs in matched(log.frame, frame).items()})
     features, notes = aligned(frame, log.features, quoted(file.name))
+    for name, own in log.features.select_dtypes("number").items():
+        if own.nunique() > 2 and Quantity.learn(own).is_far_from(features[name]):
+            raise InputError(
+                f"{quoted(file.name)}: {quoted(name)} is typically {shown(features[name].median())}, and in the log "
+                f"{shown(own.median())}. Put both in the same units, or do without this population."
+            )
     cases = _cases(frame, features, columns.outcome)
     if columns.outcome and columns.outcome.column in frame:
         outcomes = frame[columns.outcome.column].dropna()

@@ -6,12 +6,12 @@ import pandas as pd
 from engine._rounding import NOT_KNOWN, percent, points, signed, with_interval
 from engine._wording import listed, named, quoted, unused_name
 from engine.fairness._disparity import FEW
+from engine.fairness._groups import alike_names
 from engine.fairness._rebuild._blend import BLEND
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL, Distance
 from engine.policies._outside._inquiry import Inquiry
 
 NO_CONCLUSION = "The rebuild is not clearly better than guessing, so nothing is concluded from it."
-_MANY_GROUPS = 6
 
 
 def clearest_group(inquiry: Inquiry) -> str:
@@ -27,11 +27,10 @@ def clearest_group(inquiry: Inquiry) -> str:
 def headline(inquiry: Inquiry, group: str) -> str:
     gap, reference = inquiry.gap(group), inquiry.reference
     if not gap.is_known:
-        small = reference if inquiry.rate(group).is_known else group
-        where = "the log" if len(inquiry.in_log[small]) < FEWEST_IN_A_CELL else "the population"
-        return f"No gap can be estimated, because {where} has fewer than {FEWEST_IN_A_CELL} cases in {quoted(small)}."
-    own, other = (percent(inquiry.rate(name).value) for name in (group, reference))
-    opening = "An estimated" if inquiry.is_corrected else "In the log,"
+        small = reference if inquiry.log_rate(group).is_known else group
+        return f"No gap can be estimated, because the log has fewer than {FEWEST_IN_A_CELL} cases in {quoted(small)}."
+    own, other = (percent(rate.value) for rate in inquiry.rates(group))
+    opening = "An estimated" if inquiry.corrects(group) else "In the log,"
     both = f"{opening} {own} in {quoted(group)} are accepted, against {other} in {quoted(reference)}"
     if gap.clearance <= 0:
         return f"{both}: no clear gap ({signed(points)(gap.low)} to {signed(points)(gap.high)} points)."
@@ -40,7 +39,7 @@ def headline(inquiry: Inquiry, group: str) -> str:
     return f"{both}: {points(size.value)} points {way} ({points(size.low)} to {points(size.high)})."
 
 
-def detail(inquiry: Inquiry) -> str:
+def detail(inquiry: Inquiry, group: str) -> str:
     dossier = inquiry.dossier
     if inquiry.rebuilt is None:
         return f"This rests on the log's {len(dossier.accepted):,} decisions alone; no model was rebuilt."
@@ -51,18 +50,19 @@ def detail(inquiry: Inquiry) -> str:
     )
     if not inquiry.is_informative:
         return text + NO_CONCLUSION
-    if inquiry.is_corrected:
+    if inquiry.corrects(group):
         assert dossier.population
         return text + (
-            f"The rates are the rebuild's on a population of {len(dossier.population.frame):,}, corrected by its "
-            f"errors on the log's {len(dossier.accepted):,} decisions."
+            f"The rates are for the population's {len(dossier.population.frame):,} cases, corrected by the "
+            f"log's {len(dossier.accepted):,} decisions."
         )
+    can_improve = dossier.columns.is_random and inquiry.gap(group).is_known
     return (
-        text + "With a population to score, the gap's interval would usually be narrower." * dossier.columns.is_random
+        text + "A population with more of both groups than the log has would usually narrow the interval." * can_improve
     )
 
 
-def cautions(inquiry: Inquiry) -> list[str]:
+def cautions(inquiry: Inquiry, group: str) -> list[str]:
     found = []
     if not inquiry.dossier.columns.is_random:
         found.append(
@@ -73,17 +73,37 @@ def cautions(inquiry: Inquiry) -> list[str]:
             f"The log differs from the population in {listed(inquiry.shifted, most=3)}, by more than a random sample "
             "would. The rebuild may do worse there, and the interval may be too narrow."
         )
-    if len(inquiry.in_log) > _MANY_GROUPS:
-        found.append(f"Among {len(inquiry.in_log)} groups, expect about one gap in twenty to look clear by chance.")
+    if inquiry.population_lacks_groups:
+        found.append(f"The population lacks {named(inquiry.approach.grouping.columns, last='or')}, so it is not used.")
+    if inquiry.dossier.counterfactuals.look_wrong:
+        found.append("The advice's numbers lie mostly outside the log's, and may be misread; see the notes.")
+    gap, alone = inquiry.gap(group), inquiry.log_gap(group)
+    if inquiry.corrects(group) and not inquiry.shifted and alone.clearance > 0 >= gap.clearance:
+        found.append(
+            f"The log alone shows a gap of {with_interval(alone, signed(points))} points. The finding is usually "
+            "the nearer, because it allows for who happened to be in the log."
+        )
+    if len(inquiry.others) > 1 and gap.clearance > 0:
+        found.append(
+            f"This is one of {len(inquiry.others)} gaps, and the clearest is shown first. With so many, one can look "
+            "clear by chance."
+        )
+    found += alike_names(list(inquiry.in_log))
     if absent := [name for name in inquiry.scored if name not in inquiry.in_log]:
-        found.append(f"The log has no decision on {named(absent, most=3)}, so nothing is said of them.")
+        found.append(f"The population has {named(absent, most=3)}, and the log does not. Check the spelling.")
     return found
 
 
 def across_thresholds(inquiry: Inquiry, group: str) -> str:
     if (parity := inquiry.parity(group)) is None:
-        return f"This needs at least {FEWEST_IN_A_CELL} cases in each of the two groups."
+        return f"This needs at least {FEWEST_IN_A_CELL} cases of each of the two groups among those scored."
     own, other = quoted(group), quoted(inquiry.reference)
+    if not parity.exceeds_chance and inquiry.gap(group).clearance > 0:
+        missing = "something" if inquiry.approach.group_is_a_feature else "the group itself, which it was not given"
+        return (
+            f"The rebuild shows no gap between {own} and {other} beyond chance, but the real decisions do. Go by the "
+            f"decisions: the rebuild may be missing {missing}."
+        )
     if not parity.exceeds_chance:
         return (
             f"Over all thresholds, the rebuild's gap between {own} and {other} is no wider than chance makes it. That "
@@ -97,7 +117,9 @@ def across_thresholds(inquiry: Inquiry, group: str) -> str:
     else:
         way = "more" if parity.lead > 0 else "less"
         text = f"Over all thresholds, the rebuild accepts {own} {way} often than {other}: by {size}."
-    if not inquiry.gap(group).clearance > 0:
+    if not (inquiry.dossier.columns.is_random or inquiry.dossier.population):
+        text += " But these are the log's selected cases, and the selection alone can make such a gap."
+    elif not (inquiry.gap(group).clearance > 0 or inquiry.log_gap(group).clearance > 0):
         text += " The decisions themselves do not confirm a gap, so this may be the rebuild's own error."
     return text
 
@@ -110,12 +132,12 @@ def distances_table(inquiry: Inquiry, group: str) -> pd.DataFrame:
 
     def cells(own: Distance | None) -> dict[str, str]:
         if own is None:
-            return {"By rank (points)": f"{NOT_KNOWN}: under {FEWEST_IN_A_CELL} cases"}
+            return {"Mean gap (points)": f"{NOT_KNOWN}: under {FEWEST_IN_A_CELL} cases"}
         return {
-            "By rank (points)": points(own.by_rank),
-            "Chance, by rank": f"up to {points(own.rank_chance)}",
-            "Raw": f"{own.raw:.3f}",
-            "Chance, raw": f"up to {own.raw_chance:.3f}",
+            "Mean gap (points)": points(own.by_rank),
+            "Gap by chance": f"up to {points(own.rank_chance)}",
+            "Shaded area": f"{own.raw:.3f}",
+            "Area by chance": f"up to {own.raw_chance:.3f}",
             "Scored higher": (group if own.lead > 0 else inquiry.reference) if own.lead else "neither",
         }
 

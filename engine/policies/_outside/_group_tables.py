@@ -36,8 +36,8 @@ def rates_table(inquiry: Inquiry) -> pd.DataFrame:
             "Gap (points)": "reference" if is_reference else _gap(rate.minus(base)),
             "Ratio": "" if is_reference else with_interval(rate.over(base), _TIMES),
         }
-        if inquiry.is_corrected:
-            row["Corrected gap"] = "" if is_reference else _gap(inquiry.gap(group))
+        if any(map(inquiry.corrects, inquiry.others)):
+            row["Corrected gap"] = _gap(inquiry.gap(group)) if inquiry.corrects(group) and not is_reference else ""
         if has_error_rates:
             refused, accepted = error_rates(inquiry, group)
             row |= {"Refused, of the good": _share(refused), "Accepted, of the bad": _share(accepted)}
@@ -67,7 +67,7 @@ def bands_table(inquiry: Inquiry, group: str, column: str) -> tuple[str, pd.Data
         (band, _share(own), _share(other), _gap(share(own).minus(share(other)))) for band, (own, other) in bands.items()
     ]
     table = pd.DataFrame(rows, columns=distinct_names([column, group, inquiry.reference, "Gap (points)"]))
-    overall = inquiry.log_rate(group).minus(inquiry.log_rate(inquiry.reference))
+    overall = inquiry.log_gap(group)
     if not overall.is_known:
         return f"This needs at least {FEWEST_IN_A_CELL} cases in each of the two groups.", table
     if not (gap := gap_within_bands(bands)).is_known:
@@ -108,9 +108,12 @@ def recourse_finding(inquiry: Inquiry, recourse: Recourse, group: str) -> str:
             f"{quoted(group)} and {len(other)} in {quoted(inquiry.reference)}."
         )
     if stuck := int(recourse.is_impossible.sum()):
+        log = inquiry.dossier.log.features
+        changed = log.columns[inquiry.dossier.counterfactuals.changes(log).any(axis=0)]
+        fixed = [name for name in fixed_features(inquiry) if name in changed]
         text += (
             f" For {stuck:,} of the {(~np.isnan(recourse.costs)).sum():,} who were advised, all the advice changes "
-            f"something that a person cannot: {named(fixed_features(inquiry), last='or')}."
+            f"something that a person cannot: {named(fixed, last='or')}."
         )
     return text
 

@@ -41,8 +41,6 @@ class Rebuilt:
 
     @classmethod
     def of(cls, dossier: Dossier, features: list[str], random_state: int = 0) -> "Rebuilt":
-        if not features:
-            raise InputError("A rebuild needs the features that the decisions were made from, and there are none.")
         log, given = dossier.log.features[features], dossier.counterfactuals
         given = replace(given, rows=given.rows[features])
         if given.are_tied:  # some may have changed only a feature that is now left out
@@ -58,6 +56,9 @@ class Rebuilt:
 
 
 def features_for(dossier: Dossier, approach: Approach) -> list[str]:
+    """None if there is only the group to go by."""
+    if set(dossier.columns.features) <= set(approach.grouping.columns):
+        return []
     return [
         name
         for name in dossier.columns.features
@@ -73,9 +74,14 @@ class Inquiry:
     scored: dict[str, np.ndarray]  # the same, in the population if there is one
     reference: str
     rebuilt: Rebuilt | None
+    population_lacks_groups: bool = False  # and so is set aside
 
     @classmethod
     def of(cls, dossier: Dossier, approach: Approach, rebuilt: Rebuilt | None) -> "Inquiry":
+        lacks_groups = dossier.population is not None and not _has_groups(dossier, approach.grouping)
+        if lacks_groups:
+            dossier = replace(dossier, population=None)
+            rebuilt = rebuilt and replace(rebuilt, scores=rebuilt.rebuild.held_out)
         labels, count = group_labels(dossier, approach.grouping), len(dossier.accepted)
         in_log = members_of(labels[:count])
         if len(in_log) < 2:
@@ -84,9 +90,8 @@ class Inquiry:
                 "Choose another column, or leave fewer groups out."
             )
         reference = max(in_log, key=lambda name: (name == approach.reference, len(in_log[name])))
-        return cls(
-            dossier, approach, in_log, members_of(labels[count:]) if dossier.population else in_log, reference, rebuilt
-        )
+        scored = members_of(labels[count:]) if dossier.population else in_log
+        return cls(dossier, approach, in_log, scored, reference, rebuilt, lacks_groups)
 
     @property
     def others(self) -> list[str]:
@@ -100,29 +105,41 @@ class Inquiry:
     def is_informative(self) -> bool:
         return self.rebuilt is not None and self.rebuilt.rebuild.is_informative(self.method)
 
-    @property
-    def is_corrected(self) -> bool:
-        return self.is_informative and self.dossier.population is not None and self.dossier.columns.is_random
+    def corrects(self, group: str) -> bool:
+        """Whether the group's gap is corrected. A population no larger than the log would add nothing."""
+        return (
+            self.is_informative
+            and self.dossier.columns.is_random
+            and self.dossier.population is not None
+            and all(
+                FEWEST_IN_A_CELL <= len(self.in_log[name]) < len(self.scored.get(name, ()))
+                for name in (group, self.reference)
+            )
+        )
 
     def log_rate(self, group: str) -> Estimate:
         own = self.dossier.accepted[self.in_log[group]]
         return wilson(int(own.sum()), len(own)) if len(own) >= FEWEST_IN_A_CELL else UNKNOWN
 
-    def rate(self, group: str) -> Estimate:
-        """The best estimate of the share accepted: corrected where it can be, and otherwise the log's."""
-        return self._corrected_rate(group).within(0, 1) if self.is_corrected else self.log_rate(group)
+    def log_gap(self, group: str) -> Estimate:
+        return self.log_rate(group).minus(self.log_rate(self.reference))
+
+    def rates(self, group: str) -> tuple[Estimate, Estimate]:
+        """The shares accepted in the group and in the reference: corrected if they can be, and otherwise the log's."""
+        rate = self._corrected_rate if self.corrects(group) else self.log_rate
+        return rate(group), rate(self.reference)
 
     def gap(self, group: str) -> Estimate:
-        rate = self._corrected_rate if self.is_corrected else self.log_rate
-        return rate(group).minus(rate(self.reference)).within(-1, 1)
+        own, other = self.rates(group)
+        return own.minus(other).within(-1, 1)
 
     def _corrected_rate(self, group: str) -> Estimate:
         assert self.rebuilt
-        own = self.in_log[group]
-        if min(len(own), len(self.scored.get(group, ()))) < FEWEST_IN_A_CELL:
-            return UNKNOWN
+        own, scored = self.in_log[group], self.scored[group]
         residuals = self.dossier.accepted[own].astype(int) - (self.rebuilt.rebuild.held_out[self.method][own] >= 0.5)
-        return corrected_rate(float((self.scores[self.scored[group]] >= 0.5).mean()), residuals)
+        found = corrected_rate(float((self.scores[scored] >= 0.5).mean()), residuals, len(scored))
+        overshoot = found.value - min(max(found.value, 0), 1)
+        return Estimate(*(each - overshoot for each in vars(found).values()))
 
     @property
     def scores(self) -> np.ndarray:
@@ -153,7 +170,7 @@ class Inquiry:
         """The cases that TIEO is taken on, their scores, their decisions and their groups."""
         assert self.rebuilt
         population = self.dossier.population
-        if population and population.is_known.any():
+        if population and population.is_known.sum() > self.dossier.log.is_known.sum():
             return population, self.scores, self.scores >= 0.5, self.scored
         return self.dossier.log, self.rebuilt.rebuild.held_out[self.method], self.dossier.accepted, self.in_log
 
@@ -187,10 +204,14 @@ class Inquiry:
         return sorted((name for name in chances if chances[name] * len(chances) < _UNLIKELY), key=chances.__getitem__)
 
 
+def _has_groups(dossier: Dossier, grouping: Grouping) -> bool:
+    return dossier.population is not None and set(grouping.columns) <= set(dossier.population.frame)
+
+
 def group_labels(dossier: Dossier, grouping: Grouping) -> pd.Categorical:
     """The log's cases and then the population's, so that both have the same bands and spellings."""
     frames = [tidied(dossier.log.frame[list(grouping.columns)], "The log")]
-    if dossier.population:
+    if dossier.population and _has_groups(dossier, grouping):
         frames.append(aligned(dossier.population.frame, frames[0], dossier.population_name)[0])
     return grouping.of(pd.concat(frames, ignore_index=True), dossier.units)
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from engine._wording import named
 from engine.errors import InputError
 from engine.policies._guesses import (
     label_columns,
@@ -12,13 +13,16 @@ from engine.policies._guesses import (
     likely_good_outcomes,
     likely_reasons,
     likely_result,
+    likely_set_afterwards,
 )
 from engine.policies._outside._dossier import Columns
 from engine.policies._recipe import Outcome
+from engine.tables._labels import has_label
 from pages.parts.choices import lasting_multiselect, optional_column
 from pages.parts.memory import remembered
 from pages.parts.outcome import Asking, ask_labels
 from pages.parts.table_step import ChosenTable
+from pages.parts.text import plain
 
 _ACCEPTANCES = Asking("a decision", "Accepted", "Refused", "Say which label is an acceptance.", likely_acceptances)
 _GOOD = Asking(
@@ -38,6 +42,8 @@ def ask_columns(log: ChosenTable) -> Columns | None:
         raise InputError("No column holds a decision. Add one with a few labels, such as accepted and refused.")
     guess = likely_decision([name for name in labelled if name not in likely_reasons(labelled)])
     name, decision = _labelled(log, "The decision is in", labelled, guess, _ACCEPTANCES)
+    if name is None:
+        st.info("Choose the column that holds the decision.")
     if decision is None:
         return None
     rest = [each for each in labelled if each != name]
@@ -53,12 +59,19 @@ def ask_columns(log: ChosenTable) -> Columns | None:
         reasons = lasting_multiselect(
             "Stated reasons for refusal", free, default=likely_reasons(free), key=f"why-{key}"
         )
+    accepted = has_label(table.frame[decision.column], decision.events)
+    late = [each for each in likely_set_afterwards(table.frame[free], accepted) if each not in reasons]
     features = lasting_multiselect(
         "Features: what the model may have known. Leave out anything that was set after the decision.",
         [each for each in free if each not in reasons],
-        default=likely_features(table),
+        default=[each for each in likely_features(table) if each not in late],
         key=f"known-{key}",
     )
+    if late:
+        st.warning(
+            f"Filled in mostly for one kind of decision, and so probably set after it: {plain(named(late))}. "
+            + ("With that as a feature, the rebuild only looks faithful." if set(late) & set(features) else "Left out.")
+        )
     is_random = st.radio("The log is", list(_SAMPLES), 0, _SAMPLES.__getitem__, key=f"random-{key}", horizontal=True)
     return Columns(decision, tuple(features), case, outcome, tuple(reasons), is_random)
 

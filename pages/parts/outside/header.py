@@ -7,11 +7,12 @@ import streamlit as st
 from engine._wording import counted
 from engine.policies._outside._inquiry import group_labels
 from engine.study._catalogue import StudyRow
-from engine.study._outside_audits import OutsideAudit
+from engine.study._outside_audits import Files, OutsideAudit
 from pages.parts import studies
 from pages.parts.groups import ask_groups
 from pages.parts.outside import rehearsal
 from pages.parts.outside.view import TITLE, View, set_mode
+from pages.parts.table_step import preselecting
 from pages.parts.text import explained, plain
 
 
@@ -25,6 +26,8 @@ def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
             "Audit", list(by_name), None, key="audit", bind="query-params", label_visibility="collapsed", width=380
         )
         view = View(studies.contents(study.id), by_name.get(name or "", audits[-1]))
+        if files := view.audit.files:
+            st.button("Set up again", on_click=_set_up_again, args=(files,), help="The same tables, with other columns")
         st.button("New audit", on_click=set_mode, args=("new",))
         if st.button("Delete", type="tertiary"):
             _delete(study, view)
@@ -33,6 +36,12 @@ def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _groups(view)
     return view
+
+
+def _set_up_again(files: Files) -> None:
+    set_mode("new")
+    for key, name in {"decisions": files.log, "advice": files.advice, "population": files.population}.items():
+        st.session_state.update(preselecting(key, name) if name else {})
 
 
 def _groups(view: View) -> None:

@@ -16,7 +16,8 @@ _MOST_DRAWN = 12
 
 def draw(view: View) -> None:
     inquiry, dossier = view.inquiry, view.dossier
-    drawn = sorted(inquiry.in_log, key=lambda name: -len(inquiry.in_log[name]))[:_MOST_DRAWN]
+    largest = sorted(inquiry.in_log, key=lambda name: -len(inquiry.in_log[name]))[:_MOST_DRAWN]
+    drawn = [name for name in inquiry.in_log if name in largest]
     figure = estimates_chart(
         [f"{name} ({len(inquiry.in_log[name]):,})" for name in drawn],
         [inquiry.log_rate(name).times(100) for name in drawn],
@@ -46,3 +47,4 @@ def _bands(view: View) -> None:
     finding, table = bands_table(view.inquiry, view.group, column)
     st.markdown(plain(finding))
     show_table(table, alt="The share accepted in each band")
+    st.caption("The gap within bands averages those that hold both groups, by their size. Small bands count too.")

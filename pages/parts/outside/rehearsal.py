@@ -7,7 +7,7 @@ import streamlit as st
 
 from engine.demos._advisers import STYLES
 from engine.demos._hidden import KINDS
-from engine.demos._reveal import reveal_table, sizes_table
+from engine.demos._reveal import reveal_table, sizes_finding, sizes_table
 from engine.demos._self_check import SIZES, Conditions, Rehearsal, truth
 from engine.study._requests import Sizing
 from pages.parts import jobs
@@ -56,6 +56,8 @@ def draw_reveal(view: View) -> None:
     st.markdown("The decisions and the advice were simulated from a model that the audit never saw. This is the truth.")
     real = truth(view.simulation, inquiry, view.group)
     show_table(reveal_table(inquiry, view.group, real), alt="The estimates beside the truth")
+    if rehearsal.conditions.noise:
+        st.caption("The audit can measure fidelity only against the noisy log, so it understates the true one.")
     st.header("How many decisions should an auditor ask for?")
     # The job tries every size and several logs, so it is the same job whichever of them is on the screen.
     conditions = replace(rehearsal.conditions, size=Conditions.size, random_state=Conditions.random_state)
@@ -65,6 +67,7 @@ def draw_reveal(view: View) -> None:
         st.button("Audit logs of every size", on_click=jobs.start, args=(work, request))
     elif jobs.is_done(work, job, "The simulation"):
         if tried := work.result(job):
+            st.markdown(sizes_finding(tried))
             show_table(sizes_table(tried), alt="The audit's accuracy by the size of the log")
             st.caption("Means over simulated logs of this model. A more intricate model needs more decisions.")
         else:

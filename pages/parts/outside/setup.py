@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from engine._wording import named
 from engine.demos._outside import OUTSIDE_DEMOS, templates
 from engine.demos._self_check import Rehearsal
 from engine.policies._guesses import likely_case_id
@@ -80,16 +81,20 @@ def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns) -> 
         st.header("3. The advice given to the refused (optional)")
         st.markdown(
             "What would have got each accepted: the case's id, and its new values. A blank means unchanged, and a case "
-            "may have several rows or none."
+            "may have several rows or none. A list with the columns Id, Feature and New value works too."
         )
-        if advice := step("advice", example=_ADVICE, sheet_names="advice|counterf|recourse|^cf"):
-            columns = replace(columns, advice_id=_advice_id(advice, columns))
+        if advice := step("advice", example=_ADVICE, sheet_names="advice|counterf|recourse|^cf|would"):
+            advice_id = _advice_id(advice, columns)
+            are_added = bool(advice_id) and st.checkbox(
+                "Its numbers are differences, such as +5,000", key="differences"
+            )
+            columns = replace(columns, advice_id=advice_id, advice_in_differences=are_added)
         st.header("4. A population (optional)")
         st.markdown("Cases with the same features and no decisions. With them the gap is estimated more tightly.")
-        population = step("population", example=_POPULATION, sheet_names="popul|applicants")
+        population = step("population", example=_POPULATION, sheet_names="popul|applicants|customers")
         for key, chosen in (("advice", advice), ("population", population)):
             if chosen is None and not is_left_out(key, log):
-                st.info(f"Bring the {key} above, or choose None.")
+                st.info(f"Finish the step for the {key} above, or choose None there.")
                 return
     _check_and_start(study, columns, log, advice, population)
 
@@ -109,6 +114,9 @@ def _check_and_start(study: StudyRow | None, columns: Columns, log: ChosenTable,
     inputs = columns, log.identity, [each and each.identity for each in others]
     dossier = remembered("checked", inputs, lambda: compile_dossier(columns, File(log.name, log.table), *files))
     st.markdown(plain(dossier.account))
+    used = [each.name for each in others if each]
+    if unused := [sheet for sheet in log.other_sheets if not any(name.endswith(f", {sheet}") for name in used)]:
+        st.info(f"The file also has {plain(named(unused))}. To use a sheet, choose it in step 3 or 4.")
     for note in dossier.notes:
         st.warning(plain(note))
     if st.button("Audit the decisions", type="primary"):

@@ -32,11 +32,13 @@ def draw(view: View) -> None:
         if inquiry.why_no_odds:
             st.markdown(f"TIEO, the gap among people with the same outcome, is withheld. {inquiry.why_no_odds}")
         st.caption(
-            f"The gap is {plain(quoted(group))} less {plain(quoted(inquiry.reference))}. The raw figure is the shaded "
-            "area, and depends on the score's scale, which decisions do not reveal; the figure by rank does not, and "
-            "runs from 0 to 50. Chance is what shuffled groups stay below 19 times in 20. These have no interval, "
-            "since decisions cannot show the rebuild's error away from the real threshold. A gap proves neither "
-            "discrimination nor that the model uses the group."
+            f"Below 0 in the left chart, {plain(quoted(group))} is accepted less often. The table gives that "
+            "gap's mean size, and the area shaded on the right, which depends on a scale that decisions do not reveal. "
+            "They are the rank and raw forms of threshold-invariant demographic parity (TIDP) and equalised odds "
+            "(TIEO). "
+            "Shuffled groups stay below chance 19 times in 20. There is no interval, since decisions cannot show the "
+            "rebuild's error at other thresholds. "
+            "A gap proves neither discrimination nor that the model uses the group."
         )
-    name = "scored population" if view.dossier.population else "scored log"
+    name = "scored population" if inquiry.dossier.population else "scored log"
     table_downloads(name, {"Scores": lambda: scored_cases(inquiry)}, rows=len(inquiry.scores))

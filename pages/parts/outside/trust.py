@@ -13,7 +13,7 @@ from pages.parts.text import plain
 _ABOUT: dict[Method, str] = {
     "blend": "Up to seven small models, weighed by how well each predicts decisions that it has not seen.",
     "metric": "RECAST, allowing for related features, with its boundary put where the log says.",
-    "recast": "As published: a case goes to the nearer of two prototypes.",
+    "recast": "The published method: a case is decided like the nearer of a typical refused and accepted case.",
 }
 
 
@@ -25,8 +25,9 @@ def draw(view: View) -> None:
         with left:
             chart(fidelity_chart(rebuilt.rebuild), key="fidelity", alt="Each method's fidelity, against guessing")
             st.caption(
-                "Each decision is predicted by a rebuild that saw neither it nor its advice. The intervals are "
-                "approximate, and hold only for cases like the log's. Guessing always gives the commoner decision."
+                "Each decision is predicted by a rebuild that saw neither it nor the advice under its id. The "
+                "intervals are approximate, and hold only for cases like the log's. "
+                "Guessing always gives the commoner decision."
             )
         methods = list(METHOD_NAMES)
         right.radio(

@@ -60,7 +60,7 @@ class View:
 
         def attempt() -> Rebuilt | str:
             try:
-                return Rebuilt.of(self.dossier, features) if self.dossier.columns.features else ""
+                return Rebuilt.of(self.dossier, features) if features else ""
             except InputError as error:
                 return str(error)
 
