@@ -28,8 +28,8 @@ def _objective(atoms: np.ndarray, masses: np.ndarray, clouds: list[np.ndarray], 
     return float(np.dot([1 - share, share], costs))
 
 
-def _against_the_solver(name: str) -> dict[str, str]:
-    dossier = simulate(hidden_model(name, "network"), Conditions(size=400)).dossier()
+def _against_the_solver(name: str, size: int) -> dict[str, str]:
+    dossier = simulate(hidden_model(name, "network"), Conditions(size=size)).dossier()
     evidence: Evidence = Rebuilt.of(dossier, list(dossier.columns.features)).rebuild.evidence
     ours = float(np.median(timeit.repeat(lambda: prototypes(evidence), number=1, repeat=5)))
     peer, objectives = 0.0, np.zeros(2)
@@ -78,9 +78,9 @@ def _audit_seconds(columns: Columns, log: File, advice: File | None, population:
 
 
 def main() -> None:
-    print_table(
-        "The closed form, at 400 rows", [_against_the_solver(each.name) for each in (ADULT, COMPAS, HOUSING, GERMAN)]
-    )
+    for size in (100, 400):
+        rows = [_against_the_solver(each.name, size) for each in (ADULT, COMPAS, HOUSING, GERMAN)]
+        print_table(f"The closed form, at {size} rows", rows)
     simulation = simulate(hidden_model(ADULT.name, "network"), Conditions(size=400))
     log, advice, population = simulation.files
     many = population.table.frame.sample(100_000, replace=True, random_state=0, ignore_index=True)

@@ -9,6 +9,7 @@ from engine.fairness._probe import Probe
 
 Explainer = Callable[[np.ndarray], np.ndarray]  # coded rows, to values by explainer (SHAP, LIME), row and feature
 _CELLS_AT_ONCE = 4_000_000
+_ROWS_AT_ONCE = 10_000  # about; beyond that, a network's layers no longer fit in the cache
 
 
 def batched_explainer(probe: Probe, predictor: Predictor) -> Explainer:
@@ -37,7 +38,8 @@ def shapley_values(
     features = queries.shape[1]
     starts, ends = predictor.embed(background), np.ascontiguousarray(predictor.embed(queries))
     columns = [np.flatnonzero(predictor.owners == feature) for feature in range(features)]
-    values, at_once = np.zeros((features, len(queries))), max(_CELLS_AT_ONCE // (features * ends.shape[1]), 1)
+    at_once = max(min(_CELLS_AT_ONCE // (features * ends.shape[1]), max(_ROWS_AT_ONCE // features, 100)), 1)
+    values = np.zeros((features, len(queries)))
     for row, start, first, ordering in zip(background, starts, predictor.predict(starts), orderings, strict=True):
         # Switching to an equal value changes nothing, and among categories that is about half of all steps.
         differs = ((queries != row) & ~(np.isnan(queries) & np.isnan(row))).T
