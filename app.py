@@ -12,6 +12,7 @@ def main() -> None:
         st.Page("pages/costs.py", title="Costs"),
         st.Page("pages/fairness.py", title="Fairness"),
         st.Page("pages/outside.py", title="Outside audit"),
+        st.Page("pages/trial.py", title="Trial"),
     ]
     page = st.navigation(pages, position="top")
     frame.draw()

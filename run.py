@@ -10,6 +10,7 @@ PROJECT = Path(__file__).resolve().parent
 ENVIRONMENT = PROJECT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+CPU_PYTORCH = "https://download.pytorch.org/whl/cpu"
 OLDEST_PYTHON = (3, 11)
 
 
@@ -18,6 +19,7 @@ def main(arguments: "list[str]") -> int:
         sys.exit(f"Weighpoint needs Python 3.11 or later, and this is {sys.version.split()[0]}. See python.org.")
     testing = arguments[:1] == ["test"]
     create_environment()
+    prefer_cpu_pytorch()
     install("app", ["requirements.txt", "pyproject.toml"], ["--editable", str(PROJECT)])
     if testing:
         install("tests", ["requirements-dev.txt"], ["--requirement", str(PROJECT / "requirements-dev.txt")])
@@ -33,6 +35,19 @@ def create_environment() -> None:
     print(f"Creating {ENVIRONMENT} ...", flush=True)
     if subprocess.call([sys.executable, "-m", "venv", "--clear", str(ENVIRONMENT)]):
         sys.exit("Python could not create an environment. The message above says what it lacks.")
+
+
+def prefer_cpu_pytorch() -> None:
+    """On Linux, PyPI's PyTorch brings several GB of CUDA that the app never uses."""
+    if sys.platform != "linux" or any(ENVIRONMENT.glob("lib/*/site-packages/torch")):
+        return
+    settings = subprocess.run([str(PYTHON), "-m", "pip", "config", "list"], capture_output=True, text=True).stdout
+    if "index" in settings or "find-links" in settings:
+        return
+    lines = (PROJECT / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    pin = next(line for line in lines if line.startswith("torch"))
+    if subprocess.call([str(PYTHON), "-m", "pip", "install", "--no-deps", "--index-url", CPU_PYTORCH, pin]):
+        print("PyTorch's CPU build could not be fetched, so the larger one is used.", flush=True)
 
 
 def install(what: str, sources: "list[str]", pip_arguments: "list[str]") -> None:

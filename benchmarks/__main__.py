@@ -20,6 +20,8 @@ NAMES = (
     "search",
     "rebuild",
     "rebuild_speed",
+    "trials",
+    "trial_speed",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -73,7 +73,7 @@ def main() -> None:
     for name, make in _MODELS.items():
         with threadpool_limits(1):
             model = make().fit(frame.to_numpy(), events)
-            ours = _ours(model, frame, categorical, _ROWS)
+            ours = float(np.median([_ours(model, frame, categorical, _ROWS) for _ in range(3)]))
             usual, like_ours = (_peer(model, frame, categorical, background) for background in (100, 32))
         rows.append(
             {

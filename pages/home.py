@@ -4,29 +4,31 @@ from collections.abc import Callable, Mapping
 
 import streamlit as st
 
+from engine.demos._blurbs import Blurb
 from engine.demos._costs import COST_DEMOS, CostDemo
-from engine.demos._fairness import FAIRNESS_DEMOS, FairnessDemo
+from engine.demos._fairness import FAIRNESS_DEMOS
 from engine.demos._outside import OUTSIDE_DEMOS
 from engine.demos._preferences import DEMOS, Demo
-from pages.parts import studies, study_list
-from pages.parts.demos import cost_demo_button, demo_button, fairness_demo_button, outside_demo_button
+from engine.demos._trials import TRIAL_DEMOS
+from pages.parts import demos, studies, study_list
 from pages.parts.text import plain
 
-
-def draw_demos(demos: Mapping[str, Demo | CostDemo | FairnessDemo], button: Callable[..., None]) -> None:
-    for key, demo in demos.items():
-        with st.container(border=True, gap="xsmall"):
-            st.markdown(f"**{demo.question}**  \n:small[{demo.about}]")
-            button(key, label=f"Start the {demo.title.lower()} demo")
-
+BY_PAGE: dict[str, tuple[Mapping[str, Demo | CostDemo | Blurb], Callable[..., None]]] = {
+    "Preferences": (DEMOS, demos.demo_button),
+    "Costs": (COST_DEMOS, demos.cost_demo_button),
+    "Fairness": (FAIRNESS_DEMOS, demos.fairness_demo_button),
+    "Outside audit": (OUTSIDE_DEMOS, demos.outside_demo_button),
+    "Trial": (TRIAL_DEMOS, demos.trial_demo_button),
+}
 
 st.title("Weighpoint")
 st.markdown(
-    "Weighpoint helps you make a difficult choice and defend it afterwards. It learns which of your options you "
-    "prefer, finds whom to flag given what each error costs, shows how each group fares, and says how sure that is."
+    "Weighpoint helps you make a difficult choice and defend it afterwards. It learns which option you prefer, finds "
+    "whom to flag, shows how each group fares, tries something better within a safety budget, and says how sure that "
+    "is."
 )
 
-own, demos = st.columns([3, 2], gap="large")
+own, offered = st.columns([3, 2], gap="large")
 with own:
     if study := studies.open_study():
         study_list.draw_open_study(study)
@@ -34,9 +36,10 @@ with own:
     study_list.draw_new_study()
     study_list.draw_list()
     st.caption(f"Stored in {plain(studies.database().place)}")
-with demos:
+with offered:
     st.header("Try a demo")
-    draw_demos(DEMOS, demo_button)
-    draw_demos(COST_DEMOS, cost_demo_button)
-    draw_demos(FAIRNESS_DEMOS, fairness_demo_button)
-    draw_demos(OUTSIDE_DEMOS, outside_demo_button)
+    for tab, (described, button) in zip(st.tabs(list(BY_PAGE)), BY_PAGE.values(), strict=True):
+        for key, demo in described.items():
+            with tab.container(border=True, gap="xsmall"):
+                st.markdown(f"**{demo.question}**  \n:small[{demo.about}]")
+                button(key, label=f"Start the {demo.title.lower()} demo")

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from engine.costs import Costs
 from engine.fairness._groups import Grouping
 from engine.policies._analysis import analyse
@@ -43,3 +46,25 @@ def small_search(**changes):
     """Patients in intensive care are flagged more often."""
     wishes = Wishes(Grouping(("unit",), left_out=("surgical",)), FEATURES, terms(), population=4, generations=2)
     return replace(wishes, **changes)
+
+
+def past_doses(count=200, seed=0):
+    """Synthetic patients who all got 20 mg."""
+    rng = np.random.default_rng(seed)
+    weight = rng.uniform(50, 100, count).round()
+    columns = {"weight": weight, "ward": rng.choice(["east", "west"], count), "dose": 20}
+    return pd.DataFrame(
+        columns | {"comfort": 50 + weight / 5 + rng.normal(0, 1, count), "effect": rng.normal(30, 2, count)}
+    )
+
+
+DOSES = {
+    "context": ["weight", "ward"],
+    "action": "dose",
+    "outcome": "comfort",
+    "objective": "effect",
+    "actions": [10, 20, 30, 40],
+    "standard_of_care": 20,
+    "margin": 30,
+}
+PATIENT = {"weight": 75, "ward": "east"}

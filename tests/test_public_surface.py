@@ -12,6 +12,8 @@ from engine import cli
 from engine.costs import Costs, cost_curve
 from engine.fairness import gesd, group_rates
 from engine.preferences import Elicitation
+from engine.trials import Trial
+from tests.cases import DOSES, PATIENT, past_doses
 
 TUNING = "directions=None, units=None, noise_to_prior=None, max_depth=None, random_state=0"
 PROMISED = {
@@ -49,6 +51,17 @@ PROMISED = {
     "study.Study.name": "property",
     "study.Study.start_elicitation": f"(self, name, options, *, goal=None, model='hybrid', attributes=None, {TUNING})",
     "study.Study.elicitation": "(self, name, *, participant='Facilitator')",
+    "study.Study.start_trial": "(self, name, history, **protocol)",
+    "study.Study.trial": "(self, name, *, standard_of_care=None)",
+    "trials.Trial": "(history, *, context, action, outcome, actions, standard_of_care, margin, objective=None, "
+    "lower_is_better=(), alpha=0.1, planned=200, method='adapted', random_state=0)",
+    "trials.Trial.propose": "(self, case, *, key=None)",
+    "trials.Trial.record": "(self, number, *, action, outcome, objective=None, unlisted=False, key=None)",
+    "trials.Trial.correct": "(self, number, *, action=None, outcome=None, objective=None, unlisted=False, reason='')",
+    "trials.Trial.mark_lost": "(self, number)",
+    "trials.Trial.log": "property",
+    "trials.Trial.budget_left": "property",
+    "trials.Trial.guarantee_holds": "property",
     "tables.read_table": "(path_or_binary_file, *, sheet=None, encoding=None, header_row=None, last_row=None, "
     "decimal=None, day_first=None, types=None)",
 }
@@ -119,3 +132,9 @@ def test_the_fairness_results_have_the_promised_fields():
         ["value", "p_value"],
         ["combined", "SHAP", "LIME"],
     )
+
+
+def test_a_trials_results_have_the_promised_fields():
+    trial = Trial(past_doses(), **DOSES)
+    assert list(vars(trial.propose(PATIENT))) == ["number", "action", "reason"]
+    assert list(trial.log.reset_index()) == ["number", "standard_of_care", "recommended", "action", "status", "reason"]

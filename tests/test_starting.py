@@ -43,3 +43,14 @@ def test_run_installs_again_only_after_a_change_or_a_failure(tmp_path, monkeypat
         (tmp_path / "list.txt").write_text(content)
         run.install("app", ["list.txt"], [])
         assert len(outcomes) == left
+
+
+@pytest.mark.parametrize(("settings", "fetches"), [("", 1), ("global.index-url='x'", 0), (":env:.find-links='x'", 0)])
+def test_the_cpu_build_of_pytorch_is_fetched_unless_pip_has_its_own_sources(tmp_path, monkeypatch, settings, fetches):
+    commands = []
+    monkeypatch.setattr(run, "ENVIRONMENT", tmp_path)
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: subprocess.CompletedProcess([], 0, settings))
+    monkeypatch.setattr(subprocess, "call", commands.append)
+    run.prefer_cpu_pytorch()
+    assert [command[-2:] for command in commands] == [[run.CPU_PYTORCH, "torch==2.13.0"]] * fetches

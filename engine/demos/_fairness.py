@@ -1,30 +1,21 @@
 """The Fairness demos."""
 
-from dataclasses import dataclass
-
 import pandas as pd
 
+from engine.demos._blurbs import Blurb
 from engine.demos._planted import twins
 from engine.policies._logs import LogRecipe
 from engine.policies._recipe import Outcome, ScoreColumn
 from engine.tables._reading import Table
 
-
-@dataclass(frozen=True)
-class FairnessDemo:
-    title: str
-    question: str
-    about: str
-
-
 PLANTED, LENDING = "planted", "lending-groups"
 FAIRNESS_DEMOS = {
-    PLANTED: FairnessDemo(
+    PLANTED: Blurb(
         "Hidden disparity",
         "Can a model decide alike for two groups, and still explain itself worse to one?",
         "1,000 synthetic applicants. Every gap in the decisions is 0, and the audit finds what was planted.",
     ),
-    LENDING: FairnessDemo(
+    LENDING: Blurb(
         "Lending by sex",
         "Are women refused loans more often, and is there a better model?",
         "1,000 real German credit cases, and a model that is trained here.",

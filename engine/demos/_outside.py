@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from engine.demos._fairness import FairnessDemo
+from engine.demos._blurbs import Blurb
 from engine.demos._hidden import lender
 from engine.demos._self_check import Conditions, simulate
 
 OUTSIDE_DEMOS = {
-    "hidden-lender": FairnessDemo(
+    "hidden-lender": Blurb(
         "Hidden lender",
         "Can 100 decisions show whether a lender's secret model is even-handed?",
         "Real German credit applicants, and the simulated decisions of a model that is revealed at the end.",

@@ -4,11 +4,11 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
+from engine._journal import Journal, MemoryJournal
 from engine.errors import InputError
-from engine.preferences._answers import Answered, Verdict
+from engine.preferences._answers import Answered, Event, Verdict
 from engine.preferences._directions import Way
 from engine.preferences._interview import Interview
-from engine.preferences._journal import Journal, MemoryJournal
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import ranking, scores
 from engine.preferences._settings import Goal, Model, Settings
@@ -34,7 +34,7 @@ class Elicitation:
     random_state : the same seed and answers give the same questions.
     """
 
-    _journal: Journal
+    _journal: Journal[Interview, Event]
     _new_points: pd.DataFrame | None = None  # in ranges: the pair last asked, if it has a point not yet stored
 
     def __init__(
@@ -76,7 +76,7 @@ class Elicitation:
         return cls._over(MemoryJournal(Interview(space, settings)))
 
     @classmethod
-    def _over(cls, journal: Journal) -> "Elicitation":
+    def _over(cls, journal: Journal[Interview, Event]) -> "Elicitation":
         elicitation = cls.__new__(cls)
         elicitation._journal = journal
         return elicitation

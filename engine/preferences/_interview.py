@@ -3,7 +3,7 @@
 An interview never changes: an event gives a new one. Everything derived is computed once, when first needed.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
@@ -205,3 +205,6 @@ class Interview:
                 "answer": pd.array([answer.verdict for answer in self.answers], dtype="str"),
             }
         )
+
+
+Decision = Callable[[Interview], Event]

@@ -1,4 +1,4 @@
-"""What one study holds: its tables and elicitations, and the way to its analyses, logs, audits and jobs."""
+"""What one study holds: its tables and elicitations, and the way to its analyses, logs, audits, trials and jobs."""
 
 import uuid
 from dataclasses import dataclass, field, replace
@@ -20,6 +20,7 @@ from engine.study._names import checked_name
 from engine.study._outside_audits import OutsideAudits
 from engine.study._schema import blobs, events
 from engine.study._streams import Entry, Stream, from_newer_release
+from engine.study._trials import Trials
 from engine.tables._reading import Table
 
 
@@ -73,6 +74,7 @@ class Contents:
         self.analyses = Analyses(database, study_id, self.table)
         self.logs = Logs(database, study_id)
         self.outside = OutsideAudits(database, study_id)
+        self.trials = Trials(database, study_id)
         self.jobs = Jobs(database, study_id)
 
     @property

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from engine.errors import InputError
-from engine.preferences._interview import Interview
-from engine.preferences._journal import Decision
+from engine.preferences._interview import Decision, Interview
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace

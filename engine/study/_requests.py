@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from engine.demos._experiments import Experiment
 from engine.demos._self_check import Rehearsal, SizeTried
 from engine.policies._audit import Audit, AuditSettings, CaseExplanation
 from engine.policies._comparison import Contender
@@ -11,6 +12,8 @@ from engine.policies._outside._inquiry import Approach
 from engine.policies._recipe import Learner, Recipe
 from engine.policies._search._results import Search, Wishes
 from engine.policies._terms import Terms
+from engine.trials._protocol import Protocol
+from engine.trials._simulation import Summary
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,25 @@ class Sizing:
     group: str
 
 
-Request = Training | Scoring | Comparing | Auditing | Explaining | Searching | Sizing
+@dataclass(frozen=True)
+class Rehearsing:
+    """A trial that has not started, on a simulator fitted to its history."""
+
+    history: str
+    population: str | None
+    protocol: Protocol
+    subject: str = ""
+
+
+@dataclass(frozen=True)
+class Experimenting:
+    subject: str
+    world: str
+    experiment: Experiment
+    runs: int
+
+
+Request = Training | Scoring | Comparing | Auditing | Explaining | Searching | Sizing | Rehearsing | Experimenting
 # By the name that is stored. Training and scoring give the id of the analysis or log that they add.
 KINDS: dict[str, tuple[type[Request], Any]] = {
     "training": (Training, str),
@@ -78,6 +99,8 @@ KINDS: dict[str, tuple[type[Request], Any]] = {
     "explaining": (Explaining, CaseExplanation),
     "searching": (Searching, Search),
     "sizing": (Sizing, list[SizeTried]),
+    "rehearsing": (Rehearsing, Summary),
+    "experimenting": (Experimenting, list[Summary]),
 }
 
 

@@ -1,6 +1,7 @@
 """The public face of storage."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -14,6 +15,8 @@ from engine.study._catalogue import StudyRow, add_study, find_study
 from engine.study._contents import Contents
 from engine.study._database import Database, Storage
 from engine.study._participants import FACILITATOR
+from engine.trials import Trial
+from engine.trials._arguments import StandardFunction
 
 
 class Study:
@@ -60,6 +63,17 @@ class Study:
     def elicitation(self, name: str, *, participant: str = FACILITATOR) -> Elicitation:
         """One person's round. Each answer is committed before `tell` returns."""
         return Elicitation._over(self._contents.elicitation(name).round(participant))
+
+    def start_trial(self, name: str, history: pd.DataFrame, **protocol: Any) -> Trial:
+        """The keywords are those of `Trial`. The protocol and the bound are stored, and the history is not."""
+        trial = Trial(history, **protocol)
+        self._contents.trials.start(name, trial._journal.read())
+        return self.trial(name, standard_of_care=trial._function)
+
+    def trial(self, name: str, *, standard_of_care: StandardFunction | None = None) -> Trial:
+        """Each step is committed before it returns. A standard of care that is a function must be given again."""
+        trials = self._contents.trials
+        return Trial._over(trials.journal(trials.find(name).id), standard_of_care)
 
 
 def create_study(name: str, *, storage: Storage = None) -> Study:

@@ -8,8 +8,10 @@ from functools import partial
 import joblib
 
 from engine._processes import end_with
+from engine.demos._experiments import run_experiment
 from engine.demos._planted import FEATURES, planted_risks
 from engine.demos._self_check import try_sizes
+from engine.demos._worlds import WORLDS
 from engine.errors import InputError
 from engine.models._outside_model import OutsideModel
 from engine.policies._advice import fitting_terms
@@ -19,7 +21,21 @@ from engine.policies._comparison import compare_training
 from engine.policies._logs import check_unchanged, scored_by
 from engine.policies._search._evolution import run_search
 from engine.study._contents import Contents
-from engine.study._requests import Auditing, Comparing, Explaining, Request, Scoring, Searching, Sizing, Training
+from engine.study._requests import (
+    Auditing,
+    Comparing,
+    Experimenting,
+    Explaining,
+    Rehearsing,
+    Request,
+    Scoring,
+    Searching,
+    Sizing,
+    Training,
+)
+from engine.trials._baseline import fit_baseline
+from engine.trials._history import read_history
+from engine.trials._readiness import rehearse
 
 _CLUSTER_WAIT_SECONDS = 10
 
@@ -45,6 +61,12 @@ def carry_out(contents: Contents, request: Request, report: Callable[..., object
                 return run_search(contents.analyses.open(subject), wishes, report)
         case Sizing(_, rehearsal, approach, group):
             return try_sizes(rehearsal.hidden(contents.analyses.open), rehearsal.conditions, approach, group, report)
+        case Rehearsing(table, population, protocol):
+            history = read_history(protocol, contents.table(table).frame)
+            baseline = fit_baseline(protocol, history, contents.table(population).frame if population else None)
+            return rehearse(protocol, history, baseline, report)
+        case Experimenting(_, world, experiment, runs):
+            return run_experiment(WORLDS[world], experiment, runs, report)
 
 
 def _auditee(contents: Contents, subject: str, score: str | None) -> Auditee:

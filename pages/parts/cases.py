@@ -13,24 +13,30 @@ _WIDTH = 200
 
 
 def ask_case(
-    like: pd.DataFrame, key: str, first: pd.Series | None = None, units: Mapping[str, str] | None = None
+    like: Mapping[str, pd.Series],
+    key: str,
+    first: pd.Series | None = None,
+    units: Mapping[str, str] | None = None,
+    *,
+    takes_new_levels: bool = False,
 ) -> dict[str, object]:
     """A box for each column of `like`. An empty one gives None."""
     case: dict[str, object] = {}
-    with st.container(horizontal=True):
-        for name, column in like.items():
-            value = None if first is None or pd.isna(first[name]) else first[name]
-            label = plain(f"{name} ({units[name]})" if units and name in units else name)
-            common: dict[str, Any] = {"key": f"{key}-{name}", "width": _WIDTH}
-            if column.dtype.kind in "iuf":
-                number = None if value is None else float(value)
-                case[name] = st.number_input(label, value=number, step=1.0, format="%.10g", **common)
-            elif column.dtype.kind == "M":
-                day = st.date_input(label, value, pd.Timestamp.min.ceil("D"), pd.Timestamp.max.floor("D"), **common)
-                case[name] = None if day is None else pd.Timestamp(day)
-            else:
-                levels = list(as_labels(column).categories)
-                # Without an index, the box can be cleared.
-                st.session_state.setdefault(common["key"], value if value in levels else None)
-                case[name] = st.selectbox(label, levels, None, placeholder="(blank)", **common)
+    for name, column in like.items():
+        value = None if first is None or pd.isna(first[name]) else first[name]
+        label = plain(f"{name} ({units[name]})" if units and name in units else name)
+        common: dict[str, Any] = {"key": f"{key}-{name}", "width": _WIDTH}
+        if column.dtype.kind in "iuf":
+            number = None if value is None else float(value)
+            case[name] = st.number_input(label, value=number, step=1.0, format="%.10g", **common)
+        elif column.dtype.kind == "M":
+            day = st.date_input(label, value, pd.Timestamp.min.ceil("D"), pd.Timestamp.max.floor("D"), **common)
+            case[name] = None if day is None else pd.Timestamp(day)
+        else:
+            levels = list(as_labels(column).categories)
+            # Without an index, the box can be cleared.
+            st.session_state.setdefault(common["key"], value if value in levels else None)
+            case[name] = st.selectbox(
+                label, levels, None, placeholder="(blank)", accept_new_options=takes_new_levels, **common
+            )
     return case

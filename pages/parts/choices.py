@@ -59,3 +59,16 @@ def optional_column(
     return st.selectbox(
         label, [None, *columns], index, lambda name: none if name is None else name, key=f"{key}-{default}"
     )
+
+
+def bound_choice(label: str, names: list[str], default: str, *, key: str, width: int) -> str:
+    """What a page is about. It is kept in the address, so a reload comes back to it."""
+    wanted = st.session_state.get(key) or st.query_params.get(key)
+    st.session_state[key] = wanted if wanted in names else default
+    chosen = st.selectbox(label, names, None, key=key, bind="query-params", label_visibility="collapsed", width=width)
+    return chosen or default
+
+
+def kept(key: str) -> dict[str, Any]:
+    """For a widget of a long form, which keeps its value while an earlier question hides it."""
+    return {"key": key, "persist_state": "page"}

@@ -7,6 +7,7 @@ from engine.demos._fairness import FAIRNESS_DEMOS, LENDING, PLANTED_LOG, planted
 from engine.demos._outside import OUTSIDE_DEMOS
 from engine.demos._preferences import DEMOS
 from engine.demos._self_check import Rehearsal
+from engine.demos._trials import TRIAL_DEMOS, demo_history, demo_ledger
 from engine.policies._analysis import analyse
 from engine.preferences._settings import Settings
 from pages.parts import studies
@@ -52,3 +53,14 @@ def outside_demo_button(key: str, *, label: str) -> None:
         study = studies.new_study(f"Demo: {OUTSIDE_DEMOS[key].title.lower()}")
         studies.contents(study.id).outside.add("A simulated lender", rehearsal=Rehearsal())
         studies.go_to(study.name, "outside")
+
+
+def trial_demo_button(key: str, *, label: str) -> None:
+    if st.button(label, key=f"demo-{key}"):
+        title = TRIAL_DEMOS[key].title
+        with st.spinner("Preparing the demo…"):
+            study = studies.new_study(f"Demo: {title.lower()}")
+            contents = studies.contents(study.id)
+            history = contents.add_table(f"Synthetic history: {title.lower()}", demo_history(key))
+            contents.trials.start(f"{title} (synthetic)", demo_ledger(key), history=history, demo=key)
+        studies.go_to(study.name, "trial")

@@ -13,11 +13,13 @@ from pages.parts.memory import forget_all
 from pages.parts.text import plain
 
 FIRST_PART = "How does each group fare?"
+FIRST_STEP = "The next case"
 _NO_FORM_OPEN: dict[str, object] = {
     "adding_question": False,
     "costs_mode": None,
     "fairness_mode": None,
     "outside_mode": None,
+    "trial_mode": None,
 }
 _FRESH_VIEW = _NO_FORM_OPEN | {
     "question": None,
@@ -27,6 +29,8 @@ _FRESH_VIEW = _NO_FORM_OPEN | {
     "tab": "Whom to flag?",
     "subject": None,
     "part": FIRST_PART,
+    "trial": None,
+    "step": FIRST_STEP,
     "audit": None,
     "topic": "At every threshold?",
     "scroll_to_top": True,

@@ -12,6 +12,7 @@ _QUESTIONS = {
     "costs": "Whom should we flag, given what each error costs?",
     "fairness": "Is every group treated, and explained, alike?",
     "outside": "Is somebody else's model fair?",
+    "trial": "Can we try something better without doing worse than standard care?",
 }
 _TITLES = {"outside": "Outside audit"}
 
@@ -27,6 +28,7 @@ def _holdings(study: StudyRow) -> dict[str, str]:
         ],
         "fairness": [(len(contents.logs.listings), "set of decisions", "sets of decisions")],
         "outside": [(len(contents.outside.listings), "audit", "audits")],
+        "trial": [(len(contents.trials.listings), "trial", "trials")],
     }
     return {page: listed(counted(*each) for each in held if each[0]) for page, held in counts.items()}
 

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -17,8 +18,9 @@ from engine.policies._outside._inquiry import Approach
 from engine.policies._recipe import Ids, Role
 from engine.policies._terms import Noun, Practice, Terms, Words
 from engine.study import load_study
-from engine.study._requests import Auditing, Explaining, Searching, Sizing
+from engine.study._requests import Auditing, Explaining, Rehearsing, Searching, Sizing
 from engine.study._schema import REVISION
+from engine.trials._cases import as_frame
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.db"))
 FLAGGED = {
@@ -117,3 +119,22 @@ def test_stored_logs_jobs_and_outside_audits_open_whole(path, tmp_path):
     assert brought.approach == Approach(Grouping(("Sex",)), "f", "metric", False, ("Age",))
     assert rehearsed.rehearsal == Rehearsal(Conditions("minimal", 50, 0.1, 0.2, 3), "tree")
     assert [each.size for each in jobs.result(jobs.of(Sizing, rehearsed.id)[0])] == [25, 50, 100, 200, 400]
+
+
+@pytest.mark.parametrize("path", FORMATS, ids=lambda path: path.stem)
+def test_a_stored_trial_opens_whole_keeps_its_bound_and_can_be_continued(path, tmp_path):
+    shutil.copy(path, tmp_path / "studies.db")
+    study = load_study("Synthetic trial")
+    trial, (listing,) = study.trial("Dressings"), study._contents.trials.listings
+    ledger = trial._journal.read()
+    assert trial.log["status"].tolist() == ["flagged", "lost", "awaited", "awaited"]
+    assert (trial.budget_left, ledger.case(3).action, ledger.case(4).enrolled.thresholds) == (7, 2, (np.inf,))
+    assert (len(ledger.calibration.weights), len(ledger.baseline.warm_start)) == (80, 40)
+    assert listing.protocol.standard.text(listing.protocol.actions) == "foam if Age is at least 99; otherwise gauze"
+    first = ledger.case(1).enrolled
+    seen = ledger.baseline.forecast(as_frame([first.cells], ledger.baseline.fields))
+    assert seen.bounds(ledger.baseline.calibration.quantiles(seen.weights, 0.05, 0, 0.97))[0] == pytest.approx(
+        first.bounds
+    )
+    assert trial.propose(first.cells).number == 5
+    assert study._contents.jobs.result(study._contents.jobs.of(Rehearsing)[0]).runs == 40

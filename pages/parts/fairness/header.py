@@ -5,7 +5,7 @@ import streamlit as st
 from engine.policies._slider_stops import as_typed, from_typed
 from engine.study._catalogue import StudyRow
 from pages.parts import studies
-from pages.parts.choices import tied
+from pages.parts.choices import bound_choice, tied
 from pages.parts.fairness.subjects import Subject
 from pages.parts.fairness.view import View, open_view, set_mode
 from pages.parts.groups import ask_groups
@@ -15,20 +15,10 @@ TITLE = "Is every group treated alike?"
 
 
 def draw(study: StudyRow, subjects: dict[str, Subject]) -> View:
-    titles, wanted = list(subjects), st.session_state.get("subject") or st.query_params.get("subject")
-    st.session_state["subject"] = wanted if wanted in subjects else titles[0]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.container(key="title").title(TITLE)
-        title = st.selectbox(
-            "Whose decisions",
-            titles,
-            None,
-            key="subject",
-            bind="query-params",
-            label_visibility="collapsed",
-            width=440,
-        )
-        view = open_view(study, title or titles[0], subjects[title or titles[0]])
+        title = bound_choice("Whose decisions", list(subjects), next(iter(subjects)), key="subject", width=440)
+        view = open_view(study, title, subjects[title])
         st.button("Add decisions", on_click=set_mode, args=("new",))
         if view.subject.log and st.button("Delete", type="tertiary"):
             _delete(view)

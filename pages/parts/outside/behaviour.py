@@ -39,6 +39,7 @@ def draw(view: View) -> None:
 def _one_case(view: View, log: pd.DataFrame) -> None:
     st.header("Try a case")
     first = log[~view.dossier.accepted].iloc[0]
-    case = ask_case(log, f"try-{view.audit.id}-{view.audit.rehearsal}", first, view.dossier.units)
+    with st.container(horizontal=True):
+        case = ask_case(dict(log.items()), f"try-{view.audit.id}-{view.audit.rehearsal}", first, view.dossier.units)
     with explained():
         st.info(plain(try_case(view.inquiry, case)))

@@ -9,6 +9,7 @@ from engine.policies._outside._inquiry import group_labels
 from engine.study._catalogue import StudyRow
 from engine.study._outside_audits import Files, OutsideAudit
 from pages.parts import studies
+from pages.parts.choices import bound_choice
 from pages.parts.groups import ask_groups
 from pages.parts.outside import rehearsal
 from pages.parts.outside.view import TITLE, View, set_mode
@@ -18,14 +19,10 @@ from pages.parts.text import explained, plain
 
 def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
     by_name = {audit.name: audit for audit in audits}
-    wanted = st.session_state.get("audit") or st.query_params.get("audit")
-    st.session_state["audit"] = wanted if wanted in by_name else audits[-1].name
     with st.container(horizontal=True, vertical_alignment="center"):
         st.container(key="title").title(TITLE)
-        name = st.selectbox(
-            "Audit", list(by_name), None, key="audit", bind="query-params", label_visibility="collapsed", width=380
-        )
-        view = View(studies.contents(study.id), by_name.get(name or "", audits[-1]))
+        name = bound_choice("Audit", list(by_name), audits[-1].name, key="audit", width=340)
+        view = View(studies.contents(study.id), by_name[name])
         if files := view.audit.files:
             st.button("Set up again", on_click=_set_up_again, args=(files,), help="The same tables, with other columns")
         st.button("New audit", on_click=set_mode, args=("new",))

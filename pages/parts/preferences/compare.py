@@ -6,8 +6,7 @@ import streamlit as st
 
 from engine._wording import counted
 from engine.preferences._answers import Verdict
-from engine.preferences._interview import Interview, Question
-from engine.preferences._journal import Decision
+from engine.preferences._interview import Decision, Interview, Question
 from engine.preferences._presses import answer_to, undo_of
 from engine.preferences._progress import Progress, progress
 from pages.parts.preferences import simulation, words

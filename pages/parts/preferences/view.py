@@ -6,8 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.demos._preferences import DEMOS, SIMULATED_PERSON, Demo
-from engine.preferences._interview import Interview
-from engine.preferences._journal import Decision
+from engine.preferences._interview import Decision, Interview
 from engine.preferences._ranking import ranking
 from engine.study._contents import Listing
 from engine.study._elicitations import StoredElicitation

@@ -1,0 +1,85 @@
+"""The Trial demos: synthetic worlds whose cases and outcomes go through a real trial."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from engine._rounding import percent, rounded
+from engine._wording import counted
+from engine.demos._blurbs import Blurb
+from engine.demos._experiments import HISTORY_ROWS
+from engine.demos._worlds import WORLDS
+from engine.tables._reading import Table
+from engine.trials._actions import UNLISTED
+from engine.trials._baseline import fit_baseline
+from engine.trials._enrolling import TrialJournal, enrol
+from engine.trials._history import read_history
+from engine.trials._ledger import Ledger
+from engine.trials._recording import recorded
+from engine.trials._simulation import Cohort, judged
+
+TRIAL_DEMOS = {
+    "dosing": Blurb(
+        "Dosing",
+        "Can a higher dose help, without being tolerated much worse than the usual one?",
+        "200 synthetic patients, one at a time, with the hidden truth on a switch.",
+    ),
+    "reactor": Blurb(
+        "Reactor",
+        "Which temperature and acidity raise the yield, and keep the product clean?",
+        "200 simulated batches, and 143 settings to choose from.",
+    ),
+    "dressings": Blurb(
+        "Dressings",
+        "Which dressing heals which wound best, without much more pain?",
+        "200 synthetic patients, four named treatments, and one that an allergy rules out.",
+    ),
+}
+
+
+def demo_history(key: str) -> Table:
+    world, rng = WORLDS[key], np.random.default_rng([0, 1])
+    frame = world.table(world.cohort(rng, world.draw_cases(rng, HISTORY_ROWS)))
+    frame.index = pd.RangeIndex(1, len(frame) + 1, name="Row")
+    return Table(frame, {name: "number" if frame[name].dtype.kind in "if" else "category" for name in frame}, {})
+
+
+def demo_ledger(key: str) -> Ledger:
+    protocol = WORLDS[key].protocol
+    return Ledger(protocol, fit_baseline(protocol, read_history(protocol, demo_history(key).frame)))
+
+
+@cache
+def demo_cohort(key: str) -> Cohort:
+    world, rng = WORLDS[key], np.random.default_rng([0, 2])
+    return world.cohort(rng, world.draw_cases(rng, world.protocol.planned))
+
+
+def is_over(ledger: Ledger) -> bool:
+    return bool(ledger.why_closed) and all(case.outcomes or case.is_lost for case in ledger.cases[-1:])
+
+
+def step(journal: TrialJournal, key: str) -> None:
+    """The latest case gets its outcome, under whatever was done for it, and the next is enrolled."""
+    ledger, cohort = journal.read(), demo_cohort(key)
+    protocol, count = ledger.protocol, len(ledger.cases)
+    if count and (last := ledger.cases[-1]).outcomes is None and not last.is_lost and last.action != UNLISTED:
+        values = (cohort.values[count - 1, last.action] * protocol.signs).round(2).tolist()
+        outcomes = {each.column: value for each, value in zip(protocol.measures, values, strict=True)}
+        journal.write(lambda now: recorded(now, count, last.action, outcomes), key=f"outcome {count}")
+    if not ledger.why_closed:
+        enrol(journal, cohort.cases.iloc[count], key=f"case {count + 1}")
+
+
+def hidden_truth(ledger: Ledger, key: str) -> str:
+    cases, objective = ledger.cases, ledger.protocol.objective
+    actions, flagged = np.array([case.action for case in cases]), np.array([case.is_flagged for case in cases])
+    run = judged(
+        ledger.protocol, demo_cohort(key), actions, flagged, np.array([case.enrolled.bounds for case in cases])
+    )
+    return (
+        f"In truth, {run.violated.sum()} of {counted(len(cases), 'case')} ({percent(run.violated.mean())}) did worse "
+        f"than under standard care by more than the margin, and {objective.column} improved by "
+        f"{rounded(run.gains.mean())} per case. A real trial never sees this."
+    )

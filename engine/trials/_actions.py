@@ -1,0 +1,128 @@
+"""What may be done for a case: settings on a grid, or named treatments."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import listed, named, quoted
+from engine.errors import InputError
+from engine.tables._display import shown
+from engine.tables._labels import loosely
+
+Setting = int | float | str
+UNLISTED = -1  # in place of an action's number
+MOST_ACTIONS = 500
+
+
+def _key(setting: object) -> object:
+    """0.1 + 0.2 is 0.3, 5.0 is "5", and "Drug A" is "drug a"."""
+    return loosely(f"{float(setting):.10g}" if isinstance(setting, Real) else setting)
+
+
+@dataclass(frozen=True)
+class Actions:
+    """Numbered from 0. Each has a setting for each column."""
+
+    columns: tuple[str, ...]
+    settings: tuple[tuple[Setting, ...], ...]
+    units: tuple[str, ...] = ()
+
+    @classmethod
+    def checked(cls, columns: Sequence[str], allowed: Iterable[object], units: Sequence[str] = ()) -> "Actions":
+        if not 1 <= len(columns) <= 2:
+            raise InputError(f"An action has one setting or two, not {len(columns)}. Choose one or two columns.")
+        if not pd.api.types.is_list_like(allowed):
+            raise InputError(f"actions must list the allowed values, not be {allowed!r}.")
+        settings = tuple(_checked_settings(action, columns) for action in allowed)
+        found = cls(tuple(columns), settings, tuple(units))
+        if not 2 <= len(settings) <= MOST_ACTIONS:
+            raise InputError(f"There are {len(settings):,} allowed actions. Give from 2 to {MOST_ACTIONS}.")
+        if len(found._numbers) < len(settings):
+            raise InputError("An allowed action is listed twice. List each once.")
+        for column, own in zip(columns, zip(*settings, strict=True), strict=True):
+            if len({isinstance(setting, str) for setting in own}) > 1:
+                raise InputError(f"The actions of {quoted(column)} mix numbers and names. Use one or the other.")
+        return found
+
+    @classmethod
+    def on_a_grid(cls, levels: Mapping[str, Sequence[Setting]], units: Sequence[str] = ()) -> "Actions":
+        if (count := math.prod(map(len, levels.values()))) > MOST_ACTIONS:
+            raise InputError(f"That makes {count:,} actions, and the limit is {MOST_ACTIONS}. Use larger steps.")
+        return cls.checked(list(levels), product(*levels.values()), units)
+
+    def __len__(self) -> int:
+        return len(self.settings)
+
+    @cached_property
+    def _numbers(self) -> dict[tuple[object, ...], int]:
+        return {tuple(map(_key, settings)): number for number, settings in enumerate(self.settings)}
+
+    def find(self, action: object) -> int:
+        return self._numbers.get(tuple(map(_key, _as_tuple(action, self.columns))), UNLISTED)
+
+    def find_all(self, frame: pd.DataFrame) -> np.ndarray:
+        """Of a frame with a column for each setting."""
+        codes, distinct = pd.MultiIndex.from_frame(frame.astype(object).fillna("")).factorize()
+        return np.array([self.find(action) for action in distinct], int)[codes]
+
+    def number_of(self, action: object, what: str) -> int:
+        if (number := self.find(action)) == UNLISTED:
+            allowed = listed((self.value(each) for each in range(len(self))), most=6)
+            raise InputError(f"{what} is {quoted(action)}, which is not among the allowed actions ({allowed}).")
+        return number
+
+    def value(self, number: int) -> Setting | tuple[Setting, ...]:
+        return self.settings[number] if len(self.columns) > 1 else self.settings[number][0]
+
+    def text(self, number: int) -> str:
+        if number == UNLISTED:
+            return "something not on the list"
+        parts = zip(self.columns, self.settings[number], self.units or [""] * len(self.columns), strict=True)
+        return ", ".join(
+            own if isinstance(own, str) and not own.isdigit() else f"{column} {shown(own, unit)}"
+            for column, own, unit in parts
+        )
+
+    @property
+    def are_numbers(self) -> bool:
+        return not any(isinstance(setting, str) for setting in self.settings[0])
+
+    def likeness(self, length: float) -> np.ndarray:
+        """The kernel between actions. Numbers are scaled to run from 0 to 1, and two names are unrelated."""
+        found = np.ones((len(self), len(self)))
+        for own in map(np.array, zip(*self.settings, strict=True)):
+            if own.dtype.kind == "U":
+                found *= own[:, None] == own
+            else:
+                found *= np.exp(-(((own[:, None] - own) / (np.ptp(own) or 1) / length) ** 2) / 2)
+        return found
+
+
+def _as_tuple(action: object, columns: Sequence[str]) -> tuple[object, ...]:
+    if isinstance(action, Mapping):
+        return tuple(action.get(column) for column in columns)
+    return tuple(action) if isinstance(action, tuple | list | np.ndarray) else (action,)
+
+
+def _checked_settings(action: object, columns: Sequence[str]) -> tuple[Setting, ...]:
+    settings = [own.item() if isinstance(own, np.generic) else own for own in _as_tuple(action, columns)]
+    usable = [own for own in settings if isinstance(own, str) or (isinstance(own, int | float) and math.isfinite(own))]
+    if not len(columns) == len(settings) == len(usable):
+        raise InputError(f"An action needs a number or a name for each of {named(columns)}, and one is {action!r}.")
+    return tuple(usable)
+
+
+def steps(column: str, low: float, high: float, step: float) -> list[Setting]:
+    if not (step > 0 and low < high):
+        raise InputError(f"For {quoted(column)}, the lowest must be below the highest, and the step above 0.")
+    if (count := math.floor((high - low) / step + 1e-9) + 1) > MOST_ACTIONS:
+        raise InputError(
+            f"That makes {count:,} values of {quoted(column)}; the limit is {MOST_ACTIONS}. Use larger steps."
+        )
+    return [round(low + step * number, 10) + 0.0 for number in range(count)]

@@ -1,0 +1,234 @@
+"""What the history says that standard care would give a case. It is fitted once, and stored with the trial."""
+
+from collections.abc import Sized
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import quoted
+from engine.errors import InputError
+from engine.trials._cases import Field, tidied
+from engine.trials._conformal import Calibration, rows_needed
+from engine.trials._contexts import Contexts, number_places
+from engine.trials._history import History
+from engine.trials._protocol import Protocol
+from engine.trials._regressions import Regression, log_odds, ridge
+
+FEWEST_ROWS = 20
+FEWEST_TO_WEIGH_BY = 10
+_MOST_WARM = 300
+_SD_PER_MEAN_SIZE = 1.2533  # of normal noise
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """Of one measure under standard care."""
+
+    mean: Regression
+    size: Regression | None  # of the residual; None if it is taken as the same for all
+    least_noise: float
+    level: float  # over all training rows
+    spread: float
+    extremes: tuple[float, float]
+
+    @classmethod
+    def learn(cls, rows: np.ndarray, values: np.ndarray, numbers: list[int], *, noise_varies: bool) -> "Expectation":
+        mean, spread = ridge(rows, values, tuple(numbers)), float(values.std()) or 1.0
+        sizes = np.abs(values - mean(rows))
+        least = 0.25 * _SD_PER_MEAN_SIZE * sizes.mean() if noise_varies else np.sqrt((sizes**2).mean())
+        size = ridge(rows, sizes) if noise_varies else None
+        extremes = float(values.min()), float(values.max())
+        return cls(mean, size, max(float(least), 0.01 * spread), float(values.mean()), spread, extremes)
+
+    def noise(self, rows: np.ndarray) -> np.ndarray:
+        return np.maximum(_SD_PER_MEAN_SIZE * self.size(rows) if self.size else np.zeros(len(rows)), self.least_noise)
+
+    def moved(self, by: float) -> "Expectation":
+        return replace(self, mean=replace(self.mean, intercept=self.mean.intercept + by), level=self.level + by)
+
+
+@dataclass(frozen=True, eq=False)
+class Weighing:
+    """How much likelier a case is among those to come than among the history's rows on standard care."""
+
+    standard_care: Regression | None = None  # the log odds of getting it
+    population: Regression | None = None  # the log odds of belonging to the new one
+    unlogged: float = 1  # where chances were logged, a new case has none, and takes the largest weight
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        weights = np.ones(len(rows))
+        if self.standard_care:
+            weights *= 1 + np.exp(-self.standard_care(rows).clip(-30, 30))
+        if self.population:
+            weights *= np.exp(self.population(rows).clip(-30, 30))
+        return weights
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """By case; `means` and `noises` also by measure."""
+
+    places: np.ndarray  # the Gaussian processes' inputs
+    means: np.ndarray
+    noises: np.ndarray
+    weights: np.ndarray
+    oddities: list[str]
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        return ((values - self.means) / self.noises)[:, :-1]
+
+    def bounds(self, quantiles: np.ndarray) -> np.ndarray:
+        """Above what standard care would give. A case unlike the history has no bound."""
+        has_none = np.array(list(map(bool, self.oddities)))[:, None]
+        return np.where(has_none, np.inf, self.means[:, :-1] + quantiles * self.noises[:, :-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """A case whose outcomes are known, as the Gaussian processes take it."""
+
+    place: np.ndarray
+    action: int
+    standard: int
+    values: np.ndarray  # by measure, like the next two
+    means: np.ndarray
+    noises: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    fields: tuple[Field, ...]
+    contexts: Contexts
+    expectations: tuple[Expectation, ...]  # by measure
+    weighing: Weighing
+    calibration: Calibration
+    warm_start: list[Observation] = field(default_factory=list)
+
+    def forecast(self, cases: pd.DataFrame) -> Forecast:
+        rows = self.contexts.encode(cases)
+        return Forecast(
+            rows * self.contexts.factors,
+            np.column_stack([each.mean(rows) for each in self.expectations]),
+            np.column_stack([each.noise(rows) for each in self.expectations]),
+            self.weighing(rows) * self.weighing.unlogged,
+            self.contexts.oddities(cases, rows),
+        )
+
+    def controls(self, rows: History, enrolled: int) -> Calibration:
+        """New rows on standard care. They are drawn like the trial's own cases, but keep the scale of the weights."""
+        seen = self.forecast(rows.cases)
+        typical = np.full(len(rows), self.calibration.weights.mean())
+        return Calibration(seen.scores(rows.values), typical, np.full(len(rows), enrolled - 1))
+
+    def observations(self, history: History) -> list[Observation]:
+        seen = self.forecast(history.cases)
+        by_row = (
+            seen.places,
+            history.taken.tolist(),
+            history.standards.tolist(),
+            history.values,
+            seen.means,
+            seen.noises,
+        )
+        return [Observation(*row) for row in zip(*by_row, strict=True)]
+
+
+def in_force(protocol: Protocol, history: History) -> np.ndarray:
+    """The rows whose outcomes still say what standard care gives."""
+    return history.times >= (protocol.shift.since if protocol.shift.change == "outcomes" else -np.inf)
+
+
+def calibration_share(protocol: Protocol) -> float:
+    """After a change in outcomes, the older rows train, and a third of the newer ones only move the level."""
+    return 2 / 3 if protocol.shift.change == "outcomes" else 1 / 2
+
+
+def history_needed(protocol: Protocol) -> int:
+    return max(int(np.ceil(rows_needed(protocol.miss_rate) / calibration_share(protocol) - 1e-9)), FEWEST_ROWS)
+
+
+def fit_baseline(
+    protocol: Protocol, history: History, population: pd.DataFrame | None = None, *, bias: float = 0
+) -> Baseline:
+    """No calibration row takes part in any fit. `bias` spoils the safety outcomes' means, for a demonstration."""
+    is_current, is_standard = in_force(protocol, history), history.is_standard
+    _check(protocol, history, is_current & is_standard)
+    calibrates = _drawn(protocol, is_current & is_standard) | _drawn(protocol, is_current & ~is_standard)
+    train, held = history.at(is_standard & ~calibrates), history.at(is_standard & calibrates)
+    contexts = Contexts.learn(train.cases[list(protocol.context)])
+    *safety, objective = _expectations(protocol, contexts, train)
+    expectations = (*(each.moved(bias) for each in safety), objective)
+    weighing = _weighing(protocol, contexts, history.at(is_current & ~calibrates), population)
+    weighing = replace(weighing, unlogged=float(1 / history.chances[is_standard].min()))
+    ages = pd.Series(-held.times).rank().to_numpy()
+    found = Baseline(history.fields, contexts, expectations, weighing, Calibration(*[np.empty(0)] * 3))
+    seen = found.forecast(held.cases)
+    calibration = Calibration(seen.scores(held.values), seen.weights / weighing.unlogged / held.chances, -ages)
+    warm = departures(protocol, history, _MOST_WARM * protocol.learns_from_history)
+    return replace(found, calibration=calibration, warm_start=found.observations(warm))
+
+
+def departures(protocol: Protocol, history: History, most: int) -> History:
+    places = np.flatnonzero(history.is_departure & in_force(protocol, history))
+    kept = np.random.default_rng(protocol.random_state).permutation(places)[:most]
+    return history.at(np.isin(np.arange(len(history)), kept))
+
+
+def _drawn(protocol: Protocol, among: np.ndarray) -> np.ndarray:
+    places = np.random.default_rng(protocol.random_state).permutation(np.flatnonzero(among))
+    return np.isin(np.arange(len(among)), places[: int(len(places) * calibration_share(protocol) + 1e-9)])
+
+
+def check_graded(column: str, distinct: Sized) -> None:
+    if len(distinct) <= 2:
+        raise InputError(
+            f"{quoted(column)} {'is a yes/no outcome' if len(distinct) == 2 else 'never varies'}, so it cannot be the "
+            "safety outcome: every margin below its one step would mean the same, and the bound would pass its best "
+            "value. Use a graded outcome, such as a score. A yes/no objective is fine."
+        )
+
+
+def _check(protocol: Protocol, history: History, is_usable: np.ndarray) -> None:
+    for each, values in zip(protocol.safety, history.values[history.is_complete].T, strict=False):
+        if len(values) >= FEWEST_ROWS:
+            check_graded(each.column, np.unique(values))
+    if (count := int(is_usable.sum())) < FEWEST_ROWS:
+        raise InputError(
+            f"Only {count} of the history's {len(history):,} usable rows had the standard of care and known outcomes"
+            f"{' since the change' * (protocol.shift.change == 'outcomes')}, and the bound needs at least "
+            f"{history_needed(protocol)}. Check the standard of care, or bring more rows."
+        )
+
+
+def _expectations(protocol: Protocol, contexts: Contexts, train: History) -> tuple[Expectation, ...]:
+    rows, numbers, found = contexts.encode(train.cases), number_places(contexts.encoder), []
+    is_current = in_force(protocol, train)
+    is_fitted = ~is_current if (~is_current).sum() >= FEWEST_ROWS else is_current
+    for place, values in enumerate(train.values.T):
+        noise_varies = protocol.method == "adapted" and place < len(protocol.safety)
+        own = Expectation.learn(rows[is_fitted], values[is_fitted], numbers, noise_varies=noise_varies)
+        found.append(own.moved(float((values - own.mean(rows))[is_current].mean())))
+    return tuple(found)
+
+
+def _weighing(protocol: Protocol, contexts: Contexts, rest: History, population: pd.DataFrame | None) -> Weighing:
+    shift, rows, standard_care = protocol.shift, contexts.encode(rest.cases), None
+    if not (shift.is_randomised or shift.chance_column) and (~rest.is_standard).sum() >= FEWEST_TO_WEIGH_BY:
+        standard_care = log_odds(rows, rest.is_standard)
+    if population is not None:
+        target = contexts.encode(tidied(population, [each for each in rest.fields if each.name in protocol.context]))
+    elif shift.change == "population":
+        target = rows[rest.times >= shift.since]
+    else:
+        return Weighing(standard_care)
+    if len(target) < FEWEST_TO_WEIGH_BY:
+        what = (
+            "The population has" if population is not None else "Half the history is kept for the bound; the rest has"
+        )
+        raise InputError(
+            f"{what} {len(target)} cases{' since the change' * (population is None)}, and weighing needs at least "
+            f"{FEWEST_TO_WEIGH_BY}. Bring more."
+        )
+    both = np.concatenate([rows, target])
+    return Weighing(standard_care, log_odds(both, np.arange(len(both)) >= len(rows)))

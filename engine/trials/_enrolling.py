@@ -1,0 +1,141 @@
+"""From a new case to its recommendation."""
+
+import hashlib
+import uuid
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from engine._journal import Journal
+from engine._wording import named, quoted
+from engine.errors import InputError
+from engine.tables._labels import as_labels, folded
+from engine.trials._actions import UNLISTED
+from engine.trials._baseline import Observation
+from engine.trials._beliefs import Beliefs, MakeProcess
+from engine.trials._cases import Cell, as_frame, cells_of, tidied
+from engine.trials._choosing import choose
+from engine.trials._events import Enrolled, Event, Picture
+from engine.trials._ledger import Ledger
+from engine.trials._reasons import reason_for
+from engine.trials._rules import allowed_for
+
+TrialJournal = Journal[Ledger, Event]
+
+
+def enrol(journal: TrialJournal, case: object, *, key: str | None = None, label: str = "") -> Enrolled:
+    """The same `key` again gives the same case. If another writer gets in first, the gate is tested afresh."""
+    key = uuid.uuid4().hex if key is None else f"enrol {key}"
+    request = _digest(key)
+    journal.write(lambda ledger: _enrolled(ledger, case, request, " ".join(label.split())), key=key)
+    found = journal.read().enrolled_by(request)
+    assert found
+    return found
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def enrol_table(
+    journal: TrialJournal, frame: pd.DataFrame, label_column: str | None, progress: Callable[[float], object]
+) -> list[int]:
+    """Their numbers. Every row is checked first, and the same table again enrols only what an interruption left."""
+    ledger, table = journal.read(), _digest(frame.to_csv())
+    keys = {row: f"{table} {row}" for row in frame.index}
+    requests = {case.enrolled.request for case in ledger.cases}
+    new = [row for row, key in keys.items() if _digest(f"enrol {key}") not in requests]
+    if len(new) > (room := ledger.protocol.planned - len(ledger.cases)):
+        raise InputError(f"This table has {len(new):,} cases, and only {room:,} more are planned. Bring fewer.")
+    if not new:
+        raise InputError("This table has already been enrolled. Nothing was changed.")
+    cases, taken = tidied(frame, ledger.baseline.fields), {folded(case.enrolled.label) for case in ledger.cases}
+    labels = pd.Series(as_labels(frame[label_column]) if label_column else None, frame.index, object).fillna("")
+    for row in new:
+        try:
+            eligible(ledger, cases.loc[row])
+            if labels[row] and folded(labels[row]) in taken:
+                raise InputError(f"{quoted(labels[row])} is already enrolled, or is in the table twice.")
+        except InputError as error:
+            raise InputError(f"Row {row}: {error} No row was enrolled.") from error
+        taken.add(folded(labels[row]))
+    numbers: list[int] = []
+    for row in new:
+        numbers.append(enrol(journal, cases.loc[row], key=keys[row], label=labels[row]).number)
+        progress(len(numbers) / len(new))
+    return numbers
+
+
+def eligible(ledger: Ledger, case: object) -> tuple[dict[str, Cell], int, np.ndarray]:
+    """The case's cells, its standard of care, and the actions that are not ruled out for it."""
+    protocol, fields = ledger.protocol, ledger.baseline.fields
+    cells = cells_of(case, fields)
+    frame, actions, rule = as_frame([cells], fields), protocol.actions, protocol.standard
+    if (standard := int(rule.of(frame, actions)[0])) == UNLISTED:
+        if blank := [name for name in rule.needs if cells[name] is None]:
+            raise InputError(
+                f"The standard of care depends on {named(blank)}, which is blank. Fill it in to enrol the case."
+            )
+        given = tuple(cells[name] for name in rule.columns)
+        actions.number_of(given if len(given) > 1 else given[0], "This case's standard of care")
+    allowed = allowed_for(frame, protocol.exclusions, len(actions))[0]
+    if not allowed[standard]:
+        raise InputError(
+            f"The standard of care, {actions.text(standard)}, is ruled out for this case, so it cannot be enrolled. "
+            "Treat it outside the trial, or fill in a blank that rules it out."
+        )
+    return cells, standard, allowed
+
+
+def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolled:
+    from engine.trials._torch_process import TorchProcess  # PyTorch is slow to import
+
+    if ledger.why_closed:
+        raise InputError(ledger.why_closed)
+    if label and (twin := next((each for each in ledger.cases if folded(each.enrolled.label) == folded(label)), None)):
+        raise InputError(f"{quoted(label)} is already enrolled, as case {twin.number}. Nothing was changed.")
+    protocol, (cells, standard, allowed) = ledger.protocol, eligible(ledger, case)
+    seen = ledger.baseline.forecast(as_frame([cells], ledger.baseline.fields))
+    bounds = seen.bounds(
+        ledger.calibration.quantiles(seen.weights, protocol.miss_rate, len(ledger.cases), protocol.decay)
+    )[0]
+    thresholds = bounds - protocol.margins
+    choice = choose(
+        ledger.account,
+        protocol,
+        standard,
+        allowed,
+        thresholds,
+        lambda: beliefs_of(ledger, TorchProcess).outlook(seen.places[0], standard, seen.means[0], seen.noises[0]),
+    )
+    picture = Picture.of(choice, standard, allowed)
+    return Enrolled(
+        len(ledger.cases) + 1,
+        request,
+        label,
+        cells,
+        standard,
+        choice.action,
+        choice.why,
+        reason_for(ledger, choice, picture, thresholds, seen.oddities[0]),
+        tuple(bounds.tolist()),
+        tuple(thresholds.tolist()),
+        choice.caution,
+        picture,
+    )
+
+
+def beliefs_of(ledger: Ledger, make: MakeProcess) -> Beliefs:
+    """A case unlike the history teaches nothing, since what standard care would have given it is a guess."""
+    baseline, beliefs = ledger.baseline, Beliefs(ledger.protocol, ledger.baseline, make)
+    if known := [case for case in ledger.cases if case.outcomes and case.action != UNLISTED]:
+        seen = baseline.forecast(as_frame([case.enrolled.cells for case in known], baseline.fields))
+        for case, place, means, noises, oddity in zip(
+            known, seen.places, seen.means, seen.noises, seen.oddities, strict=True
+        ):
+            if case.outcomes and not oddity:
+                beliefs.add(
+                    Observation(place, case.action, case.enrolled.standard, ledger.values(case.outcomes), means, noises)
+                )
+    return beliefs

@@ -1,0 +1,108 @@
+"""Past cases, as the protocol reads them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import counted, listed, quoted
+from engine.errors import InputError
+from engine.tables._labels import as_numbers, with_columns
+from engine.trials._actions import UNLISTED
+from engine.trials._cases import Field, outcome_values, tidied
+from engine.trials._protocol import Protocol
+
+_MOST_ON_STANDARD_CARE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    cases: pd.DataFrame
+    taken: np.ndarray
+    standards: np.ndarray
+    values: np.ndarray  # by row and measure; higher is better
+    times: np.ndarray
+    chances: np.ndarray  # of the logged action; 1 if they were not logged
+    fields: tuple[Field, ...]
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.taken)
+
+    @property
+    def is_complete(self) -> np.ndarray:
+        return ~np.isnan(self.values).any(axis=1)
+
+    @property
+    def is_standard(self) -> np.ndarray:
+        """Had standard care, with known outcomes."""
+        return (self.taken == self.standards) & self.is_complete
+
+    @property
+    def is_departure(self) -> np.ndarray:
+        return (self.taken != self.standards) & (self.taken != UNLISTED) & self.is_complete
+
+    def at(self, keep: np.ndarray) -> "History":
+        """`keep` marks rows, or lists their places."""
+        by_row = self.taken, self.standards, self.values, self.times, self.chances
+        taken, standards, values, times, chances = (each[keep] for each in by_row)
+        return History(self.cases.iloc[keep], taken, standards, values, times, chances, self.fields, self.notes)
+
+
+def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ...] | None = None) -> History:
+    """`known` are the fields of an earlier table that this one adds to."""
+    shift, actions = protocol.shift, protocol.actions
+    extra = [] if known else [name for name in (shift.time_column, shift.chance_column) if name]
+    frame = with_columns(frame, [*protocol.case_columns, *actions.columns, *protocol.outcome_columns, *extra])
+    own = known or tuple(Field.learn(frame[name].infer_objects()) for name in protocol.case_columns)
+    cases = tidied(frame, own)
+    values = np.column_stack([outcome_values(frame[each.column]) for each in protocol.measures]) * protocol.signs
+    taken, standards = actions.find_all(frame[list(actions.columns)]), protocol.standard.of(cases, actions)
+    times = as_times(frame[shift.time_column]) if shift.time_column in extra else np.arange(len(frame), dtype=float)
+    chances = np.ones(len(frame))
+    if shift.chance_column in extra:
+        chances = _chances(frame[shift.chance_column], taken == standards)
+    reasons = {
+        "whose standard of care is not known, or is not an allowed action": standards == UNLISTED,
+        "without an action": frame[list(actions.columns)].isna().any(axis=1).to_numpy(),
+        f"without {quoted(shift.time_column)}": np.isnan(times),
+    }
+    notes = [f"Left out {_rows(frame, marks)} {why}." for why, marks in reasons.items() if marks.any()]
+    is_usable = ~np.any(list(reasons.values()), axis=0)
+    if (lacking := is_usable & (taken == standards) & np.isnan(values).any(axis=1)).any():
+        notes.append(
+            f"Left out {_rows(frame, lacking)} on standard care without an outcome. If good outcomes are the likelier "
+            "to be missing, the bound is too low."
+        )
+    found = History(cases, taken, standards, values, times, chances, own, tuple(notes)).at(is_usable)
+    return _thinned(found, protocol)
+
+
+def _rows(frame: pd.DataFrame, marks: np.ndarray) -> str:
+    return f"{counted(int(marks.sum()), 'row')} ({listed(frame.index[marks][:3], total=int(marks.sum()))})"
+
+
+def as_times(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind != "M":
+        return as_numbers(column, purpose="the time of a case")
+    return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+
+
+def _chances(column: pd.Series, is_needed: np.ndarray) -> np.ndarray:
+    chances = as_numbers(column, purpose="the chance of the action")
+    if (is_wrong := is_needed & ~((chances > 0) & (chances <= 1))).any():
+        raise InputError(
+            f"{quoted(column.name)} must hold chances above 0 and up to 1, but row {column.index[is_wrong.argmax()]} "
+            f"holds {quoted(column.iloc[is_wrong.argmax()])}. Correct it, or have the chances estimated."
+        )
+    return chances
+
+
+def _thinned(history: History, protocol: Protocol) -> History:
+    """More rows would hardly move the bound. Where time matters, the latest are kept."""
+    if history.is_standard.sum() <= _MOST_ON_STANDARD_CARE:
+        return history
+    order = np.random.default_rng(protocol.random_state).permutation(len(history))
+    if protocol.shift.change != "none":
+        order = np.argsort(np.lexsort((order, -history.times)))
+    return history.at(order <= np.sort(order[history.is_standard])[_MOST_ON_STANDARD_CARE - 1])

@@ -1,0 +1,134 @@
+"""A trial's protocol, cases and events as tables."""
+
+import numpy as np
+import pandas as pd
+
+from engine._rounding import percent
+from engine._wording import counted, distinct_names, listed
+from engine.tables._display import shown
+from engine.trials._actions import UNLISTED
+from engine.trials._events import ControlsAdded, Corrected, Enrolled, Event, Lost, Recorded, Taken
+from engine.trials._ledger import Case, Ledger
+from engine.trials._protocol import Measure, Protocol
+from engine.trials._reasons import amount
+
+_CHANGES = {
+    "none": "Like the cases to come",
+    "population": "The kind of case changed during it",
+    "outcomes": "Standard care's outcomes changed during it",
+    "drift": "Outcomes drift, so the bound needs new control rows",
+}
+
+
+def status(case: Case) -> str:
+    if case.outcomes is None:
+        return "lost" if case.is_lost else "awaited"
+    return "flagged" if case.is_flagged else "recorded"
+
+
+def library_log(ledger: Ledger) -> pd.DataFrame:
+    def value(action: int) -> object:
+        return None if action == UNLISTED else ledger.protocol.actions.value(action)
+
+    rows = [
+        (
+            case.number,
+            value(case.enrolled.standard),
+            value(case.enrolled.action),
+            value(case.action),
+            status(case),
+            case.enrolled.reason,
+        )
+        for case in ledger.cases
+    ]
+    return pd.DataFrame(
+        rows, columns=["number", "standard_of_care", "recommended", "action", "status", "reason"]
+    ).set_index("number")
+
+
+def cases_table(ledger: Ledger) -> pd.DataFrame:
+    """A limit is blank where there was no bound, so that any departure is flagged."""
+    protocol, text = ledger.protocol, ledger.protocol.actions.text
+    rows = [
+        (
+            case.number,
+            case.enrolled.label,
+            status(case),
+            *(case.enrolled.cells[name] for name in protocol.case_columns),
+            text(case.enrolled.standard),
+            text(case.enrolled.action),
+            text(case.action) if case.is_confirmed else "",
+            *((case.outcomes or {}).get(name) for name in protocol.outcome_columns),
+            *np.where(np.isfinite(case.enrolled.thresholds), case.enrolled.thresholds * protocol.signs[:-1], np.nan),
+            case.enrolled.reason,
+        )
+        for case in ledger.cases
+    ]
+    limits = [f"{each.column}: flagged {'above' if each.lower_is_better else 'below'}" for each in protocol.safety]
+    titles = ["Case", "Reference", "Status", *protocol.case_columns, "Standard care", "Recommended", "Given"]
+    return pd.DataFrame(rows, columns=distinct_names([*titles, *protocol.outcome_columns, *limits, "Reason"]))
+
+
+def events_table(ledger: Ledger) -> pd.DataFrame:
+    rows = [
+        (
+            f"{event.when.astimezone():%Y-%m-%d %H:%M:%S %z}",
+            getattr(event, "number", None),
+            _told(ledger, event),
+            event.note,
+        )
+        for event in ledger.events
+    ]
+    return pd.DataFrame(rows, columns=["When", "Case", "What", "Note"]).astype({"Case": "Int64"})
+
+
+def _told(ledger: Ledger, event: Event) -> str:
+    text = ledger.protocol.actions.text
+    match event:
+        case Enrolled():
+            return f"Enrolled; recommended {text(event.action)}"
+        case Taken(number, action):
+            return (
+                f"{'Accepted' if action == ledger.case(number).enrolled.action else 'Overridden with'} {text(action)}"
+            )
+        case Recorded(_, action, outcomes) | Corrected(_, action, outcomes):
+            values = "".join(f"; {name} {value:.10g}" for name, value in (outcomes or {}).items())
+            return f"{'Recorded' if isinstance(event, Recorded) else 'Corrected to'} {text(action)}{values}"
+        case Lost():
+            return "Marked as lost"
+        case ControlsAdded(rows):
+            return f"Added {counted(len(rows.weights), 'control row')}"
+    return "Stopped the trial"
+
+
+def protocol_table(protocol: Protocol) -> pd.DataFrame:
+    def way(measure: Measure) -> str:
+        return f"{measure.column}; {'lower' if measure.lower_is_better else 'higher'} is better"
+
+    actions = protocol.actions
+    levels = (list(dict.fromkeys(own)) for own in zip(*actions.settings, strict=True))
+    rows = [
+        ("Context", listed(protocol.context, most=50)),
+        *(
+            (f"Action: {column}", listed(map(shown, own), most=25))
+            for column, own in zip(actions.columns, levels, strict=True)
+        ),
+        ("Standard of care", protocol.standard.text(actions)),
+        *(("Safety outcome", f"{way(each)}; margin {amount(each.margin, each)}") for each in protocol.safety),
+        ("Objective", way(protocol.objective)),
+        *(
+            ("Ruled out", f"{listed(map(actions.text, each.actions))}, if {each.condition}")
+            for each in protocol.exclusions
+        ),
+        ("Tolerated rate", percent(protocol.alpha)),
+        ("Planned cases", f"{protocol.planned:,}"),
+        (
+            "The history",
+            _CHANGES[protocol.shift.change] + "; its departures are learned from" * protocol.learns_from_history,
+        ),
+        (
+            "Method",
+            "Adapted SafeOpt-CPC" if protocol.method == "adapted" else "SafeOpt-CPC as published, in our rebuild",
+        ),
+    ]
+    return pd.DataFrame(rows, columns=["Part", "Fixed at the start"])

@@ -1,0 +1,129 @@
+"""How a trial is going, in plain sentences and tables. They are text, not Markdown."""
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from engine._intervals import UNKNOWN, Estimate, Z, wilson
+from engine._rounding import percent, rounded, signed, with_interval
+from engine._wording import counted, distinct_names, listed
+from engine.tables._labels import as_groups
+from engine.trials._array_process import ArrayProcess
+from engine.trials._cases import as_frame
+from engine.trials._enrolling import beliefs_of
+from engine.trials._ledger import Ledger
+from engine.trials._reasons import amount
+from engine.trials._rules import allowed_for
+
+_FEWEST_FOR_A_GAIN = 5
+_MOST_REVIEWED = 200
+
+
+def budget_text(ledger: Ledger) -> str:
+    account = ledger.account
+    used = (
+        f"{counted(account.flags, 'flag')} and {account.pending:,} pending, after {account.enrolled:,} of "
+        f"{counted(account.planned, 'case')}"
+    )
+    if account.left < 0:
+        return f"The safety budget of {account.budget:,} is overspent by {-account.left:,}: {used}."
+    return f"{account.left:,} of {account.budget:,} left in the safety budget: {used}."
+
+
+def why_void(ledger: Ledger) -> str:
+    if ledger.guarantee_holds:
+        return ""
+    account, numbers = ledger.account, ledger.past_the_gate
+    cause = "a correction shows that the budget is overspent"
+    if numbers:
+        cause = (
+            f"{'case' if len(numbers) == 1 else 'cases'} {listed(numbers)} left standard care with no room in the "
+            "budget"
+        )
+    indicative = (account.flags + account.pending) / account.planned + ledger.protocol.alpha / 2
+    return (
+        f"The guarantee is void, because {cause}. As an indication only, flags, pending cases and the bound's misses "
+        f"add up to {percent(indicative)} of the planned cases." + " The gate is shut." * (not account.is_open)
+    )
+
+
+def guarantee(ledger: Ledger) -> str:
+    protocol = ledger.protocol
+    margins = listed((f"{amount(each.margin, each)} in {each.column}" for each in protocol.safety), last="or")
+    return (
+        f"On average, at most {percent(protocol.alpha)} of the {protocol.planned:,} planned cases do worse than "
+        f"standard care would have done for them by more than {margins}. In any one trial it can be more: up to "
+        f"{percent(one_run_bound(ledger))}, 19 times in 20."
+    )
+
+
+def one_run_bound(ledger: Ledger) -> float:
+    """The budget, plus a quantile of the bound's misses, which are beta-binomial. Weights make it approximate."""
+    protocol = ledger.protocol
+    rows, count = round(ledger.baseline.calibration.effective_size(0, protocol.decay)), len(protocol.safety)
+    rank = int(np.ceil((rows + 1) * (1 - protocol.miss_rate) - 1e-9))
+    misses = scipy.stats.betabinom.ppf(1 - 0.05 / count, protocol.planned, max(rows + 1 - rank, 1), rank)
+    return min((protocol.budget + count * float(misses)) / protocol.planned, 1)
+
+
+def estimated_gain(ledger: Ledger) -> tuple[Estimate, int]:
+    """Per departure with an outcome, against what the history predicts for standard care. With their number."""
+    known = [
+        (case.enrolled.cells, ledger.values(case.outcomes)[-1])
+        for case in ledger.cases
+        if case.departs and case.outcomes
+    ]
+    if len(known) < _FEWEST_FOR_A_GAIN:
+        return UNKNOWN, len(known)
+    cells, values = zip(*known, strict=True)
+    gains = values - ledger.baseline.forecast(as_frame(cells, ledger.baseline.fields)).means[:, -1]
+    half = scipy.special.stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / np.sqrt(len(gains))
+    return Estimate(gains.mean(), gains.mean() - half, gains.mean() + half).times(ledger.protocol.objective.sign), len(
+        gains
+    )
+
+
+def figures_table(ledger: Ledger) -> pd.DataFrame:
+    cases, objective, (gain, settled) = ledger.cases, ledger.protocol.objective, estimated_gain(ledger)
+    on_standard, flags = sum(not case.departs for case in cases), ledger.account.flags
+    rows = {
+        "On standard care": f"{on_standard:,} of {len(cases):,} ({percent(on_standard / len(cases))})",
+        "Flags per departure": f"{flags:,} of {settled:,}"
+        + f", {with_interval(wilson(flags, settled))}" * bool(settled),
+        f"Change in {objective.column}, per departure": with_interval(gain, signed(rounded))
+        if gain.is_known
+        else f"not known: under {_FEWEST_FOR_A_GAIN} departures have outcomes",
+        "Overridden": f"{sum(case.action != case.enrolled.action for case in cases):,}",
+        "Awaiting an outcome": f"{sum(case.outcomes is None and not case.is_lost for case in cases):,}",
+        "Lost": f"{sum(case.is_lost for case in cases):,}",
+    }
+    return pd.DataFrame(rows.items(), columns=["Figure", "So far"])
+
+
+def best_so_far(ledger: Ledger, column: str) -> pd.DataFrame:
+    """For the latest cases, as if they came again today: the best action that looks safe, without exploring."""
+    protocol, baseline, cases = ledger.protocol, ledger.baseline, ledger.cases[-_MOST_REVIEWED:]
+    frame, beliefs = (
+        as_frame([case.enrolled.cells for case in cases], baseline.fields),
+        beliefs_of(ledger, ArrayProcess),
+    )
+    seen, allowed = baseline.forecast(frame), allowed_for(frame, protocol.exclusions, len(protocol.actions))
+    found, caution = [], scipy.special.ndtri(1 - protocol.flag_rate)
+    for at, (case, standard) in enumerate((case, case.enrolled.standard) for case in cases):
+        outlook = beliefs.outlook(seen.places[at], standard, seen.means[at], seen.noises[at])
+        lows = outlook.means[:-1] - caution * np.sqrt(outlook.variances[:-1] + outlook.noises[:-1, None] ** 2)
+        is_safe = allowed[at] & (case.enrolled.thresholds <= lows.T).all(axis=1)
+        gains = np.where(is_safe, outlook.means[-1] - outlook.means[-1, standard], 0)
+        best = int(gains.argmax())
+        found.append((best, gains[best], np.sqrt(outlook.variances[-1, best])))
+    rows = []
+    for band, own in pd.DataFrame(found, columns=["action", "gain", "spread"]).groupby(as_groups(frame[column])):
+        better, cells = own[own["gain"] > 1e-9], ("None yet", "")
+        if len(better):
+            alike = better[better["action"] == (action := better["action"].mode()[0])]
+            gain = Estimate(*(alike["gain"].mean() + side * Z * alike["spread"].mean() for side in (0, -1, 1)))
+            change = with_interval(gain.times(protocol.objective.sign), signed(rounded))
+            cells = f"{protocol.actions.text(action)}, for {len(alike):,}", change
+        rows.append((band, f"{len(better):,} of {len(own):,}", *cells))
+    titles = [column, "Cases with a safe, better action", "Most often", f"Its change in {protocol.objective.column}"]
+    return pd.DataFrame(rows, columns=distinct_names(titles))

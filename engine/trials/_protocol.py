@@ -1,0 +1,135 @@
+"""Everything that is fixed before the first case."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Literal, get_args
+
+import numpy as np
+
+from engine._wording import named, quoted
+from engine.errors import InputError
+from engine.trials._actions import Actions
+from engine.trials._rules import Exclusion, Standard
+
+Method = Literal["adapted", "published"]
+Change = Literal["none", "population", "outcomes", "drift"]
+MOST_PLANNED = 2_000
+MOST_SAFETY_OUTCOMES = 5
+
+
+@dataclass(frozen=True)
+class Measure:
+    """An outcome. Inside the method, it is multiplied by `sign`, so that higher is better."""
+
+    column: str
+    lower_is_better: bool = False
+    margin: float = 0  # of a safety outcome
+    unit: str = ""
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.lower_is_better else 1
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How the history differs from the cases to come."""
+
+    is_randomised: bool = False  # otherwise each row's chance of standard care is logged, or else estimated
+    chance_column: str | None = None
+    change: Change = "none"
+    time_column: str | None = None
+    since: float = 0  # of a change; a date counts in days from 1970
+    decay: float = 0.97  # under drift, a row's weight is multiplied by this with each case
+
+
+@dataclass(frozen=True)
+class Protocol:
+    context: tuple[str, ...]
+    actions: Actions
+    standard: Standard
+    safety: tuple[Measure, ...]
+    objective: Measure
+    alpha: float = 0.1
+    planned: int = 200
+    exclusions: tuple[Exclusion, ...] = ()
+    shift: Shift = field(default_factory=Shift)
+    learns_from_history: bool = False  # from its departures from standard care
+    method: Method = "adapted"
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        self._check_numbers()
+        for name in ("planned", "random_state"):  # NumPy's integers cannot be stored
+            object.__setattr__(self, name, int(getattr(self, name)))
+        outcomes = [each.column for each in self.safety]
+        if not 1 <= len(set(outcomes)) == len(outcomes) <= MOST_SAFETY_OUTCOMES:
+            raise InputError(f"Name from 1 to {MOST_SAFETY_OUTCOMES} different safety outcomes, not {len(outcomes)}.")
+        if late := [name for name in self.case_columns if name in (*self.outcome_columns, *self.actions.columns)]:
+            raise InputError(
+                f"{quoted(late[0])} is an action or an outcome, so it is not known before acting. Leave it out of the "
+                "context and the rules."
+            )
+        if both := [name for name in self.outcome_columns if name in self.actions.columns]:
+            raise InputError(f"{quoted(both[0])} cannot be both the action and an outcome. Choose another column.")
+        if self.method not in get_args(Method):
+            raise InputError(f"method must be {named(get_args(Method), last='or')}, not {quoted(self.method)}.")
+
+    def _check_numbers(self) -> None:
+        for each in self.safety:
+            if not (isinstance(each.margin, Real) and 0 <= each.margin < math.inf):
+                raise InputError(
+                    f"The margin of {quoted(each.column)} must be a number, 0 or more, not {each.margin!r}."
+                )
+        if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
+            raise InputError(f"alpha, the tolerated rate, must be between 0 and 1, such as 0.1, not {self.alpha!r}.")
+        if not (isinstance(self.planned, Integral) and 1 <= self.planned <= MOST_PLANNED):
+            raise InputError(f"planned must be a number of cases from 1 to {MOST_PLANNED:,}, not {self.planned!r}.")
+        if not (isinstance(self.random_state, Integral) and self.random_state >= 0):
+            raise InputError(f"random_state must be a whole number, 0 or more, not {self.random_state!r}.")
+
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        """The objective comes last, even if it is a safety outcome too."""
+        return (*self.safety, self.objective)
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        return list(dict.fromkeys(each.column for each in self.measures))
+
+    @property
+    def case_columns(self) -> list[str]:
+        """What must be said of a new case."""
+        tested = [each.condition.column for each in self.exclusions]
+        return list(dict.fromkeys([*self.context, *self.standard.needs, *tested]))
+
+    @property
+    def signs(self) -> np.ndarray:
+        return np.array([each.sign for each in self.measures])
+
+    @property
+    def margins(self) -> np.ndarray:
+        return np.array([each.margin for each in self.safety], float)
+
+    @property
+    def flag_rate(self) -> float:
+        """Every violation is a flag or a miss of the bound, and each gets half of the tolerated rate."""
+        return self.alpha / 2
+
+    @property
+    def miss_rate(self) -> float:
+        """Of each safety outcome's bound."""
+        return self.alpha / 2 / len(self.safety)
+
+    @property
+    def decay(self) -> float:
+        return self.shift.decay if self.shift.change == "drift" else 1.0
+
+    @property
+    def budget(self) -> int:
+        return budget(self.flag_rate, self.planned)
+
+
+def budget(flag_rate: float, planned: int) -> int:
+    return math.floor(flag_rate * planned + 1e-9)

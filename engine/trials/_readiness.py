@@ -1,0 +1,121 @@
+"""Before the first case: can this trial achieve anything?"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from engine._intervals import Estimate, wilson
+from engine.errors import InputError
+from engine.trials._array_process import ArrayProcess
+from engine.trials._baseline import FEWEST_ROWS, Baseline, departures, fit_baseline, history_needed, in_force
+from engine.trials._beliefs import Beliefs
+from engine.trials._choosing import Account
+from engine.trials._history import History
+from engine.trials._protocol import Protocol
+from engine.trials._rules import allowed_for
+from engine.trials._simulation import Cohort, Summary, simulate, summary
+
+_FOLDS = 5
+_MOST_CASES = 2_000
+_MOST_FITTED = 600  # departures
+_POOL = 300  # cases that a rehearsal draws from
+_CASES_REHEARSED = 8_000  # in all of its runs
+
+
+@dataclass(frozen=True)
+class Readiness:
+    rows: int  # on standard care
+    needed: int
+    calibration_rows: int
+    effective_rows: float
+    coverage: Estimate
+    held_out: int
+    bounded: float  # the share of past cases for which there is a bound
+    possible: float  # and for which the margin alone allows a departure
+    margins_needed: tuple[float, ...]  # for half of those with a bound; by safety outcome
+    noises: tuple[float, ...]
+
+
+def check_readiness(
+    protocol: Protocol, history: History, baseline: Baseline, population: pd.DataFrame | None = None
+) -> Readiness:
+    cases = history.cases.sample(min(len(history), _MOST_CASES), random_state=0)
+    seen, calibration = baseline.forecast(cases), baseline.calibration
+    bounds = seen.bounds(calibration.quantiles(seen.weights, protocol.miss_rate, 0, protocol.decay))
+    caution = Account(protocol.flag_rate, protocol.planned, 0, 0, 0).caution(protocol.method) if protocol.budget else 0
+    needed = bounds - seen.means[:, :-1] + caution * seen.noises[:, :-1]
+    is_bounded = np.isfinite(bounds).all(axis=1)
+    covered = _held_out(protocol, history, population)
+    return Readiness(
+        int((history.is_standard & in_force(protocol, history)).sum()),
+        history_needed(protocol),
+        len(calibration.weights),
+        calibration.effective_size(0, protocol.decay),
+        wilson(int(covered.sum()), len(covered)),
+        len(covered),
+        float(is_bounded.mean()),
+        float((needed <= protocol.margins).all(axis=1).mean()) * bool(protocol.budget),
+        tuple(np.median(needed[is_bounded], axis=0).tolist()) if is_bounded.any() else (),
+        tuple(np.median(seen.noises[:, :-1], axis=0).tolist()),
+    )
+
+
+def _held_out(protocol: Protocol, history: History, population: pd.DataFrame | None) -> np.ndarray:
+    """Whether each row on standard care stays within a bound that was made without it. Rows with none are skipped."""
+    fold_of, covered = (
+        np.random.default_rng(protocol.random_state).permutation(len(history)) % _FOLDS,
+        [np.empty(0, bool)],
+    )
+    for fold in range(_FOLDS):
+        if not len(held := history.at((fold_of == fold) & history.is_standard & in_force(protocol, history))):
+            continue
+        try:
+            baseline = fit_baseline(
+                replace(protocol, learns_from_history=False), history.at(fold_of != fold), population
+            )
+        except InputError:
+            continue  # too few rows are left
+        seen = baseline.forecast(held.cases)
+        bounds = seen.bounds(baseline.calibration.quantiles(seen.weights, protocol.miss_rate, 0, protocol.decay))
+        is_covered, is_bounded = np.all([held.values[:, :-1] <= bounds, np.isfinite(bounds)], axis=2)
+        covered.append(is_covered[is_bounded])
+    return np.concatenate(covered)
+
+
+def knows_other_actions(protocol: Protocol, history: History) -> bool:
+    return len(departures(protocol, history, FEWEST_ROWS)) == FEWEST_ROWS
+
+
+def rehearse(protocol: Protocol, history: History, baseline: Baseline, report: Callable[[float], object]) -> Summary:
+    """On past cases and their noise. Other actions do what the history suggests, or else what standard care does."""
+    rng, runs = np.random.default_rng(protocol.random_state), []
+    usual = history.at(history.is_standard & in_force(protocol, history))
+    noises = (usual.values - (known := baseline.forecast(usual.cases)).means) / known.noises
+    allowed = allowed_for(history.cases, protocol.exclusions, len(protocol.actions))
+    pool = history.at(allowed[np.arange(len(history)), history.standards])
+    if not len(pool):
+        raise InputError("The standard of care is ruled out for every past case. Change what is ruled out.")
+    pool = pool.at(rng.permutation(len(pool))[:_POOL])
+    seen, count = baseline.forecast(pool.cases), int(np.clip(_CASES_REHEARSED // protocol.planned, 4, 40))
+    with threadpool_limits(1):
+        world = Beliefs(replace(protocol, method="adapted"), replace(baseline, warm_start=[]), ArrayProcess)
+        if knows_other_actions(protocol, history):
+            for observation in baseline.observations(departures(protocol, history, _MOST_FITTED)):
+                world.add(observation)
+        means = np.array(
+            [
+                world.outlook(*case).means.T
+                for case in zip(seen.places, pool.standards, seen.means, seen.noises, strict=True)
+            ]
+        )
+        for done in range(count):
+            report(done / count)
+            drawn = rng.integers(len(pool), size=protocol.planned)
+            noise = seen.noises[drawn, None] * noises[rng.integers(len(noises), size=means[drawn].shape[:2])]
+            controls = usual.at(rng.integers(len(usual), size=protocol.planned))
+            cohort = Cohort(pool.cases.iloc[drawn], pool.standards[drawn], means[drawn], means[drawn] + noise, controls)
+            runs.append(simulate(protocol, baseline, cohort))
+    return summary(runs)

@@ -1,0 +1,103 @@
+"""The readiness check in plain sentences. They are text, not Markdown."""
+
+import math
+
+import pandas as pd
+
+from engine._rounding import percent, rounded, signed, with_interval
+from engine._wording import counted, listed
+from engine.trials._baseline import Baseline, history_needed
+from engine.trials._conformal import rows_needed
+from engine.trials._protocol import Protocol
+from engine.trials._readiness import Readiness
+from engine.trials._reasons import amount
+from engine.trials._simulation import Summary
+
+_RARELY = 0.2
+
+
+def obstacle(protocol: Protocol, baseline: Baseline) -> str:
+    """What would make every recommendation standard care; empty if nothing does."""
+    if not protocol.budget:
+        return (
+            f"With {counted(protocol.planned, 'planned case')}, the safety budget is 0 flags, so every case gets "
+            f"standard care. Plan at least {math.ceil(1 / protocol.flag_rate - 1e-9):,} cases, or tolerate a higher "
+            "rate."
+        )
+    if len(baseline.calibration.weights) < rows_needed(protocol.miss_rate):
+        return (
+            "The history has too few rows on standard care for a bound, so every case gets standard care. It needs at "
+            f"least {history_needed(protocol):,}; bring more, or tolerate a higher rate."
+        )
+    return ""
+
+
+def verdict(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
+    if blocked := obstacle(protocol, baseline):
+        return blocked
+    if not found.margins_needed:
+        return (
+            f"After weighing, the history counts as only {rounded(found.effective_rows)} rows, too few for a bound, so "
+            "every case gets standard care. Bring more rows like the cases to come."
+        )
+    needed = listed(
+        f"{amount(size, each)} in {each.column}"
+        for size, each in zip(found.margins_needed, protocol.safety, strict=True)
+    )
+    if found.possible >= 0.5:
+        return f"This trial can leave standard care for about {percent(found.possible)} of cases from the start."
+    text = (
+        f"The margin alone allows a departure for {percent(found.possible)} of cases; for half, it would have to be "
+        f"{needed}."
+    )
+    if found.possible >= _RARELY:
+        return text
+    return (
+        f"This trial will mostly give standard care, unless another action proves safer than it. {text} The method "
+        "protects each case against its own noise, so for so noisy an outcome an ordinary randomised trial suits "
+        "better."
+    )
+
+
+def checks_table(protocol: Protocol, found: Readiness) -> pd.DataFrame:
+    coverage = f"{with_interval(found.coverage)} of {found.held_out:,}" if found.held_out else "too few rows to check"
+    noises = listed(
+        f"{amount(size, each)} in {each.column}" for size, each in zip(found.noises, protocol.safety, strict=True)
+    )
+    rows = [
+        ("Past cases on standard care", f"{found.rows:,}", f"at least {found.needed:,}"),
+        (
+            "Those that calibrate the bound",
+            f"{found.calibration_rows:,}, which weigh as {rounded(found.effective_rows)}",
+            f"at least {rows_needed(protocol.miss_rate):,}",
+        ),
+        ("Held-out cases within the bound", coverage, f"about {percent(1 - protocol.alpha / 2)}"),
+        ("Cases for which there is a bound", percent(found.bounded), "most"),
+        ("Cases for which the margin allows a departure", percent(found.possible), "most"),
+        ("Noise from case to case", noises, "under a third of the margin"),
+        ("Safety budget", counted(protocol.budget, "flag"), "at least 1"),
+    ]
+    return pd.DataFrame(rows, columns=["Check", "Found", "Wanted"])
+
+
+def doubts(protocol: Protocol, found: Readiness) -> list[str]:
+    if found.held_out and found.coverage.high < 1 - protocol.alpha / 2:
+        return [
+            "The bound covers clearly fewer held-out cases than it should. If the history is weighed, that may be so "
+            "only for cases unlike those to come; otherwise do not rely on the guarantee."
+        ]
+    return []
+
+
+def rehearsal_text(protocol: Protocol, found: Summary, *, knows_other_actions: bool) -> str:
+    text = (
+        f"In {found.runs} simulated trials, {with_interval(found.departures)} of cases left standard care, and "
+        f"{with_interval(found.violations)} did worse than it by more than the margin. "
+    )
+    if not knows_other_actions:
+        return text + "The history says nothing of other actions, so they were simulated as no better and no worse."
+    gain = with_interval(found.gain.times(protocol.objective.sign), signed(rounded))
+    return text + (
+        f"{protocol.objective.column} changed by {gain} per case. Other actions were simulated from the history's "
+        "departures, which mislead if they were not assigned at random."
+    )

@@ -1,0 +1,65 @@
+"""One sentence on why an action is recommended."""
+
+import numpy as np
+
+from engine._rounding import rounded
+from engine._wording import counted
+from engine.trials._choosing import Choice
+from engine.trials._conformal import rows_needed
+from engine.trials._events import Picture
+from engine.trials._ledger import Ledger
+from engine.trials._protocol import Measure
+
+
+def amount(value: float, measure: Measure) -> str:
+    """`value` is in the measure's own direction."""
+    return f"{rounded(value, 3)} {measure.unit}".strip()
+
+
+def limit_text(threshold: float, measure: Measure) -> str:
+    return (
+        f"{measure.column} {'at most' if measure.lower_is_better else 'at least'} "
+        f"{amount(measure.sign * threshold, measure)}"
+    )
+
+
+def reason_for(ledger: Ledger, choice: Choice, picture: Picture | None, thresholds: np.ndarray, oddity: str) -> str:
+    protocol = ledger.protocol
+    if picture is None:
+        return f"Standard care, because {_without_looking(ledger, choice, oddity)}."
+    limits = " and ".join(map(limit_text, thresholds.tolist(), protocol.safety))
+    gain, objective = float(picture.gains[choice.action]), protocol.objective
+    match choice.why:
+        case "nothing safe":
+            return f"Standard care, because no other action is known well enough to keep {limits}."
+        case "nothing better":
+            return f"Standard care, because no action that looks safe promises more in {objective.column}."
+        case "probe":
+            return (
+                f"Exploratory: it is not yet known to keep {limits}, but it may, and the budget has room to find out."
+            )
+    keeps = f"{'is likely to' if protocol.method == 'adapted' else 'may'} keep {limits}"
+    if gain > picture.gain_spreads[choice.action] / 2:
+        way = "lower" if objective.lower_is_better else "raise"
+        return f"It is expected to {way} {objective.column} by about {rounded(gain)}, and {keeps}."
+    return f"It {keeps}, and is worth trying: its effect on {objective.column} is not yet known."
+
+
+def _without_looking(ledger: Ledger, choice: Choice, oddity: str) -> str:
+    account, protocol = ledger.account, ledger.protocol
+    if choice.why == "caution":
+        return "flags have come faster than planned; departures resume after more cases"
+    if choice.why == "gate" and not account.budget:
+        return f"{counted(account.planned, 'planned case')} at this tolerated rate leave no budget for a flag"
+    if choice.why == "gate":
+        return (
+            f"the safety budget of {account.budget} is taken up by {counted(account.flags, 'flag')} and "
+            f"{account.pending} pending"
+        )
+    if oddity:
+        return f"the history has too few cases with {oddity} to say what standard care would give"
+    if (count := len(ledger.calibration.weights)) < (needed := rows_needed(protocol.miss_rate)):
+        return f"the bound has {count} calibration rows from the history, and needs {needed}"
+    if protocol.shift.change == "drift":
+        return "the control rows are too few or too old to bound what standard care would give; add new ones"
+    return "cases like this one got standard care too rarely in the history to bound what it would give"

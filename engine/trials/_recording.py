@@ -1,0 +1,109 @@
+"""What may be said of a case after it is enrolled. Each function gives the event, or refuses and changes nothing."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from engine._wording import quoted
+from engine.errors import InputError
+from engine.trials._actions import UNLISTED
+from engine.trials._cases import YES_OR_NO, as_frame, number
+from engine.trials._events import ControlsAdded, Corrected, Lost, Recorded, Stopped, Taken
+from engine.trials._history import read_history
+from engine.trials._ledger import Ledger
+from engine.trials._reasons import amount
+from engine.trials._rules import allowed_for
+
+Outcomes = Mapping[str, object]
+
+
+def taken(ledger: Ledger, case_number: int, action: int, note: str = "") -> Taken:
+    case = ledger.case(case_number)
+    if case.is_confirmed:
+        raise InputError(
+            f"Case {case.number} is already logged as {ledger.protocol.actions.text(case.action)}. Correct it instead."
+        )
+    if action != case.enrolled.action and not note.strip():
+        raise InputError("An override needs a reason. Say why.")
+    return Taken(case.number, action, note=note.strip())
+
+
+def recorded(ledger: Ledger, case_number: int, action: int, outcomes: Outcomes, note: str = "") -> Recorded:
+    """Also of a case that was marked as lost."""
+    case = ledger.case(case_number)
+    if case.outcomes is not None:
+        raise InputError(f"Case {case.number} already has its outcome, so nothing was changed. Correct it instead.")
+    return Recorded(case.number, action, _checked(ledger, outcomes), note=note.strip())
+
+
+def corrected(ledger: Ledger, case_number: int, action: int | None, outcomes: Outcomes, note: str = "") -> Corrected:
+    """What is not given stays as it was."""
+    case = ledger.case(case_number)
+    if outcomes and case.outcomes is None:
+        raise InputError(f"Case {case.number} has no outcome to correct. Record it instead.")
+    new = _checked(ledger, {**case.outcomes, **outcomes}) if case.outcomes else None
+    action = case.action if action is None else action
+    if (action, new) == (case.action, case.outcomes):
+        raise InputError(f"That is what case {case.number} already holds. Give the action or outcome that differs.")
+    return Corrected(case.number, action, new, note=note.strip())
+
+
+def lost(ledger: Ledger, case_number: int, note: str = "") -> Lost:
+    case = ledger.case(case_number)
+    if case.outcomes is not None or case.is_lost:
+        state = "is already marked as lost" if case.is_lost else "has its outcome, so it is not lost"
+        raise InputError(f"Case {case.number} {state}. Nothing was changed.")
+    return Lost(case.number, note=note.strip())
+
+
+def stopped(ledger: Ledger, note: str) -> Stopped:
+    if ledger.why_closed:
+        raise InputError(ledger.why_closed)
+    return Stopped(note=note.strip())
+
+
+def controls_added(ledger: Ledger, frame: pd.DataFrame, note: str) -> ControlsAdded:
+    """They must come from a control group. The trial's own cases on standard care are a selection."""
+    rows = read_history(ledger.protocol, frame, ledger.baseline.fields)
+    if unusable := len(frame) - int(rows.is_standard.sum()):
+        raise InputError(
+            f"Of these {len(frame):,} rows, {unusable:,} did not get the standard of care or lack an outcome. Bring "
+            "only control rows that are complete."
+        )
+    return ControlsAdded(ledger.baseline.controls(rows, len(ledger.cases)), note=note)
+
+
+def _checked(ledger: Ledger, outcomes: Outcomes) -> dict[str, float]:
+    graded = [each.column for each in ledger.protocol.safety]
+    return {
+        name: number(outcomes.get(name), name, {} if name in graded else YES_OR_NO)
+        for name in ledger.protocol.outcome_columns
+    }
+
+
+def _implausible(ledger: Ledger, given: dict[str, float]) -> list[str]:
+    """Values that lie further outside the history's range than that range is wide, or on the other side of 0."""
+    found = {}
+    for measure, expected in zip(ledger.protocol.measures, ledger.baseline.expectations, strict=True):
+        (low, high), value = np.sort(measure.sign * np.array(expected.extremes)), given[measure.column]
+        if not 2 * low - high <= value <= 2 * high - low or value < 0 <= low or value > 1 == high:
+            found[measure.column] = (
+                f"{quoted(measure.column)} is {value:.10g}, and in the history it runs from {amount(low, measure)} to "
+                f"{amount(high, measure)}."
+            )
+    return list(found.values())
+
+
+def warnings_for(ledger: Ledger, event: Taken | Recorded | Corrected) -> list[str]:
+    """What the user should confirm before this is logged. None of it stops the truth from being logged."""
+    case, protocol = ledger.case(event.number), ledger.protocol
+    outcomes = None if isinstance(event, Taken) else event.outcomes
+    found = _implausible(ledger, outcomes) if outcomes else []
+    if event.action not in (case.action, UNLISTED):
+        frame = as_frame([case.enrolled.cells], ledger.baseline.fields)
+        if not allowed_for(frame, protocol.exclusions, len(protocol.actions))[0, event.action]:
+            found.append(f"The protocol rules out {protocol.actions.text(event.action)} for this case.")
+    if ledger.guarantee_holds and not ledger.after(event).guarantee_holds:
+        found.append("The safety budget has no room for this, so it voids the guarantee.")
+    return found

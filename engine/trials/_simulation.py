@@ -1,0 +1,119 @@
+"""A whole trial on simulated cases, whose outcomes are known under every action."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from engine._intervals import Estimate
+from engine.trials._array_process import ArrayProcess
+from engine.trials._baseline import Baseline, Observation
+from engine.trials._beliefs import Beliefs
+from engine.trials._choosing import Account, choose, is_flagged
+from engine.trials._conformal import Calibration
+from engine.trials._history import History
+from engine.trials._protocol import Protocol
+from engine.trials._rules import allowed_for
+
+Variant = Literal["bounded", "bad process", "point estimate", "oracle", "unconstrained"]
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    cases: pd.DataFrame
+    standards: np.ndarray
+    means: np.ndarray  # by case, action and measure; higher is better
+    values: np.ndarray  # the same, with noise
+    controls: History | None = None  # one comes in before each case
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """By case."""
+
+    actions: np.ndarray
+    departed: np.ndarray
+    flagged: np.ndarray
+    violated: np.ndarray
+    missed: np.ndarray  # standard care would have done better than its bound
+    gains: np.ndarray  # in the objective, without noise
+
+
+def simulate(protocol: Protocol, baseline: Baseline, cohort: Cohort, variant: Variant = "bounded") -> Run:
+    """Each outcome is known before the next case."""
+    count, seen, standards = len(cohort.cases), baseline.forecast(cohort.cases), cohort.standards
+    everyone, allowed = np.arange(count), allowed_for(cohort.cases, protocol.exclusions, len(protocol.actions))
+    on_standard = cohort.values[everyone, standards, :-1]
+    is_bounded, is_bad = variant in ("bounded", "bad process"), variant == "bad process"
+    bounds = seen.bounds(_quantiles(protocol, baseline, cohort, seen.weights)) if is_bounded else seen.means[:, :-1]
+    thresholds = bounds - protocol.margins
+    flagged_below = on_standard - protocol.margins if variant == "oracle" else thresholds
+    noises = seen.noises / np.sqrt(10 if is_bad else 1)
+    beliefs = Beliefs(protocol, baseline, ArrayProcess, **({"length": 3, "width": 0.5} if is_bad else {}))
+    account = Account(protocol.flag_rate if is_bounded else protocol.alpha, protocol.planned, 0, 0, 0)
+    actions, flagged = standards.copy(), np.zeros(count, bool)
+    for at, standard in enumerate(standards.tolist()):
+        look = partial(beliefs.outlook, seen.places[at], standard, seen.means[at], noises[at])
+        if variant == "unconstrained":
+            outlook = look()
+            action = int(np.where(allowed[at], outlook.means[-1] + np.sqrt(outlook.variances[-1]), -np.inf).argmax())
+        else:
+            action = choose(account, protocol, standard, allowed[at], thresholds[at], look).action
+        values = cohort.values[at, action]
+        actions[at], flagged[at] = action, action != standard and is_flagged(values, flagged_below[at])
+        account = replace(account, enrolled=at + 1, flags=account.flags + int(flagged[at]))
+        beliefs.add(Observation(seen.places[at], action, standard, values, seen.means[at], noises[at]))
+    return judged(protocol, cohort, actions, flagged, bounds)
+
+
+def judged(protocol: Protocol, cohort: Cohort, actions: np.ndarray, flagged: np.ndarray, bounds: np.ndarray) -> Run:
+    """Of the cohort's first cases."""
+    everyone, standards = np.arange(len(actions)), cohort.standards[: len(actions)]
+    got, on_standard = (cohort.values[everyone, each, :-1] for each in (actions, standards))
+    violated, missed = np.any([got < on_standard - protocol.margins, on_standard > bounds], axis=2)
+    gains = cohort.means[everyone, actions, -1] - cohort.means[everyone, standards, -1]
+    return Run(actions, actions != standards, flagged, violated, missed, gains)
+
+
+def _quantiles(protocol: Protocol, baseline: Baseline, cohort: Cohort, weights: np.ndarray) -> np.ndarray:
+    calibration, rate, decay = baseline.calibration, protocol.miss_rate, protocol.decay
+    if decay == 1:
+        return calibration.quantiles(weights, rate, 0, 1)
+    found, new = [], baseline.controls(cohort.controls, 0) if cohort.controls else None
+    for at in range(len(weights)):
+        if new:
+            calibration = calibration.plus(Calibration(new.scores[[at]], new.weights[[at]], np.array([at - 1])))
+        found.append(calibration.quantiles(weights[[at]], rate, at, decay)[0])
+    return np.array(found)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Means over runs, as shares of the cases, with 95% intervals."""
+
+    runs: int
+    violations: Estimate
+    worst_violations: float  # in any one run
+    misses: Estimate
+    departures: Estimate
+    flags: Estimate
+    most_flags: int
+    gain: Estimate  # per case
+    name: str = ""
+    setting: str = ""
+    attainable: float = 0  # gain
+
+
+def summary(runs: Sequence[Run]) -> Summary:
+    def mean(part: str, low: float = 0, high: float = 1) -> Estimate:
+        by_run = np.array([getattr(run, part).mean() for run in runs])
+        half = float(stdtrit(len(runs) - 1, 0.975) * by_run.std(ddof=1) / np.sqrt(len(runs)))
+        return Estimate(*(float(by_run.mean()) + each for each in (0, -half, half))).within(low, high)
+
+    worst, most = max(float(run.violated.mean()) for run in runs), max(int(run.flagged.sum()) for run in runs)
+    shares = mean("missed"), mean("departed"), mean("flagged")
+    return Summary(len(runs), mean("violated"), worst, *shares, most, mean("gains", -np.inf, np.inf))

@@ -1,0 +1,112 @@
+"""Record outcomes: now or later, in any order. Also losses, corrections and control rows."""
+
+import streamlit as st
+
+from engine._rounding import rounded
+from engine._wording import counted, named
+from engine.errors import InputError
+from engine.trials._ledger import Case
+from engine.trials._logs import status
+from engine.trials._recording import controls_added, corrected, lost, recorded, warnings_for
+from pages.parts.table_step import table_step
+from pages.parts.text import explained, plain
+from pages.parts.trial.view import View, is_confirmed
+
+
+def draw(view: View) -> None:
+    cases = view.ledger.cases
+    if awaited := sorted((case for case in cases if case.outcomes is None), key=lambda case: case.is_lost):
+        if case := _ask_case(view, f"Which case? {len(awaited):,} without an outcome", awaited, "awaited"):
+            _record(view, case)
+    else:
+        st.info("No outcome is awaited.")
+    if confirmed := [case for case in reversed(cases) if case.is_confirmed]:
+        with st.expander("Correct a typing mistake"):
+            if case := _ask_case(view, "Case to correct", confirmed, "mistaken"):
+                _correct(view, case)
+    if view.protocol.shift.change == "drift":
+        with explained():
+            _controls(view)
+
+
+def _ask_case(view: View, label: str, cases: list[Case], key: str) -> Case | None:
+    """No case is chosen for the user, so that values can never land on one that they did not pick."""
+    titles = {
+        case.number: f"{view.title_of(case)}: {view.protocol.actions.text(case.action)}" + " (lost)" * case.is_lost
+        for case in cases
+    }
+    key = f"{key}-{view.listing.id}"
+    if st.session_state.get(key) not in titles:
+        st.session_state[key] = None
+    number = st.selectbox(
+        label, list(titles), None, titles.__getitem__, key=key, placeholder="Choose a case", width=480
+    )
+    return None if number is None else view.ledger.case(number)
+
+
+def _ask_outcomes(view: View, key: str, before: dict[str, float]) -> dict[str, object]:
+    units = {each.column: f" ({each.unit})" * bool(each.unit) for each in view.protocol.measures}
+    return {
+        name: st.number_input(
+            plain(name + unit), value=before.get(name), step=1.0, format="%.10g", key=f"{key}-{name}", width=200
+        )
+        for name, unit in units.items()
+    }
+
+
+def _record(view: View, case: Case) -> None:
+    key = f"record-{view.listing.id}-{case.number}"
+    with st.form(key, enter_to_submit=False), explained():
+        with st.container(horizontal=True):
+            action = view.ask_action("What was given?", case.action, f"{key}-given-{case.action}")
+            outcomes = _ask_outcomes(view, f"{key}-value", {})
+            note = st.text_input("A note, or why it differs from the plan", key=f"{key}-note", max_chars=500, width=320)
+        with st.container(horizontal=True):
+            is_sent = st.form_submit_button("Record", type="primary")
+            is_lost = st.form_submit_button("It is lost", disabled=case.is_lost)
+        assert action is not None
+        if (is_sent or is_lost) and action != case.action and not (note.strip() and is_sent):
+            raise InputError("That action differs from the plan. Say why in the note, and give the outcome with it.")
+        if is_lost and is_confirmed(["A lost departure keeps its place in the safety budget."] * case.departs, key):
+            view.write(lambda ledger: lost(ledger, case.number, note), f"Case {case.number} is marked as lost.")
+        if is_sent:
+            event = recorded(view.ledger, case.number, action, outcomes, note)
+            if is_confirmed(warnings_for(view.ledger, event), key):
+                done = f"Case {case.number} is {status(view.ledger.after(event).case(case.number))}."
+                view.write(lambda ledger: recorded(ledger, case.number, action, outcomes, note), done)
+
+
+def _correct(view: View, case: Case) -> None:
+    key = f"correct-{view.listing.id}-{case.number}-{case.action}-{case.outcomes}"
+    with st.form(key, border=False, enter_to_submit=False), explained():
+        with st.container(horizontal=True):
+            action = view.ask_action("What was really given?", case.action, f"{key}-given")
+            outcomes = _ask_outcomes(view, f"{key}-value", case.outcomes) if case.outcomes else {}
+            note = st.text_input("What was wrong?", key=f"{key}-note", max_chars=500, width=320)
+        if st.form_submit_button("Correct it", help="The earlier entry stays in the log."):
+            event = corrected(view.ledger, case.number, action, outcomes, note)
+            if is_confirmed(warnings_for(view.ledger, event), key):
+                view.write(
+                    lambda ledger: corrected(ledger, case.number, action, outcomes, note),
+                    f"Case {case.number} is corrected.",
+                )
+
+
+def _controls(view: View) -> None:
+    protocol, ledger = view.protocol, view.ledger
+    columns = [*protocol.case_columns, *protocol.actions.columns, *protocol.outcome_columns]
+    st.header("New control rows")
+    st.markdown(
+        f"The bound's rows now weigh as {rounded(ledger.calibration.aged(len(ledger.cases), protocol.decay).sum())} "
+        "new ones, and fade with each case. Add about one for each case, from a control group that is not chosen by "
+        f"hand, with {plain(named(columns))}."
+    )
+    if (chosen := table_step("controls", example=",".join(columns))) and st.button(
+        f"Add {counted(len(chosen.table.frame), 'row')}"
+    ):
+        frame = chosen.table.frame
+        view.write(
+            lambda now: controls_added(now, frame, chosen.name),
+            "Added, unless this table was added before.",
+            key=frame.to_csv(),
+        )

@@ -1,0 +1,96 @@
+"""The readiness check, the rehearsal, and the start."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from engine._wording import unused_name
+from engine.study._catalogue import StudyRow
+from engine.study._names import checked_name
+from engine.study._requests import Rehearsing
+from engine.trials._baseline import Baseline, fit_baseline
+from engine.trials._history import History, read_history
+from engine.trials._ledger import Ledger
+from engine.trials._progress import guarantee
+from engine.trials._protocol import Protocol
+from engine.trials._readiness import Readiness, check_readiness, knows_other_actions
+from engine.trials._readiness_findings import checks_table, doubts, obstacle, rehearsal_text, verdict
+from pages.parts import jobs, studies
+from pages.parts.charts import show_table
+from pages.parts.memory import remembered
+from pages.parts.table_step import ChosenTable
+from pages.parts.text import explained, plain
+
+
+@dataclass(frozen=True, eq=False)
+class _Checked:
+    history: History
+    baseline: Baseline
+    readiness: Readiness
+
+
+def _check(protocol: Protocol, table: ChosenTable, population: ChosenTable | None) -> _Checked:
+    history, target = read_history(protocol, table.table.frame), population.table.frame if population else None
+    baseline = fit_baseline(protocol, history, target)
+    return _Checked(history, baseline, check_readiness(protocol, history, baseline, target))
+
+
+def draw(study: StudyRow | None, table: ChosenTable, population: ChosenTable | None, protocol: Protocol) -> None:
+    st.header("Can this trial achieve anything?")
+    inputs = protocol, table.identity, population and population.identity
+    with st.spinner("Checking…"):
+        found = remembered("readiness", inputs, lambda: _check(protocol, table, population))
+    first, _, rest = verdict(protocol, found.baseline, found.readiness).partition(". ")
+    st.markdown(f"**{plain(first)}{'.' * bool(rest)}** {plain(rest)}")
+    for note in (*doubts(protocol, found.readiness), *found.history.notes):
+        st.warning(plain(note))
+    with st.container(width=900):
+        show_table(checks_table(protocol, found.readiness), alt="The readiness check", height="content")
+    if obstacle(protocol, found.baseline):
+        return
+    with explained():
+        _rehearsal(study, table, population, protocol, found, inputs)
+    _start(study, table, Ledger(protocol, found.baseline))
+
+
+def _rehearsal(
+    study: StudyRow | None,
+    table: ChosenTable,
+    population: ChosenTable | None,
+    protocol: Protocol,
+    found: _Checked,
+    inputs: object,
+) -> None:
+    rehearsed, job_id = st.session_state.get("rehearsed", (None, ""))
+    work = studies.contents(study.id).jobs if study else None
+    if work and rehearsed == inputs and (job := work.get(job_id)):
+        if jobs.is_done(work, job, "The rehearsal"):
+            text = rehearsal_text(
+                protocol, work.result(job), knows_other_actions=knows_other_actions(protocol, found.history)
+            )
+            st.info(f"**A rehearsal, on a simulator fitted to the history.** {plain(text)}")
+    elif st.button("Rehearse it on a simulator"):
+        study = study or studies.new_study(f"Trial from {table.name}")
+        contents = studies.contents(study.id)
+        target = contents.add_table(population.name, population.table) if population else None
+        job = contents.jobs.start(Rehearsing(contents.add_table(table.name, table.table), target, protocol))
+        st.session_state["rehearsed"] = inputs, job.id
+        studies.choose(study.name)
+        st.rerun()
+
+
+def _start(study: StudyRow | None, table: ChosenTable, ledger: Ledger) -> None:
+    st.header("Start")
+    st.markdown(f"{plain(guarantee(ledger))} Starting locks everything above.")
+    taken = [each.name for each in studies.contents(study.id).trials.listings] if study else []
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input(
+            "Name of the trial", unused_name(" and ".join(ledger.protocol.actions.columns), taken), width=320
+        )
+        is_sent = st.button("Lock the protocol and start", type="primary")
+    if is_sent:
+        name = checked_name("trial", name)
+        study = study or studies.new_study(f"Trial from {table.name}")
+        contents = studies.contents(study.id)
+        listing = contents.trials.start(name, ledger, history=contents.add_table(table.name, table.table))
+        studies.go_to(study.name, "trial", trial=listing.name)

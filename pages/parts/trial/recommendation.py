@@ -1,0 +1,95 @@
+"""One case's recommendation: the action, why, what it rested on, and whether it is followed."""
+
+import numpy as np
+import streamlit as st
+
+from engine.figures._trial import benefit_chart, safety_chart
+from engine.tables._display import shown
+from engine.trials._ledger import Case
+from engine.trials._logs import status
+from engine.trials._recording import taken, warnings_for
+from pages.parts.charts import chart
+from pages.parts.text import explained, plain
+from pages.parts.trial.view import View, is_confirmed
+
+
+def show(view: View, number: int) -> None:
+    st.session_state[f"wanted-{view.listing.id}"] = number
+
+
+def draw(view: View) -> None:
+    """With a choice of case, at first the one that this user enrolled last."""
+    cases = view.ledger.cases
+    wanted = st.session_state.setdefault(f"wanted-{view.listing.id}", len(cases))
+    text, picker = st.columns([4, 1])
+    number = picker.selectbox(
+        "Show",
+        range(len(cases), 0, -1),
+        len(cases) - wanted,
+        lambda each: view.title_of(cases[each - 1]),
+        key=f"shown-{view.listing.id}-{wanted}",
+        label_visibility="collapsed",
+    )
+    with text:
+        draw_advice(view, cases[number - 1])
+    draw_pictures(view, cases[number - 1])
+
+
+def draw_advice(view: View, case: Case) -> None:
+    enrolled, text = case.enrolled, view.protocol.actions.text
+    cells = "; ".join(f"{name} {shown(cell)}" for name, cell in enrolled.cells.items())
+    usual = f", in place of {text(enrolled.standard)}" * (enrolled.action != enrolled.standard)
+    with st.container(key="finding", gap="xxsmall"):
+        st.subheader(plain(f"{view.title_of(case)}: {text(enrolled.action)}{usual}"))
+        st.markdown(f"{plain(enrolled.reason)}  \n:small[{plain(cells)}]")
+    with st.container(horizontal=True, vertical_alignment="center", height=44, border=False):
+        if case.is_confirmed:
+            state = "" if status(case) == "recorded" else f" Its outcome is {status(case)}."
+            st.markdown(plain(f"Given: {text(case.action)}.{state}"))
+            return
+        if st.button("Accept", key=f"accept-{case.number}"):
+            view.write(
+                lambda ledger: taken(ledger, case.number, enrolled.action), "Accepted.", key=f"accept {case.number}"
+            )
+        if st.button("Override", key=f"override-{case.number}"):
+            _override(view, case)
+
+
+@st.dialog("Override the recommendation")
+def _override(view: View, case: Case) -> None:
+    with st.form(f"override-{case.number}", border=False), explained():
+        action = view.ask_action("What is given instead?", None, f"instead-{case.number}")
+        why = st.text_input("Why?", max_chars=500)
+        if not st.form_submit_button("Log the override", type="primary"):
+            return
+        if action is None:
+            st.error("Choose the action that is given.")
+        elif is_confirmed(
+            warnings_for(view.journal.read(), taken(view.journal.read(), case.number, action, why)), "override"
+        ):
+            view.write(lambda ledger: taken(ledger, case.number, action, why), "The override is logged.")
+
+
+def draw_pictures(view: View, case: Case, truth: np.ndarray | None = None) -> None:
+    protocol, enrolled = view.protocol, case.enrolled
+    if enrolled.picture is None:
+        return
+    outcome = 0
+    if len(names := [each.column for each in protocol.safety]) > 1:
+        outcome = names.index(st.selectbox("Safety outcome", names, key=f"safety-{view.listing.id}", width=320))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        chart(
+            safety_chart(protocol, enrolled, outcome, truth),
+            key="safety",
+            alt="Each action's safety, against the limit",
+        )
+    with right:
+        chart(benefit_chart(protocol, enrolled, truth), key="benefit", alt="Each action's expected benefit")
+    reading = "An action looks safe when its whole band is on the good side of the limit."
+    if len(protocol.actions.columns) > 1:
+        reading = f"Room is how far a cautious estimate of {plain(names[outcome])} stays on the good side of its limit."
+    st.caption(
+        f"As it stood when the case was enrolled. {reading} The limit is the best that standard care would plausibly "
+        "give this case, worsened by the margin."
+    )

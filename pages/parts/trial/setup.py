@@ -1,0 +1,96 @@
+"""Setting up a trial: its history and protocol, and whether it can achieve anything."""
+
+import streamlit as st
+
+from engine.demos._trials import TRIAL_DEMOS
+from engine.study._catalogue import StudyRow
+from engine.trials._protocol import MOST_PLANNED, Method, Protocol
+from pages.parts import studies
+from pages.parts.choices import kept, lasting_multiselect
+from pages.parts.demos import trial_demo_button
+from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.text import explained
+from pages.parts.trial import readiness, setup_actions, setup_history, setup_outcomes
+from pages.parts.trial.view import TITLE, set_mode
+
+_EXAMPLE = "Weight,Dose,Tolerability,Benefit\n71,30,84,41\n58,25,87,38"
+_METHODS: dict[Method, str] = {"adapted": "Adapted SafeOpt-CPC", "published": "As published, in our rebuild"}
+
+
+def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.container(key="title").title(TITLE)
+        if can_go_back:
+            st.button("Back", on_click=set_mode, args=(None,))
+        else:
+            for key, demo in TRIAL_DEMOS.items():
+                trial_demo_button(key, label=f"Demo: {demo.title.lower()}")
+    st.header("1. Past cases")
+    st.markdown(
+        "One row for each: what was known beforehand, what was done, and how it went. At least 38 must have had the "
+        "standard of care, and a few hundred is better."
+    )
+    history = table_step("history", example=_EXAMPLE, study=studies.contents(study.id) if study else None)
+    with explained():
+        if history:
+            _protocol(study, history)
+
+
+def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
+    table, key = history.table, history.source
+    st.header("2. What can be done")
+    if (actions := setup_actions.ask_actions(history)) is None:
+        return
+    st.header("3. What matters")
+    if (measures := setup_outcomes.ask_measures(history, actions.columns)) is None:
+        return
+    safety, objective = measures
+    taken = {*actions.columns, objective.column, *(each.column for each in safety)}
+    known = [name for name, kind in table.kinds.items() if name not in taken and kind in ("number", "category")]
+    st.header("4. The standard of care")
+    if (standard := setup_actions.ask_standard(history, actions, known)) is None:
+        return
+    st.header("5. The cases to come")
+    context = lasting_multiselect(
+        "What is known of a case before acting, and bears on its outcome?", known, key=f"context-{key}"
+    )
+    with st.container(horizontal=True):
+        planned = st.number_input("Planned cases", 1, MOST_PLANNED, 200, 10, **kept("planned"), width=200)
+        rate = (
+            "The share of the planned cases that may, on average, do worse than under standard care by more than the "
+            "margin."
+        )
+        alpha = st.number_input("Tolerated rate (%)", 0.5, 50.0, 10.0, 1.0, "%g", **kept("alpha"), help=rate, width=200)
+    with st.expander("Rule out actions for some cases"):
+        exclusions = setup_actions.ask_exclusions(history, actions, known)
+    with st.expander("How the history differs from the cases to come"):
+        differences = setup_history.ask_shift(study, history, taken)
+    with st.expander("Advanced"):
+        is_warm = st.checkbox(
+            "Learn from the history's departures from standard care",
+            help="They mislead if they were not assigned at random, but cannot break the guarantee.",
+            **kept("warm"),
+        )
+        method = st.radio(
+            "How actions are chosen", list(_METHODS), format_func=_METHODS.__getitem__, **kept("trial-method")
+        )
+    if not context:
+        st.info("Choose at least one column that is known before acting.")
+    elif exclusions is None or differences is None:
+        st.info("Finish what is begun in the folds above.")
+    else:
+        shift, population = differences
+        protocol = Protocol(
+            tuple(context),
+            actions,
+            standard,
+            safety,
+            objective,
+            alpha / 100,
+            planned,
+            exclusions,
+            shift,
+            is_warm,
+            method,
+        )
+        readiness.draw(study, history, population, protocol)

@@ -1,0 +1,168 @@
+"""Asking what can be done, what standard care is, and what is ruled out for whom."""
+
+import streamlit as st
+
+from engine._wording import capitalised
+from engine.tables._display import shown
+from engine.tables._labels import as_labels
+from engine.trials._actions import MOST_ACTIONS, Actions, Setting, steps
+from engine.trials._rules import Condition, Exclusion, Rule, Standard, Test
+from pages.parts.choices import kept
+from pages.parts.table_step import ChosenTable
+from pages.parts.text import plain
+
+_AMOUNTS, _NAMES = "Amounts, such as doses", "Codes of treatments"
+_SAME, _RULES, _COLUMN = "The same for everyone", "By rules", "In a column"
+_MOST_RULES = 12
+
+
+def ask_actions(history: ChosenTable) -> Actions | None:
+    table = history.table
+    offered = [name for name, kind in table.kinds.items() if kind != "date"]
+    columns = st.multiselect(
+        "What was done is in",
+        offered,
+        **kept(f"action-{history.source}"),
+        max_selections=2,
+        select_all=False,
+        width=480,
+        help="One setting, or two.",
+    )
+    levels = {name: _ask_levels(history, name) for name in columns}
+    if not columns or not all(levels.values()):
+        st.info("Choose the column of the action, and say which values are allowed.")
+        return None
+    return Actions.on_a_grid(levels, [table.units.get(name, "") for name in columns])
+
+
+def _ask_levels(history: ChosenTable, name: str) -> list[Setting]:
+    column, key = history.table.frame[name], f"{history.source}-{name}"
+    is_number = history.table.kinds[name] == "number"
+    with st.container(horizontal=True, gap="medium"):
+        if is_number:
+            may_be_codes = column.nunique() <= 12 and column.dropna().isin(range(21)).all()
+            kind = st.radio(
+                f"The values of {plain(name)} are",
+                (_AMOUNTS, _NAMES),
+                None if may_be_codes else 0,
+                **kept(f"kind-{key}"),
+            )
+            if kind is None:
+                return []
+            if kind == _AMOUNTS:
+                ends = {
+                    "Lowest": float(column.min()),
+                    "Highest": float(column.max()) if column.nunique() > 1 else None,
+                    "Step": None,
+                }
+                low, high, step = (
+                    st.number_input(label, value=value, step=1.0, format="%g", **kept(f"{label}-{key}"), width=150)
+                    for label, value in ends.items()
+                )
+                return [] if low is None or high is None or step is None else steps(name, low, high, step)
+        known = list(as_labels(column).categories[: MOST_ACTIONS + 1])
+        about = "Type a name to add one that the history lacks."
+        return list(
+            st.multiselect(
+                f"Allowed values of {plain(name)}",
+                known,
+                known[:20],
+                **kept(f"levels-{key}"),
+                accept_new_options=True,
+                help=about,
+                width=640,
+            )
+        )
+
+
+def _ask_action(label: str, actions: Actions, key: str) -> int | None:
+    return st.selectbox(
+        label,
+        range(len(actions)),
+        None,
+        lambda each: capitalised(actions.text(each)),
+        **kept(f"{key}-{hash(actions)}"),
+        width=280,
+    )
+
+
+def ask_standard(history: ChosenTable, actions: Actions, known: list[str]) -> Standard | None:
+    key, found = f"standard-{history.source}", None
+    how = st.radio("It is", (_SAME, _RULES, _COLUMN), horizontal=True, **kept(key), label_visibility="collapsed")
+    if how == _COLUMN:
+        columns = [
+            st.selectbox(f"The standard {plain(name)} is in", known, None, **kept(f"{key}-{name}"), width=320)
+            for name in actions.columns
+        ]
+        found = None if None in columns else Standard(columns=tuple(filter(None, columns)))
+    else:
+        count = (
+            st.number_input("Rules; the first that holds decides", 1, _MOST_RULES, **kept(f"{key}-count"), width=280)
+            if how == _RULES
+            else 0
+        )
+        rules = [_ask_rule(history, actions, known, f"{key}-rule-{number}") for number in range(count)]
+        otherwise = _ask_action("Otherwise" if rules else "Standard care is", actions, f"{key}-otherwise")
+        found = None if otherwise is None or None in rules else Standard(otherwise, tuple(filter(None, rules)))
+    if found is None:
+        st.info("Say what a case gets today.")
+    return found
+
+
+def _ask_rule(history: ChosenTable, actions: Actions, known: list[str], key: str) -> Rule | None:
+    with st.container(horizontal=True):
+        condition, action = _ask_condition(history, known, key), _ask_action("Give", actions, f"{key}-give")
+    return None if condition is None or action is None else Rule(condition, action)
+
+
+def _ask_condition(history: ChosenTable, known: list[str], key: str) -> Condition | None:
+    if (name := st.selectbox("If", known, None, **kept(f"{key}-if"), width=220)) is None:
+        return None
+    column, key = history.table.frame[name], f"{key}-{name}"
+    tests: list[Test] = (
+        ["is under", "is at least", "is blank"] if history.table.kinds[name] == "number" else ["is", "is blank"]
+    )
+    test = st.selectbox("Test", tests, **kept(f"{key}-test"), width=150)
+    if test == "is blank":
+        return Condition(name, test)
+    if test == "is":
+        labels = st.multiselect(
+            "Any of",
+            as_labels(column).categories,
+            **kept(f"{key}-labels"),
+            select_all=False,
+            accept_new_options=True,
+            width=280,
+        )
+        return Condition(name, test, labels=tuple(labels)) if labels else None
+    limit = st.number_input("Value", value=None, step=1.0, format="%g", **kept(f"{key}-limit"), width=150)
+    return None if limit is None else Condition(name, test, limit)
+
+
+def ask_exclusions(history: ChosenTable, actions: Actions, known: list[str]) -> tuple[Exclusion, ...] | None:
+    key, found = f"exclusion-{history.source}", []
+    count = st.number_input(
+        "Number of rules", 0, _MOST_RULES, **kept(key), width=200, help="A rule also applies where its column is blank."
+    )
+    for number in range(count):
+        with st.container(horizontal=True):
+            condition, never = _ask_condition(history, known, f"{key}-{number}"), _ask_never(actions, f"{key}-{number}")
+        if condition and never:
+            found.append(Exclusion(condition, never))
+    return tuple(found) if len(found) == count else None
+
+
+def _ask_never(actions: Actions, key: str) -> tuple[int, ...]:
+    place = 0
+    if len(actions.columns) > 1:
+        place = actions.columns.index(st.selectbox("Setting", actions.columns, **kept(f"{key}-setting"), width=180))
+    settings = [own[place] for own in actions.settings]
+    never = st.multiselect(
+        "Never give",
+        list(dict.fromkeys(settings)),
+        format_func=shown,
+        **kept(f"{key}-never-{place}-{hash(actions)}"),
+        select_all=False,
+        width=380,
+    )
+    return tuple(number for number, setting in enumerate(settings) if setting in never)

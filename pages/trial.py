@@ -1,0 +1,36 @@
+"""Trial: can we try something better without doing worse than standard care?"""
+
+import streamlit as st
+
+from pages.parts import studies
+from pages.parts.text import explained
+from pages.parts.trial import enrolling, experiments, header, outcomes, progress, records, setup
+from pages.parts.trial.view import View
+
+TABS = {
+    studies.FIRST_STEP: enrolling.draw,
+    "Record outcomes": outcomes.draw,
+    "How is it going?": progress.draw,
+    "What is guaranteed?": records.draw_guarantee,
+    "The log": records.draw_log,
+}
+
+
+def draw_tabs(view: View) -> None:
+    tabs = TABS | ({"And other methods?": experiments.draw} if view.listing.demo else {})
+    for draw, tab in zip(
+        tabs.values(), st.tabs(list(tabs), key="step", on_change="rerun", bind="query-params"), strict=True
+    ):
+        if tab.open:
+            with tab, explained():
+                draw(view)
+
+
+study = studies.open_study()
+listings = studies.contents(study.id).trials.listings if study else []
+
+if study is None or not listings or st.session_state.get("trial_mode") == "new":
+    setup.draw(study, can_go_back=bool(listings))
+else:
+    draw_tabs(header.draw(study, listings))
+st.caption("This is decision support for a study with its own ethical approval. It is not a medical device.")

@@ -1,0 +1,27 @@
+from playwright.sync_api import expect
+
+from engine.study import create_study
+from tests.browser.driver import Server
+from tests.cases import DOSES, past_doses
+
+
+def test_a_double_click_enrols_once_and_its_outcome_is_recorded_after_a_restart(new_page):
+    trial = create_study("s").start_trial("t", past_doses(), **DOSES | {"context": ["weight"]})
+    with Server() as server:
+        page = new_page(server.url + "/trial?study=s")
+        page.get_by_label("weight").fill("75")
+        page.get_by_role("button", name="Enrol and recommend").dblclick(delay=60)
+        expect(page.locator(".st-key-finding h3")).to_contain_text("Case 1: dose", timeout=60_000)
+        expect(page.locator(".js-plotly-plot")).to_have_count(2)
+        page.get_by_role("button", name="Accept").click()
+        expect(page.get_by_text("Its outcome is awaited")).to_be_visible()
+    with Server() as server:
+        page = new_page(server.url + "/trial?study=s&step=Record+outcomes")
+        expect(page.locator(".st-key-budget h3")).to_contain_text("0 flags and 1 pending, after 1 of 200")
+        page.get_by_role("combobox", name="Which case").click()
+        page.get_by_role("option", name="Case 1").click()
+        page.get_by_label("comfort").fill("64")
+        page.get_by_label("effect").fill("33")
+        page.get_by_role("button", name="Record", exact=True).click()
+        expect(page.locator(".st-key-budget h3")).to_contain_text("10 of 10 left")
+    assert trial.log["status"].tolist() == ["recorded"]

@@ -1,0 +1,222 @@
+"""The gate and the bound, which alone give the guarantee."""
+
+import tempfile
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from engine._journal import MemoryJournal
+from engine.demos._experiments import Scenario, run_scenario
+from engine.demos._trials import TRIAL_DEMOS, demo_cohort, demo_ledger, step
+from engine.demos._worlds import DOSING, DRESSINGS
+from engine.errors import InputError
+from engine.study import create_study, load_study
+from engine.trials import Trial
+from engine.trials._baseline import fit_baseline
+from engine.trials._enrolling import enrol, enrol_table
+from engine.trials._history import read_history
+from engine.trials._ledger import Ledger
+from engine.trials._protocol import Shift
+from engine.trials._readiness import check_readiness, rehearse
+from engine.trials._readiness_findings import verdict
+from engine.trials._recording import controls_added
+from engine.trials._simulation import simulate
+from tests.cases import DOSES, PATIENT, past_doses
+
+BUDGET = 3
+
+
+@cache
+def first_ledger():
+    return Trial(past_doses(), **DOSES, planned=60)._journal.read()
+
+
+class AnyTrial(RuleBasedStateMachine):
+    """Any outcomes, delays, losses, overrides and restarts, against a count kept apart from the engine's."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.storage = f"sqlite:///{self.folder.name}/studies.db"
+        create_study("s", storage=self.storage)._contents.trials.start("t", first_ledger())
+        self.restart()
+        self.open_cases, self.spent, self.was_shut, self.is_void = {}, set(), set(), False
+
+    def teardown(self):
+        self.folder.cleanup()
+
+    @rule()
+    def restart(self):
+        self.trial = load_study("s", storage=self.storage).trial("t")
+
+    @rule(weight=st.sampled_from([55, 75, 95, 500]))
+    def enrol(self, weight):
+        is_shut, proposal = len(self.spent) >= BUDGET, self.trial.propose(PATIENT | {"weight": weight})
+        assert proposal.action == 20 or not (is_shut or weight == 500)
+        self.open_cases[proposal.number] = proposal.action, np.inf if weight == 500 else 30
+        self.spent |= {proposal.number} if proposal.action != 20 else set()
+        self.was_shut |= {proposal.number} if is_shut else set()
+
+    @precondition(lambda self: self.open_cases)
+    @rule(data=st.data(), outcome=st.sampled_from([-1e6, 0, 65, 1e6]), override=st.sampled_from([None] * 4 + [20, 40]))
+    def record(self, data, outcome, override):
+        number = data.draw(st.sampled_from(sorted(self.open_cases)))
+        proposed, limit = self.open_cases.pop(number)
+        action = override or proposed
+        self.is_void |= proposed == 20 != action and (number in self.was_shut or len(self.spent) >= BUDGET)
+        with warnings.catch_warnings(action="ignore"):
+            self.trial.record(number, action=action, outcome=outcome, objective=outcome)
+        self.spent.discard(number)
+        self.spent |= {number} if action != 20 and outcome < limit else set()
+
+    @precondition(lambda self: self.open_cases)
+    @rule(data=st.data())
+    def lose(self, data):
+        number = data.draw(st.sampled_from(sorted(self.open_cases)))
+        self.trial.mark_lost(number)
+        del self.open_cases[number]
+
+    @invariant()
+    def flags_and_pending_stay_within_the_budget(self):
+        assert self.trial.budget_left == BUDGET - len(self.spent)
+        assert self.trial.guarantee_holds != self.is_void
+        assert len(self.spent) <= BUDGET or self.is_void
+
+
+TestAnyTrial = AnyTrial.TestCase
+TestAnyTrial.settings = settings(max_examples=20, stateful_step_count=40)
+
+
+def test_people_who_enrol_at_once_cannot_overspend_and_a_repeat_enrols_once():
+    create_study("s")._contents.trials.start("t", first_ledger())
+    desks = [load_study("s").trial("t") for _ in range(6)]  # each has read the same, and shares only the database
+    with ThreadPoolExecutor(6) as pool:
+        proposals = list(pool.map(lambda at: desks[at % 6].propose(PATIENT, key=str(at // 2)), range(24)))
+    assert proposals[::2] == proposals[1::2]
+    log = load_study("s").trial("t").log
+    assert (log.index.tolist(), (log["action"] != 20).sum()) == (list(range(1, 13)), BUDGET)
+
+
+def test_a_function_as_the_standard_of_care_must_be_given_again():
+    def usual(case):
+        return 20
+
+    first = create_study("s").start_trial(
+        "t", past_doses(), **DOSES | {"standard_of_care": usual, "planned": np.int64(50)}
+    )
+    assert first.propose(PATIENT).number == 1
+    with pytest.raises(InputError, match="cannot be stored"):
+        load_study("s").trial("t").propose(PATIENT)
+    assert load_study("s").trial("t", standard_of_care=usual).propose(PATIENT).number == 2
+
+
+@pytest.mark.parametrize("key", TRIAL_DEMOS)
+@pytest.mark.parametrize("method", ["adapted", "published"])
+def test_a_stored_live_trial_recommends_what_the_simulation_does(key, method):
+    ledger, cohort = demo_ledger(key), demo_cohort(key)
+    ledger = replace(ledger, protocol=replace(ledger.protocol, method=method))
+    trials = create_study("s")._contents.trials
+    journal = trials.journal(trials.start("t", ledger).id)
+    for _ in range(15):
+        step(journal, key)
+    first = replace(cohort, cases=cohort.cases[:15], standards=cohort.standards[:15], values=cohort.values.round(2))
+    assert [case.action for case in journal.read().cases] == simulate(
+        ledger.protocol, ledger.baseline, first
+    ).actions.tolist()
+
+
+def test_the_bound_misses_at_its_rate_even_when_the_estimate_is_biased():
+    ours, point = (
+        run_scenario(DOSING, Scenario(bias=-3, variant=each), range(500, 512)) for each in ("bounded", "point estimate")
+    )
+    assert (ours.violations.value < 0.03, 0.03 < ours.misses.value < 0.07, ours.most_flags <= 10) == (True,) * 3
+    assert point.violations.value > 0.25
+
+
+@pytest.mark.parametrize("staleness", ["outcome change", "drift"])
+def test_a_stale_bound_misses_and_its_remedy_mends_it(staleness):
+    ignored, handled = (
+        run_scenario(DOSING, Scenario(staleness=staleness, is_handled=each), range(500, 510)) for each in (False, True)
+    )
+    assert ignored.misses.low > 0.15 > handled.misses.high
+    assert handled.misses.low < 0.05
+
+
+@pytest.mark.parametrize("remedy", ["estimated", "logged", "population"])
+def test_weights_mend_a_history_that_underweighs_the_skewed_cases(remedy):
+    """In the east, a tenth of outcomes are far better, which no scale predicts; the history has few such cases."""
+    rng, history = np.random.default_rng(1), past_doses(9000)
+    is_east = history["ward"] == "east"
+    history["comfort"] += is_east * (rng.random(9000) < 0.15) * rng.uniform(10, 40, 9000)
+    everyone, chance = history.copy(), np.where(is_east, 0.1, 0.9)
+    history = history.assign(dose=np.where(rng.random(9000) < chance, 20, 30), chance=chance)
+    protocol = first_ledger().protocol
+
+    def miss_rate(shift, rows=history, population=None):
+        own = replace(protocol, shift=shift)
+        baseline = fit_baseline(own, read_history(own, rows), population)
+        seen = baseline.forecast(everyone)
+        return (
+            everyone["comfort"] > seen.bounds(baseline.calibration.quantiles(seen.weights, 0.05, 0, 1))[:, 0]
+        ).mean()
+
+    handled = {
+        "estimated": lambda: miss_rate(Shift()),
+        "logged": lambda: miss_rate(Shift(chance_column="chance")),
+        "population": lambda: miss_rate(Shift(), history[history["dose"] == 20], everyone[:1000]),
+    }[remedy]()
+    assert miss_rate(Shift(is_randomised=True)) > handled + 0.01
+    assert 0.035 < handled < 0.06
+
+
+def test_under_drift_the_bound_lapses_without_control_rows():
+    protocol = replace(first_ledger().protocol, planned=2000, shift=Shift(change="drift", time_column="day"))
+    journal = MemoryJournal(
+        Ledger(protocol, fit_baseline(protocol, read_history(protocol, past_doses().assign(day=range(200)))))
+    )
+    reasons = [enrol(journal, PATIENT).reason for _ in range(20)]
+    assert ("too old" in reasons[0], "too old" in reasons[-1]) == (False, True)
+    with pytest.raises(InputError, match="did not get the standard of care"):
+        journal.write(lambda ledger: controls_added(ledger, past_doses(9).assign(dose=30), ""))
+    journal.write(lambda ledger: controls_added(ledger, past_doses(20, 1), ""))
+    assert enrol(journal, PATIENT).why == "safe"
+
+
+def test_a_ruled_out_action_is_never_recommended():
+    ledger, cohort = demo_ledger("dressings"), demo_cohort("dressings")
+    is_silver = simulate(ledger.protocol, ledger.baseline, cohort).actions == DRESSINGS.protocol.actions.find("silver")
+    is_allergic = cohort.cases["Silver allergy"] == "yes"
+    assert (is_silver[is_allergic].any(), is_silver.any()) == (False, True)
+    unknown = enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": None})
+    assert unknown.picture.is_allowed.tolist() == [True, True, True, False]
+
+
+def test_a_table_of_cases_is_checked_whole_and_enrolled_once():
+    journal, cases = MemoryJournal(first_ledger()), past_doses(5).assign(ref=list("abcdA"))
+    with pytest.raises(InputError, match=r"Row 4: “A” is already enrolled.*No row was enrolled"):
+        enrol_table(journal, cases, "ref", print)
+    assert enrol_table(journal, cases, None, print) == [1, 2, 3, 4, 5]
+    with pytest.raises(InputError, match="already been enrolled"):
+        enrol_table(journal, cases, None, print)
+    assert journal.read().account.pending == BUDGET
+
+
+@pytest.mark.parametrize(
+    ("margin", "words", "departures"),
+    [(1, "ordinary randomised trial", (0, 0.1)), (8, "can leave standard care", (0.7, 1))],
+)
+def test_the_readiness_check_and_the_rehearsal_agree(margin, words, departures):
+    protocol = Trial(past_doses(400), **DOSES | {"margin": margin})._journal.read().protocol
+    history = read_history(protocol, past_doses(400))
+    found = check_readiness(protocol, history, baseline := fit_baseline(protocol, history))
+    assert words in verdict(protocol, baseline, found)
+    assert found.coverage.low < 0.95 < found.coverage.high
+    assert found.margins_needed[0] == pytest.approx(3.3, abs=0.4)
+    assert departures[0] <= rehearse(protocol, history, baseline, lambda _: None).departures.value <= departures[1]
