@@ -6,6 +6,7 @@ import streamlit as st
 
 from engine.policies._outside._findings import cautions, detail, headline
 from pages.parts import studies
+from pages.parts.layout import draw_open_tab
 from pages.parts.outside import behaviour, header, log_alone, recourse, rehearsal, setup, thresholds, trust
 from pages.parts.outside.view import View
 from pages.parts.text import explained, plain
@@ -32,12 +33,7 @@ def draw_result(view: View) -> None:
         if found := [*filter(None, [view.why_no_rebuild]), *cautions(inquiry, view.group)]:
             st.warning(plain(" ".join(found)))
     tabs = tabs_for(view)
-    for draw, tab in zip(
-        tabs.values(), st.tabs(list(tabs), key="topic", on_change="rerun", bind="query-params"), strict=True
-    ):
-        if tab.open:
-            with tab, explained():
-                draw(view)
+    draw_open_tab(tabs, view, key="topic")
 
 
 study = studies.open_study()

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.parts import studies
-from pages.parts.text import explained
+from pages.parts.layout import draw_open_tab
 from pages.parts.trial import enrolling, experiments, header, outcomes, progress, records, setup
 from pages.parts.trial.view import View
 
@@ -18,12 +18,7 @@ TABS = {
 
 def draw_tabs(view: View) -> None:
     tabs = TABS | ({"And other methods?": experiments.draw} if view.listing.demo else {})
-    for draw, tab in zip(
-        tabs.values(), st.tabs(list(tabs), key="step", on_change="rerun", bind="query-params"), strict=True
-    ):
-        if tab.open:
-            with tab, explained():
-                draw(view)
+    draw_open_tab(tabs, view, key="step")
 
 
 study = studies.open_study()

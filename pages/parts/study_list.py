@@ -5,6 +5,7 @@ import streamlit as st
 from engine._wording import counted, listed
 from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
 from pages.parts import studies
+from pages.parts.layout import is_deletion_confirmed
 from pages.parts.text import explained, plain
 
 _QUESTIONS = {
@@ -89,10 +90,8 @@ def _delete(study: StudyRow) -> None:
     st.markdown(
         f"**{plain(study.name)}** will be erased, with its tables, its answers and its policies. This cannot be undone."
     )
-    with st.container(horizontal=True), explained():
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
+    with explained():
+        if is_deletion_confirmed():
             delete_study(studies.database(), study.id)
             studies.contents.clear(study.id)
             if study == studies.open_study():

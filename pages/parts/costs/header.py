@@ -9,6 +9,7 @@ from engine.study._catalogue import StudyRow
 from engine.tables._labels import label_counts
 from pages.parts import studies
 from pages.parts.costs.view import View, open_view, set_mode
+from pages.parts.layout import is_deletion_confirmed
 from pages.parts.text import explained, plain
 
 _NOUNS = {
@@ -106,10 +107,8 @@ def _delete(view: View) -> None:
     st.markdown(
         f"**{plain(view.listing.name)}** will be erased, with its models and costs. Its table stays in the study."
     )
-    with st.container(horizontal=True), explained():
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
+    with explained():
+        if is_deletion_confirmed():
             view.analyses.delete(view.listing.id)
             studies.choose(view.study.name, analysis=None)
             st.rerun()

@@ -20,6 +20,7 @@ from pages.parts import jobs, studies
 from pages.parts.costs import setup_rows, setup_scores
 from pages.parts.costs.view import View, set_mode
 from pages.parts.demos import cost_demo_button
+from pages.parts.layout import back_or_demos
 from pages.parts.memory import remembered
 from pages.parts.outcome import ask_labels
 from pages.parts.table_step import ChosenTable, table_step
@@ -31,11 +32,7 @@ _EXAMPLE = "Patient,Sepsis,Risk\n1,yes,0.62\n2,no,0.08\n3,no,0.31"
 def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.container(key="title").title("Whom should we flag?")
-        if can_go_back:
-            st.button("Back", on_click=set_mode, args=(None,))
-        else:
-            for key, demo in COST_DEMOS.items():
-                cost_demo_button(key, label=f"Demo: {demo.title.lower()}")
+        back_or_demos(set_mode, COST_DEMOS, cost_demo_button, can_go_back=can_go_back)
     st.header("1. Past cases")
     if before:
         identity = before.listing.id

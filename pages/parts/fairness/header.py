@@ -9,6 +9,7 @@ from pages.parts.choices import bound_choice, tied
 from pages.parts.fairness.subjects import Subject
 from pages.parts.fairness.view import View, open_view, set_mode
 from pages.parts.groups import ask_groups
+from pages.parts.layout import is_deletion_confirmed
 from pages.parts.text import explained, plain
 
 TITLE = "Is every group treated alike?"
@@ -54,10 +55,8 @@ def _terms_of_a_log(view: View) -> None:
 @st.dialog("Delete these decisions?")
 def _delete(view: View) -> None:
     st.markdown(f"**{plain(view.title)}** will be erased, with its model and audits. Its table stays in the study.")
-    with st.container(horizontal=True), explained():
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
+    with explained():
+        if is_deletion_confirmed():
             view.contents.logs.delete(view.subject.id)
             studies.choose(view.study.name, subject=None)
             st.rerun()

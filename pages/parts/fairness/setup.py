@@ -29,6 +29,7 @@ from pages.parts.demos import fairness_demo_button
 from pages.parts.fairness.header import TITLE
 from pages.parts.fairness.subjects import log_title
 from pages.parts.fairness.view import set_mode
+from pages.parts.layout import back_or_demos
 from pages.parts.memory import remembered
 from pages.parts.outcome import FLAGS, ask_labels
 from pages.parts.table_step import ChosenTable, table_step
@@ -42,11 +43,7 @@ _CLASSES = {None: "The one named like the event, or else the second", 0: "Its fi
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.container(key="title").title(TITLE)
-        if can_go_back:
-            st.button("Back", on_click=set_mode, args=(None,))
-        else:
-            for key, demo in FAIRNESS_DEMOS.items():
-                fairness_demo_button(key, label=f"Demo: {demo.title.lower()}")
+        back_or_demos(set_mode, FAIRNESS_DEMOS, fairness_demo_button, can_go_back=can_go_back)
     st.header("1. The cases")
     st.markdown(
         "One row for each case, with a column for its group, and a decision, a score or a model's features. What "

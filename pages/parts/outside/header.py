@@ -11,6 +11,7 @@ from engine.study._outside_audits import Files, OutsideAudit
 from pages.parts import studies
 from pages.parts.choices import bound_choice
 from pages.parts.groups import ask_groups
+from pages.parts.layout import is_deletion_confirmed
 from pages.parts.outside import rehearsal
 from pages.parts.outside.view import TITLE, View, set_mode
 from pages.parts.table_step import preselecting
@@ -62,10 +63,8 @@ def _groups(view: View) -> None:
 @st.dialog("Delete this audit?")
 def _delete(study: StudyRow, view: View) -> None:
     st.markdown(f"**{plain(view.audit.name)}** will be removed. Its tables stay in the study.")
-    with st.container(horizontal=True), explained():
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
+    with explained():
+        if is_deletion_confirmed():
             view.contents.outside.delete(view.audit.id)
             studies.choose(study.name, audit=None)
             st.rerun()

@@ -18,6 +18,7 @@ from pages.parts import studies
 from pages.parts.choices import optional_column
 from pages.parts.demos import outside_demo_button
 from pages.parts.downloads import download
+from pages.parts.layout import back_or_demos
 from pages.parts.memory import remembered
 from pages.parts.outside.columns import ask_columns
 from pages.parts.outside.view import TITLE, set_mode
@@ -35,11 +36,7 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
         _templates()
         if study:
             _rehearse(study)
-        if can_go_back:
-            st.button("Back", on_click=set_mode, args=(None,))
-        else:
-            for key, demo in OUTSIDE_DEMOS.items():
-                outside_demo_button(key, label=f"Demo: {demo.title.lower()}")
+        back_or_demos(set_mode, OUTSIDE_DEMOS, outside_demo_button, can_go_back=can_go_back)
     st.header("1. The log of decisions")
     st.markdown(
         "One row for each case, with its decision and its group. That is enough to start. With the features that "

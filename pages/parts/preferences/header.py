@@ -7,6 +7,7 @@ from engine.study._catalogue import StudyRow
 from engine.study._contents import Listing
 from engine.study._participants import FACILITATOR
 from pages.parts import studies
+from pages.parts.layout import is_deletion_confirmed
 from pages.parts.preferences.view import View
 from pages.parts.text import explained, plain
 
@@ -77,10 +78,8 @@ def _reword(study: StudyRow, listing: Listing) -> None:
 @st.dialog("Delete the question?")
 def _delete(study: StudyRow, listing: Listing) -> None:
     st.markdown(f"Every answer to **{plain(listing.name)}** will be erased. This cannot be undone.")
-    with st.container(horizontal=True), explained():
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
+    with explained():
+        if is_deletion_confirmed():
             studies.contents(study.id).delete_elicitation(listing.id)
             studies.choose(study.name, question=None)
             st.rerun()

@@ -8,6 +8,7 @@ from engine.trials._progress import budget_text, why_void
 from engine.trials._recording import stopped
 from pages.parts import studies
 from pages.parts.choices import bound_choice
+from pages.parts.layout import is_deletion_confirmed
 from pages.parts.text import explained, plain
 from pages.parts.trial.view import TITLE, View, set_mode
 
@@ -55,10 +56,8 @@ def _stop(view: View) -> None:
 @st.dialog("Delete the trial?")
 def _delete(study: StudyRow, view: View) -> None:
     st.markdown(f"**{plain(view.listing.name)}** will be erased, with all its cases. Download its log first.")
-    with st.container(horizontal=True), explained():
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
+    with explained():
+        if is_deletion_confirmed():
             view.contents.trials.delete(view.listing.id)
             studies.choose(study.name, trial=None)
             st.rerun()

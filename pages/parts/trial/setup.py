@@ -8,6 +8,7 @@ from engine.trials._protocol import MOST_PLANNED, Method, Protocol
 from pages.parts import studies
 from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.demos import trial_demo_button
+from pages.parts.layout import back_or_demos
 from pages.parts.table_step import ChosenTable, table_step
 from pages.parts.text import explained
 from pages.parts.trial import readiness, setup_actions, setup_history, setup_outcomes
@@ -20,11 +21,7 @@ _METHODS: dict[Method, str] = {"adapted": "Adapted SafeOpt-CPC", "published": "A
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.container(key="title").title(TITLE)
-        if can_go_back:
-            st.button("Back", on_click=set_mode, args=(None,))
-        else:
-            for key, demo in TRIAL_DEMOS.items():
-                trial_demo_button(key, label=f"Demo: {demo.title.lower()}")
+        back_or_demos(set_mode, TRIAL_DEMOS, trial_demo_button, can_go_back=can_go_back)
     st.header("1. Past cases")
     st.markdown(
         "One row for each: what was known beforehand, what was done, and how it went. At least 38 must have had the "
