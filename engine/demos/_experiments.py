@@ -129,7 +129,7 @@ def _set_up(world: World, scenario: Scenario, rng: np.random.Generator) -> tuple
     baseline = fit_baseline(protocol, history, population, bias=scenario.bias)
     if shift.change == "drift":
         controls = world.table(world.cohort(rng, world.draw_cases(rng, planned), rises))
-        cohort = replace(cohort, controls=read_history(protocol, controls, baseline.fields))
+        cohort = replace(cohort, controls=read_history(protocol, controls.assign(Order=0), baseline.fields))
     return protocol, baseline, cohort
 
 

@@ -15,14 +15,21 @@ from engine.errors import InputError
 from engine.tables._display import shown
 from engine.tables._labels import loosely
 
-Setting = int | float | str
+Setting = bool | int | float | str
 UNLISTED = -1  # in place of an action's number
 MOST_ACTIONS = 500
 
 
 def _key(setting: object) -> object:
-    """0.1 + 0.2 is 0.3, 5.0 is "5", and "Drug A" is "drug a"."""
-    return loosely(f"{float(setting):.10g}" if isinstance(setting, Real) else setting)
+    """0.1 + 0.2 is 0.3, also in single precision; 5.0 is "5"; and "Drug A" is "drug a"."""
+    setting = setting.item() if isinstance(setting, np.generic) else setting
+    if isinstance(setting, Real):
+        setting = (
+            int(float(setting))
+            if float(setting).is_integer()
+            else np.format_float_positional(float(setting), 7, fractional=False, trim="-")
+        )
+    return loosely(setting)
 
 
 @dataclass(frozen=True)
@@ -91,13 +98,13 @@ class Actions:
 
     @property
     def are_numbers(self) -> bool:
-        return not any(isinstance(setting, str) for setting in self.settings[0])
+        return not any(isinstance(setting, str | bool) for setting in self.settings[0])
 
     def likeness(self, length: float) -> np.ndarray:
         """The kernel between actions. Numbers are scaled to run from 0 to 1, and two names are unrelated."""
         found = np.ones((len(self), len(self)))
         for own in map(np.array, zip(*self.settings, strict=True)):
-            if own.dtype.kind == "U":
+            if own.dtype.kind in "Ub":
                 found *= own[:, None] == own
             else:
                 found *= np.exp(-(((own[:, None] - own) / (np.ptp(own) or 1) / length) ** 2) / 2)

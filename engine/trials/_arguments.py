@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from engine._wording import named, quoted
+from engine._wording import named
 from engine.errors import InputError, InputWarning
 from engine.tables._labels import with_columns
 from engine.trials._actions import UNLISTED, Actions
@@ -37,9 +37,12 @@ def standard_cells(
     actions: Actions, function: StandardFunction, case: Mapping[str, Any], whose: str
 ) -> dict[str, object]:
     try:
-        number = actions.number_of(function(case), f"The standard of care of {whose}")
-    except KeyError as error:
-        raise InputError(f"The standard of care needs {quoted(error.args[0])}, which {whose} lacks. Add it.") from error
+        action = function(case)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The standard of care fails on {whose}, with {error!r}. Check its columns and blanks."
+        ) from error
+    number = actions.number_of(action, f"The standard of care of {whose}")
     return dict(zip(function_columns(actions), actions.settings[number], strict=True))
 
 

@@ -17,6 +17,7 @@ from engine.trials._regressions import Regression, log_odds, ridge
 
 FEWEST_ROWS = 20
 FEWEST_TO_WEIGH_BY = 10
+_FEWEST_OF_A_STANDARD = 3
 _MOST_WARM = 300
 _SD_PER_MEAN_SIZE = 1.2533  # of normal noise
 
@@ -103,6 +104,8 @@ class Baseline:
     expectations: tuple[Expectation, ...]  # by measure
     weighing: Weighing
     calibration: Calibration
+    standards: tuple[int, ...]  # those that the history gave often enough
+    latest: float  # the time of its last row
     warm_start: list[Observation] = field(default_factory=list)
 
     def forecast(self, cases: pd.DataFrame) -> Forecast:
@@ -115,11 +118,11 @@ class Baseline:
             self.contexts.oddities(cases, rows),
         )
 
-    def controls(self, rows: History, enrolled: int) -> Calibration:
+    def controls(self, rows: History, stamps: np.ndarray) -> Calibration:
         """New rows on standard care. They are drawn like the trial's own cases, but keep the scale of the weights."""
         seen = self.forecast(rows.cases)
         typical = np.full(len(rows), self.calibration.weights.mean())
-        return Calibration(seen.scores(rows.values), typical, np.full(len(rows), enrolled - 1))
+        return Calibration(seen.scores(rows.values), typical, stamps)
 
     def observations(self, history: History) -> list[Observation]:
         seen = self.forecast(history.cases)
@@ -162,7 +165,9 @@ def fit_baseline(
     weighing = _weighing(protocol, contexts, history.at(is_current & ~calibrates), population)
     weighing = replace(weighing, unlogged=float(1 / history.chances[is_standard].min()))
     ages = pd.Series(-held.times).rank().to_numpy()
-    found = Baseline(history.fields, contexts, expectations, weighing, Calibration(*[np.empty(0)] * 3))
+    usual = tuple(np.flatnonzero(np.bincount(train.standards) >= _FEWEST_OF_A_STANDARD).tolist())
+    uncalibrated = Calibration(*[np.empty(0)] * 3)
+    found = Baseline(history.fields, contexts, expectations, weighing, uncalibrated, usual, float(history.times.max()))
     seen = found.forecast(held.cases)
     calibration = Calibration(seen.scores(held.values), seen.weights / weighing.unlogged / held.chances, -ages)
     warm = departures(protocol, history, _MOST_WARM * protocol.learns_from_history)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,7 +62,7 @@ def cells_of(case: object, fields: Sequence[Field]) -> dict[str, Cell]:
         if not pd.api.types.is_scalar(value):
             raise InputError(f"{quoted(field.name)} must be one value, not {quoted(value)}.")
         if field.levels is None and not pd.isna(value):
-            given[theirs[field.name]] = number(value, field.name, words={})
+            given[theirs[field.name]] = number(value, field.name, words={"true": 1, "false": 0})
     row = tidied(pd.DataFrame([{name: given[name] for name in theirs.values()}]), fields).iloc[0]
     return {
         str(name): None if pd.isna(cell) else cell if isinstance(cell, str) else float(cell)
@@ -76,11 +78,12 @@ def as_frame(cases: Sequence[Mapping[str, Cell]], fields: Sequence[Field]) -> pd
     return pd.DataFrame(columns, range(len(cases)))
 
 
-def number(value: object, column: str, words: Mapping[str, float]) -> float:
-    try:
-        found = words[folded(value)] if folded(value) in words else float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        found = math.nan
+def number(value: Any, column: str, words: Mapping[str, float]) -> float:
+    """True and false count only if they are among the `words`."""
+    found = words.get(folded(value), math.nan)
+    if not isinstance(value, bool | np.bool_):
+        with suppress(TypeError, ValueError, OverflowError):
+            found = float(value)
     if not math.isfinite(found):
         given = "missing" if value is None else quoted(value)
         raise InputError(f"{quoted(column)} must be a finite number, and it is {given}. Nothing was changed.")

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,9 @@ import pandas as pd
 from engine._journal import Journal
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.tables._labels import as_labels, folded
+from engine.tables._labels import as_labels, folded, matched
 from engine.trials._actions import UNLISTED
-from engine.trials._baseline import Observation
+from engine.trials._baseline import Forecast, Observation
 from engine.trials._beliefs import Beliefs, MakeProcess
 from engine.trials._cases import Cell, as_frame, cells_of, tidied
 from engine.trials._choosing import choose
@@ -26,43 +27,47 @@ TrialJournal = Journal[Ledger, Event]
 
 def enrol(journal: TrialJournal, case: object, *, key: str | None = None, label: str = "") -> Enrolled:
     """The same `key` again gives the same case. If another writer gets in first, the gate is tested afresh."""
-    key = uuid.uuid4().hex if key is None else f"enrol {key}"
-    request = _digest(key)
-    journal.write(lambda ledger: _enrolled(ledger, case, request, " ".join(label.split())), key=key)
+    request = request_of(uuid.uuid4().hex if key is None else key)
+    journal.write(lambda ledger: _enrolled(ledger, case, request, " ".join(label.split())), key=request)
     found = journal.read().enrolled_by(request)
     assert found
+    if found.cells != cells_of(case, journal.read().baseline.fields):
+        raise InputError(f"That key was used for case {found.number}, which is another case. Give each its own key.")
     return found
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+def request_of(key: object) -> str:
+    return hashlib.sha256(str(key).encode()).hexdigest()[:32]
 
 
 def enrol_table(
-    journal: TrialJournal, frame: pd.DataFrame, label_column: str | None, progress: Callable[[float], object]
+    journal: TrialJournal, frame: pd.DataFrame, label_column: str, progress: Callable[[float], object]
 ) -> list[int]:
-    """Their numbers. Every row is checked first, and the same table again enrols only what an interruption left."""
-    ledger, table = journal.read(), _digest(frame.to_csv())
-    keys = {row: f"{table} {row}" for row in frame.index}
-    requests = {case.enrolled.request for case in ledger.cases}
-    new = [row for row, key in keys.items() if _digest(f"enrol {key}") not in requests]
+    """Their numbers. Every row is checked first. One that is already enrolled is passed over, so a sheet may grow."""
+    ledger, cases = journal.read(), tidied(frame, journal.read().baseline.fields)
+    labels = pd.Series(as_labels(frame[label_column]), frame.index, object).fillna("")
+    if (is_unusable := (labels == "") | labels.map(folded).duplicated()).any():
+        raise InputError(
+            f"In row {is_unusable.idxmax()}, {quoted(label_column)} is blank or comes again. Give each case its own."
+        )
+    known = {folded(case.enrolled.label): case for case in ledger.cases}
+    new = [row for row in frame.index if folded(labels[row]) not in known]
     if len(new) > (room := ledger.protocol.planned - len(ledger.cases)):
         raise InputError(f"This table has {len(new):,} cases, and only {room:,} more are planned. Bring fewer.")
-    if not new:
-        raise InputError("This table has already been enrolled. Nothing was changed.")
-    cases, taken = tidied(frame, ledger.baseline.fields), {folded(case.enrolled.label) for case in ledger.cases}
-    labels = pd.Series(as_labels(frame[label_column]) if label_column else None, frame.index, object).fillna("")
-    for row in new:
+    for row in frame.index:
         try:
-            eligible(ledger, cases.loc[row])
-            if labels[row] and folded(labels[row]) in taken:
-                raise InputError(f"{quoted(labels[row])} is already enrolled, or is in the table twice.")
+            cells, twin = eligible(ledger, cases.loc[row])[0], known.get(folded(labels[row]))
+            if twin and twin.enrolled.cells != cells:
+                raise InputError(
+                    f"{quoted(labels[row])} is already enrolled, as case {twin.number}, with other values."
+                )
         except InputError as error:
             raise InputError(f"Row {row}: {error} No row was enrolled.") from error
-        taken.add(folded(labels[row]))
+    if not new:
+        raise InputError("All these cases have already been enrolled. Nothing was changed.")
     numbers: list[int] = []
     for row in new:
-        numbers.append(enrol(journal, cases.loc[row], key=keys[row], label=labels[row]).number)
+        numbers.append(enrol(journal, cases.loc[row], label=labels[row]).number)
         progress(len(numbers) / len(new))
     return numbers
 
@@ -72,6 +77,8 @@ def eligible(ledger: Ledger, case: object) -> tuple[dict[str, Cell], int, np.nda
     protocol, fields = ledger.protocol, ledger.baseline.fields
     cells = cells_of(case, fields)
     frame, actions, rule = as_frame([cells], fields), protocol.actions, protocol.standard
+    for condition in protocol.conditions:
+        _check_spelling(ledger, condition.column, cells[condition.column])
     if (standard := int(rule.of(frame, actions)[0])) == UNLISTED:
         if blank := [name for name in rule.needs if cells[name] is None]:
             raise InputError(
@@ -88,6 +95,27 @@ def eligible(ledger: Ledger, case: object) -> tuple[dict[str, Cell], int, np.nda
     return cells, standard, allowed
 
 
+def _check_spelling(ledger: Ledger, column: str, cell: Cell) -> None:
+    """A rule about "yes" must not let "Y" through."""
+    levels = next(each.levels for each in ledger.baseline.fields if each.name == column)
+    known = {
+        *(levels or ()),
+        *(label for each in ledger.protocol.conditions if each.column == column for label in each.labels),
+    }
+    if isinstance(cell, str) and not matched([cell], known):
+        raise InputError(
+            f"A rule depends on {quoted(column)}, and {quoted(cell)} is not one of its values. Use "
+            f"{named(sorted(known), last='or')}, or leave it blank."
+        )
+
+
+def forecast_for(ledger: Ledger, cells: dict[str, Cell], standard: int) -> Forecast:
+    seen = ledger.baseline.forecast(as_frame([cells], ledger.baseline.fields))
+    if standard in ledger.baseline.standards:
+        return seen
+    return replace(seen, oddities=[f"{ledger.protocol.actions.text(standard)} as the standard of care"])
+
+
 def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolled:
     from engine.trials._torch_process import TorchProcess  # PyTorch is slow to import
 
@@ -96,7 +124,7 @@ def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolle
     if label and (twin := next((each for each in ledger.cases if folded(each.enrolled.label) == folded(label)), None)):
         raise InputError(f"{quoted(label)} is already enrolled, as case {twin.number}. Nothing was changed.")
     protocol, (cells, standard, allowed) = ledger.protocol, eligible(ledger, case)
-    seen = ledger.baseline.forecast(as_frame([cells], ledger.baseline.fields))
+    seen = forecast_for(ledger, cells, standard)
     bounds = seen.bounds(
         ledger.calibration.quantiles(seen.weights, protocol.miss_rate, len(ledger.cases), protocol.decay)
     )[0]
@@ -134,7 +162,7 @@ def beliefs_of(ledger: Ledger, make: MakeProcess) -> Beliefs:
         for case, place, means, noises, oddity in zip(
             known, seen.places, seen.means, seen.noises, seen.oddities, strict=True
         ):
-            if case.outcomes and not oddity:
+            if case.outcomes and not oddity and case.enrolled.standard in baseline.standards:
                 beliefs.add(
                     Observation(place, case.action, case.enrolled.standard, ledger.values(case.outcomes), means, noises)
                 )

@@ -79,6 +79,8 @@ class Lost(Event):
 @dataclass(frozen=True, eq=False)
 class ControlsAdded(Event):
     rows: Calibration
+    latest: float  # the time of the last of them
+    fingerprints: list[str]  # so that none is added twice
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine._wording import counted, listed, quoted
+from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
 from engine.tables._labels import as_numbers, with_columns
 from engine.trials._actions import UNLISTED
@@ -52,7 +52,7 @@ class History:
 def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ...] | None = None) -> History:
     """`known` are the fields of an earlier table that this one adds to."""
     shift, actions = protocol.shift, protocol.actions
-    extra = [] if known else [name for name in (shift.time_column, shift.chance_column) if name]
+    extra = [name for name in (shift.time_column, None if known else shift.chance_column) if name]
     frame = with_columns(frame, [*protocol.case_columns, *actions.columns, *protocol.outcome_columns, *extra])
     own = known or tuple(Field.learn(frame[name].infer_objects()) for name in protocol.case_columns)
     cases = tidied(frame, own)
@@ -69,6 +69,12 @@ def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ..
     }
     notes = [f"Left out {_rows(frame, marks)} {why}." for why, marks in reasons.items() if marks.any()]
     is_usable = ~np.any(list(reasons.values()), axis=0)
+    if (unlisted := is_usable & (taken == UNLISTED)).any():
+        examples = frame[list(actions.columns)][unlisted].drop_duplicates().head(3).astype(str).agg(", ".join, axis=1)
+        notes.append(
+            f"Took {_rows(frame, unlisted)} as not on standard care, for an action that is not among the allowed, "
+            f"such as {named(examples, last='or')}. If that is only another spelling, correct it."
+        )
     if (lacking := is_usable & (taken == standards) & np.isnan(values).any(axis=1)).any():
         notes.append(
             f"Left out {_rows(frame, lacking)} on standard care without an outcome. If good outcomes are the likelier "

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from engine._rounding import percent
 from engine._wording import counted, distinct_names, listed
 from engine.tables._display import shown
 from engine.trials._actions import UNLISTED
@@ -120,7 +119,7 @@ def protocol_table(protocol: Protocol) -> pd.DataFrame:
             ("Ruled out", f"{listed(map(actions.text, each.actions))}, if {each.condition}")
             for each in protocol.exclusions
         ),
-        ("Tolerated rate", percent(protocol.alpha)),
+        ("Tolerated rate", f"{100 * protocol.alpha:g}%"),
         ("Planned cases", f"{protocol.planned:,}"),
         (
             "The history",

@@ -51,7 +51,7 @@ def guarantee(ledger: Ledger) -> str:
     protocol = ledger.protocol
     margins = listed((f"{amount(each.margin, each)} in {each.column}" for each in protocol.safety), last="or")
     return (
-        f"On average, at most {percent(protocol.alpha)} of the {protocol.planned:,} planned cases do worse than "
+        f"On average, at most {100 * protocol.alpha:g}% of the {protocol.planned:,} planned cases do worse than "
         f"standard care would have done for them by more than {margins}. In any one trial it can be more: up to "
         f"{percent(one_run_bound(ledger))}, 19 times in 20."
     )

@@ -9,8 +9,9 @@ import numpy as np
 
 from engine._wording import named, quoted
 from engine.errors import InputError
+from engine.tables._labels import folded
 from engine.trials._actions import Actions
-from engine.trials._rules import Exclusion, Standard
+from engine.trials._rules import Condition, Exclusion, Standard
 
 Method = Literal["adapted", "published"]
 Change = Literal["none", "population", "outcomes", "drift"]
@@ -41,7 +42,6 @@ class Shift:
     change: Change = "none"
     time_column: str | None = None
     since: float = 0  # of a change; a date counts in days from 1970
-    decay: float = 0.97  # under drift, a row's weight is multiplied by this with each case
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,22 @@ class Protocol:
 
     def __post_init__(self) -> None:
         self._check_numbers()
-        for name in ("planned", "random_state"):  # NumPy's integers cannot be stored
-            object.__setattr__(self, name, int(getattr(self, name)))
+        # As they will be once stored, which NumPy's numbers are not.
+        plain = {
+            "planned": int(self.planned),
+            "random_state": int(self.random_state),
+            "alpha": float(f"{float(self.alpha):.7g}"),
+        }
+        for name, value in plain.items():
+            object.__setattr__(self, name, value)
         outcomes = [each.column for each in self.safety]
         if not 1 <= len(set(outcomes)) == len(outcomes) <= MOST_SAFETY_OUTCOMES:
             raise InputError(f"Name from 1 to {MOST_SAFETY_OUTCOMES} different safety outcomes, not {len(outcomes)}.")
-        if late := [name for name in self.case_columns if name in (*self.outcome_columns, *self.actions.columns)]:
+        if late := [
+            name
+            for name in self.case_columns
+            if folded(name) in map(folded, (*self.outcome_columns, *self.actions.columns))
+        ]:
             raise InputError(
                 f"{quoted(late[0])} is an action or an outcome, so it is not known before acting. Leave it out of the "
                 "context and the rules."
@@ -99,9 +109,13 @@ class Protocol:
         return list(dict.fromkeys(each.column for each in self.measures))
 
     @property
+    def conditions(self) -> list[Condition]:
+        return [each.condition for each in self.standard.rules] + [each.condition for each in self.exclusions]
+
+    @property
     def case_columns(self) -> list[str]:
         """What must be said of a new case."""
-        tested = [each.condition.column for each in self.exclusions]
+        tested = [each.column for each in self.conditions]
         return list(dict.fromkeys([*self.context, *self.standard.needs, *tested]))
 
     @property
@@ -124,7 +138,8 @@ class Protocol:
 
     @property
     def decay(self) -> float:
-        return self.shift.decay if self.shift.change == "drift" else 1.0
+        """Of a row's weight, with each case. Any faster, and the weights could barely add up to a bound."""
+        return 1 - 0.6 * self.miss_rate if self.shift.change == "drift" else 1.0
 
     @property
     def budget(self) -> int:

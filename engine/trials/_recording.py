@@ -1,5 +1,6 @@
 """What may be said of a case after it is enrolled. Each function gives the event, or refuses and changes nothing."""
 
+import hashlib
 from collections.abc import Mapping
 
 import numpy as np
@@ -64,14 +65,31 @@ def stopped(ledger: Ledger, note: str) -> Stopped:
 
 
 def controls_added(ledger: Ledger, frame: pd.DataFrame, note: str) -> ControlsAdded:
-    """They must come from a control group. The trial's own cases on standard care are a selection."""
+    """They must come from a control group: the trial's own cases on standard care are a selection.
+
+    Only new rows count, so a sheet that grows can be brought again. They are aged as if they had come in evenly.
+    """
     rows = read_history(ledger.protocol, frame, ledger.baseline.fields)
     if unusable := len(frame) - int(rows.is_standard.sum()):
         raise InputError(
-            f"Of these {len(frame):,} rows, {unusable:,} did not get the standard of care or lack an outcome. Bring "
-            "only control rows that are complete."
+            f"Of these {len(frame):,} rows, {unusable:,} did not get the standard of care, or lack a time or an "
+            "outcome. Bring only control rows that are complete."
         )
-    return ControlsAdded(ledger.baseline.controls(rows, len(ledger.cases)), note=note)
+    earlier = [event for event in ledger.events if isinstance(event, ControlsAdded)]
+    cells = zip(rows.times.tolist(), rows.cases.to_numpy().tolist(), rows.values.tolist(), strict=True)
+    fingerprints = np.array([hashlib.sha256(repr(row).encode()).hexdigest()[:16] for row in cells])
+    is_new = rows.times >= earlier[-1].latest if earlier else rows.times > ledger.baseline.latest
+    is_new &= ~np.isin(fingerprints, [each for event in earlier for each in event.fingerprints])
+    if not len(rows := rows.at(is_new)):
+        raise InputError(
+            f"By {quoted(ledger.protocol.shift.time_column)}, none of these rows is newer than those that the bound "
+            "has."
+        )
+    before, now = ledger.calibration.stamps.max(), len(ledger.cases) - 1
+    stamps = before + (now - before) * pd.Series(rows.times).rank().to_numpy() / len(rows)
+    return ControlsAdded(
+        ledger.baseline.controls(rows, stamps), float(rows.times.max()), fingerprints[is_new].tolist(), note=note
+    )
 
 
 def _checked(ledger: Ledger, outcomes: Outcomes) -> dict[str, float]:
@@ -82,7 +100,7 @@ def _checked(ledger: Ledger, outcomes: Outcomes) -> dict[str, float]:
     }
 
 
-def _implausible(ledger: Ledger, given: dict[str, float]) -> list[str]:
+def implausible(ledger: Ledger, given: dict[str, float]) -> list[str]:
     """Values that lie further outside the history's range than that range is wide, or on the other side of 0."""
     found = {}
     for measure, expected in zip(ledger.protocol.measures, ledger.baseline.expectations, strict=True):
@@ -99,7 +117,7 @@ def warnings_for(ledger: Ledger, event: Taken | Recorded | Corrected) -> list[st
     """What the user should confirm before this is logged. None of it stops the truth from being logged."""
     case, protocol = ledger.case(event.number), ledger.protocol
     outcomes = None if isinstance(event, Taken) else event.outcomes
-    found = _implausible(ledger, outcomes) if outcomes else []
+    found = implausible(ledger, outcomes) if outcomes else []
     if event.action not in (case.action, UNLISTED):
         frame = as_frame([case.enrolled.cells], ledger.baseline.fields)
         if not allowed_for(frame, protocol.exclusions, len(protocol.actions))[0, event.action]:

@@ -83,10 +83,10 @@ def _quantiles(protocol: Protocol, baseline: Baseline, cohort: Cohort, weights: 
     calibration, rate, decay = baseline.calibration, protocol.miss_rate, protocol.decay
     if decay == 1:
         return calibration.quantiles(weights, rate, 0, 1)
-    found, new = [], baseline.controls(cohort.controls, 0) if cohort.controls else None
+    found, new = [], baseline.controls(cohort.controls, np.arange(len(weights)) - 1) if cohort.controls else None
     for at in range(len(weights)):
         if new:
-            calibration = calibration.plus(Calibration(new.scores[[at]], new.weights[[at]], np.array([at - 1])))
+            calibration = calibration.plus(Calibration(*(each[[at]] for each in vars(new).values())))
         found.append(calibration.quantiles(weights[[at]], rate, at, decay)[0])
     return np.array(found)
 

@@ -1,5 +1,6 @@
 """SafeOpt-CPC, for the library."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ from engine._journal import MemoryJournal
 from engine._wording import named
 from engine.errors import InputError, InputWarning
 from engine.trials._arguments import Names, StandardFunction, first_ledger, function_columns, standard_cells
+from engine.trials._cases import cells_of
 from engine.trials._enrolling import TrialJournal, enrol
 from engine.trials._events import Event
 from engine.trials._ledger import Ledger
 from engine.trials._logs import library_log
 from engine.trials._progress import why_void
 from engine.trials._protocol import Method
-from engine.trials._recording import corrected, lost, recorded
+from engine.trials._recording import corrected, implausible, lost, recorded
 
 Outcome = float | Mapping[str, float]
 
@@ -99,11 +101,16 @@ class Trial:
         """
         protocol = self._journal.read().protocol
         if protocol.standard.columns == function_columns(protocol.actions) and isinstance(case, Mapping | pd.Series):
-            if self._function is None:
+            if not callable(self._function):
                 raise InputError(
                     "This trial's standard of care is a function, which cannot be stored. Give it again, as "
                     "study.trial(name, standard_of_care=function)."
                 )
+            # The function must see the case in the spelling that the bound does.
+            context = cells_of(
+                case, [each for each in self._journal.read().baseline.fields if each.name in protocol.context]
+            )
+            case = {**case, **{name: math.nan if cell is None else cell for name, cell in context.items()}}
             case = {**case, **standard_cells(protocol.actions, self._function, dict(case), "this case")}
         found = enrol(self._journal, case, key=key)
         return Proposal(found.number, protocol.actions.value(found.action), found.reason)
@@ -124,7 +131,10 @@ class Trial:
         departure for which the budget has no room is logged, with a warning that it voids the guarantee.
         """
         given, outcomes = self._action(action, unlisted), self._outcomes(outcome, objective)
-        self._write(lambda ledger: recorded(ledger, number, given, outcomes), key)
+        self._write(
+            lambda ledger: recorded(ledger, number, given, outcomes), None if key is None else f"record {number} {key}"
+        )
+        self._warn_if_implausible(number)
 
     def correct(
         self,
@@ -140,6 +150,7 @@ class Trial:
         given = None if action is None else self._action(action, unlisted)
         outcomes = self._outcomes(outcome, objective)
         self._write(lambda ledger: corrected(ledger, number, given, outcomes, str(reason)))
+        self._warn_if_implausible(number)
 
     def mark_lost(self, number: int) -> None:
         """A lost departure keeps its place in the budget, unless its outcome is recorded after all."""
@@ -182,6 +193,11 @@ class Trial:
                 f"{named([goal])} is both an outcome and the objective, and was given two values. Give one."
             )
         return found
+
+    def _warn_if_implausible(self, number: int) -> None:
+        ledger = self._journal.read()
+        for doubt in implausible(ledger, outcomes) if (outcomes := ledger.case(number).outcomes) else ():
+            warnings.warn(f"{doubt} If that is a slip, correct it.", InputWarning, stacklevel=3)
 
     def _write(self, decide: Callable[[Ledger], Event], key: str | None = None) -> None:
         held = self.guarantee_holds

@@ -183,9 +183,14 @@ def test_under_drift_the_bound_lapses_without_control_rows():
     )
     reasons = [enrol(journal, PATIENT).reason for _ in range(20)]
     assert ("too old" in reasons[0], "too old" in reasons[-1]) == (False, True)
+    sheet = past_doses(25, 1).assign(day=range(195, 220))
     with pytest.raises(InputError, match="did not get the standard of care"):
-        journal.write(lambda ledger: controls_added(ledger, past_doses(9).assign(dose=30), ""))
-    journal.write(lambda ledger: controls_added(ledger, past_doses(20, 1), ""))
+        journal.write(lambda ledger: controls_added(ledger, sheet.assign(dose=30), ""))
+    for rows in (sheet[:15], sheet):  # it grows, and begins with rows as old as the history's
+        journal.write(lambda ledger, rows=rows: controls_added(ledger, rows, ""))
+    assert len(journal.read().calibration.weights) == 100 + 20
+    with pytest.raises(InputError, match="none of these rows is newer"):
+        journal.write(lambda ledger: controls_added(ledger, sheet, ""))
     assert enrol(journal, PATIENT).why == "safe"
 
 
@@ -196,15 +201,18 @@ def test_a_ruled_out_action_is_never_recommended():
     assert (is_silver[is_allergic].any(), is_silver.any()) == (False, True)
     unknown = enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": None})
     assert unknown.picture.is_allowed.tolist() == [True, True, True, False]
+    for spelling in ("Y", True, 1, "yes (rash)"):
+        with pytest.raises(InputError, match="A rule depends on “Silver allergy”"):
+            enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": spelling})
 
 
 def test_a_table_of_cases_is_checked_whole_and_enrolled_once():
-    journal, cases = MemoryJournal(first_ledger()), past_doses(5).assign(ref=list("abcdA"))
-    with pytest.raises(InputError, match=r"Row 4: “A” is already enrolled.*No row was enrolled"):
-        enrol_table(journal, cases, "ref", print)
-    assert enrol_table(journal, cases, None, print) == [1, 2, 3, 4, 5]
-    with pytest.raises(InputError, match="already been enrolled"):
-        enrol_table(journal, cases, None, print)
+    journal, cases = MemoryJournal(first_ledger()), past_doses(5).assign(ref=list("abcde"))
+    assert enrol_table(journal, cases[:2], "ref", print) == [1, 2]
+    for wrong, message in (({"ref": list("abcdC")}, "row 4"), ({"weight": 60}, "Row 0: “a” is already enrolled")):
+        with pytest.raises(InputError, match=message):
+            enrol_table(journal, cases.assign(**wrong), "ref", print)
+    assert enrol_table(journal, cases, "ref", print) == [3, 4, 5]
     assert journal.read().account.pending == BUDGET
 
 

@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 
 from engine.errors import InputError, InputWarning
+from engine.study import create_study
 from engine.trials import Trial
 from engine.trials._logs import events_table
 from engine.trials._progress import one_run_bound
 from engine.trials._recording import corrected, recorded, warnings_for
 from tests.cases import DOSES, PATIENT, past_doses
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*If that is a slip")
 FINE, AWFUL = {"outcome": 65, "objective": 33}, {"outcome": 0, "objective": 33}
 
 
@@ -239,3 +241,46 @@ def test_an_implausible_value_is_asked_about(under_way):
 
 def test_the_worked_bound_on_one_run():
     assert one_run_bound(started(past_doses(400))._journal.read()) == pytest.approx(0.14)
+
+
+def test_an_implausible_outcome_is_recorded_with_a_warning(under_way):
+    with pytest.warns(InputWarning, match="“comfort” is 650"):
+        deepcopy(under_way).record(2, action=30, outcome=650, objective=30)
+
+
+def test_a_function_sees_the_case_as_the_bound_does():
+    history = past_doses().assign(dose=lambda rows: rows["ward"].map({"east": 10, "west": 40}))
+    trial = started(
+        history, standard_of_care=lambda case: 10 if case["ward"] == "east" and not case["weight"] > 500 else 40
+    )
+    trial.propose({"weight": None, "ward": "East "})
+    assert trial.log["standard_of_care"][1] == 10
+
+
+def test_a_standard_of_care_that_the_history_never_gave_has_no_bound():
+    proposal = started(past_doses().assign(usual=20), standard_of_care="usual").propose(PATIENT | {"usual": 40})
+    assert (proposal.action, "dose 40 as the standard of care" in proposal.reason) == (40, True)
+
+
+def test_a_key_never_stands_for_another_case():
+    trial = started()
+    trial.propose(PATIENT, key="k"), trial.propose(PATIENT)
+    with pytest.raises(InputError, match="used for case 1"):
+        trial.propose(PATIENT | {"weight": 60}, key="k")
+    for number in (1, 1, 2):
+        trial.record(number, action=30, key="k", **FINE)
+    assert trial.log["status"].tolist() == ["recorded"] * 2
+
+
+def test_past_actions_are_matched_in_single_precision_and_other_spellings_are_named():
+    history = past_doses().assign(dose=np.float32(0.3))
+    assert started(history, actions=[0.3, 0.4], standard_of_care=0.1 + 0.2).propose(PATIENT).action == 0.4
+    with pytest.warns(InputWarning, match="Took 50 rows .* such as “20 mg”"):
+        started(past_doses().assign(dose=["20", "20", "20", "20 mg"] * 50))
+
+
+def test_yes_or_no_can_be_the_action_also_when_stored():
+    protocol = DOSES | {"actions": [False, True], "standard_of_care": np.False_}
+    assert (
+        create_study("s").start_trial("t", past_doses().assign(dose=False), **protocol).propose(PATIENT).action is True
+    )

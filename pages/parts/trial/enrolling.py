@@ -5,10 +5,9 @@ import uuid
 import pandas as pd
 import streamlit as st
 
-from engine._wording import counted, named
+from engine._wording import named
 from engine.policies._guesses import likely_case_id
-from engine.trials._cases import as_frame
-from engine.trials._enrolling import eligible, enrol, enrol_table
+from engine.trials._enrolling import eligible, enrol, enrol_table, forecast_for, request_of
 from pages.parts.cases import ask_case
 from pages.parts.choices import optional_column
 from pages.parts.table_step import table_step
@@ -21,6 +20,9 @@ def draw(view: View) -> None:
     if view.listing.demo:
         playing.draw(view, view.listing.demo)
         return
+    if done := view.ledger.enrolled_by(request_of(st.session_state.get(f"token-{view.listing.id}"))):
+        del st.session_state[f"token-{view.listing.id}"]
+        recommendation.show(view, done.number)
     if view.ledger.why_closed:
         st.info(view.ledger.why_closed)
     else:
@@ -50,26 +52,25 @@ def _one_case(view: View) -> None:
             is_sent = st.form_submit_button("Enrol and recommend", type="primary")
         if is_sent and is_confirmed(_doubts(view, case), token):
             with st.spinner("Weighing the actions…"):
-                enrolled = enrol(view.journal, case, key=token, label=label)
-            del st.session_state[f"token-{view.listing.id}"]
-            recommendation.show(view, enrolled.number)
+                enrol(view.journal, case, key=token, label=label)
             st.rerun()
 
 
 def _doubts(view: View, case: dict[str, object]) -> list[str]:
     """An enrolment cannot be taken back, so what looks like a slip is asked about first."""
-    cells, baseline = eligible(view.ledger, case)[0], view.ledger.baseline
+    cells, standard, _ = eligible(view.ledger, case)
     if blank := [name for name, cell in cells.items() if cell is None]:
         return [f"Left blank: {named(blank)}."]
-    oddity = baseline.forecast(as_frame([cells], baseline.fields)).oddities[0]
+    oddity = forecast_for(view.ledger, cells, standard).oddities[0]
     return [f"The history has too few cases with {oddity}, so this one would get standard care."] * bool(oddity)
 
 
 def _many_cases(view: View) -> None:
     ledger, fields = view.ledger, view.ledger.baseline.fields
     st.markdown(
-        f"A row for each case, with {plain(named(each.name for each in fields))}. Each departure holds a place in the "
-        f"budget until its outcome is in, so at most {max(ledger.account.left, 0)} of them can leave standard care."
+        f"A row for each case, with a reference and {plain(named(each.name for each in fields))}. Each departure "
+        f"holds a place in the budget until its outcome is in, so at most {max(ledger.account.left, 0)} of them can "
+        "leave standard care."
     )
     if (chosen := table_step("new-cases", example=",".join(each.name for each in fields))) is None:
         return
@@ -77,7 +78,9 @@ def _many_cases(view: View) -> None:
     others = [name for name in frame if name not in view.protocol.case_columns]
     with st.container(width=320):
         column = optional_column("Your references are in", others, likely_case_id(chosen.table, others), "references")
-    if st.button(f"Enrol {counted(len(frame), 'case')}", type="primary"):
+    if column is None:
+        st.info("A table needs a column with your own reference for each case, so that none is enrolled twice.")
+    elif st.button("Enrol those that are new", type="primary"):
         numbers = enrol_table(view.journal, frame, column, st.progress(0.0).progress)
         recommendation.show(view, numbers[0])
         st.toast(

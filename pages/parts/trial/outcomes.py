@@ -94,19 +94,19 @@ def _correct(view: View, case: Case) -> None:
 
 def _controls(view: View) -> None:
     protocol, ledger = view.protocol, view.ledger
-    columns = [*protocol.case_columns, *protocol.actions.columns, *protocol.outcome_columns]
+    columns = [
+        str(protocol.shift.time_column),
+        *protocol.case_columns,
+        *protocol.actions.columns,
+        *protocol.outcome_columns,
+    ]
     st.header("New control rows")
     st.markdown(
         f"The bound's rows now weigh as {rounded(ledger.calibration.aged(len(ledger.cases), protocol.decay).sum())} "
         "new ones, and fade with each case. Add about one for each case, from a control group that is not chosen by "
         f"hand, with {plain(named(columns))}."
     )
-    if (chosen := table_step("controls", example=",".join(columns))) and st.button(
-        f"Add {counted(len(chosen.table.frame), 'row')}"
-    ):
+    if (chosen := table_step("controls", example=",".join(columns))) and st.button("Add the rows that are new"):
         frame = chosen.table.frame
-        view.write(
-            lambda now: controls_added(now, frame, chosen.name),
-            "Added, unless this table was added before.",
-            key=frame.to_csv(),
-        )
+        done = f"Added {counted(len(controls_added(ledger, frame, '').fingerprints), 'new row')}."
+        view.write(lambda now: controls_added(now, frame, chosen.name), done)
