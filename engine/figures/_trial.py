@@ -68,7 +68,10 @@ def benefit_chart(protocol: Protocol, case: Enrolled, truth: np.ndarray | None =
     true = None if truth is None else truth[:, -1] - truth[case.standard, -1]
     if _is_a_grid(protocol.actions):
         figure = _heat_map(
-            protocol.actions, case, picture.gains if true is None else true, "Gain" if true is None else "True gain"
+            protocol.actions,
+            case,
+            picture.gains if true is None else true,
+            f"{'Gain' if true is None else 'True gain'} in {label(measure.column, 24)}",
         )
     else:
         gains, true = measure.sign * picture.gains, None if true is None else measure.sign * true

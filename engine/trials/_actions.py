@@ -80,7 +80,7 @@ class Actions:
 
     def number_of(self, action: object, what: str) -> int:
         if (number := self.find(action)) == UNLISTED:
-            allowed = listed((self.value(each) for each in range(len(self))), most=6)
+            allowed = listed((" with ".join(map(shown, each)) for each in self.settings), most=6)
             raise InputError(f"{what} is {quoted(action)}, which is not among the allowed actions ({allowed}).")
         return number
 

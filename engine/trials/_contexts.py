@@ -48,8 +48,8 @@ class Contexts:
 
     def oddities(self, cases: pd.DataFrame, rows: np.ndarray) -> list[str]:
         """For each case, how it is unlike any on standard care in the history; empty if it is not."""
-        found, start = np.full(len(cases), "", object), 0
-        found[_distances(rows, self.centre, self.precision) > _FARTHER * self.farthest + 1] = "such a mix of values"
+        is_far = _distances(rows, self.centre, self.precision) > _FARTHER * self.farthest + 1
+        blanks, values, start = np.full(len(cases), "", object), np.full(len(cases), "", object), 0
         for feature in self.encoder.features:
             cells, name = cases[feature.name], quoted(feature.name)
             if isinstance(feature, Quantity):
@@ -58,10 +58,13 @@ class Contexts:
                 knows_blanks = feature.marks_blanks
             else:
                 is_odd, knows_blanks = feature.codes(cells) < 0, self.highs[start + feature.width - 1] > 0
-            found[is_odd] = [f"{name} at {quoted(shown(cell))}" for cell in cells[is_odd]]
-            found[cells.isna().to_numpy() & (not knows_blanks)] = f"a blank {name}"
+            values[is_odd] = [f"{name} at {quoted(shown(cell))}" for cell in cells[is_odd]]
+            blanks[cells.isna().to_numpy() & (not knows_blanks)] = f"a blank {name}"
             start += feature.width
-        return found.tolist()
+        return [
+            value or blank or "such a mix of values" * far
+            for value, blank, far in zip(values, blanks, is_far.tolist(), strict=True)
+        ]
 
 
 def _encoded(encoder: Encoder, cases: pd.DataFrame) -> np.ndarray:

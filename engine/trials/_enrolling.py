@@ -2,7 +2,6 @@
 
 import hashlib
 import uuid
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -40,11 +39,9 @@ def request_of(key: object) -> str:
     return hashlib.sha256(str(key).encode()).hexdigest()[:32]
 
 
-def enrol_table(
-    journal: TrialJournal, frame: pd.DataFrame, label_column: str, progress: Callable[[float], object]
-) -> list[int]:
-    """Their numbers. Every row is checked first. One that is already enrolled is passed over, so a sheet may grow."""
-    ledger, cases = journal.read(), tidied(frame, journal.read().baseline.fields)
+def new_cases(ledger: Ledger, frame: pd.DataFrame, label_column: str) -> dict[str, pd.Series]:
+    """By reference, after checking every row. One that is already enrolled is passed over, so a sheet may grow."""
+    cases = tidied(frame, ledger.baseline.fields)
     labels = pd.Series(as_labels(frame[label_column]), frame.index, object).fillna("")
     if (is_unusable := (labels == "") | labels.map(folded).duplicated()).any():
         raise InputError(
@@ -65,11 +62,7 @@ def enrol_table(
             raise InputError(f"Row {row}: {error} No row was enrolled.") from error
     if not new:
         raise InputError("All these cases have already been enrolled. Nothing was changed.")
-    numbers: list[int] = []
-    for row in new:
-        numbers.append(enrol(journal, cases.loc[row], label=labels[row]).number)
-        progress(len(numbers) / len(new))
-    return numbers
+    return {labels[row]: cases.loc[row] for row in new}
 
 
 def eligible(ledger: Ledger, case: object) -> tuple[dict[str, Cell], int, np.ndarray]:
@@ -109,11 +102,22 @@ def _check_spelling(ledger: Ledger, column: str, cell: Cell) -> None:
         )
 
 
-def forecast_for(ledger: Ledger, cells: dict[str, Cell], standard: int) -> Forecast:
+def _forecast(ledger: Ledger, cells: dict[str, Cell], standard: int) -> Forecast:
     seen = ledger.baseline.forecast(as_frame([cells], ledger.baseline.fields))
     if standard in ledger.baseline.standards:
         return seen
     return replace(seen, oddities=[f"{ledger.protocol.actions.text(standard)} as the standard of care"])
+
+
+def doubts_about(ledger: Ledger, case: object) -> list[str]:
+    """An enrolment cannot be taken back, so what looks like a slip should be asked about first."""
+    cells, standard, _ = eligible(ledger, case)
+    blank, oddity = (
+        [name for name, cell in cells.items() if cell is None],
+        _forecast(ledger, cells, standard).oddities[0],
+    )
+    odd = f"The history has too few cases with {oddity}, so this one would get standard care."
+    return [f"Left blank: {named(blank)}."] * bool(blank) + [odd] * bool(oddity)
 
 
 def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolled:
@@ -124,7 +128,7 @@ def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolle
     if label and (twin := next((each for each in ledger.cases if folded(each.enrolled.label) == folded(label)), None)):
         raise InputError(f"{quoted(label)} is already enrolled, as case {twin.number}. Nothing was changed.")
     protocol, (cells, standard, allowed) = ledger.protocol, eligible(ledger, case)
-    seen = forecast_for(ledger, cells, standard)
+    seen = _forecast(ledger, cells, standard)
     bounds = seen.bounds(
         ledger.calibration.quantiles(seen.weights, protocol.miss_rate, len(ledger.cases), protocol.decay)
     )[0]

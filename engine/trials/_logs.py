@@ -25,6 +25,20 @@ def status(case: Case) -> str:
     return "flagged" if case.is_flagged else "recorded"
 
 
+def outcome_text(ledger: Ledger, number: int) -> str:
+    case = ledger.case(number)
+    if not (case.is_flagged and case.outcomes):
+        return f"Case {number}'s outcome is {status(case)}."
+    if not np.isfinite(case.enrolled.thresholds).all():
+        return f"Case {number} is flagged, as every departure is when the history can set no limit."
+    broken = [
+        f"{each.column} is {case.outcomes[each.column]:.10g}, and its limit was {amount(each.sign * limit, each)}"
+        for each, limit in zip(ledger.protocol.safety, case.enrolled.thresholds, strict=True)
+        if each.sign * case.outcomes[each.column] < limit
+    ]
+    return f"Case {number} is flagged: {'; '.join(broken)}."
+
+
 def library_log(ledger: Ledger) -> pd.DataFrame:
     def value(action: int) -> object:
         return None if action == UNLISTED else ledger.protocol.actions.value(action)
@@ -63,9 +77,21 @@ def cases_table(ledger: Ledger) -> pd.DataFrame:
         )
         for case in ledger.cases
     ]
-    limits = [f"{each.column}: flagged {'above' if each.lower_is_better else 'below'}" for each in protocol.safety]
+    limits = [
+        f"{each.column}: a departure is flagged {'above' if each.lower_is_better else 'below'}"
+        for each in protocol.safety
+    ]
     titles = ["Case", "Reference", "Status", *protocol.case_columns, "Standard care", "Recommended", "Given"]
     return pd.DataFrame(rows, columns=distinct_names([*titles, *protocol.outcome_columns, *limits, "Reason"]))
+
+
+def open_recommendations(ledger: Ledger) -> pd.DataFrame:
+    rows = [
+        (case.number, case.enrolled.label, ledger.protocol.actions.text(case.action), case.enrolled.reason)
+        for case in ledger.cases
+        if not (case.is_confirmed or case.is_lost)
+    ]
+    return pd.DataFrame(rows, columns=["Case", "Reference", "Recommended", "Reason"])
 
 
 def events_table(ledger: Ledger) -> pd.DataFrame:
@@ -85,7 +111,7 @@ def _told(ledger: Ledger, event: Event) -> str:
     text = ledger.protocol.actions.text
     match event:
         case Enrolled():
-            return f"Enrolled; recommended {text(event.action)}"
+            return f"Enrolled{f' as {event.label}' * bool(event.label)}; recommended {text(event.action)}"
         case Taken(number, action):
             return (
                 f"{'Accepted' if action == ledger.case(number).enrolled.action else 'Overridden with'} {text(action)}"

@@ -42,8 +42,10 @@ def why_void(ledger: Ledger) -> str:
         )
     indicative = (account.flags + account.pending) / account.planned + ledger.protocol.alpha / 2
     return (
-        f"The guarantee is void, because {cause}. As an indication only, flags, pending cases and the bound's misses "
-        f"add up to {percent(indicative)} of the planned cases." + " The gate is shut." * (not account.is_open)
+        f"The guarantee is void, because {cause}. As an indication only, flags, pending cases and the harm that flags "
+        f"can miss add up to {percent(indicative)} of the planned cases."
+        + " Every new case gets standard care."
+        * (not account.is_open)
     )
 
 

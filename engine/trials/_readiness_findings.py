@@ -68,7 +68,7 @@ def checks_table(protocol: Protocol, found: Readiness) -> pd.DataFrame:
         ("Past cases on standard care", f"{found.rows:,}", f"at least {found.needed:,}"),
         (
             "Those that calibrate the bound",
-            f"{found.calibration_rows:,}, which weigh as {rounded(found.effective_rows)}",
+            f"{found.calibration_rows:,}, or {rounded(found.effective_rows)} in effect after weighting",
             f"at least {rows_needed(protocol.miss_rate):,}",
         ),
         ("Held-out cases within the bound", coverage, f"about {percent(1 - protocol.alpha / 2)}"),

@@ -75,6 +75,11 @@ def controls_added(ledger: Ledger, frame: pd.DataFrame, note: str) -> ControlsAd
             f"Of these {len(frame):,} rows, {unusable:,} did not get the standard of care, or lack a time or an "
             "outcome. Bring only control rows that are complete."
         )
+    for row, values in zip(rows.cases.index, rows.values * ledger.protocol.signs, strict=True):
+        if doubts := implausible(
+            ledger, {each.column: value for each, value in zip(ledger.protocol.measures, values, strict=True)}
+        ):
+            raise InputError(f"Row {row}: {doubts[0]} Correct it; no row was added.")
     earlier = [event for event in ledger.events if isinstance(event, ControlsAdded)]
     cells = zip(rows.times.tolist(), rows.cases.to_numpy().tolist(), rows.values.tolist(), strict=True)
     fingerprints = np.array([hashlib.sha256(repr(row).encode()).hexdigest()[:16] for row in cells])
@@ -107,8 +112,8 @@ def implausible(ledger: Ledger, given: dict[str, float]) -> list[str]:
         (low, high), value = np.sort(measure.sign * np.array(expected.extremes)), given[measure.column]
         if not 2 * low - high <= value <= 2 * high - low or value < 0 <= low or value > 1 == high:
             found[measure.column] = (
-                f"{quoted(measure.column)} is {value:.10g}, and in the history it runs from {amount(low, measure)} to "
-                f"{amount(high, measure)}."
+                f"{quoted(measure.column)} is {value:.10g}, and on standard care it usually runs from "
+                f"{amount(low, measure)} to {amount(high, measure)}."
             )
     return list(found.values())
 

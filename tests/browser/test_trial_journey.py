@@ -14,7 +14,7 @@ def test_a_double_click_enrols_once_and_its_outcome_is_recorded_after_a_restart(
         expect(page.locator(".st-key-finding h3")).to_contain_text("Case 1: dose", timeout=60_000)
         expect(page.locator(".js-plotly-plot")).to_have_count(2)
         page.get_by_role("button", name="Accept").click()
-        expect(page.get_by_text("Its outcome is awaited")).to_be_visible()
+        expect(page.get_by_text("outcome is awaited")).to_be_visible()
     with Server() as server:
         page = new_page(server.url + "/trial?study=s&step=Record+outcomes")
         expect(page.locator(".st-key-budget h3")).to_contain_text("0 flags and 1 pending, after 1 of 200")
@@ -24,4 +24,13 @@ def test_a_double_click_enrols_once_and_its_outcome_is_recorded_after_a_restart(
         page.get_by_label("effect").fill("33")
         page.get_by_role("button", name="Record", exact=True).click()
         expect(page.locator(".st-key-budget h3")).to_contain_text("10 of 10 left")
-    assert trial.log["status"].tolist() == ["recorded"]
+
+        page.get_by_role("tab", name="The next case").click()
+        page.get_by_text("Enrol a table of cases").click()
+        page.locator("input[type=file]").set_input_files(
+            {"name": "c.csv", "mimeType": "", "buffer": b"Id;Weight\na;60\nb;700\nc;80"}
+        )
+        page.get_by_text("It is right").last.click()
+        page.get_by_role("button", name="Enrol 3 new cases").click()
+        expect(page.locator(".st-key-budget h3")).to_contain_text("2 pending, after 4 of 200", timeout=60_000)
+    assert trial.log["status"][1] == "recorded"

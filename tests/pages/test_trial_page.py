@@ -96,3 +96,14 @@ def test_slips_are_asked_about_before_they_are_logged(visit):
     user.find("checkbox", "It is right").check()
     assert "guarantee is void, because case 2" in on(user, RECORD).press("Record").reads("error")
     draws_every_tab(user)
+
+
+def test_what_another_person_has_just_entered_is_never_taken_over_or_lost_unseen(visit):
+    trial = create_study("s").start_trial("t", past_doses(), **DOSES)
+    trial.propose(PATIENT)
+    user = on(on(visit("trial", "s"), RECORD).run(), RECORD).set("selectbox", "Which case", 1)
+    trial.correct(1, action=20)
+    assert "has just changed" in fill(user, RECORD, comfort=65.0, effect=30.0).press("Record").reads("error")
+    trial.record(1, action=20, outcome=64, objective=31)
+    assert "your entry was not saved" in on(user, RECORD).press("Record").reads("error")
+    assert "Case 1: overridden with dose 20" in on(user, NEXT).run().reads("subheader")

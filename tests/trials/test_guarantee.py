@@ -20,7 +20,7 @@ from engine.errors import InputError
 from engine.study import create_study, load_study
 from engine.trials import Trial
 from engine.trials._baseline import fit_baseline
-from engine.trials._enrolling import enrol, enrol_table
+from engine.trials._enrolling import doubts_about, enrol, new_cases
 from engine.trials._history import read_history
 from engine.trials._ledger import Ledger
 from engine.trials._protocol import Shift
@@ -208,12 +208,13 @@ def test_a_ruled_out_action_is_never_recommended():
 
 def test_a_table_of_cases_is_checked_whole_and_enrolled_once():
     journal, cases = MemoryJournal(first_ledger()), past_doses(5).assign(ref=list("abcde"))
-    assert enrol_table(journal, cases[:2], "ref", print) == [1, 2]
+    for label, case in new_cases(journal.read(), cases[:2], "ref").items():
+        enrol(journal, case, label=label)
     for wrong, message in (({"ref": list("abcdC")}, "row 4"), ({"weight": 60}, "Row 0: “a” is already enrolled")):
         with pytest.raises(InputError, match=message):
-            enrol_table(journal, cases.assign(**wrong), "ref", print)
-    assert enrol_table(journal, cases, "ref", print) == [3, 4, 5]
-    assert journal.read().account.pending == BUDGET
+            new_cases(journal.read(), cases.assign(**wrong), "ref")
+    assert list(new_cases(journal.read(), cases, "ref")) == ["c", "d", "e"]
+    assert "“weight” at “550”" in doubts_about(journal.read(), {"weight": 550, "ward": None})[1]
 
 
 @pytest.mark.parametrize(

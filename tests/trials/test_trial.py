@@ -80,7 +80,7 @@ def test_a_correction_that_overspends_says_so_shuts_the_gate_and_keeps_the_old_e
     trial = started(planned=20)
     for number, outcomes in ((1, FINE), (2, AWFUL)):
         trial.record(number, action=trial.propose(PATIENT).action, **outcomes)
-    with pytest.warns(InputWarning, match="overspent.*gate is shut"):
+    with pytest.warns(InputWarning, match="overspent.*Every new case gets standard care"):
         trial.correct(1, outcome=6.5, reason="a slipped point")
     assert (trial.budget_left, trial.propose(PATIENT).action) == (-1, 20)
     told = " ".join(events_table(trial._journal.read())["What"])

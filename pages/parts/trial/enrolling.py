@@ -5,15 +5,18 @@ import uuid
 import pandas as pd
 import streamlit as st
 
-from engine._wording import named
+from engine._wording import counted, named, quoted
 from engine.policies._guesses import likely_case_id
-from engine.trials._enrolling import eligible, enrol, enrol_table, forecast_for, request_of
+from engine.trials._enrolling import doubts_about, enrol, new_cases, request_of
 from pages.parts.cases import ask_case
 from pages.parts.choices import optional_column
+from pages.parts.memory import remembered
 from pages.parts.table_step import table_step
 from pages.parts.text import explained, plain
 from pages.parts.trial import playing, recommendation
 from pages.parts.trial.view import View, is_confirmed
+
+_MOST_DOUBTS = 10
 
 
 def draw(view: View) -> None:
@@ -25,9 +28,9 @@ def draw(view: View) -> None:
         recommendation.show(view, done.number)
     if view.ledger.why_closed:
         st.info(view.ledger.why_closed)
-    else:
-        _one_case(view)
-    if view.ledger.cases:
+    # While a new case is being asked about, an earlier one's recommendation could be taken for its own.
+    is_asking = not view.ledger.why_closed and _one_case(view)
+    if view.ledger.cases and not is_asking:
         recommendation.draw(view)
     if not view.ledger.why_closed:
         with (
@@ -38,7 +41,8 @@ def draw(view: View) -> None:
                 _many_cases(view)
 
 
-def _one_case(view: View) -> None:
+def _one_case(view: View) -> bool:
+    """Whether a case was sent, and is not yet enrolled."""
     # The form's token is the request's key, so however often it is sent, it enrols one case.
     token, fields = (
         st.session_state.setdefault(f"token-{view.listing.id}", uuid.uuid4().hex),
@@ -50,19 +54,11 @@ def _one_case(view: View) -> None:
             label = st.text_input("Your reference (optional)", key=f"label-{token}", max_chars=60, width=200)
             case = ask_case(like, token, takes_new_levels=True)
             is_sent = st.form_submit_button("Enrol and recommend", type="primary")
-        if is_sent and is_confirmed(_doubts(view, case), token):
+        if is_sent and is_confirmed(doubts_about(view.ledger, case), token):
             with st.spinner("Weighing the actions…"):
                 enrol(view.journal, case, key=token, label=label)
             st.rerun()
-
-
-def _doubts(view: View, case: dict[str, object]) -> list[str]:
-    """An enrolment cannot be taken back, so what looks like a slip is asked about first."""
-    cells, standard, _ = eligible(view.ledger, case)
-    if blank := [name for name, cell in cells.items() if cell is None]:
-        return [f"Left blank: {named(blank)}."]
-    oddity = forecast_for(view.ledger, cells, standard).oddities[0]
-    return [f"The history has too few cases with {oddity}, so this one would get standard care."] * bool(oddity)
+    return is_sent
 
 
 def _many_cases(view: View) -> None:
@@ -80,10 +76,19 @@ def _many_cases(view: View) -> None:
         column = optional_column("Your references are in", others, likely_case_id(chosen.table, others), "references")
     if column is None:
         st.info("A table needs a column with your own reference for each case, so that none is enrolled twice.")
-    elif st.button("Enrol those that are new", type="primary"):
-        numbers = enrol_table(view.journal, frame, column, st.progress(0.0).progress)
-        recommendation.show(view, numbers[0])
-        st.toast(
-            f"They are cases {numbers[0]} to {numbers[-1]}. Their recommendations are also in the log.", duration="long"
-        )
+        return
+    cases = remembered("new-cases", (ledger, chosen.identity, column), lambda: new_cases(ledger, frame, column))
+    doubts = remembered(
+        "doubts",
+        (ledger, chosen.identity, column),
+        lambda: [f"{quoted(label)}: {doubt}" for label, case in cases.items() for doubt in doubts_about(ledger, case)],
+    )
+    shown = doubts[:_MOST_DOUBTS] + [f"And {len(doubts) - _MOST_DOUBTS:,} more."] * (len(doubts) > _MOST_DOUBTS)
+    is_ready = is_confirmed(shown, "table")
+    if st.button(f"Enrol {counted(len(cases), 'new case')}", type="primary", disabled=not is_ready):
+        bar = st.progress(0.0)
+        for done, (label, case) in enumerate(cases.items()):
+            enrolled = enrol(view.journal, case, key=f"reference {label}", label=label)
+            bar.progress((done + 1) / len(cases))
+        recommendation.show(view, enrolled.number)
         st.rerun()

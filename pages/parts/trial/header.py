@@ -37,7 +37,7 @@ def _budget(view: View) -> None:
         bar = "".join(f'<i class="{name}" style="flex-grow: {count}"></i>' for name, count in parts.items() if count)
         st.html(f'<div class="budget" aria-hidden="true">{bar}</div>')
         st.caption(
-            "A flag is a departure from standard care whose outcome fell short of its limit. A departure is pending "
+            "A flag is a departure from standard care whose outcome was worse than its limit. A departure is pending "
             "until its outcome is in. With nothing left, every case gets standard care."
         )
         if void := why_void(view.ledger):

@@ -6,7 +6,7 @@ from engine._rounding import rounded
 from engine._wording import counted, named
 from engine.errors import InputError
 from engine.trials._ledger import Case
-from engine.trials._logs import status
+from engine.trials._logs import outcome_text
 from engine.trials._recording import controls_added, corrected, lost, recorded, warnings_for
 from pages.parts.table_step import table_step
 from pages.parts.text import explained, plain
@@ -15,6 +15,7 @@ from pages.parts.trial.view import View, is_confirmed
 
 def draw(view: View) -> None:
     cases = view.ledger.cases
+    _note_a_lost_race(view)
     if awaited := sorted((case for case in cases if case.outcomes is None), key=lambda case: case.is_lost):
         if case := _ask_case(view, f"Which case? {len(awaited):,} without an outcome", awaited, "awaited"):
             _record(view, case)
@@ -27,6 +28,14 @@ def draw(view: View) -> None:
     if view.protocol.shift.change == "drift":
         with explained():
             _controls(view)
+
+
+def _note_a_lost_race(view: View) -> None:
+    chosen = st.session_state.get(f"awaited-{view.listing.id}")
+    if chosen and view.ledger.case(chosen).outcomes and st.session_state.get("recorded") != (view.listing.id, chosen):
+        st.error(
+            f"Somebody else has just recorded case {chosen}, so your entry was not saved. Compare it with the log."
+        )
 
 
 def _ask_case(view: View, label: str, cases: list[Case], key: str) -> Case | None:
@@ -65,6 +74,9 @@ def _record(view: View, case: Case) -> None:
             is_sent = st.form_submit_button("Record", type="primary")
             is_lost = st.form_submit_button("It is lost", disabled=case.is_lost)
         assert action is not None
+        shown, st.session_state[f"{key}-shown"] = st.session_state.get(f"{key}-shown", case.action), case.action
+        if (is_sent or is_lost) and shown != case.action:
+            raise InputError("Somebody else has just changed what this case was given. Check it, and press again.")
         if (is_sent or is_lost) and action != case.action and not (note.strip() and is_sent):
             raise InputError("That action differs from the plan. Say why in the note, and give the outcome with it.")
         if is_lost and is_confirmed(["A lost departure keeps its place in the safety budget."] * case.departs, key):
@@ -72,8 +84,11 @@ def _record(view: View, case: Case) -> None:
         if is_sent:
             event = recorded(view.ledger, case.number, action, outcomes, note)
             if is_confirmed(warnings_for(view.ledger, event), key):
-                done = f"Case {case.number} is {status(view.ledger.after(event).case(case.number))}."
-                view.write(lambda ledger: recorded(ledger, case.number, action, outcomes, note), done)
+                done = outcome_text(view.ledger.after(event), case.number)
+                view.journal.write(lambda ledger: recorded(ledger, case.number, action, outcomes, note))
+                st.session_state["recorded"] = view.listing.id, case.number
+                st.toast(plain(done), duration="long")
+                st.rerun()
 
 
 def _correct(view: View, case: Case) -> None:
@@ -84,6 +99,8 @@ def _correct(view: View, case: Case) -> None:
             outcomes = _ask_outcomes(view, f"{key}-value", case.outcomes) if case.outcomes else {}
             note = st.text_input("What was wrong?", key=f"{key}-note", max_chars=500, width=320)
         if st.form_submit_button("Correct it", help="The earlier entry stays in the log."):
+            if not note.strip():
+                raise InputError("A correction needs a reason. Say what was wrong.")
             event = corrected(view.ledger, case.number, action, outcomes, note)
             if is_confirmed(warnings_for(view.ledger, event), key):
                 view.write(
@@ -102,9 +119,10 @@ def _controls(view: View) -> None:
     ]
     st.header("New control rows")
     st.markdown(
-        f"The bound's rows now weigh as {rounded(ledger.calibration.aged(len(ledger.cases), protocol.decay).sum())} "
-        "new ones, and fade with each case. Add about one for each case, from a control group that is not chosen by "
-        f"hand, with {plain(named(columns))}."
+        "The control rows that set the limits are now worth "
+        f"{rounded(ledger.calibration.aged(len(ledger.cases), protocol.decay).sum())} new ones, and fade with each "
+        "case. Add about one for each case, from a control group that is not chosen by hand, with "
+        f"{plain(named(columns))}."
     )
     if (chosen := table_step("controls", example=",".join(columns))) and st.button("Add the rows that are new"):
         frame = chosen.table.frame

@@ -1,14 +1,17 @@
 """One case's recommendation: the action, why, what it rested on, and whether it is followed."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
 from engine.figures._trial import benefit_chart, safety_chart
 from engine.tables._display import shown
 from engine.trials._ledger import Case
-from engine.trials._logs import status
+from engine.trials._logs import open_recommendations, outcome_text
 from engine.trials._recording import taken, warnings_for
-from pages.parts.charts import chart
+from pages.parts.charts import chart, show_table
+from pages.parts.choices import tied
 from pages.parts.text import explained, plain
 from pages.parts.trial.view import View, is_confirmed
 
@@ -27,25 +30,40 @@ def draw(view: View) -> None:
         range(len(cases), 0, -1),
         len(cases) - wanted,
         lambda each: view.title_of(cases[each - 1]),
-        key=f"shown-{view.listing.id}-{wanted}",
+        **tied(f"shown-{view.listing.id}", wanted, partial(show, view)),
         label_visibility="collapsed",
     )
     with text:
         draw_advice(view, cases[number - 1])
     draw_pictures(view, cases[number - 1])
+    if len(open_recommendations(view.ledger)) > 1:
+        st.header("Not yet accepted")
+        show_table(open_recommendations(view.ledger), alt="Open recommendations")
 
 
 def draw_advice(view: View, case: Case) -> None:
     enrolled, text = case.enrolled, view.protocol.actions.text
     cells = "; ".join(f"{name} {shown(cell)}" for name, cell in enrolled.cells.items())
     usual = f", in place of {text(enrolled.standard)}" * (enrolled.action != enrolled.standard)
+    title, reason = f"{text(enrolled.action)}{usual}", enrolled.reason
+    if case.action != enrolled.action:
+        title, reason = (
+            f"overridden with {text(case.action)}",
+            f"The recommendation was {text(enrolled.action)}. {reason}",
+        )
+    when = enrolled.when.astimezone()
     with st.container(key="finding", gap="xxsmall"):
-        st.subheader(plain(f"{view.title_of(case)}: {text(enrolled.action)}{usual}"))
-        st.markdown(f"{plain(enrolled.reason)}  \n:small[{plain(cells)}]")
+        st.subheader(plain(f"{view.title_of(case)}: {title}"))
+        st.markdown(f"{plain(reason)}  \n:small[Enrolled {when.day} {when:%b %Y, %H:%M}. {plain(cells)}]")
+    if not (case.is_confirmed or case.is_lost) and (view.ledger.stop or view.ledger.account.left < 0):
+        st.warning(
+            "Since then the trial was stopped or its budget overspent. Record what was given under Record outcomes."
+        )
+        return
     with st.container(horizontal=True, vertical_alignment="center", height=44, border=False):
-        if case.is_confirmed:
-            state = "" if status(case) == "recorded" else f" Its outcome is {status(case)}."
-            st.markdown(plain(f"Given: {text(case.action)}.{state}"))
+        if case.is_confirmed or case.is_lost:
+            given = f"Given: {text(case.action)}. " * case.is_confirmed
+            st.markdown(plain(given + outcome_text(view.ledger, case.number)))
             return
         if st.button("Accept", key=f"accept-{case.number}"):
             view.write(

@@ -24,8 +24,8 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
         back_or_demos(set_mode, TRIAL_DEMOS, trial_demo_button, can_go_back=can_go_back)
     st.header("1. Past cases")
     st.markdown(
-        "One row for each: what was known beforehand, what was done, and how it went. At least 38 must have had the "
-        "standard of care, and a few hundred is better."
+        "One row for each: what was known beforehand, what was done, and how it went. Some dozens at least must have "
+        "had the standard of care, and a few hundred is better."
     )
     history = table_step("history", example=_EXAMPLE, study=studies.contents(study.id) if study else None)
     with explained():

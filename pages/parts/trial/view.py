@@ -48,10 +48,10 @@ class View:
 
 
 def is_confirmed(doubts: list[str], key: str) -> bool:
-    """Call it on every run, inside a form. The box is new for each doubt, so a double click cannot confirm one."""
+    """The box is new for each doubt, so a double click cannot confirm one."""
     if not doubts:
         return True
-    st.warning(plain(" ".join(doubts)) + " If that is right, tick the box and press again.")
+    st.warning(plain(" ".join(doubts)) + " If that is right, tick the box and go on.")
     return st.checkbox("It is right", key=f"confirm-{key}-{hash(tuple(doubts))}")
 
 
