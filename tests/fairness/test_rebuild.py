@@ -88,8 +88,8 @@ def test_a_distance_is_scipys_and_its_rank_form_ignores_the_scale(values, data):
 
 
 def test_chance_is_exceeded_about_once_in_twenty():
-    rng, own, other = np.random.default_rng(0), np.arange(150), np.arange(150, 600)
-    draws = (rng.random(600) for _ in range(200))
+    rng, own, other = np.random.default_rng(0), np.arange(20), np.arange(20, 60)
+    draws = (rng.random(60) for _ in range(200))
     assert 3 <= sum(distance(each, ranks(each), own, other).exceeds_chance for each in draws) <= 20
 
 
