@@ -4,6 +4,7 @@ import os
 import resource
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,8 @@ def _step_seconds() -> list[float]:
         proposal = trial.propose(cohort.cases.iloc[at])
         seconds += [time.perf_counter() - start] * int(is_timed)
         safety, objective = cohort.values[at, settings.index(proposal.action)]
-        trial.record(proposal.number, action=proposal.action, outcome=safety, objective=objective)
+        with warnings.catch_warnings(action="ignore"):  # so wide a margin leads to outcomes far from the history's
+            trial.record(proposal.number, action=proposal.action, outcome=safety, objective=objective)
     return seconds
 
 
