@@ -40,3 +40,11 @@ def points(gap: float) -> str:
 
 def signed(form: Callable[[float], str]) -> Callable[[float], str]:
     return lambda number: ("+" if number > 0 and form(number) != "0" else "") + form(number)
+
+
+def gap_text(gap: Estimate) -> str:
+    """A difference of shares, with its interval."""
+    if not gap.clearance > 0:
+        return f"no clear gap ({signed(points)(gap.low)} to {signed(points)(gap.high)} points)"
+    size, way = (gap, "more") if gap.value > 0 else (gap.times(-1), "fewer")
+    return f"{points(size.value)} points {way} ({points(size.low)} to {points(size.high)})"

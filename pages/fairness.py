@@ -1,12 +1,15 @@
 """Fairness: does our model treat, and explain itself to, every group alike?"""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
 from pages.parts import studies
 from pages.parts.fairness import explanations, gaps, header, outcomes, search, setup
 from pages.parts.fairness.subjects import subjects
 from pages.parts.fairness.view import View
-from pages.parts.text import explained
+from pages.parts.layout import draw_open_tab
 
 TABS = {
     studies.FIRST_PART: outcomes.draw,
@@ -16,22 +19,16 @@ TABS = {
 }
 
 
-def draw_tabs(view: View) -> None:
-    for draw, tab in zip(
-        TABS.values(), st.tabs(list(TABS), key="part", on_change="rerun", bind="query-params"), strict=True
-    ):
-        if not tab.open:
-            continue
-        with tab, explained():
-            if view.lens.grouping.columns:
-                _ = view.breakdown  # no tab has anything to say about one group
-                draw(view)
-            else:
-                st.info(
-                    "Choose a column to make the groups from."
-                    if view.columns
-                    else "This table has no column to make groups from."
-                )
+def draw_if_grouped(draw: Callable[[View], None], view: View) -> None:
+    if view.lens.grouping.columns:
+        _ = view.breakdown  # no tab has anything to say about one group
+        draw(view)
+    else:
+        st.info(
+            "Choose a column to make the groups from."
+            if view.columns
+            else "This table has no column to make groups from."
+        )
 
 
 study = studies.open_study()
@@ -44,4 +41,5 @@ with st.container():  # always there, so that what follows keeps its place
 if study is None or not on_offer or st.session_state.get("fairness_mode") == "new":
     setup.draw(study, can_go_back=bool(on_offer))
 else:
-    draw_tabs(header.draw(study, on_offer))
+    tabs = {name: partial(draw_if_grouped, draw) for name, draw in TABS.items()}
+    draw_open_tab(tabs, header.draw(study, on_offer), key="part")

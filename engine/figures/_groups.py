@@ -7,7 +7,7 @@ from engine._intervals import Estimate
 from engine.fairness._outcomes import FLAGGED, Group, drawn_thresholds, members_of, rates_by_threshold
 from engine.figures._decision import score_axis
 from engine.figures._estimates import estimates_chart
-from engine.figures._style import ORANGE, PALE_BLUE, line, plane, series
+from engine.figures._style import PALE_BLUE, add_marker_line, line, plane, series
 from engine.policies._decided import Breakdown
 
 MOST_LINES = 6
@@ -49,9 +49,5 @@ def gaps_by_threshold(breakdown: Breakdown, measure: str) -> go.Figure:
             )
         figure.add_traces([line(x, value, group.name, *series(number), hovertemplate="%{x:.3~g}: %{y:+.1f} points")])
     if current is not None and np.isfinite(current):
-        at = x[np.searchsorted(thresholds, current)]
-        style = {"color": ORANGE, "dash": "dash", "width": 1.5}
-        figure.add_shape(
-            type="line", yref="paper", x0=at, x1=at, y0=0, y1=1, line=style, name="In use", showlegend=True
-        )
+        add_marker_line(figure, "x", x[np.searchsorted(thresholds, current)], "In use")
     return figure.update_xaxes(autorange="reversed" if x[0] > x[-1] else True).update_yaxes(rangemode="tozero")

@@ -6,16 +6,11 @@ import plotly.graph_objects as go
 from engine.fairness._rebuild._blend import METHOD_NAMES, Rebuild
 from engine.fairness._rebuild._counterfactuals import UNTIED
 from engine.figures._estimates import estimates_chart
-from engine.figures._style import BLUE, GREY, INK, LINE, ORANGE, PALE_BLUE, PURPLE, line, plane, point
+from engine.figures._style import BLUE, GREY, INK, LINE, ORANGE, PALE_BLUE, PURPLE, add_marker_line, line, plane, point
 from engine.policies._outside._behaviour import Map
 from engine.policies._outside._inquiry import Inquiry
 
 _HEIGHT = 320
-
-
-def _upright(figure: go.Figure, at: float, name: str, color: str) -> None:
-    style = {"color": color, "dash": "dash", "width": 1.5}
-    figure.add_shape(type="line", yref="paper", x0=at, x1=at, y0=0, y1=1, line=style, name=name, showlegend=True)
 
 
 def distributions_chart(inquiry: Inquiry, group: str) -> go.Figure:
@@ -30,7 +25,7 @@ def distributions_chart(inquiry: Inquiry, group: str) -> go.Figure:
         shares = 100 * np.searchsorted(own, x, "right") / len(own)
         hover = "%{y:.0f}% score %{x:.2f} or less"
         figure.add_traces([line(x, shares, f"{name} ({len(own):,})", color, hovertemplate=hover, **fill)])
-    _upright(figure, 0.5, "Accepted from", ORANGE)
+    add_marker_line(figure, "x", 0.5, "Accepted from", ORANGE)
     return figure.update_traces(line_shape="hv").update_layout(legend_traceorder="normal")
 
 
@@ -86,5 +81,5 @@ def map_chart(found: Map) -> go.Figure:
     add(found.cases[~found.accepted], "Refused", color=ORANGE, symbol="x", size=7)
     add(found.cases[found.accepted], "Accepted", color=BLUE, size=7)
     add(found.prototypes, "Prototypes", color=PURPLE, symbol="star", size=20, line={"color": "white", "width": 1})
-    _upright(figure, 0, "Boundary", INK)
+    add_marker_line(figure, "x", 0, "Boundary", INK)
     return figure.update_yaxes(showticklabels=False, zeroline=False).update_layout(margin_l=36)

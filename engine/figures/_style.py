@@ -1,6 +1,7 @@
 """One look for every figure. Blue and orange stay apart for colour-blind readers."""
 
 import html
+from typing import Literal
 
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
@@ -116,3 +117,12 @@ def point(
         "marker": marker,
         "cliponaxis": False,
     }
+
+
+def add_marker_line(figure: go.Figure, axis: Literal["x", "y"], at: float, name: str, color: str = ORANGE) -> None:
+    """Dashed, right across the chart, and named in the legend."""
+    other = "y" if axis == "x" else "x"
+    place = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"}
+    figure.add_shape(
+        type="line", line={"color": color, "dash": "dash", "width": 1.5}, name=name, showlegend=True, **place
+    )

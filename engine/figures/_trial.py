@@ -15,6 +15,7 @@ from engine.figures._style import (
     PALE_BLUE,
     PALE_ORANGE,
     PURPLE,
+    add_marker_line,
     label,
     line,
     plane,
@@ -31,11 +32,6 @@ _HEIGHT = 310
 
 def _title(measure: Measure) -> str:
     return f"{measure.column} ({'lower' if measure.lower_is_better else 'higher'} is better)"
-
-
-def _level(figure: go.Figure, at: float, name: str) -> None:
-    style = {"color": ORANGE, "dash": "dash", "width": 1.5}
-    figure.add_shape(type="line", xref="paper", x0=0, x1=1, y0=at, y1=at, line=style, name=name, showlegend=True)
 
 
 def safety_chart(protocol: Protocol, case: Enrolled, outcome: int, truth: np.ndarray | None = None) -> go.Figure:
@@ -58,7 +54,7 @@ def safety_chart(protocol: Protocol, case: Enrolled, outcome: int, truth: np.nda
         _title(measure),
         None if true is None else measure.sign * true,
     )
-    _level(figure, measure.sign * threshold, "Limit")
+    add_marker_line(figure, "y", measure.sign * threshold, "Limit")
     return figure
 
 
@@ -172,7 +168,7 @@ def budget_chart(ledger: Ledger) -> go.Figure:
     numbers, protocol = np.arange(len(flags)), ledger.protocol
     figure = plane("Cases enrolled", "Cases", height=_HEIGHT)
     figure.add_traces([line(numbers, flags + pending, "Flags and pending", GREY, "dot"), line(numbers, flags, "Flags")])
-    _level(figure, protocol.budget, "Budget")
+    add_marker_line(figure, "y", protocol.budget, "Budget")
     top = max(protocol.budget, flags[-1] + pending[-1])
     figure.update_traces(line_shape="hv", cliponaxis=False)
     return figure.update_xaxes(range=[0, protocol.planned]).update_yaxes(
@@ -198,5 +194,5 @@ def experiment_chart(found: Sequence[Summary], setting: str, tolerated: float, *
             hovertemplate="%{x}: %{y:.3~r}<extra></extra>",
         )
     if not of_gain:
-        _level(figure, 100 * tolerated, "Tolerated")
+        add_marker_line(figure, "y", 100 * tolerated, "Tolerated")
     return figure.update_layout(showlegend=True).update_xaxes(type="category")

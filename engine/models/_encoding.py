@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine._wording import quoted
 from engine.errors import InputError
-from engine.tables._labels import as_labels, as_numbers, matched
+from engine.tables._labels import as_days, as_labels, as_numbers, matched
 
 MOST_LEVELS = 30
 
@@ -55,7 +55,7 @@ def _values(column: pd.Series, is_date: bool) -> np.ndarray:
         return np.full(len(column), np.nan)
     if column.dtype.kind != "M":
         raise InputError(f"{quoted(column.name)} must hold dates, as it did in training. Correct the column's type.")
-    return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+    return as_days(column)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """How the groups fare, in plain sentences and tables. They are text, not Markdown: they quote the user's words."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import pandas as pd
 
-from engine._rounding import NOT_KNOWN, percent, points, rounded, signed, with_interval
+from engine._rounding import NOT_KNOWN, gap_text, percent, points, rounded, signed, with_interval
 from engine._wording import counted, named, quoted
 from engine.fairness._disparity import FEW
 from engine.fairness._groups import alike_names
@@ -49,12 +48,6 @@ def _is_one_decision(breakdown: Breakdown) -> bool:
     return {group[FLAGGED].value for group in breakdown.groups} in ({0}, {1})
 
 
-def _size(gap: Gap) -> str:
-    sign = math.copysign(1, gap.difference.value)
-    size = gap.difference.times(sign)
-    return f"{points(size.value)} points {'more' if sign > 0 else 'fewer'} ({points(size.low)} to {points(size.high)})"
-
-
 def headline(breakdown: Breakdown) -> str:
     reference, cases = breakdown.reference, breakdown.decided.words.case.many
     if _is_one_decision(breakdown):
@@ -65,11 +58,8 @@ def headline(breakdown: Breakdown) -> str:
         f"{percent(group[FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
         f"{percent(reference[FLAGGED].value)} in {quoted(reference.name)}"
     )
-    if gap.difference.clearance > 0:
-        return f"{both}: {_size(gap)}."
-    span = f"{signed(points)(gap.difference.low)} to {signed(points)(gap.difference.high)} points"
-    others = " No other group clearly differs either." * (len(breakdown.others) > 1)
-    return f"{both}: no clear gap ({span}).{others}"
+    is_alone = gap.difference.clearance > 0 or len(breakdown.others) == 1
+    return f"{both}: {gap_text(gap.difference)}." + " No other group clearly differs either." * (not is_alone)
 
 
 def detail(breakdown: Breakdown) -> str:

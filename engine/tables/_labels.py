@@ -58,6 +58,15 @@ def _exact(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def respelt(column: pd.Series, levels: Iterable[str]) -> pd.Series:
+    """Text, in the spelling of the `levels` wherever it differs only loosely. 1 and 0 are taken for True and False."""
+    labels, known = as_labels(column), set(levels)
+    spellings: dict[object, str] = {int(level == "True"): level for level in known & {"True", "False"}}
+    spellings |= {loosely(level): level for level in sorted(known)}
+    names = [own if own in known else spellings.get(loosely(own), own.strip() or None) for own in labels.categories]
+    return pd.Series(pd.array(names, "str").take(labels.codes, allow_fill=True), column.index)
+
+
 def label_counts(column: pd.Series, *, purpose: str) -> dict[str, int]:
     """For a column that should hold a few labels."""
     if (distinct := column.nunique()) > MOST_LABELS or not distinct:
@@ -133,3 +142,8 @@ def as_numbers(column: pd.Series, *, purpose: str) -> np.ndarray:
             "that cell."
         )
     return numbers
+
+
+def as_days(column: pd.Series) -> np.ndarray:
+    """Dates as days from 1970, with NaN for a blank."""
+    return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.tables._labels import as_labels, as_numbers, folded, loosely, matched
+from engine.tables._labels import as_labels, as_numbers, folded, matched, respelt
 
 Cell = float | str | None
 YES_OR_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -36,12 +36,7 @@ class Field:
     def tidied(self, column: pd.Series) -> pd.Series:
         if self.levels is None:
             return pd.Series(as_numbers(column, purpose="part of a case, as in the history"), column.index)
-        labels, spellings = as_labels(column), {loosely(level): level for level in self.levels}
-        known = set(self.levels)
-        respelt = [
-            own if own in known else spellings.get(loosely(own), own.strip() or None) for own in labels.categories
-        ]
-        return pd.Series(pd.array(respelt, "str").take(labels.codes, allow_fill=True), column.index)
+        return respelt(column, self.levels)
 
 
 def tidied(frame: pd.DataFrame, fields: Sequence[Field]) -> pd.DataFrame:

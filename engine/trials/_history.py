@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
-from engine.tables._labels import as_numbers, with_columns
+from engine.tables._labels import as_days, as_numbers, with_columns
 from engine.trials._actions import UNLISTED
 from engine.trials._cases import Field, outcome_values, tidied
 from engine.trials._protocol import Protocol
@@ -91,7 +91,7 @@ def _rows(frame: pd.DataFrame, marks: np.ndarray) -> str:
 def as_times(column: pd.Series) -> np.ndarray:
     if column.dtype.kind != "M":
         return as_numbers(column, purpose="the time of a case")
-    return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+    return as_days(column)
 
 
 def _chances(column: pd.Series, is_needed: np.ndarray) -> np.ndarray:

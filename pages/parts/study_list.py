@@ -88,7 +88,8 @@ def _rename(study: StudyRow) -> None:
 @st.dialog("Delete the study?")
 def _delete(study: StudyRow) -> None:
     st.markdown(
-        f"**{plain(study.name)}** will be erased, with its tables, its answers and its policies. This cannot be undone."
+        f"**{plain(study.name)}** will be erased, with its tables, answers, policies, audits and trials. This cannot "
+        "be undone."
     )
     with explained():
         if is_deletion_confirmed():

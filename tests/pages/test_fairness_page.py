@@ -7,6 +7,7 @@ from engine.policies._recipe import Learner
 from engine.policies._search._results import SIZES
 from engine.study import load_study
 from tests.cases import analysed, stored, terms
+from tests.pages.tabs import tab_opener
 
 OUTCOMES, GAPS, EXPLANATIONS, SEARCH = TABS = (
     "How does each group fare?",
@@ -14,11 +15,7 @@ OUTCOMES, GAPS, EXPLANATIONS, SEARCH = TABS = (
     "Are the explanations as stable?",
     "Is there a better model?",
 )
-
-
-def on(user, tab):
-    user.app.session_state["part"] = tab
-    return user
+on = tab_opener("part")
 
 
 def test_the_demo_has_no_gap_in_outcomes_and_one_in_explanations(visit):

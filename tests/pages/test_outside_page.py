@@ -5,6 +5,7 @@ import streamlit as st
 from engine.demos import _self_check
 from engine.policies._recipe import Learner
 from tests.cases import analysed, stored
+from tests.pages.tabs import tab_opener
 
 TABS = (
     "At every threshold?",
@@ -14,11 +15,7 @@ TABS = (
     "What must the refused change?",
     "Was the audit right?",
 )
-
-
-def on(user, tab):
-    user.app.session_state["topic"] = tab
-    return user
+on = tab_opener("topic")
 
 
 def draws_every_tab(user):

@@ -5,13 +5,10 @@ import pytest
 from engine.demos._trials import TRIAL_DEMOS
 from engine.study import create_study, load_study
 from tests.cases import DOSES, PATIENT, past_doses
+from tests.pages.tabs import tab_opener
 
 NEXT, RECORD, OTHERS = "The next case", "Record outcomes", "And other methods?"
-
-
-def on(user, tab):
-    user.app.session_state["step"] = tab
-    return user
+on = tab_opener("step")
 
 
 def draws_every_tab(user):

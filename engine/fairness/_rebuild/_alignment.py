@@ -6,9 +6,7 @@ import pandas as pd
 from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
 from engine.models._encoding import MOST_LEVELS
-from engine.tables._labels import as_labels, as_numbers, loosely, matched
-
-_AS_NUMBERS: dict[str, object] = {"True": 1, "False": 0}
+from engine.tables._labels import as_labels, as_numbers, matched, respelt
 
 
 def rows_text(rows: pd.Index) -> str:
@@ -87,11 +85,7 @@ def _like(column: pd.Series, model: pd.Series, source: str) -> pd.Series:
             return pd.Series(as_numbers(column, purpose="a feature, as it is in the log"), column.index)
         except InputError as error:
             raise InputError(f"{source}: {error}") from error
-    labels, known = as_labels(column), set(as_labels(model).categories)
-    spellings = {loosely(level): level for level in sorted(known)}
-    spellings = {key: level for level in known if (key := _AS_NUMBERS.get(level)) is not None} | spellings
-    respelt = pd.array([own if own in known else spellings.get(loosely(own), own) for own in labels.categories], "str")
-    return pd.Series(respelt.take(labels.codes, allow_fill=True), column.index)
+    return respelt(column, as_labels(model).categories)
 
 
 def left_out(source: str, rows: pd.Index, why: str) -> list[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine._rounding import NOT_KNOWN, percent, points, signed, with_interval
+from engine._rounding import NOT_KNOWN, gap_text, percent, points, signed, with_interval
 from engine._wording import listed, named, quoted, unused_name
 from engine.fairness._disparity import FEW
 from engine.fairness._groups import alike_names
@@ -32,11 +32,7 @@ def headline(inquiry: Inquiry, group: str) -> str:
     own, other = (percent(rate.value) for rate in inquiry.rates(group))
     opening = "An estimated" if inquiry.corrects(group) else "In the log,"
     both = f"{opening} {own} in {quoted(group)} are accepted, against {other} in {quoted(reference)}"
-    if gap.clearance <= 0:
-        return f"{both}: no clear gap ({signed(points)(gap.low)} to {signed(points)(gap.high)} points)."
-    size = gap.times(np.sign(gap.value))
-    way = "more" if gap.value > 0 else "fewer"
-    return f"{both}: {points(size.value)} points {way} ({points(size.low)} to {points(size.high)})."
+    return f"{both}: {gap_text(gap)}."
 
 
 def detail(inquiry: Inquiry, group: str) -> str:
@@ -83,10 +79,9 @@ def cautions(inquiry: Inquiry, group: str) -> list[str]:
             f"The log alone shows a gap of {with_interval(alone, signed(points))} points. The finding is usually "
             "the nearer, because it allows for who happened to be in the log."
         )
-    if len(inquiry.others) > 1 and gap.clearance > 0:
+    if (count := sum(inquiry.gap(each).is_known for each in inquiry.others)) > 1 and gap.clearance > 0:
         found.append(
-            f"This is one of {len(inquiry.others)} gaps, and the clearest is shown first. With so many, one can look "
-            "clear by chance."
+            f"This is one of {count} gaps, and the clearest is shown first. With so many, one can look clear by chance."
         )
     found += alike_names(list(inquiry.in_log))
     if absent := [name for name in inquiry.scored if name not in inquiry.in_log]:

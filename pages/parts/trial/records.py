@@ -29,6 +29,8 @@ def draw_guarantee(view: View) -> None:
     left.markdown(_NOT_COVERED)
     lines = (f"- **{plain(part)}:** {plain(text)}" for part, text in protocol_table(view.protocol).to_numpy())
     right.markdown("**Fixed at the start**\n" + "\n".join(lines))
+    if view.listing.history:
+        right.caption(f"The limits come from {plain(view.listing.history)}.")
 
 
 def draw_log(view: View) -> None:
