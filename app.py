@@ -1,8 +1,11 @@
-"""Navigation. Start it with `python run.py`, `weighpoint` or `streamlit run app.py`."""
+"""Navigation and the access gate. Start it with `python run.py`, `weighpoint` or `streamlit run app.py`."""
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from pages.parts import frame
+from pages.parts.access import door, gate
+from pages.parts.participant import visit
 
 
 def main() -> None:
@@ -13,11 +16,19 @@ def main() -> None:
         st.Page("pages/fairness.py", title="Fairness"),
         st.Page("pages/outside.py", title="Outside audit"),
         st.Page("pages/trial.py", title="Trial"),
+        st.Page("pages/workshop.py", title="Workshop"),
     ]
-    page = st.navigation(pages, position="top")
-    frame.draw()
-    page.run()
+    token = st.query_params.get("token")
+    is_admitted = token is None and gate.is_facilitator()
+    page = st.navigation(pages, position="top" if is_admitted else "hidden")
+    frame.draw(is_admitted=is_admitted)
+    if token is not None:
+        visit.draw(token)
+    elif is_admitted:
+        page.run()
+    else:
+        gate.draw_sign_in()
 
 
 # Without st.App, a direct link on a fresh server would run a file in pages/ and skip main().
-app = st.App(main, on_script_error=frame.show_error)
+app = st.App(main, middleware=[Middleware(door.Door)], lifespan=door.announce_secret, on_script_error=frame.show_error)

@@ -22,6 +22,8 @@ NAMES = (
     "rebuild_speed",
     "trials",
     "trial_speed",
+    "rooms",
+    "workshop",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

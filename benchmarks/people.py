@@ -28,10 +28,15 @@ def make_person(run: int, *, count: int = 100, slips: float = 0.1) -> Person:
     numbers = {f"x{number}": rng.random(count) for number in range(4)}
     options = pd.DataFrame(numbers | {f"c{size}": rng.choice(list("abcd")[:size], count) for size in _LEVELS})
     taste = {"rules": _rules, "linear": _linear, "mixed": _mixed}[KINDS[run % 3]](options, rng)
-    return Person(options, _standardised(taste) + rng.normal(0, 0.15, count), rng, slips)
+    return Person(options, standardised(taste) + rng.normal(0, 0.15, count), rng, slips)
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
+def make_taste(options: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """Of any of the three kinds."""
+    return standardised((_rules, _linear, _mixed)[rng.integers(3)](options, rng))
+
+
+def standardised(values: np.ndarray) -> np.ndarray:
     return (values - values.mean(axis=0)) / np.where(values.std(axis=0) > 0, values.std(axis=0), 1)
 
 
@@ -51,7 +56,7 @@ def _rules(options: pd.DataFrame, rng: np.random.Generator, depth: int = 0) -> n
 
 
 def _linear(options: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
-    columns = _standardised(pd.get_dummies(options).to_numpy(float))
+    columns = standardised(pd.get_dummies(options).to_numpy(float))
     return columns @ rng.standard_normal(columns.shape[1])
 
 
@@ -59,7 +64,7 @@ def _mixed(options: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
     ideal = -((options.iloc[:, rng.choice(4, 2, replace=False)].to_numpy() - rng.random(2)) ** 2).sum(axis=1)
     first, second = (_condition(options[name], rng) for name in rng.choice(list(options), 2, replace=False))
     both = rng.choice([-1.0, 1.0]) * (first & second)
-    return _standardised(ideal) + _standardised(both) + 0.5 * _standardised(_linear(options, rng))
+    return standardised(ideal) + standardised(both) + 0.5 * standardised(_linear(options, rng))
 
 
 def true_ranks(utility: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Keeping a helper process from outliving the one that it works for."""
+"""Keeping a helper process from slowing, or outliving, the one that it works for."""
 
 import os
 import threading
@@ -25,3 +25,9 @@ def end_with(pid: int, last_words: Callable[[], object] = lambda: None) -> None:
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def give_way() -> None:
+    """So that people who are answering come first. The processes that this one starts do the same."""
+    with suppress(psutil.AccessDenied):  # it is lower already
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))

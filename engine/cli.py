@@ -1,47 +1,62 @@
-"""The `weighpoint` command."""
+"""The `weighpoint` command. What is slow to import is imported late, so that `--help` is instant."""
 
 import argparse
 import importlib.util
-import ipaddress
 import os
 import runpy
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
 
+from engine._addresses import EVERY_ADDRESS, is_loopback
 from engine._paths import APP_FOLDER
+from engine._wording import quoted
 from engine.errors import InputError, StorageError
+
+_STORAGE_HELP = (
+    "sqlite:///studies.db or postgresql://user@host/database; default: WEIGHPOINT_STORAGE, or a file in your data "
+    "folder"
+)
+_SHORTEST_SECRET = 12
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = _parser().parse_args(arguments)
-    if storage := options.storage or os.environ.get("WEIGHPOINT_STORAGE"):
-        _check_storage(storage)
-        os.environ["WEIGHPOINT_STORAGE"] = storage
-    if options.cluster:
-        if not importlib.util.find_spec("distributed"):
-            sys.exit("weighpoint: --cluster needs Dask. Install it in this environment: pip install distributed")
-        os.environ["WEIGHPOINT_CLUSTER"] = options.cluster
-    if not _is_loopback(options.host):
-        print(
-            f"Weighpoint has no login. Anyone who can reach {options.host} can read, change and delete every study.",
-            file=sys.stderr,
-        )
-    # In this process, so that what the storage check imported is not imported again.
-    sys.argv = ["streamlit", "run", str(APP_FOLDER / "app.py"), *_server_flags(options)]
-    runpy.run_module("streamlit", run_name="__main__")
+    try:
+        options.run(options)
+    except (InputError, StorageError) as error:
+        sys.exit(f"weighpoint: {error}")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="weighpoint", description="Start the Weighpoint app.", allow_abbrev=False)
+    parser.set_defaults(run=_serve)
     parser.add_argument("--port", type=_port, metavar="N", help="default: 8501, or the next free port")
-    parser.add_argument("--host", default="127.0.0.1", metavar="H", help="default: 127.0.0.1, this computer only")
     parser.add_argument(
-        "--storage",
-        metavar="URL",
-        help="such as sqlite:///studies.db; default: WEIGHPOINT_STORAGE, or else a file in your data folder",
+        "--host", default="127.0.0.1", metavar="H", help="0.0.0.0 for a workshop; default: this computer only"
     )
+    parser.add_argument("--storage", metavar="URL", help=_STORAGE_HELP)
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler for searches; default: this computer")
+    parser.add_argument("--public-url", type=_public_url, metavar="URL", help="the address that a proxy serves it at")
+    parser.add_argument(
+        "--allow", action="append", metavar="EMAIL", help="sign facilitators in by OpenID Connect; repeat it for each"
+    )
+    commands = parser.add_subparsers(title="or, without starting the app", metavar="COMMAND")
+
+    def command(name: str, run: object, about: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        own.add_argument("--storage", metavar="URL", default=argparse.SUPPRESS, help=_STORAGE_HELP)
+        own.set_defaults(run=run)
+        return own
+
+    export = command("export", _export, "write a study to one file")
+    export.add_argument("study", metavar="STUDY")
+    export.add_argument("--output", type=Path, required=True, metavar="FILE")
+    load = command("import", _import, "add the study in an exported file")
+    load.add_argument("file", type=Path, metavar="FILE")
+    load.add_argument("--name", help="default: its own, numbered if that is taken")
     return parser
 
 
@@ -51,32 +66,75 @@ def _port(text: str) -> int:
     return int(text)
 
 
-def _check_storage(storage: str) -> None:
-    from engine.study._database import Database  # slow to import, and `--help` should be instant
+def _public_url(text: str) -> str:
+    url = urlsplit(text.strip())
+    if url.scheme not in ("http", "https") or not url.hostname or url.query or url.fragment or url.username:
+        raise argparse.ArgumentTypeError(f"give an address such as https://weighpoint.example.org, not {text!r}")
+    return url.geturl().rstrip("/")
 
+
+def _export(options: argparse.Namespace) -> None:
+    from engine.study._archive import export_study
+    from engine.study._catalogue import find_study
+    from engine.study._database import Database
+
+    database = Database(options.storage)
+    _write(options.output, export_study(database, find_study(database, options.study)))
+
+
+def _import(options: argparse.Namespace) -> None:
+    from engine.study._archive import import_study
+    from engine.study._database import Database
+
+    if not options.file.is_file():
+        raise InputError(f"There is no file {options.file}. Check its name and folder.")
+    print(f"Imported {quoted(import_study(Database(options.storage), options.file, name=options.name).name)}.")
+
+
+def _write(file: Path, content: bytes) -> None:
     try:
-        Database(storage)
-    except (InputError, StorageError) as error:
-        sys.exit(f"weighpoint: {error}")
+        file.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{file} could not be written ({error.strerror}). Choose another place.") from error
+    print(f"Wrote {file}.")
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def _serve(options: argparse.Namespace) -> None:
+    if options.cluster and not importlib.util.find_spec("distributed"):
+        raise InputError("--cluster needs Dask. Install it in this environment: pip install distributed")
+    if options.allow and not importlib.util.find_spec("authlib"):
+        raise InputError('--allow needs Authlib. Install it in this environment: pip install "streamlit[auth]"')
+    if 0 < len(os.environ.get("WEIGHPOINT_SECRET", "").strip()) < _SHORTEST_SECRET:
+        raise InputError(
+            f"WEIGHPOINT_SECRET is too easy to guess. Use at least {_SHORTEST_SECRET} characters, or unset it."
+        )
+    settings = {
+        "WEIGHPOINT_STORAGE": options.storage,
+        "WEIGHPOINT_CLUSTER": options.cluster,
+        "WEIGHPOINT_PUBLIC_URL": options.public_url,
+        "WEIGHPOINT_ALLOW": ",".join(options.allow or ()),
+    }
+    os.environ.update({name: value for name, value in settings.items() if value})
+    if os.environ.get("WEIGHPOINT_STORAGE"):
+        from engine.study._database import Database
+
+        Database()  # a wrong URL is better told here than in the browser
+    # In this process, so that what the storage check imported is not imported again.
+    sys.argv = ["streamlit", "run", str(APP_FOLDER / "app.py"), *_server_flags(options)]
+    runpy.run_module("streamlit", run_name="__main__")
 
 
 def _server_flags(options: argparse.Namespace) -> list[str]:
-    everywhere = options.host in ("0.0.0.0", "::")
-    allowed = {"localhost", options.host} if _is_loopback(options.host) else {"*"}
+    public = urlsplit(options.public_url or "")
+    allowed = {"localhost", options.host, public.hostname or "localhost"} if is_loopback(options.host) else {"*"}
     return [
         f"--server.address={options.host}",
         # Left to itself, Streamlit asks an outside service which address to print.
-        f"--browser.serverAddress={'localhost' if everywhere else options.host}",
+        f"--browser.serverAddress={'localhost' if options.host in EVERY_ADDRESS else options.host}",
         *(f"--server.allowedHosts={host}" for host in sorted(allowed)),
         *([f"--server.port={options.port}"] if options.port else []),
-        *(["--server.headless=true"] if options.no_browser else []),
+        *([f"--server.baseUrlPath={public.path.strip('/')}"] if public.path else []),
+        *(["--server.headless=true"] if options.no_browser or options.public_url else []),
     ]
 
 

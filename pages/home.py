@@ -9,8 +9,10 @@ from engine.demos._costs import COST_DEMOS, CostDemo
 from engine.demos._fairness import FAIRNESS_DEMOS
 from engine.demos._outside import OUTSIDE_DEMOS
 from engine.demos._preferences import DEMOS, Demo
+from engine.demos._room import ROOM_DEMOS
 from engine.demos._trials import TRIAL_DEMOS
 from pages.parts import demos, studies, study_list
+from pages.parts.access import gate
 from pages.parts.text import plain
 
 BY_PAGE: dict[str, tuple[Mapping[str, Demo | CostDemo | Blurb], Callable[..., None]]] = {
@@ -19,6 +21,7 @@ BY_PAGE: dict[str, tuple[Mapping[str, Demo | CostDemo | Blurb], Callable[..., No
     "Fairness": (FAIRNESS_DEMOS, demos.fairness_demo_button),
     "Outside audit": (OUTSIDE_DEMOS, demos.outside_demo_button),
     "Trial": (TRIAL_DEMOS, demos.trial_demo_button),
+    "Workshop": (ROOM_DEMOS, demos.room_demo_button),
 }
 
 st.title("Weighpoint")
@@ -35,7 +38,9 @@ with own:
     st.header("Your studies")
     study_list.draw_new_study()
     study_list.draw_list()
+    study_list.draw_import()
     st.caption(f"Stored in {plain(studies.database().place)}")
+    gate.draw_sign_out(everywhere=True)
 with offered:
     st.header("Try a demo")
     for tab, (described, button) in zip(st.tabs(list(BY_PAGE)), BY_PAGE.values(), strict=True):

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from tests.postgresql import SETTING, new_database
+
 os.environ["NUMBA_DISABLE_JIT"] = "1"  # as in the app's workers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -13,11 +15,28 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def storage(tmp_path, monkeypatch):
+def storage(request, tmp_path, monkeypatch):
     """No test may touch the user's own studies."""
     url = f"sqlite:///{tmp_path / 'studies.db'}"
+    if getattr(request, "param", None) == "postgresql":
+        url = request.getfixturevalue("postgresql")
     monkeypatch.setenv("WEIGHPOINT_STORAGE", url)
     return url
+
+
+def pytest_generate_tests(metafunc):
+    if marker := metafunc.definition.get_closest_marker("databases"):
+        metafunc.parametrize("storage", marker.args, indirect=True)
+
+
+@pytest.fixture
+def postgresql():
+    """The URL of an empty database."""
+    if SETTING not in os.environ:
+        reason = f"{SETTING} names no server. `python -m tests.postgresql python -m pytest` starts one."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    with new_database(os.environ[SETTING]) as url:
+        yield url
 
 
 @pytest.fixture

@@ -51,6 +51,7 @@ PROMISED = {
     "study.Study.name": "property",
     "study.Study.start_elicitation": f"(self, name, options, *, goal=None, model='hybrid', attributes=None, {TUNING})",
     "study.Study.elicitation": "(self, name, *, participant='Facilitator')",
+    "study.Study.group_ranking": "(self, name)",
     "study.Study.start_trial": "(self, name, history, **protocol)",
     "study.Study.trial": "(self, name, *, standard_of_care=None)",
     "trials.Trial": "(history, *, context, action, outcome, actions, standard_of_care, margin, objective=None, "
@@ -107,7 +108,7 @@ def test_a_cut_has_the_promised_fields():
 
 def test_the_command_has_the_promised_flags():
     flags = re.findall(r"--[\w-]+", cli._parser().format_usage())
-    assert flags == ["--port", "--host", "--storage", "--no-browser", "--cluster"]
+    assert flags == ["--port", "--host", "--storage", "--no-browser", "--cluster", "--public-url", "--allow"]
 
 
 def with_intervals(*names):

@@ -126,3 +126,10 @@ def add_marker_line(figure: go.Figure, axis: Literal["x", "y"], at: float, name:
     figure.add_shape(
         type="line", line={"color": color, "dash": "dash", "width": 1.5}, name=name, showlegend=True, **place
     )
+
+
+def enlarged(figure: go.Figure, factor: float = 1.4) -> go.Figure:
+    """For a projector."""
+    font = {"size": 14 * factor}
+    titles = {"title": {"font": font}}
+    return figure.update_layout(font=font, height=factor * figure.layout.height, xaxis=titles, yaxis=titles)

@@ -15,6 +15,10 @@ LEGEND = (
     "Read from the left. A blue line leads to the side that was chosen more often, and a dashed one rests on few "
     "answers or on one option. The last boxes give their options' value in points (0 is average) with a 90% interval."
 )
+ROOM_LEGEND = (
+    "Read from the left. Counts are people. A blue line leads to the side that more of them favour, and a dashed one "
+    "is too close to call. The last boxes give their options' value (0 is average) with a 90% interval across people."
+)
 
 
 @dataclass(frozen=True)

@@ -97,6 +97,11 @@ class Recipe:
     random_state: int = 0
 
     @property
+    def is_found(self) -> bool:
+        """By a search."""
+        return any(learner.found_as for learner in self.learners)
+
+    @property
     def score_names(self) -> list[str]:
         return [*(column.name for column in self.columns), *(learner.name for learner in self.learners)]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from engine._intervals import Estimate
 from engine._wording import counted, listed
 from engine.costs._costs import Costs
 from engine.costs._limits import Limits
@@ -49,6 +50,14 @@ class Practice:
 
 
 @dataclass(frozen=True)
+class Source:
+    """The either-or answers that a miss's cost was taken from."""
+
+    ratio: Estimate  # one person's, with its 80% interval, or a room's, with its middle half
+    people: int = 1
+
+
+@dataclass(frozen=True)
 class Terms:
     costs: Costs = field(default_factory=lambda: Costs(false_positive=1, false_negative=5))
     words: Words = field(default_factory=Words)
@@ -59,6 +68,7 @@ class Terms:
     reviewer: Reviewer | None = None
     cost_columns: dict[str, str] = field(default_factory=dict)  # by the cost that each replaces
     practice: Practice | None = None
+    source: Source | None = None  # it no longer applies once the costs are moved
 
 
 def prices_in(frame: pd.DataFrame, costs: Costs, cost_columns: Mapping[str, str]) -> Prices:

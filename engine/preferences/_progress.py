@@ -1,5 +1,7 @@
 """When to stop, and how far to trust the answers."""
 
+import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +9,7 @@ from scipy.special import ndtr
 
 from engine.preferences._fit import Fit
 from engine.preferences._interview import Interview
+from engine.preferences._range_space import RangeSpace
 from engine.preferences._table_space import TableSpace
 
 BUDGET = 40
@@ -29,10 +32,9 @@ class Progress:
 
 def progress(interview: Interview) -> Progress:
     fit, goal, space = interview.fit, interview.settings.goal, interview.space
-    answered, budget, is_clear = len(fit.wins), BUDGET, False
+    answered, budget, is_clear = len(fit.wins), question_budget(space, BUDGET), False
     if isinstance(space, TableSpace):
         count = len(space.distinct)
-        budget = min(BUDGET, count * (count - 1) // 2)
         # A stop rule gains nothing for a full ranking, so that goal runs to the budget.
         if goal != "rank" and answered >= _LEAST_ANSWERS[goal]:
             is_clear = expected_rank_of_leader(fit, space.distinct) <= _clear_rank(count)
@@ -56,6 +58,15 @@ def expected_rank_of_leader(fit: Fit, rows: np.ndarray) -> float:
     covariance = fit.joint_covariance(fit.space.points[rivals])
     spread = np.sqrt(np.maximum(covariance[0, 0] + np.diag(covariance) - 2 * covariance[0], 1e-12))
     return 1 + float(stands_for[1:] @ ndtr((fit.means[rivals] - fit.means[rivals[0]]) / spread)[1:])
+
+
+def leading_options(interview: Interview, count: int) -> list[Hashable]:
+    return interview.space.options.index[np.argsort(-interview.fit.means, kind="stable")[:count]].tolist()
+
+
+def question_budget(space: TableSpace | RangeSpace, wanted: int) -> int:
+    """No more than there are pairs."""
+    return min(wanted, math.comb(len(space.distinct), 2)) if isinstance(space, TableSpace) else wanted
 
 
 def beats_chance(interview: Interview) -> bool:

@@ -9,6 +9,7 @@ from scipy.special import bdtr, ndtri
 from engine._wording import counted, listed
 from engine.preferences._fit import Fit
 from engine.preferences._growth import ROOT, leaf_nodes
+from engine.preferences._space import Space
 
 COVERAGE = 0.9
 CAVEAT = (
@@ -81,7 +82,7 @@ def _equally(branch: Branch) -> str:
     return f" (or equally: {listed(branch.equally, most=3, last='or')})" if branch.equally else ""
 
 
-def sentences(tree: Tree) -> list[str]:
+def sentences(tree: Tree, *, votes: tuple[str, str] = ("answer", "answers")) -> list[str]:
     """One sentence for each split, with the answers for and against it."""
     result = []
     for *above, branch in paths(tree):
@@ -90,7 +91,7 @@ def sentences(tree: Tree) -> list[str]:
             where = f"Where {listed(narrowest.values(), most=len(above))}" if above else "Overall"
             result.append(
                 f"{where}, the choice goes to “{branch.condition}”{_equally(branch)}. "
-                f"{counted(branch.wins, 'answer')} for, {branch.losses} against{': thin evidence' * branch.is_thin}."
+                f"{counted(branch.wins, *votes)} for, {branch.losses} against{': thin evidence' * branch.is_thin}."
             )
     return result
 
@@ -113,7 +114,7 @@ def describe(fit: Fit, duels: np.ndarray) -> Tree:
         across = duels[inside[duels].all(axis=1) & (passing[duels[:, 0]] != passing[duels[:, 1]])]
         won = passing[across[:, 0]]
         record = int(won.sum()), int((~won).sum())
-        alike = _same_cuts(fit, split, np.flatnonzero(inside), passing)
+        alike = same_cuts(fit.space, split, np.flatnonzero(inside), passing)
         condition = splits.condition(split)
         yes, no = (
             Branch(
@@ -139,9 +140,9 @@ def _is_thin(duels: np.ndarray, won: np.ndarray) -> bool:
     return bool(by_chance or min(len(set(side)) for side in supporting.T) == 1)
 
 
-def _same_cuts(fit: Fit, split: int, rows: np.ndarray, passing: np.ndarray) -> list[tuple[str, str]]:
+def same_cuts(space: Space, split: int, rows: np.ndarray, passing: np.ndarray) -> list[tuple[str, str]]:
     """Conditions on other attributes that part `rows` in the same way: the answers cannot choose among them."""
-    splits, bins = fit.space.splits, fit.space.points.bins
+    splits, bins = space.splits, space.points.bins
     sample = rows[:: len(rows) // 100 + 1]
     agreement = splits.passes(bins[:, sample]) == passing[sample, None]
     found: dict[int, tuple[str, str]] = {}

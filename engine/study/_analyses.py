@@ -20,6 +20,7 @@ from engine.study._blobs import load_bytes, load_frame, store_bytes, store_frame
 from engine.study._database import Database
 from engine.study._desk import Desk, stream_prefix
 from engine.study._jobs import erasure_of_jobs
+from engine.study._links import erasure_of_link
 from engine.study._names import checked_name
 from engine.study._participants import names_by_id, participant_id
 from engine.study._schema import blobs, events
@@ -76,7 +77,7 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
             case "test_rows_seen":
                 index = replace(index, looks=(*index.looks, restored(stored, Look)))
             case "test_rows_shown":
-                index = replace(index, other_looks=(*index.other_looks, stored["by"]))
+                index = replace(index, other_looks=tuple(dict.fromkeys([*index.other_looks, stored["by"]])))
             case "matrix_set":
                 index = replace(index, matrix=restored(stored, CostMatrix))
             case _:
@@ -145,6 +146,7 @@ class Analyses:
                 events.delete().where(events.c.study_id == self._study_id, its_streams),
                 blobs.delete().where(blobs.c.study_id == self._study_id, blobs.c.hash.in_(unused)),
                 erasure_of_jobs(self._study_id, analysis_id),
+                erasure_of_link(self._study_id, analysis_id),
             )
             return Entry("analysis_deleted", {"id": analysis_id}, erasures)
 

@@ -12,6 +12,10 @@ from engine.study._database import Database
 from engine.study._schema import blobs
 
 
+class DamagedError(StorageError):
+    pass
+
+
 def store_frame(database: Database, study_id: str, frame: pd.DataFrame) -> str:
     try:
         content = frame.to_parquet(index=True, compression="zstd")
@@ -38,5 +42,5 @@ def load_bytes(database: Database, study_id: str, digest: str) -> bytes:
             sa.select(blobs.c.content).where(blobs.c.study_id == study_id, blobs.c.hash == digest)
         )
     if content is None or hashlib.sha256(content).hexdigest() != digest:
-        raise StorageError(f"A table of this study is missing or damaged. Restore {database.place} from a backup.")
+        raise DamagedError(f"A table of this study is missing or damaged. Restore {database.place} from a backup.")
     return content

@@ -48,7 +48,7 @@ def find_study(database: Database, name: str) -> StudyRow:
 def add_study(database: Database, name: str) -> StudyRow:
     study = StudyRow(uuid.uuid4().hex, checked_name("study", name), datetime.now(UTC))
     if not database.insert_unless_there(studies, id=study.id, name=study.name, created=study.created):
-        raise _taken(study.name)
+        raise name_taken(study.name)
     return study
 
 
@@ -59,7 +59,7 @@ def rename_study(database: Database, study_id: str, name: str) -> str:
         with database.transaction() as connection:
             connection.execute(studies.update().where(studies.c.id == study_id).values(name=name))
     except sa.exc.IntegrityError as error:
-        raise _taken(name) from error
+        raise name_taken(name) from error
     return name
 
 
@@ -69,5 +69,5 @@ def delete_study(database: Database, study_id: str) -> None:
     database.erase_deleted()
 
 
-def _taken(name: str) -> InputError:
+def name_taken(name: str) -> InputError:
     return InputError(f"There is already a study called {quoted(name)}. Open that one, or choose another name.")

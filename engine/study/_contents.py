@@ -6,21 +6,24 @@ from functools import partial
 
 from engine._wording import named, quoted, unused_name
 from engine.errors import InputError
+from engine.policies._worth import worth_question
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
 from engine.study._analyses import Analyses
-from engine.study._blobs import load_frame, store_frame
+from engine.study._blobs import load_bytes, load_frame, store_frame
 from engine.study._database import Database
 from engine.study._elicitations import StoredElicitation, stream_prefix
 from engine.study._formats import Payload, settings_from, settings_payload, space_from, space_payload
 from engine.study._jobs import Jobs
+from engine.study._links import erasure_of_link
 from engine.study._logs import Logs
 from engine.study._names import checked_name
 from engine.study._outside_audits import OutsideAudits
 from engine.study._schema import blobs, events
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._trials import Trials
+from engine.study._workshop_kinds import CostWorkshop, PairWorkshop
 from engine.tables._reading import Table
 
 
@@ -76,6 +79,19 @@ class Contents:
         self.outside = OutsideAudits(database, study_id)
         self.trials = Trials(database, study_id)
         self.jobs = Jobs(database, study_id)
+
+    def check_readable(self) -> None:
+        """Read every list and every person's answers. An event from a newer release raises StorageError."""
+        for table in self._index.read().tables.values():
+            load_bytes(self._database, self.id, table["table"])
+        for elicitation in self.elicitations:
+            self.workshop(elicitation.id).attendees()
+        for analysis in self.analyses.listings:
+            self.workshop(analysis.id).attendees()
+            _ = self.analyses.desk(analysis.id).terms
+        for trial in self.trials.listings:
+            self.trials.journal(trial.id).read()
+        _ = self.logs.listings, self.outside.listings
 
     @property
     def table_names(self) -> list[str]:
@@ -136,6 +152,9 @@ class Contents:
         if (stored := by_name.get(checked_name("elicitation", name))) is None:
             remedy = f"It has {named(by_name)}." if by_name else "Start one first."
             raise InputError(f"This study has no elicitation {quoted(name)}. {remedy}")
+        return self._open(stored)
+
+    def _open(self, stored: Payload) -> StoredElicitation:
         if stored["id"] not in self._opened:
             space = space_from(stored["options"], partial(load_frame, self._database, self.id))
 
@@ -147,6 +166,16 @@ class Contents:
             )
             self._opened.setdefault(stored["id"], opened)
         return self._opened[stored["id"]]
+
+    def workshop(self, subject: str) -> PairWorkshop | CostWorkshop:
+        """By the id of an elicitation or an analysis."""
+        stored = self._index.read().elicitations.get(subject)
+        return self._open(stored).workshop if stored else self.analyses.desk(subject).workshop
+
+    def question(self, subject: str) -> str:
+        """What a workshop on this elicitation or analysis asks."""
+        stored = self._index.read().elicitations.get(subject)
+        return stored["name"] if stored else worth_question(self.analyses.desk(subject).terms.words)
 
     def rename_elicitation(self, elicitation_id: str, name: str) -> str:
         """Returns the name as stored."""
@@ -172,6 +201,7 @@ class Contents:
             erasures = (
                 events.delete().where(events.c.study_id == self.id, its_streams),
                 blobs.delete().where(blobs.c.study_id == self.id, blobs.c.hash.in_(unused)),
+                erasure_of_link(self.id, elicitation_id),
             )
             return Entry("elicitation_deleted", {"id": elicitation_id}, erasures)
 

@@ -1,14 +1,16 @@
-"""What changes while an analysis is worked on: its terms, and each person's either-or choices."""
+"""What changes while an analysis is worked on: its terms, the facilitator's either-or choices, and its workshop."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from engine.costs._either_or import Choice, EitherOr
-from engine.errors import InputError
 from engine.policies._terms import Terms
 from engine.study._database import Database
+from engine.study._formats import choice_entry, fold_choices
 from engine.study._participants import FACILITATOR, participant_id
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._values import restored, stored_form
+from engine.study._workshop_kinds import CostWorkshop
 
 
 def stream_prefix(analysis_id: str) -> str:
@@ -21,26 +23,13 @@ def _fold_terms(_terms: Terms, entries: list[Entry]) -> Terms:
     return restored(entries[-1].payload, Terms)
 
 
-def _fold_choices(before: EitherOr, entries: list[Entry]) -> EitherOr:
-    choices = list(before.choices)
-    for entry in entries:
-        match entry.kind:
-            case "chose":
-                choices.append(restored(entry.payload, Choice))
-            case "undone":
-                del choices[-entry.payload["count"] :]
-            case _:
-                raise from_newer_release(entry.kind)
-    return EitherOr(tuple(choices))
-
-
 class Desk:
     def __init__(
         self, database: Database, study_id: str, analysis_id: str, first: Terms, check_listed: Callable[[], object]
     ) -> None:
         self._database, self._study_id, self._prefix = database, study_id, stream_prefix(analysis_id)
         self._terms = Stream(database, study_id, self._prefix, first, _fold_terms)
-        self._rounds: dict[str, tuple[Stream[EitherOr], str]] = {}
+        self.workshop = CostWorkshop(database, study_id, self._prefix, check_listed)
         self._check_listed = check_listed
 
     @property
@@ -52,28 +41,18 @@ class Desk:
         self._check_listed()
         self._terms.append(lambda terms: Entry("terms_set", stored_form(change(terms))))
 
-    def either_or(self, participant: str = FACILITATOR) -> EitherOr:
-        return self._round(participant)[0].read()
+    def either_or(self) -> EitherOr:
+        return self._choices.read()
 
-    def choose(self, shown: EitherOr, choice: Choice, participant: str = FACILITATOR) -> None:
-        self._write(shown, Entry("chose", stored_form(choice)), participant)
-
-    def undo(self, shown: EitherOr, count: int = 1, participant: str = FACILITATOR) -> None:
-        self._write(shown, Entry("undone", {"count": count}), participant)
-
-    def _write(self, shown: EitherOr, entry: Entry, participant: str) -> None:
-        def decide(now: EitherOr) -> Entry:
-            if now != shown:
-                raise InputError("The answers were changed in another tab, so this press was not counted.")
-            return entry
-
+    def choose(self, shown: EitherOr, choice: Choice) -> None:
         self._check_listed()
-        stream, actor = self._round(participant)
-        stream.append(decide, actor=actor)
+        self._choices.append(lambda now: choice_entry(now, shown, choice))
 
-    def _round(self, participant: str) -> tuple[Stream[EitherOr], str]:
-        if participant not in self._rounds:
-            actor = participant_id(self._database, self._study_id, participant)
-            stream = Stream(self._database, self._study_id, f"{self._prefix}/{actor}", EitherOr(), _fold_choices)
-            self._rounds.setdefault(participant, (stream, actor))
-        return self._rounds[participant]
+    def undo(self, shown: EitherOr, count: int = 1) -> None:
+        self._check_listed()
+        self._choices.append(lambda now: choice_entry(now, shown, None, count=count))
+
+    @cached_property
+    def _choices(self) -> Stream[EitherOr]:
+        owner = participant_id(self._database, self._study_id, FACILITATOR)
+        return Stream(self._database, self._study_id, f"{self._prefix}/{owner}", EitherOr(), fold_choices, owner=owner)

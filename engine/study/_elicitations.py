@@ -10,10 +10,11 @@ from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
 from engine.preferences._words import Mention
 from engine.study._database import Database
-from engine.study._formats import entry_for, event_from
+from engine.study._formats import entry_for, fold_answers
 from engine.study._names import checked_name
 from engine.study._participants import FACILITATOR, names_in, participant_id
 from engine.study._streams import Entry, Stream, from_newer_release
+from engine.study._workshop_kinds import PairWorkshop
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class StoredElicitation:
         self._database, self._study_id, self._prefix = database, study_id, stream_prefix(elicitation_id)
         self.settings, self._check_listed = settings, check_listed
         self._setup = Stream(database, study_id, self._prefix, Setup(space), _fold_setup)
-        self._rounds: dict[str, Round] = {}
+        self._rounds: dict[str, Round] = {}  # by participant's id, since an erased name can be given again
+        self.workshop = PairWorkshop(database, study_id, self._prefix, check_listed, lambda: self.setup.space, settings)
 
     @property
     def setup(self) -> Setup:
@@ -75,26 +77,19 @@ class StoredElicitation:
         return names_in(self._database, self._study_id, self._prefix)
 
     def round(self, participant: str = FACILITATOR) -> "Round":
-        participant = checked_name("participant", participant)
-        if participant not in self._rounds:
-            actor = participant_id(self._database, self._study_id, participant)
-            interview = Interview(self.setup.space, self.settings)
-            stream = Stream(self._database, self._study_id, f"{self._prefix}/{actor}", interview, _fold_round)
-            self._rounds.setdefault(participant, Round(self._setup, stream, actor, self._check_listed))
-        return self._rounds[participant]
-
-
-def _fold_round(interview: Interview, entries: list[Entry]) -> Interview:
-    return interview.after(*map(event_from, entries))
+        owner = participant_id(self._database, self._study_id, checked_name("participant", participant))
+        if owner not in self._rounds:
+            interview, name = Interview(self.setup.space, self.settings), f"{self._prefix}/{owner}"
+            stream = Stream(self._database, self._study_id, name, interview, fold_answers, owner=owner)
+            self._rounds.setdefault(owner, Round(self._setup, stream, self._check_listed))
+        return self._rounds[owner]
 
 
 class Round:
     """One person's answers: a journal that commits before it returns."""
 
-    def __init__(
-        self, setup: Stream[Setup], stream: Stream[Interview], actor: str, check_listed: Callable[[], None]
-    ) -> None:
-        self._setup, self._stream, self._actor, self._check_listed = setup, stream, actor, check_listed
+    def __init__(self, setup: Stream[Setup], stream: Stream[Interview], check_listed: Callable[[], None]) -> None:
+        self._setup, self._stream, self._check_listed = setup, stream, check_listed
 
     def read(self) -> Interview:
         space = self._setup.read().space
@@ -103,4 +98,4 @@ class Round:
 
     def write(self, decide: Decision, *, key: str | None = None) -> None:
         self._check_listed()
-        self._stream.append(lambda interview: entry_for(decide(interview)), key=key, actor=self._actor)
+        self._stream.append(lambda interview: entry_for(decide(interview)), key=key)

@@ -1,4 +1,4 @@
-"""The stored form of an elicitation and of its answers.
+"""The stored form of an elicitation, of its answers and of either-or choices.
 
 Every field is spelt out, so that renaming something in the code cannot change what is stored.
 """
@@ -8,11 +8,15 @@ from typing import Any
 
 import pandas as pd
 
+from engine.costs._either_or import Choice, EitherOr
+from engine.errors import InputError
 from engine.preferences._answers import Answer, Answered, Changed, Event, Undone
+from engine.preferences._interview import Interview
 from engine.preferences._range_space import Range, RangeSpace
 from engine.preferences._settings import Settings, default_noise_to_prior
 from engine.preferences._table_space import TableSpace
 from engine.study._streams import Entry, from_newer_release
+from engine.study._values import restored, stored_form
 
 Payload = dict[str, Any]
 
@@ -75,7 +79,11 @@ def entry_for(event: Event) -> Entry:
             return Entry("changed", {"position": position, "answer": verdict})
 
 
-def event_from(entry: Entry) -> Event:
+def fold_answers(interview: Interview, entries: list[Entry]) -> Interview:
+    return interview.after(*map(_event_from, entries))
+
+
+def _event_from(entry: Entry) -> Event:
     stored = entry.payload
     match entry.kind:
         case "answered":
@@ -90,3 +98,23 @@ def event_from(entry: Entry) -> Event:
 def _answer_from(row: Payload) -> Answer:
     new_points = tuple(map(tuple, row["new_points"]))
     return Answer(row["first"], row["second"], row["answer"], row["forecast"], new_points, row["asked"])
+
+
+def choice_entry(now: EitherOr, shown: EitherOr, choice: Choice | None, *, count: int = 1) -> Entry:
+    """No `choice` takes back `count` of them."""
+    if now != shown:
+        raise InputError("The answers were changed in another tab, so this press was not counted.")
+    return Entry("chose", stored_form(choice)) if choice else Entry("undone", {"count": count})
+
+
+def fold_choices(before: EitherOr, entries: list[Entry]) -> EitherOr:
+    choices = list(before.choices)
+    for entry in entries:
+        match entry.kind:
+            case "chose":
+                choices.append(restored(entry.payload, Choice))
+            case "undone":
+                del choices[-entry.payload["count"] :]
+            case _:
+                raise from_newer_release(entry.kind)
+    return EitherOr(tuple(choices))

@@ -4,11 +4,13 @@ import uuid
 
 import sqlalchemy as sa
 
+from engine.demos._preferences import SIMULATED_PERSON
 from engine.study._database import Database
 from engine.study._schema import events, participants
 from engine.study._streams import deleted_study
 
 FACILITATOR = "Facilitator"
+NOT_IN_THE_ROOM = (FACILITATOR, SIMULATED_PERSON)
 
 
 def participant_id(database: Database, study_id: str, name: str) -> str:
@@ -27,9 +29,10 @@ def participant_id(database: Database, study_id: str, name: str) -> str:
 
 
 def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]:
-    """Those who have written to their own stream under the prefix."""
-    wrote = sa.exists().where(events.c.study_id == study_id, events.c.stream == f"{stream_prefix}/" + participants.c.id)
-    query = sa.select(participants.c.name).where(participants.c.study_id == study_id, wrote)
+    """Those who have written to their own stream under the prefix, other than in its workshop."""
+    own, its_events = f"{stream_prefix}/" + participants.c.id, sa.exists().where(events.c.study_id == study_id)
+    wrote, joined = its_events.where(events.c.stream == own), its_events.where(events.c.stream == own + "/seat")
+    query = sa.select(participants.c.name).where(participants.c.study_id == study_id, wrote, ~joined)
     with database.transaction() as connection:
         return sorted(connection.scalars(query))
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "weighpoint_version"
 
 metadata = sa.MetaData()
@@ -36,6 +36,9 @@ participants = sa.Table(
     _study_id(primary_key=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.UniqueConstraint("study_id", "name", name="one_participant_per_name"),
+    sa.Column("browser", sa.String(64)),  # the hash of the cookie on the device that they hold
+    sa.Column("welcome_from", sa.String(64)),  # the device on which their name gets them back in
+    sa.Index("one_participant_per_browser", "study_id", "browser", unique=True),
 )
 
 events = sa.Table(
@@ -51,6 +54,8 @@ events = sa.Table(
     sa.Column("key", sa.String(64)),
     sa.Column("payload", sa.JSON, nullable=False),
     sa.UniqueConstraint("study_id", "stream", "key", name="one_event_per_key"),
+    sa.Column("owner", sa.String(32), sa.ForeignKey("participants.id", ondelete="CASCADE")),  # of a person's stream
+    sa.Index("events_by_owner", "owner"),
 )
 
 jobs = sa.Table(
@@ -68,4 +73,22 @@ jobs = sa.Table(
     sa.Column("started", sa.Double, nullable=False),  # Unix time
     sa.Column("heard", sa.Double, nullable=False),  # from the worker, last
     sa.Column("result", sa.JSON),
+)
+
+links = sa.Table(
+    "links",
+    metadata,
+    sa.Column("token", sa.String(32), primary_key=True),
+    _study_id(primary_key=False),
+    sa.Column("subject", sa.String(32), nullable=False),  # the id of an elicitation or an analysis
+    sa.Column("reached", sa.Double),  # when another device last opened it
+    sa.UniqueConstraint("study_id", "subject", name="one_link_per_subject"),
+)
+
+passes = sa.Table(
+    "passes",
+    metadata,
+    sa.Column("browser", sa.String(64), primary_key=True),
+    sa.Column("holder", sa.Text, nullable=False),
+    sa.Column("expires", sa.Double, nullable=False),
 )

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from engine.errors import InputError, StorageError
 from engine.study._database import Database
-from engine.study._schema import events, studies
+from engine.study._schema import events, participants, studies
 
 State = TypeVar("State")
-_EVENT_VERSION = 1
+EVENT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,22 @@ def deleted_study() -> InputError:
 
 
 class Stream(Generic[State]):
-    """Keeps the state so far, so that a read costs only the events that are new."""
+    """Keeps the state so far, so that a read costs only the events that are new.
+
+    A stream with an `owner` is that participant's own, and is erased with them.
+    """
 
     def __init__(
-        self, database: Database, study_id: str, name: str, state: State, fold: Callable[[State, list[Entry]], State]
+        self,
+        database: Database,
+        study_id: str,
+        name: str,
+        state: State,
+        fold: Callable[[State, list[Entry]], State],
+        *,
+        owner: str | None = None,
     ) -> None:
+        self._owner = owner
         self._database, self._study_id, self._name, self._fold = database, study_id, name, fold
         self._state, self._length = state, 0
         self._keys: set[str | None] = set()
@@ -55,12 +66,16 @@ class Stream(Generic[State]):
             with self._database.transaction() as connection:
                 rows = connection.execute(self._unread, {"length": self._length}).all()
             if rows:
-                if newer := [row.kind for row in rows if row.version > _EVENT_VERSION]:
+                if newer := [row.kind for row in rows if row.version > EVENT_VERSION]:
                     raise from_newer_release(newer[0])
                 self._state = self._fold(self._state, [Entry(row.kind, row.payload) for row in rows])
                 self._length += len(rows)
                 self._keys.update(row.key for row in rows)
             return self._state
+
+    def read_to(self, length: int) -> State:
+        """For a caller who knows how long the stream is. It spares the query when nothing is new."""
+        return self._state if self._length >= length else self.read()
 
     def revise(self, change: Callable[[State], State]) -> None:
         """Change the kept state for a reason outside this stream."""
@@ -86,13 +101,22 @@ class Stream(Generic[State]):
                     stream=self._name,
                     number=self._length + 1,
                     kind=entry.kind,
-                    version=_EVENT_VERSION,
+                    version=EVENT_VERSION,
                     time=datetime.now(UTC),
-                    actor=actor,
+                    actor=actor or self._owner,
+                    owner=self._owner,
                     key=digest,
                     payload=entry.payload,
                 ):
                     return
-                with self._database.transaction() as connection:
-                    if not connection.scalar(sa.select(studies.c.id).where(studies.c.id == self._study_id)):
-                        raise deleted_study()
+                self._check_still_there()
+
+    def _check_still_there(self) -> None:
+        with self._database.transaction() as connection:
+            if not connection.scalar(sa.select(studies.c.id).where(studies.c.id == self._study_id)):
+                raise deleted_study()
+            if (
+                self._owner
+                and not connection.execute(participants.select().where(participants.c.id == self._owner)).first()
+            ):
+                raise InputError("This participant has been erased, so nothing was saved.")

@@ -7,7 +7,7 @@ import threading
 import time
 from contextlib import suppress
 
-from engine._processes import end_with
+from engine._processes import end_with, give_way
 from engine.errors import InputError, StorageError
 from engine.study._contents import Contents
 from engine.study._database import Database
@@ -56,6 +56,7 @@ def do_job(database: Database, study_id: str, job_id: str, report: Reporter) -> 
 
 
 def main(study_id: str, job_id: str, server_pid: str) -> None:
+    give_way()
     database, report, is_over = Database(), Reporter(), threading.Event()
     end_with(int(server_pid), lambda: update_running(database, job_id, state="interrupted", result=None))
 

@@ -2,14 +2,17 @@
 
 import streamlit as st
 
+from engine.demos import _room
 from engine.demos._costs import COST_DEMOS
 from engine.demos._fairness import FAIRNESS_DEMOS, LENDING, PLANTED_LOG, planted_table
 from engine.demos._outside import OUTSIDE_DEMOS
 from engine.demos._preferences import DEMOS
+from engine.demos._room import ROOM_DEMOS
 from engine.demos._self_check import Rehearsal
 from engine.demos._trials import TRIAL_DEMOS, demo_history, demo_ledger
 from engine.policies._analysis import analyse
 from engine.preferences._settings import Settings
+from engine.study._workshop import Plan
 from pages.parts import studies
 
 
@@ -24,6 +27,22 @@ def demo_button(key: str, *, label: str) -> None:
             demo.question, demo.space(), Settings("rank"), name_column=demo.name_column, demo=key
         )
         studies.go_to(study.name, "preferences")
+
+
+def room_demo_button(key: str, *, label: str) -> None:
+    if not st.button(label, key=f"demo-{key}"):
+        return
+    demo = DEMOS["cars"]
+    with st.spinner("Thirty simulated people are answering…"):
+        study = studies.new_study(f"Demo: {ROOM_DEMOS[key].title.lower()}")
+        space = demo.space()
+        elicitation = studies.contents(study.id).start_elicitation(
+            demo.question, space, Settings("rank"), name_column=demo.name_column
+        )
+        elicitation.workshop.open(Plan(_room.QUESTIONS, "The others in this room are simulated.", _room.ROLES))
+        for number in range(30):
+            elicitation.workshop.simulate(*_room.simulated_driver(number, space.table))
+    studies.go_to(study.name, "workshop", aspect="What does the room prefer?")
 
 
 def cost_demo_button(key: str, *, label: str, page: str = "costs") -> None:

@@ -14,20 +14,25 @@ _GUARD = (_ASSETS / "answer_guard.js").read_text(encoding="utf-8")
 _TO_TOP = """<script>document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)</script>"""
 
 
-def draw() -> None:
+def draw(*, is_admitted: bool) -> None:
     st.set_page_config(page_title="Weighpoint", page_icon=_ICON, layout="wide")
-    st.logo(_ICON)
+    st.session_state["is_admitted"] = is_admitted
+    if is_admitted:
+        st.logo(_ICON)
     st.html(f"<style>{_STYLE}</style>")
     with st.container(key="frame"):
         st.html(f"<script>{_GUARD}</script>", unsafe_allow_javascript=True)
-        studies.draw_picker()
+        if is_admitted:
+            studies.draw_picker()
         if st.session_state.pop("scroll_to_top", False):  # Streamlit keeps the position when the page stays the same
             st.html(_TO_TOP, unsafe_allow_javascript=True)
 
 
 def show_error(error: Exception) -> bool:
     """The last resort, in place of a traceback. Streamlit has already logged it."""
-    if isinstance(error, InputError | StorageError):
+    if isinstance(error, StorageError) and not st.session_state.get("is_admitted"):  # its message says where it is
+        st.error("Weighpoint cannot reach its database. Reload the page in a moment, or tell whoever runs it.")
+    elif isinstance(error, InputError | StorageError):
         st.error(plain(error))
     else:
         st.error(

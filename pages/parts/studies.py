@@ -33,6 +33,7 @@ _FRESH_VIEW = _NO_FORM_OPEN | {
     "step": FIRST_STEP,
     "audit": None,
     "topic": "At every threshold?",
+    "aspect": "Who is here?",
     "scroll_to_top": True,
 }
 

@@ -1,10 +1,14 @@
-"""Creating, opening, renaming and deleting studies."""
+"""Creating, opening, renaming, moving and deleting studies."""
+
+from functools import partial
 
 import streamlit as st
 
 from engine._wording import counted, listed
+from engine.study._archive import SUFFIX, export_study, import_study
 from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
 from pages.parts import studies
+from pages.parts.downloads import file_name
 from pages.parts.layout import is_deletion_confirmed
 from pages.parts.text import explained, plain
 
@@ -70,8 +74,26 @@ def draw_list() -> None:
                 studies.go_to(study.name, begun[0] if len(begun) == 1 else "home")
             if st.button("Rename", key=f"rename-{study.id}", type="tertiary"):
                 _rename(study)
+            export = partial(export_study, studies.database(), study)
+            st.download_button(
+                "Export",
+                export,
+                file_name(study.name, SUFFIX),
+                key=f"export-{study.id}",
+                on_click="ignore",
+                type="tertiary",
+            )
             if st.button("Delete", key=f"delete-{study.id}", type="tertiary"):
                 _delete(study)
+
+
+def draw_import() -> None:
+    with st.expander("Import a study"), explained():
+        if file := st.file_uploader("A file that Export wrote", key=f"import-{st.session_state.get('imports', 0)}"):
+            with st.spinner("Checking the file…"):
+                study = import_study(studies.database(), file)
+            st.session_state["imports"] = st.session_state.get("imports", 0) + 1
+            studies.go_to(study.name, "home")
 
 
 @st.dialog("Rename the study")

@@ -1,7 +1,7 @@
 """Showing users' text, and messages that quote it, as text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import streamlit as st
@@ -16,6 +16,14 @@ def plain(text: object) -> str:
     return re.sub(
         r"(\\:(?=[\w\\])|\\@|\\-(?=\\[->])|\\[<>](?=\\[-=])|\bwww)", "\\1\u2060", escaped, flags=re.IGNORECASE
     )
+
+
+def plain_lines(text: str) -> str:
+    return "  \n".join(map(plain, text.splitlines()))
+
+
+def bullets(lines: Iterable[object]) -> str:
+    return "\n".join(f"- {plain(line)}" for line in lines)
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """A real server and a real Chromium, for the browser tests and the browser benchmark."""
 
 import os
+import re
 import shutil
-import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 from pathlib import Path
+
+from tests.ports import free_port
 
 PROJECT = Path(__file__).resolve().parents[2]
 WEIGHPOINT = [sys.executable, "-m", "engine.cli"]
@@ -22,20 +25,32 @@ def find_chromium():
 
 def launch(playwright):
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    return playwright.chromium.launch(executable_path=find_chromium(), args=quiet)
+    only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+    return playwright.chromium.launch(executable_path=find_chromium(), args=[*quiet, only_loopback])
 
 
 class Server:
     """The app on a free loopback port, with the storage that WEIGHPOINT_STORAGE names."""
 
-    def __init__(self, command=(*WEIGHPOINT, "--no-browser", "--port"), folder=PROJECT):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        self.command, self.folder, self.url = [*command, str(port)], folder, f"http://127.0.0.1:{port}"
+    def __init__(self, command=(*WEIGHPOINT, "--no-browser", "--port"), folder=PROJECT, flags=(), port=None, path=""):
+        self.port = port or free_port()
+        self.command, self.folder = [*command, str(self.port), *flags], folder
+        self.url = f"http://127.0.0.1:{self.port}{path}"
+
+    @classmethod
+    def for_a_room(cls, *flags, **more):
+        """It asks for a login as it would on a network, but stays on loopback."""
+        port = free_port()
+        return cls(flags=["--public-url", f"http://127.0.0.1:{port}", *flags], port=port, **more)
+
+    @property
+    def secret(self):
+        self._printed.seek(0)
+        return re.search(r"secret: (\S+)", self._printed.read())[1]
 
     def __enter__(self):
-        self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        self._printed = tempfile.TemporaryFile("a+")
+        self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=self._printed)
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         deadline = time.monotonic() + 90
         while time.monotonic() < deadline and self.process.poll() is None:
@@ -50,3 +65,9 @@ class Server:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+        self._printed.close()
+
+
+def sign_in(page, secret):
+    page.get_by_role("textbox", name="The secret").fill(secret)
+    page.get_by_role("button", name="Sign in").click()

@@ -193,13 +193,15 @@ def test_a_cold_direct_link_goes_through_the_app_and_offers_a_demo(server, new_p
     saved(page, 0)  # the user's own round is untouched
 
 
-def test_a_request_under_another_host_name_is_refused(server):
+def test_a_request_under_another_host_name_or_from_another_page_is_refused(server):
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
-    headers = {"Host": "other.invalid", "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==", **upgrade}
-    connection = http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=10)
-    connection.request("GET", "/_stcore/stream", headers=headers)
-    assert connection.getresponse().status == 403
-    connection.close()
+    for header, status in [({}, 101), ({"Host": "other.invalid"}, 403), ({"Origin": "http://localhost:9"}, 403)]:
+        connection = http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=10)
+        connection.request(
+            "GET", "/_stcore/stream", headers={"Sec-WebSocket-Key": "A" * 22 + "==", **upgrade, **header}
+        )
+        assert connection.getresponse().status == status
+        connection.close()
 
 
 @pytest.mark.parametrize("way", ["streamlit run", "WEIGHPOINT_WHEEL_COMMAND", "WEIGHPOINT_GIT_COMMAND"])

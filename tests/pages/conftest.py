@@ -5,7 +5,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import app  # noqa: F401  (loaded outside a run, as under a server)
-from pages.parts import presses
+from pages.parts import answering
 
 
 class User:
@@ -42,7 +42,7 @@ class User:
 @pytest.fixture
 def visit(request, monkeypatch, tmp_path, no_workers):
     st.cache_resource.clear()
-    monkeypatch.setattr(presses, "_TOO_SOON_SECONDS", 0)
+    monkeypatch.setattr(answering, "_TOO_SOON_SECONDS", 0)
     # AppTest cannot run an st.App, so a script beside a copy of the pages calls its main().
     script = tmp_path / "entry.py"
     script.write_text("from app import main\nmain()")

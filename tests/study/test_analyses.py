@@ -11,6 +11,8 @@ from engine.policies._recipe import Learner, Role, ScoreColumn
 from engine.study import load_study
 from tests.cases import analysed, stored, terms
 
+pytestmark = pytest.mark.databases("sqlite", "postgresql")
+
 
 def reopened():
     return load_study("s")._contents.analyses

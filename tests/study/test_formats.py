@@ -1,6 +1,11 @@
 """Databases written by earlier releases open whole. The files in formats/ hold synthetic data, and never change."""
 
+import io
 import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +16,7 @@ from engine.costs import Costs
 from engine.costs._limits import Capacity, Limits
 from engine.costs._prices import Reviewer
 from engine.demos._self_check import Conditions, Rehearsal
+from engine.errors import StorageError
 from engine.fairness._groups import Grouping
 from engine.policies._applying import apply_policy
 from engine.policies._decided import Lens
@@ -18,8 +24,12 @@ from engine.policies._outside._inquiry import Approach
 from engine.policies._recipe import Ids, Role
 from engine.policies._terms import Noun, Practice, Terms, Words
 from engine.study import load_study
+from engine.study._archive import export_study, import_study
+from engine.study._catalogue import list_studies
+from engine.study._database import Database
 from engine.study._requests import Auditing, Explaining, Rehearsing, Searching, Sizing
 from engine.study._schema import REVISION
+from engine.study._workshop import Plan
 from engine.trials._cases import as_frame
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.db"))
@@ -32,20 +42,58 @@ FLAGGED = {
 }
 
 
+@pytest.fixture(
+    params=[*((path, False) for path in FORMATS), (FORMATS[-1], True)],
+    ids=lambda way: way[0].stem + " through PostgreSQL" * way[1],
+)
+def stored(request, tmp_path, monkeypatch):
+    """Each database as it is, and the latest also after its studies have gone to PostgreSQL and back."""
+    path, travels = request.param
+    shutil.copy(path, tmp_path / "studies.db")
+    if travels:
+        stops = [Database(), Database(request.getfixturevalue("postgresql")), Database(f"sqlite:///{tmp_path}/back.db")]
+        for source, target in pairwise(stops):
+            for study in list_studies(source):
+                import_study(target, io.BytesIO(export_study(source, study)))
+        monkeypatch.setenv("WEIGHPOINT_STORAGE", str(stops[-1].url))
+    return path.stem
+
+
+def test_an_upgrade_backs_the_database_up_first_and_is_refused_if_it_cannot(tmp_path):
+    shutil.copy(FORMATS[0], file := tmp_path / "studies.db")
+    (obstacle := tmp_path / "studies.db.format-0001.backup.part").mkdir()
+    with pytest.raises(StorageError, match="backup"):
+        Database()
+    assert dump(file) == (before := dump(shutil.copy(FORMATS[0], tmp_path / "original.db")))
+    obstacle.rmdir()
+    (backup,) = Database().backups
+    assert dump(backup) == before != dump(file)
+
+
+def dump(file):
+    with closing(sqlite3.connect(file)) as connection:
+        return list(connection.iterdump())
+
+
+def test_a_stored_participant_can_be_erased(stored):
+    workshop = load_study("Synthetic flats")._contents.elicitation("Which flat?").workshop
+    assert [each.person.name for each in workshop.attendees()] == ["Facilitator", "Second person"]
+    workshop.seats.erase(workshop.attendees()[1].person)
+    assert [each.person.name for each in workshop.attendees()] == ["Facilitator"]
+
+
 def test_the_current_format_has_its_database():
     assert FORMATS[-1].stem == REVISION
 
 
-@pytest.mark.parametrize("path", FORMATS, ids=lambda path: path.stem)
-def test_a_stored_study_opens_whole_and_can_be_continued(path, tmp_path):
-    shutil.copy(path, tmp_path / "studies.db")
+def test_a_stored_study_opens_whole_and_can_be_continued(stored):
     study = load_study("Synthetic flats")
     contents = study._contents
     assert [listing.name for listing in contents.elicitations] == ["Which flat?", "Which dose?"]
     table = contents.table("flats.csv")
     assert (table.kinds["free"], table.units, table.notes) == ("date", {"rent": "€"}, ["Skipped 1 blank row."])
 
-    flats, stored = study.elicitation("Which flat?"), contents.elicitation("Which flat?")
+    flats, pinned = study.elicitation("Which flat?"), contents.elicitation("Which flat?")
     assert flats.answers.agg(" ".join, axis=1).tolist() == [
         "B A second",
         "D C second",
@@ -54,9 +102,9 @@ def test_a_stored_study_opens_whole_and_can_be_continued(path, tmp_path):
         "B C skip",
     ]
     assert flats.options.loc["A"].tolist() == [900, 40.5, "yes", pd.Timestamp("2027-01-01"), "Sunny and quiet", True]
-    assert stored.round().read().answers[2].forecast == pytest.approx(0.635, abs=1e-3)
-    assert (stored.setup.hide_tree, stored.setup.space.ways) == (True, {"rent": "lower", "garden": ["yes"]})
-    assert (stored.settings.goal, stored.settings.max_depth, stored.settings.random_state) == ("rank", 3, 7)
+    assert pinned.round().read().answers[2].forecast == pytest.approx(0.635, abs=1e-3)
+    assert (pinned.setup.hide_tree, pinned.setup.space.ways) == (True, {"rent": "lower", "garden": ["yes"]})
+    assert (pinned.settings.goal, pinned.settings.max_depth, pinned.settings.random_state) == ("rank", 3, 7)
     assert len(study.elicitation("Which flat?", participant="Second person").answers) == 1
     flats.tell("A", "D", "equal", key="k")
     flats.tell(*flats.ask(), "first")
@@ -67,9 +115,7 @@ def test_a_stored_study_opens_whole_and_can_be_continued(path, tmp_path):
     assert doses.answers.to_numpy().tolist() == [[1, 2, "first"], [3, 4, "second"]]
 
 
-@pytest.mark.parametrize("path", FORMATS, ids=lambda path: path.stem)
-def test_a_stored_analysis_opens_whole_and_its_policies_flag_the_same_people(path, tmp_path):
-    shutil.copy(path, tmp_path / "studies.db")
+def test_a_stored_analysis_opens_whole_and_its_policies_flag_the_same_people(stored):
     contents = load_study("Synthetic ward")._contents
     analyses = contents.analyses
     by_case, trained = analyses.listings
@@ -98,9 +144,7 @@ def test_a_stored_analysis_opens_whole_and_its_policies_flag_the_same_people(pat
     assert flagged == FLAGGED
 
 
-@pytest.mark.parametrize("path", FORMATS, ids=lambda path: path.stem)
-def test_stored_logs_jobs_and_outside_audits_open_whole(path, tmp_path):
-    shutil.copy(path, tmp_path / "studies.db")
+def test_stored_logs_jobs_and_outside_audits_open_whole(stored):
     contents = load_study("Synthetic applicants")._contents
     (log,), (analysis,), jobs = contents.logs.listings, contents.analyses.listings, contents.jobs
     assert (log.recipe.flags.events, contents.analyses.look_count) == (("refused",), 1)
@@ -121,9 +165,7 @@ def test_stored_logs_jobs_and_outside_audits_open_whole(path, tmp_path):
     assert [each.size for each in jobs.result(jobs.of(Sizing, rehearsed.id)[0])] == [25, 50, 100, 200, 400]
 
 
-@pytest.mark.parametrize("path", FORMATS, ids=lambda path: path.stem)
-def test_a_stored_trial_opens_whole_keeps_its_bound_and_can_be_continued(path, tmp_path):
-    shutil.copy(path, tmp_path / "studies.db")
+def test_a_stored_trial_opens_whole_keeps_its_bound_and_can_be_continued(stored):
     study = load_study("Synthetic trial")
     trial, (listing,) = study.trial("Dressings"), study._contents.trials.listings
     ledger = trial._journal.read()
@@ -138,3 +180,26 @@ def test_a_stored_trial_opens_whole_keeps_its_bound_and_can_be_continued(path, t
     )
     assert trial.propose(first.cells).number == 5
     assert study._contents.jobs.result(study._contents.jobs.of(Rehearsing)[0]).runs == 40
+
+
+def test_a_stored_workshop_opens_whole_and_can_be_continued(stored):
+    if stored < "0002":
+        pytest.skip("This format has no workshops.")
+    contents = load_study("Synthetic room")._contents
+    pairs, costs = (contents.workshop(each[0].id) for each in (contents.elicitations, contents.analyses.listings))
+    assert replace(pairs.plan, counted={}) == Plan(
+        6, "Welcome", ("Nurse", "Patient"), False, "paused", 2, True, "http://192.0.2.1:8501"
+    )
+    assert [
+        (each.person.name, each.role, each.is_counted, [len(own.answers) for own in each.rounds.values()])
+        for each in pairs.attendees()
+    ] == [
+        ("First person", "Nurse", True, [6, 2]),
+        ("Guest 1", "Patient", True, [4]),
+        ("Third person", "Patient", False, [1]),
+    ]
+    assert [len(each.rounds[1].choices) for each in costs.attendees()] == [10, 6]
+    assert costs.groups(costs.attendees())[1].spread.value == pytest.approx(10, rel=0.3)
+    assert contents.analyses.desk(costs.subject).terms.source.people == 2
+    assert pairs.join("tablet", "Guest 1", "Patient").name == "Guest 1"
+    assert pairs.seats.holder("phone").name == "First person"

@@ -1,6 +1,3 @@
-import sqlite3
-from contextlib import closing
-
 import pandas as pd
 import pytest
 import sqlalchemy as sa
@@ -14,15 +11,18 @@ from engine.study import create_study, load_study
 from engine.study._catalogue import delete_study, find_study, list_studies, rename_study
 from engine.study._database import Database, storage_url
 from engine.study._schema import VERSION_TABLE, metadata
+from tests.faults import out_of_order
+
+pytestmark = pytest.mark.databases("sqlite", "postgresql")
 
 
 def area(option):
     return option["area"]
 
 
-def run_sql(tmp_path, statement):
-    with closing(sqlite3.connect(tmp_path / "studies.db")) as connection, connection:
-        connection.execute(statement)
+def run_sql(statement):
+    with Database().transaction() as connection:
+        connection.exec_driver_sql(statement)
 
 
 @pytest.mark.parametrize("form", ["table", "ranges"])
@@ -89,7 +89,7 @@ def test_names_are_checked(flats):
         (lambda: rename_study(Database(), create_study("u")._contents.id, "s"), "already a study"),
         (lambda: create_study("v", storage="studies.db"), "database URL"),
         (lambda: create_study("v", storage="sqlite://"), "in memory"),
-        (lambda: create_study("v", storage="nosuch://x"), "No driver"),
+        (lambda: create_study("v", storage="nosuch://x"), "SQLite or PostgreSQL"),
     ]:
         with pytest.raises(InputError, match=cause):
             act()
@@ -106,13 +106,14 @@ def test_deleting_a_study_erases_its_text_and_spares_the_others(flats, tmp_path)
     assert [study.name for study in list_studies(Database())] == ["kept"]
 
 
-def test_a_write_that_fails_is_not_shown_as_saved(flats, tmp_path):
+def test_a_write_that_fails_is_not_shown_as_saved_and_can_be_repeated(flats, storage):
     elicitation = create_study("s").start_elicitation("e", flats)
     pair = elicitation.ask()
-    run_sql(tmp_path, "CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT no_such_function(); END")
-    with pytest.raises(StorageError, match="nothing was saved"):
+    with out_of_order(storage), pytest.raises(StorageError, match="nothing was saved"):
         elicitation.tell(*pair, "first")
     assert (len(elicitation.answers), elicitation.ask()) == (0, pair)
+    elicitation.tell(*pair, "first")
+    assert len(load_study("s").elicitation("e").answers) == 1
 
 
 @pytest.mark.parametrize(
@@ -121,16 +122,17 @@ def test_a_write_that_fails_is_not_shown_as_saved(flats, tmp_path):
         (f"UPDATE {VERSION_TABLE} SET version_num = '9999'", "newer Weighpoint"),
         ("UPDATE events SET version = 2", "newer Weighpoint"),
         ("UPDATE events SET kind = 'unheard_of'", "newer Weighpoint"),
-        ("UPDATE blobs SET content = x'00'", "damaged"),
+        ("UPDATE blobs SET content = (SELECT substr(content, 2) FROM blobs)", "damaged"),
     ],
 )
-def test_what_cannot_be_read_whole_is_refused(statement, cause, flats, tmp_path):
+def test_what_cannot_be_read_whole_is_refused(statement, cause, flats):
     create_study("s").start_elicitation("e", flats)
-    run_sql(tmp_path, statement)
+    run_sql(statement)
     with pytest.raises(StorageError, match=cause):
         load_study("s").elicitation("e")
 
 
+@pytest.mark.databases("sqlite")
 def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     (tmp_path / "studies.db").write_text("my notes " * 100)
     with pytest.raises(StorageError, match="not a database"):
@@ -138,6 +140,7 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     assert (tmp_path / "studies.db").read_text() == "my notes " * 100
 
 
+@pytest.mark.databases("sqlite")
 def test_the_default_is_a_file_in_the_users_data_folder(monkeypatch, tmp_path):
     monkeypatch.delenv("WEIGHPOINT_STORAGE")
     monkeypatch.setattr("platformdirs.user_data_path", lambda name, **_: tmp_path / "odd name%" / name)
@@ -150,6 +153,11 @@ def test_the_migrations_build_the_schema_that_the_code_uses():
     with Database().transaction() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
+
+
+@pytest.mark.databases("sqlite")
+def test_sqlite_syncs_each_commit():
+    with Database().transaction() as connection:
         assert [connection.scalar(sa.text(f"PRAGMA {name}")) for name in ("journal_mode", "synchronous")] == ["wal", 2]
 
 

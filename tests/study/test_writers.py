@@ -5,7 +5,11 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from engine.study import create_study, load_study
+
+pytestmark = pytest.mark.databases("sqlite", "postgresql")
 
 WRITER = """
 from engine.study import load_study

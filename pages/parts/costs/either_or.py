@@ -2,102 +2,68 @@
 
 from collections.abc import Callable
 from functools import partial
-from html import escape
 
 import streamlit as st
 
-from engine._rounding import rounded
 from engine._wording import counted
-from engine.costs._either_or import HIGHEST, LOWEST, QUESTIONS, Choice, Dilemma, EitherOr
-from engine.policies._findings import so_many
-from engine.policies._terms import Words
+from engine.costs._either_or import QUESTIONS, Choice, EitherOr
+from engine.policies._terms import Source
+from engine.policies._worth import own_cautions, own_range, own_worth, worth_question
+from engine.preferences._answers import Verdict
+from pages.parts import studies
+from pages.parts.answering import draw_buttons, draw_dilemma, is_deliberate
 from pages.parts.costs.sliders import use_ratio
 from pages.parts.costs.view import View, set_mode
-from pages.parts.presses import is_deliberate, note_shown
 from pages.parts.text import explained, plain
 
 
 def draw(view: View) -> None:
     state = view.desk.either_or()
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.title(f"How bad is one {plain(view.words.miss.one)}?", width="stretch")
+        st.title(plain(worth_question(view.words)), width="stretch")
+        if st.button("Ask a room"):
+            studies.go_to(view.study.name, "workshop", workshop=view.listing.id)
         st.button("Back", on_click=set_mode, args=(None,))
     key = view.key("either-or", state)
-    note_shown(key)
+    undo = partial(_write, view.desk.undo, state) if state.choices else None
     with st.container(key="pair", width=760):
         if state.is_finished:
             _result(view, state)
+            draw_buttons(key, None, undo)
         else:
-            _question(view, state, key)
-        undo = partial(view.desk.undo, state)
-        st.button(
-            "Undo",
-            f"undo-{key}",
-            on_click=_press,
-            args=(undo,),
-            shortcut="U",
-            type="tertiary",
-            disabled=not state.choices,
-        )
+            dilemma = state.ask(view.sample.prevalence)
+
+            def choose(verdict: Verdict) -> None:
+                _write(view.desk.choose, state, Choice(dilemma, took_first=verdict == "first"))
+
+            draw_dilemma(dilemma, view.words)
+            draw_buttons(key, choose, undo, must_choose=True)
+            st.caption(
+                "If they seem equally bad, take either. The answers are weighed together, so one slip does little harm."
+            )
         st.progress(len(state.choices) / QUESTIONS, f"{len(state.choices)} of {counted(QUESTIONS, 'answer')} saved")
 
 
-def _press(write: Callable[[], None]) -> None:
-    if is_deliberate():
-        with explained():
-            write()
-
-
-def _question(view: View, state: EitherOr, key: str) -> None:
-    dilemma = state.ask(view.sample.prevalence)
-    st.subheader(f"Out of {dilemma.people:,} {plain(view.words.case.many)}, which would you rather have?")
-    st.html(_cards(dilemma, view.words))
-    with st.container(key="answers"):
-        for column, label, shortcut in zip(
-            st.columns(2, wrap=False), ("First", "Second"), ("Left", "Right"), strict=True
-        ):
-            choose = partial(view.desk.choose, state, Choice(dilemma, took_first=label == "First"))
-            column.button(
-                label,
-                f"{label.lower()}-{key}",
-                on_click=_press,
-                args=(choose,),
-                shortcut=shortcut,
-                type="primary",
-                width="stretch",
-            )
-    st.caption("If they seem equally bad, take either. The answers are weighed together, so one slip does little harm.")
-
-
-def _cards(dilemma: Dilemma, words: Words) -> str:
-    cards = [
-        f'<section class="card" aria-label="{side} outcome" style="grid-row: span 2">'
-        + "".join(
-            f'<p class="errors"><b>{count:,}</b> {escape(noun.one if count == 1 else noun.many)}</p>'
-            for count, noun in ((errors.missed, words.miss), (errors.false_alarms, words.false_alarm))
-        )
-        + "</section>"
-        for side, errors in (("First", dilemma.first), ("Second", dilemma.second))
-    ]
-    return f'<div class="cards">{"".join(cards)}</div>'
+def _write(write: Callable[..., None], *arguments: object) -> None:
+    with explained():
+        write(*arguments)
 
 
 def _result(view: View, state: EitherOr) -> None:
-    ratio, words = state.ratio, view.words
-    st.subheader(plain(f"To you, one {words.miss.one} is worth about {so_many(ratio.value, words.false_alarm)}."))
-    st.markdown(f"Your answers put it between {rounded(ratio.low)} and {rounded(ratio.high)} (an 80% interval).")
-    if state.is_one_sided:
-        st.warning(
-            f"All your answers went one way. The questions cover {LOWEST:g} to {HIGHEST:,}, and your ratio "
-            "may lie beyond."
-        )
-    elif state.contrary > 1:
-        st.warning(f"{state.contrary} of your answers go against this range, so it may be too narrow.")
+    st.subheader(plain(own_worth(state, view.words)))
+    st.markdown(own_range(state))
+    for caution in own_cautions(state):
+        st.warning(caution)
 
     def use() -> None:
-        use_ratio(view, ratio.value)
-        set_mode(None)
+        if is_deliberate():
+            use_ratio(view, state.ratio.value, Source(state.ratio))
+            set_mode(None)
+
+    def start_again() -> None:
+        if is_deliberate():
+            _write(view.desk.undo, state, len(state.choices))
 
     with st.container(horizontal=True):
-        st.button("Set the sliders to this", type="primary", on_click=_press, args=(use,))
-        st.button("Start again", on_click=_press, args=(partial(view.desk.undo, state, len(state.choices)),))
+        st.button("Set the sliders to this", type="primary", on_click=use)
+        st.button("Start again", on_click=start_again)

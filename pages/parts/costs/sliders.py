@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.costs._costs import with_worth
 from engine.costs._either_or import QUESTIONS
 from engine.policies._findings import amount, meaning_of_threshold
 from engine.policies._slider_stops import as_typed, cost_stops, cost_top, from_typed, stop_label, threshold_stops
-from engine.policies._terms import Terms, Words
+from engine.policies._terms import Source, Words
+from engine.policies._worth import at_ratio
 from pages.parts.costs.view import View, set_mode
 from pages.parts.text import plain
 
@@ -108,8 +108,5 @@ def _threshold(view: View) -> None:
             st.button("Use that ratio", on_click=use_ratio, args=(view, meaning[0]))
 
 
-def use_ratio(view: View, ratio: float) -> None:
-    def change(terms: Terms) -> Terms:
-        return replace(terms, costs=with_worth(terms.costs, float(f"{ratio:.2g}")), threshold=None)
-
-    view.change(change)
+def use_ratio(view: View, ratio: float, source: Source | None = None) -> None:
+    view.change(lambda terms: at_ratio(terms, ratio, source))

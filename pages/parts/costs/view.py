@@ -77,7 +77,7 @@ def open_view(study: StudyRow) -> View:
     analyses = studies.contents(study.id).analyses
     by_name = {listing.name: listing for listing in analyses.listings}
     wanted = st.session_state.get("analysis") or st.query_params.get("analysis")
-    latest = max(reversed(by_name.values()), key=lambda each: not any(own.found_as for own in each.recipe.learners))
+    latest = max(reversed(by_name.values()), key=lambda each: not each.recipe.is_found)
     listing = by_name.get(wanted or "", latest)  # one that a search added opens only when it is asked for
     st.session_state["analysis"] = wanted and listing.name  # or it is forgotten while its menu is not drawn
     with st.spinner("Opening the analysis…"):

@@ -48,7 +48,7 @@ def _review(view: View, interview: Interview) -> None:
         ]
         position = st.selectbox("Answer to look at", order, format_func=pairs.__getitem__, key=f"review-{view.key}")
         answer = interview.answers[position]
-        draw_cards(view, interview, answer.first, answer.second)
+        draw_cards(interview, answer.first, answer.second, name_column=view.listing.name_column)
         key = f"change-{view.key}-{position}-{answer}"
         st.segmented_control(
             "The answer given (press another to change it)",

@@ -10,14 +10,13 @@ from engine.preferences._interview import Interview
 from engine.preferences._table_space import TableSpace
 from engine.tables._columns import LONG_TEXT
 from engine.tables._display import UNKNOWN, shown
-from pages.parts.preferences.view import View
 
 _SAMPLED = 50
 _CHARACTERS_PER_LINE = 30
 
 
-def draw_cards(view: View, interview: Interview, first: int, second: int) -> None:
-    options, space = view.shown_options(interview), interview.space
+def draw_cards(interview: Interview, first: int, second: int, *, name_column: str | None) -> None:
+    options, space = interview.options.drop(columns=name_column or []), interview.space
     mentions = space.mention_names if isinstance(space, TableSpace) else {}
     names = [str(options.index[row]) for row in (first, second)]
     if not isinstance(space, TableSpace):

@@ -5,15 +5,14 @@ from functools import partial
 import streamlit as st
 
 from engine._wording import counted
-from engine.preferences._answers import Verdict
-from engine.preferences._interview import Decision, Interview, Question
+from engine.preferences._interview import Interview, Question
 from engine.preferences._presses import answer_to, undo_of
 from engine.preferences._progress import Progress, progress
+from pages.parts.answering import draw_buttons
 from pages.parts.preferences import simulation, words
 from pages.parts.preferences.cards import draw_cards
 from pages.parts.preferences.tree import draw_tree
 from pages.parts.preferences.view import View
-from pages.parts.presses import is_deliberate, note_shown
 
 
 def draw(view: View) -> None:
@@ -29,7 +28,7 @@ def _draw(view: View) -> None:
         if question is None:
             st.success("Every pair has been asked. There is nothing more to compare.")
         else:
-            draw_cards(view, interview, question.first, question.second)
+            draw_cards(interview, question.first, question.second, name_column=view.listing.name_column)
         if view.simulated:
             simulation.draw_controls(view, view.simulated, interview)
         else:
@@ -40,42 +39,11 @@ def _draw(view: View) -> None:
 
 
 def _buttons(view: View, interview: Interview, question: Question | None) -> None:
-    # Each question has buttons of its own, so a press can only ever reach the question that it was made on.
-    key = f"{view.key}-{len(interview.answers)}-{question}"
-    note_shown(key)
-
-    def answer(label: str, verdict: Verdict, shortcut: str, **style: str) -> None:
-        assert question is not None
-        decide = partial(answer_to, question=question, verdict=verdict)
-        st.button(label, f"{verdict}-{key}", on_click=_press, args=(view, decide), shortcut=shortcut, **style)  # type: ignore[arg-type]
-
-    if question is not None:
-        with st.container(key="answers"):
-            first, equal, second = st.columns(3, gap="xsmall", wrap=False)
-            with first:
-                answer("First", "first", "Left", type="primary", width="stretch")
-            with equal:
-                answer("About equal", "equal", "E", width="stretch")
-            with second:
-                answer("Second", "second", "Right", type="primary", width="stretch")
-    with st.container(horizontal=True, horizontal_alignment="distribute"):
-        undo = partial(undo_of, shown=interview)
-        st.button(
-            "Undo",
-            f"undo-{key}",
-            on_click=_press,
-            args=(view, undo),
-            shortcut="U",
-            type="tertiary",
-            disabled=not interview.answers,
-        )
-        if question is not None:
-            answer("Skip", "skip", "S", type="tertiary")
-
-
-def _press(view: View, decide: Decision) -> None:
-    if is_deliberate():
-        view.write(decide)
+    draw_buttons(
+        f"{view.key}-{len(interview.answers)}-{question}",
+        (lambda verdict: view.write(partial(answer_to, question=question, verdict=verdict))) if question else None,
+        partial(view.write, partial(undo_of, shown=interview)) if interview.answers else None,
+    )
 
 
 def _progress(status: Progress) -> None:

@@ -12,7 +12,7 @@ from pages.parts.charts import chart, show_table
 from pages.parts.downloads import download
 from pages.parts.preferences.tree import draw_tree
 from pages.parts.preferences.view import View, has_answers
-from pages.parts.text import plain
+from pages.parts.text import bullets, plain
 
 _CHARTED = 6
 
@@ -30,7 +30,7 @@ def draw(view: View) -> None:
         st.subheader(plain(rules[0]))
         left, right = st.columns([9, 11], gap="medium")
         with left:
-            st.markdown("\n".join(f"- {plain(rule)}" for rule in rules[1:]))
+            st.markdown(bullets(rules[1:]))
             st.markdown(CAVEAT)
             with st.container(horizontal=True):
                 download("Tree (picture)", "tree.svg", lambda: tree_svg(tree, view.listing.name))

@@ -5,7 +5,7 @@ import streamlit as st
 from engine.figures._tree_boxes import LEGEND
 from engine.figures._tree_graph import tree_graph
 from engine.preferences._interview import Interview
-from engine.preferences._tree import paths
+from engine.preferences._tree import Tree, paths
 
 
 def draw_tree(interview: Interview) -> None:
@@ -13,10 +13,14 @@ def draw_tree(interview: Interview) -> None:
         with st.container(border=True, height=220, vertical_alignment="center"):
             st.markdown(f"**No rule yet.** {_why_no_rule(interview)}", text_alignment="center")
         return
+    show_tree(interview.tree, LEGEND)
+
+
+def show_tree(tree: Tree, legend: str) -> None:
     with st.container(key="tree"):
-        st.graphviz_chart(tree_graph(interview.tree), alt=str(interview.tree))
-    has_alike = any(path[-1].equally for path in paths(interview.tree))
-    st.caption(LEGEND + " “Or equally” names another condition that picks the very same options." * has_alike)
+        st.graphviz_chart(tree_graph(tree), alt=str(tree))
+    has_alike = any(path[-1].equally for path in paths(tree))
+    st.caption(legend + " “Or equally” names another condition that picks the very same options." * has_alike)
 
 
 def _why_no_rule(interview: Interview) -> str:

@@ -59,6 +59,6 @@ def draw(view: View) -> None:
             st.markdown(f"By the model, the chance that this order is right is {chance:.0%}.")
         left, right = st.columns([9, 11], gap="medium")
         with left:
-            draw_cards(view, interview, *rows)
+            draw_cards(interview, *rows, name_column=view.listing.name_column)
         with right:
             chart(difference_chart(parts[parts["points"].abs() > 1e-9]), key="why", alt="The parts of the gap")

@@ -1,0 +1,137 @@
+"""Simulated rooms: how often camps are claimed, how good the ranking is, and how long the result takes."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from benchmarks.output import print_table, verdict
+from benchmarks.people import Person, make_person, make_taste, standardised, tau, true_ranks
+from engine.preferences._interview import Interview
+from engine.preferences._room._camps import FEWEST_OPTIONS
+from engine.preferences._room._group import Group
+from engine.preferences._room._tastes import Ground
+from engine.preferences._settings import Settings
+from engine.preferences._table_space import TableSpace
+
+Tastes = Callable[[Callable[[], np.ndarray], int, np.random.Generator], list[np.ndarray]]
+_FIRST_SEED = 10_000  # the test's level was settled on seeds below this
+
+
+def _camps(correlation: float, share: float = 0.5) -> Tastes:
+    def tastes(new: Callable[[], np.ndarray], people: int, _: np.random.Generator) -> list[np.ndarray]:
+        first = new()
+        second = correlation * first + np.sqrt(1 - correlation**2) * new()
+        return [(first if person < share * people else second) + 0.5 * new() for person in range(people)]
+
+    return tastes
+
+
+def _around_one(own: float) -> Tastes:
+    def tastes(new: Callable[[], np.ndarray], people: int, _: np.random.Generator) -> list[np.ndarray]:
+        shared = new()
+        return [shared + own * new() for _ in range(people)]
+
+    return tastes
+
+
+def _along_a_line(draw: str) -> Tastes:
+    def tastes(new: Callable[[], np.ndarray], people: int, rng: np.random.Generator) -> list[np.ndarray]:
+        shared, line = new(), new()
+        places = rng.standard_normal(people) if draw == "normal" else rng.uniform(-1, 1, people)
+        return [shared + place * line + 0.3 * new() for place in places]
+
+    return tastes
+
+
+WITH_CAMPS = {
+    "Opposite camps, 15 and 15": _camps(-1),
+    "Opposite camps, 22 and 8": _camps(-1, 22 / 30),
+    "Camps whose tastes correlate at −0.5": _camps(-0.5),
+    "Camps with unrelated tastes": _camps(0),
+}
+SMOOTH = {
+    "One shared taste": _around_one(0.5),
+    "Mostly their own tastes": _around_one(2),
+    "A bell curve along one line": _along_a_line("normal"),
+    "An even spread along one line": _along_a_line("uniform"),
+}
+
+
+def simulate(
+    seed: int, tastes: Tastes, people: int, *, answers: int = 25, options: int = 60
+) -> tuple[Ground, list[Interview], np.ndarray]:
+    table, rng = make_person(seed, count=options).options, np.random.default_rng([seed, people])
+    truths = standardised(np.array(tastes(lambda: make_taste(table, rng), people, rng)).T).T
+    ground, interviews = Ground(TableSpace.checked(table)), []
+    for truth in truths:
+        person = Person(table, truth, rng, slips=0.1)
+        interview = Interview(ground.start, Settings(random_state=int(rng.integers(2**31))))
+        while len(interview.answers) < answers and (question := interview.ask()):
+            pair = question.first, question.second
+            interview = interview.after(interview.answered([(*pair, person.answer(*pair))]))
+        interviews.append(interview)
+    return ground, interviews, truths
+
+
+def _group(ground: Ground, interviews: list[Interview]) -> Group:
+    return Group.of(ground, {str(n): (each, "ab"[n % 2]) for n, each in enumerate(interviews)})
+
+
+def _one_room(seed: int, tastes: Tastes, people: int, options: int) -> dict[str, float]:
+    ground, interviews, truths = simulate(seed, tastes, people, options=options)
+    group, truth = _group(ground, interviews), truths.mean(axis=0)
+    ranking = group.ranking.sort_index()
+    return {
+        "claimed": bool(group.camps and group.camps.divide.is_clear),
+        "tau": tau(group.average, truth),
+        "covered": ((ranking["rank_low"] <= true_ranks(truth)) & (true_ranks(truth) <= ranking["rank_high"])).mean(),
+    }
+
+
+def _row(name: str, people: int, rooms: int, options: int = 60) -> dict[str, str]:
+    tastes, seeds = (WITH_CAMPS | SMOOTH)[name], range(_FIRST_SEED, _FIRST_SEED + rooms)
+    means = pd.DataFrame(Parallel(-1)(delayed(_one_room)(seed, tastes, people, options) for seed in seeds)).mean()
+    target = ""
+    if name in SMOOTH:
+        target = f"≤ 10%, {verdict(means['claimed'] <= 0.1)}"
+    elif name.startswith("Opposite"):
+        target = f"≥ 90%, {verdict(means['claimed'] >= 0.9)}"
+    return {
+        "Room": name + (f", {options} options" if options != 60 else ""),
+        "People": str(people),
+        "Rooms": str(rooms),
+        "Camps claimed": f"{means['claimed']:.0%}",
+        "Target": target,
+        "Tau of the ranking": f"{means['tau']:.2f}",
+        "True rank within the spread": f"{means['covered']:.0%}",
+    }
+
+
+def _seconds(ground: Ground, interviews: list[Interview], people: int) -> float:
+    """From the bare answers, as after a restart."""
+    fresh = [Interview(each.start, each.settings, each.answers) for each in (interviews * 10)[:people]]
+    start = time.perf_counter()
+    group = _group(Ground(ground.start), fresh)
+    _ = group.ranking, group.tree, group.option_sides, group.attribute_sides, group.camps, group.roles_p_value
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    ground, interviews, _ = simulate(_FIRST_SEED, _camps(-1), 100, answers=40)
+    seconds = {people: _seconds(ground, interviews, people) for people in (100, 300, 1000)}
+    print_table(
+        "The whole group result, 40 answers each",
+        [
+            {"People": f"{people:,}", "Time": f"{took:.2f} s", "Per person": f"{1000 * took / people:.1f} ms"}
+            for people, took in seconds.items()
+        ],
+    )
+    growth = seconds[1000] / seconds[100]
+    print(f"\nUnder 2 s at 100: {verdict(seconds[100] < 2)}. Ten times the people take {growth:.1f} times as long.")
+    rows = [_row(name, 30, 60) for name in WITH_CAMPS]
+    rows += [_row(name, people, rooms) for people, rooms in ((10, 100), (30, 60), (100, 30)) for name in SMOOTH]
+    rows += [_row(name, 30, 60, FEWEST_OPTIONS) for name in list(SMOOTH)[2:]]
+    print_table("Camps, at 25 answers each", rows)

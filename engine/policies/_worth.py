@@ -1,0 +1,130 @@
+"""What a miss is worth to one person or a room, in plain sentences, and what that does to who is flagged."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from engine._rounding import rounded
+from engine._wording import capitalised, counted, distinct_names, listed
+from engine.costs._costs import with_worth
+from engine.costs._either_or import HIGHEST, LOWEST, EitherOr
+from engine.costs._room import FEWEST_CHOICES, CostRoom, shifts
+from engine.errors import InputError
+from engine.policies._advice import Advice, advise
+from engine.policies._findings import PER, rule_text, so_many
+from engine.policies._sample import Sample
+from engine.policies._terms import Source, Terms, Words
+
+
+def worth_question(words: Words) -> str:
+    return f"How bad is one {words.miss.one}?"
+
+
+def own_worth(state: EitherOr, words: Words) -> str:
+    return f"To you, one {words.miss.one} is worth about {so_many(state.ratio.value, words.false_alarm)}."
+
+
+def own_range(state: EitherOr) -> str:
+    return f"Your answers put it between {rounded(state.ratio.low)} and {rounded(state.ratio.high)} (an 80% interval)."
+
+
+def own_cautions(state: EitherOr) -> list[str]:
+    if state.is_one_sided:
+        return [
+            f"All your answers went one way. The questions cover {LOWEST:g} to {HIGHEST:,}, and your ratio may lie "
+            "beyond."
+        ]
+    return [f"{state.contrary} of your answers go against this range, so it may be too narrow."] * (state.contrary > 1)
+
+
+def at_ratio(terms: Terms, ratio: float, source: Source | None = None) -> Terms:
+    return replace(terms, costs=with_worth(terms.costs, float(f"{ratio:.2g}")), threshold=None, source=source)
+
+
+def room_worth(room: CostRoom, words: Words) -> str:
+    spread = room.spread
+    return (
+        f"To the middle person, one {words.miss.one} is worth about {so_many(spread.value, words.false_alarm)}. Half "
+        f"of the room lies between {rounded(spread.low)} and {rounded(spread.high)}."
+    )
+
+
+def room_basis(room: CostRoom) -> str:
+    ratios = [ratio.value for ratio in room.ratios.values()]
+    return (
+        f"From the {counted(len(room), 'person', 'people')} who gave at least {FEWEST_CHOICES} answers, each weighing "
+        f"the same. Their ratios run from {rounded(min(ratios))} to {rounded(max(ratios))}."
+    )
+
+
+def worth_by_role(room: CostRoom) -> str:
+    roles = listed(
+        (f"{rounded(own.spread.value)} for {role} ({len(own)} people)" for role, own in room.by_role.items()), most=12
+    )
+    if (p_value := room.roles_p_value) is None:
+        return "Roles are compared once two of them have three people each."
+    verdict = "The roles differ by more than chance" if p_value <= 0.05 else "No clear difference between the roles"
+    return f"{verdict} (p = {rounded(p_value, 1)}). The middle ratio is {roles}."
+
+
+def worth_moved(before: CostRoom, after: CostRoom) -> str:
+    up, down, p_value = shifts(before, after)
+    verdict = f"The room moved {'up' if up > down else 'down'}" if p_value <= 0.05 else "No clear move"
+    return (
+        f"{verdict}: of {len(after)} people in both rounds, {up} went up and {down} down. The middle ratio went from "
+        f"{rounded(before.spread.value)} to {rounded(after.spread.value)}, and the middle half from "
+        f"{rounded(before.spread.low)}–{rounded(before.spread.high)} to "
+        f"{rounded(after.spread.low)}–{rounded(after.spread.high)}."
+    )
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """The advice at the ratios of five people, from the one who minds a miss least to the one who minds it most."""
+
+    ratios: dict[str, float]
+    advice: list[Advice]
+
+    @classmethod
+    def of(cls, room: CostRoom, sample: Sample, terms: Terms) -> "Stakes":
+        if column := terms.cost_columns.get("false_negative"):
+            raise InputError(
+                f"Each case has its own cost of a miss, from {column}, so the room's ratios change nothing. Switch "
+                "that off under Advanced on the Costs page."
+            )
+        values, spread = [ratio.value for ratio in room.ratios.values()], room.spread
+        ratios = {
+            "Lowest": min(values),
+            "A quarter are lower": spread.low,
+            "Middle": spread.value,
+            "A quarter are higher": spread.high,
+            "Highest": max(values),
+        }
+        return cls(ratios, [advise(sample, at_ratio(terms, ratio)) for ratio in ratios.values()])
+
+    @property
+    def finding(self) -> str:
+        lowest, low, _, high, highest = (each.tally.actions for each in self.advice)
+        cases = self.advice[0].terms.words.case.many
+        within, overall = (float((one != other).mean()) * PER for one, other in ((low, high), (lowest, highest)))
+        if not overall:
+            return f"The disagreement changes nothing: everyone's ratio flags the same {cases}."
+        middle = (
+            f"changes the decision for {rounded(within)} of every {PER:,} {cases}" if within else "changes no decision"
+        )
+        return (
+            f"Within the middle half of the room, the disagreement {middle}. Between its extremes, it changes "
+            f"{rounded(overall)} per {PER:,}."
+        )
+
+    @property
+    def table(self) -> pd.DataFrame:
+        words, rows = self.advice[0].terms.words, []
+        for (person, ratio), advice in zip(self.ratios.items(), self.advice, strict=True):
+            counts = advice.tally.counts
+            numbers = (
+                rounded(PER * count / counts.rows) for count in (counts.flagged, counts.missed, counts.false_alarms)
+            )
+            rows.append([person, rounded(ratio), rule_text(advice), *numbers])
+        per = [f"{capitalised(name)} per {PER:,}" for name in ("flagged", words.miss.many, words.false_alarm.many)]
+        return pd.DataFrame(rows, columns=distinct_names(["Person", "Ratio", "Their rule", *per]))

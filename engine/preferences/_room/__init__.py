@@ -1,0 +1,1 @@
+"""What a room prefers, from each person's own answers."""

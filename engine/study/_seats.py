@@ -1,0 +1,85 @@
+"""Which participant holds which device. A seat lasts for the whole study, so a phone is known at its next workshop."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+
+import sqlalchemy as sa
+
+from engine._wording import quoted
+from engine.errors import InputError
+from engine.study._database import Database
+from engine.study._names import checked_name
+from engine.study._participants import NOT_IN_THE_ROOM
+from engine.study._schema import events, participants
+
+MOST_NAME_LENGTH = 60
+_ANY_DEVICE = "*"
+_ATTEMPTS = 200
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+
+
+class Seats:
+    def __init__(self, database: Database, study_id: str) -> None:
+        self._database, self._study_id = database, study_id
+        self._everyone = participants.select().where(participants.c.study_id == study_id)
+
+    def holder(self, browser: str) -> Person | None:
+        with self._database.transaction() as connection:
+            row = connection.execute(self._everyone.where(participants.c.browser == browser)).first()
+        return Person(row.id, row.name) if row else None
+
+    def take(self, browser: str, name: str, *, has_begun: Callable[[Person], bool]) -> Person:
+        """Without a name, as a numbered guest. Someone who passed this device on may have it back for questions
+        that they have not begun, which shows nobody their answers."""
+        name = checked_name("participant", name) if name.replace("\0", "").strip() else ""
+        for _ in range(_ATTEMPTS):  # a lost race for a name or a number is decided again
+            if person := self.holder(browser):
+                return person
+            with self._database.transaction() as connection:
+                known = {row.name.casefold(): row for row in connection.execute(self._everyone)}
+            if name.casefold() in map(str.casefold, NOT_IN_THE_ROOM):
+                raise InputError(f"The name {quoted(name)} is kept for the app's own use. Type another.")
+            if row := known.get(name.casefold()):
+                self._take_back(row, browser, has_begun)
+                continue
+            guest = next(f"Guest {number}" for number in count(1) if f"guest {number}" not in known)
+            self._database.insert_unless_there(
+                participants, id=uuid.uuid4().hex, study_id=self._study_id, name=name or guest, browser=browser
+            )
+        raise InputError("You could not be added just now. Try again.")
+
+    def _take_back(self, row: sa.Row, browser: str, has_begun: Callable[[Person], bool]) -> None:
+        with self._database.transaction() as connection:
+            has_events = connection.scalar(sa.select(sa.exists().where(events.c.owner == row.id)))
+        is_only_a_name = row.browser is None and not has_events  # such as whoever saved a policy
+        is_back = row.welcome_from == browser and not has_begun(Person(row.id, row.name))
+        if not (row.welcome_from == _ANY_DEVICE or is_only_a_name or is_back):
+            raise InputError(
+                f"Somebody has already joined as {quoted(row.name)}. Add an initial, or if that was you, ask the "
+                "facilitator to let you back in."
+            )
+        self._set(row.id, participants.c.browser.is_(None), browser=browser, welcome_from=None)
+
+    def hand_over(self, person: Person, browser: str) -> None:
+        self._set(person.id, participants.c.browser == browser, browser=None, welcome_from=browser)
+
+    def let_back_in(self, person: Person) -> None:
+        """The next to type their name, on any device, carries on as them."""
+        self._set(person.id, sa.true(), browser=None, welcome_from=_ANY_DEVICE)
+
+    def _set(self, person_id: str, only_if: sa.ColumnElement[bool], **values: str | None) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(participants.update().where(participants.c.id == person_id, only_if).values(values))
+
+    def erase(self, person: Person) -> None:
+        """Their name, and with it every stream of theirs in the study."""
+        with self._database.transaction() as connection:
+            connection.execute(participants.delete().where(participants.c.id == person.id))
+        self._database.erase_deleted()

@@ -1,0 +1,238 @@
+"""A workshop: one elicitation's or analysis's questions, opened to a room."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Sized
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from engine._wording import named
+from engine.errors import InputError
+from engine.study._database import Database
+from engine.study._links import Link, erasure_of_link, link_to, new_link
+from engine.study._participants import NOT_IN_THE_ROOM
+from engine.study._schema import events, participants
+from engine.study._seats import Person, Seats
+from engine.study._streams import Entry, Stream, from_newer_release
+from engine.study._values import restored, stored_form
+
+State = TypeVar("State")
+Result = TypeVar("Result", bound=Sized)
+Phase = Literal["open", "paused", "finished"]
+
+MOST_PEOPLE = 2_000
+MOST_ROUNDS = 9
+MOST_ROLES = 12
+_ROLE_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the facilitator has set."""
+
+    questions: int
+    introduction: str = ""
+    roles: tuple[str, ...] = ()
+    shows_own_result: bool = True
+    phase: Phase = "open"
+    round: int = 1
+    is_revealed: bool = False
+    address: str | None = None  # that the QR code carries
+    counted: dict[str, bool] = field(default_factory=dict)  # by participant's id, where the facilitator has said
+    prevalence: float = 0.1  # either-or questions use numbers that fit it
+
+
+@dataclass(frozen=True)
+class Attendee(Generic[State]):
+    person: Person
+    role: str
+    is_counted: bool
+    rounds: dict[int, State]  # those that they have begun
+
+
+def checked_roles(typed: str) -> tuple[str, ...]:
+    """From names with commas or semicolons between."""
+    names = (" ".join(name.split()) for name in re.split("[,;]", typed))
+    roles = tuple({name.casefold(): name for name in names if name}.values())
+    if len(roles) > MOST_ROLES or any(len(role) > _ROLE_LENGTH for role in roles):
+        raise InputError(f"Give up to {MOST_ROLES} roles of up to {_ROLE_LENGTH} characters, with commas between.")
+    return roles
+
+
+def _fold_plan(_plan: Plan | None, entries: list[Entry]) -> Plan | None:
+    return restored(_latest(entries, "plan_set"), Plan)
+
+
+def _fold_role(_role: str | None, entries: list[Entry]) -> str | None:
+    return _latest(entries, "joined")["role"]
+
+
+def _latest(entries: list[Entry], kind: str) -> dict[str, Any]:
+    if others := [entry.kind for entry in entries if entry.kind != kind]:
+        raise from_newer_release(others[0])
+    return entries[-1].payload
+
+
+class Workshop(ABC, Generic[State, Result]):
+    """`State` is one person's answers in one round, and `Result` is the room's."""
+
+    def __init__(self, database: Database, study_id: str, prefix: str, check_listed: Callable[[], object]) -> None:
+        self._database, self._study_id, self._prefix, self._check_listed = database, study_id, prefix, check_listed
+        self.subject = prefix.rpartition("/")[2]
+        self.seats = Seats(database, study_id)
+        self._plan: Stream[Plan | None] = Stream(database, study_id, f"{prefix}/workshop", None, _fold_plan)
+        self._streams: dict[str, dict[str, Stream[Any]]] = defaultdict(dict)  # by owner, then by name
+
+    @abstractmethod
+    def _unanswered(self, person: Person) -> State: ...
+
+    @abstractmethod
+    def _fold(self, state: State, entries: list[Entry]) -> State: ...
+
+    @abstractmethod
+    def _pooled(self, answers: dict[str, tuple[State, str]]) -> Result:
+        """From each person's answers and role."""
+
+    @abstractmethod
+    def count(self, state: State) -> int:
+        """How many questions it has dealt with."""
+
+    @property
+    def is_planned(self) -> bool:
+        return self._plan.read() is not None
+
+    @property
+    def plan(self) -> Plan:
+        return _planned(self._plan.read())
+
+    def open(self, plan: Plan) -> None:
+        """With its link. A workshop that another tab has opened meanwhile stays as it is."""
+        self._check_listed()
+        entry = Entry("plan_set", stored_form(plan), new_link(self._study_id, self.subject))
+        self._plan.append(lambda _: entry, key="opening")
+
+    def change(self, *with_it: sa.Executable, **fields: Any) -> None:
+        self._revise(lambda plan: replace(plan, **fields), *with_it)
+
+    def _revise(self, change: Callable[[Plan], Plan], *with_it: sa.Executable) -> None:
+        self._check_listed()
+        self._plan.append(lambda plan: Entry("plan_set", stored_form(change(_planned(plan))), with_it))
+
+    def start_round(self, number: int) -> None:
+        if number > MOST_ROUNDS:
+            raise InputError(f"A workshop has up to {MOST_ROUNDS} rounds. Start another question.")
+        self._revise(lambda plan: replace(plan, round=max(number, plan.round), phase="open", is_revealed=False))
+
+    def set_counted(self, person: Person, is_counted: bool) -> None:
+        self._revise(lambda plan: replace(plan, counted=plan.counted | {person.id: is_counted}))
+
+    @property
+    def link(self) -> Link | None:
+        return link_to(self._database, self._study_id, self.subject)
+
+    def replace_link(self) -> None:
+        self.change(*new_link(self._study_id, self.subject))
+
+    def close_link(self) -> None:
+        self.change(erasure_of_link(self._study_id, self.subject))
+
+    def join(self, browser: str, name: str, role: str | None) -> Person:
+        plan = self.plan
+        if plan.phase == "finished":
+            raise InputError("This workshop has finished.")
+        if plan.roles and role not in plan.roles:
+            raise InputError(f"Choose your role: {named(plan.roles, most=MOST_ROLES, last='or')}.")
+        with self._database.transaction() as connection:
+            joined = connection.scalar(sa.select(sa.func.count(events.c.owner.distinct())).where(*self._its_events))
+        if (joined or 0) >= MOST_PEOPLE:
+            raise InputError(f"This workshop is full, with {MOST_PEOPLE:,} people. Tell the facilitator.")
+        person = self.seats.take(browser, name, has_begun=lambda known: self.count(self.read(known, plan.round)) > 0)
+        self._role(person).append(lambda _: Entry("joined", {"role": role if plan.roles else ""}))
+        return person
+
+    def has_joined(self, person: Person) -> bool:
+        return self._role(person).read_to(1) is not None
+
+    def read(self, person: Person, round: int) -> State:
+        return self._answers(person, round).read()
+
+    def _write(self, person: Person, round: int, decide: Callable[[State], Entry], key: str | None) -> None:
+        def checked(state: State) -> Entry:
+            if (plan := self.plan).phase != "open" or plan.round != round:
+                raise InputError(
+                    "The facilitator had just paused or ended these questions, so that press was not counted."
+                )
+            return decide(state)
+
+        self._check_listed()
+        self._answers(person, round).append(checked, key=key)
+
+    def attendees(self) -> list[Attendee[State]]:
+        """By name: all who have joined, or whose answers came another way. Only streams that grew are read."""
+        query = (
+            sa.select(participants.c.id, participants.c.name, events.c.stream, sa.func.max(events.c.number))
+            .join_from(events, participants, events.c.owner == participants.c.id)
+            .where(*self._its_events)
+            .group_by(participants.c.id, participants.c.name, events.c.stream)
+        )
+        lengths: dict[Person, dict[str, int]] = defaultdict(dict)
+        with self._database.transaction() as connection:
+            for person_id, name, stream, length in connection.execute(query):
+                lengths[Person(person_id, name)][stream] = length
+        for gone in set(self._streams) - {person.id for person in lengths}:
+            self._streams.pop(gone, None)
+        plan = self._plan.read() or Plan(0)
+        return [self._attendee(person, lengths[person], plan) for person in sorted(lengths, key=_in_reading_order)]
+
+    def groups(self, attendees: list[Attendee[State]]) -> dict[int, Result]:
+        """By round, for those in which two or more people count."""
+        counted = [each for each in attendees if each.is_counted]
+        pooled = {
+            number: self._pooled(
+                {each.person.id: (each.rounds[number], each.role) for each in counted if number in each.rounds}
+            )
+            for number in sorted({number for each in counted for number in each.rounds})
+        }
+        return {number: result for number, result in pooled.items() if len(result) >= 2}
+
+    def _attendee(self, person: Person, lengths: dict[str, int], plan: Plan) -> Attendee[State]:
+        rounds = {
+            number: self._answers(person, number).read_to(length)
+            for number in range(1, plan.round + 1)
+            if (length := lengths.get(self._round_name(person, number)))
+        }
+        role = self._role(person).read_to(lengths.get(f"{self._prefix}/{person.id}/seat", 0))
+        return Attendee(person, role or "", plan.counted.get(person.id, person.name not in NOT_IN_THE_ROOM), rounds)
+
+    @property
+    def _its_events(self) -> tuple[sa.ColumnElement[bool], ...]:
+        return events.c.study_id == self._study_id, events.c.stream.startswith(f"{self._prefix}/")
+
+    def _round_name(self, person: Person, round: int) -> str:
+        return f"{self._prefix}/{person.id}" + (f"/{round}" if round > 1 else "")
+
+    def _answers(self, person: Person, round: int) -> Stream[State]:
+        return self._stream(person, self._round_name(person, round), lambda: self._unanswered(person), self._fold)
+
+    def _role(self, person: Person) -> Stream[str | None]:
+        return self._stream(person, f"{self._prefix}/{person.id}/seat", lambda: None, _fold_role)
+
+    def _stream(self, person: Person, name: str, start: Callable[[], Any], fold: Callable[..., Any]) -> Stream[Any]:
+        own = self._streams[person.id]
+        if name not in own:
+            own.setdefault(name, Stream(self._database, self._study_id, name, start(), fold, owner=person.id))
+        return own[name]
+
+
+def _planned(plan: Plan | None) -> Plan:
+    if plan is None:
+        raise InputError("These questions have not been opened to a room yet. Open them on the Workshop page.")
+    return plan
+
+
+def _in_reading_order(person: Person) -> str:
+    """Guest 9 before Guest 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(6), person.name.casefold())

@@ -1,0 +1,79 @@
+"""What must happen outside a page's script: giving each browser its cookie, and guarding files."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from engine.errors import StorageError
+from pages.parts.access import rules
+
+_FOR_FACILITATORS = ("/media/", "/_stcore/upload_file/", "/_stcore/metrics")
+_COOKIE_DAYS = 90
+
+
+@asynccontextmanager
+async def announce_secret(_app: object) -> AsyncIterator[None]:
+    if rules.needs_login() and not rules.allowed_emails():
+        rules.secret()
+    yield
+
+
+class Door:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        request = HTTPConnection(scope)
+        browser = rules.browser_of(request.cookies.get(rules.COOKIE))
+        if scope["type"] == "websocket":
+            return await (self._app if _is_own_page(request) else WebSocketClose(1008))(scope, receive, send)
+        if _is_guarded(request) and not await run_in_threadpool(_has_pass, browser):
+            return await PlainTextResponse("Sign in as a facilitator first.", 403)(scope, receive, send)
+
+        async def send_with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                _add_headers(MutableHeaders(scope=message), is_known=browser is not None, is_tls=_is_tls(request))
+            await send(message)
+
+        return await self._app(scope, receive, send_with_cookie)
+
+
+def _is_own_page(request: HTTPConnection) -> bool:
+    """Streamlit would judge any other origin by asking an outside service for this computer's address."""
+    origin = request.headers.get("origin")
+    return origin is None or urlsplit(origin).netloc == request.headers.get("host")
+
+
+def _is_guarded(request: HTTPConnection) -> bool:
+    path = request.scope["path"].removeprefix(urlsplit(rules.public_url()).path)
+    return path.startswith(_FOR_FACILITATORS) and rules.needs_login(request.client and request.client.host)
+
+
+def _has_pass(browser: str | None) -> bool:
+    try:
+        return rules.has_pass(browser)
+    except StorageError:
+        return False
+
+
+def _is_tls(request: HTTPConnection) -> bool:
+    return request.scope["scheme"] == "https"
+
+
+def _add_headers(headers: MutableHeaders, *, is_known: bool, is_tls: bool) -> None:
+    if not headers.get("content-type", "").startswith("text/html"):
+        return
+    headers["Cache-Control"] = "no-store"  # a shared cache must not give two phones one cookie
+    headers["Referrer-Policy"] = "same-origin"
+    if not is_known:
+        lasting = f"Max-Age={_COOKIE_DAYS * 86400}; Path=/; HttpOnly; SameSite=Lax{'; Secure' * is_tls}"
+        headers.append("Set-Cookie", f"{rules.COOKIE}={rules.new_cookie()}; {lasting}")

@@ -1,0 +1,103 @@
+"""Signing facilitators in and out."""
+
+import math
+
+import streamlit as st
+
+from engine._wording import counted
+from engine.study._passes import PASS_HOURS, issue_pass, withdraw_passes
+from pages.parts.access import rules
+from pages.parts.access.guesses import Guesses
+from pages.parts.studies import database
+from pages.parts.text import plain
+
+NO_COOKIE = "This browser did not keep Weighpoint's cookie, which is how it knows you. Allow cookies here, then reload."
+_GUESSES = Guesses()
+
+
+def browser() -> str | None:
+    return rules.browser_of(st.context.cookies.get(rules.COOKIE))
+
+
+def has_login() -> bool:
+    client = st.context.ip_address
+    return rules.needs_login(client if isinstance(client, str) else None)  # Streamlit's AppTest has no real one
+
+
+def is_facilitator() -> bool:
+    if not has_login():
+        return True
+    if not rules.allowed_emails():
+        return rules.has_pass(browser())
+    if (email := _verified_email()) not in rules.allowed_emails() or not (own := browser()):
+        return False
+    if not rules.has_pass(own):  # downloads are guarded outside the script, where st.user is not known
+        issue_pass(database(), own, email)
+    return True
+
+
+def _verified_email() -> str:
+    user = st.user.to_dict()
+    is_verified = user.get("is_logged_in") and str(user.get("email_verified", True)).lower() == "true"
+    return str(user.get("email", "")).casefold() if is_verified else ""
+
+
+def draw_sign_in() -> None:
+    with st.container(key="narrow"):
+        st.title("Weighpoint")
+        st.markdown("**Here for a workshop?** Scan its QR code, or open the link that the facilitator gave you.")
+        st.header("Facilitators sign in here")
+        if (own := browser()) is None:
+            st.error(NO_COOKIE)
+        elif rules.allowed_emails():
+            _by_provider()
+        else:
+            _by_secret(own)
+
+
+def _by_secret(own: str) -> None:
+    rules.secret()
+    with st.form("sign-in", border=False):
+        typed = st.text_input("The secret", type="password", max_chars=200, autocomplete="current-password")
+        st.caption(f"It is in the window where Weighpoint was started. You stay signed in for {PASS_HOURS} hours.")
+        if not st.form_submit_button("Sign in", type="primary"):
+            return
+    address = st.context.ip_address or "localhost"
+    if wait := _GUESSES.claim(address):
+        st.error(f"That was too soon after a wrong secret. Wait {counted(math.ceil(wait), 'second')}, then try again.")
+    elif not rules.is_secret(typed):
+        st.error("That is not the secret. Unless you have set your own, it changes each time Weighpoint starts.")
+    else:
+        _GUESSES.forget(address)
+        issue_pass(database(), own, rules.BY_SECRET)
+        st.rerun()
+
+
+def _by_provider() -> None:
+    if "is_logged_in" not in st.user:
+        st.error(
+            "No OpenID Connect provider is set up. Add an [auth] section to .streamlit/secrets.toml, then start again."
+        )
+    elif st.user.is_logged_in:
+        st.error(
+            f"{plain(st.user.get('email') or 'Your account')} is not an allowed and verified address. Use another, or "
+            "ask whoever runs this server to add it."
+        )
+        st.button("Sign out", on_click=st.logout)
+    else:
+        st.button("Sign in", type="primary", on_click=st.login)
+
+
+def draw_sign_out(*, everywhere: bool = False) -> None:
+    if not has_login():
+        return
+    with st.container(horizontal=True):
+        st.button("Sign out", on_click=_sign_out, args=(browser(),))
+        if everywhere and not rules.allowed_emails():
+            st.button("Sign out every browser", on_click=_sign_out, args=(None,), type="tertiary")
+
+
+def _sign_out(own: str | None) -> None:
+    withdraw_passes(database(), own)
+    if rules.allowed_emails():
+        st.logout()

@@ -1,0 +1,1 @@
+"""All that a participant's link opens."""

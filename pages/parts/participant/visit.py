@@ -1,0 +1,116 @@
+"""A participant's page: joining, waiting, answering and finishing."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from engine.errors import StorageError
+from engine.study._links import note_reached
+from engine.study._seats import Person
+from pages.parts import studies
+from pages.parts.access import gate
+from pages.parts.participant import joining
+from pages.parts.participant.questions import Questions, questions_for
+from pages.parts.participant.room import Room, find_room, try_saving
+from pages.parts.text import plain
+
+_WATCH_SECONDS = 4
+_ON_HOLD = {
+    "paused": "The facilitator has paused the questions. They come back here by themselves.",
+    "finished": "The workshop has finished. Thank you.",
+}
+
+
+def draw(token: str) -> None:
+    with st.container(key="narrow"):
+        if attempt := st.session_state.get("unsaved"):
+            st.title("Not saved yet")
+            st.error(
+                "Your last answer was not saved, because the server cannot store it just now. Your earlier answers "
+                "are safe."
+            )
+            st.button("Try again", type="primary", on_click=try_saving, args=(attempt,), width="stretch")
+            st.caption("If this goes on, tell the facilitator. The server's disk may be full, or its database down.")
+        elif (browser := gate.browser()) is None:
+            st.error(gate.NO_COOKIE)
+        else:
+            try:
+                _draw_room(token, browser)
+            except StorageError:
+                st.error("The server cannot reach its database just now. The answers that it showed as saved are safe.")
+                st.button("Try again", type="primary", width="stretch")
+
+
+def _draw_room(token: str, browser: str) -> None:
+    if (room := find_room(token, browser)) is None:
+        st.title("This link is not open")
+        st.markdown("It has been closed or replaced, or was mistyped. Scan the code again, or ask the facilitator.")
+        return
+    st.title(plain(room.contents.question(room.link.subject)))
+    with st.container():  # always there, so that what follows keeps its place
+        if notice := st.session_state.pop("notice", None):
+            st.warning(plain(notice))
+    if room.person and room.workshop.has_joined(room.person):
+        _draw_seat(room, room.person)
+    elif room.plan.phase == "finished":
+        st.info(_ON_HOLD["finished"])
+    else:
+        joining.draw(room)
+    _note_arrival(room)
+    _watch(room)
+
+
+def _note_arrival(room: Room) -> None:
+    if "is_signed_in" not in st.session_state:
+        st.session_state["is_signed_in"] = gate.is_facilitator()
+        if not st.session_state["is_signed_in"]:
+            with suppress(StorageError):
+                note_reached(studies.database(), room.link)
+    if st.session_state["is_signed_in"] and gate.has_login() and gate.is_facilitator():
+        st.warning("This browser is signed in as a facilitator. Sign out before you pass it round.")
+        gate.draw_sign_out()
+
+
+def _draw_seat(room: Room, person: Person) -> None:
+    questions, plan = questions_for(room, person), room.plan
+    if plan.phase == "open" and not questions.is_done:
+        _ask(questions, plan.round)
+    elif plan.phase == "paused" and not questions.is_done:
+        _announce(_ON_HOLD["paused"], key="paused")
+        st.progress(questions.answered / questions.total, f"{questions.answered} of {questions.total} saved")
+    else:
+        _announce(
+            _ON_HOLD["finished"] if plan.phase == "finished" else "That was the last question. Thank you.", key="done"
+        )
+        st.markdown(
+            f"Answers saved: {questions.answered}."
+            + " Keep this page, in case of another round." * (plan.phase != "finished")
+        )
+        if plan.shows_own_result and questions.answered:
+            questions.draw_result()
+        if plan.phase == "open":
+            with st.container(key="pair"):
+                questions.draw_undo()
+    joining.draw_hand_over(room, person, is_done=questions.is_done)
+
+
+def _ask(questions: Questions, round: int) -> None:
+    number = questions.answered + 1
+    with st.container(key="pair", gap="xsmall"):
+        _announce(f"Round {round}. " * (round > 1) + f"Question {number} of {questions.total}", key=f"{round}-{number}")
+        questions.draw_question()
+        st.progress(questions.answered / questions.total, f"{questions.answered} of {questions.total} saved")
+
+
+def _announce(text: str, *, key: str) -> None:
+    """answer_guard.js moves the focus here when the key changes, so that a screen reader starts at the new question."""
+    st.html(f'<h2 class="asking" tabindex="-1" data-key="{key}">{text}</h2>')
+
+
+@st.fragment(run_every=_WATCH_SECONDS)
+def _watch(shown: Room) -> None:
+    with suppress(StorageError):
+        if st.session_state.get("watched") is not shown:  # just drawn, so there is nothing to look up
+            st.session_state["watched"] = shown
+        elif find_room(shown.link.token, shown.browser) != shown:
+            st.rerun()

@@ -1,0 +1,89 @@
+"""What a miss is worth to the room, and whether the disagreement matters."""
+
+import streamlit as st
+
+from engine._rounding import rounded
+from engine._wording import capitalised
+from engine.costs._room import CostRoom
+from engine.figures._estimates import estimates_chart
+from engine.figures._room import ratios_chart
+from engine.policies._advice import advise
+from engine.policies._terms import Source, Terms
+from engine.policies._worth import Stakes, at_ratio, room_basis, room_worth, worth_by_role, worth_moved
+from pages.parts import studies
+from pages.parts.charts import show_table
+from pages.parts.memory import remembered
+from pages.parts.text import plain
+from pages.parts.workshop.view import View
+
+
+def _terms(view: View) -> Terms:
+    return view.contents.analyses.desk(view.workshop.subject).terms
+
+
+def _axis(view: View) -> str:
+    words = _terms(view).words
+    return f"{capitalised(words.false_alarm.many)} per {words.miss.one}"
+
+
+def draw_worth(view: View) -> None:
+    room: CostRoom | None = view.result()
+    if room is None:
+        return
+    st.subheader(plain(room_worth(room, _terms(view).words)))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(room_basis(room), width="stretch")
+        if not view.is_projected and st.button(
+            f"Set the sliders to {rounded(room.spread.value)}", key="use-room", type="primary"
+        ):
+            _use(view, room)
+    view.chart(ratios_chart(room, _axis(view)), key="ratios", alt="Each person's ratio, lowest first")
+    st.caption("Bars are each person's 80% interval.")
+
+
+def _use(view: View, room: CostRoom) -> None:
+    analyses, subject = view.contents.analyses, view.workshop.subject
+
+    def change(terms: Terms) -> Terms:
+        changed = at_ratio(terms, room.spread.value, Source(room.spread, len(room)))
+        return advise(
+            analyses.open(subject).sample(terms.score), changed
+        ).terms  # terms that lead to no rule are refused
+
+    analyses.desk(subject).change(change)
+    studies.go_to(
+        view.study.name, "costs", analysis=next(each.name for each in analyses.listings if each.id == subject)
+    )
+
+
+def draw_stakes(view: View) -> None:
+    room: CostRoom | None = view.result()
+    if room is None:
+        return
+    terms = _terms(view)
+    sample = view.contents.analyses.open(view.workshop.subject).sample(terms.score)
+    stakes = remembered("stakes", (room, terms), lambda: Stakes.of(room, sample, terms))
+    st.subheader(plain(stakes.finding))
+    show_table(stakes.table, alt="The rule that each ratio leads to", height="content")
+    st.caption(plain(f"Counted on the {len(sample):,} {terms.words.case.many} that thresholds are chosen on."))
+
+
+def draw_roles(view: View) -> None:
+    room: CostRoom | None = view.result()
+    if room is None:
+        return
+    st.subheader(plain(worth_by_role(room)))
+    if len(room.by_role) > 1:
+        _spreads(view, room.by_role, key="role-ratios")
+
+
+def draw_moves(view: View) -> None:
+    if rounds := view.last_two_rounds():
+        st.subheader(worth_moved(*rounds))
+        _spreads(view, dict(zip(("Before", "After"), rounds, strict=True)), key="round-ratios")
+
+
+def _spreads(view: View, rooms: dict[str, CostRoom], *, key: str) -> None:
+    figure = estimates_chart(list(rooms), [room.spread for room in rooms.values()], axis_title=_axis(view))
+    view.chart(figure, key=key, alt="The middle ratio of each")
+    st.caption("A dot is the middle person, and its bar holds the middle half.")

@@ -1,0 +1,124 @@
+"""A running workshop: its controls, and tabs that refresh themselves."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from engine._wording import counted
+from engine.demos._room import is_simulated
+from engine.study._workshop import Plan
+from engine.study._workshop_kinds import PairWorkshop
+from pages.parts.access import gate
+from pages.parts.layout import draw_open_tab
+from pages.parts.text import explained
+from pages.parts.workshop import arrivals, costs, opening, people, ranking, splits
+from pages.parts.workshop.view import View
+
+_REFRESH_SECONDS = 3
+_STATES = {"open": "Open for answers", "paused": "Paused", "finished": "Finished"}
+
+Tabs = dict[str, Callable[[View], None]]
+
+
+def draw(view: View) -> None:
+    plan = view.workshop.plan
+    with st.container(key="projector" if view.is_projected else "console"):
+        _controls(view, plan)
+        if view.is_projected and not plan.is_revealed:
+            _refreshing(arrivals.draw_projected, plan)(view)
+            return
+        tabs = {name: _refreshing(draw, plan) for name, draw in _results(view, plan).items()}
+        if not view.is_projected:
+            tabs = {"Who is here?": _refreshing(arrivals.draw, plan), **tabs, "Who thinks what?": people.draw}
+        draw_open_tab(tabs, view, key="aspect")
+
+
+def _results(view: View, plan: Plan) -> Tabs:
+    tabs: Tabs = {"What is a miss worth?": costs.draw_worth, "Does it change who is flagged?": costs.draw_stakes}
+    by_role, moved = costs.draw_roles, costs.draw_moves
+    if isinstance(view.workshop, PairWorkshop):
+        tabs = {
+            "What does the room prefer?": ranking.draw,
+            "By what rules?": ranking.draw_rules,
+            "Where does it split?": splits.draw,
+            "Are there camps?": splits.draw_camps,
+        }
+        by_role, moved = splits.draw_roles, ranking.draw_moves
+    return (
+        tabs
+        | ({"Do roles differ?": by_role} if plan.roles else {})
+        | ({"What moved?": moved} if plan.round > 1 else {})
+    )
+
+
+def _refreshing(draw: Callable[[View], None], shown: Plan) -> Callable[[View], None]:
+    def refresh(view: View) -> None:
+        with explained():
+            # A fragment runs without the gate in app.py, and another window may have pressed a control.
+            if not gate.is_facilitator() or view.workshop.plan != shown:
+                st.rerun()
+            draw(view)
+
+    return st.fragment(refresh, run_every=_REFRESH_SECONDS)
+
+
+def _controls(view: View, plan: Plan) -> None:
+    def control(label: str, **fields: object) -> None:
+        st.button(label, on_click=view.change, kwargs=fields)
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        simulated = sum(is_simulated(each.person.name) for each in view.workshop.attendees() if each.is_counted)
+        note = f" · {counted(simulated, 'simulated person', 'simulated people')}" if simulated else ""
+        st.markdown(f"Round {plan.round} · **{_STATES[plan.phase]}**{note}", width="stretch")
+        if plan.phase == "open":
+            control("Pause", phase="paused")
+        else:
+            control("Resume", phase="open")
+        if plan.phase != "finished":
+            control("Finish", phase="finished")
+        if plan.is_revealed:
+            control("Hide the results", is_revealed=False)
+        else:
+            control("Reveal the results", is_revealed=True)
+        if view.is_projected:
+            st.button("Leave", on_click=st.query_params.update, args=({"projector": "off"},), type="tertiary")
+            return
+        st.button("Projector", on_click=st.query_params.update, args=({"projector": "on"},), type="primary")
+        _more(view, plan)
+
+
+def _more(view: View, plan: Plan) -> None:
+    with st.popover("More", key="more", on_change="rerun"):
+        actions: dict[str, Callable[[View], None]] = {
+            f"Start round {plan.round + 1}": partial(_next_round, number=plan.round + 1),
+            "Change the settings": opening.change_settings,
+            "Replace or close the link": _change_link,
+        }
+        for label in actions:
+            st.button(
+                label, on_click=st.session_state.update, args=({"more": False, "chosen": label},), width="stretch"
+            )
+    if action := actions.get(st.session_state.pop("chosen", "")):
+        action(view)
+
+
+@st.dialog("Start another round?", on_dismiss="rerun")
+def _next_round(view: View, *, number: int) -> None:
+    st.markdown(
+        "Everyone answers afresh, and you see what moved. This round's answers are kept, but nobody can add to them."
+    )
+    with explained():
+        if st.button("Start it", type="primary", key=f"start-round-{number}"):
+            view.workshop.start_round(number)
+            st.rerun()
+
+
+@st.dialog("Replace or close the link?", on_dismiss="rerun")
+def _change_link(view: View) -> None:
+    st.markdown("Either way, the present link stops working. People who scan a new one carry on where they were.")
+    with st.container(horizontal=True), explained():
+        for label, action in (("Replace it", view.workshop.replace_link), ("Close it", view.workshop.close_link)):
+            if st.button(label):
+                action()
+                st.rerun()

@@ -1,0 +1,78 @@
+"""Setting a workshop up."""
+
+from typing import Any
+
+import streamlit as st
+
+from engine.costs._either_or import QUESTIONS
+from engine.demos._room import ROOM_DEMOS
+from engine.preferences._progress import question_budget
+from engine.study._workshop import Plan, checked_roles
+from engine.study._workshop_kinds import PairWorkshop
+from pages.parts import demos
+from pages.parts.participant.joining import WHAT_IS_STORED
+from pages.parts.text import explained
+from pages.parts.workshop.view import View
+
+_USUAL_QUESTIONS, _MOST_QUESTIONS = 25, 200
+
+
+def draw_nothing_to_ask() -> None:
+    st.title("Where does a room agree, and where does it split?")
+    st.markdown(
+        "In a workshop, people scan a QR code and answer on their phones. It asks them a question from "
+        "**Preferences**, or the either-or questions from **Costs**, so set one of those up first."
+    )
+    with st.container(horizontal=True):
+        for page in ("preferences", "costs"):
+            if st.button(f"Go to {page.capitalize()}", type="primary"):
+                st.switch_page(f"pages/{page}.py")
+        for key, demo in ROOM_DEMOS.items():
+            demos.room_demo_button(key, label=f"Demo: {demo.title.lower()}")
+
+
+def draw(view: View) -> None:
+    st.markdown("Open this question to a room. People scan a QR code and answer on their phones, with no account.")
+    with st.form(f"opening-{view.workshop.subject}", border=False, width=760), explained():
+        if isinstance(view.workshop, PairWorkshop):
+            plan = Plan(question_budget(view.workshop.space, _USUAL_QUESTIONS))
+        else:
+            plan = Plan(QUESTIONS, prevalence=view.contents.analyses.open(view.workshop.subject).sample().prevalence)
+        fields = _fields(view, plan)
+        if st.form_submit_button("Open it to the room", type="primary"):
+            view.workshop.open(Plan(**vars(plan) | _checked(fields)))
+            st.rerun()
+
+
+@st.dialog("The workshop's settings", on_dismiss="rerun")
+def change_settings(view: View) -> None:
+    with st.form("workshop-settings", border=False), explained():
+        fields = _fields(view, view.workshop.plan)
+        if st.form_submit_button("Save", type="primary"):
+            view.workshop.change(**_checked(fields))
+            st.rerun()
+
+
+def _fields(view: View, plan: Plan) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "introduction": st.text_area(
+            "Your introduction",
+            plan.introduction,
+            height=90,
+            max_chars=2000,
+            placeholder="What is being decided, and why you ask",
+        ),
+        "roles": st.text_input(
+            "Roles to choose from, if you want results by role", ", ".join(plan.roles), placeholder="Clinician, Patient"
+        ),
+    }
+    if isinstance(view.workshop, PairWorkshop):
+        most = question_budget(view.workshop.space, _MOST_QUESTIONS)
+        fields["questions"] = st.number_input("Questions for each person", 1, most, plan.questions, width=240)
+    fields["shows_own_result"] = st.checkbox("Show each person their own result at the end", plan.shows_own_result)
+    st.caption(f"Participants also read: “{WHAT_IS_STORED}”")
+    return fields
+
+
+def _checked(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {"introduction": fields["introduction"].strip(), "roles": checked_roles(fields["roles"])}

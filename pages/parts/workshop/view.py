@@ -1,0 +1,66 @@
+"""What every tab is about: one workshop, and the room at one moment."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from engine.figures._style import enlarged
+from engine.study._catalogue import StudyRow
+from engine.study._contents import Contents
+from engine.study._workshop import Attendee, Workshop
+from pages.parts.charts import chart
+from pages.parts.memory import remembered
+from pages.parts.text import explained
+
+
+@dataclass(frozen=True)
+class View:
+    study: StudyRow
+    contents: Contents
+    workshop: Workshop[Any, Any]
+    is_projected: bool
+
+    def change(self, **fields: Any) -> None:
+        with explained():
+            self.workshop.change(**fields)
+
+    def chart(self, figure: go.Figure, *, key: str, alt: str) -> None:
+        chart(enlarged(figure) if self.is_projected else figure, key=key, alt=alt)
+
+    def results(self) -> tuple[list[Attendee[Any]], dict[int, Any]]:
+        """Everyone, and the room's result by round."""
+        attendees = self.workshop.attendees()
+        return attendees, remembered("room", (self.workshop, attendees), lambda: self.workshop.groups(attendees))
+
+    def result(self) -> Any | None:
+        """Of the round that the facilitator chooses. Without one, this says why."""
+        _, by_round = self.results()
+        if not by_round:
+            st.info("Results appear here once two people have answered.")
+            return None
+        number = max(by_round)
+        if len(by_round) > 1 or number < self.workshop.plan.round:
+            key = f"round-{self.workshop.subject}-{number}"
+            number = st.segmented_control(
+                "Round",
+                list(by_round),
+                default=number,
+                required=True,
+                format_func="Round {}".format,
+                key=key,
+                label_visibility="collapsed",
+                persist_state="page",
+            )
+        return by_round[number]
+
+    def last_two_rounds(self) -> tuple[Any, Any] | None:
+        """Cut down to the people in both. Without them, this says why."""
+        _, by_round = self.results()
+        if len(by_round) >= 2:
+            before, after = list(by_round.values())[-2:]
+            if len((shared := before.shared_with(after))[0]) >= 2:
+                return shared
+        st.info("This appears once two people have answered in both rounds.")
+        return None

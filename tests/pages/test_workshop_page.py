@@ -1,0 +1,85 @@
+import pytest
+
+from engine.costs._either_or import Choice
+from engine.study import create_study, load_study
+from engine.study._workshop import Plan
+from pages.parts.access.guesses import Guesses
+
+
+def test_with_nothing_to_ask_it_offers_a_demo_whose_every_tab_draws(visit):
+    visit("workshop").press("Demo: simulated room")
+    user = visit("workshop", "Demo: simulated room")
+    assert "30 simulated people" in user.reads("markdown")
+    workshop = load_study("Demo: simulated room")._contents.elicitation("Which car would you rather have?").workshop
+    workshop.start_round(2)
+    for number in range(3):
+        workshop.simulate(f"Simulated person {number + 1}", "Town", workshop.space.table["Engine"].to_numpy())
+    user.run()
+    for tab, finding in [
+        ("Who is here?", "30 people have joined, and 3 finished"),
+        ("What moved?", "Among the 3 people in both rounds"),
+        ("Are there camps?", "Camps are looked for once"),
+        ("Do roles differ?", "Roles are compared once"),
+        ("By what rules?", "Overall"),
+        ("Where does it split?", "divides the room"),
+    ]:
+        assert finding in user.open_tab(tab, "aspect").reads("subheader")
+    user.open_tab("What does the room prefer?", "aspect").app.button_group[0].set_value(1)
+    assert "two camps" in user.run().reads("subheader")
+
+
+def test_a_workshop_is_opened_paused_and_its_people_left_out(visit, flats, answer_by):
+    study = create_study("s")
+    study.start_elicitation("e", flats.head(4))
+    answer_by(study.elicitation("e", participant="One"), lambda flat: flat["area"], 3)
+    user = visit("workshop", "s")
+    user.find("text_input", "Roles").set_value("Nurse, Patient")
+    user.press("Open it to the room")
+    assert "--host 0.0.0.0" in user.reads("warning")
+    user.press("Pause").open_tab("Who thinks what?", "aspect").find("button", "Leave out").click()
+    user.open_tab("Who thinks what?", "aspect")
+    workshop = study._contents.elicitation("e").workshop
+    assert (workshop.plan.questions, workshop.plan.roles, workshop.plan.phase) == (6, ("Nurse", "Patient"), "paused")
+    assert not workshop.attendees()[0].is_counted
+
+
+def test_a_rooms_ratios_show_their_stakes_and_set_the_sliders(visit):
+    user = visit("costs")
+    user.press("Demo: lending")
+    contents = load_study("Demo: lending")._contents
+    workshop = contents.workshop(contents.analyses.listings[0].id)
+    workshop.open(Plan(10, roles=("Lender", "Borrower"), prevalence=0.3))
+    for round, ratios in ((1, (1, 2, 3, 4, 20, 30, 40, 50)), (2, (6,) * 8)):
+        workshop.start_round(round)
+        for number, ratio in enumerate(ratios):
+            person = workshop.join(str(number), "", workshop.plan.roles[number // 4])
+            for _ in range(10):
+                dilemma = (state := workshop.read(person, round)).ask(0.3)
+                took_first = (ratio > dilemma.break_even) == (dilemma.first.missed < dilemma.second.missed)
+                workshop.write(person, round, state, Choice(dilemma, took_first))
+        if round == 1:
+            user = visit("workshop", "Demo: lending")
+            assert "changes the decision for" in user.open_tab("Does it change who is flagged?", "aspect").reads(
+                "subheader"
+            )
+            assert "differ by more than chance" in user.open_tab("Do roles differ?", "aspect").reads("subheader")
+    assert "4 went up and 4 down" in user.run().open_tab("What moved?", "aspect").reads("subheader")
+    user.open_tab("What is a miss worth?", "aspect").find("button", "Set the sliders").click()
+    user.open_tab("What is a miss worth?", "aspect")
+    terms = contents.analyses.desk(workshop.subject).terms
+    assert (terms.costs.false_negative / terms.costs.false_positive, terms.source.people) == (
+        pytest.approx(6, rel=0.25),
+        8,
+    )
+
+
+def test_each_wrong_guess_doubles_that_addresss_wait():
+    now = [0.0]
+    guesses, waits = Guesses(lambda: now[0]), []
+    for _ in range(8):
+        assert guesses.claim("guesser") == 0
+        waits.append(guesses.claim("guesser"))
+        assert guesses.claim("facilitator") == 0
+        guesses.forget("facilitator")
+        now[0] += waits[-1]
+    assert waits == [1, 2, 4, 8, 16, 32, 60, 60]

@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.tree import DecisionTreeRegressor
+
+from engine._shuffling import roles_p_value
+from engine.demos._room import simulated_answers
+from engine.preferences._growth import leaves_of
+from engine.preferences._interview import Interview
+from engine.preferences._range_space import RangeSpace
+from engine.preferences._room import _findings as findings
+from engine.preferences._room._camps import divide
+from engine.preferences._room._group import Group, moves
+from engine.preferences._room._group_tree import group_tree, grow_on_values
+from engine.preferences._room._tastes import Ground
+from engine.preferences._settings import Settings
+from engine.preferences._table_space import TableSpace
+from engine.preferences._tree import sentences
+
+
+def interviewed(space, worth, count, seed):
+    interview = Interview(space, Settings(random_state=seed))
+    return interview.after(simulated_answers(interview, np.asarray(worth, float), count))
+
+
+def room(space, worths, *, count=20, roles=None):
+    people = {
+        str(n): (interviewed(space, worth, count, n), roles[n] if roles else "") for n, worth in enumerate(worths)
+    }
+    return Group.of(Ground(space), people)
+
+
+@pytest.fixture
+def space(flats):
+    return TableSpace.checked(flats)
+
+
+def test_a_person_with_many_answers_weighs_no_more_than_one_with_few(space, flats):
+    people = {"many": interviewed(space, flats["area"], 80, 0), "few": interviewed(space, -flats["rent"], 6, 1)}
+    skipper = Interview(space, Settings())
+    people["skipper"] = skipper.after(skipper.answered([(0, 1, "skip")]))
+    group = Group.of(Ground(space), {name: (own, "") for name, own in people.items()})
+    assert group.people == ("many", "few")
+    assert group.average == pytest.approx(
+        np.mean([stats.zscore(people[name].fit.means) for name in group.people], axis=0), abs=1e-4
+    )
+    assert "also the 1 who gave only a few" in findings.basis(group)
+
+
+def test_opposite_camps_are_found_with_their_reason_and_their_common_ground(space, flats):
+    garden, area = 3 * (flats["garden"] == "yes"), stats.zscore(flats["area"])
+    group = room(space, [garden + area * 1.5] * 9 + [garden - area * 1.5] * 7, count=25, roles=["a"] * 9 + ["b"] * 7)
+    assert group.camps.divide.in_first.tolist() == [True] * 9 + [False] * 7
+    assert findings.camps_finding(group).startswith("Two camps, of 9 and 7 people. The first favours “area >")
+    assert "garden: yes" in findings.agreements(group)[0]
+    assert group.attribute_sides.index[0] == "area"
+    assert "garden: yes" in sentences(group.tree[0])[0]
+    assert "differ by more than chance" in findings.roles_finding(group)
+
+
+def test_a_room_of_one_mind_has_no_clear_camps_and_small_roles_are_not_shown(space, flats):
+    group = room(space, [flats["area"]] * 10, roles=["a", "b"] * 4 + ["c"] * 2)
+    assert findings.camps_finding(group).startswith("No clear camps")
+    assert (list(group.by_role), findings.divisions(group)) == (["a", "b"], [])
+    assert group.ranking.index[0] in flats["area"].nlargest(3).index
+    assert room(space, [flats["area"]] * 7).camps is None
+
+
+def test_a_second_round_shows_what_moved_and_only_that(space, flats):
+    before, after = (room(space, [sign * flats["area"]] * people) for sign, people in ((1, 8), (-1, 6)))
+    earlier, later = before.shared_with(after)
+    moved = moves(earlier, later)
+    assert len(earlier) == 6
+    assert moved.loc[flats["area"].idxmax(), "change"] < -1
+    p_values = stats.ttest_rel(later.values, earlier.values).pvalue
+    assert moved["is_clear"].loc[flats.index].tolist() == (stats.false_discovery_control(p_values) <= 0.05).tolist()
+    assert not moves(earlier, earlier)["is_clear"].any()
+
+
+def test_people_who_saw_different_points_of_a_range_are_pooled():
+    space, people = RangeSpace.checked({"dose": (0, 100, 5), "days": (1, 9, 1)}, units={"dose": "mg"}), {}
+    for seed in range(4):
+        interview = Interview(space, Settings("best", random_state=seed))
+        for _ in range(15):
+            question = interview.ask()
+            first, second = abs(interview.options["dose"].iloc[[question.first, question.second]] - 60)
+            interview = interview.after(
+                interview.answered([(question.first, question.second, "first" if first < second else "second")])
+            )
+        people[str(seed)] = interview, ""
+    group = Group.of(Ground(space), people)
+    assert abs(group.ground.space.table.loc[group.ranking.index[0], "dose"] - 60) <= 10
+    assert group.ranking.index[0].startswith("dose ")
+
+
+def test_the_rooms_tree_is_scikit_learns_least_squares_tree():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 2, (200, 5)), columns=list("abcde"))
+    values = table.to_numpy() @ [2, 1.5, 1, 0, 0] + rng.normal(0, 0.1, 200)
+    space, peer = (
+        TableSpace.checked(table),
+        DecisionTreeRegressor(max_depth=3, max_leaf_nodes=6, min_samples_leaf=4).fit(table, values),
+    )
+    leaves = leaves_of(grow_on_values(space, values), space.splits, space.points.bins)
+    assert len(set(zip(leaves, peer.apply(table), strict=True))) == len(set(leaves)) == 6
+    assert group_tree(space, np.array([values, values]))[1] == pytest.approx(peer.score(table, values))
+
+
+@given(st.integers(0, 1000), st.integers(8, 40))
+def test_the_cut_between_camps_is_the_best_one_whatever_the_order_of_the_people(seed, people):
+    rng = np.random.default_rng(seed)
+    values, order = rng.standard_normal((people, 12)), rng.permutation(people)
+    found = divide(values)
+    line = np.sort(found.positions)
+    by_hand = max(
+        1 - (k * line[:k].var() + (people - k) * line[k:].var()) / (people * line.var()) for k in range(4, people - 3)
+    )
+    assert found.separation == pytest.approx(by_hand) == divide(values[order]).separation
+
+
+def test_identical_people_are_no_camps():
+    assert not divide(np.tile(np.arange(12.0), (20, 1))).is_clear
+
+
+def test_roles_that_differ_by_chance_alone_are_seldom_told_apart():
+    rng = np.random.default_rng(0)
+    p_values = [roles_p_value([rng.standard_normal((5, 3)), rng.standard_normal((12, 3))]) for _ in range(200)]
+    assert stats.kstest(p_values, "uniform").pvalue > 0.01

@@ -1,0 +1,177 @@
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+import sqlalchemy as sa
+
+from engine.errors import InputError
+from engine.preferences._presses import answer_to
+from engine.preferences._words import Mention
+from engine.study import create_study, load_study
+from engine.study._database import Database
+from engine.study._links import find_link
+from engine.study._passes import issue_pass, pass_holder, withdraw_passes
+from engine.study._schema import events, passes
+from engine.study._workshop import Plan, checked_roles
+
+pytestmark = pytest.mark.databases("sqlite", "postgresql")
+
+
+def reopened():
+    """As another server sees it."""
+    return load_study("s")._contents.elicitation("e").workshop
+
+
+@pytest.fixture
+def workshop(flats):
+    create_study("s").start_elicitation(
+        "e", flats.assign(advert=[f"A {'sunny' * (n % 2)} flat {n}" for n in range(30)])
+    )
+    opened = reopened()
+    opened.open(Plan(10))
+    return opened
+
+
+def answer(workshop, person, count=1, round=1, key=None):
+    for _ in range(count):
+        interview = workshop.read(person, round)
+        question = interview.ask()
+        first, second = interview.options["area"].iloc[[question.first, question.second]]
+        verdict = "first" if (first > second) == (round == 1) else "second"
+        workshop.write(person, round, partial(answer_to, question=question, verdict=verdict), key=key)
+
+
+def progress(workshop):
+    return {each.person.name: {n: len(own.answers) for n, own in each.rounds.items()} for each in workshop.attendees()}
+
+
+def test_a_device_carries_on_as_the_same_person_at_the_same_question_on_another_server(workshop):
+    person = workshop.join("phone", "  Zoë ", None)
+    answer(workshop, person, 7)
+    other = reopened()
+    assert other.seats.holder("phone") == other.join("phone", "Somebody else", None) == person
+    assert other.read(person, 1).ask() == workshop.read(person, 1).ask()
+    assert len(load_study("s").elicitation("e", participant="Zoë").answers) == 7
+    assert load_study("s")._contents.elicitation("e").participants == []
+
+
+def test_guests_who_join_at_once_get_a_number_each_and_their_own_questions(workshop):
+    with ThreadPoolExecutor(8) as pool:
+        people = list(pool.map(lambda number: workshop.join(f"phone {number // 2}", "", None), range(24)))
+    assert list(progress(workshop)) == [f"Guest {number}" for number in range(1, 13)]
+    assert len({workshop.read(person, 1).ask() for person in people}) > 8
+
+
+@pytest.mark.parametrize(("name", "cause"), [("ZOË", "already joined"), ("facilitator", "app's own use")])
+def test_a_name_opens_nobody_elses_answers(workshop, name, cause):
+    workshop.join("phone", "Zoë", None)
+    with pytest.raises(InputError, match=cause):
+        workshop.join("other phone", name, None)
+
+
+def test_a_tablet_is_passed_on_and_comes_back_for_the_next_round_only(workshop):
+    answer(workshop, first := workshop.join("tablet", "One", None), 2)
+    workshop.seats.hand_over(first, "tablet")
+    with pytest.raises(InputError, match="already joined"):
+        workshop.join("tablet", "One", None)
+    answer(workshop, second := workshop.join("tablet", "Two", None))
+    workshop.seats.hand_over(second, "tablet")
+    workshop.start_round(2)
+    with pytest.raises(InputError, match="already joined"):
+        workshop.join("phone", "One", None)
+    answer(workshop, workshop.join("tablet", "one", None), 3, round=2)
+    assert progress(reopened()) == {"One": {1: 2, 2: 3}, "Two": {1: 1}}
+
+
+def test_the_facilitator_lets_a_person_back_in_once(workshop):
+    answer(workshop, person := workshop.join("old phone", "One", None))
+    workshop.seats.let_back_in(person)
+    assert (workshop.join("new phone", "One", None), workshop.seats.holder("old phone")) == (person, None)
+    with pytest.raises(InputError, match="already joined"):
+        workshop.join("third phone", "One", None)
+
+
+@pytest.mark.parametrize("change", [{"phase": "paused"}, {"phase": "finished"}, {"round": 2}])
+def test_a_press_from_a_page_that_is_out_of_date_is_refused(workshop, change):
+    person = workshop.join("phone", "", None)
+    reopened().change(**change)
+    with pytest.raises(InputError, match="not counted"):
+        answer(workshop, person)
+    assert progress(workshop) == {"Guest 1": {}}
+
+
+def test_a_second_attempt_with_the_same_key_counts_once(workshop):
+    person = workshop.join("phone", "", None)
+    for server in (workshop, reopened()):
+        answer(server, person, key="one press")
+    assert progress(workshop) == {"Guest 1": {1: 1}}
+
+
+def test_a_link_can_be_replaced_and_closed_and_goes_with_its_question(workshop):
+    first = workshop.link
+    workshop.open(Plan(99))
+    assert (find_link(Database(), first.token), workshop.plan.questions) == (first, 10)
+    workshop.replace_link()
+    assert find_link(Database(), first.token) is None
+    workshop.close_link()
+    assert workshop.link is None
+    workshop.replace_link()
+    last = workshop.link
+    load_study("s")._contents.delete_elicitation(workshop.subject)
+    assert [find_link(Database(), token) for token in (last.token, "", "\0", "%")] == [None] * 4
+
+
+def test_roles_are_tidied_and_must_be_chosen(workshop):
+    workshop.change(roles=checked_roles(" Nurse;Patient , ,patient"))
+    with pytest.raises(InputError, match="“Nurse” or “patient”"):
+        workshop.join("phone", "", None)
+    workshop.join("phone", "", "Nurse")
+    assert [each.role for each in reopened().attendees()] == ["Nurse"]
+
+
+def test_the_group_counts_the_librarys_participants_but_not_the_facilitator_or_those_left_out(workshop, answer_by):
+    study = load_study("s")
+    for name in ("Facilitator", "On paper"):
+        answer_by(study.elicitation("e", participant=name), lambda flat: flat["area"], 10)
+    with pytest.raises(InputError, match="at least 2"):
+        study.group_ranking("e")
+    answer(workshop, person := workshop.join("phone", "", None), 10)
+    ranking = study.group_ranking("e")
+    assert list(ranking) == ["rank", "value", "spread_low", "spread_high", "rank_low", "rank_high", "first_for"]
+    assert ranking["value"].corr(study.elicitation("e").options["area"]) > 0.6
+    workshop.set_counted(person, False)
+    assert workshop.groups(workshop.attendees()) == {}
+
+
+def test_words_added_half_way_reach_the_rooms_result(workshop):
+    for phone in "ab":
+        answer(workshop, workshop.join(phone, "", None), 3)
+    workshop.groups(workshop.attendees())
+    load_study("s")._contents.elicitation("e").change_mentions(add=Mention("advert", ("sunny",)))
+    assert "mentions sunny" in workshop.groups(workshop.attendees())[1].attribute_sides.index
+
+
+def test_erasing_a_person_leaves_nothing_of_theirs_and_stops_their_phone(workshop, tmp_path):
+    workshop.change(roles=("Nurse",))
+    kept, gone = (workshop.join(phone, name, "Nurse") for phone, name in (("a", "Kept"), ("b", "CONFIDENTIAL")))
+    for person in (kept, gone):
+        answer(workshop, person, 2)
+    reopened().seats.erase(gone)
+    with pytest.raises(InputError, match="has been erased"):
+        answer(workshop, gone)
+    assert progress(workshop) == {"Kept": {1: 2}}
+    with Database().transaction() as connection:
+        assert not connection.scalar(sa.select(sa.func.count()).where(events.c.stream.contains(gone.id)))
+    assert not any(b"CONFIDENTIAL" in path.read_bytes() for path in tmp_path.iterdir() if path.suffix != ".db-shm")
+
+
+def test_a_pass_ends_when_it_is_withdrawn_or_old():
+    database = Database()
+    for browser in "abc":
+        issue_pass(database, browser, "holder")
+    withdraw_passes(database, "a")
+    with database.transaction() as connection:
+        connection.execute(passes.update().where(passes.c.browser == "b").values(expires=1))
+    assert [pass_holder(database, browser) for browser in "abc"] == [None, None, "holder"]
+    withdraw_passes(database)
+    assert pass_holder(database, "c") is None
