@@ -57,7 +57,7 @@ class Phone:
             await self._rerun(socket, press=label)
             # From when it was due, so that a slow poll before it counts too.
             self.waits.append(time.monotonic() - due)
-            due, watched = max(due + PACE_SECONDS, time.monotonic() + 1), time.monotonic()
+            due = max(due + PACE_SECONDS, time.monotonic() + 1)
             if self._saved == position + 1:
                 self.acknowledged[position] = names[0], names[1], label.lower()
             else:
@@ -66,11 +66,13 @@ class Phone:
     async def _rerun(self, socket: ClientConnection, *, press: str = "", fragment: str = "") -> None:
         request = BackMsg()
         request.rerun_script.query_string = f"token={self._token}"
-        request.rerun_script.fragment_id, request.rerun_script.is_auto_rerun = fragment, bool(fragment)
+        request.rerun_script.is_auto_rerun = bool(fragment)
         if press:
-            request.rerun_script.widget_states.widgets.add(id=self._buttons[press], trigger_value=True)
+            button, fragment = self._buttons[press]
+            request.rerun_script.widget_states.widgets.add(id=button, trigger_value=True)
+        request.rerun_script.fragment_id = fragment
         if not fragment:
-            self._buttons: dict[str, str] = {}
+            self._buttons: dict[str, tuple[str, str]] = {}  # by label: its id and its fragment's
         await socket.send(request.SerializeToString())
         while True:
             message = ForwardMsg.FromString(await socket.recv(decode=False))
@@ -83,7 +85,7 @@ class Phone:
         if message.HasField("auto_rerun"):
             self._fragment, self._watch_seconds = message.auto_rerun.fragment_id, message.auto_rerun.interval
         elif element.HasField("button"):
-            self._buttons[element.button.label] = element.button.id
+            self._buttons[element.button.label] = element.button.id, message.delta.fragment_id
         elif element.HasField("progress"):
             self._saved = int(element.progress.text.split()[0])
         elif names := re.findall(r'class="name"[^>]*>([^<]*)<', element.html.body):

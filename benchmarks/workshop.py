@@ -23,6 +23,7 @@ from engine.fairness._groups import Grouping
 from engine.policies._analysis import analyse
 from engine.policies._search._results import Wishes
 from engine.study import Study, create_study
+from engine.study._contents import Contents
 from engine.study._requests import Searching
 from engine.study._workshop import Plan
 from pages.parts.access.rules import browser_of
@@ -31,6 +32,7 @@ from tests.postgresql import new_database, running_server
 
 _PHONES, _ANSWERS, _KILLS = 100, 25, 20
 _QUESTION = "Which?"
+_LENDING = COST_DEMOS["lending"]
 
 
 @contextmanager
@@ -44,14 +46,13 @@ def _in_background(work: Callable[[threading.Event], object]) -> Iterator[None]:
         thread.join()
 
 
-def _keep_searching(study: Study, is_over: threading.Event) -> None:
-    demo, contents = COST_DEMOS["lending"], study._contents
-    analysis = contents.analyses.add(
-        analyse(demo.table(), demo.recipe), contents.add_table("t", demo.table()), demo.terms
-    )
+def _keep_searching(contents: Contents, is_over: threading.Event) -> None:
+    (analysis,) = contents.analyses.listings
     for seed in count():
         job = contents.jobs.start(
-            Searching(analysis.id, Wishes(Grouping(("Sex",)), demo.recipe.features, demo.terms, random_state=seed))
+            Searching(
+                analysis.id, Wishes(Grouping(("Sex",)), _LENDING.recipe.features, _LENDING.terms, random_state=seed)
+            )
         )
         while (now := contents.jobs.get(job.id)) and now.state == "running":
             if is_over.wait(0.5):
@@ -95,13 +96,15 @@ def _measure(database: str, storage: str, page: Page) -> dict[str, str]:
     study.start_elicitation(_QUESTION, make_person(0).options)
     (workshop := study._contents.elicitation(_QUESTION).workshop).open(Plan(200))
     assert workshop.link
+    contents, table = study._contents, _LENDING.table()
+    contents.analyses.add(analyse(table, _LENDING.recipe), contents.add_table("loans", table), _LENDING.terms)
     phones = [Phone(server.port, workshop.link.token, number) for number in range(_PHONES)]
     with (
-        _in_background(lambda over: _keep_searching(study, over)),
+        _in_background(lambda over: _keep_searching(contents, over)),
         _in_background(lambda over: asyncio.run(_keep_answering(phones, over))),
     ):
         with server:
-            page.goto(f"{server.url}/workshop?study=s&aspect=What does the room prefer?")
+            page.goto(f"{server.url}/workshop?study=s&workshop={workshop.subject}&aspect=What does the room prefer?")
             sign_in(page, server.secret)
             process, memory = psutil.Process(server.process.pid), [0]
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -52,16 +52,18 @@ class Database:
         try:
             if self._is_sqlite:
                 Path(self.place).parent.mkdir(parents=True, exist_ok=True)
-                self._engine = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
+                self._engine = self._reader = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS})
                 sa.event.listen(self._engine, "connect", _configure_sqlite)
             else:
                 self._engine = sa.create_engine(url, pool_pre_ping=True)
+                self._reader = sa.create_engine(url, isolation_level="AUTOCOMMIT", pool_size=10, max_overflow=0)
         except OSError as error:
             raise self._failure(error.strerror) from error
         except (ImportError, sa.exc.ArgumentError) as error:
             remedy = "Write sqlite:///studies.db." if self._is_sqlite else _INSTALL_DRIVER
             raise InputError(f"No driver is installed for {quoted(url.drivername)} databases. {remedy}") from error
-        weakref.finalize(self, self._engine.dispose)
+        for engine in (self._engine, self._reader):
+            weakref.finalize(self, engine.dispose)
         with self.transaction() as connection:
             bring_up_to_date(connection, self.place)
 
@@ -73,9 +75,25 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
         """Commits on leaving. An IntegrityError passes through, because it tells a writer that it lost a race."""
+        with self._failures_named(), self._engine.begin() as connection:
+            yield connection
+
+    def rows(self, query: sa.Executable, **values: object) -> Sequence[sa.Row]:
+        """One read, in one round trip. A full transaction takes four, which a room of phones would feel."""
+        with self._failures_named():
+            try:
+                with self._reader.connect() as connection:
+                    return connection.execute(query, values).all()
+            except sa.exc.DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+            with self._reader.connect() as connection:  # the pool held a connection that had since been cut
+                return connection.execute(query, values).all()
+
+    @contextmanager
+    def _failures_named(self) -> Iterator[None]:
         try:
-            with self._engine.begin() as connection:
-                yield connection
+            yield
         except sa.exc.IntegrityError:
             raise
         except sa.exc.DBAPIError as error:
@@ -94,6 +112,7 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+        self._reader.dispose()
 
     def insert_unless_there(self, table: sa.Table, *with_it: sa.Executable, **values: object) -> bool:
         """`with_it` runs in the same transaction, and only if the row is new."""

@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from engine.study._database import Database
 from engine.study._schema import links
 
 _TOKEN = re.compile(r"[0-9a-f]{24}")
+_BY_TOKEN = links.select().where(links.c.token == sa.bindparam("token"))
 
 
 @dataclass(frozen=True)
@@ -22,17 +24,15 @@ class Link:
 
 
 def find_link(database: Database, token: str) -> Link | None:
-    return _first(database, links.c.token == token) if _TOKEN.fullmatch(token) else None
+    return _first(database.rows(_BY_TOKEN, token=token)) if _TOKEN.fullmatch(token) else None
 
 
 def link_to(database: Database, study_id: str, subject: str) -> Link | None:
-    return _first(database, links.c.study_id == study_id, links.c.subject == subject)
+    return _first(database.rows(links.select().where(links.c.study_id == study_id, links.c.subject == subject)))
 
 
-def _first(database: Database, *conditions: sa.ColumnElement[bool]) -> Link | None:
-    with database.transaction() as connection:
-        row = connection.execute(links.select().where(*conditions)).first()
-    return Link(*row) if row else None
+def _first(rows: Sequence[sa.Row]) -> Link | None:
+    return Link(*rows[0]) if rows else None
 
 
 def new_link(study_id: str, subject: str) -> tuple[sa.Executable, ...]:

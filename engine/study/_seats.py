@@ -29,11 +29,10 @@ class Seats:
     def __init__(self, database: Database, study_id: str) -> None:
         self._database, self._study_id = database, study_id
         self._everyone = participants.select().where(participants.c.study_id == study_id)
+        self._holder = self._everyone.where(participants.c.browser == sa.bindparam("browser"))
 
     def holder(self, browser: str) -> Person | None:
-        with self._database.transaction() as connection:
-            row = connection.execute(self._everyone.where(participants.c.browser == browser)).first()
-        return Person(row.id, row.name) if row else None
+        return next((Person(row.id, row.name) for row in self._database.rows(self._holder, browser=browser)), None)
 
     def take(self, browser: str, name: str, *, has_begun: Callable[[Person], bool]) -> Person:
         """Without a name, as a numbered guest. Someone who passed this device on may have it back for questions

@@ -63,9 +63,7 @@ class Stream(Generic[State]):
 
     def read(self) -> State:
         with self._lock:
-            with self._database.transaction() as connection:
-                rows = connection.execute(self._unread, {"length": self._length}).all()
-            if rows:
+            if rows := self._database.rows(self._unread, length=self._length):
                 if newer := [row.kind for row in rows if row.version > EVENT_VERSION]:
                     raise from_newer_release(newer[0])
                 self._state = self._fold(self._state, [Entry(row.kind, row.payload) for row in rows])

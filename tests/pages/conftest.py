@@ -29,7 +29,7 @@ class User:
         return self.run()
 
     def open_tab(self, name, key="view"):
-        self.app.session_state[key] = name
+        self.app.session_state[key] = self.app.query_params[key] = name
         return self.run()
 
     def paste(self, text):

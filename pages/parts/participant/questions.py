@@ -37,8 +37,7 @@ class Pairs:
     def draw_question(self) -> None:
         question = self._question
         assert question
-        listing = next(each for each in self._room.contents.elicitations if each.id == self._workshop.subject)
-        draw_cards(self._interview, question.first, question.second, name_column=listing.name_column)
+        draw_cards(self._interview, question.first, question.second, name_column=self._room.name_column)
         draw_buttons(
             self._key, lambda verdict: self._save(partial(answer_to, question=question, verdict=verdict)), self._undo
         )
@@ -94,10 +93,7 @@ class Dilemmas:
             )
 
 
-Questions = Pairs | Dilemmas
-
-
-def questions_for(room: Room, person: Person) -> Questions:
+def questions_for(room: Room, person: Person) -> Pairs | Dilemmas:
     if isinstance(room.workshop, PairWorkshop):
         return Pairs(room, room.workshop, person)
     return Dilemmas(room, room.workshop, person)

@@ -23,6 +23,8 @@ class Room:
     link: Link = field(compare=False)
     contents: Contents = field(compare=False)
     workshop: PairWorkshop | CostWorkshop = field(compare=False)
+    question: str
+    name_column: str | None
     browser: str
     plan: Plan
     person: Person | None
@@ -32,8 +34,12 @@ class Room:
         key = uuid.uuid4().hex
 
         def attempt() -> None:
-            if (now := find_room(self.link.token, self.browser)) and now.person == self.person:
-                write(key)
+            if (
+                not find_link(studies.database(), self.link.token)
+                or self.workshop.seats.holder(self.browser) != self.person
+            ):
+                raise InputError("This page was out of date, so that press was not counted.")
+            write(key)
 
         try_saving(attempt)
 
@@ -43,7 +49,17 @@ def find_room(token: str, browser: str) -> Room | None:
         return None
     contents = studies.contents(link.study_id)
     workshop = contents.workshop(link.subject)
-    return Room(link, contents, workshop, browser, workshop.plan, workshop.seats.holder(browser))
+    name_column = next((each.name_column for each in contents.elicitations if each.id == link.subject), None)
+    return Room(
+        link,
+        contents,
+        workshop,
+        contents.question(link.subject),
+        name_column,
+        browser,
+        workshop.plan,
+        workshop.seats.holder(browser),
+    )
 
 
 def try_saving(attempt: Callable[[], None]) -> None:

@@ -4,17 +4,18 @@ from contextlib import suppress
 
 import streamlit as st
 
-from engine.errors import StorageError
+from engine.errors import InputError, StorageError
 from engine.study._links import note_reached
 from engine.study._seats import Person
 from pages.parts import studies
 from pages.parts.access import gate
 from pages.parts.participant import joining
-from pages.parts.participant.questions import Questions, questions_for
+from pages.parts.participant.questions import questions_for
 from pages.parts.participant.room import Room, find_room, try_saving
 from pages.parts.text import plain
 
-_WATCH_SECONDS = 4
+# How often a page looks for a pause or a new round. A press also finds out, so someone who is answering can look less.
+_ANSWERING_SECONDS, _WAITING_SECONDS = 10, 4
 _ON_HOLD = {
     "paused": "The facilitator has paused the questions. They come back here by themselves.",
     "finished": "The workshop has finished. Thank you.",
@@ -46,18 +47,19 @@ def _draw_room(token: str, browser: str) -> None:
         st.title("This link is not open")
         st.markdown("It has been closed or replaced, or was mistyped. Scan the code again, or ask the facilitator.")
         return
-    st.title(plain(room.contents.question(room.link.subject)))
+    st.title(plain(room.question))
     with st.container():  # always there, so that what follows keeps its place
         if notice := st.session_state.pop("notice", None):
             st.warning(plain(notice))
+    is_answering = False
     if room.person and room.workshop.has_joined(room.person):
-        _draw_seat(room, room.person)
+        is_answering = _draw_seat(room, room.person)
     elif room.plan.phase == "finished":
         st.info(_ON_HOLD["finished"])
     else:
         joining.draw(room)
     _note_arrival(room)
-    _watch(room)
+    st.fragment(_watch, run_every=_ANSWERING_SECONDS if is_answering else _WAITING_SECONDS)(room)
 
 
 def _note_arrival(room: Room) -> None:
@@ -71,10 +73,12 @@ def _note_arrival(room: Room) -> None:
         gate.draw_sign_out()
 
 
-def _draw_seat(room: Room, person: Person) -> None:
+def _draw_seat(room: Room, person: Person) -> bool:
+    """Returns whether a question is on the screen."""
     questions, plan = questions_for(room, person), room.plan
-    if plan.phase == "open" and not questions.is_done:
-        _ask(questions, plan.round)
+    if is_answering := plan.phase == "open" and not questions.is_done:
+        with st.container(key="pair", gap="xsmall"):
+            _ask(room, person)
     elif plan.phase == "paused" and not questions.is_done:
         _announce(_ON_HOLD["paused"], key="paused")
         st.progress(questions.answered / questions.total, f"{questions.answered} of {questions.total} saved")
@@ -92,14 +96,21 @@ def _draw_seat(room: Room, person: Person) -> None:
             with st.container(key="pair"):
                 questions.draw_undo()
     joining.draw_hand_over(room, person, is_done=questions.is_done)
+    return is_answering
 
 
-def _ask(questions: Questions, round: int) -> None:
-    number = questions.answered + 1
-    with st.container(key="pair", gap="xsmall"):
-        _announce(f"Round {round}. " * (round > 1) + f"Question {number} of {questions.total}", key=f"{round}-{number}")
-        questions.draw_question()
-        st.progress(questions.answered / questions.total, f"{questions.answered} of {questions.total} saved")
+@st.fragment
+def _ask(room: Room, person: Person) -> None:
+    """A press redraws only this, unless something else has to be said."""
+    questions = None
+    with suppress(StorageError, InputError):
+        questions = questions_for(room, person)
+    if questions is None or questions.is_done or {"unsaved", "notice"} & set(st.session_state):
+        st.rerun()
+    round, number = room.plan.round, questions.answered + 1
+    _announce(f"Round {round}. " * (round > 1) + f"Question {number} of {questions.total}", key=f"{round}-{number}")
+    questions.draw_question()
+    st.progress(questions.answered / questions.total, f"{questions.answered} of {questions.total} saved")
 
 
 def _announce(text: str, *, key: str) -> None:
@@ -107,9 +118,8 @@ def _announce(text: str, *, key: str) -> None:
     st.html(f'<h2 class="asking" tabindex="-1" data-key="{key}">{text}</h2>')
 
 
-@st.fragment(run_every=_WATCH_SECONDS)
 def _watch(shown: Room) -> None:
-    with suppress(StorageError):
+    with suppress(StorageError, InputError):
         if st.session_state.get("watched") is not shown:  # just drawn, so there is nothing to look up
             st.session_state["watched"] = shown
         elif find_room(shown.link.token, shown.browser) != shown:

@@ -25,7 +25,9 @@ def draw(study: StudyRow, titles: dict[str, str]) -> View:
     contents, is_projected = studies.contents(study.id), st.query_params.get("projector") == "on"
     latest = max(reversed(titles), key=lambda each: contents.workshop(each).is_planned)
     wanted = st.session_state.pop("workshop", None) or st.query_params.get("workshop")
-    subject = st.query_params["workshop"] = wanted if wanted in titles else latest
+    subject = wanted if wanted in titles else latest
+    if st.query_params.get("workshop") != subject:  # so that a reload comes back to it
+        st.query_params["workshop"] = subject
     with st.container(horizontal=True, vertical_alignment="center"):
         st.container(key="title").title(plain(contents.question(subject)))
         if len(titles) > 1 and not is_projected:

@@ -15,7 +15,7 @@ from pages.parts.text import explained
 from pages.parts.workshop import arrivals, costs, opening, people, ranking, splits
 from pages.parts.workshop.view import View
 
-_REFRESH_SECONDS = 3
+_ARRIVALS_SECONDS, _RESULTS_SECONDS = 3, 6
 _STATES = {"open": "Open for answers", "paused": "Paused", "finished": "Finished"}
 
 Tabs = dict[str, Callable[[View], None]]
@@ -28,7 +28,7 @@ def draw(view: View) -> None:
         if view.is_projected and not plan.is_revealed:
             _refreshing(arrivals.draw_projected, plan)(view)
             return
-        tabs = {name: _refreshing(draw, plan) for name, draw in _results(view, plan).items()}
+        tabs = {name: _refreshing(draw, plan, _RESULTS_SECONDS) for name, draw in _results(view, plan).items()}
         if not view.is_projected:
             tabs = {"Who is here?": _refreshing(arrivals.draw, plan), **tabs, "Who thinks what?": people.draw}
         draw_open_tab(tabs, view, key="aspect")
@@ -52,7 +52,7 @@ def _results(view: View, plan: Plan) -> Tabs:
     )
 
 
-def _refreshing(draw: Callable[[View], None], shown: Plan) -> Callable[[View], None]:
+def _refreshing(draw: Callable[[View], None], shown: Plan, seconds: int = _ARRIVALS_SECONDS) -> Callable[[View], None]:
     def refresh(view: View) -> None:
         with explained():
             # A fragment runs without the gate in app.py, and another window may have pressed a control.
@@ -60,7 +60,7 @@ def _refreshing(draw: Callable[[View], None], shown: Plan) -> Callable[[View], N
                 st.rerun()
             draw(view)
 
-    return st.fragment(refresh, run_every=_REFRESH_SECONDS)
+    return st.fragment(refresh, run_every=seconds)
 
 
 def _controls(view: View, plan: Plan) -> None:
