@@ -17,6 +17,8 @@ def main() -> None:
         st.Page("pages/outside.py", title="Outside audit"),
         st.Page("pages/trial.py", title="Trial"),
         st.Page("pages/workshop.py", title="Workshop"),
+        st.Page("pages/decision.py", title="Decision"),
+        st.Page("pages/report.py", title="Report"),
     ]
     token = st.query_params.get("token")
     is_admitted = token is None and gate.is_facilitator()

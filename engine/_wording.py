@@ -1,6 +1,7 @@
 """Small pieces of English that messages share."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -57,3 +58,9 @@ def distinct_names(names: Iterable[str]) -> list[str]:
         taken.add(candidate)
         result.append(candidate)
     return result
+
+
+def day(time: datetime) -> str:
+    """In this computer's time zone."""
+    local = time.astimezone()
+    return f"{local.day} {local:%B %Y}"

@@ -51,6 +51,12 @@ def _parser() -> argparse.ArgumentParser:
         own.set_defaults(run=run)
         return own
 
+    report = command("report", _report, "write a study's report")
+    report.add_argument("study", metavar="STUDY")
+    report.add_argument(
+        "--output", type=Path, required=True, metavar="FILE", help="HTML; or the tables, if it ends in .xlsx"
+    )
+    report.add_argument("--names", action="store_true", help="name the participants")
     export = command("export", _export, "write a study to one file")
     export.add_argument("study", metavar="STUDY")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
@@ -71,6 +77,19 @@ def _public_url(text: str) -> str:
     if url.scheme not in ("http", "https") or not url.hostname or url.query or url.fragment or url.username:
         raise argparse.ArgumentTypeError(f"give an address such as https://weighpoint.example.org, not {text!r}")
     return url.geturl().rstrip("/")
+
+
+def _report(options: argparse.Namespace) -> None:
+    from engine.report._writing import as_html, as_workbook, compile_report
+    from engine.study import load_study
+
+    if options.output.suffix.lower() in (".pdf", ".docx", ".doc", ".xls", ".csv"):
+        raise InputError(
+            "The report is a web page. Name a file that ends in .html, and print that to PDF; or .xlsx for its tables."
+        )
+    study = load_study(options.study, storage=options.storage)
+    report = compile_report(study.name, study._contents, with_names=options.names)
+    _write(options.output, as_workbook(report) if options.output.suffix.lower() == ".xlsx" else as_html(report))
 
 
 def _export(options: argparse.Namespace) -> None:

@@ -7,6 +7,7 @@ import streamlit as st
 from engine.demos._blurbs import Blurb
 from engine.demos._costs import COST_DEMOS, CostDemo
 from engine.demos._fairness import FAIRNESS_DEMOS
+from engine.demos._finished import FINISHED
 from engine.demos._outside import OUTSIDE_DEMOS
 from engine.demos._preferences import DEMOS, Demo
 from engine.demos._room import ROOM_DEMOS
@@ -43,6 +44,9 @@ with own:
     gate.draw_sign_out(everywhere=True)
 with offered:
     st.header("Try a demo")
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f"**{FINISHED.question}**  \n:small[{FINISHED.about}]")
+        demos.finished_demo_button(label="Open the finished study")
     for tab, (described, button) in zip(st.tabs(list(BY_PAGE)), BY_PAGE.values(), strict=True):
         for key, demo in described.items():
             with tab.container(border=True, gap="xsmall"):

@@ -8,7 +8,7 @@ from engine.figures._tree_boxes import FONT, LEGEND, boxes
 from engine.preferences._tree import Tree
 
 
-def tree_svg(tree: Tree, title: str) -> str:
+def tree_svg(tree: Tree, title: str, explanation: str = LEGEND) -> str:
     all_boxes = boxes(tree)
     line_height, gap, margin = 18, 28, 10
     width = 16 + 8 * max((len(line.text) for box in all_boxes for line in box.lines), default=10)
@@ -39,7 +39,7 @@ def tree_svg(tree: Tree, title: str) -> str:
             ),
         ]
     across = max(2 * margin + (width + gap) * (1 + max((box.depth for box in all_boxes), default=0)), 600)
-    heading, legend = textwrap.wrap(title, int(across / 10)), textwrap.wrap(LEGEND, int(across / 6.5))
+    heading, legend = textwrap.wrap(title, int(across / 10)), textwrap.wrap(explanation, int(across / 6.5))
     above = margin + 24 * len(heading)
     below = above + bottom + margin
     texts = [(24 * row, 16, line) for row, line in enumerate(heading, 1)]

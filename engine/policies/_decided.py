@@ -15,6 +15,7 @@ from engine.errors import InputError
 from engine.fairness._groups import Grouping
 from engine.fairness._outcomes import Group, group_outcomes
 from engine.policies._advice import Advice
+from engine.policies._guesses import likely_group
 from engine.policies._logs import LogRecipe
 from engine.policies._recipe import Outcome
 from engine.policies._rows import Rows
@@ -31,6 +32,14 @@ class Lens:
     # A policy has its own threshold and costs. A log gets these.
     threshold: float | None = None
     worth_of_a_miss: float = 1
+
+
+def first_lens(table: Table, columns: list[str], lenses: dict[str, Lens]) -> Lens:
+    """The groups last used in this study, if this table has them among its `columns`. Otherwise a guess."""
+    for lens in reversed(lenses.values()):
+        if lens.grouping.columns and set(lens.grouping.columns) <= set(columns):
+            return Lens(lens.grouping, lens.reference)
+    return Lens(Grouping((likely_group(table, columns),) if columns else ()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,6 +70,11 @@ class Terms:
     practice: Practice | None = None
     source: Source | None = None  # it no longer applies once the costs are moved
 
+    @property
+    def without_a_rule(self) -> "Terms":
+        """Only what judges a rule, whichever way it was found."""
+        return Terms(self.costs, self.words, cost_columns=self.cost_columns, practice=self.practice, source=self.source)
+
 
 def prices_in(frame: pd.DataFrame, costs: Costs, cost_columns: Mapping[str, str]) -> Prices:
     """A blank cost is NaN."""

@@ -41,6 +41,24 @@ def at_ratio(terms: Terms, ratio: float, source: Source | None = None) -> Terms:
     return replace(terms, costs=with_worth(terms.costs, float(f"{ratio:.2g}")), threshold=None, source=source)
 
 
+def origin(terms: Terms) -> str:
+    """Of the costs."""
+    source = terms.source
+    if source is None or at_ratio(terms, source.ratio.value).costs != terms.costs:
+        return "The facilitator set these costs directly, or kept those that the analysis began with."
+    ends = f"{rounded(source.ratio.low)} to {rounded(source.ratio.high)}"
+    if source.people == 1:
+        return f"The cost of a miss comes from the facilitator's either-or answers (80% interval of the ratio: {ends})."
+    return (
+        f"The cost of a miss is the median of {source.people:,} participants' either-or answers (middle half of the "
+        f"ratios: {ends})."
+    )
+
+
+def ratio_name(words: Words) -> str:
+    return f"{capitalised(words.false_alarm.many)} per {words.miss.one}"
+
+
 def room_worth(room: CostRoom, words: Words) -> str:
     spread = room.spread
     return (

@@ -9,12 +9,16 @@ from functools import lru_cache
 
 from engine._wording import named, quoted, shortened, unused_name
 from engine.costs._matrix import CostMatrix
+from engine.costs._rules import Rule
 from engine.errors import InputError
 from engine.policies._advice import Advice, advise
 from engine.policies._analysis import Analysis
+from engine.policies._findings import rule_text
 from engine.policies._policy import Look, Policy, Record
 from engine.policies._recipe import Recipe
 from engine.policies._scorers import Scorer
+from engine.policies._search._adoption import as_analysis, found_name
+from engine.policies._search._results import Candidate, Search, Wishes
 from engine.policies._terms import Terms
 from engine.study._blobs import load_bytes, load_frame, store_bytes, store_frame
 from engine.study._database import Database
@@ -28,7 +32,7 @@ from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._values import analysis_from, restored, scored_rows, stored_form
 from engine.tables._reading import Table
 
-_KEPT_IN_MEMORY = 2
+_KEPT_IN_MEMORY = 3
 
 
 @dataclass(frozen=True)
@@ -173,12 +177,39 @@ class Analyses:
 
         self._index.append(decide, actor=actor)
 
-    def save_found(self, analysis: Analysis, table_name: str, terms: Terms, *, name: str, who: str, why: str) -> None:
-        """A policy whose model is not in the study yet. If it is refused, its analysis is not kept either."""
-        self._index.read().check_unused(checked_name("policy", name))
+    def save_found(
+        self, searched: str, wishes: Wishes, search: Search, candidate: Candidate, *, name: str, who: str, why: str
+    ) -> None:
+        """Its model becomes an analysis of its own. If the policy is refused, that is not kept either."""
+        index = self._index.read()
+        index.check_unused(checked_name("policy", name))
         checked_name("person who chose it", who)
+        analysis, terms = as_analysis(self.open(searched), wishes, search, candidate)
         advice = advise(analysis.sample(), terms)
-        self.save_policy(self.add(analysis, table_name, terms).id, advice, name=name, who=who, why=why)
+        self.save_policy(
+            self.add(analysis, index.listing(searched).table, terms).id, advice, name=name, who=who, why=why
+        )
+
+    def shortlist_search(
+        self, searched: str, terms: Terms, wishes: Wishes, search: Search, candidates: list[Candidate], *, who: str
+    ) -> None:
+        """The rule that the `terms` give, and the candidates, the pick first. None is added twice."""
+
+        def is_new(score: str, rule: Rule) -> bool:
+            return all((policy.terms.score, policy.rule) != (score, rule) for policy in self.shortlist)
+
+        def free(name: str) -> str:
+            return unused_name(shortened(name, 100), [policy.name for policy in self.shortlist])
+
+        advice = advise(self.open(searched).sample(terms.score), terms)
+        if is_new(advice.sample.scorer.name, advice.rule):
+            self.save_policy(
+                searched, advice, name=free(rule_text(advice)), who=who, why="The rule in use at the time of a search."
+            )
+        for candidate in candidates:
+            if is_new(found_name(candidate), Rule(candidate.threshold)):
+                why = "A search's pick." if candidate is candidates[0] else "One of a spread of a search's front."
+                self.save_found(searched, wishes, search, candidate, name=free(candidate.name), who=who, why=why)
 
     def remove_policy(self, policy_id: str) -> None:
         self._index.append(lambda _: Entry("policy_removed", {"id": policy_id}))

@@ -13,6 +13,7 @@ from engine.preferences._table_space import TableSpace
 from engine.study._analyses import Analyses
 from engine.study._blobs import load_bytes, load_frame, store_frame
 from engine.study._database import Database
+from engine.study._decision import Decision
 from engine.study._elicitations import StoredElicitation, stream_prefix
 from engine.study._formats import Payload, settings_from, settings_payload, space_from, space_payload
 from engine.study._jobs import Jobs
@@ -79,6 +80,7 @@ class Contents:
         self.outside = OutsideAudits(database, study_id)
         self.trials = Trials(database, study_id)
         self.jobs = Jobs(database, study_id)
+        self.decision = Decision(database, self)
 
     def check_readable(self) -> None:
         """Read every list and every person's answers. An event from a newer release raises StorageError."""
@@ -91,7 +93,7 @@ class Contents:
             _ = self.analyses.desk(analysis.id).terms
         for trial in self.trials.listings:
             self.trials.journal(trial.id).read()
-        _ = self.logs.listings, self.outside.listings
+        _ = self.logs.listings, self.outside.listings, self.decision.adoptions
 
     @property
     def table_names(self) -> list[str]:
@@ -109,6 +111,9 @@ class Contents:
 
         self._index.append(decide)
         return stored["name"]
+
+    def table_digest(self, name: str) -> str:
+        return self._index.read().tables[name]["table"]
 
     def table(self, name: str) -> Table:
         stored = self._index.read().tables[name]
@@ -171,6 +176,11 @@ class Contents:
         """By the id of an elicitation or an analysis."""
         stored = self._index.read().elicitations.get(subject)
         return self._open(stored).workshop if stored else self.analyses.desk(subject).workshop
+
+    def pair_workshop(self, elicitation_id: str) -> PairWorkshop:
+        index = self._index.read()
+        index.check_listed(elicitation_id)
+        return self._open(index.elicitations[elicitation_id]).workshop
 
     def question(self, subject: str) -> str:
         """What a workshop on this elicitation or analysis asks."""

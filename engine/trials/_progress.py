@@ -17,6 +17,15 @@ from engine.trials._rules import allowed_for
 
 _FEWEST_FOR_A_GAIN = 5
 _MOST_REVIEWED = 200
+NOT_COVERED = (
+    "Any one patient or subgroup. Departures can be few and still often harmful, so watch the flags per departure.",
+    "The size of a harm, or any outcome that is not a safety outcome here.",
+    "Cases that differ from the history in ways that were not declared. If standard care has improved since, the "
+    "limits are too lax, and the count of flags cannot show it.",
+    "A history in which standard care was chosen for reasons that are not in the context columns.",
+    "Cases that are not logged, departures with no room in the budget, and a trial that stops early: the rate is of "
+    "the planned cases.",
+)
 
 
 def budget_text(ledger: Ledger) -> str:

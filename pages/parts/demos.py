@@ -5,6 +5,7 @@ import streamlit as st
 from engine.demos import _room
 from engine.demos._costs import COST_DEMOS
 from engine.demos._fairness import FAIRNESS_DEMOS, LENDING, PLANTED_LOG, planted_table
+from engine.demos._finished import FINISHED_STUDY
 from engine.demos._outside import OUTSIDE_DEMOS
 from engine.demos._preferences import DEMOS
 from engine.demos._room import ROOM_DEMOS
@@ -12,6 +13,7 @@ from engine.demos._self_check import Rehearsal
 from engine.demos._trials import TRIAL_DEMOS, demo_history, demo_ledger
 from engine.policies._analysis import analyse
 from engine.preferences._settings import Settings
+from engine.study._archive import import_study
 from engine.study._workshop import Plan
 from pages.parts import studies
 
@@ -27,6 +29,13 @@ def demo_button(key: str, *, label: str) -> None:
             demo.question, demo.space(), Settings("rank"), name_column=demo.name_column, demo=key
         )
         studies.go_to(study.name, "preferences")
+
+
+def finished_demo_button(*, label: str) -> None:
+    if st.button(label, key="demo-finished"):
+        with st.spinner("Opening the study…"):
+            study = import_study(studies.database(), FINISHED_STUDY)
+        studies.go_to(study.name, "decision")
 
 
 def room_demo_button(key: str, *, label: str) -> None:

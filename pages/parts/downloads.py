@@ -15,8 +15,10 @@ def file_name(title: str, suffix: str) -> str:
     return (re.sub(r"\W+", "-", title).strip("-")[:80] or "study") + suffix
 
 
-def download(label: str, name: str, make: Callable[[], bytes | str]) -> None:
-    st.download_button(label, make, name, on_click="ignore", icon=":material/download:")
+def download(label: str, name: str, make: Callable[[], bytes | str], *, is_main: bool = False) -> None:
+    st.download_button(
+        label, make, name, type="primary" if is_main else "secondary", on_click="ignore", icon=":material/download:"
+    )
 
 
 def table_downloads(name: str, sheets: Mapping[str, Callable[[], pd.DataFrame]], *, rows: int = 0) -> None:

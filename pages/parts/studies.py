@@ -87,3 +87,9 @@ def go_to(study_name: str, page: str, **view: object) -> NoReturn:
     forget_all()
     choose(study_name, **_FRESH_VIEW | view)
     st.switch_page(f"pages/{page}.py")
+
+
+def page_buttons(*pages: str) -> None:
+    for page in pages:
+        if st.button(f"Go to {page.capitalize()}", type="primary"):
+            st.switch_page(f"pages/{page}.py")

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from engine._wording import counted, listed
 from engine.study._archive import SUFFIX, export_study, import_study
 from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
+from engine.study._steps import holdings, next_step
 from pages.parts import studies
 from pages.parts.downloads import file_name
 from pages.parts.layout import is_deletion_confirmed
@@ -16,37 +16,33 @@ _QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
     "costs": "Whom should we flag, given what each error costs?",
     "fairness": "Is every group treated, and explained, alike?",
+    "decision": "Which policy do we adopt?",
+    "workshop": "Where does a room agree, and where does it split?",
     "outside": "Is somebody else's model fair?",
     "trial": "Can we try something better without doing worse than standard care?",
 }
 _TITLES = {"outside": "Outside audit"}
 
 
-def _holdings(study: StudyRow) -> dict[str, str]:
-    """By page, what the study holds there."""
-    contents = studies.contents(study.id)
-    counts = {
-        "preferences": [(len(contents.elicitations), "question", "questions")],
-        "costs": [
-            (len(contents.analyses.listings), "analysis", "analyses"),
-            (len(contents.analyses.shortlist), "saved policy", "saved policies"),
-        ],
-        "fairness": [(len(contents.logs.listings), "set of decisions", "sets of decisions")],
-        "outside": [(len(contents.outside.listings), "audit", "audits")],
-        "trial": [(len(contents.trials.listings), "trial", "trials")],
-    }
-    return {page: listed(counted(*each) for each in held if each[0]) for page, held in counts.items()}
+def _title(page: str) -> str:
+    return _TITLES.get(page, page.capitalize())
 
 
 def draw_open_study(study: StudyRow) -> None:
+    contents = studies.contents(study.id)
+    step, held = next_step(contents), holdings(contents)
     st.header(plain(study.name))
-    for page, held in _holdings(study).items():
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            is_ready = page == "fairness" and studies.contents(study.id).analyses.listings
-            held = held or ("Ready, from the Costs page" if is_ready else "Not begun")
-            st.markdown(f"**{_QUESTIONS[page]}**  \n:small[{held}]", width="stretch")
-            if st.button(f"Go to {_TITLES.get(page, page.capitalize())}", type="primary"):
-                studies.go_to(study.name, page)
+    with st.container(border=True, horizontal=True, vertical_alignment="center", key="next-step"):
+        st.markdown(f"**Next:** {plain(step.text)}", width="stretch")
+        if st.button(f"Go on in {_title(step.page)}", type="primary"):
+            studies.go_to(study.name, step.page)
+    with st.container(gap="xxsmall"):
+        for page, question in _QUESTIONS.items():
+            with st.container(horizontal=True, vertical_alignment="center"):
+                state = f"✓ {plain(held[page])}" if held[page] else "Not begun"
+                st.markdown(f"{question}  \n:small[:gray[{state}]]", width="stretch")
+                if st.button(f"Go to {_title(page)}", width=170):
+                    studies.go_to(study.name, page)
 
 
 def draw_new_study() -> None:
@@ -70,7 +66,7 @@ def draw_list() -> None:
                 f"**{plain(study.name)}**  \n:small[Last changed {changed.day} {changed:%b %Y, %H:%M}]", width="stretch"
             )
             if st.button("Open", key=f"open-{study.id}"):
-                begun = [page for page, held in _holdings(study).items() if held]
+                begun = [page for page, held in holdings(studies.contents(study.id)).items() if held]
                 studies.go_to(study.name, begun[0] if len(begun) == 1 else "home")
             if st.button("Rename", key=f"rename-{study.id}", type="tertiary"):
                 _rename(study)

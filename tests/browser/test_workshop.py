@@ -1,5 +1,7 @@
 """A room answers on its phones, and nothing is lost."""
 
+import time
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -61,8 +63,13 @@ def test_a_workshop_from_the_qr_code_through_a_killed_server_to_the_projector(ne
         server.process.kill()
         expect(phone.get_by_role("button", name="First")).to_be_disabled()
 
+    heard = []
+    phone.on("websocket", lambda socket: socket.on("framereceived", lambda frame: heard.append(frame)))
     with server:
-        expect(phone.get_by_role("button", name="First")).to_be_enabled(timeout=60_000)
+        deadline = time.monotonic() + 90
+        while b"1 of 3 saved" not in b"".join(heard):  # the old question stays on the screen meanwhile
+            assert time.monotonic() < deadline
+            phone.wait_for_timeout(100)
         assert asked(phone, 2) == pair
         phone.keyboard.press("Tab")
         phone.keyboard.press("Enter")

@@ -15,6 +15,7 @@ from engine.fairness._outcomes import members_of
 from engine.fairness._rebuild._alignment import aligned, tidied
 from engine.fairness._rebuild._blend import METHOD_NAMES, Method, Rebuild, rebuild
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL, Distance, corrected_rate, distance, ranks
+from engine.policies._guesses import likely_group
 from engine.policies._outside._dossier import Cases, Dossier
 from engine.tables._labels import as_groups
 
@@ -53,6 +54,19 @@ class Rebuilt:
             features,
             found.all_scores(population.features, METHOD_NAMES.values()) if population else found.held_out,
         )
+
+
+def first_approach(dossier: Dossier) -> Approach:
+    columns = dossier.group_columns
+    return Approach(Grouping((likely_group(dossier.table, columns),) if columns else ()))
+
+
+def try_rebuilding(dossier: Dossier, features: list[str]) -> Rebuilt | str:
+    """Or why there is none. The log alone is still worth reading then."""
+    try:
+        return Rebuilt.of(dossier, features) if features else ""
+    except InputError as error:
+        return str(error)
 
 
 def features_for(dossier: Dossier, approach: Approach) -> list[str]:

@@ -10,11 +10,15 @@ from engine.policies._search._results import Candidate, Search, Wishes
 from engine.policies._terms import Terms
 
 
+def found_name(candidate: Candidate) -> str:
+    return f"{candidate.name} of a search"
+
+
 def as_analysis(searched: Analysis, wishes: Wishes, search: Search, candidate: Candidate) -> tuple[Analysis, Terms]:
     """It keeps the search's rows in their roles, and its threshold is set by hand, so no cost moves it."""
     assert candidate.scorer
     assert search.roles is not None
-    scorer, rows = replace(candidate.scorer, name=f"{candidate.name} of a search"), searched.rows
+    scorer, rows = replace(candidate.scorer, name=found_name(candidate)), searched.rows
     case_of_row = rows.cases()[1]
     raw = highest(scorer.raw(searched.table.frame[scorer.columns].iloc[rows.positions]), case_of_row)[case_of_row]
     risks = scorer.scores(raw, scorer.risks(raw))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.policies._search._results import ACCURACY, AUC, FLAGGED, GESD, HIGHER_IS_BETTER, Candidate, Figures
+from engine.policies._search._results import ACCURACY, AUC, FLAGGED, GESD, HIGHER_IS_BETTER, PARITY, Candidate, Figures
 
 TOO_FEW, TOO_MANY, CONSTANT = "flags too few", "flags too many", "is constant"
 INACCURATE = "gives up too much balanced accuracy", "gives up too much AUC"
@@ -55,3 +55,16 @@ def pick(on_front: Sequence[Candidate], weights: Mapping[str, float]) -> Candida
     """Weights that are all 0 count as equal."""
     found = regrets(on_front, on_front, weights if any(weights.values()) else dict.fromkeys(weights, 1))
     return on_front[found.index(min(found))]
+
+
+def spread(on_front: Sequence[Candidate], chosen: Candidate, most: int) -> list[Candidate]:
+    """The chosen one, and then those that differ most from the others in whom they flag and how evenly."""
+    places = np.nan_to_num(losses(on_front, (FLAGGED, PARITY, ACCURACY)))
+    places = places / np.maximum(np.ptp(places, axis=0), 1e-9)
+    taken = [list(on_front).index(chosen)]
+    while len(taken) < most:
+        distances = np.linalg.norm(places[:, None] - places[taken], axis=2).min(axis=1)
+        if not distances.any():
+            break
+        taken.append(int(distances.argmax()))
+    return [on_front[place] for place in taken]

@@ -55,7 +55,9 @@ def basis(group: Group) -> str:
 
 def agreements(group: Group) -> list[str]:
     sides = group.attribute_sides
-    shared = sides[(2 * sides["for"] >= len(group)) & (sides["against"] < _A_SIDE * len(group))]
+    shared = sides[
+        ~sides["is_a_price"].astype(bool) & (2 * sides["for"] >= len(group)) & (sides["against"] < _A_SIDE * len(group))
+    ]
     return [
         f"{row['for']} of {len(group):,} clearly favour {quoted(row['condition'])}, and {row['against'] or 'nobody'} "
         "the opposite."

@@ -99,21 +99,35 @@ class Group:
 
     @cached_property
     def attribute_sides(self) -> pd.DataFrame:
-        """For each attribute, the condition that people lean on most, and how many clearly favour each side of it."""
-        splits, leans = self.ground.space.splits, np.array([taste.split_leans for taste in self.tastes])
-        strength, rows = (leans**2).sum(axis=0).round(6), {}
+        """For each attribute, the condition that people lean on most, and how many clearly favour each side of it.
+
+        A condition that is worse by a declared direction `is_a_price`: it comes with something that people want. Of
+        conditions that pick the very same options, one stays.
+        """
+        space, leans = self.ground.space, np.array([taste.split_leans for taste in self.tastes])
+        splits, strength, rows = space.splits, (leans**2).sum(axis=0).round(6), []
         for attribute, scale in enumerate(splits.scales):
-            if (own := splits.of_attribute(attribute)).stop > own.start:
-                split = own.start + int(strength[own].argmax())
-                condition, lean = splits.condition(split), leans[:, split]
-                sides = [
-                    (condition.if_true, int((lean > MARGIN).sum())),
-                    (condition.if_false, int((lean < -MARGIN).sum())),
-                ]
-                more, fewer = sorted(sides, key=lambda side: -side[1])
-                rows[scale.name] = (*more, *fewer)
-        columns = ["condition", "for", "otherwise", "against"]
-        return _most_divided_first(pd.DataFrame(list(rows.values()), index=list(rows), columns=columns))
+            if (own := splits.of_attribute(attribute)).stop == own.start:
+                continue
+            split = own.start + int(strength[own].argmax())
+            condition, passing = splits.condition(split), splits.passes_one(split, space.points.bins)
+            sides = [
+                (condition.if_true, int((leans[:, split] > MARGIN).sum()), passing),
+                (condition.if_false, int((leans[:, split] < -MARGIN).sum()), ~passing),
+            ]
+            more, fewer = sorted(sides, key=lambda side: -side[1])
+            merit = pd.Series(
+                space.directions[scale.name].merit(space.options[scale.name])
+                if scale.name in space.directions
+                else np.zeros(len(passing))
+            )
+            is_a_price = merit[more[2]].mean() < merit[fewer[2]].mean()
+            rows.append((scale.name, *more[:2], *fewer[:2], is_a_price, np.packbits(passing ^ passing[0]).tobytes()))
+        table = pd.DataFrame(
+            rows, columns=["attribute", "condition", "for", "otherwise", "against", "is_a_price", "cut"]
+        )
+        table = table.sort_values("is_a_price", kind="stable").drop_duplicates("cut").drop(columns="cut")
+        return _most_divided_first(table.set_index("attribute"))
 
     @cached_property
     def camps(self) -> Camps | None:

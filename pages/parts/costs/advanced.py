@@ -4,8 +4,8 @@ import streamlit as st
 
 from engine.costs._limits import Capacity, Limits
 from engine.costs._prices import Reviewer
+from engine.policies._advice_tables import cost_names
 from engine.policies._guesses import number_columns
-from pages.parts.costs.sliders import cost_names
 from pages.parts.costs.view import View, set_mode
 from pages.parts.text import explained, plain
 

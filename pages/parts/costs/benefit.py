@@ -1,12 +1,12 @@
 """Is it worth using? The decision curve."""
 
-import numpy as np
 import streamlit as st
 
-from engine._rounding import percent, rounded
+from engine._rounding import percent
 from engine.costs._benefit import decision_curve, plausible_thresholds
 from engine.costs._costs import worth_of_a_miss
 from engine.figures._cost_checks import decision_curve_chart
+from engine.policies._advice_tables import net_benefit
 from engine.policies._findings import PER, one_sided_costs
 from pages.parts.charts import chart
 from pages.parts.costs.view import View, has_both_outcomes
@@ -58,19 +58,8 @@ def draw(view: View) -> None:
         name: decision_curve(sweep, plausible_thresholds(risk), harm=harm, prevalence=prevalence)
         for name, sweep in sweeps.items()
     }
-    at = decision_curve(own, np.array([risk]), harm=harm, prevalence=prevalence).iloc[0]
     with top:
-        st.markdown(
-            plain(
-                f"Your {'average ' * view.advice.prices.vary}costs make acting worth it from {percent(risk)} risk. "
-                f"Flagging from there is as good as catching {rounded(PER * at['net_benefit'])} events per "
-                f"{PER:,} with no "
-                f"{view.words.false_alarm.one} ({percent(at['standardised'])} of all events). Against "
-                "flagging everybody, "
-                f"it is as good as {rounded(PER * abs(at['avoided']))} {'fewer' if at['avoided'] >= 0 else 'more'} "
-                f"{view.words.false_alarm.many}."
-            )
-        )
+        st.markdown(plain(net_benefit(view.advice, own, harm=harm, prevalence=prevalence)))
         chart(decision_curve_chart(curves, risk, per=PER), key="decision-curve", alt="The decision curve")
     st.caption(
         "Higher is better. The horizontal axis is a preference, so do not pick a threshold where the curve is highest."

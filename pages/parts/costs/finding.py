@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine._wording import counted
 from engine.figures._crowd import icon_array
 from engine.figures._decision import cost_by_threshold
+from engine.policies._advice_tables import account
 from engine.policies._cautions import cautions, looks_reversed
 from engine.policies._findings import headline, restrictions, robustness, verdict
-from engine.policies._policy import rule_in_full
-from engine.policies._recipe import Recipe, Role
-from engine.policies._rows import left_out_text
+from engine.policies._recipe import Recipe
 from pages.parts.charts import chart
 from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import View
@@ -67,23 +65,4 @@ def draw_pictures(view: View) -> None:
             "**What each threshold would cost**"
         )
         chart(cost_by_threshold(advice), key="cost-by-threshold", alt="The cost of each threshold")
-    st.caption(plain(account(view)))
-
-
-def account(view: View) -> str:
-    """The exact rule, and which rows it rests on."""
-    sample, noun = view.sample, view.words.case
-    text = f"Exactly: {rule_in_full(sample.scorer, view.advice.rule)}. "
-    text += (
-        f"Based on {counted(len(sample), noun.one, noun.many)}, {sample.sweep.events:,} with the event; "
-        "brackets are 95% intervals. "
-    )
-    if not view.advice.is_by_hand and not view.advice.rule.on_gain and not view.terms.by_formula:
-        text += "The threshold was chosen on these same rows, so the figures are a little optimistic. "
-    if tested := view.analysis.role_counts.get(Role.TEST):
-        text += f"Another {tested:,} are kept hidden for a test. "
-    if sample.rows.left_out:
-        text += f"Left out: {left_out_text(sample.rows.left_out)}. "
-    if sample.has_related_cases:
-        text += "Rows with one id are counted as independent, which makes the intervals too narrow."
-    return text
+    st.caption(plain(account(advice, view.analysis)))

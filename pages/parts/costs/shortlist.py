@@ -4,18 +4,18 @@ import streamlit as st
 
 from engine._wording import counted
 from engine.policies._advice import judge
-from engine.policies._findings import amount, rule_text, verdict
+from engine.policies._advice_tables import stated_costs
+from engine.policies._findings import rule_text, verdict
 from engine.policies._policy import Policy, Record, rule_in_full
 from engine.policies._recipe import Role
 from engine.study._analyses import AnalysisListing
 from pages.parts import studies
 from pages.parts.costs import applying
 from pages.parts.costs.counts import side_by_side
-from pages.parts.costs.sliders import cost_names
 from pages.parts.costs.view import View
 from pages.parts.fairness.subjects import policy_title
 from pages.parts.policy_form import policy_form
-from pages.parts.text import plain
+from pages.parts.text import explained, plain
 
 
 def draw(view: View) -> None:
@@ -25,7 +25,10 @@ def draw(view: View) -> None:
     with right:
         _save(view)
     if policies := view.analyses.shortlist:
-        st.header("The shortlist")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.header("The shortlist", width="stretch")
+            if st.button("Compare and adopt"):
+                studies.go_to(view.study.name, "decision")
         for policy in policies:
             _policy(view, policy)
         applying.draw(view, policies)
@@ -84,10 +87,7 @@ def _policy(view: View, policy: Policy) -> None:
             return
         listing = next(each for each in view.analyses.listings if each.id == policy.analysis)
         scorer = view.analyses.open(policy.analysis).fitted[terms.score or ""].scorer
-        costs = [
-            f"{name.lower()} {terms.cost_columns.get(field) or amount(getattr(terms.costs, field), terms.words)}"
-            for field, name in cost_names(terms.words).items()
-        ]
+        costs = [f"{name.lower()} {cost}" for name, cost in stated_costs(terms).items()]
         lines = {
             "Finding": policy.record.finding,
             "Exactly": rule_in_full(scorer, policy.rule),
@@ -103,9 +103,7 @@ def _policy(view: View, policy: Policy) -> None:
             if st.button("See how each group fares", key=f"groups-{policy.id}"):
                 studies.go_to(view.study.name, "fairness", subject=policy_title(policy.name))
             with st.popover("Remove"):
-                st.button(
-                    "Remove it from the shortlist",
-                    key=f"remove-{policy.id}",
-                    on_click=view.analyses.remove_policy,
-                    args=(policy.id,),
-                )
+                if st.button("Remove it from the shortlist", key=f"remove-{policy.id}"):
+                    with explained():
+                        studies.contents(view.study.id).decision.remove_policy(policy.id)
+                        st.rerun()

@@ -5,21 +5,13 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.costs._either_or import QUESTIONS
+from engine.policies._advice_tables import cost_names
 from engine.policies._findings import amount, meaning_of_threshold
 from engine.policies._slider_stops import as_typed, cost_stops, cost_top, from_typed, stop_label, threshold_stops
-from engine.policies._terms import Source, Words
+from engine.policies._terms import Source
 from engine.policies._worth import at_ratio
 from pages.parts.costs.view import View, set_mode
 from pages.parts.text import plain
-
-
-def cost_names(words: Words) -> dict[str, str]:
-    return {
-        "false_negative": f"One {words.miss.one}",
-        "false_positive": f"One {words.false_alarm.one}",
-        "true_positive": "One event caught",
-        "true_negative": f"One {words.case.one} rightly left alone",
-    }
 
 
 def draw(view: View) -> None:

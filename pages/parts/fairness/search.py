@@ -18,7 +18,6 @@ from engine.policies._search._results import (
     Search,
     Wishes,
 )
-from engine.policies._terms import Terms
 from engine.study._requests import Searching
 from pages.parts import jobs, studies
 from pages.parts.charts import chart
@@ -106,9 +105,7 @@ def _form(view: View, before: Wishes | None) -> None:
                 _GENES.__getitem__,
                 key=f"genes-{key}",
             )
-    terms = Terms(
-        view.terms.costs, view.terms.words, cost_columns=view.terms.cost_columns, practice=view.terms.practice
-    )
+    terms = view.terms.without_a_rule
     wishes = Wishes(grouping, tuple(features), terms, (*USUAL_OBJECTIVES, *further), slack / 100, *SIZES[count], genes)
     if is_asked:
         view.start(Searching(key, wishes))

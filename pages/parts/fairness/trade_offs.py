@@ -1,10 +1,10 @@
-"""A finished search: weigh its objectives, test the pick, and save it."""
+"""A finished search: weigh its objectives, and test the pick."""
 
 import streamlit as st
 
-from engine._wording import counted, quoted
+from engine._wording import counted
 from engine.figures._front import front_chart
-from engine.policies._search._adoption import as_analysis
+from engine.policies._grounds import cost_changes, out_of_date
 from engine.policies._search._findings import (
     TITLES,
     about,
@@ -21,13 +21,10 @@ from engine.policies._search._front import front, pick
 from engine.policies._search._results import ACCURACY, AUC, COST, GESD, ODDS, PARITY, Candidate, Search
 from engine.study._jobs import Job
 from engine.study._requests import Searching
-from pages.parts import studies
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import table_downloads
-from pages.parts.fairness.subjects import policy_title
+from pages.parts.fairness import shortlisting
 from pages.parts.fairness.view import View
-from pages.parts.policy_form import policy_form
-from pages.parts.studies import FIRST_PART
 from pages.parts.text import plain
 
 _AIMS = {
@@ -43,6 +40,8 @@ _AIMS = {
 def draw(view: View, job: Job[Searching], search: Search) -> None:
     wishes, analyses = job.request.wishes, view.contents.analyses
     on_front, is_tested = front(search.candidates, wishes.objectives), job.id in analyses.other_looks
+    if changed := cost_changes(wishes.terms, view.terms.without_a_rule):
+        st.warning(plain(f"{out_of_date(changed)} Its costs are those of before. Search again to use the new ones."))
     finding, (controls, picture) = st.container(key="finding", gap="xxsmall"), st.columns([7, 16], gap="medium")
     with controls:
         st.markdown("**How much does each matter?**")
@@ -73,8 +72,8 @@ def draw(view: View, job: Job[Searching], search: Search) -> None:
             st.markdown(f"{doubt(search, chosen, on_test=on_test)} {rows} {beaten}")
     if on_front and (found := notes(search, on_front)):
         st.info(plain(" ".join(found)))
+    shortlisting.draw(view, job, search, on_front, chosen)
     _figures(search, on_front, chosen, view, is_tested)
-    _save(view, job, search, on_front, chosen)
 
 
 def _test(view: View, job: Job[Searching], search: Search, is_tested: bool) -> None:
@@ -121,32 +120,3 @@ def _figures(search: Search, on_front: list[Candidate], chosen: Candidate | None
     with st.expander("What each one is"):
         st.markdown("\n".join(f"- **{each.name}.** {about(each)}" for each in shown))
     table_downloads("candidates", {"Candidates": lambda: figures_download(search, on_front, with_test=is_tested)})
-
-
-def _save(view: View, job: Job[Searching], search: Search, on_front: list[Candidate], chosen: Candidate | None) -> None:
-    st.header("Save one as a policy")
-    by_name = {each.name: each for each in (*on_front, *search.baselines) if each.scorer}
-    names, analyses = list(by_name), view.contents.analyses
-
-    def save(**record: str) -> None:
-        analysis, terms = as_analysis(analyses.open(view.subject.id), job.request.wishes, search, by_name[which])
-        table = next(each.table for each in analyses.listings if each.id == view.subject.id)
-        analyses.save_found(analysis, table, terms, **record)
-        view.pin()
-
-    with st.container(width=620):
-        which = st.selectbox(
-            "Which",
-            names,
-            names.index(chosen.name) if chosen else 0,
-            key=f"which-{job.id}-{chosen and chosen.name}",
-            help="A policy is one model and one threshold, so reductions and per-group thresholds cannot be saved.",
-        )
-        policy_form(analyses, f"{which} of a search", save)
-        if found := [policy for policy in analyses.shortlist if policy.analysis != view.subject.id]:
-            st.button(
-                f"See how each group fares under {plain(quoted(found[-1].name))}",
-                on_click=studies.choose,
-                args=(view.study.name,),
-                kwargs={"subject": policy_title(found[-1].name), "part": FIRST_PART, "scroll_to_top": True},
-            )

@@ -5,11 +5,10 @@ from typing import Any
 
 import streamlit as st
 
-from engine.fairness._groups import Grouping
 from engine.models._model import Model
 from engine.policies._advice import advise, judge
-from engine.policies._decided import Breakdown, Decided, Lens
-from engine.policies._guesses import group_columns, likely_group
+from engine.policies._decided import Breakdown, Decided, Lens, first_lens
+from engine.policies._guesses import group_columns
 from engine.policies._terms import Terms
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Contents
@@ -96,16 +95,8 @@ def open_view(study: StudyRow, title: str, subject: Subject) -> View:
         terms,
         table,
         columns,
-        lenses.get(subject.id) or _first_lens(table, columns, lenses),
+        lenses.get(subject.id) or first_lens(table, columns, lenses),
     )
-
-
-def _first_lens(table: Table, columns: list[str], lenses: dict[str, Lens]) -> Lens:
-    """The groups last used in this study, if this table has them."""
-    for lens in reversed(lenses.values()):
-        if lens.grouping.columns and set(lens.grouping.columns) <= set(columns):
-            return Lens(lens.grouping, lens.reference)
-    return Lens(Grouping((likely_group(table, columns),) if columns else ()))
 
 
 def set_mode(mode: str | None) -> None:

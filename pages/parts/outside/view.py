@@ -8,11 +8,9 @@ import streamlit as st
 
 from engine.demos._self_check import Simulation, simulate
 from engine.errors import InputError
-from engine.fairness._groups import Grouping
-from engine.policies._guesses import likely_group
 from engine.policies._outside._dossier import Dossier
 from engine.policies._outside._findings import clearest_group
-from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for
+from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for, first_approach, try_rebuilding
 from engine.study._contents import Contents
 from engine.study._outside_audits import OutsideAudit
 from pages.parts.memory import remembered
@@ -48,24 +46,14 @@ class View:
 
     @cached_property
     def approach(self) -> Approach:
-        columns = self.dossier.group_columns
-        return self.audit.approach or Approach(
-            Grouping((likely_group(self.dossier.table, columns),) if columns else ())
-        )
+        return self.audit.approach or first_approach(self.dossier)
 
     @cached_property
     def _rebuilt(self) -> Rebuilt | str:
-        """Or why there is none. The log alone is still worth reading then."""
         features = features_for(self.dossier, self.approach)
 
-        def attempt() -> Rebuilt | str:
-            try:
-                return Rebuilt.of(self.dossier, features) if features else ""
-            except InputError as error:
-                return str(error)
-
         with st.spinner("Rebuilding the model…"):
-            return remembered("rebuilt", (self.dossier, features), attempt)
+            return remembered("rebuilt", (self.dossier, features), lambda: try_rebuilding(self.dossier, features))
 
     @property
     def why_no_rebuild(self) -> str:

@@ -7,6 +7,7 @@ from engine.study._catalogue import StudyRow
 from engine.study._contents import Listing
 from engine.study._participants import FACILITATOR
 from pages.parts import studies
+from pages.parts.decision.comparing import draw_out_of_date
 from pages.parts.layout import is_deletion_confirmed
 from pages.parts.preferences.view import View
 from pages.parts.text import explained, plain
@@ -42,6 +43,7 @@ def draw(study: StudyRow, listings: list[Listing]) -> View:
         if st.button("Delete this question", width="stretch"):
             _delete(study, listing)
 
+    draw_out_of_date(study, listing.id)
     people = list(
         dict.fromkeys([FACILITATOR, *([SIMULATED_PERSON] if listing.demo else []), *elicitation.participants])
     )

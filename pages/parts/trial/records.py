@@ -4,29 +4,18 @@ import streamlit as st
 
 from engine.tables._downloads import as_csv
 from engine.trials._logs import cases_table, events_table, protocol_table
-from engine.trials._progress import guarantee
+from engine.trials._progress import NOT_COVERED, guarantee
 from pages.parts.charts import ROWS_SHOWN, show_table
 from pages.parts.downloads import download, table_downloads
-from pages.parts.text import plain
+from pages.parts.text import bullets, plain
 from pages.parts.trial.view import View
-
-_NOT_COVERED = """
-**What it does not cover**
-- Any one patient or subgroup. Departures can be few and still often harmful, so watch the flags per departure.
-- The size of a harm, or any outcome that is not a safety outcome here.
-- Cases that differ from the history in ways that were not declared. If standard care has improved since, the limits are
-  too lax, and the count of flags cannot show it.
-- A history in which standard care was chosen for reasons that are not in the context columns.
-- Cases that are not logged, departures with no room in the budget, and a trial that stops early: the rate is of the
-  planned cases.
-"""
 
 
 def draw_guarantee(view: View) -> None:
     left, right = st.columns(2, gap="large")
     promise = plain(guarantee(view.ledger))
     left.markdown(f"**{promise}**" if view.ledger.guarantee_holds else f"**Void.** It was: {promise}")
-    left.markdown(_NOT_COVERED)
+    left.markdown(f"**What it does not cover**\n{bullets(NOT_COVERED)}")
     lines = (f"- **{plain(part)}:** {plain(text)}" for part, text in protocol_table(view.protocol).to_numpy())
     right.markdown("**Fixed at the start**\n" + "\n".join(lines))
     if view.listing.history:

@@ -3,13 +3,12 @@
 import streamlit as st
 
 from engine._rounding import rounded
-from engine._wording import capitalised
 from engine.costs._room import CostRoom
 from engine.figures._estimates import estimates_chart
 from engine.figures._room import ratios_chart
 from engine.policies._advice import advise
 from engine.policies._terms import Source, Terms
-from engine.policies._worth import Stakes, at_ratio, room_basis, room_worth, worth_by_role, worth_moved
+from engine.policies._worth import Stakes, at_ratio, ratio_name, room_basis, room_worth, worth_by_role, worth_moved
 from pages.parts import studies
 from pages.parts.charts import show_table
 from pages.parts.memory import remembered
@@ -22,8 +21,7 @@ def _terms(view: View) -> Terms:
 
 
 def _axis(view: View) -> str:
-    words = _terms(view).words
-    return f"{capitalised(words.false_alarm.many)} per {words.miss.one}"
+    return ratio_name(_terms(view).words)
 
 
 def draw_worth(view: View) -> None:

@@ -5,6 +5,7 @@ import streamlit as st
 from engine._wording import distinct_names
 from engine.study._catalogue import StudyRow
 from pages.parts import studies
+from pages.parts.decision.comparing import draw_out_of_date
 from pages.parts.text import plain
 from pages.parts.workshop.view import View
 
@@ -40,4 +41,6 @@ def draw(study: StudyRow, titles: dict[str, str]) -> View:
                         disabled=other == subject,
                         width="stretch",
                     )
+    if not is_projected:
+        draw_out_of_date(study, subject)
     return View(study, contents, contents.workshop(subject), is_projected)

@@ -9,7 +9,7 @@ from engine.demos._room import ROOM_DEMOS
 from engine.preferences._progress import question_budget
 from engine.study._workshop import Plan, checked_roles
 from engine.study._workshop_kinds import PairWorkshop
-from pages.parts import demos
+from pages.parts import demos, studies
 from pages.parts.participant.joining import WHAT_IS_STORED
 from pages.parts.text import explained
 from pages.parts.workshop.view import View
@@ -24,9 +24,7 @@ def draw_nothing_to_ask() -> None:
         "**Preferences**, or the either-or questions from **Costs**, so set one of those up first."
     )
     with st.container(horizontal=True):
-        for page in ("preferences", "costs"):
-            if st.button(f"Go to {page.capitalize()}", type="primary"):
-                st.switch_page(f"pages/{page}.py")
+        studies.page_buttons("preferences", "costs")
         for key, demo in ROOM_DEMOS.items():
             demos.room_demo_button(key, label=f"Demo: {demo.title.lower()}")
 
@@ -35,7 +33,10 @@ def draw(view: View) -> None:
     st.markdown("Open this question to a room. People scan a QR code and answer on their phones, with no account.")
     with st.form(f"opening-{view.workshop.subject}", border=False, width=760), explained():
         if isinstance(view.workshop, PairWorkshop):
-            plan = Plan(question_budget(view.workshop.space, _USUAL_QUESTIONS))
+            comparison = view.contents.decision.comparison_of(view.workshop.subject)
+            plan = Plan(
+                question_budget(view.workshop.space, _USUAL_QUESTIONS), comparison.explanation if comparison else ""
+            )
         else:
             plan = Plan(QUESTIONS, prevalence=view.contents.analyses.open(view.workshop.subject).sample().prevalence)
         fields = _fields(view, plan)

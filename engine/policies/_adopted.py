@@ -1,0 +1,91 @@
+"""An adopted policy. Its figures are stored, so that nothing done later can rewrite them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import pandas as pd
+
+from engine._rounding import rounded, with_interval
+from engine._wording import counted, quoted
+from engine.policies._findings import PER, so_many
+from engine.policies._grounds import Grounds
+from engine.policies._line_up import Effect, effects_table
+from engine.policies._policy import Policy, Record
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A policy's place in a comparison."""
+
+    rank: int | None  # None if it was not among the options
+    options: int
+    people: int
+    first: str
+
+
+@dataclass(frozen=True)
+class Adoption:
+    policy: Policy
+    rule: str  # in words
+    exact_rule: str
+    who: str
+    why: str
+    when: datetime
+    grounds: Grounds
+    chosen: Effect  # on the rows that it was chosen on
+    tested: Effect | None
+    test_record: Record | None
+    earlier_looks: int
+    standing: Standing | None
+
+    @property
+    def finding(self) -> str:
+        words, (missed, alarms, _) = self.policy.terms.words, (self.tested or self.chosen).harms
+        rows = "On the test rows" if self.tested else "On the rows that it was chosen on"
+        return (
+            f"{rows}, it gives {so_many(missed.value, words.miss)} and {so_many(alarms.value, words.false_alarm)} per "
+            f"{PER:,} {words.case.many}."
+        )
+
+    @property
+    def table(self) -> pd.DataFrame:
+        effects = {"On the test rows": self.tested, "Where it was chosen": self.chosen}
+        return effects_table({title: effect for title, effect in effects.items() if effect}, self.policy.terms.words)
+
+    @property
+    def looks(self) -> str:
+        if self.tested is None:
+            return "No rows were kept for a test, so these figures are optimistic."
+        if not self.earlier_looks:
+            return "The study had made no earlier look at its test rows."
+        return (
+            f"The study had made {counted(self.earlier_looks, 'earlier look')} at its test rows, which can make these "
+            "figures optimistic."
+        )
+
+    @property
+    def support(self) -> str:
+        if (standing := self.standing) is None:
+            return ""
+        who = f"A room of {standing.people:,}" if standing.people > 1 else "The one person who compared the policies"
+        place = "did not see it" if standing.rank is None else f"ranked it {standing.rank} of {standing.options}"
+        return f"{who} {place}" + ("." if standing.rank == 1 else f", and put {quoted(standing.first)} first.")
+
+    @property
+    def cautions(self) -> list[str]:
+        found = [self.looks] if self.earlier_looks or not self.tested else []
+        if self.standing and self.standing.rank != 1:
+            found.append(self.support)
+        if (gap := (self.tested or self.chosen).harms[2]).clearance > 0:
+            found.append(
+                f"It flags groups unequally: {with_interval(gap, rounded)} more per {PER:,} in the most flagged group "
+                "than in the least."
+            )
+        if self.test_record:
+            found += [
+                f"On the test rows it is {'dearer' if saving.high < 0 else 'not clearly cheaper'} than {baseline}, at "
+                "its costs."
+                for baseline, saving in self.test_record.savings.items()
+                if saving.low <= 0 and saving.low < saving.high
+            ]
+        return found

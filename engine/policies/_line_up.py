@@ -1,0 +1,198 @@
+"""The shortlist side by side, on the same cases, in people per 1,000."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine._intervals import UNKNOWN, Estimate, wilson
+from engine._rounding import rounded, with_interval
+from engine._wording import capitalised, counted, distinct_names, named, quoted
+from engine.costs._tally import Counts
+from engine.errors import InputError
+from engine.fairness._disparity import FEW
+from engine.fairness._groups import Grouping
+from engine.fairness._outcomes import members_of, widest_gap
+from engine.policies._advice import Advice, judge
+from engine.policies._analysis import Analysis
+from engine.policies._findings import PER
+from engine.policies._policy import Policy
+from engine.policies._terms import Words
+from engine.preferences._table_space import TableSpace
+
+BRACKETS = "Brackets are 95% intervals. A gap's reaches below 0 when the two groups could be the other way round."
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a policy does to some cases."""
+
+    counts: Counts
+    gap: Estimate  # the share flagged in the most flagged group, less that in the least
+
+    @classmethod
+    def of(cls, advice: Advice, labels: pd.Categorical | None, keep: np.ndarray | None = None) -> "Effect":
+        """`labels` are by row of the table, and `keep` is by case. Groups too small to judge are not in the gap."""
+        cases = np.arange(len(advice.sample)) if keep is None else np.flatnonzero(keep)
+        tally = advice.tally.at(cases)
+        members = [] if labels is None else members_of(labels[_positions(advice)[cases]]).values()
+        rates = [tally.at(own).counts.flag_rate for own in members if len(own) >= FEW]
+        return cls(tally.counts, widest_gap(rates) if len(rates) > 1 else UNKNOWN)
+
+    @property
+    def harms(self) -> tuple[Estimate, ...]:
+        """Misses, false alarms and the gap, per 1,000."""
+        errors = (wilson(count, self.counts.rows) for count in (self.counts.missed, self.counts.false_alarms))
+        return tuple(each.times(PER) for each in (*errors, self.gap))
+
+    @property
+    def as_shown(self) -> np.ndarray:
+        """To the nearest person, or to a tenth where they are few."""
+        return np.array([np.round(each.value, int(each.value < 10)) for each in self.harms])
+
+
+def _positions(advice: Advice) -> np.ndarray:
+    return advice.sample.rows.positions[advice.sample.firsts]
+
+
+def harm_names(words: Words) -> list[str]:
+    return distinct_names(
+        f"{capitalised(name)} per {PER:,}" for name in (words.miss.many, words.false_alarm.many, "gap between groups")
+    )
+
+
+def gap_meaning(grouping: Grouping, words: Words) -> str:
+    return (
+        f"The gap is how many more of {PER:,} {words.case.many} are flagged in the most flagged group than in the "
+        f"least, by {named(grouping.columns)}."
+    )
+
+
+def effects_table(effects: dict[str, Effect], words: Words) -> pd.DataFrame:
+    """A column for each."""
+    columns = {
+        title: {
+            f"Flagged per {PER:,}": with_interval(effect.counts.flag_rate.times(PER), rounded),
+            **{name: with_interval(harm, rounded) for name, harm in zip(harm_names(words), effect.harms, strict=True)},
+            f"{capitalised(words.case.many)} counted": f"{effect.counts.rows:,}",
+        }
+        for title, effect in effects.items()
+    }
+    return pd.DataFrame(columns).rename_axis("Figure").reset_index()
+
+
+@dataclass(frozen=True)
+class LineUp:
+    policies: list[Policy]
+    effects: list[Effect]
+    grouping: Grouping
+    apart: list[Policy]  # about other cases, or another outcome
+
+    @classmethod
+    def of(cls, shortlist: Sequence[Policy], open_analysis: Callable[[str], Analysis], grouping: Grouping) -> "LineUp":
+        """Those that can be set beside the last, on the cases that none of them trained on or keeps for its test."""
+        last = open_analysis(shortlist[-1].analysis)
+        labels = grouping.of(last.table.frame, last.table.units) if grouping.columns else None
+        shared, judged = np.ones(len(last.table.frame), bool), {}
+        for policy in reversed(shortlist):
+            analysis = open_analysis(policy.analysis)
+            if not _has_the_same_cases(analysis, last):
+                continue
+            advice = judge(analysis.sample(policy.terms.score), policy.terms, policy.rule)
+            narrowed = shared & np.isin(np.arange(len(shared)), _positions(advice), kind="table")
+            if 2 * narrowed.sum() >= min(shared.sum(), len(advice.sample)):
+                shared, judged[policy.id] = narrowed, advice
+        policies = [policy for policy in shortlist if policy.id in judged]
+        effects = [Effect.of(judged[each.id], labels, shared[_positions(judged[each.id])]) for each in policies]
+        return cls(policies, effects, grouping, [policy for policy in shortlist if policy.id not in judged])
+
+    @property
+    def words(self) -> Words:
+        return self.policies[-1].terms.words
+
+    @property
+    def has_gaps(self) -> bool:
+        return all(effect.gap.is_known for effect in self.effects)
+
+    @property
+    def figures(self) -> pd.DataFrame:
+        """By policy's name. Lower is better."""
+        names = pd.Index([policy.name for policy in self.policies], name="option")
+        table = pd.DataFrame([effect.as_shown for effect in self.effects], names, harm_names(self.words))
+        return table if self.has_gaps else table.iloc[:, :2]
+
+    @property
+    def beaten(self) -> dict[str, str]:
+        """Each policy that is no better on any count than one that stays, with that one. Of equals, the first stays."""
+        figures = self.figures
+        staying: list[str] = []
+        found = {}
+        for name in figures.sum(axis=1).sort_values(kind="stable").index:
+            if rivals := [other for other in staying if (figures.loc[other] <= figures.loc[name]).all()]:
+                found[name] = rivals[0]
+            else:
+                staying.append(name)
+        return found
+
+    def as_options(self) -> TableSpace:
+        options = self.figures.drop(index=list(self.beaten))
+        if len(options) < 2:
+            raise InputError("There is nothing to weigh yet. Shortlist policies that each do better on some count.")
+        return TableSpace.checked(options, attributes=list(options), directions=dict.fromkeys(options, "lower"))
+
+    @property
+    def finding(self) -> str:
+        contenders = self.figures.drop(index=list(self.beaten))
+        if len(contenders) == 1:
+            only = quoted(contenders.index[0])
+            return (
+                f"{only} is the only policy to compare so far."
+                if len(self.policies) == 1
+                else f"No other policy beats {only} on any count."
+            )
+        (fewest, most), words = contenders.sort_values(contenders.columns[0]).iloc[[0, -1]].to_numpy(), self.words
+        return (
+            f"{len(contenders)} policies each do better on some count: from {rounded(fewest[0])} {words.miss.many} and "
+            f"{rounded(fewest[1])} {words.false_alarm.many} per {PER:,}, to {rounded(most[0])} and {rounded(most[1])}."
+        )
+
+    @property
+    def left_out(self) -> list[str]:
+        beaten = [
+            f"{quoted(name)} is no better on any count than {quoted(other)}." for name, other in self.beaten.items()
+        ]
+        return beaten + [f"{quoted(policy.name)} is about other cases or another outcome." for policy in self.apart]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        names = harm_names(self.words)[: 2 + self.has_gaps]
+        rows = [
+            [policy.name, *(with_interval(harm, rounded) for harm in effect.harms[: len(names)])]
+            for policy, effect in zip(self.policies, self.effects, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["Policy", *names])
+
+    @property
+    def explanation(self) -> str:
+        """Of the cards."""
+        text = f"Each card shows what a policy would do to {PER:,} {self.words.case.many}. Lower is better."
+        return f"{text} {gap_meaning(self.grouping, self.words)}" if self.has_gaps else text
+
+    @property
+    def basis(self) -> str:
+        noun = self.words.case
+        return (
+            f"All are counted on the same {counted(self.effects[0].counts.rows, noun.one, noun.many)}, which helped "
+            "to choose them, so the figures are optimistic. {BRACKETS} "
+            + (
+                f"{gap_meaning(self.grouping, self.words)} Groups with under {FEW} cases are not in it."
+                if self.has_gaps
+                else "No gap is shown, since there are not two groups large enough."
+            )
+        )
+
+
+def _has_the_same_cases(one: Analysis, other: Analysis) -> bool:
+    is_alike = (one.recipe.outcome, one.recipe.ids) == (other.recipe.outcome, other.recipe.ids)
+    return is_alike and (one.table is other.table or one.table.frame.equals(other.table.frame))

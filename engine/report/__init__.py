@@ -1,0 +1,1 @@
+"""A study as one HTML file, and its tables as a workbook."""

@@ -1,0 +1,76 @@
+"""Putting a study's report together, and writing it out."""
+
+import base64
+import re
+from datetime import UTC, datetime
+
+import jinja2
+import pandas as pd
+import plotly.offline
+
+from engine._wording import day
+from engine.report import _costs, _data, _decision, _fairness, _methods, _preferences, _trials
+from engine.report._document import Chart, Report, Section, Table, Text
+from engine.study._contents import Contents
+from engine.tables._downloads import as_excel
+
+_PRINTED_WIDTH = 660  # pixels, within the margins of A4 and of Letter
+_TALLEST = 820
+
+
+def compile_report(name: str, contents: Contents, *, with_names: bool = False) -> Report:
+    rules = _costs.rules_of(contents)
+    parts = {
+        "Data": _data.blocks(contents),
+        "Costs, and who set them": _costs.costs(contents, rules, with_names=with_names),
+        "Calibration and net benefit": _costs.quality(rules),
+        "Groups": _fairness.groups(contents, rules),
+        "Explanations": _fairness.explanations(contents),
+        "The shortlist": _decision.shortlist(contents),
+        "Preferences and dissent": _preferences.blocks(contents, with_names=with_names),
+        "Outside audit": _fairness.outside_audits(contents),
+        "Trial": _trials.blocks(contents),
+        "Methods": _methods.blocks(contents),
+    }
+    sections = [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
+    first_page = Section("Summary", list(_decision.first_page(contents, sections)))
+    return Report(name, day(datetime.now(UTC)), first_page, sections, contents.decision.adopted is not None)
+
+
+def as_html(report: Report) -> bytes:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("engine.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    templates.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "printable": _printable,
+        "base64": lambda text: base64.b64encode(text.encode()).decode(),
+        "cell": lambda value: "" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else value,
+    }
+    has_charts = any(isinstance(block, Chart) for section in report.sections for block in section.blocks)
+    page = templates.get_template("report.html")
+    return page.render(report=report, plotly=plotly.offline.get_plotlyjs() if has_charts else "").encode()
+
+
+def _printable(chart: Chart) -> str:
+    figure = chart.figure.update_layout(
+        width=_PRINTED_WIDTH, height=min(chart.figure.layout.height, _TALLEST), font_size=12
+    )
+    return figure.to_json()
+
+
+def as_workbook(report: Report) -> bytes:
+    """A sheet for each table, after one that lists them."""
+    sheets: dict[str, pd.DataFrame] = {}
+    listing = []
+    for section in (report.first_page, *report.sections):
+        subject = ""
+        for block in section.blocks:
+            if isinstance(block, Text) and block.style == "heading":
+                subject = block.text
+            elif isinstance(block, Table):
+                words = re.sub(r"[^\w ,]", "", block.title)
+                name = f"{len(sheets) + 1} {words}"[:31].strip()  # as much as Excel allows
+                sheets[name] = block.frame
+                listing.append((name, section.title, subject, block.title))
+    return as_excel({"Contents": pd.DataFrame(listing, columns=["Sheet", "Section", "About", "Table"]), **sheets})

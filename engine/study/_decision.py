@@ -1,0 +1,231 @@
+"""From the shortlist to a decision: comparing the policies, adopting one, and noticing what has changed since."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from engine._wording import quoted, unused_name
+from engine.errors import InputError
+from engine.policies._adopted import Adoption, Standing
+from engine.policies._advice import judge
+from engine.policies._decided import Lens, first_lens
+from engine.policies._findings import rule_text
+from engine.policies._grounds import Grounds, changes
+from engine.policies._guesses import group_columns
+from engine.policies._line_up import Effect, LineUp
+from engine.policies._policy import Policy, Record, rule_in_full
+from engine.policies._recipe import Role
+from engine.preferences._ranking import ranking
+from engine.preferences._settings import Settings
+from engine.study._analyses import AnalysisListing
+from engine.study._database import Database
+from engine.study._names import checked_name
+from engine.study._participants import names_by_id, participant_id
+from engine.study._streams import Entry, Stream, from_newer_release
+from engine.study._values import restored, stored_form
+
+if TYPE_CHECKING:
+    from engine.study._contents import Contents
+
+QUESTION = "Which policy should we adopt?"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """An elicitation whose options are policies."""
+
+    elicitation: str
+    options: dict[str, str]  # each policy's name, by its id
+    shortlist: tuple[str, ...]  # the ids of all, beaten ones too
+    grounds: Grounds
+    explanation: str = ""  # of the cards
+
+
+@dataclass(frozen=True)
+class _Index:
+    comparisons: tuple[Comparison, ...] = ()
+    adoptions: tuple[Adoption, ...] = ()
+    is_in_force: bool = False
+
+
+def _fold(index: _Index, entries: list[Entry]) -> _Index:
+    for entry in entries:
+        match entry.kind:
+            case "compared":
+                index = replace(index, comparisons=(*index.comparisons, restored(entry.payload, Comparison)))
+            case "adopted":
+                index = replace(
+                    index, adoptions=(*index.adoptions, restored(entry.payload, Adoption)), is_in_force=True
+                )
+            case "withdrawn":
+                index = replace(index, is_in_force=False)
+            case _:
+                raise from_newer_release(entry.kind)
+    return index
+
+
+class Decision:
+    def __init__(self, database: Database, contents: "Contents") -> None:
+        self._database, self._contents, self._analyses = database, contents, contents.analyses
+        self._index = Stream(database, contents.id, "decision", _Index(), _fold)
+        self._group_columns = lru_cache(8)(self._find_group_columns)
+        self._line_up: tuple[object, LineUp] | None = None
+
+    def _find_group_columns(self, analysis_id: str) -> list[str]:
+        analysis = self._analyses.open(analysis_id)
+        return [name for name in group_columns(analysis.table) if name != analysis.recipe.outcome.column]
+
+    def lens(self, analysis_id: str) -> Lens:
+        """The groups last used in this study, if the analysis's table has them."""
+        lenses, columns = self._contents.logs.lenses, self._group_columns(analysis_id)
+        return first_lens(self._analyses.open(analysis_id).table, columns, lenses)
+
+    def _set_up(self, analysis_id: str, *, at_its_time: bool = False) -> AnalysisListing:
+        listings = self._analyses.listings
+        own = next(each for each in listings if each.id == analysis_id)
+        rivals = listings[: listings.index(own) + 1] if at_its_time else listings
+        alike = [
+            each
+            for each in rivals
+            if each.recipe.outcome.column == own.recipe.outcome.column and not each.recipe.is_found
+        ]
+        return alike[-1] if alike else own
+
+    def grounds(self, policy: Policy) -> Grounds:
+        """As they are now."""
+        latest = self._set_up(policy.analysis)
+        return Grounds(
+            latest.table, latest.id, self._analyses.desk(latest.id).terms, self.lens(policy.analysis).grouping
+        )
+
+    def changes_since_policy(self, policy: Policy) -> list[str]:
+        then, now = self._set_up(policy.analysis, at_its_time=True), self.grounds(policy)
+        terms = (
+            replace(policy.terms, limits=now.terms.limits, reviewer=now.terms.reviewer)
+            if then.id != policy.analysis
+            else policy.terms
+        )
+        return changes(Grounds(then.table, then.id, terms, now.grouping), now)
+
+    @property
+    def line_up(self) -> LineUp | None:
+        if not (shortlist := self._analyses.shortlist):
+            return None
+        inputs = shortlist, self.lens(shortlist[-1].analysis).grouping
+        if (known := self._line_up) is None or known[0] != inputs:
+            known = self._line_up = inputs, LineUp.of(shortlist, self._analyses.open, inputs[1])
+        return known[1]
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """The latest whose question is still there."""
+        listed = {listing.id for listing in self._contents.elicitations}
+        return next((each for each in reversed(self._index.read().comparisons) if each.elicitation in listed), None)
+
+    def comparison_of(self, elicitation_id: str) -> Comparison | None:
+        return next((each for each in self._index.read().comparisons if each.elicitation == elicitation_id), None)
+
+    def changes_since_comparison(self, comparison: Comparison) -> list[str]:
+        shortlist = self._analyses.shortlist
+        found = changes(comparison.grounds, self.grounds(shortlist[-1])) if shortlist else []
+        return found + ["the shortlist has changed"] * (
+            tuple(policy.id for policy in shortlist) != comparison.shortlist
+        )
+
+    def compare(self) -> Comparison:
+        """The shortlist as the options of an elicitation. While nothing has changed, it is the same one."""
+        if (known := self.comparison) and not self.changes_since_comparison(known):
+            return known
+        if (line_up := self.line_up) is None:
+            raise InputError("The shortlist is empty. Save a policy on the Costs or Fairness page first.")
+        space = line_up.as_options()
+        name = unused_name(QUESTION, [listing.name for listing in self._contents.elicitations])
+        started = self._contents.start_elicitation(name, space, Settings("rank"))
+        comparison = Comparison(
+            started.workshop.subject,
+            {policy.id: policy.name for policy in line_up.policies if policy.name in space.table.index},
+            tuple(policy.id for policy in self._analyses.shortlist),
+            self.grounds(line_up.policies[-1]),
+            line_up.explanation,
+        )
+        self._index.append(lambda _: Entry("compared", stored_form(comparison)))
+        return comparison
+
+    def ranks(self, comparison: Comparison) -> tuple[dict[str, int], int]:
+        """By name, best first, with the number of people: the room's, or else those of the one who answered."""
+        workshop = self._contents.pair_workshop(comparison.elicitation)
+        attendees = workshop.attendees()
+        if groups := workshop.groups(attendees):
+            return groups[max(groups)].ranking["rank"].to_dict(), len(groups[max(groups)])
+        alone = [
+            own
+            for each in sorted(attendees, key=lambda each: each.is_counted)
+            for own in each.rounds.values()
+            if len(own.duels)
+        ]
+        return (ranking(alone[-1].fit)["rank"].to_dict(), 1) if alone else ({}, 0)
+
+    def _standing(self, policy: Policy) -> Standing | None:
+        if (comparison := self.comparison) is None:
+            return None
+        ranks, people = self.ranks(comparison)
+        return (
+            Standing(ranks.get(comparison.options.get(policy.id, "")), len(ranks), people, next(iter(ranks)))
+            if ranks
+            else None
+        )
+
+    @property
+    def adoptions(self) -> list[Adoption]:
+        """Oldest first, with those since replaced or withdrawn."""
+        names = names_by_id(self._database, self._contents.id)
+        return [replace(each, who=names.get(each.who, "(erased)")) for each in self._index.read().adoptions]
+
+    @property
+    def adopted(self) -> Adoption | None:
+        return self.adoptions[-1] if self._index.read().is_in_force else None
+
+    def adopt(self, policy: Policy, *, who: str, why: str, key: str | None = None) -> None:
+        """It counts as a look at the test rows."""
+        who = checked_name("person who adopts it", who)
+        if not why.strip():
+            raise InputError("Give the reason. It goes on the report's first page.")
+        if policy.id not in {each.id for each in self._analyses.shortlist}:
+            raise InputError(f"{quoted(policy.name)} has been removed from the shortlist. Choose another.")
+        analysis, grounds = self._analyses.open(policy.analysis), self.grounds(policy)
+        labels = grounds.grouping.of(analysis.table.frame, analysis.table.units) if grounds.grouping.columns else None
+        roles = [Role.CHOOSE, Role.TEST][: 1 + (Role.TEST in analysis.role_counts)]
+        chosen, *tested = (
+            judge(analysis.sample(policy.terms.score, role), policy.terms, policy.rule) for role in roles
+        )
+        actor = participant_id(self._database, self._contents.id, who)
+        adoption = Adoption(
+            replace(policy, who=""),  # a name is never stored in an event
+            rule_text(chosen),
+            rule_in_full(chosen.sample.scorer, policy.rule),
+            actor,
+            why.strip(),
+            datetime.now(UTC),
+            grounds,
+            Effect.of(chosen, labels),
+            Effect.of(tested[0], labels) if tested else None,
+            Record.of(tested[0]) if tested else None,
+            self._analyses.look_count,
+            self._standing(policy),
+        )
+        for advice in tested:  # first, so that a crash cannot leave a look uncounted
+            self._analyses.count_look(policy.analysis, advice)
+        self._index.append(lambda _: Entry("adopted", stored_form(adoption)), key=key, actor=actor)
+
+    def changes_since_adoption(self, adoption: Adoption) -> list[str]:
+        found = changes(adoption.grounds, self.grounds(adoption.policy))
+        return found + ["the comparison's result has changed"] * (self._standing(adoption.policy) != adoption.standing)
+
+    def withdraw(self) -> None:
+        self._index.append(lambda _: Entry("withdrawn", {}))
+
+    def remove_policy(self, policy_id: str) -> None:
+        if (adopted := self.adopted) and adopted.policy.id == policy_id:
+            raise InputError(f"{quoted(adopted.policy.name)} is adopted. Withdraw that on the Decision page first.")
+        self._analyses.remove_policy(policy_id)

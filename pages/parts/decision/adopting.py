@@ -1,0 +1,67 @@
+"""Adopting a policy, and the record of it."""
+
+import streamlit as st
+
+from engine._wording import counted, day, quoted
+from engine.policies._adopted import Adoption
+from engine.policies._grounds import out_of_date
+from engine.policies._line_up import BRACKETS, gap_meaning
+from engine.study._catalogue import StudyRow
+from pages.parts import reporting, studies
+from pages.parts.charts import show_table
+from pages.parts.text import bullets, explained, plain, plain_lines
+
+
+def draw_form(study: StudyRow) -> None:
+    contents = studies.contents(study.id)
+    decision, by_name = contents.decision, {policy.name: policy for policy in contents.analyses.shortlist}
+    ranked = [
+        name for name in (decision.ranks(decision.comparison)[0] if decision.comparison else ()) if name in by_name
+    ]
+    names, number = list(dict.fromkeys([*ranked, *by_name])), len(decision.adoptions)
+    st.header("Adopt one")
+    with st.form(f"adopt-{number}", border=False, width=760), explained():
+        left, right = st.columns([3, 2])
+        name = left.selectbox("Policy", names, 0 if ranked or len(names) == 1 else None)
+        who = right.text_input("Who decides?", placeholder="A person, or a committee")
+        why = st.text_area("Why?", height=90, max_chars=1200)
+        st.caption(
+            "Adopting shows its figures on the test rows, and counts as a look at them. This study has had "
+            f"{counted(contents.analyses.look_count, 'look')}."
+        )
+        if not st.form_submit_button("Adopt it", type="primary"):
+            return
+        if name is None:
+            st.error("Choose the policy to adopt.")
+            return
+        decision.adopt(by_name[name], who=who, why=why, key=f"{number} {by_name[name].id}")
+        studies.choose(study.name, scroll_to_top=True, shortlist=False)
+        st.rerun()
+
+
+def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
+    decision, policy = studies.contents(study.id).decision, adoption.policy
+    st.subheader(plain(f"{quoted(policy.name)} is adopted. {adoption.finding}"))
+    if changed := decision.changes_since_adoption(adoption):
+        st.warning(
+            plain(f"{out_of_date(changed)} The decision and its figures stay as they were. Adopt again to renew them.")
+        )
+    left, right = st.columns(2, gap="large")
+    with left:
+        lines = {
+            "The rule": f"{plain(adoption.rule)}.",
+            "Who": plain(f"{adoption.who}, on {day(adoption.when)}"),
+            "Why": plain_lines(adoption.why),
+        }
+        st.markdown("  \n".join(f"**{name}:** {text}" for name, text in lines.items()))
+        st.markdown(bullets(filter(None, dict.fromkeys([adoption.support, adoption.looks, *adoption.cautions]))))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            reporting.report_button(study, with_names=False)
+            with st.popover("Withdraw", type="tertiary"):
+                st.button(
+                    "Withdraw the decision", on_click=decision.withdraw, help="The report still lists it, as withdrawn."
+                )
+    with right:
+        show_table(adoption.table, alt="What the policy does per 1,000", height="content")
+        meaning = gap_meaning(adoption.grounds.grouping, policy.terms.words) if adoption.chosen.gap.is_known else ""
+        st.caption(plain(f"{meaning} {BRACKETS} Exactly: {adoption.exact_rule}."))

@@ -1,0 +1,72 @@
+"""The shortlist side by side, and making it a question."""
+
+import streamlit as st
+
+from engine._wording import counted, named
+from engine.figures._line_up import line_up_chart
+from engine.policies._grounds import out_of_date
+from engine.policies._line_up import LineUp
+from engine.study._catalogue import StudyRow
+from pages.parts import studies
+from pages.parts.charts import chart, show_table
+from pages.parts.text import bullets, explained, plain
+
+
+def draw(study: StudyRow, line_up: LineUp) -> None:
+    decision = studies.contents(study.id).decision
+    st.subheader(plain(line_up.finding))
+    ranks, people = decision.ranks(decision.comparison) if decision.comparison else ({}, 0)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if ranks:
+            st.markdown(
+                f"**{plain(next(iter(ranks)))}** comes first for the {counted(people, 'person', 'people')} who "
+                "compared them.",
+                width="stretch",
+            )
+        if len(line_up.policies) - len(line_up.beaten) > 1:
+            _buttons(study, has_result=bool(ranks))
+    if decision.comparison:
+        draw_out_of_date(study, decision.comparison.elicitation)
+    table = line_up.table
+    if ranks:
+        table["Ranked"] = table["Policy"].map(ranks).astype("Int64")
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        show_table(table, alt="The shortlist, per 1,000", height="content")
+        if line_up.left_out:
+            st.markdown(f"Left out of the comparison:\n{bullets(line_up.left_out)}")
+    with right:
+        chart(line_up_chart(line_up), key="line-up", alt="Misses against false alarms, for each policy")
+    st.caption(plain(line_up.basis))
+    stale: dict[str, list[str]] = {}
+    for policy in line_up.policies:
+        stale.setdefault(out_of_date(decision.changes_since_policy(policy)), []).append(policy.name)
+    for note, names in stale.items():
+        if note:
+            st.warning(plain(f"{note} {named(names)} came before that, and nothing stored was changed."))
+
+
+def _buttons(study: StudyRow, *, has_result: bool) -> None:
+    contents = studies.contents(study.id)
+    is_for_a_room = st.button("Ask a room", type="secondary" if has_result else "primary")
+    if not (st.button("Compare them yourself") or is_for_a_room):
+        return
+    with explained():
+        subject = contents.decision.compare().elicitation
+        if is_for_a_room:
+            studies.go_to(study.name, "workshop", workshop=subject)
+        studies.go_to(study.name, "preferences", question=contents.question(subject))
+
+
+def draw_out_of_date(study: StudyRow, elicitation_id: str) -> None:
+    """Also on the pages that ask the question. Nothing for one that is not about policies."""
+    decision = studies.contents(study.id).decision
+    if (comparison := decision.comparison_of(elicitation_id)) and (
+        changed := decision.changes_since_comparison(comparison)
+    ):
+        st.warning(
+            plain(
+                f"{out_of_date(changed)} The comparison keeps its cards and answers. The Decision page can start a "
+                "new one."
+            )
+        )

@@ -1,0 +1,39 @@
+"""Report: the record of a study, as one file."""
+
+import streamlit as st
+
+from engine._wording import quoted
+from engine.policies._grounds import out_of_date
+from engine.study._steps import holdings
+from pages.parts import demos, reporting, studies
+from pages.parts.text import bullets, plain
+
+st.title("What goes on the record?")
+study = studies.open_study()
+held = [text for text in holdings(studies.contents(study.id)).values() if text] if study else []
+if study is None or not held:
+    st.markdown("The report is one file with everything that a study holds. Open a study, or begin one.")
+    with st.container(horizontal=True):
+        studies.page_buttons("home")
+        demos.finished_demo_button(label="Demo: a finished study")
+else:
+    decision = studies.contents(study.id).decision
+    adopted = decision.adopted
+    st.subheader(
+        plain(
+            f"It opens on the decision to adopt {quoted(adopted.policy.name)}."
+            if adopted
+            else "It opens on the study's main findings."
+        )
+    )
+    if adopted and (changed := decision.changes_since_adoption(adopted)):
+        st.warning(plain(f"{out_of_date(changed)} The report will say so."))
+    st.markdown(f"It covers:\n{bullets(held)}")
+    with_names = st.checkbox("Name the participants", help="Whoever saved or adopted a policy is always named.")
+    with st.container(horizontal=True):
+        reporting.report_button(study, with_names=with_names)
+        reporting.workbook_button(study, with_names=with_names)
+    st.caption(
+        "It takes a few seconds. The file opens in any browser without a network, and prints on A4 or Letter; print "
+        "to PDF to send it round. It holds no rows of case data, but options and groups appear by name."
+    )

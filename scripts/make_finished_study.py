@@ -1,0 +1,136 @@
+"""Build sample_data/finished_study.weighpoint with the real engine: python -m scripts.make_finished_study
+
+The patients are real. Every person who answers or decides is simulated.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.costs._either_or import QUESTIONS, Choice
+from engine.demos import _trials
+from engine.demos._costs import COST_DEMOS
+from engine.demos._finished import FINISHED_STUDY
+from engine.demos._preferences import SIMULATED_PERSON
+from engine.demos._self_check import Rehearsal
+from engine.fairness._groups import Grouping
+from engine.policies._analysis import analyse
+from engine.policies._audit import AuditSettings
+from engine.policies._decided import Lens
+from engine.policies._search._front import front, pick, spread
+from engine.policies._search._results import Wishes
+from engine.policies._terms import Source
+from engine.policies._worth import at_ratio
+from engine.preferences._progress import question_budget
+from engine.study._archive import export_study
+from engine.study._catalogue import add_study
+from engine.study._contents import Contents
+from engine.study._database import Database
+from engine.study._requests import Auditing, Request, Searching
+from engine.study._workshop import Plan
+
+DEMO = COST_DEMOS["patients"]
+GROUPS = Grouping(("Sex",))
+ROLES = ("Clinician", "Relative")
+PEOPLE = 24
+INTRODUCTION = "Everyone who has answered here is simulated."
+
+
+def simulated_people() -> list[tuple[str, str, float, float]]:
+    """Name, role, what a miss is worth in false alarms, and what one person of the gap is worth."""
+    rng = np.random.default_rng(0)
+    return [
+        (
+            f"{SIMULATED_PERSON} {number + 1}",
+            ROLES[number % 2],
+            (1.3, 2.2)[number % 2] * rng.lognormal(0, 0.35),
+            rng.uniform(0, 1),
+        )
+        for number in range(PEOPLE)
+    ]
+
+
+def result_of(contents: Contents, request: Request) -> Any:
+    job = contents.jobs.start(request)
+    while job.state == "running":
+        time.sleep(0.5)
+        job = contents.jobs.get(job.id) or job
+    if job.state != "done":
+        raise RuntimeError(job.message or job.state)
+    return contents.jobs.result(job)
+
+
+def let_the_room_set_costs(contents: Contents, analysis: str) -> None:
+    desk, prevalence = contents.analyses.desk(analysis), contents.analyses.open(analysis).sample().prevalence
+    workshop = desk.workshop
+    workshop.open(Plan(QUESTIONS, INTRODUCTION, ROLES, prevalence=prevalence))
+    for name, role, worth, _ in simulated_people():
+        person = workshop.join(f"no device: {name}", name, role)
+        for _ in range(QUESTIONS):
+            dilemma = (state := workshop.read(person, 1)).ask(prevalence)
+            took_first = (worth > dilemma.break_even) == (dilemma.first.missed < dilemma.second.missed)
+            workshop.write(person, 1, state, Choice(dilemma, took_first))
+    workshop.change(phase="finished", is_revealed=True)
+    room = workshop.groups(workshop.attendees())[1]
+    desk.change(lambda terms: at_ratio(terms, room.spread.value, Source(room.spread, len(room))))
+
+
+def shortlist_from_a_search(contents: Contents, analysis: str) -> None:
+    terms = contents.analyses.desk(analysis).terms
+    contents.logs.set_lens(analysis, Lens(GROUPS))
+    features = tuple(name for name in DEMO.table().frame if name not in (DEMO.recipe.outcome.column, "Sex", "Race"))
+    wishes = Wishes(GROUPS, features, terms.without_a_rule)
+    search = result_of(contents, Searching(analysis, wishes))
+    on_front = front(search.candidates, wishes.objectives)
+    chosen = spread(on_front, pick(on_front, dict.fromkeys(wishes.objectives, 1)), 5)
+    contents.analyses.shortlist_search(analysis, terms, wishes, search, chosen, who="Simulated analyst")
+
+
+def let_the_room_choose(contents: Contents) -> None:
+    decision = contents.decision
+    comparison = decision.compare()
+    workshop = contents.elicitation(contents.question(comparison.elicitation)).workshop
+    workshop.open(Plan(question_budget(workshop.space, 25), f"{comparison.explanation} {INTRODUCTION}", ROLES))
+    for name, role, worth, of_gap in simulated_people():
+        workshop.simulate(name, role, -workshop.space.options.to_numpy() @ [worth, 1, of_gap])
+    workshop.change(phase="finished", is_revealed=True)
+    by_name = {policy.name: policy for policy in contents.analyses.shortlist}
+    ranked = [by_name[name] for name in decision.ranks(comparison)[0]]
+    model = next(policy for policy in ranked if contents.analyses.open(policy.analysis).recipe.is_found)
+    result_of(contents, Auditing(model.analysis, model.terms.score, AuditSettings(GROUPS)))
+    why = (
+        "The simulated room ranked it first among the shortlisted policies. This is a demonstration, not clinical "
+        "advice."
+    )
+    decision.adopt(ranked[0], who="Simulated committee", why=why)
+
+
+def run_a_trial(contents: Contents, key: str = "dosing") -> None:
+    history = contents.add_table("Synthetic history: dosing", _trials.demo_history(key))
+    listing = contents.trials.start("Dosing (synthetic)", _trials.demo_ledger(key), history=history, demo=key)
+    journal = contents.trials.journal(listing.id)
+    while not _trials.is_over(journal.read()):
+        _trials.step(journal, key)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        database = Database(f"sqlite:///{Path(folder, 'studies.db')}")
+        study = add_study(database, "Demo: finished study")
+        contents, table = Contents(database, study.id), DEMO.table()
+        analysis = contents.analyses.add(
+            analyse(table, DEMO.recipe), contents.add_table(DEMO.file, table), DEMO.terms
+        ).id
+        let_the_room_set_costs(contents, analysis)
+        shortlist_from_a_search(contents, analysis)
+        let_the_room_choose(contents)
+        contents.outside.add("A simulated lender", rehearsal=Rehearsal())
+        run_a_trial(contents)
+        FINISHED_STUDY.write_bytes(export_study(database, study))
+
+
+if __name__ == "__main__":
+    main()

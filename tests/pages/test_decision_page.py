@@ -1,0 +1,31 @@
+from dataclasses import replace
+
+from engine.costs import Costs
+from engine.demos._finished import FINISHED_STUDY
+from engine.study import load_study
+from engine.study._archive import import_study
+from engine.study._database import Database
+
+
+def test_every_page_of_the_finished_study_draws_and_a_change_upstream_shows(visit):
+    name = import_study(Database(), FINISHED_STUDY).name
+    assert "Next:** Download the report" in visit(None, name).reads("markdown")
+    for page in ("preferences", "costs", "fairness", "outside", "trial", "workshop", "report", "decision"):
+        user = visit(page, name)
+        assert (user.reads("error"), "Out of date" in user.reads("warning")) == ("", False)
+    assert "is adopted. On the test rows" in user.reads("subheader")
+
+    analyses = load_study(name)._contents.analyses
+    analyses.desk(analyses.listings[0].id).change(
+        lambda terms: replace(terms, costs=Costs(false_positive=1, false_negative=9))
+    )
+    for page in ("decision", "workshop", "report"):
+        assert "one missed death now costs 9" in visit(page, name).reads("warning")
+    user = visit("decision", name).press("Withdraw the decision")
+    assert "policies each do better" in user.reads("subheader")
+    assert "needs a name" in user.press("Adopt it").reads("error")
+
+
+def test_with_no_study_both_pages_offer_the_demo(visit):
+    for page in ("decision", "report"):
+        assert visit(page).find("button", "Demo: a finished study")

@@ -1,0 +1,108 @@
+import base64
+import shutil
+
+import openpyxl
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+from engine import cli
+from engine.demos._finished import FINISHED_STUDY
+from engine.study import create_study
+from engine.study._archive import import_study
+from engine.study._catalogue import list_studies
+from engine.study._database import Database
+from engine.tables._files import load_grid
+from engine.tables._reading import Corrections, interpret
+from tests.cases import DOSES, PATIENT, past_doses
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(study, *flags):
+        cli.main(["report", study, "--output", str(tmp_path / "report.html"), *flags])
+        page = BeautifulSoup((tmp_path / "report.html").read_text(encoding="utf-8"), "html.parser")
+        for script in page("script"):
+            script.decompose()
+        assert "could not be worked out" not in page.text
+        return page
+
+    return write
+
+
+def sections(page):
+    return [heading.text.partition(". ")[2] for heading in page("h2")]
+
+
+def test_the_finished_study_has_every_section_and_says_who_is_simulated(report):
+    page = report(import_study(Database(), FINISHED_STUDY).name)
+    assert sections(page) == [
+        "Data",
+        "Costs, and who set them",
+        "Calibration and net benefit",
+        "Groups",
+        "Explanations",
+        "The shortlist",
+        "Preferences and dissent",
+        "Outside audit",
+        "Trial",
+        "Methods",
+    ]
+    first = page.find(class_="first").text
+    assert all(text in first for text in ("Simulated committee", "All of the participants are simulated", "Signature"))
+    assert "Vanderbilt" in page.text
+    assert "Out of date" not in page.text
+    assert "Simulated person" not in page.text
+
+
+def test_every_stored_study_can_be_reported(report, request, tmp_path):
+    shutil.copy(max((request.config.rootpath / "tests/study/formats").glob("*.db")), tmp_path / "studies.db")
+    found = {study.name: sections(report(study.name)) for study in list_studies(Database())}
+    assert found["Synthetic flats"] == ["Data", "Preferences and dissent", "Methods"]
+    assert {"Groups", "Explanations", "Outside audit"} <= set(found["Synthetic applicants"])
+
+
+def test_an_empty_study_and_a_trial_alone_hold_no_case(report):
+    study = create_study("s")
+    assert "no result yet" in report("s").text
+    trial = study.start_trial("Doses", past_doses(), **DOSES)
+    trial.record(trial.propose(PATIENT | {"weight": 77.125}).number, action=20, outcome=61.875, objective=30)
+    page = report("s")
+    assert sections(page) == ["Trial", "Methods"]
+    assert "safety budget" in page.find(class_="first").text
+    assert not any(cell in str(page) for cell in ("77.1", "61.8", "61.9"))
+
+
+def test_users_text_stays_text_and_participants_are_named_only_on_request(report, tmp_path):
+    tricks = ["=1+1", '</td><script>alert(1)</script>"', "{=SUM(A1)}", "@x <img src=y>"]
+    options = pd.DataFrame({"<b>kind</b>": tricks[:2] * 2, "note": "PRIVATE " * 20}, index=tricks)
+    study = create_study("<i>s</i>")
+    study.start_elicitation("<u>Which?</u>", options)
+    for name in ("CONFIDENTIAL", "Other"):
+        for first, second in ((0, 1), (2, 3), (0, 3)):
+            study.elicitation("<u>Which?</u>", participant=name).tell(tricks[first], tricks[second], "first")
+    page = report(study.name)
+    assert page(["i", "u", "b"]) == []
+    assert set(tricks) <= {cell.text for cell in page("td")}
+    (tree,) = page("img")
+    assert "&lt;b&gt;kind" in base64.b64decode(tree["src"].partition(",")[2]).decode()
+    assert not any(word in str(page) for word in ("CONFIDENTIAL", "PRIVATE"))
+    assert "CONFIDENTIAL" in report(study.name, "--names").text
+
+    cli.main(["report", study.name, "--output", str(tmp_path / "tables.xlsx")])
+    cells = [cell for sheet in openpyxl.load_workbook(tmp_path / "tables.xlsx") for row in sheet for cell in row]
+    assert set(tricks) <= {cell.value for cell in cells}
+    assert "f" not in {cell.data_type for cell in cells}
+
+
+def test_rows_that_the_reader_left_out_are_listed_without_their_cells(report):
+    text = "ward,beds\nEast,4\nWest,6\nNorth,7\n\nTotal,17\nNote: PRIVATE (see “x”)\n"
+    create_study("s")._contents.add_table("wards.csv", interpret(load_grid(text.encode()), Corrections()).table)
+    page = report("s").text
+    assert "row 6" in page
+    assert not any(cell in page for cell in ("PRIVATE", "Total 17"))
+
+
+def test_a_file_name_that_promises_another_format_is_refused():
+    with pytest.raises(SystemExit, match="print that to PDF"):
+        cli.main(["report", "s", "--output", "report.pdf"])

@@ -1,0 +1,120 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.errors import InputError
+from engine.fairness._groups import Grouping
+from engine.policies._advice import advise
+from engine.policies._decided import Lens
+from engine.policies._recipe import Learner, Outcome, Role
+from engine.policies._terms import Noun, Words
+from engine.study import load_study
+from engine.study._steps import next_step
+from tests.cases import analysed, stored, terms
+
+pytestmark = pytest.mark.databases("sqlite", "postgresql")
+
+
+def reopened():
+    return load_study("s")._contents
+
+
+def shortlist(contents, analysis, **thresholds):
+    for name, threshold in thresholds.items():
+        advice = advise(contents.analyses.open(analysis).sample(), terms(threshold=threshold))
+        contents.analyses.save_policy(analysis, advice, name=name, who="Analyst", why="")
+
+
+@pytest.fixture
+def contents(ward):
+    analysis = stored(analysed(ward))[1]
+    shortlist(opened := reopened(), analysis, low=0.1, high=0.5, copy=0.5)
+    return opened
+
+
+def test_policies_are_counted_on_the_same_cases_and_never_on_test_or_training_rows(contents, ward):
+    trained = analysed(ward, learners=(Learner("logistic"),), random_state=1)
+    other_outcome = analysed(ward, outcome=Outcome("sex", ("male",), ("female",)))
+    first, add = contents.analyses.open(contents.analyses.listings[0].id), contents.analyses.add
+    shortlist(contents, add(other_outcome, "ward.csv", terms()).id, other=0.3)
+    shortlist(contents, add(trained, "ward.csv", terms()).id, model=0.3)
+    line_up = contents.decision.line_up
+    rows = ward.iloc[np.intersect1d(*(each.rows.positions[each.roles == Role.CHOOSE] for each in (first, trained)))]
+    flagged, sick = rows["risk"] >= 0.1, rows["sepsis"] == "yes"
+    by_hand = [(sick & ~flagged).mean(), (~sick & flagged).mean(), np.ptp(flagged.groupby(rows["sex"]).mean())]
+    assert [harm.value / 1000 for harm in line_up.effects[0].harms] == pytest.approx(by_hand)
+    assert {effect.counts.rows for effect in line_up.effects} == {len(rows)}
+    assert line_up.left_out[-1] == "“other” is about other cases or another outcome."
+
+
+def test_the_shortlist_becomes_one_question_without_its_beaten_policies(contents):
+    assert contents.decision.line_up.beaten == {"copy": "high"}
+    assert contents.decision.compare() == reopened().decision.compare()
+    options = load_study("s").elicitation("Which policy should we adopt?").options
+    assert list(options.index) == ["low", "high"]
+    assert list(options) == ["Misses per 1,000", "False alarms per 1,000", "Gap between groups per 1,000"]
+    contents.decision.remove_policy(contents.analyses.shortlist[0].id)
+    assert contents.decision.changes_since_comparison(contents.decision.comparison) == ["the shortlist has changed"]
+    with pytest.raises(InputError, match="nothing to weigh"):
+        contents.decision.compare()
+
+
+def test_adopting_counts_a_look_and_records_the_earlier_ones(contents, ward):
+    decision, (low, high, _) = contents.decision, contents.analyses.shortlist
+    with pytest.raises(InputError, match="reason"):
+        decision.adopt(low, who="Chair", why=" ")
+    assert contents.analyses.look_count == 0
+    for policy in (low, high):
+        decision.adopt(policy, who="Chair", why="Because")
+    first, second = reopened().decision.adoptions
+    assert (first.earlier_looks, second.earlier_looks, second.who) == (0, 1, "Chair")
+    analysis = contents.analyses.open(high.analysis)
+    tested = ward.iloc[analysis.rows.positions[analysis.roles == Role.TEST]]
+    assert second.tested.counts.flagged == (tested["risk"] >= 0.5).sum()
+    with pytest.raises(InputError, match="is adopted"):
+        decision.remove_policy(high.id)
+    decision.withdraw()
+    assert reopened().decision.adopted is None
+
+
+def test_a_change_upstream_is_named_and_leaves_the_stored_figures_alone(contents, ward):
+    decision, policy = contents.decision, contents.analyses.shortlist[0]
+    question = contents.question(decision.compare().elicitation)
+    decision.adopt(policy, who="Chair", why="Because")
+    adopted, desk = decision.adopted, contents.analyses.desk(policy.analysis)
+    desk.change(lambda own: replace(own, words=Words(case=Noun("bed", "beds")), threshold=0.2))
+    assert decision.changes_since_adoption(adopted) == []
+    other = analysed(ward[:900])
+    for change, clause in [
+        (lambda: desk.change(lambda _: terms(9)), "one miss now costs 9, not 5"),
+        (lambda: contents.logs.set_lens(policy.analysis, Lens(Grouping(("unit",)))), "the groups are now by “unit”"),
+        (
+            lambda: load_study("s").elicitation(question).tell("high", "low", "first"),
+            "the comparison's result has changed",
+        ),
+        (
+            lambda: contents.analyses.add(other, contents.add_table("ward.csv", other.table), terms()),
+            "the table is now “ward.csv (2)”",
+        ),
+    ]:
+        change()
+        assert clause in decision.changes_since_adoption(adopted)
+    assert decision.changes_since_policy(policy) == ["the table is now “ward.csv (2)”"]
+    assert reopened().decision.adopted == adopted
+    assert next_step(contents).text.startswith("Look at the decision again")
+
+
+def test_the_next_step_follows_the_chain(ward):
+    analysis, contents = stored(analysed(ward))[1], reopened()
+    pages = [next_step(contents).page]
+    for step in (
+        lambda: contents.analyses.desk(analysis).change(lambda _: terms(3)),
+        lambda: shortlist(contents, analysis, low=0.1, high=0.5),
+        contents.decision.compare,
+        lambda: load_study("s").elicitation("Which policy should we adopt?").tell("low", "high", "first"),
+        lambda: contents.decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because"),
+    ):
+        step()
+        pages.append(next_step(contents).page)
+    assert pages == ["costs", "fairness", "decision", "workshop", "decision", "report"]
