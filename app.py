@@ -21,7 +21,7 @@ def main() -> None:
         st.Page("pages/report.py", title="Report"),
     ]
     token = st.query_params.get("token")
-    is_admitted = token is None and gate.is_facilitator()
+    is_admitted = token is None and gate.admit()
     page = st.navigation(pages, position="top" if is_admitted else "hidden")
     frame.draw(is_admitted=is_admitted)
     if token is not None:
@@ -33,4 +33,4 @@ def main() -> None:
 
 
 # Without st.App, a direct link on a fresh server would run a file in pages/ and skip main().
-app = st.App(main, middleware=[Middleware(door.Door)], lifespan=door.announce_secret, on_script_error=frame.show_error)
+app = st.App(main, middleware=[Middleware(door.Door)], lifespan=door.lifespan, on_script_error=frame.show_error)

@@ -1,14 +1,27 @@
-"""Printing results."""
+"""Printing results, and putting them into the manual."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
+
+
+def names_in(page: str) -> list[str]:
+    return re.findall(r"<!-- figures: (\w+) -->", page)
+
+
+def with_figures(page: str, name: str, figures: str) -> str:
+    before, opening, rest = page.partition(f"<!-- figures: {name} -->")
+    return f"{before}{opening}\n\n{figures.strip()}\n\n{rest[rest.index('<!-- end -->') :]}"
+
 
 def print_table(title: str, rows: Sequence[dict[str, str]]) -> None:
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
-    print(f"\n### {title}\n", *(f"| {' | '.join(cells)} |" for cells in lines), sep="\n", flush=True)
+    print(f"\n*{title}*\n", *(f"| {' | '.join(cells)} |" for cells in lines), sep="\n", flush=True)
 
 
 def mean_and_error(values: ArrayLike, digits: int) -> str:

@@ -1,7 +1,8 @@
 """Simulated rooms: how often camps are claimed, how good the ranking is, and how long the result takes."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,13 @@ from engine.preferences._room._tastes import Ground
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
 
-Tastes = Callable[[Callable[[], np.ndarray], int, np.random.Generator], list[np.ndarray]]
+Tastes = Callable[[pd.DataFrame, int, np.random.Generator], list[np.ndarray]]
 _FIRST_SEED = 10_000  # the test's level was settled on seeds below this
 
 
 def _camps(correlation: float, share: float = 0.5) -> Tastes:
-    def tastes(new: Callable[[], np.ndarray], people: int, _: np.random.Generator) -> list[np.ndarray]:
+    def tastes(options: pd.DataFrame, people: int, rng: np.random.Generator) -> list[np.ndarray]:
+        new = partial(make_taste, options, rng)
         first = new()
         second = correlation * first + np.sqrt(1 - correlation**2) * new()
         return [(first if person < share * people else second) + 0.5 * new() for person in range(people)]
@@ -30,7 +32,8 @@ def _camps(correlation: float, share: float = 0.5) -> Tastes:
 
 
 def _around_one(own: float) -> Tastes:
-    def tastes(new: Callable[[], np.ndarray], people: int, _: np.random.Generator) -> list[np.ndarray]:
+    def tastes(options: pd.DataFrame, people: int, rng: np.random.Generator) -> list[np.ndarray]:
+        new = partial(make_taste, options, rng)
         shared = new()
         return [shared + own * new() for _ in range(people)]
 
@@ -38,10 +41,19 @@ def _around_one(own: float) -> Tastes:
 
 
 def _along_a_line(draw: str) -> Tastes:
-    def tastes(new: Callable[[], np.ndarray], people: int, rng: np.random.Generator) -> list[np.ndarray]:
+    def tastes(options: pd.DataFrame, people: int, rng: np.random.Generator) -> list[np.ndarray]:
+        new = partial(make_taste, options, rng)
         shared, line = new(), new()
         places = rng.standard_normal(people) if draw == "normal" else rng.uniform(-1, 1, people)
         return [shared + place * line + 0.3 * new() for place in places]
+
+    return tastes
+
+
+def _ideal_points(*columns: str, power: int) -> Tastes:
+    def tastes(options: pd.DataFrame, people: int, rng: np.random.Generator) -> list[np.ndarray]:
+        ideals = rng.random((people, len(columns)))
+        return [-(abs(options[list(columns)].to_numpy() - ideal) ** power).sum(axis=1) for ideal in ideals]
 
     return tastes
 
@@ -57,6 +69,8 @@ SMOOTH = {
     "Mostly their own tastes": _around_one(2),
     "A bell curve along one line": _along_a_line("normal"),
     "An even spread along one line": _along_a_line("uniform"),
+    "Own ideals on one number": _ideal_points("x0", power=2),
+    "Own ideals on two numbers": _ideal_points("x0", "x1", power=1),
 }
 
 
@@ -64,7 +78,7 @@ def simulate(
     seed: int, tastes: Tastes, people: int, *, answers: int = 25, options: int = 60
 ) -> tuple[Ground, list[Interview], np.ndarray]:
     table, rng = make_person(seed, count=options).options, np.random.default_rng([seed, people])
-    truths = standardised(np.array(tastes(lambda: make_taste(table, rng), people, rng)).T).T
+    truths = standardised(np.array(tastes(table, people, rng)).T).T
     ground, interviews = Ground(TableSpace.checked(table)), []
     for truth in truths:
         person = Person(table, truth, rng, slips=0.1)
@@ -80,34 +94,40 @@ def _group(ground: Ground, interviews: list[Interview]) -> Group:
     return Group.of(ground, {str(n): (each, "ab"[n % 2]) for n, each in enumerate(interviews)})
 
 
-def _one_room(seed: int, tastes: Tastes, people: int, options: int) -> dict[str, float]:
-    ground, interviews, truths = simulate(seed, tastes, people, options=options)
-    group, truth = _group(ground, interviews), truths.mean(axis=0)
-    ranking = group.ranking.sort_index()
-    return {
-        "claimed": bool(group.camps and group.camps.divide.is_clear),
-        "tau": tau(group.average, truth),
-        "covered": ((ranking["rank_low"] <= true_ranks(truth)) & (true_ranks(truth) <= ranking["rank_high"])).mean(),
-    }
+def _rooms(seed: int, tastes: Tastes, sizes: tuple[int, ...], options: int) -> list[dict[str, float]]:
+    """The largest room is also cut into smaller ones, which share its options and its kind of taste."""
+    ground, interviews, truths = simulate(seed, tastes, max(sizes), options=options)
+    found = []
+    for size in sizes:
+        for start in range(0, max(sizes) - size + 1, size):
+            group, truth = _group(ground, interviews[start : start + size]), truths[start : start + size].mean(axis=0)
+            ranking = group.ranking.sort_index()
+            is_covered = (ranking["rank_low"] <= true_ranks(truth)) & (true_ranks(truth) <= ranking["rank_high"])
+            is_claimed = bool(group.camps and group.camps.are_clear)
+            found.append(
+                {"people": size, "claimed": is_claimed, "tau": tau(group.average, truth), "covered": is_covered.mean()}
+            )
+    return found
 
 
-def _row(name: str, people: int, rooms: int, options: int = 60) -> dict[str, str]:
-    tastes, seeds = (WITH_CAMPS | SMOOTH)[name], range(_FIRST_SEED, _FIRST_SEED + rooms)
-    means = pd.DataFrame(Parallel(-1)(delayed(_one_room)(seed, tastes, people, options) for seed in seeds)).mean()
-    target = ""
-    if name in SMOOTH:
-        target = f"≤ 10%, {verdict(means['claimed'] <= 0.1)}"
-    elif name.startswith("Opposite"):
-        target = f"≥ 90%, {verdict(means['claimed'] >= 0.9)}"
-    return {
-        "Room": name + (f", {options} options" if options != 60 else ""),
-        "People": str(people),
-        "Rooms": str(rooms),
-        "Camps claimed": f"{means['claimed']:.0%}",
-        "Target": target,
-        "Tau of the ranking": f"{means['tau']:.2f}",
-        "True rank within the spread": f"{means['covered']:.0%}",
-    }
+def _rows(name: str, sizes: tuple[int, ...], seeds: int, options: int = 60) -> Iterator[dict[str, str]]:
+    tastes = (WITH_CAMPS | SMOOTH)[name]
+    runs = Parallel(-1)(delayed(_rooms)(_FIRST_SEED + seed, tastes, sizes, options) for seed in range(seeds))
+    for people, rooms in pd.DataFrame([room for run in runs for room in run]).groupby("people"):
+        claimed, target = rooms["claimed"].mean(), ""
+        if name in SMOOTH:
+            target = f"≤ 10%, {verdict(claimed <= 0.1)}"
+        elif name.startswith("Opposite"):
+            target = f"≥ 90%, {verdict(claimed >= 0.9)}"
+        yield {
+            "Room": name + (f", {options} options" if options != 60 else ""),
+            "People": str(people),
+            "Rooms": str(len(rooms)),
+            "Camps claimed": f"{claimed:.0%}",
+            "Target": target,
+            "Tau of the ranking": f"{rooms['tau'].mean():.2f}",
+            "True rank within the spread": f"{rooms['covered'].mean():.0%}",
+        }
 
 
 def _seconds(ground: Ground, interviews: list[Interview], people: int) -> float:
@@ -131,7 +151,7 @@ def main() -> None:
     )
     growth = seconds[1000] / seconds[100]
     print(f"\nUnder 2 s at 100: {verdict(seconds[100] < 2)}. Ten times the people take {growth:.1f} times as long.")
-    rows = [_row(name, 30, 60) for name in WITH_CAMPS]
-    rows += [_row(name, people, rooms) for people, rooms in ((10, 100), (30, 60), (100, 30)) for name in SMOOTH]
-    rows += [_row(name, 30, 60, FEWEST_OPTIONS) for name in list(SMOOTH)[2:]]
+    rows = [row for name in WITH_CAMPS for row in _rows(name, (30,), 50)]
+    rows += [row for name in SMOOTH for row in _rows(name, (10, 30, 100), 25)]
+    rows += [row for name in list(SMOOTH)[2:5] for row in _rows(name, (30,), 30, FEWEST_OPTIONS)]
     print_table("Camps, at 25 answers each", rows)

@@ -10,7 +10,11 @@ from pages.parts.text import bullets, plain
 
 st.title("What goes on the record?")
 study = studies.open_study()
-held = [text for text in holdings(studies.contents(study.id)).values() if text] if study else []
+held = (
+    [f"{studies.page_title(page)}: {text}" for page, text in holdings(studies.contents(study.id)).items() if text]
+    if study
+    else []
+)
 if study is None or not held:
     st.markdown("The report is one file with everything that a study holds. Open a study, or begin one.")
     with st.container(horizontal=True):

@@ -5,10 +5,12 @@ The patients are real. Every person who answers or decides is simulated.
 
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from engine.costs._either_or import QUESTIONS, Choice
 from engine.demos import _trials
@@ -26,15 +28,17 @@ from engine.policies._terms import Source
 from engine.policies._worth import at_ratio
 from engine.preferences._progress import question_budget
 from engine.study._archive import export_study
-from engine.study._catalogue import add_study
+from engine.study._catalogue import StudyRow, add_study
 from engine.study._contents import Contents
 from engine.study._database import Database
 from engine.study._requests import Auditing, Request, Searching
 from engine.study._workshop import Plan
+from engine.tables._reading import Table
 
 DEMO = COST_DEMOS["patients"]
 GROUPS = Grouping(("Sex",))
 ROLES = ("Clinician", "Relative")
+TRIAL = "dosing"
 PEOPLE = 24
 INTRODUCTION = "Everyone who has answered here is simulated."
 
@@ -108,28 +112,36 @@ def let_the_room_choose(contents: Contents) -> None:
     decision.adopt(ranked[0], who="Simulated committee", why=why)
 
 
-def run_a_trial(contents: Contents, key: str = "dosing") -> None:
-    history = contents.add_table("Synthetic history: dosing", _trials.demo_history(key))
-    listing = contents.trials.start("Dosing (synthetic)", _trials.demo_ledger(key), history=history, demo=key)
+def run_a_trial(contents: Contents, history: Table) -> None:
+    name = contents.add_table("Synthetic history: dosing", history)
+    listing = contents.trials.start("Dosing (synthetic)", _trials.demo_ledger(TRIAL, history), history=name, demo=TRIAL)
     journal = contents.trials.journal(listing.id)
     while not _trials.is_over(journal.read()):
-        _trials.step(journal, key)
+        _trials.step(journal, TRIAL)
+
+
+def build(database: Database, name: str, *, times: int = 1) -> StudyRow:
+    """With the patients and the trial's history repeated that many `times`, for the benchmark."""
+    study = add_study(database, name)
+    contents, table = Contents(database, study.id), repeated(DEMO.table(), times)
+    analysis = contents.analyses.add(analyse(table, DEMO.recipe), contents.add_table(DEMO.file, table), DEMO.terms).id
+    let_the_room_set_costs(contents, analysis)
+    shortlist_from_a_search(contents, analysis)
+    let_the_room_choose(contents)
+    contents.outside.add("A simulated lender", rehearsal=Rehearsal())
+    run_a_trial(contents, repeated(_trials.demo_history(TRIAL), times))
+    return study
+
+
+def repeated(table: Table, times: int) -> Table:
+    rows = pd.RangeIndex(table.frame.index[0], table.frame.index[0] + times * len(table.frame), name="Row")
+    return replace(table, frame=pd.concat([table.frame] * times).set_axis(rows))
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         database = Database(f"sqlite:///{Path(folder, 'studies.db')}")
-        study = add_study(database, "Demo: finished study")
-        contents, table = Contents(database, study.id), DEMO.table()
-        analysis = contents.analyses.add(
-            analyse(table, DEMO.recipe), contents.add_table(DEMO.file, table), DEMO.terms
-        ).id
-        let_the_room_set_costs(contents, analysis)
-        shortlist_from_a_search(contents, analysis)
-        let_the_room_choose(contents)
-        contents.outside.add("A simulated lender", rehearsal=Rehearsal())
-        run_a_trial(contents)
-        FINISHED_STUDY.write_bytes(export_study(database, study))
+        FINISHED_STUDY.write_bytes(export_study(database, build(database, "Demo: finished study")))
 
 
 if __name__ == "__main__":

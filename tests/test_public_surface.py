@@ -109,6 +109,8 @@ def test_a_cut_has_the_promised_fields():
 def test_the_command_has_the_promised_flags():
     flags = re.findall(r"--[\w-]+", cli._parser().format_usage())
     assert flags == ["--port", "--host", "--storage", "--no-browser", "--cluster", "--public-url", "--allow"]
+    for command in ("report s --output f --names", "export s --output f", "import f --name s"):
+        assert cli._parser().parse_args([*command.split(), "--storage", "url"]).storage == "url"
 
 
 def with_intervals(*names):

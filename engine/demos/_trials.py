@@ -45,9 +45,9 @@ def demo_history(key: str) -> Table:
     return Table(frame, {name: "number" if frame[name].dtype.kind in "if" else "category" for name in frame}, {})
 
 
-def demo_ledger(key: str) -> Ledger:
+def demo_ledger(key: str, history: Table | None = None) -> Ledger:
     protocol = WORLDS[key].protocol
-    return Ledger(protocol, fit_baseline(protocol, read_history(protocol, demo_history(key).frame)))
+    return Ledger(protocol, fit_baseline(protocol, read_history(protocol, (history or demo_history(key)).frame)))
 
 
 @cache

@@ -9,7 +9,7 @@ from engine.policies._line_up import LineUp
 def line_up_chart(line_up: LineUp) -> go.Figure:
     """Misses against false alarms. Down and to the left is better."""
     figures, beaten = line_up.figures, line_up.beaten
-    figure = plane(figures.columns[1], figures.columns[0], height=320)
+    figure = plane(figures.columns[1], figures.columns[0], height=290)
     is_beaten = figures.index.isin(beaten)
     for name, own, color in (("Beaten", figures[is_beaten], LINE), ("Compared", figures[~is_beaten], BLUE)):
         figure.add_scatter(
@@ -18,7 +18,10 @@ def line_up_chart(line_up: LineUp) -> go.Figure:
             name=name,
             mode="markers+text",
             text=[label(each, 16) if color == BLUE else "" for each in own.index],
-            textposition="top center",
+            textposition=[
+                ("top center", "bottom center")[rank % 2]
+                for rank in own.iloc[:, 0].rank(method="first", ascending=False).astype(int) - 1
+            ],
             textfont={"size": 11},
             hovertext=[label(each) for each in own.index],
             hoverinfo="text",

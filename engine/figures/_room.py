@@ -87,7 +87,7 @@ def ratios_chart(room: CostRoom, axis_title: str) -> go.Figure:
         hovertext=[rounded(each) for each in value],
         hoverinfo="text",
     )
-    add_marker_line(figure, "x", room.spread.value, "The middle person")
+    add_marker_line(figure, "x", room.spread.value, "The median")
     ticks = [0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000]
     figure.update_xaxes(type="log", tickvals=ticks, ticktext=[rounded(tick) for tick in ticks])
     return figure.update_yaxes(showticklabels=False, showgrid=False, zeroline=False).update_layout(showlegend=True)

@@ -16,8 +16,9 @@ LEGEND = (
     "answers or on one option. The last boxes give their options' value in points (0 is average) with a 90% interval."
 )
 ROOM_LEGEND = (
-    "Read from the left. Counts are people. A blue line leads to the side that more of them favour, and a dashed one "
-    "is too close to call. The last boxes give their options' value (0 is average) with a 90% interval across people."
+    "Read from the left. Counts are people, sure or not. A blue line leads to the side that more of them favour, and "
+    "a dashed one is too close to call. The last boxes give their options' value (0 is average) with a 90% interval "
+    "across people."
 )
 
 

@@ -184,7 +184,7 @@ class LineUp:
         noun = self.words.case
         return (
             f"All are counted on the same {counted(self.effects[0].counts.rows, noun.one, noun.many)}, which helped "
-            "to choose them, so the figures are optimistic. {BRACKETS} "
+            f"to choose them, so the figures are optimistic. {BRACKETS} "
             + (
                 f"{gap_meaning(self.grouping, self.words)} Groups with under {FEW} cases are not in it."
                 if self.has_gaps

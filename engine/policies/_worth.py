@@ -20,6 +20,15 @@ def worth_question(words: Words) -> str:
     return f"How bad is one {words.miss.one}?"
 
 
+def error_meanings(words: Words) -> str:
+    """A first introduction, for people who have not seen the Costs page."""
+    return (
+        f"Any rule for flagging {words.case.many} makes two kinds of error. One {words.miss.one}: it should have "
+        f"flagged, and did not. One {words.false_alarm.one}: it flagged, and there was no need. We want to know how "
+        "you weigh the two."
+    )
+
+
 def own_worth(state: EitherOr, words: Words) -> str:
     return f"To you, one {words.miss.one} is worth about {so_many(state.ratio.value, words.false_alarm)}."
 
@@ -59,11 +68,19 @@ def ratio_name(words: Words) -> str:
     return f"{capitalised(words.false_alarm.many)} per {words.miss.one}"
 
 
+def check_one_cost_of_a_miss(terms: Terms) -> None:
+    if column := terms.cost_columns.get("false_negative"):
+        raise InputError(
+            f"Each case has its own cost of a miss, from {column}, so the room's ratios change nothing. Switch "
+            "that off under Advanced on the Costs page."
+        )
+
+
 def room_worth(room: CostRoom, words: Words) -> str:
     spread = room.spread
     return (
-        f"To the middle person, one {words.miss.one} is worth about {so_many(spread.value, words.false_alarm)}. Half "
-        f"of the room lies between {rounded(spread.low)} and {rounded(spread.high)}."
+        f"In the middle of the room, one {words.miss.one} is worth about {so_many(spread.value, words.false_alarm)}. "
+        f"Half of the room lies between {rounded(spread.low)} and {rounded(spread.high)}."
     )
 
 
@@ -98,18 +115,14 @@ def worth_moved(before: CostRoom, after: CostRoom) -> str:
 
 @dataclass(frozen=True)
 class Stakes:
-    """The advice at the ratios of five people, from the one who minds a miss least to the one who minds it most."""
+    """The advice at the lowest and highest of the room's ratios, and at its quartiles."""
 
     ratios: dict[str, float]
     advice: list[Advice]
 
     @classmethod
     def of(cls, room: CostRoom, sample: Sample, terms: Terms) -> "Stakes":
-        if column := terms.cost_columns.get("false_negative"):
-            raise InputError(
-                f"Each case has its own cost of a miss, from {column}, so the room's ratios change nothing. Switch "
-                "that off under Advanced on the Costs page."
-            )
+        check_one_cost_of_a_miss(terms)
         values, spread = [ratio.value for ratio in room.ratios.values()], room.spread
         ratios = {
             "Lowest": min(values),
@@ -145,4 +158,4 @@ class Stakes:
             )
             rows.append([person, rounded(ratio), rule_text(advice), *numbers])
         per = [f"{capitalised(name)} per {PER:,}" for name in ("flagged", words.miss.many, words.false_alarm.many)]
-        return pd.DataFrame(rows, columns=distinct_names(["Person", "Ratio", "Their rule", *per]))
+        return pd.DataFrame(rows, columns=distinct_names(["In the room", "Ratio", "Its rule", *per]))

@@ -5,9 +5,11 @@ from collections.abc import Hashable, Iterable, Mapping
 
 import pandas as pd
 
-from engine._wording import distinct_names
+from engine._wording import distinct_names, shortened
 from engine.preferences._interview import Interview
 from engine.preferences._range_space import RangeSpace
+from engine.preferences._table_space import TableSpace
+from engine.tables._columns import LONG_TEXT
 from engine.tables._display import shown
 
 _VALUES_IN_A_NAME = 6
@@ -68,3 +70,13 @@ def answers_export(interview: Interview) -> pd.DataFrame:
         for side, rows in zip(("First", "Second"), interview.pairs.T, strict=True):
             answers = beside(answers, points.iloc[rows].add_prefix(f"{side}: "))
     return answers
+
+
+def gist(space: TableSpace | RangeSpace, row: int) -> str:
+    """Enough of an option to know it by: its text if it has one, and otherwise its first attributes."""
+    options = space.options
+    for name in options:
+        if isinstance(text := options[name].iloc[row], str) and len(text) > LONG_TEXT:
+            return shortened(" ".join(text.split()), 200)
+    names = [scale.name for scale in space.splits.scales][:_VALUES_IN_A_NAME]
+    return "; ".join(f"{name}: {shown(options[name].iloc[row], space.units.get(name, ''))}" for name in names)

@@ -66,7 +66,12 @@ def leading_options(interview: Interview, count: int) -> list[Hashable]:
 
 def question_budget(space: TableSpace | RangeSpace, wanted: int) -> int:
     """No more than there are pairs."""
-    return min(wanted, math.comb(len(space.distinct), 2)) if isinstance(space, TableSpace) else wanted
+    count = (
+        len(space.distinct)
+        if isinstance(space, TableSpace)
+        else math.prod(span.count for span in space.ranges.values())
+    )
+    return int(min(wanted, count * (count - 1) / 2))
 
 
 def beats_chance(interview: Interview) -> bool:

@@ -103,7 +103,7 @@ def _on_the_sliders(contents: Contents, rule: InUse) -> Blocks:
 
 def _room(workshop: CostWorkshop, advice: Advice, with_names: bool) -> Blocks:
     attendees, words = workshop.attendees(), advice.terms.words
-    if not (rounds := list(workshop.groups(attendees).values())):
+    if not (rounds := workshop.main_results(attendees)):
         yield Text("Fewer than two people have answered.")
         return
     room = rounds[-1]

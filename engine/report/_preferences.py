@@ -38,7 +38,7 @@ def _question(contents: Contents, subject: str, with_names: bool) -> Blocks:
     attendees = workshop.attendees()
     if comparison := contents.decision.comparison_of(subject):
         yield from cautions([out_of_date(contents.decision.changes_since_comparison(comparison))])
-    if rounds := list(workshop.groups(attendees).values()):
+    if rounds := workshop.main_results(attendees):
         yield Text(room.headline(rounds[-1]), "finding")
         yield from participants(attendees, with_names=with_names)
         yield from _group(rounds[-1])
@@ -77,7 +77,7 @@ def _group(group: Group) -> Blocks:
     divisions, dissent = room.divisions(group), len(group) - int(group.ranking["first_for"].iloc[0])
     yield Text(
         f"Dissent: {dissent:,} of the {len(group):,} put another option first. "
-        + (" ".join(divisions[:4]) or "No attribute clearly divides the room.")
+        + (" ".join(divisions[:4]) or room.NO_DIVISION)
     )
     yield Text(room.camps_finding(group))
     if camps := room.clear_camps(group):

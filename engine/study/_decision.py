@@ -156,8 +156,8 @@ class Decision:
         """By name, best first, with the number of people: the room's, or else those of the one who answered."""
         workshop = self._contents.pair_workshop(comparison.elicitation)
         attendees = workshop.attendees()
-        if groups := workshop.groups(attendees):
-            return groups[max(groups)].ranking["rank"].to_dict(), len(groups[max(groups)])
+        if groups := workshop.main_results(attendees):
+            return groups[-1].ranking["rank"].to_dict(), len(groups[-1])
         alone = [
             own
             for each in sorted(attendees, key=lambda each: each.is_counted)

@@ -48,3 +48,7 @@ def erasure_of_link(study_id: str, subject: str) -> sa.Executable:
 def note_reached(database: Database, link: Link) -> None:
     with database.transaction() as connection:
         connection.execute(links.update().where(links.c.token == link.token).values(reached=time.time()))
+
+
+def not_yet_reached(study_id: str, subject: str) -> sa.Executable:
+    return links.update().where(links.c.study_id == study_id, links.c.subject == subject).values(reached=None)

@@ -37,7 +37,7 @@ participants = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.UniqueConstraint("study_id", "name", name="one_participant_per_name"),
     sa.Column("browser", sa.String(64)),  # the hash of the cookie on the device that they hold
-    sa.Column("welcome_from", sa.String(64)),  # the device on which their name gets them back in
+    sa.Column("welcome_from", sa.String(64)),  # where their name gets them back in, or what it got them back in to
     sa.Index("one_participant_per_browser", "study_id", "browser", unique=True),
 )
 

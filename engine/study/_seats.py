@@ -26,27 +26,33 @@ class Person:
 
 
 class Seats:
-    def __init__(self, database: Database, study_id: str) -> None:
-        self._database, self._study_id = database, study_id
+    """As the workshop on one `subject` sees them."""
+
+    def __init__(self, database: Database, study_id: str, subject: str) -> None:
+        self._database, self._study_id, self._only_here = database, study_id, f"only for {subject}"
         self._everyone = participants.select().where(participants.c.study_id == study_id)
         self._holder = self._everyone.where(participants.c.browser == sa.bindparam("browser"))
 
     def holder(self, browser: str) -> Person | None:
-        return next((Person(row.id, row.name) for row in self._database.rows(self._holder, browser=browser)), None)
+        rows = self._database.rows(self._holder, browser=browser)
+        return next((Person(row.id, row.name) for row in rows if row.welcome_from in (None, self._only_here)), None)
 
     def take(self, browser: str, name: str, *, has_begun: Callable[[Person], bool]) -> Person:
         """Without a name, as a numbered guest. Someone who passed this device on may have it back for questions
-        that they have not begun, which shows nobody their answers."""
+        that they have not begun, and for those alone, which shows nobody their answers."""
         name = checked_name("participant", name) if name.replace("\0", "").strip() else ""
         for _ in range(_ATTEMPTS):  # a lost race for a name or a number is decided again
             if person := self.holder(browser):
                 return person
+            for row in self._database.rows(self._holder, browser=browser):
+                if row.welcome_from not in (None, self._only_here):
+                    self.hand_over(Person(row.id, row.name), browser)
             with self._database.transaction() as connection:
                 known = {row.name.casefold(): row for row in connection.execute(self._everyone)}
             if name.casefold() in map(str.casefold, NOT_IN_THE_ROOM):
                 raise InputError(f"The name {quoted(name)} is kept for the app's own use. Type another.")
-            if row := known.get(name.casefold()):
-                self._take_back(row, browser, has_begun)
+            if namesake := known.get(name.casefold()):
+                self._take_back(namesake, browser, has_begun)
                 continue
             guest = next(f"Guest {number}" for number in count(1) if f"guest {number}" not in known)
             self._database.insert_unless_there(
@@ -56,15 +62,19 @@ class Seats:
 
     def _take_back(self, row: sa.Row, browser: str, has_begun: Callable[[Person], bool]) -> None:
         with self._database.transaction() as connection:
-            has_events = connection.scalar(sa.select(sa.exists().where(events.c.owner == row.id)))
-        is_only_a_name = row.browser is None and not has_events  # such as whoever saved a policy
+            has_events = connection.scalar(
+                sa.select(sa.exists().where(events.c.study_id == self._study_id, events.c.actor == row.id))
+            )
+        is_only_a_name = row.browser is None and not has_events
         is_back = row.welcome_from == browser and not has_begun(Person(row.id, row.name))
         if not (row.welcome_from == _ANY_DEVICE or is_only_a_name or is_back):
             raise InputError(
-                f"Somebody has already joined as {quoted(row.name)}. Add an initial, or if that was you, ask the "
-                "facilitator to let you back in."
+                f"Somebody has already joined as {quoted(row.name)}. If that was you, ask the facilitator to let "
+                "you back in. If not, add an initial."
             )
-        self._set(row.id, participants.c.browser.is_(None), browser=browser, welcome_from=None)
+        self._set(
+            row.id, participants.c.browser.is_(None), browser=browser, welcome_from=self._only_here if is_back else None
+        )
 
     def hand_over(self, person: Person, browser: str) -> None:
         self._set(person.id, participants.c.browser == browser, browser=None, welcome_from=browser)

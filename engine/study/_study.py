@@ -65,18 +65,18 @@ class Study:
         return Elicitation._over(self._contents.elicitation(name).round(participant))
 
     def group_ranking(self, name: str) -> pd.DataFrame:
-        """The options by id, best first, in the latest round that has answers. Each participant weighs the same.
+        """The options by id, best first, in the latest well-attended round. Each participant weighs the same.
 
         Columns: `rank`; `value`, the average of people's standardised values; `spread_low` and `spread_high`, around
         the middle half of those; `rank_low` and `rank_high`, around 80% of the ranks when people are resampled; and
         `first_for`, how many people rank the option first. The facilitator's own answers are left out.
         """
         workshop = self._contents.elicitation(name).workshop
-        if not (groups := workshop.groups(workshop.attendees())):
+        if not (groups := workshop.main_results(workshop.attendees())):
             raise InputError(
                 "A group needs at least 2 participants who have chosen between options. Add their answers."
             )
-        return groups[max(groups)].ranking.copy()
+        return groups[-1].ranking.copy()
 
     def start_trial(self, name: str, history: pd.DataFrame, **protocol: Any) -> Trial:
         """The keywords are those of `Trial`. The protocol and the bound are stored, and the history is not."""

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
 
@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from engine._wording import named
 from engine.errors import InputError
 from engine.study._database import Database
-from engine.study._links import Link, erasure_of_link, link_to, new_link
+from engine.study._links import Link, erasure_of_link, link_to, new_link, not_yet_reached
 from engine.study._participants import NOT_IN_THE_ROOM
 from engine.study._schema import events, participants
 from engine.study._seats import Person, Seats
@@ -82,7 +82,7 @@ class Workshop(ABC, Generic[State, Result]):
     def __init__(self, database: Database, study_id: str, prefix: str, check_listed: Callable[[], object]) -> None:
         self._database, self._study_id, self._prefix, self._check_listed = database, study_id, prefix, check_listed
         self.subject = prefix.rpartition("/")[2]
-        self.seats = Seats(database, study_id)
+        self.seats = Seats(database, study_id, self.subject)
         self._plan: Stream[Plan | None] = Stream(database, study_id, f"{prefix}/workshop", None, _fold_plan)
         self._streams: dict[str, dict[str, Stream[Any]]] = defaultdict(dict)  # by owner, then by name
 
@@ -136,6 +136,9 @@ class Workshop(ABC, Generic[State, Result]):
     def replace_link(self) -> None:
         self.change(*new_link(self._study_id, self.subject))
 
+    def set_address(self, address: str) -> None:
+        self.change(not_yet_reached(self._study_id, self.subject), address=address)
+
     def close_link(self) -> None:
         self.change(erasure_of_link(self._study_id, self.subject))
 
@@ -150,11 +153,14 @@ class Workshop(ABC, Generic[State, Result]):
         if (joined or 0) >= MOST_PEOPLE:
             raise InputError(f"This workshop is full, with {MOST_PEOPLE:,} people. Tell the facilitator.")
         person = self.seats.take(browser, name, has_begun=lambda known: self.count(self.read(known, plan.round)) > 0)
-        self._role(person).append(lambda _: Entry("joined", {"role": role if plan.roles else ""}))
+        if not self.has_joined(person):  # coming back changes no role
+            self._role(person).append(lambda _: Entry("joined", {"role": role if plan.roles else ""}))
         return person
 
     def has_joined(self, person: Person) -> bool:
-        return self._role(person).read_to(1) is not None
+        """With one of the roles that are on offer now."""
+        role, offered = self._role(person).read(), self.plan.roles
+        return role is not None and (role in offered or not offered)
 
     def read(self, person: Person, round: int) -> State:
         return self._answers(person, round).read()
@@ -198,6 +204,11 @@ class Workshop(ABC, Generic[State, Result]):
         }
         return {number: result for number, result in pooled.items() if len(result) >= 2}
 
+    def main_results(self, attendees: list[Attendee[State]]) -> list[Result]:
+        """By round, up to the main one."""
+        groups = self.groups(attendees)
+        return [result for number, result in groups.items() if number <= main_round(groups)]
+
     def _attendee(self, person: Person, lengths: dict[str, int], plan: Plan) -> Attendee[State]:
         rounds = {
             number: self._answers(person, number).read_to(length)
@@ -236,3 +247,9 @@ def _planned(plan: Plan | None) -> Plan:
 def _in_reading_order(person: Person) -> str:
     """Guest 9 before Guest 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(6), person.name.casefold())
+
+
+def main_round(results: Mapping[int, Sized]) -> int:
+    """The latest, once it has half as many people as the largest."""
+    largest = max(map(len, results.values()))
+    return max(number for number, result in results.items() if 2 * len(result) >= largest)

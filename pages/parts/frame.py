@@ -10,7 +10,7 @@ from pages.parts.text import plain
 _ASSETS = APP_FOLDER / "assets"
 _ICON = (_ASSETS / "icon.svg").read_text(encoding="utf-8")
 _STYLE = (_ASSETS / "style.css").read_text(encoding="utf-8")
-_GUARD = (_ASSETS / "answer_guard.js").read_text(encoding="utf-8")
+_SCRIPTS = "".join(path.read_text(encoding="utf-8") for path in sorted(_ASSETS.glob("*.js")))
 _TO_TOP = """<script>document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)</script>"""
 
 
@@ -21,11 +21,17 @@ def draw(*, is_admitted: bool) -> None:
         st.logo(_ICON)
     st.html(f"<style>{_STYLE}</style>")
     with st.container(key="frame"):
-        st.html(f"<script>{_GUARD}</script>", unsafe_allow_javascript=True)
+        st.html(f"<script>{_SCRIPTS}</script>", unsafe_allow_javascript=True)
         if is_admitted:
             studies.draw_picker()
+            _redraw_on_reconnecting()
         if st.session_state.pop("scroll_to_top", False):  # Streamlit keeps the position when the page stays the same
             st.html(_TO_TOP, unsafe_allow_javascript=True)
+
+
+@st.fragment(run_every="1d")
+def _redraw_on_reconnecting() -> None:
+    """Only a page with a timer does. Others would keep buttons that a restarted server knows nothing of."""
 
 
 def show_error(error: Exception) -> bool:

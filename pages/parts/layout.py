@@ -12,10 +12,10 @@ from pages.parts.text import explained
 V = TypeVar("V")
 
 
-def draw_open_tab(tabs: Mapping[str, Callable[[V], None]], view: V, *, key: str) -> None:
+def draw_open_tab(tabs: Mapping[str, Callable[[V], None]], view: V, *, key: str, first: str | None = None) -> None:
     """The others are not computed. The open one is kept in the address."""
     for draw, tab in zip(
-        tabs.values(), st.tabs(list(tabs), key=key, on_change="rerun", bind="query-params"), strict=True
+        tabs.values(), st.tabs(list(tabs), default=first, key=key, on_change="rerun", bind="query-params"), strict=True
     ):
         if tab.open:
             with tab, explained():

@@ -33,7 +33,6 @@ _FRESH_VIEW = _NO_FORM_OPEN | {
     "step": FIRST_STEP,
     "audit": None,
     "topic": "At every threshold?",
-    "aspect": "Who is here?",
     "scroll_to_top": True,
 }
 
@@ -89,7 +88,11 @@ def go_to(study_name: str, page: str, **view: object) -> NoReturn:
     st.switch_page(f"pages/{page}.py")
 
 
+def page_title(page: str) -> str:
+    return "Outside audit" if page == "outside" else page.capitalize()
+
+
 def page_buttons(*pages: str) -> None:
     for page in pages:
-        if st.button(f"Go to {page.capitalize()}", type="primary"):
+        if st.button(f"Go to {page_title(page)}", type="primary"):
             st.switch_page(f"pages/{page}.py")

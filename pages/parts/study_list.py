@@ -16,16 +16,11 @@ _QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
     "costs": "Whom should we flag, given what each error costs?",
     "fairness": "Is every group treated, and explained, alike?",
-    "decision": "Which policy do we adopt?",
-    "workshop": "Where does a room agree, and where does it split?",
     "outside": "Is somebody else's model fair?",
     "trial": "Can we try something better without doing worse than standard care?",
+    "workshop": "Where does a room agree, and where does it split?",
+    "decision": "Which policy do we adopt?",
 }
-_TITLES = {"outside": "Outside audit"}
-
-
-def _title(page: str) -> str:
-    return _TITLES.get(page, page.capitalize())
 
 
 def draw_open_study(study: StudyRow) -> None:
@@ -34,14 +29,14 @@ def draw_open_study(study: StudyRow) -> None:
     st.header(plain(study.name))
     with st.container(border=True, horizontal=True, vertical_alignment="center", key="next-step"):
         st.markdown(f"**Next:** {plain(step.text)}", width="stretch")
-        if st.button(f"Go on in {_title(step.page)}", type="primary"):
+        if st.button("Take this step", type="primary"):
             studies.go_to(study.name, step.page)
-    with st.container(gap="xxsmall"):
+    with st.container(gap="xsmall"):
         for page, question in _QUESTIONS.items():
             with st.container(horizontal=True, vertical_alignment="center"):
                 state = f"✓ {plain(held[page])}" if held[page] else "Not begun"
                 st.markdown(f"{question}  \n:small[:gray[{state}]]", width="stretch")
-                if st.button(f"Go to {_title(page)}", width=170):
+                if st.button(f"Go to {studies.page_title(page)}", width=170):
                     studies.go_to(study.name, page)
 
 

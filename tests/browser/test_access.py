@@ -67,8 +67,14 @@ def test_a_participants_link_opens_nothing_else_and_the_secret_opens_the_rest(ne
         workshop.replace_link()
         guest.goto(f"{server.url}/?token={token}")
         expect(guest.get_by_text("This link is not open")).to_be_visible()
-        lead.get_by_role("button", name="Sign out", exact=True).click()
-        expect(lead.get_by_text("Facilitators sign in here")).to_be_visible()
+        other = new_page(f"{server.url}/preferences?study={STUDY}")
+        expect(other.get_by_text("Facilitators sign in here")).to_be_visible()
+        other.context.add_cookies(lead.context.cookies())  # guesses from this address are still being slowed
+        other.reload()
+        expect(other.get_by_text("0 answers saved")).to_be_visible()
+        lead.get_by_role("button", name="Sign out every browser").click()
+        for page in (lead, other):
+            expect(page.get_by_text("Facilitators sign in here")).to_be_visible()
         assert lead.request.get(download).status == 403
 
 
@@ -97,8 +103,12 @@ def test_openid_connect_lets_in_only_allowed_and_verified_addresses(new_page, wo
                 page.get_by_role("button", name="Sign in").click()
                 expect(page.get_by_text(outcome)).to_be_visible()
             download = exported_url(page)
+            projector = page.context.new_page()
+            projector.goto(f"{server.url}/workshop?study={STUDY}&projector=on")
+            expect(projector.get_by_text("Scan the code")).to_be_visible()
             page.get_by_role("button", name="Sign out").click()
-            expect(page.get_by_text("Facilitators sign in here")).to_be_visible()
+            for window in (page, projector):
+                expect(window.get_by_text("Facilitators sign in here")).to_be_visible()
             assert page.request.get(download).status == 403
 
 

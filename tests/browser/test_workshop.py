@@ -61,7 +61,7 @@ def test_a_workshop_from_the_qr_code_through_a_killed_server_to_the_projector(ne
         press(lead, "Resume")
         asked(phone, 2)
         server.process.kill()
-        expect(phone.get_by_role("button", name="First")).to_be_disabled()
+        expect(phone.get_by_text("No connection. The answers shown as saved are safe.")).to_be_visible()
 
     heard = []
     phone.on("websocket", lambda socket: socket.on("framereceived", lambda frame: heard.append(frame)))

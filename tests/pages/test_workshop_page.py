@@ -18,14 +18,15 @@ def test_with_nothing_to_ask_it_offers_a_demo_whose_every_tab_draws(visit):
     for tab, finding in [
         ("Who is here?", "30 people have joined, and 3 finished"),
         ("What moved?", "Among the 3 people in both rounds"),
-        ("Are there camps?", "Camps are looked for once"),
-        ("Do roles differ?", "Roles are compared once"),
+        ("Are there camps?", "Two camps"),
+        ("Do roles differ?", "differ by more than chance"),
         ("By what rules?", "Overall"),
-        ("Where does it split?", "divides the room"),
+        ("Where does it split?", "The sharpest split"),
+        ("What does the room prefer?", "two camps"),
     ]:
         assert finding in user.open_tab(tab, "aspect").reads("subheader")
-    user.open_tab("What does the room prefer?", "aspect").app.button_group[0].set_value(1)
-    assert "two camps" in user.run().reads("subheader")
+    user.app.button_group[0].set_value(2)
+    assert "From 3 people" in user.open_tab("What does the room prefer?", "aspect").reads("markdown")
 
 
 def test_a_workshop_is_opened_paused_and_its_people_left_out(visit, flats, answer_by):

@@ -61,6 +61,13 @@ def test_opposite_camps_are_found_with_their_reason_and_their_common_ground(spac
     assert "differ by more than chance" in findings.roles_finding(group)
 
 
+def test_ideals_spread_along_one_number_are_no_camps(space, flats):
+    group = room(space, [-abs(flats["area"] - ideal) for ideal in np.linspace(25, 120, 24)], count=25)
+    assert (group.camps.spectrum, group.camps.are_clear) == ("area", False)
+    ends = room(space, [flats["area"], -flats["area"]] * 6, count=25)
+    assert ends.camps.are_clear
+
+
 def test_a_room_of_one_mind_has_no_clear_camps_and_small_roles_are_not_shown(space, flats):
     group = room(space, [flats["area"]] * 10, roles=["a", "b"] * 4 + ["c"] * 2)
     assert findings.camps_finding(group).startswith("No clear camps")
@@ -70,13 +77,14 @@ def test_a_room_of_one_mind_has_no_clear_camps_and_small_roles_are_not_shown(spa
 
 
 def test_a_second_round_shows_what_moved_and_only_that(space, flats):
-    before, after = (room(space, [sign * flats["area"]] * people) for sign, people in ((1, 8), (-1, 6)))
+    before, after = (room(space, [sign * flats["area"]] * people) for sign, people in ((1, 12), (-1, 10)))
     earlier, later = before.shared_with(after)
     moved = moves(earlier, later)
-    assert len(earlier) == 6
+    assert len(earlier) == 10
     assert moved.loc[flats["area"].idxmax(), "change"] < -1
-    p_values = stats.ttest_rel(later.values, earlier.values).pvalue
+    p_values = stats.ttest_rel(later.values, earlier.values).pvalue.clip(0.5**9)
     assert moved["is_clear"].loc[flats.index].tolist() == (stats.false_discovery_control(p_values) <= 0.05).tolist()
+    assert not moves(*(each.among(np.arange(10) < 2) for each in (earlier, later)))["is_clear"].any()
     assert not moves(earlier, earlier)["is_clear"].any()
 
 
@@ -93,7 +101,7 @@ def test_people_who_saw_different_points_of_a_range_are_pooled():
         people[str(seed)] = interview, ""
     group = Group.of(Ground(space), people)
     assert abs(group.ground.space.table.loc[group.ranking.index[0], "dose"] - 60) <= 10
-    assert group.ranking.index[0].startswith("dose ")
+    assert group.ranking.index[0].endswith(tuple(f" mg, days {days}" for days in range(10)))
 
 
 def test_the_rooms_tree_is_scikit_learns_least_squares_tree():

@@ -203,3 +203,26 @@ def test_a_stored_workshop_opens_whole_and_can_be_continued(stored):
     assert contents.analyses.desk(costs.subject).terms.source.people == 2
     assert pairs.join("tablet", "Guest 1", "Patient").name == "Guest 1"
     assert pairs.seats.holder("phone").name == "First person"
+
+
+def test_a_stored_decision_opens_whole(stored):
+    if stored < "0002":
+        pytest.skip("This format has no decisions.")
+    decision = load_study("Synthetic room")._contents.decision
+    earlier, adopted = decision.adoptions
+    assert (earlier.policy.name, adopted.policy.name, adopted.who, adopted.why) == (
+        "Low",
+        "High",
+        "Chair",
+        "To keep the format",
+    )
+    assert (adopted.earlier_looks, adopted.tested.counts.rows, adopted.standing.options) == (1, 100, 2)
+    assert list(decision.comparison.options.values()) == ["Low", "High"]
+    assert decision.changes_since_adoption(adopted) == []
+
+
+@pytest.mark.parametrize("path", sorted(FORMATS[0].parent.glob("*.weighpoint")), ids=lambda path: path.name)
+def test_a_stored_export_imports_whole(path):
+    contents = load_study(import_study(Database(), path).name)._contents
+    assert [len(each.rounds) for each in contents.workshop(contents.elicitations[0].id).attendees()] == [2, 1, 1]
+    assert contents.decision.adopted.who == "Chair"

@@ -126,6 +126,7 @@ def test_roles_are_tidied_and_must_be_chosen(workshop):
     with pytest.raises(InputError, match="“Nurse” or “patient”"):
         workshop.join("phone", "", None)
     workshop.join("phone", "", "Nurse")
+    workshop.join("phone", "", "patient")  # coming back changes no role
     assert [each.role for each in reopened().attendees()] == ["Nurse"]
 
 
@@ -175,3 +176,22 @@ def test_a_pass_ends_when_it_is_withdrawn_or_old():
     assert [pass_holder(database, browser) for browser in "abc"] == [None, None, "holder"]
     withdraw_passes(database)
     assert pass_holder(database, "c") is None
+
+
+def test_a_name_typed_on_a_shared_tablet_opens_no_answers_to_another_question(workshop, flats):
+    load_study("s").start_elicitation("other", flats)
+    (other := load_study("s")._contents.elicitation("other").workshop).open(Plan(5))
+    answer(workshop, person := workshop.join("tablet", "One", None))
+    workshop.seats.hand_over(person, "tablet")
+    assert other.join("tablet", "One", None) == other.seats.holder("tablet") == person
+    assert workshop.seats.holder("tablet") is None
+    with pytest.raises(InputError, match="already joined"):
+        workshop.join("tablet", "One", None)
+
+
+def test_a_person_is_asked_again_when_their_role_is_no_longer_offered(workshop):
+    person = workshop.join("phone", "", None)
+    workshop.change(roles=("Nurse",))
+    assert not workshop.has_joined(person)
+    workshop.join("phone", "", "Nurse")
+    assert workshop.has_joined(person)

@@ -33,9 +33,7 @@ def ranks_side_by_side(parts: Mapping[str, Group], *, leading: int) -> pd.DataFr
     shown = list(dict.fromkeys(option for name in ranks for option in ranks[name].nsmallest(leading).index))
     table = ranks.loc[shown].reset_index(drop=True)
     table.insert(0, "Option", list(map(str, shown)), allow_duplicates=True)
-    return table.set_axis(
-        distinct_names(["Option", *(f"Rank: {name} ({len(part)})" for name, part in parts.items())]), axis=1
-    )
+    return table.set_axis(distinct_names(["Option", *(f"Rank for {name}" for name in parts)]), axis=1)
 
 
 def moves_table(moves: pd.DataFrame) -> pd.DataFrame:

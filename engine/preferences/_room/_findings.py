@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from engine._rounding import rounded
+from engine._shuffling import FEWEST_IN_A_ROLE
 from engine._wording import counted, listed, named, quoted
+from engine.preferences._exports import gist
+from engine.preferences._progress import question_budget
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._room._camps import FEWEST_ANSWERS, FEWEST_OPTIONS, LEAST_SEPARATION, LEVEL, SMALLEST_CAMP
 from engine.preferences._room._group import Camps, Group
@@ -15,11 +18,13 @@ LEANING = (
     "A person counts on a side when their own answers make it 95% likely. The others are unsure or do not mind. "
     "Attributes that go together in the options are not told apart."
 )
+NO_DIVISION = "No attribute clearly divides the room. With few answers, that need not mean agreement."
+_FEWEST_TO_RESAMPLE = 5
 _A_SIDE = 0.15  # of the room; 5% land on each side by chance
 
 
 def clear_camps(group: Group) -> Camps | None:
-    return group.camps if group.camps and group.camps.divide.is_clear else None
+    return group.camps if group.camps and group.camps.are_clear else None
 
 
 def leaders(group: Group, most: int = 3) -> str:
@@ -30,6 +35,10 @@ def leaders(group: Group, most: int = 3) -> str:
 def headline(group: Group) -> str:
     ranking = group.ranking
     top = ranking[ranking["rank"] == 1]
+    if is_early(group):
+        return (
+            f"It is too early to say, with so few answers from each person. So far, the lead goes to {leaders(group)}."
+        )
     if camps := clear_camps(group):
         first, second = camps.sides
         return (
@@ -41,8 +50,26 @@ def headline(group: Group) -> str:
     if len(top) > 1:
         return f"{len(top):,} options share first place: {leaders(group)}."
     worst, first_for = int(top["rank_high"].iloc[0]), int(top["first_for"].iloc[0])
-    text = f"{leaders(group)} comes first, and is the first choice of {first_for} of the {len(group):,}."
-    return text + (f" With other people like these, it could be as low as place {worst:,}." if worst > 1 else "")
+    own = (
+        f"and is the first choice of {first_for} of the {len(group):,}"
+        if first_for
+        else "though it is nobody's own first choice"
+    )
+    text = f"{leaders(group)} comes first, {own}."
+    is_telling = worst > 1 and len(group) >= _FEWEST_TO_RESAMPLE
+    return text + f" With other people like these, it could be as low as place {worst:,}." * is_telling
+
+
+def is_early(group: Group) -> bool:
+    """Most have answered only a few of the questions that there are."""
+    enough = question_budget(group.ground.space, FEWEST_ANSWERS)
+    return bool(np.median([taste.answers for taste in group.tastes]) < enough)
+
+
+def leader_in_brief(group: Group) -> str:
+    space, leader = group.ground.space, int(group.average.argmax())
+    text = gist(space, leader)
+    return f"{space.table.index[leader]}: {text}" if text else ""
 
 
 def basis(group: Group) -> str:
@@ -69,7 +96,7 @@ def divisions(group: Group) -> list[str]:
     sides = group.attribute_sides
     return [
         f"{row['for']} clearly favour {quoted(row['condition'])}, and {row['against']} {quoted(row['otherwise'])}."
-        for _, row in sides[sides["against"] >= max(_A_SIDE * len(group), 2)].iterrows()
+        for _, row in sides[sides["against"] >= max(_A_SIDE * len(group), 1 + (len(group) > 4))].iterrows()
     ]
 
 
@@ -79,7 +106,11 @@ def camps_finding(group: Group) -> str:
             f"Camps are looked for once {2 * SMALLEST_CAMP} people have given {FEWEST_ANSWERS} answers each, about at "
             f"least {FEWEST_OPTIONS} options."
         )
-    if not camps.divide.is_clear:
+    if camps.spectrum and camps.divide.is_clear:
+        return (
+            f"No clear camps. People differ mainly in how much {quoted(camps.spectrum)} they want, and spread along it."
+        )
+    if not camps.are_clear:
         return "No clear camps. That need not mean agreement: tastes may vary smoothly, and mild camps go unseen."
     first, second = camps.sides
     return f"Two camps, of {len(first)} and {len(second)} people. {_why(first, second)}".strip()
@@ -107,7 +138,10 @@ def _why(first: Group, second: Group) -> str:
 def roles_in(camp: Group) -> str:
     """Nothing where a count could point at one or two people."""
     counts = pd.Series(camp.roles).value_counts().drop("", errors="ignore")
-    return listed((f"{role} {count}" for role, count in counts[counts >= 3].items()), most=12)
+    shown = counts[counts >= FEWEST_IN_A_ROLE]
+    if 0 < len(camp) - shown.sum() < FEWEST_IN_A_ROLE:
+        return ""
+    return listed((f"{role}: {count}" for role, count in shown.items()), most=12)
 
 
 def roles_finding(group: Group) -> str:

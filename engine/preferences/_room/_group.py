@@ -18,6 +18,7 @@ from engine.preferences._threads import one_thread
 from engine.preferences._tree import MARGIN, Tree
 
 _RESAMPLES = 200
+_WELL_EXPLAINED = 0.8  # of the answers
 _DIGITS = 5  # values are kept in single precision
 
 
@@ -25,6 +26,11 @@ _DIGITS = 5  # values are kept in single precision
 class Camps:
     divide: Divide
     members: "Group"  # those with enough answers to be placed
+    spectrum: str | None = None  # a number on which people's own ideals vary smoothly
+
+    @property
+    def are_clear(self) -> bool:
+        return self.divide.is_clear and self.spectrum is None
 
     @cached_property
     def sides(self) -> tuple["Group", "Group"]:
@@ -136,7 +142,15 @@ class Group:
         if len(members) < 2 * SMALLEST_CAMP or len(self.ground.panel) < FEWEST_OPTIONS:
             return None
         with one_thread():
-            return Camps(divide(members.values[:, self.ground.panel]), members)
+            return Camps(divide(members.values[:, self.ground.panel]), members, members._spectrum())
+
+    def _spectrum(self) -> str | None:
+        """Standardising bends such a room into a horseshoe, whose ends would pass for camps."""
+        fits = np.mean([taste.ideal_fits for taste in self.tastes], axis=0)
+        if fits.max(initial=0) < _WELL_EXPLAINED:
+            return None
+        ideals = np.array([[taste.ideals[fits.argmax()]] for taste in self.tastes])
+        return None if divide(ideals).is_clear else self.ground.numbers[fits.argmax()]
 
     @cached_property
     def by_role(self) -> dict[str, "Group"]:
@@ -175,6 +189,8 @@ def moves(before: Group, after: Group) -> pd.DataFrame:
     changes = (after.values - before.values).astype(float)
     change, errors = changes.mean(axis=0), changes.std(axis=0, ddof=1) / np.sqrt(len(changes))
     p_values = 2 * stdtr(len(changes) - 1, -np.abs(change) / np.maximum(errors, 10**-_DIGITS))
+    # Few people who all move alike have no spread, yet flipping their signs would do as well quite often.
+    p_values = np.maximum(p_values, 0.5 ** ((np.abs(changes) > 10**-_DIGITS).sum(axis=0) - 1.0))
     ordered = np.sort(p_values)
     passing = ordered[ordered <= 0.05 * np.arange(1, len(ordered) + 1) / len(ordered)]
     columns = {

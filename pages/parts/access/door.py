@@ -1,5 +1,6 @@
 """What must happen outside a page's script: giving each browser its cookie, and guarding files."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
@@ -12,17 +13,19 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from engine.errors import StorageError
-from pages.parts.access import rules
+from pages.parts.access import rules, sessions
 
 _FOR_FACILITATORS = ("/media/", "/_stcore/upload_file/", "/_stcore/metrics")
 _COOKIE_DAYS = 90
 
 
 @asynccontextmanager
-async def announce_secret(_app: object) -> AsyncIterator[None]:
+async def lifespan(_app: object) -> AsyncIterator[None]:
     if rules.needs_login() and not rules.allowed_emails():
         rules.secret()
+    watching = asyncio.create_task(sessions.watch())
     yield
+    watching.cancel()
 
 
 class Door:
@@ -35,7 +38,8 @@ class Door:
         request = HTTPConnection(scope)
         browser = rules.browser_of(request.cookies.get(rules.COOKIE))
         if scope["type"] == "websocket":
-            return await (self._app if _is_own_page(request) else WebSocketClose(1008))(scope, receive, send)
+            with sessions.open_socket(send, browser):
+                return await (self._app if _is_own_page(request) else WebSocketClose(1008))(scope, receive, send)
         if _is_guarded(request) and not await run_in_threadpool(_has_pass, browser):
             return await PlainTextResponse("Sign in as a facilitator first.", 403)(scope, receive, send)
 

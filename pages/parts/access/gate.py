@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine._wording import counted
 from engine.study._passes import PASS_HOURS, issue_pass, withdraw_passes
-from pages.parts.access import rules
+from pages.parts.access import rules, sessions
 from pages.parts.access.guesses import Guesses
 from pages.parts.studies import database
 from pages.parts.text import plain
@@ -25,15 +25,20 @@ def has_login() -> bool:
 
 
 def is_facilitator() -> bool:
+    return not has_login() or rules.has_pass(browser())
+
+
+def admit() -> bool:
     if not has_login():
         return True
-    if not rules.allowed_emails():
-        return rules.has_pass(browser())
-    if (email := _verified_email()) not in rules.allowed_emails() or not (own := browser()):
-        return False
-    if not rules.has_pass(own):  # downloads are guarded outside the script, where st.user is not known
+    email, own = _verified_email(), browser()
+    # Once, or a second window would undo a sign-out. Downloads and open pages are judged by the pass alone.
+    if own and email in rules.allowed_emails() and not st.session_state.get("has_had_a_pass"):
         issue_pass(database(), own, email)
-    return True
+        st.session_state["has_had_a_pass"] = True
+    is_admitted = rules.has_pass(own)
+    sessions.note(own if is_admitted else None)
+    return is_admitted
 
 
 def _verified_email() -> str:
@@ -78,7 +83,7 @@ def _by_provider() -> None:
         st.error(
             "No OpenID Connect provider is set up. Add an [auth] section to .streamlit/secrets.toml, then start again."
         )
-    elif st.user.is_logged_in:
+    elif st.user.is_logged_in and _verified_email() not in rules.allowed_emails():
         st.error(
             f"{plain(st.user.get('email') or 'Your account')} is not an allowed and verified address. Use another, or "
             "ask whoever runs this server to add it."
@@ -98,6 +103,7 @@ def draw_sign_out(*, everywhere: bool = False) -> None:
 
 
 def _sign_out(own: str | None) -> None:
+    sessions.note(None)
     withdraw_passes(database(), own)
     if rules.allowed_emails():
         st.logout()

@@ -1,4 +1,4 @@
-"""Slowing down guesses at the secret. Each address waits for itself, so a guesser cannot lock the facilitator out."""
+"""Slowing down guesses at the secret. Each network address waits for itself."""
 
 import threading
 import time

@@ -10,7 +10,6 @@ from engine.costs._either_or import QUESTIONS, Choice, EitherOr
 from engine.policies._terms import Source
 from engine.policies._worth import own_cautions, own_range, own_worth, worth_question
 from engine.preferences._answers import Verdict
-from pages.parts import studies
 from pages.parts.answering import draw_buttons, draw_dilemma, is_deliberate
 from pages.parts.costs.sliders import use_ratio
 from pages.parts.costs.view import View, set_mode
@@ -21,8 +20,6 @@ def draw(view: View) -> None:
     state = view.desk.either_or()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(plain(worth_question(view.words)), width="stretch")
-        if st.button("Ask a room"):
-            studies.go_to(view.study.name, "workshop", workshop=view.listing.id)
         st.button("Back", on_click=set_mode, args=(None,))
     key = view.key("either-or", state)
     undo = partial(_write, view.desk.undo, state) if state.choices else None

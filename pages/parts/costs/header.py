@@ -31,6 +31,10 @@ def draw(study: StudyRow) -> View:
             _words(view)
         if st.button("Current practice"):
             _practice(view)
+        if not view.listing.recipe.is_found and st.button(
+            "See the room" if view.desk.workshop.is_planned else "Ask a room"
+        ):
+            studies.go_to(study.name, "workshop", workshop=view.listing.id)
         with st.popover("Set-up"):
             _analyses(view)
     return view

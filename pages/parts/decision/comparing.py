@@ -30,14 +30,14 @@ def draw(study: StudyRow, line_up: LineUp) -> None:
     table = line_up.table
     if ranks:
         table["Ranked"] = table["Policy"].map(ranks).astype("Int64")
-    left, right = st.columns([3, 2], gap="medium")
+    show_table(table, alt="The shortlist, per 1,000", height="content")
+    left, right = st.columns(2, gap="large")
     with left:
-        show_table(table, alt="The shortlist, per 1,000", height="content")
         if line_up.left_out:
             st.markdown(f"Left out of the comparison:\n{bullets(line_up.left_out)}")
+        st.caption(plain(line_up.basis))
     with right:
         chart(line_up_chart(line_up), key="line-up", alt="Misses against false alarms, for each policy")
-    st.caption(plain(line_up.basis))
     stale: dict[str, list[str]] = {}
     for policy in line_up.policies:
         stale.setdefault(out_of_date(decision.changes_since_policy(policy)), []).append(policy.name)

@@ -27,11 +27,16 @@ def log_title(log: LogListing) -> str:
 def subjects(contents: Contents) -> dict[str, Subject]:
     """By title, the likeliest first."""
     analyses = contents.analyses
+    saved = {policy.analysis for policy in analyses.shortlist}
     return (
         {
             policy_title(each.name): Subject(each.analysis, None, each.terms, each.rule)
             for each in analyses.shortlist[::-1]
         }
-        | {f"Costs sliders: {each.name}": Subject(each.id) for each in analyses.listings[::-1]}
+        | {
+            f"Costs sliders: {each.name}": Subject(each.id)
+            for each in analyses.listings[::-1]
+            if not (each.recipe.is_found and each.id in saved)
+        }
         | {log_title(each): Subject(each.id, each) for each in contents.logs.listings[::-1]}
     )

@@ -28,9 +28,11 @@ def draw(room: Room) -> None:
                 "Your name, or nothing to stay anonymous", max_chars=MOST_NAME_LENGTH, autocomplete="off"
             )
         role = st.radio("Your role", plan.roles, None, plain) if plan.roles else None
+        problem = st.container()  # above the button, where a small screen still shows it
         st.caption(WHAT_IS_STORED)
         if st.form_submit_button("Start", type="primary", width="stretch"):
-            _join(room, name, role)
+            with problem:
+                _join(room, name, role)
     if room.person:
         draw_hand_over(room, room.person, is_done=False)
 
@@ -58,4 +60,6 @@ def draw_hand_over(room: Room, person: Person, *, is_done: bool) -> None:
             "Your answers stay saved, and the next person cannot see them. For another round, type "
             f"**{plain(person.name)}** as your name on this device."
         )
+        if not is_done:
+            st.markdown("**You have not finished.** To carry on afterwards, you would have to ask the facilitator.")
         st.button("Pass it to the next person", on_click=room.save, args=(hand_over,), width="stretch")

@@ -8,10 +8,11 @@ from engine.costs._either_or import Choice
 from engine.costs._room import FEWEST_CHOICES
 from engine.policies._worth import own_cautions, own_range, own_worth
 from engine.preferences._answers import Verdict
-from engine.preferences._exports import described
+from engine.preferences._exports import gist
 from engine.preferences._interview import Decision
 from engine.preferences._presses import answer_to, undo_of
 from engine.preferences._progress import leading_options
+from engine.preferences._range_space import RangeSpace
 from engine.preferences._tree import sentences
 from engine.study._seats import Person
 from engine.study._workshop_kinds import CostWorkshop, PairWorkshop
@@ -51,7 +52,12 @@ class Pairs:
         st.header("Your own result")
         leaders = leading_options(self._interview, 3)
         st.markdown("These come first for you, as far as so few answers can tell:")
-        st.markdown("\n".join(f"1. {plain(name)}" for name in described(self._interview, leaders)))
+        space = self._interview.space
+        gists = {option: gist(space, space.options.index.get_loc(option)) for option in leaders}
+        name = "Option {}" if isinstance(space, RangeSpace) else "{}"
+        st.markdown(
+            "\n".join(f"1. **{plain(name.format(option))}**  \n{plain(text)}" for option, text in gists.items())
+        )
         for rule in sentences(self._interview.tree)[:2]:
             st.markdown(plain(rule))
 

@@ -4,11 +4,12 @@ from contextlib import suppress
 
 import streamlit as st
 
+from engine._addresses import reachable_hosts
 from engine.errors import InputError, StorageError
 from engine.study._links import note_reached
 from engine.study._seats import Person
 from pages.parts import studies
-from pages.parts.access import gate
+from pages.parts.access import gate, rules
 from pages.parts.participant import joining
 from pages.parts.participant.questions import questions_for
 from pages.parts.participant.room import Room, find_room, try_saving
@@ -62,10 +63,15 @@ def _draw_room(token: str, browser: str) -> None:
     st.fragment(_watch, run_every=_ANSWERING_SECONDS if is_answering else _WAITING_SECONDS)(room)
 
 
+def _is_this_computer() -> bool:
+    client = st.context.ip_address
+    return not rules.public_url() and (client is None or client in reachable_hosts(rules.listening_on()))
+
+
 def _note_arrival(room: Room) -> None:
     if "is_signed_in" not in st.session_state:
         st.session_state["is_signed_in"] = gate.is_facilitator()
-        if not st.session_state["is_signed_in"]:
+        if not st.session_state["is_signed_in"] and not _is_this_computer():
             with suppress(StorageError):
                 note_reached(studies.database(), room.link)
     if st.session_state["is_signed_in"] and gate.has_login() and gate.is_facilitator():
@@ -122,5 +128,9 @@ def _watch(shown: Room) -> None:
     with suppress(StorageError, InputError):
         if st.session_state.get("watched") is not shown:  # just drawn, so there is nothing to look up
             st.session_state["watched"] = shown
-        elif find_room(shown.link.token, shown.browser) != shown:
+        elif (now := find_room(shown.link.token, shown.browser)) != shown:
+            if now and shown.person and not now.person:
+                st.session_state["notice"] = (
+                    f"This device no longer answers as {shown.person.name}. To carry on, ask the facilitator."
+                )
             st.rerun()

@@ -20,7 +20,7 @@ def draw(study: StudyRow, listings: list[Listing]) -> View:
     by_name = {listing.name: listing for listing in listings}
     with st.container(horizontal=True, vertical_alignment="center"):
         title, who, menu = st.container(key="title"), st.container(width="content"), st.popover("Questions")
-        is_for_a_room = st.button("Ask a room")
+        room = st.container(width="content")
     name = menu.selectbox(
         "This study's questions",
         list(by_name),
@@ -30,9 +30,9 @@ def draw(study: StudyRow, listings: list[Listing]) -> View:
         placeholder=listings[-1].name,
     )
     listing = by_name.get(name or "", listings[-1])
-    if is_for_a_room:
-        studies.go_to(study.name, "workshop", workshop=listing.id)
     elicitation = studies.contents(study.id).elicitation(listing.name)
+    if room.button("See the room" if elicitation.workshop.is_planned else "Ask a room"):
+        studies.go_to(study.name, "workshop", workshop=listing.id)
     title.title(plain(listing.name))
 
     with menu:

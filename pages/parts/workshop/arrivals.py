@@ -39,12 +39,16 @@ def draw(view: View) -> None:
 
 
 def draw_projected(view: View) -> None:
+    link, phase = view.workshop.link, view.workshop.plan.phase
+    if link is None or phase == "finished":
+        st.header("The questions are closed. Thank you.")
+        _progress(view, view.workshop.attendees())
+        return
     left, right = st.columns(2, gap="large", vertical_alignment="center")
     with left:
-        if link := _link(view):
-            _code(view, link)
+        _code(view, link)
     with right:
-        st.header("Scan the code with your phone's camera")
+        st.header("Scan the code with your phone's camera" if phase == "open" else "The questions are paused")
         _progress(view, view.workshop.attendees())
 
 
@@ -82,7 +86,7 @@ def _room_check(view: View, link: Link) -> None:
             list(offered),
             list(offered).index(address),
             lambda each: f"{each} ({offered[each]})",
-            **tied(f"address-{view.workshop.subject}", address, lambda chosen: view.change(address=chosen)),
+            **tied(f"address-{view.workshop.subject}", address, view.workshop.set_address),
         )
     if is_loopback(urlsplit(address).hostname or "") and not rules.public_url():
         is_offline = not is_loopback(rules.listening_on())

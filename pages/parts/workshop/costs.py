@@ -8,7 +8,16 @@ from engine.figures._estimates import estimates_chart
 from engine.figures._room import ratios_chart
 from engine.policies._advice import advise
 from engine.policies._terms import Source, Terms
-from engine.policies._worth import Stakes, at_ratio, ratio_name, room_basis, room_worth, worth_by_role, worth_moved
+from engine.policies._worth import (
+    Stakes,
+    at_ratio,
+    check_one_cost_of_a_miss,
+    ratio_name,
+    room_basis,
+    room_worth,
+    worth_by_role,
+    worth_moved,
+)
 from pages.parts import studies
 from pages.parts.charts import show_table
 from pages.parts.memory import remembered
@@ -43,6 +52,7 @@ def _use(view: View, room: CostRoom) -> None:
     analyses, subject = view.contents.analyses, view.workshop.subject
 
     def change(terms: Terms) -> Terms:
+        check_one_cost_of_a_miss(terms)
         changed = at_ratio(terms, room.spread.value, Source(room.spread, len(room)))
         return advise(
             analyses.open(subject).sample(terms.score), changed
@@ -84,4 +94,4 @@ def draw_moves(view: View) -> None:
 def _spreads(view: View, rooms: dict[str, CostRoom], *, key: str) -> None:
     figure = estimates_chart(list(rooms), [room.spread for room in rooms.values()], axis_title=_axis(view))
     view.chart(figure, key=key, alt="The middle ratio of each")
-    st.caption("A dot is the middle person, and its bar holds the middle half.")
+    st.caption("A dot is the median, and its bar holds the middle half of the people.")

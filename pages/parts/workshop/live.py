@@ -9,7 +9,6 @@ from engine._wording import counted
 from engine.demos._room import is_simulated
 from engine.study._workshop import Plan
 from engine.study._workshop_kinds import PairWorkshop
-from pages.parts.access import gate
 from pages.parts.layout import draw_open_tab
 from pages.parts.text import explained
 from pages.parts.workshop import arrivals, costs, opening, people, ranking, splits
@@ -29,9 +28,12 @@ def draw(view: View) -> None:
             _refreshing(arrivals.draw_projected, plan)(view)
             return
         tabs = {name: _refreshing(draw, plan, _RESULTS_SECONDS) for name, draw in _results(view, plan).items()}
+        # A workshop that was over on arrival opens on its result. The choice then stays, so that the tabs do not jump.
+        is_over = st.session_state.setdefault(f"was-over-{view.workshop.subject}", plan.phase == "finished")
+        first = next(iter(tabs)) if is_over else None
         if not view.is_projected:
             tabs = {"Who is here?": _refreshing(arrivals.draw, plan), **tabs, "Who thinks what?": people.draw}
-        draw_open_tab(tabs, view, key="aspect")
+        draw_open_tab(tabs, view, key="aspect", first=first)
 
 
 def _results(view: View, plan: Plan) -> Tabs:
@@ -55,8 +57,7 @@ def _results(view: View, plan: Plan) -> Tabs:
 def _refreshing(draw: Callable[[View], None], shown: Plan, seconds: int = _ARRIVALS_SECONDS) -> Callable[[View], None]:
     def refresh(view: View) -> None:
         with explained():
-            # A fragment runs without the gate in app.py, and another window may have pressed a control.
-            if not gate.is_facilitator() or view.workshop.plan != shown:
+            if view.workshop.plan != shown:  # another window has pressed a control
                 st.rerun()
             draw(view)
 
@@ -82,7 +83,8 @@ def _controls(view: View, plan: Plan) -> None:
         else:
             control("Reveal the results", is_revealed=True)
         if view.is_projected:
-            st.button("Leave", on_click=st.query_params.update, args=({"projector": "off"},), type="tertiary")
+            with st.popover("Leave", type="tertiary"):
+                st.button("Leave, and show names", on_click=st.query_params.update, args=({"projector": "off"},))
             return
         st.button("Projector", on_click=st.query_params.update, args=({"projector": "on"},), type="primary")
         _more(view, plan)

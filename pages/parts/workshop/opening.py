@@ -6,6 +6,7 @@ import streamlit as st
 
 from engine.costs._either_or import QUESTIONS
 from engine.demos._room import ROOM_DEMOS
+from engine.policies._worth import error_meanings
 from engine.preferences._progress import question_budget
 from engine.study._workshop import Plan, checked_roles
 from engine.study._workshop_kinds import PairWorkshop
@@ -38,7 +39,9 @@ def draw(view: View) -> None:
                 question_budget(view.workshop.space, _USUAL_QUESTIONS), comparison.explanation if comparison else ""
             )
         else:
-            plan = Plan(QUESTIONS, prevalence=view.contents.analyses.open(view.workshop.subject).sample().prevalence)
+            analyses, subject = view.contents.analyses, view.workshop.subject
+            introduction = error_meanings(analyses.desk(subject).terms.words)
+            plan = Plan(QUESTIONS, introduction, prevalence=analyses.open(subject).sample().prevalence)
         fields = _fields(view, plan)
         if st.form_submit_button("Open it to the room", type="primary"):
             view.workshop.open(Plan(**vars(plan) | _checked(fields)))

@@ -27,6 +27,7 @@ def draw(view: View) -> None:
     attendees, by_round = view.results()
     if not attendees:
         st.info("Nobody has joined yet.")
+        st.button("Look again")
         return
     by_id = {each.person.id: each for each in attendees}
     left, right = st.columns([9, 11], gap="medium")
@@ -38,6 +39,12 @@ def draw(view: View) -> None:
         ]
         _actions(view, attendee)
         _summary(view, attendee)
+        st.button(
+            "Bring this tab up to date",
+            type="tertiary",
+            icon=":material/refresh:",
+            help="It stays still while you read.",
+        )
         _downloads(view, attendees, by_round)
     if attendee.rounds and isinstance(latest := attendee.rounds[max(attendee.rounds)], Interview):
         with right:
@@ -52,12 +59,12 @@ def _actions(view: View, attendee: Attendee[Any]) -> None:
             st.rerun()
         if person.name in NOT_IN_THE_ROOM:
             return
-        if st.button("Let back in", help="For someone who has changed device, or lost their page."):
+        if st.button(
+            "Let back in",
+            help="For someone who has changed device, or lost their page. Their old device is signed out.",
+        ):
             workshop.seats.let_back_in(person)
-            st.toast(
-                f"They can now open the link on any device, and type {plain(person.name)} as their name.",
-                duration="long",
-            )
+            st.success(f"They can now open the link on any device, and type **{plain(person.name)}** as their name.")
         if st.button("Erase", type="tertiary"):
             _erase(view, attendee)
 

@@ -6,6 +6,7 @@ from engine._intervals import Estimate
 from engine.figures._estimates import estimates_chart
 from engine.figures._room import spread_chart
 from engine.figures._tree_boxes import ROOM_LEGEND
+from engine.preferences._exports import beside, readable
 from engine.preferences._room import _findings as findings
 from engine.preferences._room._exports import moves_table, ranking_table
 from engine.preferences._room._group import Group, moves
@@ -24,6 +25,8 @@ def draw(view: View) -> None:
         return
     st.subheader(plain(findings.headline(group)))
     st.markdown(plain(" ".join([*findings.agreements(group)[:2], findings.basis(group)])))
+    if not findings.clear_camps(group):
+        st.caption(plain(findings.leader_in_brief(group)))
     left, right = (st.container(), None) if view.is_projected else st.columns(2, gap="medium")
     with left:
         view.chart(
@@ -36,8 +39,10 @@ def draw(view: View) -> None:
         )
     if right:
         with right:
+            space = group.ground.space
+            options = readable(space.options.loc[group.ranking.index[:ROWS_SHOWN]], space.units)
             show_table(
-                ranking_table(group, ROWS_SHOWN),
+                beside(ranking_table(group, ROWS_SHOWN), options),
                 alt="The room's ranking",
                 height=min(38 + 35 * len(group.ranking), 350),
             )
@@ -56,7 +61,7 @@ def draw_rules(view: View) -> None:
         st.subheader("No rule describes the room's average.")
         return
     st.subheader(plain(rules[0]))
-    left, right = st.columns([9, 11], gap="medium")
+    right, left = view.halves()
     with left:
         st.markdown(bullets(rules[1:]))
         st.markdown(f"These rules account for {share:.0%} of the differences between options in the room's average.")
@@ -72,7 +77,7 @@ def draw_moves(view: View) -> None:
     moved = moves(*rounds)
     st.subheader(plain(findings.moves_finding(rounds[1], moved)))
     st.markdown(findings.likeness_moved(*rounds))
-    left, right = st.columns(2, gap="medium")
+    left, right = view.halves()
     top = moved.head(_CHARTED)
     changes = [Estimate(row.change, row.change - row.margin, row.change + row.margin) for row in top.itertuples()]
     with left:
@@ -80,6 +85,9 @@ def draw_moves(view: View) -> None:
             list(map(str, top.index)), changes, axis_title="Change in value to the room", reference=0
         )
         view.chart(figure, key="room-moves", alt="The options that moved most")
-        st.caption("Bars are 90% intervals across people. The largest of many changes look larger than they are.")
+        st.caption(
+            "Bars are 90% intervals across people. These are the largest of many changes, so some miss 0 by chance. "
+            "The table allows for that."
+        )
     with right:
         show_table(moves_table(top), alt="Ranks before and after", height="content")

@@ -18,23 +18,25 @@ def draw(view: View) -> None:
     if group is None:
         return
     divisions, agreements = findings.divisions(group), findings.agreements(group)
-    st.subheader(
-        plain(f"The sharpest split: {divisions[0]}") if divisions else "No attribute clearly divides the room."
-    )
+    st.subheader(plain(f"The sharpest split: {divisions[0]}") if divisions else findings.NO_DIVISION)
     if agreements:
-        st.markdown(plain(f"Common ground: {' '.join(agreements[:2])}"))
-    attributes, options = group.attribute_sides.head(_CHARTED), group.option_sides.head(_CHARTED)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        st.markdown("**Attributes, the most divisive first**")
-        if len(attributes):
+        st.markdown(plain(f"Most agree: {' '.join(agreements[:2])}"))
+    attributes, options = (
+        sides[sides["for"] + sides["against"] > 0].head(_CHARTED)
+        for sides in (group.attribute_sides, group.option_sides)
+    )
+    left, right = view.halves()
+    if len(attributes):
+        with left:
+            st.markdown("**Attributes, the most divisive first**")
             figure = sides_chart(list(attributes["condition"]), attributes, len(group))
             view.chart(figure, key="attribute-sides", alt="People for and against each attribute")
-    with right:
+    if len(options):
         drawn, count = len(group.ground.panel), len(group.ground.space.distinct)
-        st.markdown("**Options, the most divisive first**" + f" (of {drawn} drawn at random)" * (drawn < count))
-        figure = sides_chart(list(map(str, options.index)), options, len(group))
-        view.chart(figure, key="option-sides", alt="People who put each option above and below their average")
+        with right:
+            st.markdown("**Options, the most divisive first**" + f" (of {drawn} drawn at random)" * (drawn < count))
+            figure = sides_chart(list(map(str, options.index)), options, len(group))
+            view.chart(figure, key="option-sides", alt="People who put each option above and below their average")
     st.caption(findings.LEANING)
 
 
@@ -43,13 +45,13 @@ def draw_camps(view: View) -> None:
     if group is None:
         return
     st.subheader(plain(findings.camps_finding(group)))
-    if not (camps := group.camps):
+    if not (camps := group.camps) or camps.are_clear != camps.divide.is_clear:
         return
-    left, right = st.columns(2, gap="medium")
+    left, right = view.halves()
     with left:
         view.chart(camps_chart(camps.divide), key="camps", alt="People along the line on which they differ most")
         st.caption(findings.camps_basis(camps))
-    if camps.divide.is_clear:
+    if camps.are_clear:
         with right:
             _parts(dict(zip(("First camp", "Second camp"), camps.sides, strict=True)), with_roles=True)
 

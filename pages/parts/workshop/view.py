@@ -5,11 +5,12 @@ from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.figures._style import enlarged
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Contents
-from engine.study._workshop import Attendee, Workshop
+from engine.study._workshop import Attendee, Workshop, main_round
 from pages.parts.charts import chart
 from pages.parts.memory import remembered
 from pages.parts.text import explained
@@ -29,6 +30,10 @@ class View:
     def chart(self, figure: go.Figure, *, key: str, alt: str) -> None:
         chart(enlarged(figure) if self.is_projected else figure, key=key, alt=alt)
 
+    def halves(self) -> list[DeltaGenerator]:
+        """Side by side, except in large type."""
+        return [st.container(), st.container()] if self.is_projected else list(st.columns(2, gap="medium"))
+
     def results(self) -> tuple[list[Attendee[Any]], dict[int, Any]]:
         """Everyone, and the room's result by round."""
         attendees = self.workshop.attendees()
@@ -38,9 +43,9 @@ class View:
         """Of the round that the facilitator chooses. Without one, this says why."""
         _, by_round = self.results()
         if not by_round:
-            st.info("Results appear here once two people have answered.")
+            st.info("Results appear here once two people have answered a few questions.")
             return None
-        number = max(by_round)
+        number = main_round(by_round)
         if len(by_round) > 1 or number < self.workshop.plan.round:
             key = f"round-{self.workshop.subject}-{number}"
             number = st.segmented_control(

@@ -1,0 +1,48 @@
+"""Take the walk-through's pictures of the finished demo study: python -m scripts.make_screenshots"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import Page, sync_playwright
+
+from engine import cli
+from engine.demos._finished import FINISHED_STUDY
+from engine.study._archive import import_study
+from engine.study._contents import Contents
+from engine.study._database import Database
+from tests.browser.driver import PROJECT, Server, launch
+
+
+def take(page: Page, name: str) -> None:
+    page.wait_for_timeout(2500)
+    page.screenshot(path=PROJECT / "docs" / "images" / f"{name}.png")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        os.environ["WEIGHPOINT_STORAGE"] = f"sqlite:///{Path(folder, 'studies.db')}"
+        study, browser = import_study(Database(), FINISHED_STUDY), launch(playwright)
+        cli.main(["report", study.name, "--output", str(report := Path(folder, "report.html"))])
+        with Server() as server:
+            page = browser.new_page(viewport={"width": 1280, "height": 720})
+            for name in ("costs", "fairness", "workshop", "decision"):
+                page.goto(f"{server.url}/{name}?study={study.name}")
+                page.locator("h3").first.wait_for()
+                take(page, name)
+            contents = Contents(Database(), study.id)
+            workshop = contents.pair_workshop(contents.elicitations[0].id)
+            workshop.change(phase="open", roles=())
+            workshop.replace_link()
+            assert workshop.link
+            page.set_viewport_size({"width": 360, "height": 520})
+            page.goto(f"{server.url}/?token={workshop.link.token}")
+            page.get_by_role("button", name="Start").click()
+            take(page, "phone")
+        page.set_viewport_size({"width": 760, "height": 860})
+        page.goto(report.as_uri())
+        take(page, "report")
+
+
+if __name__ == "__main__":
+    main()
