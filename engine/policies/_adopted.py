@@ -68,8 +68,8 @@ class Adoption:
         if (standing := self.standing) is None:
             return ""
         who = f"A room of {standing.people:,}" if standing.people > 1 else "The one person who compared the policies"
-        place = "did not see it" if standing.rank is None else f"ranked it {standing.rank} of {standing.options}"
-        return f"{who} {place}" + ("." if standing.rank == 1 else f", and put {quoted(standing.first)} first.")
+        place = "did not see it" if standing.rank is None else f"put it in place {standing.rank} of {standing.options}"
+        return f"{who} {place}" + ("." if standing.rank == 1 else f", with {quoted(standing.first)} first.")
 
     @property
     def cautions(self) -> list[str]:

@@ -42,6 +42,11 @@ def likely_outcome(table: Table) -> str | None:
     return next(iter(named_so), two_valued[0] if len(two_valued) == 1 else None)
 
 
+def rival_outcomes(table: Table, chosen: str) -> list[str]:
+    head = table.frame.head(20_000)
+    return [name for name in _named(_OUTCOME, list(head)) if name != chosen and head[name].nunique() == 2]
+
+
 def likely_events(labels: list[str]) -> list[str]:
     """Nothing where it could be either, as with 1 and 2."""
     known = likely_outcomes(labels)

@@ -21,7 +21,7 @@ from engine.policies._policy import Policy
 from engine.policies._terms import Words
 from engine.preferences._table_space import TableSpace
 
-BRACKETS = "Brackets are 95% intervals. A gap's reaches below 0 when the two groups could be the other way round."
+BRACKETS = "Brackets are 95% intervals. That of a gap reaches below 0 when the two groups could be the other way round."
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The tree as people read it: a frozen value that holds words and numbers, and no model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -114,23 +114,37 @@ def describe(fit: Fit, duels: np.ndarray) -> Tree:
         across = duels[inside[duels].all(axis=1) & (passing[duels[:, 0]] != passing[duels[:, 1]])]
         won = passing[across[:, 0]]
         record = int(won.sum()), int((~won).sum())
-        alike = same_cuts(fit.space, split, np.flatnonzero(inside), passing)
-        condition = splits.condition(split)
-        yes, no = (
-            Branch(
-                condition.if_true if passed else condition.if_false,
-                tuple(words[not passed] for words in alike),
-                record[not passed],
-                record[passed],
-                content(2 * node + passed, inside & (passing == passed)),
-                (condition.bounds, passed) if condition.bounds else None,
-                _is_thin(across, won),
-            )
-            for passed in (True, False)
+        return branches(
+            fit.space, split, inside, record, _is_thin(across, won), lambda passed, own: content(2 * node + passed, own)
         )
-        return (yes, no) if yes.wins > no.wins else (no, yes)
 
     return Tree(content(ROOT, np.ones(bins.shape[1], bool)))
+
+
+def branches(
+    space: Space,
+    split: int,
+    inside: np.ndarray,
+    record: tuple[int, int],
+    is_thin: bool,
+    content: Callable[[bool, np.ndarray], Leaf | tuple[Branch, Branch]],
+) -> tuple[Branch, Branch]:
+    """The two sides of a split of the options `inside`. `record` holds the votes for passing it, and those against."""
+    passing, condition = space.splits.passes_one(split, space.points.bins), space.splits.condition(split)
+    alike = _same_cuts(space, split, np.flatnonzero(inside), passing)
+    yes, no = (
+        Branch(
+            condition.if_true if passed else condition.if_false,
+            tuple(words[not passed] for words in alike),
+            record[not passed],
+            record[passed],
+            content(passed, inside & (passing == passed)),
+            (condition.bounds, passed) if condition.bounds else None,
+            is_thin,
+        )
+        for passed in (True, False)
+    )
+    return (yes, no) if yes.wins > no.wins else (no, yes)
 
 
 def _is_thin(duels: np.ndarray, won: np.ndarray) -> bool:
@@ -140,7 +154,7 @@ def _is_thin(duels: np.ndarray, won: np.ndarray) -> bool:
     return bool(by_chance or min(len(set(side)) for side in supporting.T) == 1)
 
 
-def same_cuts(space: Space, split: int, rows: np.ndarray, passing: np.ndarray) -> list[tuple[str, str]]:
+def _same_cuts(space: Space, split: int, rows: np.ndarray, passing: np.ndarray) -> list[tuple[str, str]]:
     """Conditions on other attributes that part `rows` in the same way: the answers cannot choose among them."""
     splits, bins = space.splits, space.points.bins
     sample = rows[:: len(rows) // 100 + 1]

@@ -82,7 +82,9 @@ def _adopted(contents: Contents, rule: InUse) -> Blocks:
     yield from _stated(rule.advice)
     yield Text(f"{policy.who} shortlisted it at these costs. {policy.why}")
     if contents.analyses.open(rule.analysis).recipe.is_found:
-        yield Text("Its threshold came from a search, so it need not be the cheapest at these costs.", "caution")
+        yield Text(
+            "The policy's threshold came from a search, so it need not be the cheapest at these costs.", "caution"
+        )
     records = {"On the test rows": adoption.test_record, "Where it was chosen": policy.record}
     yield Table(
         "The policy's rates", records_table({title: own for title, own in records.items() if own}, policy.terms.words)

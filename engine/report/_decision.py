@@ -17,7 +17,7 @@ _MOST_FINDINGS, _MOST_CAVEATS = 8, 6
 def first_page(contents: Contents, sections: list[Section]) -> Blocks:
     found = [(section.title, text) for section in sections for text in section.texts("caution")]
     about_people = [text for _, text in found if text.endswith(SIMULATED)]
-    caveats = [f"{title}: {text}" for title, text in found if text not in about_people]
+    caveats = [f"{text} ({title})" for title, text in found if text not in about_people]
     if adoption := contents.decision.adopted:
         yield from _adopted(adoption, contents.decision.changes_since_adoption(adoption))
         caveats[:0] = [text for text in adoption.cautions if text not in (adoption.support, adoption.looks)]

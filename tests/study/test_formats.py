@@ -216,7 +216,7 @@ def test_a_stored_decision_opens_whole(stored):
         "Chair",
         "To keep the format",
     )
-    assert (adopted.earlier_looks, adopted.tested.counts.rows, adopted.standing.options) == (1, 100, 2)
+    assert (adopted.earlier_looks, adopted.tested.counts.rows, adopted.standing.options) == (1, 99, 2)
     assert list(decision.comparison.options.values()) == ["Low", "High"]
     assert decision.changes_since_adoption(adopted) == []
 

@@ -69,7 +69,7 @@ def is_early(group: Group) -> bool:
 def leader_in_brief(group: Group) -> str:
     space, leader = group.ground.space, int(group.average.argmax())
     text = gist(space, leader)
-    return f"{space.table.index[leader]}: {text}" if text else ""
+    return f"About {quoted(space.table.index[leader])} — {text}" if text else ""
 
 
 def basis(group: Group) -> str:

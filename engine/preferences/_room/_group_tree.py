@@ -5,7 +5,7 @@ from scipy.special import bdtr, stdtrit
 
 from engine.preferences._growth import ROOT, Shape, leaf_nodes, leaves_of
 from engine.preferences._table_space import TableSpace
-from engine.preferences._tree import COVERAGE, Branch, Leaf, Tree, same_cuts
+from engine.preferences._tree import COVERAGE, Branch, Leaf, Tree, branches
 
 _DEPTH, _LEAVES, _LEAST_GAIN = 3, 6, 0.02
 _SMALLEST_LEAF = 4  # or a fifth of the options, if that is fewer
@@ -58,23 +58,13 @@ def group_tree(space: TableSpace, values: np.ndarray) -> tuple[Tree, float]:
             value = float(leaf_means[leaf_nodes(shape).index(node)])
             margin = mean_margin(values[:, inside].mean(axis=1))
             return Leaf(value, float(margin), int(inside.sum()), bool(value >= leaf_means.max() - 1e-9))
-        passing, condition = splits.passes_one(shape[node], bins), splits.condition(shape[node])
+        passing = splits.passes_one(shape[node], bins)
         gaps = values[:, inside & passing].mean(axis=1) - values[:, inside & ~passing].mean(axis=1)
         record = int((gaps > 1e-5).sum()), int((gaps < -1e-5).sum())
-        alike = same_cuts(space, shape[node], np.flatnonzero(inside), passing)
-        yes, no = (
-            Branch(
-                condition.if_true if passed else condition.if_false,
-                tuple(words[not passed] for words in alike),
-                record[not passed],
-                record[passed],
-                content(2 * node + passed, inside & (passing == passed)),
-                (condition.bounds, passed) if condition.bounds else None,
-                bool(bdtr(min(record), sum(record), 0.5) > 0.05),
-            )
-            for passed in (True, False)
+        is_thin = bool(bdtr(min(record), sum(record), 0.5) > 0.05)
+        return branches(
+            space, shape[node], inside, record, is_thin, lambda passed, own: content(2 * node + passed, own)
         )
-        return (yes, no) if yes.wins > no.wins else (no, yes)
 
     return Tree(content(ROOT, np.ones(len(average), bool))), float(leaf_means[leaves].var() / average.var())
 

@@ -5,11 +5,12 @@ from typing import NoReturn
 
 import streamlit as st
 
+from engine._wording import named
 from engine.demos._costs import COST_DEMOS
 from engine.errors import InputError
 from engine.policies._advice import fitting_terms
 from engine.policies._analysis import analyse, check_recipe
-from engine.policies._guesses import label_columns, likely_outcome
+from engine.policies._guesses import label_columns, likely_outcome, rival_outcomes
 from engine.policies._recipe import Recipe
 from engine.policies._terms import Terms
 from engine.study._analyses import AnalysisListing
@@ -73,6 +74,15 @@ def _recipe(chosen: ChosenTable, before: Recipe | None) -> Recipe | None:
     )
     if column is None:
         return None
+    if column == guess and (
+        rivals := remembered("rivals", (chosen.identity, column), lambda: rival_outcomes(table, column))
+    ):
+        st.caption(
+            plain(
+                f"The outcome could also be {named(rivals, most=3, last='or')}. Take the one that the score predicts, "
+                "over the same period."
+            )
+        )
     with right:
         known = before.outcome if before and before.outcome.column == column else None
         outcome = ask_labels(table.frame[column], chosen.source, known)

@@ -27,7 +27,7 @@ def draw(view: View) -> None:
     st.markdown(plain(" ".join([*findings.agreements(group)[:2], findings.basis(group)])))
     if not findings.clear_camps(group):
         st.caption(plain(findings.leader_in_brief(group)))
-    left, right = (st.container(), None) if view.is_projected else st.columns(2, gap="medium")
+    left, right = (st.container(), None) if view.is_projected else st.columns([2, 3], gap="medium")
     with left:
         view.chart(
             spread_chart(group.ranking.head(8 if view.is_projected else _CHARTED)),
