@@ -14,8 +14,7 @@ if (!window.weighpointStatus) {
 
   document.addEventListener("click", (event) => {
     const button = event.target.closest?.(".st-key-narrow .st-key-pair button");
-    if (!button) return;
-    if (press) return event.stopPropagation(); // the first press is the one that counts
+    if (!button || press) return; // the first press is the one that counts
     press = { button, question: question(), time: Date.now() };
     button.classList.add("pressed");
   }, true);
