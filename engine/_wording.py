@@ -64,3 +64,8 @@ def day(time: datetime) -> str:
     """In this computer's time zone."""
     local = time.astimezone()
     return f"{local.day} {local:%B %Y}"
+
+
+def moment(time: datetime) -> str:
+    local = time.astimezone()
+    return f"{local.day} {local:%b %Y, %H:%M}"

@@ -32,6 +32,7 @@ from engine.study._catalogue import StudyRow, add_study
 from engine.study._contents import Contents
 from engine.study._database import Database
 from engine.study._requests import Auditing, Request, Searching
+from engine.study._shortlisting import shortlist_search
 from engine.study._workshop import Plan
 from engine.tables._reading import Table
 
@@ -87,10 +88,10 @@ def shortlist_from_a_search(contents: Contents, analysis: str) -> None:
     contents.logs.set_lens(analysis, Lens(GROUPS))
     features = tuple(name for name in DEMO.table().frame if name not in (DEMO.recipe.outcome.column, "Sex", "Race"))
     wishes = Wishes(GROUPS, features, terms.without_a_rule)
-    search = result_of(contents, Searching(analysis, wishes))
+    search = result_of(contents, request := Searching(analysis, wishes))
     on_front = front(search.candidates, wishes.objectives)
     chosen = spread(on_front, pick(on_front, dict.fromkeys(wishes.objectives, 1)), 5)
-    contents.analyses.shortlist_search(analysis, terms, wishes, search, chosen, who="Simulated analyst")
+    shortlist_search(contents.analyses, request, search, chosen, terms, who="Simulated analyst")
 
 
 def let_the_room_choose(contents: Contents) -> None:

@@ -23,7 +23,7 @@ PROMISED = {
     "costs.Costs.true_negative": "0",
     "costs.cost_curve": "(y_true, y_score)",
     "costs.CostCurve.best": "(self, costs, *, capacity=None)",
-    "costs.CostCurve": "(_sweep)",
+    "costs.CostCurve": "not to be constructed",
     "errors.InputError": "ValueError",
     "errors.InputWarning": "UserWarning",
     "errors.StorageError": "RuntimeError",
@@ -31,7 +31,7 @@ PROMISED = {
     "explainers='batched', copies=10, random_state=0)",
     "fairness.group_rates": "(y_true, flagged, *, groups)",
     "fairness.reconstruct": "(cases, decisions, counterfactuals=None, *, method='blend', random_state=0)",
-    "fairness.Surrogate": "(_rebuild, _name, _log)",
+    "fairness.Surrogate": "not to be constructed",
     "fairness.Surrogate.fidelity": "property",
     "fairness.Surrogate.predict": "(self, cases)",
     "fairness.Surrogate.score": "(self, cases)",
@@ -47,7 +47,7 @@ PROMISED = {
     "preferences.Elicitation.tree": "property",
     "study.create_study": "(name, *, storage=None)",
     "study.load_study": "(name, *, storage=None)",
-    "study.Study": "(_database, _row, /)",
+    "study.Study": "not to be constructed",
     "study.Study.name": "property",
     "study.Study.start_elicitation": f"(self, name, options, *, goal=None, model='hybrid', attributes=None, {TUNING})",
     "study.Study.elicitation": "(self, name, *, participant='Facilitator')",
@@ -76,6 +76,8 @@ def described(thing):
     if inspect.isclass(thing) and issubclass(thing, Exception):
         return thing.__base__.__name__
     parameters = inspect.signature(thing).parameters.values()
+    if parameters and all(parameter.name.startswith("_") for parameter in parameters):
+        return "not to be constructed"
     return str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
 
 

@@ -9,8 +9,10 @@ from engine._rounding import rounded, with_interval
 from engine._wording import counted, quoted
 from engine.policies._findings import PER, so_many
 from engine.policies._grounds import Grounds
-from engine.policies._line_up import Effect, effects_table
+from engine.policies._line_up import BRACKETS, Effect, effects_table, gap_meaning
 from engine.policies._policy import Policy, Record
+
+OTHER_SPLIT = "Another analysis of this table split its rows differently, so some test rows may have been seen."
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Adoption:
     test_record: Record | None
     earlier_looks: int
     standing: Standing | None
+    reservations: tuple[str, ...] = ()  # as things stood then
 
     @property
     def finding(self) -> str:
@@ -51,6 +54,11 @@ class Adoption:
     def table(self) -> pd.DataFrame:
         effects = {"On the test rows": self.tested, "Where it was chosen": self.chosen}
         return effects_table({title: effect for title, effect in effects.items() if effect}, self.policy.terms.words)
+
+    @property
+    def note(self) -> str:
+        meaning = f"{gap_meaning(self.grounds.grouping, self.policy.terms.words)} {BRACKETS}"
+        return f"{meaning if self.chosen.gap.is_known else 'Brackets are 95% intervals.'} Exactly: {self.exact_rule}."
 
     @property
     def looks(self) -> str:
@@ -73,7 +81,7 @@ class Adoption:
 
     @property
     def cautions(self) -> list[str]:
-        found = [self.looks] if self.earlier_looks or not self.tested else []
+        found = [*self.reservations, *([self.looks] if self.earlier_looks or not self.tested else [])]
         if self.standing and self.standing.rank != 1:
             found.append(self.support)
         if (gap := (self.tested or self.chosen).harms[2]).clearance > 0:

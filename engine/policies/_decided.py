@@ -15,7 +15,7 @@ from engine.errors import InputError
 from engine.fairness._groups import Grouping
 from engine.fairness._outcomes import Group, group_outcomes
 from engine.policies._advice import Advice
-from engine.policies._guesses import likely_group
+from engine.policies._guesses import group_columns, likely_group, names_a_group, number_columns
 from engine.policies._logs import LogRecipe
 from engine.policies._recipe import Outcome
 from engine.policies._rows import Rows
@@ -34,12 +34,23 @@ class Lens:
     worth_of_a_miss: float = 1
 
 
-def first_lens(table: Table, columns: list[str], lenses: dict[str, Lens]) -> Lens:
-    """The groups last used in this study, if this table has them among its `columns`. Otherwise a guess."""
+def offered_groups(table: Table, *labels: Outcome | None) -> list[str]:
+    """The columns that could make groups, without those that hold outcomes or decisions."""
+    taken = [each.column for each in labels if each]
+    return [name for name in group_columns(table) if name not in taken]
+
+
+def lens_for(subject: str, table: Table, offered: list[str], lenses: dict[str, Lens]) -> Lens:
+    """Its own; or else the groups last used among the `lenses`, if this table has them; or else a guess."""
+    if subject in lenses:
+        return lenses[subject]
     for lens in reversed(lenses.values()):
-        if lens.grouping.columns and set(lens.grouping.columns) <= set(columns):
+        columns, cuts = lens.grouping.columns, lens.grouping.cuts
+        if columns and set(columns) <= set(offered) and set(cuts) <= set(number_columns(table)):
             return Lens(lens.grouping, lens.reference)
-    return Lens(Grouping((likely_group(table, columns),) if columns else ()))
+    # Bands of some number, perhaps of the score itself, would show a gap that means nothing.
+    likely = [name for name in offered if table.kinds[name] == "category" or names_a_group(name)]
+    return Lens(Grouping((likely_group(table, likely),) if likely else ()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -130,6 +130,10 @@ def likely_group(table: Table, columns: list[str]) -> str:
     return next(iter(_named(r"^(race|ethnic.*|group)$", columns)), None) or likely_segment(table, columns)
 
 
+def names_a_group(name: str) -> bool:
+    return bool(_named(r"^(race|ethnic.*|group|sex|gender|male|female|age)$", [name]))
+
+
 def likely_decision(columns: list[str]) -> str | None:
     return next(
         iter(_named(r"decision|flag|approv|accept|refus|reject|denied|declin|hired|selected|predict", columns)), None

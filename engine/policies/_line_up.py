@@ -30,6 +30,7 @@ class Effect:
 
     counts: Counts
     gap: Estimate  # the share flagged in the most flagged group, less that in the least
+    reviews: int = 0
 
     @classmethod
     def of(cls, advice: Advice, labels: pd.Categorical | None, keep: np.ndarray | None = None) -> "Effect":
@@ -38,7 +39,7 @@ class Effect:
         tally = advice.tally.at(cases)
         members = [] if labels is None else members_of(labels[_positions(advice)[cases]]).values()
         rates = [tally.at(own).counts.flag_rate for own in members if len(own) >= FEW]
-        return cls(tally.counts, widest_gap(rates) if len(rates) > 1 else UNKNOWN)
+        return cls(tally.counts, widest_gap(rates) if len(rates) > 1 else UNKNOWN, tally.deferred)
 
     @property
     def harms(self) -> tuple[Estimate, ...]:
@@ -46,20 +47,21 @@ class Effect:
         errors = (wilson(count, self.counts.rows) for count in (self.counts.missed, self.counts.false_alarms))
         return tuple(each.times(PER) for each in (*errors, self.gap))
 
-    @property
-    def as_shown(self) -> np.ndarray:
-        """To the nearest person, or to a tenth where they are few."""
-        return np.array([np.round(each.value, int(each.value < 10)) for each in self.harms])
+
+def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, list[Estimate]]:
+    """By heading. The gap is there if all have one, and reviews if any has some."""
+    missed, alarms, gaps = map(list, zip(*(effect.harms for effect in effects), strict=True))
+    columns = [(words.miss.many, missed), (words.false_alarm.many, alarms)]
+    if all(gap.is_known for gap in gaps):
+        columns.append(("gap between groups", gaps))
+    if any(effect.reviews for effect in effects):
+        columns.append(("reviews", [wilson(effect.reviews, effect.counts.rows).times(PER) for effect in effects]))
+    names = distinct_names(f"{capitalised(name)} per {PER:,}" for name, _ in columns)
+    return {name: own for name, (_, own) in zip(names, columns, strict=True)}
 
 
 def _positions(advice: Advice) -> np.ndarray:
     return advice.sample.rows.positions[advice.sample.firsts]
-
-
-def harm_names(words: Words) -> list[str]:
-    return distinct_names(
-        f"{capitalised(name)} per {PER:,}" for name in (words.miss.many, words.false_alarm.many, "gap between groups")
-    )
 
 
 def gap_meaning(grouping: Grouping, words: Words) -> str:
@@ -71,15 +73,15 @@ def gap_meaning(grouping: Grouping, words: Words) -> str:
 
 def effects_table(effects: dict[str, Effect], words: Words) -> pd.DataFrame:
     """A column for each."""
-    columns = {
-        title: {
-            f"Flagged per {PER:,}": with_interval(effect.counts.flag_rate.times(PER), rounded),
-            **{name: with_interval(harm, rounded) for name, harm in zip(harm_names(words), effect.harms, strict=True)},
-            f"{capitalised(words.case.many)} counted": f"{effect.counts.rows:,}",
-        }
-        for title, effect in effects.items()
-    }
-    return pd.DataFrame(columns).rename_axis("Figure").reset_index()
+    flagged = {f"Flagged per {PER:,}": [effect.counts.flag_rate.times(PER) for effect in effects.values()]}
+    rows = [
+        [name, *(with_interval(each, rounded) for each in own)]
+        for name, own in (flagged | harms_side_by_side(list(effects.values()), words)).items()
+    ]
+    rows.append(
+        [f"{capitalised(words.case.many)} counted", *(f"{effect.counts.rows:,}" for effect in effects.values())]
+    )
+    return pd.DataFrame(rows, columns=["Figure", *effects])
 
 
 @dataclass(frozen=True)
@@ -117,10 +119,16 @@ class LineUp:
 
     @property
     def figures(self) -> pd.DataFrame:
-        """By policy's name. Lower is better."""
-        names = pd.Index([policy.name for policy in self.policies], name="option")
-        table = pd.DataFrame([effect.as_shown for effect in self.effects], names, harm_names(self.words))
-        return table if self.has_gaps else table.iloc[:, :2]
+        """By policy's name: to the nearest person, or to a tenth where they are few. Lower is better."""
+        columns = {
+            name: [round(each.value, int(each.value < 10)) for each in own]
+            for name, own in harms_side_by_side(self.effects, self.words).items()
+        }
+        return pd.DataFrame(columns, pd.Index([policy.name for policy in self.policies], name="option"))
+
+    @property
+    def contenders(self) -> pd.DataFrame:
+        return self.figures.drop(index=list(self.beaten))
 
     @property
     def beaten(self) -> dict[str, str]:
@@ -136,14 +144,14 @@ class LineUp:
         return found
 
     def as_options(self) -> TableSpace:
-        options = self.figures.drop(index=list(self.beaten))
+        options = self.contenders
         if len(options) < 2:
             raise InputError("There is nothing to weigh yet. Shortlist policies that each do better on some count.")
         return TableSpace.checked(options, attributes=list(options), directions=dict.fromkeys(options, "lower"))
 
     @property
     def finding(self) -> str:
-        contenders = self.figures.drop(index=list(self.beaten))
+        contenders = self.contenders
         if len(contenders) == 1:
             only = quoted(contenders.index[0])
             return (
@@ -166,12 +174,9 @@ class LineUp:
 
     @property
     def table(self) -> pd.DataFrame:
-        names = harm_names(self.words)[: 2 + self.has_gaps]
-        rows = [
-            [policy.name, *(with_interval(harm, rounded) for harm in effect.harms[: len(names)])]
-            for policy, effect in zip(self.policies, self.effects, strict=True)
-        ]
-        return pd.DataFrame(rows, columns=["Policy", *names])
+        harms = harms_side_by_side(self.effects, self.words)
+        cells = {name: [with_interval(each, rounded) for each in own] for name, own in harms.items()}
+        return pd.DataFrame({"Policy": [policy.name for policy in self.policies], **cells})
 
     @property
     def explanation(self) -> str:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.preferences._scales import as_levels, as_numbers, is_ordered
+from engine.preferences._scales import as_levels, as_numbers
 from engine.tables._display import UNKNOWN, shown
+from engine.tables._labels import is_ordered
 
 # "higher", "lower", or levels from the best down.
 Way = str | Sequence[str]

@@ -10,9 +10,10 @@ from engine.preferences._interview import Interview
 from engine.preferences._new_options import conformed
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import tier_ranks
-from engine.preferences._scales import as_levels, as_numbers, is_ordered
+from engine.preferences._scales import as_levels, as_numbers
 from engine.preferences._table_space import TableSpace
 from engine.tables._display import shown
+from engine.tables._labels import is_ordered
 
 RULES = "The tree's rules"
 OWN = "Answers about these options themselves"

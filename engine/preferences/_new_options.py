@@ -5,9 +5,9 @@ import pandas as pd
 from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.preferences._options import MAX_OPTIONS, check_count, tidied
-from engine.preferences._scales import as_levels, is_ordered
+from engine.preferences._scales import as_levels
 from engine.tables._downloads import undefused
-from engine.tables._labels import matched
+from engine.tables._labels import is_ordered, matched
 
 
 def conformed(new: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:

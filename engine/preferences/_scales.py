@@ -24,10 +24,6 @@ class Condition:
     bounds: str | None = None  # the attribute, if a later condition on the same side of it is always narrower
 
 
-def is_ordered(column: pd.Series) -> bool:
-    return column.dtype.kind in "iufM"
-
-
 def as_numbers(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "M":
         moments = (column.dt.tz_convert(None) if column.dt.tz else column).to_numpy("datetime64[us]")

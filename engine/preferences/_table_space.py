@@ -21,11 +21,12 @@ from engine.preferences._options import (
     checked_units,
     likely_attributes,
 )
-from engine.preferences._scales import LevelScale, NumberScale, is_ordered
+from engine.preferences._scales import LevelScale, NumberScale
 from engine.preferences._settings import Settings
 from engine.preferences._space import Points
 from engine.preferences._splits import Splits
 from engine.preferences._words import Mention
+from engine.tables._labels import is_ordered
 
 
 @dataclass(frozen=True, eq=False)

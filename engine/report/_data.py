@@ -36,5 +36,9 @@ def blocks(contents: Contents) -> Blocks:
 
 def _rows_skipped(note: str) -> str:
     """Without the cells that the reader quotes. Its other notes are all about cells."""
-    is_about_rows = note.startswith(("Skipped ", "Left out "))
-    return re.sub(r" \(“.*?”\)(?=, row | and |\.$)", "", note) if is_about_rows else ""
+    if not note.startswith(("Skipped ", "Left out ")):
+        return ""
+    reason, _, rows = note.partition(": ")
+    further = re.search(r" and ([\d,]+) more\.$", rows)
+    count = len(re.findall(r"row [\d,]+ \(“", rows)) + (int(further[1].replace(",", "")) if further else 0)
+    return f"{reason}: {counted(count, 'row')}." if rows else note

@@ -6,7 +6,6 @@ from engine._wording import counted, day, named, quoted
 from engine.figures._line_up import line_up_chart
 from engine.policies._adopted import Adoption
 from engine.policies._grounds import out_of_date
-from engine.policies._line_up import BRACKETS, gap_meaning
 from engine.report._document import Blocks, Bullets, Chart, Section, Table, Text, cautions
 from engine.report._people import SIMULATED
 from engine.study._contents import Contents
@@ -28,9 +27,7 @@ def first_page(contents: Contents, sections: list[Section]) -> Blocks:
         if contents.analyses.listings:
             yield Text("No policy has been adopted.")
     caveats = list(dict.fromkeys([*about_people, *caveats]))
-    further = f" {counted(len(caveats) - _MOST_CAVEATS, 'more caveat')} stand in the sections." * (
-        len(caveats) > _MOST_CAVEATS
-    )
+    further = " The sections hold further caveats." * (len(caveats) > _MOST_CAVEATS)
     yield Text("Main caveats", "heading")
     yield Bullets(
         [
@@ -65,8 +62,7 @@ def _adopted(adoption: Adoption, changed: list[str]) -> Blocks:
     yield Text("What it does", "heading")
     yield Text(f"{adoption.finding} {adoption.looks}")
     yield Table("Per 1,000", adoption.table)
-    meaning = gap_meaning(adoption.grounds.grouping, policy.terms.words) if adoption.chosen.gap.is_known else ""
-    yield Text(f"{meaning} {BRACKETS} Exactly: {adoption.exact_rule}.".strip(), "note")
+    yield Text(adoption.note, "note")
 
 
 def shortlist(contents: Contents) -> Blocks:

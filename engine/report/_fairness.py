@@ -11,8 +11,7 @@ from engine.figures._groups import rate_chart
 from engine.figures._outside import thresholds_chart
 from engine.policies import _audit_findings, _group_findings
 from engine.policies._audit import Audit
-from engine.policies._decided import Breakdown, Decided, Lens, first_lens
-from engine.policies._guesses import group_columns
+from engine.policies._decided import Breakdown, Decided, Lens, lens_for, offered_groups
 from engine.policies._outside import _findings as outside
 from engine.policies._outside._group_tables import rates_table
 from engine.policies._outside._inquiry import Inquiry, features_for, first_approach, try_rebuilding
@@ -26,7 +25,6 @@ from engine.study._outside_audits import OutsideAudit
 from engine.study._requests import Auditing
 
 _MOST_DRAWN = 20
-_NO_GROUPS = "There is no column to make groups from."
 
 
 def groups(contents: Contents, rules: list[InUse]) -> Blocks:
@@ -35,8 +33,8 @@ def groups(contents: Contents, rules: list[InUse]) -> Blocks:
         lens = contents.decision.lens(rule.analysis)
         if rule.is_adopted and (adoption := contents.decision.adopted):
             lens = lens if lens.grouping == adoption.grounds.grouping else Lens(adoption.grounds.grouping)
-        elif rule.analysis in contents.logs.lenses:
-            lens = contents.logs.lenses[rule.analysis]
+        else:
+            lens = contents.logs.lenses.get(rule.analysis, lens)
         yield from part(rule.title, partial(_breakdown, decided, lens, "on the rows that it was chosen on"))
     for log in contents.logs.listings:
         yield from part(log.name, partial(_log, contents, log))
@@ -44,14 +42,14 @@ def groups(contents: Contents, rules: list[InUse]) -> Blocks:
 
 def _log(contents: Contents, log: LogListing) -> Blocks:
     table, lenses = contents.table(log.table), contents.logs.lenses
-    taken = [each.column for each in (log.recipe.outcome, log.recipe.flags) if each]
-    lens = lenses.get(log.id) or first_lens(table, [name for name in group_columns(table) if name not in taken], lenses)
+    lens = lens_for(log.id, table, offered_groups(table, log.recipe.outcome, log.recipe.flags), lenses)
     yield from _breakdown(Decided.of_log(table, log.recipe, lens), lens, f"in {log.table}")
 
 
 def _breakdown(decided: Decided, lens: Lens, where: str) -> Blocks:
     if not lens.grouping.columns:
-        raise InputError(_NO_GROUPS)
+        yield Text("No groups were compared.", "caution")
+        return
     breakdown = Breakdown.of(decided, lens)
     yield Text(_group_findings.headline(breakdown), "finding")
     yield Text(_group_findings.detail(breakdown))
@@ -117,7 +115,7 @@ def _outside(contents: Contents, audit: OutsideAudit) -> Blocks:
         dossier = simulate(audit.rehearsal.hidden(contents.analyses.open), audit.rehearsal.conditions).dossier()
     approach = audit.approach or first_approach(dossier)
     if not approach.grouping.columns:
-        raise InputError(_NO_GROUPS)
+        raise InputError("There is no column to make groups from.")
     rebuilt = try_rebuilding(dossier, features_for(dossier, approach))
     inquiry = Inquiry.of(dossier, approach, None if isinstance(rebuilt, str) else rebuilt)
     group = outside.clearest_group(inquiry)

@@ -40,6 +40,10 @@ def _question(contents: Contents, subject: str, with_names: bool) -> Blocks:
         yield from cautions([out_of_date(contents.decision.changes_since_comparison(comparison))])
     if rounds := workshop.main_results(attendees):
         yield Text(room.headline(rounds[-1]), "finding")
+        if comparison and (
+            room.is_early(rounds[-1]) or room.clear_camps(rounds[-1]) or list(rounds[-1].ranking["rank"]).count(1) > 1
+        ):
+            yield Text("The room gave no clear first place among the policies.", "caution")
         yield from participants(attendees, with_names=with_names)
         yield from _group(rounds[-1])
         if len(rounds) > 1 and len((shared := rounds[-2].shared_with(rounds[-1]))[0]) > 1:

@@ -9,16 +9,12 @@ from functools import lru_cache
 
 from engine._wording import named, quoted, shortened, unused_name
 from engine.costs._matrix import CostMatrix
-from engine.costs._rules import Rule
 from engine.errors import InputError
-from engine.policies._advice import Advice, advise
+from engine.policies._advice import Advice
 from engine.policies._analysis import Analysis
-from engine.policies._findings import rule_text
 from engine.policies._policy import Look, Policy, Record
 from engine.policies._recipe import Recipe
 from engine.policies._scorers import Scorer
-from engine.policies._search._adoption import as_analysis, found_name
-from engine.policies._search._results import Candidate, Search, Wishes
 from engine.policies._terms import Terms
 from engine.study._blobs import load_bytes, load_frame, store_bytes, store_frame
 from engine.study._database import Database
@@ -45,6 +41,7 @@ class AnalysisListing:
     left_out: list[tuple[str, int]]
     scored: str  # the hashes of two blobs
     scorers: str
+    searched: str | None = None  # for a model that a search found: the id of the analysis that it ran on
 
 
 @dataclass(frozen=True)
@@ -54,11 +51,24 @@ class _Index:
     looks: tuple[Look, ...] = ()
     other_looks: tuple[str, ...] = ()  # the ids of the searches and logs that showed test rows
     matrix: CostMatrix | None = None
+    known_to: dict[str, frozenset[str]] = field(default_factory=dict)  # by policy: the analyses there were then
 
     def listing(self, analysis_id: str) -> AnalysisListing:
         if analysis_id not in self.analyses:
             raise InputError("This analysis has been deleted, so nothing was saved. Open another.")
         return self.analyses[analysis_id]
+
+    def origin(self, analysis_id: str) -> AnalysisListing:
+        """The analysis itself, or the one whose search found its model."""
+        own = self.listing(analysis_id)
+        return self.origin(own.searched) if own.searched and own.searched in self.analyses else own
+
+    def users(self, analysis_id: str) -> list[str]:
+        return [
+            each.name
+            for each in self.policies.values()
+            if analysis_id in (each.analysis, self.origin(each.analysis).id)
+        ]
 
     def check_unused(self, name: str) -> None:
         if any(other.name == name for other in self.policies.values()):
@@ -66,7 +76,7 @@ class _Index:
 
 
 def _fold(index: _Index, entries: list[Entry]) -> _Index:
-    index = replace(index, analyses=dict(index.analyses), policies=dict(index.policies))
+    index = replace(index, analyses=dict(index.analyses), policies=dict(index.policies), known_to=dict(index.known_to))
     for entry in entries:
         stored = entry.payload
         match entry.kind:
@@ -76,6 +86,7 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
                 del index.analyses[stored["id"]]
             case "policy_saved":
                 index.policies[stored["id"]] = restored(stored, Policy)
+                index.known_to[stored["id"]] = frozenset(index.analyses)
             case "policy_removed":
                 index.policies.pop(stored["id"], None)
             case "test_rows_seen":
@@ -101,7 +112,7 @@ class Analyses:
     def listings(self) -> list[AnalysisListing]:
         return list(self._index.read().analyses.values())
 
-    def add(self, analysis: Analysis, table_name: str, terms: Terms) -> AnalysisListing:
+    def add(self, analysis: Analysis, table_name: str, terms: Terms, *, searched: str | None = None) -> AnalysisListing:
         scorers = json.dumps([stored_form(fitted.scorer) for fitted in analysis.fitted.values()], allow_nan=False)
         listing = AnalysisListing(
             uuid.uuid4().hex,
@@ -112,6 +123,7 @@ class Analyses:
             list(analysis.rows.left_out.items()),
             store_frame(self._database, self._study_id, scored_rows(analysis)),
             store_bytes(self._database, self._study_id, scorers.encode()),
+            searched,
         )
 
         def decide(index: _Index) -> Entry:
@@ -120,6 +132,35 @@ class Analyses:
 
         self._index.append(decide)
         return self._index.read().listing(listing.id)
+
+    def origin(self, analysis_id: str) -> AnalysisListing:
+        return self._index.read().origin(analysis_id)
+
+    def set_up_now(self, policy: Policy) -> AnalysisListing:
+        """The latest analysis of its outcome that was added after it, or else the one that it came from."""
+        index = self._index.read()
+        own = index.origin(policy.analysis)
+        later = [each for each in index.analyses.values() if each.id not in index.known_to[policy.id]]
+        alike = [
+            each
+            for each in later
+            if each.recipe.outcome.column == own.recipe.outcome.column and not each.recipe.is_found
+        ]
+        return alike[-1] if alike else own
+
+    def users(self, analysis_id: str) -> list[str]:
+        """The names of the policies that need it."""
+        return self._index.read().users(analysis_id)
+
+    def has_another_split(self, analysis_id: str) -> bool:
+        own = self._index.read().listing(analysis_id)
+        return any(
+            own.table == other.table and own.recipe.what_draws_the_test != other.recipe.what_draws_the_test
+            for other in self.listings
+        )
+
+    def check_unused(self, policy_name: str) -> None:
+        self._index.read().check_unused(checked_name("policy", policy_name))
 
     def _load(self, analysis_id: str) -> Analysis:
         listing = self._index.read().listing(analysis_id)
@@ -141,7 +182,7 @@ class Analyses:
 
         def decide(index: _Index) -> Entry:
             own = index.listing(analysis_id)
-            if users := [policy.name for policy in index.policies.values() if policy.analysis == analysis_id]:
+            if users := index.users(analysis_id):
                 raise InputError(f"The shortlist still needs this analysis, for {named(users)}. Remove those first.")
             others = [other for other in index.analyses.values() if other is not own]
             unused = {own.scored, own.scorers} - {blob for other in others for blob in (other.scored, other.scorers)}
@@ -176,40 +217,6 @@ class Analyses:
             return Entry("policy_saved", stored_form(policy))
 
         self._index.append(decide, actor=actor)
-
-    def save_found(
-        self, searched: str, wishes: Wishes, search: Search, candidate: Candidate, *, name: str, who: str, why: str
-    ) -> None:
-        """Its model becomes an analysis of its own. If the policy is refused, that is not kept either."""
-        index = self._index.read()
-        index.check_unused(checked_name("policy", name))
-        checked_name("person who chose it", who)
-        analysis, terms = as_analysis(self.open(searched), wishes, search, candidate)
-        advice = advise(analysis.sample(), terms)
-        self.save_policy(
-            self.add(analysis, index.listing(searched).table, terms).id, advice, name=name, who=who, why=why
-        )
-
-    def shortlist_search(
-        self, searched: str, terms: Terms, wishes: Wishes, search: Search, candidates: list[Candidate], *, who: str
-    ) -> None:
-        """The rule that the `terms` give, and the candidates, the pick first. None is added twice."""
-
-        def is_new(score: str, rule: Rule) -> bool:
-            return all((policy.terms.score, policy.rule) != (score, rule) for policy in self.shortlist)
-
-        def free(name: str) -> str:
-            return unused_name(shortened(name, 100), [policy.name for policy in self.shortlist])
-
-        advice = advise(self.open(searched).sample(terms.score), terms)
-        if is_new(advice.sample.scorer.name, advice.rule):
-            self.save_policy(
-                searched, advice, name=free(rule_text(advice)), who=who, why="The rule in use at the time of a search."
-            )
-        for candidate in candidates:
-            if is_new(found_name(candidate), Rule(candidate.threshold)):
-                why = "A search's pick." if candidate is candidates[0] else "One of a spread of a search's front."
-                self.save_found(searched, wishes, search, candidate, name=free(candidate.name), who=who, why=why)
 
     def remove_policy(self, policy_id: str) -> None:
         self._index.append(lambda _: Entry("policy_removed", {"id": policy_id}))

@@ -1,24 +1,23 @@
 """From the shortlist to a decision: comparing the policies, adopting one, and noticing what has changed since."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from engine._wording import quoted, unused_name
+from engine._wording import listed, quoted, unused_name
 from engine.errors import InputError
-from engine.policies._adopted import Adoption, Standing
-from engine.policies._advice import judge
-from engine.policies._decided import Lens, first_lens
+from engine.policies._adopted import OTHER_SPLIT, Adoption, Standing
+from engine.policies._advice import Advice, judge
+from engine.policies._decided import Lens, lens_for, offered_groups
 from engine.policies._findings import rule_text
 from engine.policies._grounds import Grounds, changes
-from engine.policies._guesses import group_columns
 from engine.policies._line_up import Effect, LineUp
 from engine.policies._policy import Policy, Record, rule_in_full
 from engine.policies._recipe import Role
 from engine.preferences._ranking import ranking
 from engine.preferences._settings import Settings
-from engine.study._analyses import AnalysisListing
 from engine.study._database import Database
 from engine.study._names import checked_name
 from engine.study._participants import names_by_id, participant_id
@@ -74,39 +73,33 @@ class Decision:
 
     def _find_group_columns(self, analysis_id: str) -> list[str]:
         analysis = self._analyses.open(analysis_id)
-        return [name for name in group_columns(analysis.table) if name != analysis.recipe.outcome.column]
+        return offered_groups(analysis.table, analysis.recipe.outcome)
 
     def lens(self, analysis_id: str) -> Lens:
-        """The groups last used in this study, if the analysis's table has them."""
-        lenses, columns = self._contents.logs.lenses, self._group_columns(analysis_id)
-        return first_lens(self._analyses.open(analysis_id).table, columns, lenses)
+        """The groups last used for any analysis of its table."""
+        tables = {each.id: each.table for each in self._analyses.listings}
+        lenses = {
+            key: lens for key, lens in self._contents.logs.lenses.items() if tables.get(key) == tables[analysis_id]
+        }
+        return lens_for(
+            next(reversed(lenses), ""), self._analyses.open(analysis_id).table, self._group_columns(analysis_id), lenses
+        )
 
-    def _set_up(self, analysis_id: str, *, at_its_time: bool = False) -> AnalysisListing:
-        listings = self._analyses.listings
-        own = next(each for each in listings if each.id == analysis_id)
-        rivals = listings[: listings.index(own) + 1] if at_its_time else listings
-        alike = [
-            each
-            for each in rivals
-            if each.recipe.outcome.column == own.recipe.outcome.column and not each.recipe.is_found
-        ]
-        return alike[-1] if alike else own
-
-    def grounds(self, policy: Policy) -> Grounds:
-        """As they are now."""
-        latest = self._set_up(policy.analysis)
+    def _grounds_now(self, policy: Policy) -> Grounds:
+        latest = self._analyses.set_up_now(policy)
         return Grounds(
             latest.table, latest.id, self._analyses.desk(latest.id).terms, self.lens(policy.analysis).grouping
         )
 
+    def _grounds_of_its_figures(self, policy: Policy) -> Grounds:
+        own = self._analyses.origin(policy.analysis)
+        return replace(self._grounds_now(policy), table=own.table, set_up=own.id)
+
     def changes_since_policy(self, policy: Policy) -> list[str]:
-        then, now = self._set_up(policy.analysis, at_its_time=True), self.grounds(policy)
-        terms = (
-            replace(policy.terms, limits=now.terms.limits, reviewer=now.terms.reviewer)
-            if then.id != policy.analysis
-            else policy.terms
-        )
-        return changes(Grounds(then.table, then.id, terms, now.grouping), now)
+        then, terms = self._grounds_of_its_figures(policy), policy.terms
+        if then.set_up != policy.analysis:  # a search knows nothing of limits, which adopting checks
+            terms = replace(terms, limits=then.terms.limits, reviewer=then.terms.reviewer)
+        return changes(replace(then, terms=terms), self._grounds_now(policy))
 
     @property
     def line_up(self) -> LineUp | None:
@@ -120,33 +113,37 @@ class Decision:
     @property
     def comparison(self) -> Comparison | None:
         """The latest whose question is still there."""
-        listed = {listing.id for listing in self._contents.elicitations}
-        return next((each for each in reversed(self._index.read().comparisons) if each.elicitation in listed), None)
+        there = {listing.id for listing in self._contents.elicitations}
+        return next((each for each in reversed(self._index.read().comparisons) if each.elicitation in there), None)
 
     def comparison_of(self, elicitation_id: str) -> Comparison | None:
         return next((each for each in self._index.read().comparisons if each.elicitation == elicitation_id), None)
 
     def changes_since_comparison(self, comparison: Comparison) -> list[str]:
         shortlist = self._analyses.shortlist
-        found = changes(comparison.grounds, self.grounds(shortlist[-1])) if shortlist else []
+        found = changes(comparison.grounds, self._grounds_now(shortlist[-1])) if shortlist else []
         return found + ["the shortlist has changed"] * (
             tuple(policy.id for policy in shortlist) != comparison.shortlist
         )
 
     def compare(self) -> Comparison:
         """The shortlist as the options of an elicitation. While nothing has changed, it is the same one."""
-        if (known := self.comparison) and not self.changes_since_comparison(known):
-            return known
         if (line_up := self.line_up) is None:
             raise InputError("The shortlist is empty. Save a policy on the Costs or Fairness page first.")
+        grounds, shortlist = (
+            self._grounds_of_its_figures(line_up.policies[-1]),
+            tuple(each.id for each in self._analyses.shortlist),
+        )
+        if (known := self.comparison) and known.shortlist == shortlist and not changes(known.grounds, grounds):
+            return known
         space = line_up.as_options()
         name = unused_name(QUESTION, [listing.name for listing in self._contents.elicitations])
         started = self._contents.start_elicitation(name, space, Settings("rank"))
         comparison = Comparison(
             started.workshop.subject,
             {policy.id: policy.name for policy in line_up.policies if policy.name in space.table.index},
-            tuple(policy.id for policy in self._analyses.shortlist),
-            self.grounds(line_up.policies[-1]),
+            shortlist,
+            grounds,
             line_up.explanation,
         )
         self._index.append(lambda _: Entry("compared", stored_form(comparison)))
@@ -165,6 +162,14 @@ class Decision:
             if len(own.duels)
         ]
         return (ranking(alone[-1].fit)["rank"].to_dict(), 1) if alone else ({}, 0)
+
+    def places(self) -> tuple[dict[str, int], int]:
+        """As `ranks`, for the latest comparison's policies that are still on the shortlist."""
+        if (comparison := self.comparison) is None:
+            return {}, 0
+        ranks, people = self.ranks(comparison)
+        names = {comparison.options.get(policy.id) for policy in self._analyses.shortlist}
+        return {name: rank for name, rank in ranks.items() if name in names}, people
 
     def _standing(self, policy: Policy) -> Standing | None:
         if (comparison := self.comparison) is None:
@@ -193,7 +198,7 @@ class Decision:
             raise InputError("Give the reason. It goes on the report's first page.")
         if policy.id not in {each.id for each in self._analyses.shortlist}:
             raise InputError(f"{quoted(policy.name)} has been removed from the shortlist. Choose another.")
-        analysis, grounds = self._analyses.open(policy.analysis), self.grounds(policy)
+        analysis, grounds = self._analyses.open(policy.analysis), self._grounds_now(policy)
         labels = grounds.grouping.of(analysis.table.frame, analysis.table.units) if grounds.grouping.columns else None
         roles = [Role.CHOOSE, Role.TEST][: 1 + (Role.TEST in analysis.role_counts)]
         chosen, *tested = (
@@ -213,14 +218,27 @@ class Decision:
             Record.of(tested[0]) if tested else None,
             self._analyses.look_count,
             self._standing(policy),
+            tuple(self._reservations(policy, chosen, grounds)),
         )
         for advice in tested:  # first, so that a crash cannot leave a look uncounted
+            groupings = [each.grounds.grouping for each in self.adoptions if each.policy.id == policy.id]
+            if self._analyses.look_at(policy.analysis, advice) and grounds.grouping not in groupings:
+                self._analyses.count_other_look(policy.analysis, f"{policy.id} by {grounds.grouping}")
             self._analyses.count_look(policy.analysis, advice)
         self._index.append(lambda _: Entry("adopted", stored_form(adoption)), key=key, actor=actor)
 
+    def _reservations(self, policy: Policy, chosen: Advice, grounds: Grounds) -> Iterator[str]:
+        if changed := self.changes_since_policy(policy):
+            yield f"It was out of date when it was adopted, and its figures are from before: {listed(changed)}."
+        if broken := replace(chosen, terms=replace(chosen.terms, limits=grounds.terms.limits)).broken_limits:
+            yield f"It breaks {listed(broken)} set on the Costs page."
+        if self._analyses.has_another_split(policy.analysis):
+            yield OTHER_SPLIT
+
     def changes_since_adoption(self, adoption: Adoption) -> list[str]:
-        found = changes(adoption.grounds, self.grounds(adoption.policy))
-        return found + ["the comparison's result has changed"] * (self._standing(adoption.policy) != adoption.standing)
+        found = changes(adoption.grounds, self._grounds_now(adoption.policy))
+        is_changed = self._standing(adoption.policy) not in (None, adoption.standing)
+        return found + ["the comparison's result has changed"] * is_changed
 
     def withdraw(self) -> None:
         self._index.append(lambda _: Entry("withdrawn", {}))

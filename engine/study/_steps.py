@@ -56,7 +56,7 @@ def next_step(contents: Contents) -> Step:
             if decision.ranks(comparison)[0]:
                 return Step("decision", "Adopt a policy, with your reason.")
             return Step("workshop", "Let a room compare the policies.")
-        if len(line_up.policies) - len(line_up.beaten) > 1:
+        if len(line_up.contenders) > 1:
             return Step("decision", "Compare the shortlisted policies, yourself or with a room.")
         if _searches(contents):
             return Step("decision", "Adopt a policy, or shortlist more.")

@@ -147,3 +147,7 @@ def as_numbers(column: pd.Series, *, purpose: str) -> np.ndarray:
 def as_days(column: pd.Series) -> np.ndarray:
     """Dates as days from 1970, with NaN for a blank."""
     return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+
+
+def is_ordered(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufM"

@@ -29,7 +29,7 @@ def draw(*, is_admitted: bool) -> None:
             st.html(_TO_TOP, unsafe_allow_javascript=True)
 
 
-@st.fragment(run_every="1d")
+@st.fragment(run_every=86_400)
 def _redraw_on_reconnecting() -> None:
     """Only a page with a timer does. Others would keep buttons that a restarted server knows nothing of."""
 

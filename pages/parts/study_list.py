@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from engine._wording import moment
 from engine.study._archive import SUFFIX, export_study, import_study
 from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
 from engine.study._steps import holdings, next_step
@@ -56,10 +57,8 @@ def draw_list() -> None:
         st.caption("None yet. Studies are kept on this computer, and each answer is saved as it is given.")
     for study in rows:
         with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"study-{study.id}"):
-            changed = last_changed(studies.database(), study).astimezone()
-            st.markdown(
-                f"**{plain(study.name)}**  \n:small[Last changed {changed.day} {changed:%b %Y, %H:%M}]", width="stretch"
-            )
+            changed = moment(last_changed(studies.database(), study))
+            st.markdown(f"**{plain(study.name)}**  \n:small[Last changed {changed}]", width="stretch")
             if st.button("Open", key=f"open-{study.id}"):
                 begun = [page for page, held in holdings(studies.contents(study.id)).items() if held]
                 studies.go_to(study.name, begun[0] if len(begun) == 1 else "home")

@@ -1,4 +1,5 @@
 import base64
+import re
 import shutil
 
 import openpyxl
@@ -99,7 +100,7 @@ def test_rows_that_the_reader_left_out_are_listed_without_their_cells(report):
     text = "ward,beds\nEast,4\nWest,6\nNorth,7\n\nTotal,17\nNote: PRIVATE (see “x”)\n"
     create_study("s")._contents.add_table("wards.csv", interpret(load_grid(text.encode()), Corrections()).table)
     page = report("s").text
-    assert "row 6" in page
+    assert re.search(r"Left out as [^:]+: 1 row\.", page)
     assert not any(cell in page for cell in ("PRIVATE", "Total 17"))
 
 

@@ -3,8 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.costs._limits import Capacity, Limits
+from engine.costs._prices import Reviewer
 from engine.errors import InputError
 from engine.fairness._groups import Grouping
+from engine.policies._adopted import OTHER_SPLIT
 from engine.policies._advice import advise
 from engine.policies._decided import Lens
 from engine.policies._recipe import Learner, Outcome, Role
@@ -118,3 +121,39 @@ def test_the_next_step_follows_the_chain(ward):
         step()
         pages.append(next_step(contents).page)
     assert pages == ["costs", "fairness", "decision", "workshop", "decision", "report"]
+
+
+def test_adopting_a_policy_that_is_out_of_date_or_over_a_limit_says_so_for_good(contents, ward):
+    decision, policy = contents.decision, contents.analyses.shortlist[0]
+    contents.analyses.desk(policy.analysis).change(lambda _: terms(50, limits=Limits(Capacity(5, 100))))
+    decision.adopt(policy, who="Chair", why="Because")
+    stale, over, *_ = reopened().decision.adopted.cautions
+    assert ("one miss now costs 50, not 5" in stale, over.startswith("It breaks")) == (True, True)
+    other = analysed(ward[:900])
+    contents.analyses.add(other, contents.add_table("ward.csv", other.table), terms())
+    assert decision.compare() == decision.compare()
+    assert decision.changes_since_comparison(decision.comparison) == ["the table is now “ward.csv (2)”"]
+
+
+def test_a_policy_follows_its_own_sliders_and_groups_and_owns_up_to_another_split(contents, ward):
+    own, decision = contents.analyses.listings[0].id, contents.decision
+    other = contents.analyses.add(analysed(ward, random_state=1), "ward.csv", terms()).id
+    shortlist(contents, own, late=0.3)
+    decision.adopt(policy := contents.analyses.shortlist[-1], who="Chair", why="Because")
+    assert decision.adopted.reservations == (OTHER_SPLIT,)
+    contents.analyses.desk(other).change(lambda _: terms(7))
+    contents.logs.set_lens("an unrelated log", Lens(Grouping(("unit",))))
+    assert decision.changes_since_adoption(decision.adopted) == []
+    contents.logs.set_lens(own, Lens(Grouping(("unit",))))
+    for _ in range(2):
+        decision.adopt(policy, who="Chair", why="By other groups")
+    assert contents.analyses.look_count == 2
+
+
+def test_reviews_are_counted_and_the_score_is_never_taken_for_the_groups(ward):
+    analysis, contents = stored(analysed(ward[["sepsis", "risk"]]))[1], reopened()
+    shortlist(contents, analysis, alone=0.3)
+    advice = advise(contents.analyses.open(analysis).sample(), terms(reviewer=Reviewer(0.001)))
+    contents.analyses.save_policy(analysis, advice, name="reviewed", who="Analyst", why="")
+    line_up = contents.decision.line_up
+    assert (list(line_up.figures)[2:], line_up.beaten) == (["Reviews per 1,000"], {})

@@ -6,15 +6,11 @@ import pandas as pd
 from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
 from engine.models._encoding import MOST_LEVELS
-from engine.tables._labels import as_labels, as_numbers, matched, respelt
+from engine.tables._labels import as_labels, as_numbers, is_ordered, matched, respelt
 
 
 def rows_text(rows: pd.Index) -> str:
     return f"{'row' if len(rows) == 1 else 'rows'} {listed(rows[:4], total=len(rows))}"
-
-
-def is_ordered(column: pd.Series) -> bool:
-    return column.dtype.kind in "iufM"
 
 
 def tidied(cases: pd.DataFrame, source: str) -> pd.DataFrame:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.fairness._rebuild._alignment import aligned, is_ordered, left_out
-from engine.tables._labels import loosely, matched
+from engine.fairness._rebuild._alignment import aligned, left_out
+from engine.tables._labels import is_ordered, loosely, matched
 
 UNTIED = -1
 

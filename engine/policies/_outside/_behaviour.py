@@ -8,11 +8,12 @@ import pandas as pd
 
 from engine._rounding import percent, with_interval
 from engine._wording import named
-from engine.fairness._rebuild._alignment import aligned, is_ordered
+from engine.fairness._rebuild._alignment import aligned
 from engine.fairness._rebuild._members import METRIC, RECAST, Metric
 from engine.fairness._rebuild._prototypes import Prototypes
 from engine.policies._outside._inquiry import Inquiry, Rebuilt
 from engine.policies._outside._log_alone import share
+from engine.tables._labels import is_ordered
 
 _SHUFFLED_ROWS = 1_000
 _MOST_MAPPED = 400

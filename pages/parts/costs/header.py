@@ -105,7 +105,7 @@ def _practice(view: View) -> None:
 
 @st.dialog("Delete the analysis?")
 def _delete(view: View) -> None:
-    if users := [policy.name for policy in view.analyses.shortlist if policy.analysis == view.listing.id]:
+    if users := view.analyses.users(view.listing.id):
         st.markdown(plain(f"The shortlist needs this analysis, for {named(users)}. Remove those first."))
         return
     st.markdown(

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from engine._wording import counted
+from engine._wording import counted, moment
+from engine.policies._adopted import OTHER_SPLIT
 from engine.policies._advice import judge
 from engine.policies._advice_tables import stated_costs
 from engine.policies._findings import rule_text, verdict
 from engine.policies._policy import Policy, Record, rule_in_full
 from engine.policies._recipe import Role
-from engine.study._analyses import AnalysisListing
 from pages.parts import studies
 from pages.parts.costs import applying
 from pages.parts.costs.counts import side_by_side
@@ -57,13 +57,9 @@ def _test(view: View) -> None:
     else:
         st.markdown(plain(f"On the test rows: {verdict(tested)}"))
         side_by_side({"Where it was chosen": Record.of(view.advice), "On the test rows": look.record}, view.words)
-    if any(_splits_differently(view.listing, other) for other in view.analyses.listings):
-        st.warning("Another analysis of this table split its rows differently, so some of these may have been seen.")
+    if view.analyses.has_another_split(view.listing.id):
+        st.warning(OTHER_SPLIT)
     st.caption(f"This study has had {counted(looks, 'look')} at test rows. Each new rule or set of costs is another.")
-
-
-def _splits_differently(own: AnalysisListing, other: AnalysisListing) -> bool:
-    return own.table == other.table and own.recipe.what_draws_the_test != other.recipe.what_draws_the_test
 
 
 def _save(view: View) -> None:
@@ -77,9 +73,9 @@ def _save(view: View) -> None:
 
 
 def _policy(view: View, policy: Policy) -> None:
-    terms, when = policy.terms, policy.when.astimezone()
+    terms = policy.terms
     with st.expander(
-        f"**{plain(policy.name)}** · {plain(policy.who)}, {when.day} {when:%b %Y, %H:%M}",
+        f"**{plain(policy.name)}** · {plain(policy.who)}, {moment(policy.when)}",
         key=f"policy-{policy.id}",
         on_change="rerun",
     ) as fold:

@@ -5,7 +5,6 @@ import streamlit as st
 from engine._wording import counted, day, quoted
 from engine.policies._adopted import Adoption
 from engine.policies._grounds import out_of_date
-from engine.policies._line_up import BRACKETS, gap_meaning
 from engine.study._catalogue import StudyRow
 from pages.parts import reporting, studies
 from pages.parts.charts import show_table
@@ -15,9 +14,7 @@ from pages.parts.text import bullets, explained, plain, plain_lines
 def draw_form(study: StudyRow) -> None:
     contents = studies.contents(study.id)
     decision, by_name = contents.decision, {policy.name: policy for policy in contents.analyses.shortlist}
-    ranked = [
-        name for name in (decision.ranks(decision.comparison)[0] if decision.comparison else ()) if name in by_name
-    ]
+    ranked = list(decision.places()[0])
     names, number = list(dict.fromkeys([*ranked, *by_name])), len(decision.adoptions)
     st.header("Adopt one")
     with st.form(f"adopt-{number}", border=False, width=760), explained():
@@ -44,7 +41,10 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
     st.subheader(plain(f"{quoted(policy.name)} is adopted. {adoption.finding}"))
     if changed := decision.changes_since_adoption(adoption):
         st.warning(
-            plain(f"{out_of_date(changed)} The decision and its figures stay as they were. Adopt again to renew them.")
+            plain(
+                f"{out_of_date(changed)} The decision and its figures stay as they were. To renew them, shortlist and "
+                "adopt afresh."
+            )
         )
     left, right = st.columns(2, gap="large")
     with left:
@@ -63,5 +63,4 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
                 )
     with right:
         show_table(adoption.table, alt="What the policy does per 1,000", height="content")
-        meaning = gap_meaning(adoption.grounds.grouping, policy.terms.words) if adoption.chosen.gap.is_known else ""
-        st.caption(plain(f"{meaning} {BRACKETS} Exactly: {adoption.exact_rule}."))
+        st.caption(plain(adoption.note))

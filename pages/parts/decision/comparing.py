@@ -15,7 +15,7 @@ from pages.parts.text import bullets, explained, plain
 def draw(study: StudyRow, line_up: LineUp) -> None:
     decision = studies.contents(study.id).decision
     st.subheader(plain(line_up.finding))
-    ranks, people = decision.ranks(decision.comparison) if decision.comparison else ({}, 0)
+    ranks, people = decision.places()
     with st.container(horizontal=True, vertical_alignment="center"):
         if ranks:
             st.markdown(
@@ -23,7 +23,7 @@ def draw(study: StudyRow, line_up: LineUp) -> None:
                 "compared them.",
                 width="stretch",
             )
-        if len(line_up.policies) - len(line_up.beaten) > 1:
+        if len(line_up.contenders) > 1:
             _buttons(study, has_result=bool(ranks))
     if decision.comparison:
         draw_out_of_date(study, decision.comparison.elicitation)

@@ -88,18 +88,18 @@ def _source(
         key=f"by-{chosen.source}",
         label_visibility="collapsed",
     )
-    if source == _MODEL:
-        _model(study, chosen, outcome)
-        return
-    recipe = (
-        _decisions(chosen, outcome, labelled, decision) if source == _DECISIONS else _score(chosen, outcome, scores)
-    )
     exposed = _analysis_with_test_rows(study, chosen) if outcome else None
     if exposed:
         st.warning(
             f"{plain(quoted(exposed.name))} keeps some of this table's rows for a test. This will show them, "
             "and count a look."
         )
+    if source == _MODEL:
+        _model(study, chosen, outcome, exposed)
+        return
+    recipe = (
+        _decisions(chosen, outcome, labelled, decision) if source == _DECISIONS else _score(chosen, outcome, scores)
+    )
     if recipe and st.button("See how each group fares", type="primary"):
         Decided.of_log(chosen.table, recipe, Lens(Grouping(())))  # so that what cannot be read is not stored
         study = study or studies.new_study(recipe.title)
@@ -145,7 +145,9 @@ def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> 
     return LogRecipe(outcome, score=score)
 
 
-def _model(study: StudyRow | None, chosen: ChosenTable, outcome: Outcome | None) -> None:
+def _model(
+    study: StudyRow | None, chosen: ChosenTable, outcome: Outcome | None, exposed: AnalysisListing | None
+) -> None:
     file = st.file_uploader("A fitted scikit-learn classifier or pipeline, saved with skops", key="model-file")
     if file is None:
         return
@@ -169,6 +171,8 @@ def _model(study: StudyRow | None, chosen: ChosenTable, outcome: Outcome | None)
             contents.logs.store_model(file.name, file.getvalue()), columns=tuple(columns), event_class=event_class
         )
         request = Scoring(contents.add_table(chosen.name, chosen.table), LogRecipe(outcome, model=model))
+        if exposed:
+            contents.analyses.count_other_look(exposed.id, model.blob)
         jobs.start_alone(contents.jobs, study, request)
 
 

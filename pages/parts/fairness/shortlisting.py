@@ -7,6 +7,7 @@ from engine.policies._search._front import spread
 from engine.policies._search._results import Candidate, Search
 from engine.study._jobs import Job
 from engine.study._requests import Searching
+from engine.study._shortlisting import save_found, shortlist_search
 from pages.parts import studies
 from pages.parts.fairness.subjects import policy_title
 from pages.parts.fairness.view import View
@@ -34,7 +35,7 @@ def _several(view: View, job: Job[Searching], search: Search, candidates: list[C
         st.caption("The pick, and those on the front that differ most from it. You compare them on the Decision page.")
         if is_asked:
             with st.spinner("Saving the policies…"):
-                analyses.shortlist_search(view.subject.id, view.terms, job.request.wishes, search, candidates, who=who)
+                shortlist_search(analyses, job.request, search, candidates, view.terms, who=who)
             view.set()
             studies.go_to(view.study.name, "decision")
 
@@ -44,7 +45,7 @@ def _one(view: View, job: Job[Searching], search: Search, on_front: list[Candida
     names, analyses = list(by_name), view.contents.analyses
 
     def save(**record: str) -> None:
-        analyses.save_found(view.subject.id, job.request.wishes, search, by_name[which], **record)
+        save_found(analyses, job.request, search, by_name[which], **record)
         view.pin()
 
     with st.container(width=620):

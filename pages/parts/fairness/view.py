@@ -7,8 +7,7 @@ import streamlit as st
 
 from engine.models._model import Model
 from engine.policies._advice import advise, judge
-from engine.policies._decided import Breakdown, Decided, Lens, first_lens
-from engine.policies._guesses import group_columns
+from engine.policies._decided import Breakdown, Decided, Lens, lens_for, offered_groups
 from engine.policies._terms import Terms
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Contents
@@ -79,14 +78,12 @@ def open_view(study: StudyRow, title: str, subject: Subject) -> View:
     with st.spinner("Opening the table…"):
         if log := subject.log:
             table, terms = remembered("log-table", log.id, lambda: contents.table(log.table)), Terms()
-            taken = [each.column for each in (log.recipe.outcome, log.recipe.flags) if each]
+            labels = [log.recipe.outcome, log.recipe.flags]
         else:
             analysis = contents.analyses.open(subject.id)
             table, terms = analysis.table, subject.terms or contents.analyses.desk(subject.id).terms
-            taken = [analysis.recipe.outcome.column]
-    offered = remembered("group-columns", subject.id, lambda: group_columns(table))
-    columns = [name for name in offered if name not in taken]
-    lenses = contents.logs.lenses
+            labels = [analysis.recipe.outcome]
+    columns = remembered("group-columns", subject.id, lambda: offered_groups(table, *labels))
     return View(
         study,
         contents,
@@ -95,7 +92,7 @@ def open_view(study: StudyRow, title: str, subject: Subject) -> View:
         terms,
         table,
         columns,
-        lenses.get(subject.id) or first_lens(table, columns, lenses),
+        lens_for(subject.id, table, columns, contents.logs.lenses),
     )
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
+from engine._wording import moment
 from engine.figures._trial import benefit_chart, safety_chart
 from engine.tables._display import shown
 from engine.trials._ledger import Case
@@ -51,10 +52,9 @@ def draw_advice(view: View, case: Case) -> None:
             f"overridden with {text(case.action)}",
             f"The recommendation was {text(enrolled.action)}. {reason}",
         )
-    when = enrolled.when.astimezone()
     with st.container(key="finding", gap="xxsmall"):
         st.subheader(plain(f"{view.title_of(case)}: {title}"))
-        st.markdown(f"{plain(reason)}  \n:small[Enrolled {when.day} {when:%b %Y, %H:%M}. {plain(cells)}]")
+        st.markdown(f"{plain(reason)}  \n:small[Enrolled {moment(enrolled.when)}. {plain(cells)}]")
     if not (case.is_confirmed or case.is_lost) and (view.ledger.stop or view.ledger.account.left < 0):
         st.warning(
             "Since then the trial was stopped or its budget overspent. Record what was given under Record outcomes."
