@@ -15,7 +15,7 @@ TABS = {
     studies.FIRST_PART: outcomes.draw,
     "Which gap matters?": gaps.draw,
     "Are the explanations as stable?": explanations.draw,
-    "Is there a better model?": search.draw,
+    studies.SEARCH_PART: search.draw,
 }
 
 

@@ -6,12 +6,19 @@ from datetime import datetime
 import pandas as pd
 
 from engine._rounding import rounded, with_interval
-from engine._wording import counted, quoted
+from engine._wording import counted, listed, named, quoted
+from engine.models._model import Model
+from engine.policies._analysis import Analysis
 from engine.policies._findings import PER, so_many
 from engine.policies._grounds import Grounds
 from engine.policies._line_up import BRACKETS, Effect, effects_table, gap_meaning
 from engine.policies._policy import Policy, Record
+from engine.policies._scorers import Scorer
 
+LEAKS = (
+    "Check that each of the model's columns is known at the time of the decision. If one is not, every figure is too "
+    "good."
+)
 OTHER_SPLIT = "Another analysis of this table split its rows differently, so some test rows may have been seen."
 
 
@@ -40,6 +47,8 @@ class Adoption:
     earlier_looks: int
     standing: Standing | None
     reservations: tuple[str, ...] = ()  # as things stood then
+    score: str = ""  # what it is, in words
+    beside: str = ""  # the rule in use, on the same cases
 
     @property
     def finding(self) -> str:
@@ -76,7 +85,9 @@ class Adoption:
         if (standing := self.standing) is None:
             return ""
         who = f"A room of {standing.people:,}" if standing.people > 1 else "The one person who compared the policies"
-        place = "did not see it" if standing.rank is None else f"put it in place {standing.rank} of {standing.options}"
+        place = (
+            "did not see it" if standing.rank is None else f"put it in place {standing.rank} among {standing.options}"
+        )
         return f"{who} {place}" + ("." if standing.rank == 1 else f", with {quoted(standing.first)} first.")
 
     @property
@@ -97,3 +108,15 @@ class Adoption:
                 if saving.low <= 0 and saving.low < saving.high
             ]
         return found
+
+
+def about_the_score(analysis: Analysis, scorer: Scorer) -> str:
+    outcome = analysis.recipe.outcome
+    event = f"The event is {quoted(outcome.column)} being {named(outcome.events, last='or')}."
+    if not isinstance(scorer.source, Model):
+        return f"{event} The score is the table's column {quoted(scorer.name)}."
+    kind = "that a search found" if analysis.recipe.is_found else f"({scorer.name.lower()})"
+    return (
+        f"{event} The risk is from a new model {kind}, trained in this study, and the threshold fits no other score. "
+        f"It uses {listed(scorer.columns, most=20)}."
+    )

@@ -95,6 +95,8 @@ def account(advice: Advice, analysis: Analysis) -> str:
     )
     if not advice.is_by_hand and not advice.rule.on_gain and not advice.terms.by_formula:
         text += "The threshold was chosen on these same rows, so the figures are a little optimistic. "
+    if fitting := sum(analysis.role_counts.get(role, 0) for role in (Role.TRAIN, Role.CALIBRATE)):
+        text += f"Another {fitting:,} served to train or calibrate. "
     if tested := analysis.role_counts.get(Role.TEST):
         text += f"Another {tested:,} are kept apart for a test. "
     if sample.rows.left_out:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from engine._wording import listed, named, quoted
+from engine._wording import named, quoted
 from engine.fairness._groups import Grouping
 from engine.policies._advice_tables import stated_costs
 from engine.policies._terms import Terms
@@ -50,4 +50,4 @@ def cost_changes(then: Terms, now: Terms) -> list[str]:
 
 
 def out_of_date(clauses: list[str]) -> str:
-    return f"Out of date: {listed(clauses)}." if clauses else ""
+    return f"Out of date: {'; '.join(clauses)}." if clauses else ""

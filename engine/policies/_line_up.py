@@ -159,10 +159,18 @@ class LineUp:
                 if len(self.policies) == 1
                 else f"No other policy beats {only} on any count."
             )
-        (fewest, most), words = contenders.sort_values(contenders.columns[0]).iloc[[0, -1]].to_numpy(), self.words
+        lowest, highest, words = contenders.min().tolist(), contenders.max().tolist(), self.words
         return (
-            f"{len(contenders)} policies each do better on some count: from {rounded(fewest[0])} {words.miss.many} and "
-            f"{rounded(fewest[1])} {words.false_alarm.many} per {PER:,}, to {rounded(most[0])} and {rounded(most[1])}."
+            f"{len(contenders)} policies each do better on some count. Per {PER:,}, {words.miss.many} run from "
+            f"{rounded(lowest[0])} to {rounded(highest[0])}, and {words.false_alarm.many} from {rounded(lowest[1])} "
+            f"to {rounded(highest[1])}."
+        )
+
+    def contrast(self, policy: Policy, other: Policy) -> str:
+        own, theirs = (self.figures.loc[each.name].map(rounded).tolist() for each in (policy, other))
+        return (
+            f"On the cases that the shortlist shares, it gives {own[0]} {self.words.miss.many} and {own[1]} "
+            f"{self.words.false_alarm.many} per {PER:,}, where {quoted(other.name)} gives {theirs[0]} and {theirs[1]}."
         )
 
     @property
@@ -176,7 +184,9 @@ class LineUp:
     def table(self) -> pd.DataFrame:
         harms = harms_side_by_side(self.effects, self.words)
         cells = {name: [with_interval(each, rounded) for each in own] for name, own in harms.items()}
-        return pd.DataFrame({"Policy": [policy.name for policy in self.policies], **cells})
+        return pd.DataFrame(
+            {"No.": range(1, len(self.policies) + 1), "Policy": [policy.name for policy in self.policies], **cells}
+        )
 
     @property
     def explanation(self) -> str:
@@ -188,8 +198,9 @@ class LineUp:
     def basis(self) -> str:
         noun = self.words.case
         return (
-            f"All are counted on the same {counted(self.effects[0].counts.rows, noun.one, noun.many)}, which helped "
-            f"to choose them, so the figures are optimistic. {BRACKETS} "
+            f"All are counted on the same {counted(self.effects[0].counts.rows, noun.one, noun.many)}, so other "
+            "pages' figures can differ a little. These cases helped to choose the policies, so the figures are "
+            f"optimistic. {BRACKETS} "
             + (
                 f"{gap_meaning(self.grouping, self.words)} Groups with under {FEW} cases are not in it."
                 if self.has_gaps

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from engine._wording import counted, day, named, quoted
+from engine._wording import counted, day, quoted
 from engine.figures._line_up import line_up_chart
 from engine.policies._adopted import Adoption
 from engine.policies._grounds import out_of_date
@@ -43,9 +43,7 @@ def _findings(section: Section) -> list[str]:
         if isinstance(block, Text) and block.style == "heading":
             subject = block.text
         elif isinstance(block, Text) and block.style == "finding":
-            lines.append(
-                f"{section.title}, {quoted(subject)}: {block.text}" if subject != section.title else block.text
-            )
+            lines.append(f"{subject} — {block.text}")
     return lines
 
 
@@ -53,6 +51,7 @@ def _adopted(adoption: Adoption, changed: list[str]) -> Blocks:
     policy = adoption.policy
     yield Text("The decision", "heading")
     yield Text(f"Adopt {quoted(policy.name)}. {adoption.rule}.", "finding")
+    yield Text(adoption.score)
     yield from cautions(
         [out_of_date(changed) and f"{out_of_date(changed)} The figures here are those of the decision."]
     )
@@ -60,7 +59,7 @@ def _adopted(adoption: Adoption, changed: list[str]) -> Blocks:
     yield Text("Why", "heading")
     yield Text(" ".join(adoption.why.split()))
     yield Text("What it does", "heading")
-    yield Text(f"{adoption.finding} {adoption.looks}")
+    yield Text(f"{adoption.finding} {adoption.looks} {adoption.beside}")
     yield Table("Per 1,000", adoption.table)
     yield Text(adoption.note, "note")
 
@@ -86,9 +85,6 @@ def shortlist(contents: Contents) -> Blocks:
         yield Table("Who shortlisted each", pd.DataFrame(rows, columns=["Policy", "Who and when", "Why"]))
         yield Text(f"In all, the study has had {counted(contents.analyses.look_count, 'look')} at test rows.")
     if earlier := decision.adoptions[: -1 if decision.adopted else None]:
-        yield Text(
-            f"Adopted earlier, and since replaced or withdrawn: {named(each.policy.name for each in earlier)}.",
-            "caution",
-        )
+        yield Text(f"The decision was withdrawn or taken again {counted(len(earlier), 'time')}.", "caution")
         rows = [(each.policy.name, f"{each.who}, {day(each.when)}", each.why) for each in earlier]
         yield Table("Earlier decisions", pd.DataFrame(rows, columns=["Policy", "Who and when", "Why"]))

@@ -33,8 +33,6 @@ def groups(contents: Contents, rules: list[InUse]) -> Blocks:
         lens = contents.decision.lens(rule.analysis)
         if rule.is_adopted and (adoption := contents.decision.adopted):
             lens = lens if lens.grouping == adoption.grounds.grouping else Lens(adoption.grounds.grouping)
-        else:
-            lens = contents.logs.lenses.get(rule.analysis, lens)
         yield from part(rule.title, partial(_breakdown, decided, lens, "on the rows that it was chosen on"))
     for log in contents.logs.listings:
         yield from part(log.name, partial(_log, contents, log))

@@ -31,8 +31,6 @@ _PACKAGES = (
 
 
 def blocks(contents: Contents) -> Blocks:
-    if rows := list(_settings(contents)):
-        yield Table("Settings and seeds", pd.DataFrame(rows, columns=["Method", "For", "Settings", "Seed"]))
     yield Text(
         "The methods are Weighpoint's own, rebuilt from partial sources. The adapted forms differ from the "
         "publications in ways that its manual lists. Intervals of shares are Wilson's, and those of gaps Newcombe's."
@@ -44,6 +42,8 @@ def blocks(contents: Contents) -> Blocks:
         "stored tables and answers.",
         "note",
     )
+    if rows := list(_settings(contents)):
+        yield Table("Settings and seeds", pd.DataFrame(rows, columns=["Method", "For", "Settings", "Seed"]))
 
 
 def _version(package: str) -> str:

@@ -25,7 +25,7 @@ from engine.report._people import participants
 from engine.study._contents import Contents
 from engine.study._participants import NOT_IN_THE_ROOM
 
-_LISTED, _CHARTED = 15, 10
+_LISTED, _CHARTED, _FEW_OPTIONS = 15, 10, 12
 
 
 def blocks(contents: Contents, *, with_names: bool) -> Blocks:
@@ -67,7 +67,8 @@ def _question(contents: Contents, subject: str, with_names: bool) -> Blocks:
 def _tree(tree: Tree, rules: list[str], legend: str) -> Blocks:
     if rules:
         yield Bullets(rules)
-        yield Drawing(str(tree), tree_svg(tree, "", legend))
+        yield Drawing(str(tree), tree_svg(tree, "", ""))
+        yield Text(legend, "note")
 
 
 def _group(group: Group) -> Blocks:
@@ -77,13 +78,16 @@ def _group(group: Group) -> Blocks:
     yield Text(
         "“Rank with other people” is the spread when these people are resampled, not a confidence interval.", "note"
     )
+    if len(group.ranking) < _FEW_OPTIONS:
+        yield Text("With so few options, a rule is little more than a way to name some of them.", "note")
     yield from _tree(group.tree[0], sentences(group.tree[0], votes=room.PEOPLE), ROOM_LEGEND)
     divisions, dissent = room.divisions(group), len(group) - int(group.ranking["first_for"].iloc[0])
     yield Text(
         f"Dissent: {dissent:,} of the {len(group):,} put another option first. "
         + (" ".join(divisions[:4]) or room.NO_DIVISION)
     )
-    yield Text(room.camps_finding(group))
+    if group.camps:
+        yield Text(room.camps_finding(group))
     if camps := room.clear_camps(group):
         yield Chart("The two camps", camps_chart(camps.divide))
         yield Table(
@@ -101,11 +105,12 @@ def _person(interview: Interview, who: str) -> Blocks:
         return described(interview, options) if isinstance(interview.space, RangeSpace) else list(map(str, options))
 
     ranked = ranking(interview.fit)
-    yield Text(f"{who}: {finding(ranked, names)}", "finding")
-    yield Text(basis(interview, ranked))
+    yield Text(finding(ranked, names), "finding")
+    yield Text(f"Answered by: {who}. {basis(interview, ranked)}")
     yield from cautions(_explanations.cautions(interview))
     yield Chart(
-        "The leading options, with 90% intervals", ranking_chart(ranked.head(_CHARTED), names(ranked.index[:_CHARTED]))
+        "The leading options, with 90% intervals. A hollow dot was never compared",
+        ranking_chart(ranked.head(_CHARTED), names(ranked.index[:_CHARTED])),
     )
     yield Table("The ranking", with_tiers(ranked, _LISTED).assign(Option=names(ranked.index[:_LISTED])))
     if rules := sentences(interview.tree):

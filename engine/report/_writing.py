@@ -2,6 +2,7 @@
 
 import base64
 import re
+import textwrap
 from datetime import UTC, datetime
 
 import jinja2
@@ -10,7 +11,7 @@ import plotly.offline
 
 from engine._wording import day
 from engine.report import _costs, _data, _decision, _fairness, _methods, _preferences, _trials
-from engine.report._document import Chart, Report, Section, Table, Text
+from engine.report._document import Block, Bullets, Chart, Report, Section, Table, Text
 from engine.study._contents import Contents
 from engine.tables._downloads import as_excel
 
@@ -60,7 +61,7 @@ def _printable(chart: Chart) -> str:
 
 
 def as_workbook(report: Report) -> bytes:
-    """A sheet for each table, after one that lists them."""
+    """A sheet for each table, after the first page's words and a list of the sheets."""
     sheets: dict[str, pd.DataFrame] = {}
     listing = []
     for section in (report.first_page, *report.sections):
@@ -69,8 +70,23 @@ def as_workbook(report: Report) -> bytes:
             if isinstance(block, Text) and block.style == "heading":
                 subject = block.text
             elif isinstance(block, Table):
-                words = re.sub(r"[^\w ,]", "", block.title)
-                name = f"{len(sheets) + 1} {words}"[:31].strip()  # as much as Excel allows
-                sheets[name] = block.frame
+                words = re.sub(r"[^\w ,’]", "", block.title.replace("'", "’"))
+                name = textwrap.shorten(f"{len(sheets) + 1} {words}", 31, placeholder="…")  # as much as Excel allows
+                sheets[name] = block.frame.map(_as_number)
                 listing.append((name, section.title, subject, block.title))
-    return as_excel({"Contents": pd.DataFrame(listing, columns=["Sheet", "Section", "About", "Table"]), **sheets})
+    summary = [line for block in report.first_page.blocks for line in _lines(block)]
+    opening = {
+        "Summary": pd.DataFrame({report.title: summary}),
+        "Contents": pd.DataFrame(listing, columns=["Sheet", "Section", "About", "Table"]),
+    }
+    return as_excel(opening | sheets)
+
+
+def _lines(block: Block) -> list[str]:
+    return [block.text] if isinstance(block, Text) else block.lines if isinstance(block, Bullets) else []
+
+
+def _as_number(cell: object) -> object:
+    """Only what we would have written for one, so that an id such as 007 stays text."""
+    is_number = isinstance(cell, str) and re.fullmatch(r"(0|[1-9]\d{0,2}(,\d{3})*)(\.\d*[1-9])?", cell)
+    return float(str(cell).replace(",", "")) if is_number else cell

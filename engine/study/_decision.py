@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from engine._wording import listed, quoted, unused_name
 from engine.errors import InputError
-from engine.policies._adopted import OTHER_SPLIT, Adoption, Standing
+from engine.models._model import Model
+from engine.policies._adopted import LEAKS, OTHER_SPLIT, Adoption, Standing, about_the_score
 from engine.policies._advice import Advice, judge
 from engine.policies._decided import Lens, lens_for, offered_groups
 from engine.policies._findings import rule_text
@@ -81,9 +82,9 @@ class Decision:
         lenses = {
             key: lens for key, lens in self._contents.logs.lenses.items() if tables.get(key) == tables[analysis_id]
         }
-        return lens_for(
-            next(reversed(lenses), ""), self._analyses.open(analysis_id).table, self._group_columns(analysis_id), lenses
-        )
+        offered = self._group_columns(analysis_id)
+        usable = [key for key, lens in lenses.items() if set(lens.grouping.columns) <= set(offered)]
+        return lens_for(usable[-1] if usable else "", self._analyses.open(analysis_id).table, offered, lenses)
 
     def _grounds_now(self, policy: Policy) -> Grounds:
         latest = self._analyses.set_up_now(policy)
@@ -219,6 +220,8 @@ class Decision:
             self._analyses.look_count,
             self._standing(policy),
             tuple(self._reservations(policy, chosen, grounds)),
+            about_the_score(analysis, chosen.sample.scorer),
+            self._beside_the_rule_in_use(policy),
         )
         for advice in tested:  # first, so that a crash cannot leave a look uncounted
             groupings = [each.grounds.grouping for each in self.adoptions if each.policy.id == policy.id]
@@ -234,6 +237,14 @@ class Decision:
             yield f"It breaks {listed(broken)} set on the Costs page."
         if self._analyses.has_another_split(policy.analysis):
             yield OTHER_SPLIT
+        if isinstance(chosen.sample.scorer.source, Model):
+            yield LEAKS
+
+    def _beside_the_rule_in_use(self, policy: Policy) -> str:
+        """For a model that a search found."""
+        line_up, origin = self.line_up, self._analyses.origin(policy.analysis).id
+        rivals = [each for each in line_up.policies if each.analysis == origin != policy.analysis] if line_up else []
+        return line_up.contrast(policy, rivals[-1]) if line_up and rivals and policy in line_up.policies else ""
 
     def changes_since_adoption(self, adoption: Adoption) -> list[str]:
         found = changes(adoption.grounds, self._grounds_now(adoption.policy))

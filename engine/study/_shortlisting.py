@@ -44,5 +44,9 @@ def shortlist_search(
         analyses.save_policy(request.subject, advice, name=free(rule_text(advice)), who=who, why=why)
     for candidate in candidates:
         if is_new(found_name(candidate), Rule(candidate.threshold), request.wishes.terms):
-            why = "A search's pick." if candidate is candidates[0] else "One of a spread of a search's front."
+            why = (
+                "The search's pick."
+                if candidate is candidates[0]
+                else "Found by the search, with another trade-off than its pick."
+            )
             save_found(analyses, request, search, candidate, name=free(candidate.name), who=who, why=why)

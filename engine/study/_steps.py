@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from engine._wording import counted, listed, quoted
 from engine.policies._grounds import out_of_date
+from engine.preferences._progress import progress
 from engine.study._contents import Contents
 from engine.study._requests import Searching
 
@@ -12,6 +13,7 @@ from engine.study._requests import Searching
 class Step:
     page: str
     text: str
+    is_about_the_search: bool = False
 
 
 def holdings(contents: Contents) -> dict[str, str]:
@@ -62,7 +64,7 @@ def next_step(contents: Contents) -> Step:
             return Step("decision", "Adopt a policy, or shortlist more.")
     if listings := [each for each in analyses.listings if not each.recipe.is_found]:
         if _searches(contents):
-            return Step("fairness", "Shortlist models from the search.")
+            return Step("fairness", "Shortlist models from the search.", is_about_the_search=True)
         if line_up is None and analyses.desk(listings[-1].id).terms == listings[-1].first_terms:
             return Step("costs", "Say what each error costs, on the sliders or by either-or questions.")
         return Step("fairness", "See how each group fares, and search for a better model.")
@@ -71,11 +73,13 @@ def next_step(contents: Contents) -> Step:
 
 def _step_outside_the_chain(contents: Contents) -> Step:
     for listing in contents.elicitations:
-        workshop = contents.workshop(listing.id)
+        workshop = contents.pair_workshop(listing.id)
         if workshop.is_planned and workshop.plan.phase != "finished":
             return Step("workshop", "Follow the room's answers, and finish the workshop.")
-        if not any(each.rounds for each in workshop.attendees()):
-            return Step("preferences", "Answer the question, or ask a room.")
+        if not workshop.is_planned and not any(
+            progress(own).suggests_stop for each in workshop.attendees() for own in each.rounds.values()
+        ):
+            return Step("preferences", "Go on comparing, or ask a room.")
     if any(not contents.trials.journal(each.id).read().why_closed for each in contents.trials.listings):
         return Step("trial", "Enrol the trial's next case.")
     if any(holdings(contents).values()):

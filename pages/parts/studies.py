@@ -13,6 +13,7 @@ from pages.parts.memory import forget_all
 from pages.parts.text import plain
 
 FIRST_PART = "How does each group fare?"
+SEARCH_PART = "Is there a better model?"
 FIRST_STEP = "The next case"
 _NO_FORM_OPEN: dict[str, object] = {
     "adding_question": False,

@@ -31,13 +31,15 @@ def draw_open_study(study: StudyRow) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center", key="next-step"):
         st.markdown(f"**Next:** {plain(step.text)}", width="stretch")
         if st.button("Take this step", type="primary"):
-            studies.go_to(study.name, step.page)
+            studies.go_to(
+                study.name, step.page, part=studies.SEARCH_PART if step.is_about_the_search else studies.FIRST_PART
+            )
     with st.container(gap="xsmall"):
         for page, question in _QUESTIONS.items():
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 state = f"✓ {plain(held[page])}" if held[page] else "Not begun"
                 st.markdown(f"{question}  \n:small[:gray[{state}]]", width="stretch")
-                if st.button(f"Go to {studies.page_title(page)}", width=170):
+                if st.button(f"Go to {studies.page_title(page)}", width=160):
                     studies.go_to(study.name, page)
 
 

@@ -90,7 +90,7 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
     for text in (
         "Taken by The <b>ethics</b> committee",
         "=1+1 </script><img src=",
-        "A room of 2 put it in place 1 of",
+        "A room of 2 put it in place 1 among",
         "On the test rows",
     ):
         expect(first).to_contain_text(text)

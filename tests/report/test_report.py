@@ -93,6 +93,7 @@ def test_users_text_stays_text_and_participants_are_named_only_on_request(report
     cli.main(["report", study.name, "--output", str(tmp_path / "tables.xlsx")])
     cells = [cell for sheet in openpyxl.load_workbook(tmp_path / "tables.xlsx") for row in sheet for cell in row]
     assert set(tricks) <= {cell.value for cell in cells}
+    assert "Main findings" in {cell.value for cell in cells}
     assert "f" not in {cell.data_type for cell in cells}
 
 

@@ -39,7 +39,7 @@ def draw(view: View) -> None:
         figure = estimates_chart(
             names, rates, axis_title="Events missed (%)", reference=overall if overall >= 0 else None
         )
-        chart(figure, key="missed-by-segment", alt="The share of events missed, by segment")
+        chart(figure, key="missed-by-segment", alt="The share of events missed, by group")
     with right:
         costs, overall = [part.cost.times(PER) for part in parts], PER * advice.tally.cost.value
         figure = estimates_chart(names, costs, axis_title=f"Cost per {PER:,}", reference=overall)
@@ -47,13 +47,13 @@ def draw(view: View) -> None:
     summary = _table(view, parts)
     show_table(summary, alt="Counts, rates and cost by segment", counts=True)
     st.markdown(plain(_price_of_own_thresholds(view, parts)))
-    table_downloads("segments", {"Segments": lambda: summary})
+    table_downloads("groups", {"Groups": lambda: summary})
 
 
 def _gap(parts: list[Segment]) -> str:
     known = sorted((part for part in parts if part.counts.events), key=lambda part: part.counts.miss_rate.value)
     if len(known) < 2:
-        return "Fewer than two segments have an event, so their misses cannot be compared."
+        return "Fewer than two groups have an event, so their misses cannot be compared."
     # The clearest gap, so that a segment of three cases does not take the headline.
     low, high = min(known, key=lambda p: p.counts.miss_rate.high), max(known, key=lambda p: p.counts.miss_rate.low)
     if high.counts.miss_rate.low <= low.counts.miss_rate.high:
@@ -70,7 +70,7 @@ def _table(view: View, parts: list[Segment]) -> pd.DataFrame:
     has_shares = total > 0 and all(part.cost.value >= 0 for part in parts)
     return pd.DataFrame(
         {
-            "Segment": part.name,
+            "Group": part.name,
             "Cases": part.counts.rows,
             "Events": round(part.counts.events),
             "Caught": round(part.counts.caught, 1),
@@ -94,9 +94,9 @@ def _price_of_own_thresholds(view: View, parts: list[Segment]) -> str:
         )
 
     return (
-        f"This rule costs {view.cost_per_1000(view.advice.tally.cost.value)} per {PER:,}. Each segment's own cheapest "
-        f"threshold would cost {overall([part.own_cost for part in parts])}, which is optimistic in small segments. "
-        "Thresholds that miss the same share in every segment would cost "
+        f"This rule costs {view.cost_per_1000(view.advice.tally.cost.value)} per {PER:,}. Each group's own cheapest "
+        f"threshold would cost {overall([part.own_cost for part in parts])}, which is optimistic in small groups. "
+        "Thresholds that miss the same share in every group would cost "
         f"{overall([part.levelled_cost for part in parts])}. "
-        "Treating segments differently is a policy choice, and may be unlawful."
+        "Treating groups differently is a policy choice, and may be unlawful."
     )

@@ -49,12 +49,16 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         lines = {
-            "The rule": f"{plain(adoption.rule)}.",
+            "The rule": plain(f"{adoption.rule}. {adoption.score}"),
             "Who": plain(f"{adoption.who}, on {day(adoption.when)}"),
             "Why": plain_lines(adoption.why),
         }
         st.markdown("  \n".join(f"**{name}:** {text}" for name, text in lines.items()))
-        st.markdown(bullets(filter(None, dict.fromkeys([adoption.support, adoption.looks, *adoption.cautions]))))
+        st.markdown(
+            bullets(
+                filter(None, dict.fromkeys([adoption.beside, adoption.support, adoption.looks, *adoption.cautions]))
+            )
+        )
         with st.container(horizontal=True, vertical_alignment="center"):
             reporting.report_button(study, with_names=False)
             with st.popover("Withdraw", type="tertiary"):

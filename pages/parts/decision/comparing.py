@@ -27,9 +27,10 @@ def draw(study: StudyRow, line_up: LineUp) -> None:
             _buttons(study, has_result=bool(ranks))
     if decision.comparison:
         draw_out_of_date(study, decision.comparison.elicitation)
-    table = line_up.table
+    table = line_up.table.rename(columns=lambda name: name.replace(" per 1,000", ""))
     if ranks:
         table["Ranked"] = table["Policy"].map(ranks).astype("Int64")
+    st.markdown(f"**Per 1,000 {plain(line_up.words.case.many)}**")
     show_table(table, alt="The shortlist, per 1,000", height="content")
     left, right = st.columns(2, gap="large")
     with left:

@@ -22,6 +22,7 @@ from engine.study._requests import Searching
 from pages.parts import jobs, studies
 from pages.parts.charts import chart
 from pages.parts.fairness import trade_offs
+from pages.parts.fairness.subjects import sliders_title
 from pages.parts.fairness.view import View
 from pages.parts.features import ask_features
 from pages.parts.memory import remembered
@@ -41,7 +42,17 @@ def draw(view: View) -> None:
             view.pin()
             studies.go_to(view.study.name, "costs", costs_mode="new", **preselecting("cases", view.subject.log.table))
         return
-    work = view.contents.jobs
+    work, origin = view.contents.jobs, view.contents.analyses.origin(view.subject.id)
+    if origin.id != view.subject.id:
+        st.markdown("A search found this model.")
+        st.button(
+            "See that search",
+            type="primary",
+            on_click=studies.choose,
+            args=(view.study.name,),
+            kwargs={"subject": sliders_title(origin.name)},
+        )
+        return
     earlier = [job for job in work.of(Searching, view.subject.id) if job.request.wishes.grouping == view.lens.grouping]
     if not earlier:
         st.markdown(

@@ -20,21 +20,27 @@ def policy_title(name: str) -> str:
     return f"Saved policy: {name}"
 
 
+def sliders_title(analysis_name: str) -> str:
+    return f"Costs sliders: {analysis_name}"
+
+
 def log_title(log: LogListing) -> str:
     return f"Uploaded: {log.name}"
 
 
 def subjects(contents: Contents) -> dict[str, Subject]:
     """By title, the likeliest first."""
-    analyses = contents.analyses
+    analyses, adopted = contents.analyses, contents.decision.adopted
     saved = {policy.analysis for policy in analyses.shortlist}
     return (
         {
             policy_title(each.name): Subject(each.analysis, None, each.terms, each.rule)
-            for each in analyses.shortlist[::-1]
+            for each in sorted(analyses.shortlist, key=lambda each: bool(adopted and adopted.policy.id == each.id))[
+                ::-1
+            ]
         }
         | {
-            f"Costs sliders: {each.name}": Subject(each.id)
+            sliders_title(each.name): Subject(each.id)
             for each in analyses.listings[::-1]
             if not (each.recipe.is_found and each.id in saved)
         }

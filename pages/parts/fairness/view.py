@@ -84,16 +84,8 @@ def open_view(study: StudyRow, title: str, subject: Subject) -> View:
             table, terms = analysis.table, subject.terms or contents.analyses.desk(subject.id).terms
             labels = [analysis.recipe.outcome]
     columns = remembered("group-columns", subject.id, lambda: offered_groups(table, *labels))
-    return View(
-        study,
-        contents,
-        title,
-        subject,
-        terms,
-        table,
-        columns,
-        lens_for(subject.id, table, columns, contents.logs.lenses),
-    )
+    lens = lens_for(subject.id, table, columns, contents.logs.lenses) if log else contents.decision.lens(subject.id)
+    return View(study, contents, title, subject, terms, table, columns, lens)
 
 
 def set_mode(mode: str | None) -> None:

@@ -43,6 +43,8 @@ def draw(study: StudyRow, listings: list[Listing]) -> View:
         if st.button("Delete this question", width="stretch"):
             _delete(study, listing)
 
+    if elicitation.workshop.is_planned:
+        st.caption("A room answers this on the Workshop page. Here are your own answers, which are kept apart.")
     draw_out_of_date(study, listing.id)
     people = list(
         dict.fromkeys([FACILITATOR, *([SIMULATED_PERSON] if listing.demo else []), *elicitation.participants])

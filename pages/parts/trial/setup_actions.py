@@ -30,7 +30,7 @@ def ask_actions(history: ChosenTable) -> Actions | None:
     )
     levels = {name: _ask_levels(history, name) for name in columns}
     if not columns or not all(levels.values()):
-        st.info("Choose the column of the action, and say which values are allowed.")
+        st.info("Say which values are allowed." if columns else "Choose the column of the action.")
         return None
     return Actions.on_a_grid(levels, [table.units.get(name, "") for name in columns])
 
