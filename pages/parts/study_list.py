@@ -80,7 +80,9 @@ def draw_list() -> None:
 
 
 def draw_import() -> None:
-    with st.expander("Import a study"), explained():
+    with st.expander("Import a study", key="importing", on_change="rerun") as fold, explained():
+        if not fold.open:
+            return
         if file := st.file_uploader("A file that Export wrote", key=f"import-{st.session_state.get('imports', 0)}"):
             with st.spinner("Checking the file…"):
                 study = import_study(studies.database(), file)
