@@ -21,8 +21,9 @@ def show_table(
     height: int | Literal["auto", "content"] = "auto",
     hide_index: bool = True,
     counts: bool = False,
+    wide: str | None = None,
 ) -> None:
-    """With `counts`, numbers get thousands marks, which years and ids should not."""
+    """With `counts`, numbers get thousands marks, which years and ids should not. A `wide` column holds long names."""
     days = [
         name
         for name in frame.select_dtypes("datetime")
@@ -31,4 +32,6 @@ def show_table(
     formats = {name: st.column_config.DateColumn(format="D MMM YYYY") for name in days}
     if counts:
         formats |= {name: st.column_config.NumberColumn(format="localized") for name in frame.select_dtypes("number")}
+    if wide:
+        formats[wide] = st.column_config.Column(width="large")
     st.dataframe(frame, alt=alt, height=height, hide_index=hide_index, placeholder="", column_config=formats)

@@ -31,7 +31,7 @@ def draw(study: StudyRow, line_up: LineUp) -> None:
     if ranks:
         table["Ranked"] = table["Policy"].map(ranks).astype("Int64")
     st.markdown(f"**Per 1,000 {plain(line_up.words.case.many)}**")
-    show_table(table, alt="The shortlist, per 1,000", height="content")
+    show_table(table, alt="The shortlist, per 1,000", height="content", wide="Policy")
     left, right = st.columns(2, gap="large")
     with left:
         if line_up.left_out:
