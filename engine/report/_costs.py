@@ -20,6 +20,7 @@ from engine.policies._advice_tables import account, net_benefit, records_table, 
 from engine.report._document import Blocks, Chart, Table, Text, cautions, pairs, part
 from engine.report._people import participants
 from engine.study._contents import Contents
+from engine.study._workshop import last_two
 from engine.study._workshop_kinds import CostWorkshop
 
 
@@ -112,7 +113,7 @@ def _room(workshop: CostWorkshop, advice: Advice, with_names: bool) -> Blocks:
     yield Text(_worth.room_worth(room, words), "finding")
     yield Text(_worth.room_basis(room) + f" {_worth.worth_by_role(room)}" * (room.roles_p_value is not None))
     yield from participants(attendees, with_names=with_names)
-    if len(rounds) > 1 and len((shared := rounds[-2].shared_with(room))[0]) > 1:
+    if shared := last_two(rounds):
         yield Text(_worth.worth_moved(*shared))
     yield Chart("Each person's ratio, with its 80% interval", ratios_chart(room, _worth.ratio_name(words)))
     stakes = _worth.Stakes.of(room, advice.sample, advice.terms)

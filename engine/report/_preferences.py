@@ -24,6 +24,7 @@ from engine.report._document import Blocks, Bullets, Chart, Drawing, Table, Text
 from engine.report._people import participants
 from engine.study._contents import Contents
 from engine.study._participants import NOT_IN_THE_ROOM
+from engine.study._workshop import last_two
 
 _LISTED, _CHARTED, _FEW_OPTIONS = 15, 10, 12
 
@@ -46,7 +47,7 @@ def _question(contents: Contents, subject: str, with_names: bool) -> Blocks:
             yield Text("The room gave no clear first place among the policies.", "caution")
         yield from participants(attendees, with_names=with_names)
         yield from _group(rounds[-1])
-        if len(rounds) > 1 and len((shared := rounds[-2].shared_with(rounds[-1]))[0]) > 1:
+        if shared := last_two(rounds):
             moved = moves(*shared)
             yield Text(f"{room.moves_finding(shared[1], moved)} {room.likeness_moved(*shared)}")
             yield Table("What moved", moves_table(moved.head(_CHARTED)))

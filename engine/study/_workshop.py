@@ -3,9 +3,9 @@
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sized
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Protocol, Self, TypeVar
 
 import sqlalchemy as sa
 
@@ -20,7 +20,17 @@ from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._values import restored, stored_form
 
 State = TypeVar("State")
-Result = TypeVar("Result", bound=Sized)
+
+
+class Pooled(Protocol):
+    """A room's result in one round. Its length is its number of people."""
+
+    def __len__(self) -> int: ...
+
+    def shared_with(self, other: Self) -> tuple[Self, Self]: ...
+
+
+Result = TypeVar("Result", bound=Pooled)
 Phase = Literal["open", "paused", "finished"]
 
 MOST_PEOPLE = 2_000
@@ -249,7 +259,13 @@ def _in_reading_order(person: Person) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(6), person.name.casefold())
 
 
-def main_round(results: Mapping[int, Sized]) -> int:
+def main_round(results: Mapping[int, Pooled]) -> int:
     """The latest, once it has half as many people as the largest."""
     largest = max(map(len, results.values()))
     return max(number for number, result in results.items() if 2 * len(result) >= largest)
+
+
+def last_two(results: Sequence[Result]) -> tuple[Result, Result] | None:
+    """Cut down to the people in both rounds, if they are two or more."""
+    shared = results[-2].shared_with(results[-1]) if len(results) > 1 else None
+    return shared if shared and len(shared[0]) > 1 else None

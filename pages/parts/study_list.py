@@ -56,7 +56,7 @@ def draw_new_study() -> None:
 def draw_list() -> None:
     rows = list_studies(studies.database())
     if not rows:
-        st.caption("None yet. Studies are kept on this computer, and each answer is saved as it is given.")
+        st.caption("None yet. Each answer is saved as it is given.")
     for study in rows:
         with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"study-{study.id}"):
             changed = moment(last_changed(studies.database(), study))

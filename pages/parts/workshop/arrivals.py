@@ -95,7 +95,7 @@ def _room_check(view: View, link: Link) -> None:
             + (
                 "Connect it to the room's network."
                 if is_offline
-                else "Start Weighpoint again with `--host 0.0.0.0`; nothing is lost."
+                else "Nothing is lost if you start Weighpoint again with\n\n`--host 0.0.0.0`\n\n"
             )
             + " Until then, the link works in this computer's browser."
         )

@@ -77,8 +77,9 @@ def draw_moves(view: View) -> None:
     moved = moves(*rounds)
     st.subheader(plain(findings.moves_finding(rounds[1], moved)))
     st.markdown(findings.likeness_moved(*rounds))
+    if (top := moved[moved["change"] != 0].head(_CHARTED)).empty:
+        return
     left, right = view.halves()
-    top = moved.head(_CHARTED)
     changes = [Estimate(row.change, row.change - row.margin, row.change + row.margin) for row in top.itertuples()]
     with left:
         figure = estimates_chart(

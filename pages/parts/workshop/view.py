@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.figures._style import enlarged
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Contents
-from engine.study._workshop import Attendee, Workshop, main_round
+from engine.study._workshop import Attendee, Workshop, last_two, main_round
 from pages.parts.charts import chart
 from pages.parts.memory import remembered
 from pages.parts.text import explained
@@ -63,9 +63,6 @@ class View:
     def last_two_rounds(self) -> tuple[Any, Any] | None:
         """Cut down to the people in both. Without them, this says why."""
         _, by_round = self.results()
-        if len(by_round) >= 2:
-            before, after = list(by_round.values())[-2:]
-            if len((shared := before.shared_with(after))[0]) >= 2:
-                return shared
-        st.info("This appears once two people have answered in both rounds.")
-        return None
+        if (shared := last_two(list(by_round.values()))) is None:
+            st.info("This appears once two people have answered in both rounds.")
+        return shared
