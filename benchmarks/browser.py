@@ -33,7 +33,7 @@ def _first_page_seconds(page: Page) -> float:
     start = time.perf_counter()
     with Server() as server:
         page.goto(server.url)
-        page.get_by_role("button", name="Start the cars demo").wait_for()
+        page.get_by_role("button", name="Cars").wait_for()
         return time.perf_counter() - start
 
 

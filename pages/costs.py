@@ -1,8 +1,11 @@
 """Costs: whom should we flag, given what each error costs?"""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
-from pages.parts import studies
+from pages.parts import forms, studies
 from pages.parts.costs import (
     advanced,
     benefit,
@@ -21,6 +24,7 @@ from pages.parts.costs import (
     wrong_costs,
 )
 from pages.parts.costs.view import View, open_view
+from pages.parts.layout import draw_open_tab
 from pages.parts.text import explained
 
 BESIDE_THE_SLIDERS = {
@@ -38,36 +42,38 @@ FULL_WIDTH = {
 }
 
 
+def beside_the_sliders(draw: Callable[[View], None], view: View) -> None:
+    controls, place = st.columns([7, 16], gap="medium")
+    with controls:
+        sliders.draw(view)
+    with place, explained():
+        draw(view)
+
+
 def draw_tabs(view: View) -> None:
-    tabs = BESIDE_THE_SLIDERS | FULL_WIDTH
-    names = [name for name, draw in tabs.items() if draw is not training.draw or view.analysis.recipe.learners]
-    for name, tab in zip(names, st.tabs(names, key="tab", on_change="rerun", bind="query-params"), strict=True):
-        if not tab.open:
-            continue
-        if name in BESIDE_THE_SLIDERS:
-            controls, place = tab.columns([7, 16], gap="medium")
-            with controls:
-                sliders.draw(view)
-        else:
-            place = tab.container()
-        with place, explained():
-            tabs[name](view)
+    tabs: dict[str, Callable[[View], None]] = {
+        name: partial(beside_the_sliders, draw) for name, draw in BESIDE_THE_SLIDERS.items()
+    }
+    tabs |= {
+        name: draw for name, draw in FULL_WIDTH.items() if draw is not training.draw or view.analysis.recipe.learners
+    }
+    draw_open_tab(tabs, view, key="tab")
 
 
-study, mode = studies.open_study(), st.session_state.get("costs_mode")
+study, form = studies.open_study(), forms.open_on("costs")
 listings = studies.contents(study.id).analyses.listings if study else []
 
 with st.container():  # always there, so that what follows keeps its place
     if study:
         setup.follow_training(study)
 
-if mode == "classes":
+if form == "classes":
     classes.draw(study)
-elif study is None or not listings or mode == "new":
+elif study is None or not listings or form == "new":
     setup.draw(study, can_go_back=bool(listings))
-elif mode == "change":
+elif form == "change":
     setup.draw(study, can_go_back=True, before=open_view(study))
-elif mode == "ask":
+elif form == "ask":
     either_or.draw(open_view(study))
 else:
     view = header.draw(study)

@@ -14,7 +14,7 @@ if study is None or (line_up := studies.contents(study.id).decision.line_up) is 
     )
     with st.container(horizontal=True):
         studies.page_buttons("costs", "fairness")
-        demos.finished_demo_button(label="Demo: a finished study")
+        demos.draw_finished_button()
 elif adoption := studies.contents(study.id).decision.adopted:
     adopting.draw_adopted(study, adoption)
     with st.expander("The shortlist, and adopting another", key="shortlist", on_change="rerun") as fold:

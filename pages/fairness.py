@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages.parts import studies
+from pages.parts import forms, studies
 from pages.parts.fairness import explanations, gaps, header, outcomes, search, setup
 from pages.parts.fairness.subjects import subjects
 from pages.parts.fairness.view import View
@@ -38,7 +38,7 @@ with st.container():  # always there, so that what follows keeps its place
     if study:
         setup.follow_scoring(study)
 
-if study is None or not on_offer or st.session_state.get("fairness_mode") == "new":
+if study is None or not on_offer or forms.open_on("fairness"):
     setup.draw(study, can_go_back=bool(on_offer))
 else:
     tabs = {name: partial(draw_if_grouped, draw) for name, draw in TABS.items()}

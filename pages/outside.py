@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 
-import streamlit as st
-
 from engine.policies._outside._findings import cautions, detail, headline
-from pages.parts import studies
-from pages.parts.layout import draw_open_tab
+from pages.parts import forms, studies
+from pages.parts.layout import draw_finding, draw_open_tab
 from pages.parts.outside import behaviour, header, log_alone, recourse, rehearsal, setup, thresholds, trust
 from pages.parts.outside.view import View
-from pages.parts.text import explained, plain
+from pages.parts.text import explained
 
 
 def tabs_for(view: View) -> dict[str, Callable[[View], None]]:
@@ -26,20 +24,16 @@ def tabs_for(view: View) -> dict[str, Callable[[View], None]]:
 
 
 def draw_result(view: View) -> None:
-    inquiry = view.inquiry
-    with st.container(key="finding", gap="xxsmall"):
-        st.subheader(plain(headline(inquiry, view.group)))
-        st.markdown(plain(detail(inquiry, view.group)))
-        if found := [*filter(None, [view.why_no_rebuild]), *cautions(inquiry, view.group)]:
-            st.warning(plain(" ".join(found)))
-    tabs = tabs_for(view)
-    draw_open_tab(tabs, view, key="topic")
+    inquiry, group = view.inquiry, view.group
+    doubts = [*filter(None, [view.why_no_rebuild]), *cautions(inquiry, group)]
+    draw_finding(headline(inquiry, group), detail(inquiry, group), doubts)
+    draw_open_tab(tabs_for(view), view, key="topic")
 
 
 study = studies.open_study()
 audits = studies.contents(study.id).outside.listings if study else []
 
-if study is None or not audits or st.session_state.get("outside_mode") == "new":
+if study is None or not audits or forms.open_on("outside"):
     setup.draw(study, can_go_back=bool(audits))
 else:
     with explained():

@@ -1,8 +1,7 @@
 """Preferences: which option do we prefer, and by what rules?"""
 
-import streamlit as st
-
-from pages.parts import studies
+from pages.parts import forms, studies
+from pages.parts.layout import draw_open_tab
 from pages.parts.preferences import answers, compare, header, ranking, rules, scoring, setup, why
 
 TABS = {
@@ -17,13 +16,7 @@ TABS = {
 study = studies.open_study()
 listings = studies.contents(study.id).elicitations if study else []
 
-if study is None or not listings or st.session_state.get("adding_question"):
+if study is None or not listings or forms.open_on("preferences"):
     setup.draw(study, can_go_back=bool(listings))
 else:
-    view = header.draw(study, listings)
-    for tab, draw in zip(
-        st.tabs(list(TABS), key="view", on_change="rerun", bind="query-params"), TABS.values(), strict=True
-    ):
-        if tab.open:
-            with tab:
-                draw(view)
+    draw_open_tab(TABS, header.draw(study, listings), key="view")

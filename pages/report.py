@@ -19,7 +19,7 @@ if study is None or not held:
     st.markdown("The report is one file with everything that a study holds. Open a study, or begin one.")
     with st.container(horizontal=True):
         studies.page_buttons("home")
-        demos.finished_demo_button(label="Demo: a finished study")
+        demos.draw_finished_button()
 else:
     decision = studies.contents(study.id).decision
     adopted = decision.adopted

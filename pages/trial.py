@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import studies
+from pages.parts import forms, studies
 from pages.parts.layout import draw_open_tab
 from pages.parts.trial import enrolling, experiments, header, outcomes, progress, records, setup
 from pages.parts.trial.view import View
@@ -24,7 +24,7 @@ def draw_tabs(view: View) -> None:
 study = studies.open_study()
 listings = studies.contents(study.id).trials.listings if study else []
 
-if study is None or not listings or st.session_state.get("trial_mode") == "new":
+if study is None or not listings or forms.open_on("trial"):
     setup.draw(study, can_go_back=bool(listings))
 else:
     draw_tabs(header.draw(study, listings))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from engine.costs._costs import Costs
+from engine.demos._blurbs import Blurb
 from engine.demos._tables import sample_table
 from engine.policies._recipe import Learner, Outcome, Recipe, ScoreColumn
 from engine.policies._terms import Noun, Terms, Words
@@ -10,10 +11,7 @@ from engine.tables._reading import Table
 
 
 @dataclass(frozen=True)
-class CostDemo:
-    title: str
-    question: str
-    about: str
+class CostDemo(Blurb):
     file: str
     units: dict[str, str]
     recipe: Recipe

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from engine.demos._blurbs import Blurb
 from engine.demos._tables import sample_table
 from engine.preferences._answers import Answered, Verdict
 from engine.preferences._interview import Interview
@@ -19,10 +20,7 @@ SLIP_RATE = 0.05
 
 
 @dataclass(frozen=True)
-class Demo:
-    title: str
-    about: str
-    question: str
+class Demo(Blurb):
     file: str
     name_column: str
     units: dict[str, str]

@@ -16,7 +16,7 @@ ROOM_DEMOS = {
     )
 }
 ROLES = ("Town", "Country")
-QUESTIONS = 25
+PEOPLE, QUESTIONS = 30, 25
 _SLIPS = 0.1
 
 

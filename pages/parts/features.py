@@ -10,7 +10,7 @@ from engine.policies._recipe import Recipe
 from engine.policies._screening import suspect_features
 from pages.parts.choices import lasting_multiselect
 from pages.parts.memory import remembered
-from pages.parts.table_step import ChosenTable
+from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
 

@@ -29,6 +29,13 @@ def is_done(jobs: Jobs, job: Job[Any], what: str, draw_so_far: Callable[[Any], N
     return job.state == "done"
 
 
+def result_on_request(jobs: Jobs, request: Request, label: str, what: str, *, is_main: bool = False) -> Any | None:
+    """None until a press on the button with that `label` has started the job, and it is done."""
+    if (job := jobs.find(request)) is None:
+        st.button(label, type="primary" if is_main else "secondary", on_click=start, args=(jobs, request))
+    return jobs.result(job) if job and is_done(jobs, job, what) else None
+
+
 def start(jobs: Jobs, request: Request) -> None:
     """For a button's callback."""
     with explained():

@@ -1,13 +1,12 @@
 """Arrangements that several pages share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import streamlit as st
 
-from engine.demos._blurbs import Blurb
-from engine.demos._costs import CostDemo
-from pages.parts.text import explained
+from pages.parts.text import explained, plain
 
 V = TypeVar("V")
 
@@ -22,24 +21,34 @@ def draw_open_tab(tabs: Mapping[str, Callable[[V], None]], view: V, *, key: str,
                 draw(view)
 
 
-def back_or_demos(
-    set_mode: Callable[[None], None],
-    demos: Mapping[str, Blurb | CostDemo],
-    button: Callable[..., None],
-    *,
-    can_go_back: bool,
-) -> None:
-    """Beside the title of a set-up."""
-    if can_go_back:
-        st.button("Back", on_click=set_mode, args=(None,))
-        return
-    for key, demo in demos.items():
-        button(key, label=f"Demo: {demo.title.lower()}")
+@contextmanager
+def title_row(title: str) -> Iterator[None]:
+    """What is drawn inside stands beside the title."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.container(key="title").title(plain(title))
+        yield
 
 
-def is_deletion_confirmed() -> bool:
-    """The buttons of a dialog."""
-    with st.container(horizontal=True):
-        if st.button("Keep it"):
-            st.rerun()
-        return st.button("Delete for good", type="primary")
+def draw_finding(headline: str, detail: str, cautions: Sequence[str] = ()) -> None:
+    with st.container(key="finding", gap="xxsmall"):
+        st.subheader(plain(headline))
+        st.markdown(plain(detail))
+        if cautions:
+            st.warning(plain(" ".join(cautions)))
+
+
+def ask_before_deleting(question: str, consequence: str, delete: Callable[[], object]) -> None:
+    """`consequence` is Markdown."""
+
+    @st.dialog(question)
+    def dialog() -> None:
+        st.markdown(consequence)
+        with st.container(horizontal=True):
+            is_kept, is_confirmed = st.button("Keep it"), st.button("Delete for good", type="primary")
+        with explained():
+            if is_confirmed:
+                delete()
+            if is_kept or is_confirmed:
+                st.rerun()
+
+    dialog()

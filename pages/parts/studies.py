@@ -9,20 +9,24 @@ from engine.study._catalogue import StudyRow, add_study, list_studies
 from engine.study._contents import Contents
 from engine.study._database import Database
 from engine.study._participants import FACILITATOR
+from pages.parts import forms
 from pages.parts.memory import forget_all
 from pages.parts.text import plain
 
+QUESTIONS = {
+    "preferences": "Which option do we prefer, and by what rules?",
+    "costs": "Whom should we flag, given what each error costs?",
+    "fairness": "Is every group treated, and explained, alike?",
+    "outside": "Is somebody else's model fair?",
+    "trial": "Can we try something better without doing worse than standard care?",
+    "workshop": "Where does a room agree, and where does it split?",
+    "decision": "Which policy do we adopt?",
+}
 FIRST_PART = "How does each group fare?"
 SEARCH_PART = "Is there a better model?"
+ROOM_RESULT = "What does the room prefer?"
 FIRST_STEP = "The next case"
-_NO_FORM_OPEN: dict[str, object] = {
-    "adding_question": False,
-    "costs_mode": None,
-    "fairness_mode": None,
-    "outside_mode": None,
-    "trial_mode": None,
-}
-_FRESH_VIEW = _NO_FORM_OPEN | {
+_FRESH_VIEW = forms.NONE_OPEN | {
     "question": None,
     "view": "Compare",
     "who": FACILITATOR,
@@ -65,7 +69,7 @@ def draw_picker() -> None:
         bind="query-params",
         placeholder="Open a study" if by_name else "No study yet",
         label_visibility="collapsed",
-        on_change=lambda: st.session_state.update(_NO_FORM_OPEN),
+        on_change=lambda: st.session_state.update(forms.NONE_OPEN),
     )
     st.session_state["open_study"] = by_name.get(name or "")
 
@@ -77,6 +81,10 @@ def open_study() -> StudyRow | None:
 def new_study(name: str) -> StudyRow:
     """For a study that the user has not named."""
     return add_study(database(), unused_name(shortened(name, 80), [study.name for study in list_studies(database())]))
+
+
+def open_contents() -> Contents | None:
+    return contents(study.id) if (study := open_study()) else None
 
 
 def choose(study_name: str | None, **more: object) -> None:

@@ -10,18 +10,8 @@ from engine.study._catalogue import StudyRow, add_study, delete_study, last_chan
 from engine.study._steps import holdings, next_step
 from pages.parts import studies
 from pages.parts.downloads import file_name
-from pages.parts.layout import is_deletion_confirmed
+from pages.parts.layout import ask_before_deleting
 from pages.parts.text import explained, plain
-
-_QUESTIONS = {
-    "preferences": "Which option do we prefer, and by what rules?",
-    "costs": "Whom should we flag, given what each error costs?",
-    "fairness": "Is every group treated, and explained, alike?",
-    "outside": "Is somebody else's model fair?",
-    "trial": "Can we try something better without doing worse than standard care?",
-    "workshop": "Where does a room agree, and where does it split?",
-    "decision": "Which policy do we adopt?",
-}
 
 
 def draw_open_study(study: StudyRow) -> None:
@@ -35,7 +25,7 @@ def draw_open_study(study: StudyRow) -> None:
                 study.name, step.page, part=studies.SEARCH_PART if step.is_about_the_search else studies.FIRST_PART
             )
     with st.container(gap="xsmall"):
-        for page, question in _QUESTIONS.items():
+        for page, question in studies.QUESTIONS.items():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 state = f"✓ {plain(held[page])}" if held[page] else "Not begun"
                 st.markdown(f"{question}  \n:small[:gray[{state}]]", width="stretch")
@@ -101,16 +91,15 @@ def _rename(study: StudyRow) -> None:
             st.rerun()
 
 
-@st.dialog("Delete the study?")
 def _delete(study: StudyRow) -> None:
-    st.markdown(
+    def delete() -> None:
+        delete_study(studies.database(), study.id)
+        studies.contents.clear(study.id)
+        if study == studies.open_study():
+            studies.choose(None)
+
+    lost = (
         f"**{plain(study.name)}** will be erased, with its tables, answers, policies, audits and trials. This cannot "
         "be undone."
     )
-    with explained():
-        if is_deletion_confirmed():
-            delete_study(studies.database(), study.id)
-            studies.contents.clear(study.id)
-            if study == studies.open_study():
-                studies.choose(None)
-            st.rerun()
+    ask_before_deleting("Delete the study?", lost, delete)

@@ -214,6 +214,6 @@ def test_every_way_of_starting_runs_a_demo_with_the_theme(way, new_page, storage
         pytest.skip(f"{way} names no installed command. .ci/run installs one.")
     with server:
         page = new_page(server.url)
-        button(page, "Start the cars demo").click()
+        button(page, "Cars").click()
         saved(page, 0)
         expect(button(page, "Second")).to_have_css("background-color", "rgb(31, 95, 168)")

@@ -30,7 +30,7 @@ def desk(ward):
 
 @pytest.mark.parametrize("key", COST_DEMOS)
 def test_each_demo_opens_on_a_finding_with_no_warning(visit, key):
-    visit().press(f"Start the {COST_DEMOS[key].title.lower()} demo")
+    visit().press(COST_DEMOS[key].title)
     user = visit("costs", f"Demo: {COST_DEMOS[key].title.lower()}")
     assert user.reads("subheader").startswith("Flag ")
     assert not user.app.warning

@@ -19,7 +19,7 @@ on = tab_opener("part")
 
 
 def test_the_demo_has_no_gap_in_outcomes_and_one_in_explanations(visit):
-    visit().press("Start the hidden disparity demo")
+    visit().press("Hidden disparity")
     user = visit("fairness", "Demo: hidden disparity")
     assert "54% of cases in “Group B” are flagged, against 54%" in user.reads("subheader")
     on(on(user, EXPLANATIONS).run(), EXPLANATIONS).press("Audit the explanations")

@@ -27,7 +27,7 @@ def draws_every_tab(user):
 
 def test_the_demo_checks_itself_and_keeps_its_settings(visit, monkeypatch):
     monkeypatch.setattr(_self_check, "_REPEATS", 1)
-    visit().press("Start the hidden lender demo")
+    visit().press("Hidden lender")
     user = visit("outside", "Demo: hidden lender")
     assert user.reads("subheader").startswith("An estimated")
     assert draws_every_tab(user) == list(TABS)

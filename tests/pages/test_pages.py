@@ -153,7 +153,7 @@ def test_the_tree_can_be_hidden_for_every_tab(visit, flats, answer_by):
 
 
 def test_words_become_an_attribute_half_way(visit):
-    visit().press("Start the patient messages demo")
+    visit().press("Patient messages")
     user = visit("preferences", "Demo: patient messages").press("First").press("Use words")
     user.find("text_input", "Words or phrases").set_value("chest pain, breathless")
     user.press("Add the attribute")
@@ -163,7 +163,7 @@ def test_words_become_an_attribute_half_way(visit):
 
 
 def test_a_second_question_reuses_the_table_and_can_be_reworded_and_deleted(visit):
-    visit().press("Start the cars demo")
+    visit().press("Cars")
     user = visit("preferences", "Demo: cars").press("New question")
     user.set("radio", "Where is the table?", "From this study").press("Start comparing")
     contents = load_study("Demo: cars")._contents

@@ -26,7 +26,7 @@ def fill(user, tab, **values):
 
 @pytest.mark.parametrize("key", TRIAL_DEMOS)
 def test_a_demo_steps_and_shows_its_truth(visit, key):
-    visit().press(f"Start the {key} demo")
+    visit().press(key.capitalize())
     user = visit("trial", f"Demo: {key}")
     draws_every_tab(user)
     on(user, NEXT).run()
@@ -38,7 +38,7 @@ def test_a_demo_steps_and_shows_its_truth(visit, key):
 
 
 def test_methods_are_compared_in_a_job(visit):
-    visit().press("Start the dosing demo")
+    visit().press("Dosing")
     user = on(on(visit("trial", "Demo: dosing"), OTHERS).run(), OTHERS).press("Simulate")
     assert on(user, OTHERS).run().app.dataframe[0].value["Method"].tolist()[-1] == "No constraint"
 

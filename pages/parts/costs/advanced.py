@@ -6,7 +6,8 @@ from engine.costs._limits import Capacity, Limits
 from engine.costs._prices import Reviewer
 from engine.policies._advice_tables import cost_names
 from engine.policies._guesses import number_columns
-from pages.parts.costs.view import View, set_mode
+from pages.parts import forms
+from pages.parts.costs.view import View
 from pages.parts.text import explained, plain
 
 _BASES = {False: "The cheapest on these rows", True: "The formula's, from the costs alone"}
@@ -34,7 +35,7 @@ def draw(view: View) -> None:
                 "steadier when events are few, but trusts the risks. Costs by case always use it.",
                 **view.tied("basis", view.terms.by_formula, lambda new: view.set(by_formula=new, threshold=None)),
             )
-            st.button("More than two classes or actions", on_click=set_mode, args=("classes",))
+            st.button("More than two classes or actions", on_click=forms.show, args=("costs", "classes"))
 
 
 def _share(view: View, label: str, share: float | None, placeholder: str = "No limit") -> float | None:
@@ -88,7 +89,7 @@ def _limits(view: View) -> None:
 
 def _apply(view: View, **fields: object) -> None:
     if view.set(**fields, threshold=None):
-        set_mode(None)  # back up to the finding
+        forms.close()  # back up to the finding
         st.rerun()
 
 

@@ -25,7 +25,8 @@ from pages.parts.costs.view import View
 from pages.parts.downloads import download, table_downloads
 from pages.parts.memory import remembered
 from pages.parts.outcome import ask_labels
-from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import table_step
 from pages.parts.text import explained, plain
 
 _PREVIEW_ROWS = 100

@@ -13,13 +13,14 @@ from engine.policies._guesses import label_columns, likely_features, likely_prob
 from engine.policies._many_classes import Forecasts, from_columns, from_features, tempered, triage, triage_decisions
 from engine.study._catalogue import StudyRow
 from engine.tables._labels import label_counts
-from pages.parts import studies
+from pages.parts import forms, studies
 from pages.parts.charts import show_table
 from pages.parts.choices import lasting_multiselect
-from pages.parts.costs.view import set_mode
 from pages.parts.downloads import table_downloads
+from pages.parts.layout import title_row
 from pages.parts.memory import remembered
-from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import table_step
 from pages.parts.text import explained, plain
 
 _EXAMPLE = CostMatrix(
@@ -29,10 +30,9 @@ _TABLE = "Truth,mild,serious,critical\nmild,0.7,0.2,0.1\ncritical,0.1,0.3,0.6"
 
 
 def draw(study: StudyRow | None) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title("Which of several actions is cheapest?", width="stretch")
-        st.button("Back", on_click=set_mode, args=(None,))
-    contents = studies.contents(study.id) if study else None
+    with title_row("Which of several actions is cheapest?"):
+        st.button("Back", on_click=forms.close)
+    contents = studies.open_contents()
     saved = contents and contents.analyses.matrix
     grid_box = st.container()
     st.header("Try it on past cases")

@@ -10,17 +10,18 @@ from engine.costs._either_or import QUESTIONS, Choice, EitherOr
 from engine.policies._terms import Source
 from engine.policies._worth import own_cautions, own_range, own_worth, worth_question
 from engine.preferences._answers import Verdict
+from pages.parts import forms
 from pages.parts.answering import draw_buttons, draw_dilemma, is_deliberate
 from pages.parts.costs.sliders import use_ratio
-from pages.parts.costs.view import View, set_mode
+from pages.parts.costs.view import View
+from pages.parts.layout import title_row
 from pages.parts.text import explained, plain
 
 
 def draw(view: View) -> None:
     state = view.desk.either_or()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title(plain(worth_question(view.words)), width="stretch")
-        st.button("Back", on_click=set_mode, args=(None,))
+    with title_row(worth_question(view.words)):
+        st.button("Back", on_click=forms.close)
     key = view.key("either-or", state)
     undo = partial(_write, view.desk.undo, state) if state.choices else None
     with st.container(key="pair", width=760):
@@ -55,7 +56,7 @@ def _result(view: View, state: EitherOr) -> None:
     def use() -> None:
         if is_deliberate():
             use_ratio(view, state.ratio.value, Source(state.ratio))
-            set_mode(None)
+            forms.close()
 
     def start_again() -> None:
         if is_deliberate():

@@ -7,9 +7,9 @@ from engine.policies._guesses import label_columns, likely_events, number_column
 from engine.policies._terms import Noun, Practice, Words
 from engine.study._catalogue import StudyRow
 from engine.tables._labels import label_counts
-from pages.parts import studies
-from pages.parts.costs.view import View, open_view, set_mode
-from pages.parts.layout import is_deletion_confirmed
+from pages.parts import forms, studies
+from pages.parts.costs.view import View, open_view
+from pages.parts.layout import ask_before_deleting, title_row
 from pages.parts.text import explained, plain
 
 _NOUNS = {
@@ -21,8 +21,7 @@ _NOUNS = {
 
 def draw(study: StudyRow) -> View:
     view = open_view(study)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title("Whom should we flag?")
+    with title_row("Whom should we flag?"):
         if len(names := list(view.analysis.fitted)) > 1:
             name = view.analysis.score_name(view.terms.score)
             tie = view.tied("score", name, lambda score: view.set(score=score, threshold=None))
@@ -46,8 +45,8 @@ def _analyses(view: View) -> None:
         "This study's analyses", names, None, key="analysis", bind="query-params", placeholder=view.listing.name
     )
     st.caption(f"From {plain(view.listing.table)}, {counted(len(view.analysis.table.frame), 'row')}.")
-    st.button("Change the set-up", on_click=set_mode, args=("change",), width="stretch")
-    st.button("New analysis", on_click=set_mode, args=("new",), width="stretch")
+    st.button("Change the set-up", on_click=forms.show, args=("costs", "change"), width="stretch")
+    st.button("New analysis", on_click=forms.show, args=("costs",), width="stretch")
     if st.button("Delete this analysis", width="stretch"):
         _delete(view)
 
@@ -103,16 +102,13 @@ def _practice(view: View) -> None:
             st.rerun()
 
 
-@st.dialog("Delete the analysis?")
 def _delete(view: View) -> None:
+    def delete() -> None:
+        view.analyses.delete(view.listing.id)
+        studies.choose(view.study.name, analysis=None)
+
     if users := view.analyses.users(view.listing.id):
-        st.markdown(plain(f"The shortlist needs this analysis, for {named(users)}. Remove those first."))
+        st.warning(plain(f"The shortlist needs this analysis, for {named(users)}. Remove those first."))
         return
-    st.markdown(
-        f"**{plain(view.listing.name)}** will be erased, with its models and costs. Its table stays in the study."
-    )
-    with explained():
-        if is_deletion_confirmed():
-            view.analyses.delete(view.listing.id)
-            studies.choose(view.study.name, analysis=None)
-            st.rerun()
+    lost = f"**{plain(view.listing.name)}** will be erased, with its models and costs. Its table stays in the study."
+    ask_before_deleting("Delete the analysis?", lost, delete)

@@ -6,7 +6,6 @@ from typing import NoReturn
 import streamlit as st
 
 from engine._wording import named
-from engine.demos._costs import COST_DEMOS
 from engine.errors import InputError
 from engine.policies._advice import fitting_terms
 from engine.policies._analysis import analyse, check_recipe
@@ -17,23 +16,22 @@ from engine.study._analyses import AnalysisListing
 from engine.study._catalogue import StudyRow
 from engine.study._requests import Training
 from engine.tables._reading import Table
-from pages.parts import jobs, studies
+from pages.parts import demos, forms, jobs, studies
 from pages.parts.costs import setup_rows, setup_scores
-from pages.parts.costs.view import View, set_mode
-from pages.parts.demos import cost_demo_button
-from pages.parts.layout import back_or_demos
+from pages.parts.costs.view import View
+from pages.parts.layout import title_row
 from pages.parts.memory import remembered
 from pages.parts.outcome import ask_labels
-from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import table_step
 from pages.parts.text import explained, plain
 
 _EXAMPLE = "Patient,Sepsis,Risk\n1,yes,0.62\n2,no,0.08\n3,no,0.31"
 
 
 def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = None) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title("Whom should we flag?")
-        back_or_demos(set_mode, COST_DEMOS, cost_demo_button, can_go_back=can_go_back)
+    with title_row("Whom should we flag?"):
+        demos.back_or_demos("costs", can_go_back=can_go_back)
     st.header("1. Past cases")
     if before:
         identity = before.listing.id
@@ -46,11 +44,11 @@ def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = Non
             "One row for each case, with a column for what happened, and either a risk score or features "
             "to train one from."
         )
-        chosen = table_step("cases", example=_EXAMPLE, study=studies.contents(study.id) if study else None)
+        chosen = table_step("cases", example=_EXAMPLE, study=studies.open_contents())
     if chosen is None:
         has_matrix = study and studies.contents(study.id).analyses.matrix
         label = "Open the study's cost matrix" if has_matrix else "I have more than two classes or actions"
-        st.button(label, on_click=set_mode, args=("classes",), type="tertiary")
+        st.button(label, on_click=forms.show, args=("costs", "classes"), type="tertiary")
         return
     with explained():
         recipe = _recipe(chosen, before.analysis.recipe if before else None)

@@ -10,7 +10,7 @@ from engine.policies._recipe import Ids, Recipe, Role, Split
 from engine.tables._labels import label_counts
 from pages.parts.choices import optional_column
 from pages.parts.memory import remembered
-from pages.parts.table_step import ChosenTable
+from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
 _CALIBRATIONS = {

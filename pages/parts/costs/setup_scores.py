@@ -12,7 +12,7 @@ from engine.policies._screening import looks_reversed
 from pages.parts.choices import lasting_multiselect
 from pages.parts.features import ask_features
 from pages.parts.memory import remembered
-from pages.parts.table_step import ChosenTable
+from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
 _SCALES: dict[Scale, str] = {

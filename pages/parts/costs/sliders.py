@@ -10,7 +10,8 @@ from engine.policies._findings import amount, meaning_of_threshold
 from engine.policies._slider_stops import as_typed, cost_stops, cost_top, from_typed, stop_label, threshold_stops
 from engine.policies._terms import Source
 from engine.policies._worth import at_ratio
-from pages.parts.costs.view import View, set_mode
+from pages.parts import forms
+from pages.parts.costs.view import View
 from pages.parts.text import plain
 
 
@@ -36,8 +37,8 @@ def draw(view: View) -> None:
         )
         st.button(
             label,
-            on_click=set_mode,
-            args=("ask",),
+            on_click=forms.show,
+            args=("costs", "ask"),
             type="tertiary",
             key="ask",
             disabled="false_negative" in view.terms.cost_columns,

@@ -27,11 +27,9 @@ def draw(view: View) -> None:
     )
     work = studies.contents(view.study.id).jobs
     request = Comparing(view.listing.id, learner, Terms(view.terms.costs, cost_columns=view.terms.cost_columns))
-    if (job := work.find(request)) is None:
-        label = f"Compare ways to train the {learner.name.lower()} model"
-        st.button(label, type="primary", on_click=jobs.start, args=(work, request))
-    elif jobs.is_done(work, job, "The comparison"):
-        _result(view, work.result(job))
+    label = f"Compare ways to train the {learner.name.lower()} model"
+    if contenders := jobs.result_on_request(work, request, label, "The comparison", is_main=True):
+        _result(view, contenders)
     st.warning(
         "**Do not count the costs twice.** A model trained with cost weights has them in its output, and its matching "
         "threshold is 50%. The formula's threshold on top of that acts like the ratio squared. Models trained here "

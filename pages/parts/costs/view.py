@@ -86,10 +86,6 @@ def open_view(study: StudyRow) -> View:
     return View(study, analyses, listing, analysis, desk, desk.terms)
 
 
-def set_mode(mode: str | None) -> None:
-    st.session_state.update(costs_mode=mode, scroll_to_top=True)
-
-
 def has_both_outcomes(view: View) -> bool:
     if not view.sample.has_both_outcomes:
         st.info("This needs cases with the event and cases without it, and only one kind is here.")

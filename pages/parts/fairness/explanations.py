@@ -20,10 +20,11 @@ from engine.policies._audit_findings import (
     typical_case,
 )
 from engine.study._requests import Auditing, Explaining
-from pages.parts import jobs
+from pages.parts import forms, jobs
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import table_downloads
-from pages.parts.fairness.view import View, set_mode
+from pages.parts.fairness.view import View
+from pages.parts.layout import draw_finding
 from pages.parts.text import plain
 
 _FORMS: dict[Form, str] = {"adapted": "Adapted GESD", "published": "GESD as published"}
@@ -36,7 +37,7 @@ def draw(view: View) -> None:
         st.info("Explanations need the model itself, and these decisions come from a column of the table.")
         if not view.subject.log and view.contents.analyses.open(view.subject.id).recipe.learners:
             st.markdown("This analysis also has a trained model. Choose it beside the title of the Costs page.")
-        st.button("Train a model, or upload one", on_click=set_mode, args=("new",))
+        st.button("Train a model, or upload one", on_click=forms.show, args=("fairness",))
         return
     work, score = view.contents.jobs, view.score_name
     earlier = [
@@ -89,11 +90,7 @@ def _advanced(view: View, before: AuditSettings) -> None:
 
 
 def _result(view: View, request: Auditing, audit: Audit) -> None:
-    with st.container(key="finding", gap="xxsmall"):
-        st.subheader(plain(headline(audit)))
-        st.markdown(plain(detail(audit)))
-        if found := cautions(audit):
-            st.warning(plain(" ".join(found)))
+    draw_finding(headline(audit), detail(audit), cautions(audit))
     least, most = least_and_most_stable(audit)
     reference = view.breakdown.reference.name if view.breakdown.reference.name in audit.groups else most
     drawn = {least, most, *sorted(audit.groups, key=lambda name: -len(audit.values(name)))[: _MOST_DRAWN - 2]}
@@ -128,20 +125,17 @@ def _result(view: View, request: Auditing, audit: Audit) -> None:
 def _one_case(view: View, audited: Auditing, audit: Audit) -> None:
     st.header("One case, beside its nudged copies")
     numbers, work = view.table.frame.index[audit.positions], view.contents.jobs
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        place = st.selectbox(
-            "Case",
-            range(len(numbers)),
-            typical_case(audit),
-            lambda at: f"Row {numbers[at]}, {audit.groups[audit.codes[at]]}",
-            key=f"case-{audited}",
-            width=360,
-        )
-        request = Explaining(audited.subject, audited.score, audited.settings, int(audit.positions[place]))
-        if (job := work.find(request)) is None:
-            st.button("Explain this case", on_click=jobs.start, args=(work, request))
-    if job and jobs.is_done(work, job, "The explanation"):
-        _explained(work.result(job), audit.features)
+    place = st.selectbox(
+        "Case",
+        range(len(numbers)),
+        typical_case(audit),
+        lambda at: f"Row {numbers[at]}, {audit.groups[audit.codes[at]]}",
+        key=f"case-{audited}",
+        width=360,
+    )
+    request = Explaining(audited.subject, audited.score, audited.settings, int(audit.positions[place]))
+    if case := jobs.result_on_request(work, request, "Explain this case", "The explanation"):
+        _explained(case, audit.features)
 
 
 def _explained(case: CaseExplanation, features: list[str]) -> None:

@@ -4,23 +4,22 @@ import streamlit as st
 
 from engine.policies._slider_stops import as_typed, from_typed
 from engine.study._catalogue import StudyRow
-from pages.parts import studies
+from pages.parts import forms, studies
 from pages.parts.choices import bound_choice, tied
 from pages.parts.fairness.subjects import Subject
-from pages.parts.fairness.view import View, open_view, set_mode
+from pages.parts.fairness.view import View, open_view
 from pages.parts.groups import ask_groups
-from pages.parts.layout import is_deletion_confirmed
-from pages.parts.text import explained, plain
+from pages.parts.layout import ask_before_deleting, title_row
+from pages.parts.text import plain
 
 TITLE = "Is every group treated alike?"
 
 
 def draw(study: StudyRow, subjects: dict[str, Subject]) -> View:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title(TITLE)
+    with title_row(TITLE):
         title = bound_choice("Whose decisions", list(subjects), next(iter(subjects)), key="subject", width=440)
         view = open_view(study, title, subjects[title])
-        st.button("Add decisions", on_click=set_mode, args=("new",))
+        st.button("Add decisions", on_click=forms.show, args=("fairness",))
         if view.subject.log and st.button("Delete", type="tertiary"):
             _delete(view)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -52,11 +51,10 @@ def _terms_of_a_log(view: View) -> None:
         st.number_input("A miss is worth", 0.0, 1e9, worth, 1.0, "%g", help=help_text, width=170, **tie)
 
 
-@st.dialog("Delete these decisions?")
 def _delete(view: View) -> None:
-    st.markdown(f"**{plain(view.title)}** will be erased, with its model and audits. Its table stays in the study.")
-    with explained():
-        if is_deletion_confirmed():
-            view.contents.logs.delete(view.subject.id)
-            studies.choose(view.study.name, subject=None)
-            st.rerun()
+    def delete() -> None:
+        view.contents.logs.delete(view.subject.id)
+        studies.choose(view.study.name, subject=None)
+
+    lost = f"**{plain(view.title)}** will be erased, with its model and audits. Its table stays in the study."
+    ask_before_deleting("Delete these decisions?", lost, delete)

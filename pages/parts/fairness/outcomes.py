@@ -28,6 +28,7 @@ from engine.policies._rows import left_out_text
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import table_downloads
 from pages.parts.fairness.view import View
+from pages.parts.layout import draw_finding
 from pages.parts.text import plain
 
 _MOST_DRAWN = 20
@@ -36,11 +37,7 @@ _TABLES = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS, RIGHT_PASSES), (PREVALENC
 
 def draw(view: View) -> None:
     breakdown = view.breakdown
-    with st.container(key="finding", gap="xxsmall"):
-        st.subheader(plain(headline(breakdown)))
-        st.markdown(plain(detail(breakdown)))
-        if found := cautions(breakdown):
-            st.warning(plain(" ".join(found)))
+    draw_finding(headline(breakdown), detail(breakdown), cautions(breakdown))
     if view.subject.log and view.subject.log.recipe.demo_model:
         st.info("The decisions are alike by design. The planted gap is under **Are the explanations as stable?**")
     drawn, (left, right) = breakdown.largest(_MOST_DRAWN), st.columns(2, gap="medium")

@@ -26,7 +26,8 @@ from pages.parts.fairness.subjects import sliders_title
 from pages.parts.fairness.view import View
 from pages.parts.features import ask_features
 from pages.parts.memory import remembered
-from pages.parts.table_step import ChosenTable, preselecting
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import preselecting
 from pages.parts.text import plain
 
 _GENES: dict[Form, str] = {"adapted": "Adapted, with a parity penalty", "published": "As published (slower)"}
@@ -40,7 +41,9 @@ def draw(view: View) -> None:
         )
         if st.button("Set it up on the Costs page"):
             view.pin()
-            studies.go_to(view.study.name, "costs", costs_mode="new", **preselecting("cases", view.subject.log.table))
+            studies.go_to(
+                view.study.name, "costs", open_form=("costs", "new"), **preselecting("cases", view.subject.log.table)
+            )
         return
     work, origin = view.contents.jobs, view.contents.analyses.origin(view.subject.id)
     if origin.id != view.subject.id:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import streamlit as st
 
 from engine._wording import quoted
-from engine.demos._fairness import FAIRNESS_DEMOS
 from engine.fairness._groups import Grouping
 from engine.models._model_files import CONVERSION, PickleError, checked_types
 from engine.policies._decided import Decided, Lens
@@ -22,17 +21,16 @@ from engine.policies._recipe import Outcome, Recipe, ScoreColumn, Split
 from engine.study._analyses import AnalysisListing
 from engine.study._catalogue import StudyRow
 from engine.study._requests import Scoring
-from pages.parts import jobs, studies
+from pages.parts import demos, jobs, studies
 from pages.parts.choices import optional_column
 from pages.parts.costs.setup_scores import ask_about_score
-from pages.parts.demos import fairness_demo_button
 from pages.parts.fairness.header import TITLE
 from pages.parts.fairness.subjects import log_title
-from pages.parts.fairness.view import set_mode
-from pages.parts.layout import back_or_demos
+from pages.parts.layout import title_row
 from pages.parts.memory import remembered
 from pages.parts.outcome import FLAGS, ask_labels
-from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import table_step
 from pages.parts.text import explained, plain
 
 _EXAMPLE = "Sex,Decision,Defaulted\nfemale,refused,no\nmale,approved,no\nmale,refused,yes"
@@ -41,16 +39,15 @@ _CLASSES = {None: "The one named like the event, or else the second", 0: "Its fi
 
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title(TITLE)
-        back_or_demos(set_mode, FAIRNESS_DEMOS, fairness_demo_button, can_go_back=can_go_back)
+    with title_row(TITLE):
+        demos.back_or_demos("fairness", can_go_back=can_go_back)
     st.header("1. The cases")
     st.markdown(
         "One row for each case, with a column for its group, and a decision, a score or a model's features. What "
         "happened is optional. Policies from the Costs page appear here by themselves."
     )
     st.page_link("pages/costs.py", label="Or train a model on the Costs page", icon=":material/arrow_forward:")
-    chosen = table_step("log", example=_EXAMPLE, study=studies.contents(study.id) if study else None)
+    chosen = table_step("log", example=_EXAMPLE, study=studies.open_contents())
     if chosen is None:
         return
     with explained():

@@ -86,7 +86,3 @@ def open_view(study: StudyRow, title: str, subject: Subject) -> View:
     columns = remembered("group-columns", subject.id, lambda: offered_groups(table, *labels))
     lens = lens_for(subject.id, table, columns, contents.logs.lenses) if log else contents.decision.lens(subject.id)
     return View(study, contents, title, subject, terms, table, columns, lens)
-
-
-def set_mode(mode: str | None) -> None:
-    st.session_state.update(fairness_mode=mode, scroll_to_top=True)

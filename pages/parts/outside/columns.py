@@ -21,7 +21,7 @@ from engine.tables._labels import has_label
 from pages.parts.choices import lasting_multiselect, optional_column
 from pages.parts.memory import remembered
 from pages.parts.outcome import Asking, ask_labels
-from pages.parts.table_step import ChosenTable
+from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
 _ACCEPTANCES = Asking("a decision", "Accepted", "Refused", "Say which label is an acceptance.", likely_acceptances)

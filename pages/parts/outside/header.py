@@ -8,25 +8,24 @@ from engine._wording import counted
 from engine.policies._outside._inquiry import group_labels
 from engine.study._catalogue import StudyRow
 from engine.study._outside_audits import Files, OutsideAudit
-from pages.parts import studies
+from pages.parts import forms, studies
 from pages.parts.choices import bound_choice
 from pages.parts.groups import ask_groups
-from pages.parts.layout import is_deletion_confirmed
+from pages.parts.layout import ask_before_deleting, title_row
 from pages.parts.outside import rehearsal
-from pages.parts.outside.view import TITLE, View, set_mode
-from pages.parts.table_step import preselecting
-from pages.parts.text import explained, plain
+from pages.parts.outside.view import TITLE, View
+from pages.parts.tables.step import preselecting
+from pages.parts.text import bullets, plain
 
 
 def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
     by_name = {audit.name: audit for audit in audits}
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title(TITLE)
+    with title_row(TITLE):
         name = bound_choice("Audit", list(by_name), audits[-1].name, key="audit", width=340)
         view = View(studies.contents(study.id), by_name[name])
         if files := view.audit.files:
             st.button("Set up again", on_click=_set_up_again, args=(files,), help="The same tables, with other columns")
-        st.button("New audit", on_click=set_mode, args=("new",))
+        st.button("New audit", on_click=forms.show, args=("outside",))
         if st.button("Delete", type="tertiary"):
             _delete(study, view)
     if view.audit.rehearsal:
@@ -37,7 +36,7 @@ def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
 
 
 def _set_up_again(files: Files) -> None:
-    set_mode("new")
+    forms.show("outside")
     for key, name in {"decisions": files.log, "advice": files.advice, "population": files.population}.items():
         st.session_state.update(preselecting(key, name) if name else {})
 
@@ -57,14 +56,13 @@ def _groups(view: View) -> None:
         st.selectbox("Look at", others, others.index(view.group), key=view.group_key, width=220)
     if dossier.notes:
         with st.popover(f"{counted(len(dossier.notes), 'note')} on the files", icon=":material/info:"):
-            st.markdown("\n".join(f"- {plain(note)}" for note in dossier.notes))
+            st.markdown(bullets(dossier.notes))
 
 
-@st.dialog("Delete this audit?")
 def _delete(study: StudyRow, view: View) -> None:
-    st.markdown(f"**{plain(view.audit.name)}** will be removed. Its tables stay in the study.")
-    with explained():
-        if is_deletion_confirmed():
-            view.contents.outside.delete(view.audit.id)
-            studies.choose(study.name, audit=None)
-            st.rerun()
+    def delete() -> None:
+        view.contents.outside.delete(view.audit.id)
+        studies.choose(study.name, audit=None)
+
+    lost = f"**{plain(view.audit.name)}** will be removed. Its tables stay in the study."
+    ask_before_deleting("Delete this audit?", lost, delete)

@@ -63,12 +63,9 @@ def draw_reveal(view: View) -> None:
     conditions = replace(rehearsal.conditions, size=Conditions.size, random_state=Conditions.random_state)
     approach = replace(view.approach, reference=inquiry.reference)
     request = Sizing(view.audit.id, replace(rehearsal, conditions=conditions), approach, view.group)
-    if (job := work.find(request)) is None:
-        st.button("Audit logs of every size", on_click=jobs.start, args=(work, request))
-    elif jobs.is_done(work, job, "The simulation"):
-        if tried := work.result(job):
-            st.markdown(sizes_finding(tried))
-            show_table(sizes_table(tried), alt="The audit's accuracy by the size of the log")
-            st.caption("Means over simulated logs of this model. A more intricate model needs more decisions.")
-        else:
-            st.info("No simulated log had enough cases of both groups and both decisions. Choose broader groups.")
+    if tried := jobs.result_on_request(work, request, "Audit logs of every size", "The simulation"):
+        st.markdown(sizes_finding(tried))
+        show_table(sizes_table(tried), alt="The audit's accuracy by the size of the log")
+        st.caption("Means over simulated logs of this model. A more intricate model needs more decisions.")
+    elif tried is not None:
+        st.info("No simulated log had enough cases of both groups and both decisions. Choose broader groups.")

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from engine._wording import named
-from engine.demos._outside import OUTSIDE_DEMOS, templates
+from engine.demos._outside import templates
 from engine.demos._self_check import Rehearsal
 from engine.policies._guesses import likely_case_id
 from engine.policies._outside._dossier import Columns, File, compile_dossier
@@ -14,15 +14,15 @@ from engine.study._catalogue import StudyRow
 from engine.study._outside_audits import Files
 from engine.tables._downloads import as_csv, as_excel
 from engine.tables._labels import matched
-from pages.parts import studies
+from pages.parts import demos, studies
 from pages.parts.choices import optional_column
-from pages.parts.demos import outside_demo_button
 from pages.parts.downloads import download
-from pages.parts.layout import back_or_demos
+from pages.parts.layout import title_row
 from pages.parts.memory import remembered
 from pages.parts.outside.columns import ask_columns
-from pages.parts.outside.view import TITLE, set_mode
-from pages.parts.table_step import ChosenTable, is_left_out, table_step
+from pages.parts.outside.view import TITLE
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import is_left_out, table_step
 from pages.parts.text import explained, plain
 
 _LOG = "Id,Sex,Income,Debt,Decision\n1,female,31000,9000,refused\n2,male,52000,4000,accepted"
@@ -31,18 +31,17 @@ _POPULATION = "Sex,Income,Debt\nfemale,44000,1200\nmale,27000,6100"
 
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title(TITLE)
+    with title_row(TITLE):
         _templates()
         if study:
             _rehearse(study)
-        back_or_demos(set_mode, OUTSIDE_DEMOS, outside_demo_button, can_go_back=can_go_back)
+        demos.back_or_demos("outside", can_go_back=can_go_back)
     st.header("1. The log of decisions")
     st.markdown(
         "One row for each case, with its decision and its group. That is enough to start. With the features that "
         "the decisions were made from, Weighpoint also rebuilds the model, and says how faithful the rebuild is."
     )
-    log = table_step("decisions", example=_LOG, study=studies.contents(study.id) if study else None)
+    log = table_step("decisions", example=_LOG, study=studies.open_contents())
     with explained():
         if log and (columns := ask_columns(log)):
             _other_files(study, log, columns)
@@ -74,7 +73,7 @@ def _rehearse(study: StudyRow) -> None:
 def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns) -> None:
     advice = population = None
     if columns.features:
-        step = partial(table_step, study=studies.contents(study.id) if study else None, beside=log)
+        step = partial(table_step, study=studies.open_contents(), beside=log)
         st.header("3. The advice given to the refused (optional)")
         st.markdown(
             "What would have got each accepted: the case's id, and its new values. A blank means unchanged, and a case "

@@ -8,7 +8,7 @@ from engine.policies._outside._findings import members_table
 from pages.parts.charts import chart, show_table
 from pages.parts.choices import tied
 from pages.parts.outside.view import View
-from pages.parts.text import plain
+from pages.parts.text import bullets, plain
 
 _ABOUT: dict[Method, str] = {
     "blend": "Up to seven small models, weighed by how well each predicts decisions that it has not seen.",
@@ -19,7 +19,7 @@ _ABOUT: dict[Method, str] = {
 
 def draw(view: View) -> None:
     dossier, approach, rebuilt = view.dossier, view.approach, view.inquiry.rebuilt
-    st.markdown(plain(dossier.account) + "".join(f"\n- {plain(note)}" for note in dossier.notes))
+    st.markdown(f"{plain(dossier.account)}\n{bullets(dossier.notes)}")
     if rebuilt:
         left, right = st.columns([3, 2], gap="large")
         with left:

@@ -78,7 +78,3 @@ class View:
     def set(self, **fields: Any) -> None:
         with explained():
             self.contents.outside.change(self.audit.id, approach=replace(self.approach, **fields))
-
-
-def set_mode(mode: str | None) -> None:
-    st.session_state.update(outside_mode=mode, scroll_to_top=True)

@@ -14,7 +14,7 @@ from engine.preferences._settings import Goal
 from engine.preferences._table_space import TableSpace
 from engine.tables._reading import Table
 from pages.parts.choices import lasting_multiselect
-from pages.parts.table_step import ChosenTable
+from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
 T = TypeVar("T")

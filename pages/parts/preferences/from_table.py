@@ -11,7 +11,7 @@ from pages.parts.preferences.drafts import (
     Draft,
     ask_directions,
 )
-from pages.parts.table_step import table_step
+from pages.parts.tables.step import table_step
 
 _EXAMPLE = "Name,Price,Weight,Battery\nAlder,$900,1.2 kg,long\nBirch,$650,1.9 kg,short\nCedar,$780,1.4 kg,long"
 _EASY_ATTRIBUTES = 12

@@ -6,9 +6,9 @@ from engine.demos._preferences import SIMULATED_PERSON
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Listing
 from engine.study._participants import FACILITATOR
-from pages.parts import studies
+from pages.parts import forms, studies
 from pages.parts.decision.comparing import draw_out_of_date
-from pages.parts.layout import is_deletion_confirmed
+from pages.parts.layout import ask_before_deleting
 from pages.parts.preferences.view import View
 from pages.parts.text import explained, plain
 
@@ -37,7 +37,7 @@ def draw(study: StudyRow, listings: list[Listing]) -> View:
 
     with menu:
         st.caption(f"Goal: {_GOALS[elicitation.settings.goal]}. Model: {_MODELS[elicitation.settings.model]}.")
-        st.button("New question", on_click=lambda: st.session_state.update(adding_question=True), width="stretch")
+        st.button("New question", on_click=forms.show, args=("preferences",), width="stretch")
         if st.button("Reword this question", width="stretch"):
             _reword(study, listing)
         if st.button("Delete this question", width="stretch"):
@@ -82,11 +82,10 @@ def _reword(study: StudyRow, listing: Listing) -> None:
             st.rerun()
 
 
-@st.dialog("Delete the question?")
 def _delete(study: StudyRow, listing: Listing) -> None:
-    st.markdown(f"Every answer to **{plain(listing.name)}** will be erased. This cannot be undone.")
-    with explained():
-        if is_deletion_confirmed():
-            studies.contents(study.id).delete_elicitation(listing.id)
-            studies.choose(study.name, question=None)
-            st.rerun()
+    def delete() -> None:
+        studies.contents(study.id).delete_elicitation(listing.id)
+        studies.choose(study.name, question=None)
+
+    lost = f"Every answer to **{plain(listing.name)}** will be erased. This cannot be undone."
+    ask_before_deleting("Delete the question?", lost, delete)

@@ -6,7 +6,8 @@ from engine._wording import counted
 from engine.preferences._imports import contradicting, imported_answers, likely_columns, not_yet_given
 from engine.preferences._interview import Interview
 from pages.parts.preferences.view import View
-from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import table_step
 from pages.parts.text import explained
 
 _FIRST_WON = "(no column: the first option won)"

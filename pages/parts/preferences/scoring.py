@@ -13,8 +13,8 @@ from pages.parts.charts import ROWS_SHOWN, show_table
 from pages.parts.downloads import download, table_downloads
 from pages.parts.memory import remembered
 from pages.parts.preferences.view import View, has_answers
-from pages.parts.table_step import table_step
-from pages.parts.text import explained, plain
+from pages.parts.tables.step import table_step
+from pages.parts.text import bullets, explained, plain
 
 
 def draw(view: View) -> None:
@@ -43,5 +43,5 @@ def draw(view: View) -> None:
         show_table(table.head(ROWS_SHOWN), alt="The new options' scores")
         st.caption("Values are on the ranking's scale, on which 0 is the average of the original options.")
         if cautions := unfamiliar(options, interview.space):
-            st.warning("\n".join(f"- {plain(caution)}" for caution in cautions))
+            st.warning(bullets(cautions))
         table_downloads("scores", {"Scores": lambda: table})

@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from engine.demos._preferences import DEMOS
 from engine.preferences._settings import Goal, Model, Settings, default_noise_to_prior
 from engine.study._catalogue import StudyRow
 from engine.study._names import checked_name
-from pages.parts import studies
-from pages.parts.demos import demo_button
+from pages.parts import demos, studies
+from pages.parts.layout import title_row
 from pages.parts.preferences import from_levels, from_ranges, from_table
 from pages.parts.text import explained
 
@@ -21,21 +20,15 @@ _MODELS: dict[Model, str] = {"hybrid": "Tree and scorecard", "tree": "Plain tree
 
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.title("Which option do you prefer, and why?", width="stretch")
-        if can_go_back:
-            st.button("Back", on_click=lambda: st.session_state.update(adding_question=False))
-        else:
-            for key, demo in DEMOS.items():
-                demo_button(key, label=f"Demo: {demo.title.lower()}")
-
+    with title_row("Which option do you prefer, and why?"):
+        demos.back_or_demos("preferences", can_go_back=can_go_back)
     st.header("1. The options")
     source = st.segmented_control(
         "They come from", list(_SOURCES), default="A table", required=True, label_visibility="collapsed"
     )
     draft = None
     with explained():
-        draft = _SOURCES[source](studies.contents(study.id) if study else None)
+        draft = _SOURCES[source](studies.open_contents())
     if draft is None:
         return
 

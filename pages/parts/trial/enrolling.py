@@ -11,7 +11,7 @@ from engine.trials._enrolling import doubts_about, enrol, new_cases, request_of
 from pages.parts.cases import ask_case
 from pages.parts.choices import optional_column
 from pages.parts.memory import remembered
-from pages.parts.table_step import table_step
+from pages.parts.tables.step import table_step
 from pages.parts.text import explained, plain
 from pages.parts.trial import playing, recommendation
 from pages.parts.trial.view import View, is_confirmed

@@ -52,10 +52,7 @@ def draw(view: View) -> None:
     _, axis, about = _EXPERIMENTS[experiment]
     st.markdown(f"A violation is a case that did worse than under standard care by more than the margin. {about}")
     work, request = view.contents.jobs, Experimenting(view.listing.id, view.listing.demo, experiment, runs)
-    if (job := work.find(request)) is None:
-        st.button("Simulate", type="primary", on_click=jobs.start, args=(work, request))
-    elif jobs.is_done(work, job, "The simulation"):
-        found = work.result(job)
+    if found := jobs.result_on_request(work, request, "Simulate", "The simulation", is_main=True):
         for column, of_gain in zip(st.columns(2, gap="medium"), (False, True), strict=True):
             with column:
                 figure = experiment_chart(found, axis, view.protocol.alpha, of_gain=of_gain)

@@ -6,21 +6,20 @@ from engine.study._catalogue import StudyRow
 from engine.study._trials import TrialListing
 from engine.trials._progress import budget_text, why_void
 from engine.trials._recording import stopped
-from pages.parts import studies
+from pages.parts import forms, studies
 from pages.parts.choices import bound_choice
-from pages.parts.layout import is_deletion_confirmed
+from pages.parts.layout import ask_before_deleting, title_row
 from pages.parts.text import explained, plain
-from pages.parts.trial.view import TITLE, View, set_mode
+from pages.parts.trial.view import TITLE, View
 
 
 def draw(study: StudyRow, listings: list[TrialListing]) -> View:
     by_name, contents = {listing.name: listing for listing in listings}, studies.contents(study.id)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title(TITLE)
+    with title_row(TITLE):
         listing = by_name[bound_choice("Trial", list(by_name), listings[-1].name, key="trial", width=340)]
         journal = contents.trials.journal(listing.id)
         view = View(contents, listing, journal, journal.read())
-        st.button("New trial", on_click=set_mode, args=("new",))
+        st.button("New trial", on_click=forms.show, args=("trial",))
         if not view.ledger.why_closed and st.button("Stop", type="tertiary"):
             _stop(view)
         if st.button("Delete", type="tertiary"):
@@ -53,11 +52,10 @@ def _stop(view: View) -> None:
             view.write(lambda ledger: stopped(ledger, why), "The trial is stopped.")
 
 
-@st.dialog("Delete the trial?")
 def _delete(study: StudyRow, view: View) -> None:
-    st.markdown(f"**{plain(view.listing.name)}** will be erased, with all its cases. Download its log first.")
-    with explained():
-        if is_deletion_confirmed():
-            view.contents.trials.delete(view.listing.id)
-            studies.choose(study.name, trial=None)
-            st.rerun()
+    def delete() -> None:
+        view.contents.trials.delete(view.listing.id)
+        studies.choose(study.name, trial=None)
+
+    lost = f"**{plain(view.listing.name)}** will be erased, with all its cases. Download its log first."
+    ask_before_deleting("Delete the trial?", lost, delete)

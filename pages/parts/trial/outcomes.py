@@ -8,7 +8,7 @@ from engine.errors import InputError
 from engine.trials._ledger import Case
 from engine.trials._logs import outcome_text
 from engine.trials._recording import controls_added, corrected, lost, recorded, warnings_for
-from pages.parts.table_step import table_step
+from pages.parts.tables.step import table_step
 from pages.parts.text import explained, plain
 from pages.parts.trial.view import View, is_confirmed
 

@@ -18,7 +18,7 @@ from engine.trials._readiness_findings import checks_table, doubts, obstacle, re
 from pages.parts import jobs, studies
 from pages.parts.charts import show_table
 from pages.parts.memory import remembered
-from pages.parts.table_step import ChosenTable
+from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import explained, plain
 
 

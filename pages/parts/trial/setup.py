@@ -2,32 +2,30 @@
 
 import streamlit as st
 
-from engine.demos._trials import TRIAL_DEMOS
 from engine.study._catalogue import StudyRow
 from engine.trials._protocol import MOST_PLANNED, Method, Protocol
-from pages.parts import studies
+from pages.parts import demos, studies
 from pages.parts.choices import kept, lasting_multiselect
-from pages.parts.demos import trial_demo_button
-from pages.parts.layout import back_or_demos
-from pages.parts.table_step import ChosenTable, table_step
+from pages.parts.layout import title_row
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import table_step
 from pages.parts.text import explained
 from pages.parts.trial import readiness, setup_actions, setup_history, setup_outcomes
-from pages.parts.trial.view import TITLE, set_mode
+from pages.parts.trial.view import TITLE
 
 _EXAMPLE = "Weight,Dose,Tolerability,Benefit\n71,30,84,41\n58,25,87,38"
 _METHODS: dict[Method, str] = {"adapted": "Adapted SafeOpt-CPC", "published": "As published, in our rebuild"}
 
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title(TITLE)
-        back_or_demos(set_mode, TRIAL_DEMOS, trial_demo_button, can_go_back=can_go_back)
+    with title_row(TITLE):
+        demos.back_or_demos("trial", can_go_back=can_go_back)
     st.header("1. Past cases")
     st.markdown(
         "One row for each: what was known beforehand, what was done, and how it went. Some dozens at least must have "
         "had the standard of care, and a few hundred is better."
     )
-    history = table_step("history", example=_EXAMPLE, study=studies.contents(study.id) if study else None)
+    history = table_step("history", example=_EXAMPLE, study=studies.open_contents())
     with explained():
         if history:
             _protocol(study, history)
@@ -61,7 +59,7 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
     with st.expander("Rule out actions for some cases"):
         exclusions = setup_actions.ask_exclusions(history, actions, known)
     with st.expander("How the history differs from the cases to come"):
-        differences = setup_history.ask_shift(study, history, taken)
+        differences = setup_history.ask_shift(history, taken)
     with st.expander("Advanced"):
         is_warm = st.checkbox(
             "Learn from the history's departures from standard care",

@@ -8,7 +8,7 @@ from engine.tables._labels import as_labels
 from engine.trials._actions import MOST_ACTIONS, Actions, Setting, steps
 from engine.trials._rules import Condition, Exclusion, Rule, Standard, Test
 from pages.parts.choices import kept
-from pages.parts.table_step import ChosenTable
+from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
 _AMOUNTS, _NAMES = "Amounts, such as doses", "Codes of treatments"

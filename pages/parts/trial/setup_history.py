@@ -6,12 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from engine.policies._guesses import likely_time, number_columns
-from engine.study._catalogue import StudyRow
 from engine.trials._history import as_times
 from engine.trials._protocol import Change, Shift
 from pages.parts import studies
 from pages.parts.choices import kept
-from pages.parts.table_step import ChosenTable, is_left_out, table_step
+from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.step import is_left_out, table_step
 from pages.parts.text import plain
 
 _ESTIMATED, _RANDOM, _LOGGED = (
@@ -27,9 +27,7 @@ _CHANGES: dict[Change, str] = {
 }
 
 
-def ask_shift(
-    study: StudyRow | None, history: ChosenTable, taken: Collection[str]
-) -> tuple[Shift, ChosenTable | None] | None:
+def ask_shift(history: ChosenTable, taken: Collection[str]) -> tuple[Shift, ChosenTable | None] | None:
     """With a sample of the population to come. None while a question is open."""
     key, numbers = history.source, [name for name in number_columns(history.table) if name not in taken]
     left, right = st.columns(2, gap="large")
@@ -52,8 +50,9 @@ def ask_shift(
     population = None
     if change != "population":
         st.markdown("If the cases to come are another population, bring a sample of them, with the context columns.")
-        contents = studies.contents(study.id) if study else None
-        population = table_step("target", example="Weight\n88\n93", study=contents, beside=history, sheet_names="popul")
+        population = table_step(
+            "target", example="Weight\n88\n93", study=studies.open_contents(), beside=history, sheet_names="popul"
+        )
         if population is None and not is_left_out("target", history):
             return None
     if timing is None or (how == _LOGGED and chance is None):

@@ -8,7 +8,7 @@ from engine.policies._guesses import number_columns
 from engine.trials._baseline import check_graded
 from engine.trials._protocol import MOST_SAFETY_OUTCOMES, Measure
 from pages.parts.choices import kept
-from pages.parts.table_step import ChosenTable
+from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
 

@@ -53,7 +53,3 @@ def is_confirmed(doubts: list[str], key: str) -> bool:
         return True
     st.warning(plain(" ".join(doubts)) + " If that is right, tick the box and go on.")
     return st.checkbox("It is right", key=f"confirm-{key}-{hash(tuple(doubts))}")
-
-
-def set_mode(mode: str | None) -> None:
-    st.session_state.update(trial_mode=mode, scroll_to_top=True)

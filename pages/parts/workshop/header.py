@@ -6,6 +6,7 @@ from engine._wording import distinct_names
 from engine.study._catalogue import StudyRow
 from pages.parts import studies
 from pages.parts.decision.comparing import draw_out_of_date
+from pages.parts.layout import title_row
 from pages.parts.text import plain
 from pages.parts.workshop.view import View
 
@@ -29,8 +30,7 @@ def draw(study: StudyRow, titles: dict[str, str]) -> View:
     subject = wanted if wanted in titles else latest
     if st.query_params.get("workshop") != subject:  # so that a reload comes back to it
         st.query_params["workshop"] = subject
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title(plain(contents.question(subject)))
+    with title_row(contents.question(subject)):
         if len(titles) > 1 and not is_projected:
             with st.popover("Questions"):
                 for other, title in titles.items():

@@ -9,6 +9,7 @@ from engine._wording import counted
 from engine.demos._room import is_simulated
 from engine.study._workshop import Plan
 from engine.study._workshop_kinds import PairWorkshop
+from pages.parts import studies
 from pages.parts.layout import draw_open_tab
 from pages.parts.text import explained
 from pages.parts.workshop import arrivals, costs, opening, people, ranking, splits
@@ -41,7 +42,7 @@ def _results(view: View, plan: Plan) -> Tabs:
     by_role, moved = costs.draw_roles, costs.draw_moves
     if isinstance(view.workshop, PairWorkshop):
         tabs = {
-            "What does the room prefer?": ranking.draw,
+            studies.ROOM_RESULT: ranking.draw,
             "By what rules?": ranking.draw_rules,
             "Where does it split?": splits.draw,
             "Are there camps?": splits.draw_camps,

@@ -5,7 +5,6 @@ from typing import Any
 import streamlit as st
 
 from engine.costs._either_or import QUESTIONS
-from engine.demos._room import ROOM_DEMOS
 from engine.policies._worth import error_meanings
 from engine.preferences._progress import question_budget
 from engine.study._workshop import Plan, checked_roles
@@ -26,8 +25,7 @@ def draw_nothing_to_ask() -> None:
     )
     with st.container(horizontal=True):
         studies.page_buttons("preferences", "costs")
-        for key, demo in ROOM_DEMOS.items():
-            demos.room_demo_button(key, label=f"Demo: {demo.title.lower()}")
+        demos.draw_buttons("workshop")
 
 
 def draw(view: View) -> None:

@@ -13,11 +13,12 @@ from engine.preferences._interview import Interview
 from engine.preferences._progress import beats_chance, leading_options
 from engine.preferences._room._exports import all_answers, ranking_table
 from engine.study._participants import NOT_IN_THE_ROOM
+from engine.study._seats import Person
 from engine.study._workshop import Attendee
 from engine.study._workshop_kinds import PairWorkshop
 from pages.parts import studies
 from pages.parts.downloads import table_downloads
-from pages.parts.layout import is_deletion_confirmed
+from pages.parts.layout import ask_before_deleting
 from pages.parts.preferences.tree import draw_tree
 from pages.parts.text import bullets, explained, plain
 from pages.parts.workshop.view import View
@@ -66,7 +67,7 @@ def _actions(view: View, attendee: Attendee[Any]) -> None:
             workshop.seats.let_back_in(person)
             st.success(f"They can now open the link on any device, and type **{plain(person.name)}** as their name.")
         if st.button("Erase", type="tertiary"):
-            _erase(view, attendee)
+            _erase(view, person)
 
 
 def _summary(view: View, attendee: Attendee[Any]) -> None:
@@ -100,15 +101,10 @@ def _downloads(view: View, attendees: list[Attendee[Any]], by_round: dict[int, A
         table_downloads("everyone's ratios", {"Ratios": partial(ratios_table, rounds)})
 
 
-@st.dialog("Erase this participant?")
-def _erase(view: View, attendee: Attendee[Any]) -> None:
-    st.markdown(
-        f"**{plain(attendee.person.name)}** will be erased from this study, with their name, role and every answer to "
-        "any of its questions. This cannot be undone."
+def _erase(view: View, person: Person) -> None:
+    copies = listed(["downloads", "exports", "backups", *(backup.name for backup in studies.database().backups)])
+    lost = (
+        f"**{plain(person.name)}** will be erased from this study, with their name, role and every answer to any of "
+        f"its questions. This cannot be undone.\n\n:small[Files made earlier still hold them: {plain(copies)}.]"
     )
-    backups = [backup.name for backup in studies.database().backups]
-    st.caption(plain(f"Files made earlier still hold them: {listed(['downloads', 'exports', 'backups', *backups])}."))
-    with explained():
-        if is_deletion_confirmed():
-            view.workshop.seats.erase(attendee.person)
-            st.rerun()
+    ask_before_deleting("Erase this participant?", lost, lambda: view.workshop.seats.erase(person))
