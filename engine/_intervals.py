@@ -1,4 +1,4 @@
-"""Estimates with their 95% intervals."""
+"""Estimates with their intervals."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ Z = 1.959963984540054
 
 @dataclass(frozen=True)
 class Estimate:
-    """All three are NaN when there is nothing to estimate from."""
+    """The interval is of 95%, unless its maker says otherwise. What cannot be estimated is NaN."""
 
     value: float
     low: float

@@ -20,6 +20,8 @@ def rounded(number: float, digits: int = 2) -> str:
 
 def percent(share: float) -> str:
     """Never 0% or 100% for a share that is neither."""
+    if math.isnan(share):
+        return NOT_KNOWN
     if 0.99 < share < 1 - 1e-12:
         return f"{100 - float(rounded(100 * (1 - share), 1)):.12g}%"
     return f"{rounded(100 * share)}%"

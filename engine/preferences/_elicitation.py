@@ -30,7 +30,7 @@ class Elicitation:
     units : by column, such as "$" or "mg", for the wording of the rules.
     noise_to_prior : the variance of an answer's noise over the prior variance of an option's value.
         By default 1/2.8 for the hybrid and 1/2 for the tree.
-    max_depth : of the tree; by default 4.
+    max_depth : of the tree; by default 4, or 12 for the plain tree on ranges.
     random_state : the same seed and answers give the same questions.
     """
 

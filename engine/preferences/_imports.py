@@ -54,7 +54,7 @@ def imported_answers(
     result, faults = [], []
     for number, a, b, choice in zip(table.index, *sides, choices, strict=True):
         by_option: dict[str, Verdict] = {folded(a): "first", folded(b): "second"}
-        as_name, as_side = by_option.get(folded(choice)), _VERDICTS.get(folded(choice))
+        as_name, as_side = by_option.get(folded(choice)) if answer else None, _VERDICTS.get(folded(choice))
         verdict = as_name or as_side
         if unknown := [name for name in (a, b) if name not in known]:
             faults.append(f"row {number} names {quoted(unknown[0]) if unknown[0] else 'a blank'}, which is no option")

@@ -9,7 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_NAME = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
+# Whole names only, or a code such as DECK-10-20 would be a date. Others are those that begin like the English.
+_NAME = (
+    r"(?:jan(?:uary|uari?|vier|eiro)?|feb(?:r|ruary|ruari?|rero|braio)?|mar(?:ch|s|zo|z|ts|co)?|apr(?:ile?)?|mayo?|"
+    r"jun(?:e|io?|ho)?|jul(?:y|io?|ho)?|aug(?:ust(?:i|us)?)?|sep(?:t|tember|ti?embre)?|oct(?:ober|[ou]bre)?|"
+    r"nov(?:ember|i?embre|embro)?|dec(?:ember|embre)?)"
+)
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d{2})"

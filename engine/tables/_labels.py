@@ -1,6 +1,7 @@
 """Cells as labels, and finding the same label or column again in a table that was typed differently."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -19,7 +20,7 @@ _MOST_UNBANDED = 12
 
 def folded(text: object) -> str:
     """Text without the differences that retyping brings."""
-    return " ".join(str(text).replace("_", " ").split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(text)).replace("_", " ").split()).casefold().removesuffix(".")
 
 
 def loosely(cell: object) -> object:
@@ -108,6 +109,8 @@ def _even_cuts(column: pd.Series, bands: int) -> list[Any]:
 
 def _banded(column: pd.Series, unit: str, cuts: list[Any]) -> pd.Categorical:
     edges = [shown(cut, unit) for cut in cuts]
+    if len(set(edges)) < len(edges):  # cuts so close that rounding would join them
+        edges = list(map(str, cuts))
     names = [f"under {edges[0]}", *map("{} to under {}".format, edges, edges[1:]), f"{edges[-1]} or more"]
     codes = np.sum([(column >= cut).to_numpy(bool, na_value=False) for cut in cuts], axis=0)
     return pd.Categorical.from_codes(np.where(column.isna(), -1, codes), names).remove_unused_categories()

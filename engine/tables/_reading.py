@@ -161,6 +161,9 @@ class _Typist:
 
     def values(self, name: str) -> np.ndarray | pd.Series:
         column = self.columns[name]
+        if not len(column.cells) and (kind := self.corrections.types.get(name)) in ("number", "date"):
+            self.kinds[name] = kind
+            return np.full(len(column.present), np.nan if kind == "number" else np.datetime64("NaT", "us"))
         if not isinstance(column.parsed, Numbers | Dates):
             return self._words(name, column)
         strays = np.flatnonzero(~column.parsed.readable)

@@ -13,7 +13,7 @@ import pandas as pd
 from engine._wording import listed, named, quoted
 from engine.errors import InputError
 from engine.tables._display import shown
-from engine.tables._labels import loosely
+from engine.tables._labels import folded, loosely
 
 Setting = bool | int | float | str
 UNLISTED = -1  # in place of an action's number
@@ -21,7 +21,7 @@ MOST_ACTIONS = 500
 
 
 def _key(setting: object) -> object:
-    """0.1 + 0.2 is 0.3, also in single precision; 5.0 is "5"; and "Drug A" is "drug a"."""
+    """0.1 + 0.2 is 0.3, also in single precision; 5.0 is "5"; True is "true"; and "Drug A" is "drug a"."""
     setting = setting.item() if isinstance(setting, np.generic) else setting
     if isinstance(setting, Real):
         setting = (
@@ -29,7 +29,7 @@ def _key(setting: object) -> object:
             if float(setting).is_integer()
             else np.format_float_positional(float(setting), 7, fractional=False, trim="-")
         )
-    return loosely(setting)
+    return {"true": 1, "false": 0}.get(folded(setting), loosely(setting))
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ..
             "to be missing, the bound is too low."
         )
     found = History(cases, taken, standards, values, times, chances, own, tuple(notes)).at(is_usable)
-    return _thinned(found, protocol)
+    return found if known else _thinned(found, protocol)
 
 
 def _rows(frame: pd.DataFrame, marks: np.ndarray) -> str:

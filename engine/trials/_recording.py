@@ -106,11 +106,11 @@ def _checked(ledger: Ledger, outcomes: Outcomes) -> dict[str, float]:
 
 
 def implausible(ledger: Ledger, given: dict[str, float]) -> list[str]:
-    """Values that lie further outside the history's range than that range is wide, or on the other side of 0."""
+    """Values that lie further outside the history's range than that is wide, below its 0, or above its top of 1."""
     found = {}
     for measure, expected in zip(ledger.protocol.measures, ledger.baseline.expectations, strict=True):
         (low, high), value = np.sort(measure.sign * np.array(expected.extremes)), given[measure.column]
-        if not 2 * low - high <= value <= 2 * high - low or value < 0 <= low or value > 1 == high:
+        if not 2 * low - high <= value <= 2 * high - low or value < 0 <= low or (high == 1 and value > 1):
             found[measure.column] = (
                 f"{quoted(measure.column)} is {value:.10g}, and on standard care it usually runs from "
                 f"{amount(low, measure)} to {amount(high, measure)}."

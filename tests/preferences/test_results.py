@@ -178,3 +178,8 @@ def test_a_sentence_names_only_the_narrowest_limit_on_a_number():
         for _ in range(times):
             elicitation.tell(first, first - 1, "first")
     assert sentences(elicitation.tree)[2].startswith("Where “x ≥ 3”, the choice goes to “x is 4”")
+
+
+def test_the_winner_wins_even_if_the_loser_is_called_first():
+    table, ids = pd.DataFrame({"winner": ["Business"], "loser": ["First"]}), pd.Index(["First", "Business"])
+    assert imported_answers(table, ids, first="winner", second="loser", answer=None) == [(1, 0, "first")]

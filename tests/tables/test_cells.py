@@ -3,9 +3,12 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from engine.errors import InputError, InputWarning
 from engine.tables import read_table
+from engine.tables._labels import as_groups, matched
 
 
 def column(cells, *, separator=",", **options):
@@ -67,6 +70,7 @@ def test_another_column_settles_the_decimal_mark():
         "15-Mar-24",
         "Friday, 15th March 2024",
         "Mar 15, 2024",
+        "15 marzo 2024",
     ],
 )
 def test_dates(spelt):
@@ -99,6 +103,8 @@ def test_a_date_with_two_readings_is_never_guessed():
         ["1", "2", "3+", "3+", "1"],
         ["3A", "4A", "5A"],
         ["1.2.10", "1.3.11"],
+        ["DECK-10-20", "MARS-12-40", "NOVA-11-30"],
+        ["Market 1 20", "Junction 2 21"],
     ],
 )
 def test_what_only_looks_like_a_number_or_a_blank_stays_as_it_is(cells):
@@ -134,3 +140,19 @@ def test_types_can_be_corrected():
     assert column(["007", "012"], types={"x": "number"}).tolist() == [7, 12]
     assert column(["1", "2"], types={"x": "category"}).tolist() == ["1", "2"]
     assert column(["Aa", "aa", "Aa"], types={"x": "text"}).tolist() == ["Aa", "aa", "Aa"]
+
+
+@pytest.mark.parametrize(("kind", "code"), [("number", "f"), ("date", "M")])
+def test_an_empty_column_takes_the_type_that_it_is_given(kind, code):
+    blank = read_table(io.BytesIO(b"a,b\n1,\n2,\n3,\n"), types={"b": kind})["b"]
+    assert (blank.dtype.kind, blank.isna().all()) == (code, True)
+
+
+def test_spellings_that_the_reader_joins_also_match_across_tables():
+    assert matched(["Inc.", "ＩＣＵ"], ["Inc", "icu"]) == {"Inc.": "Inc", "ＩＣＵ": "icu"}
+
+
+@given(st.floats(-1e6, 1e6), st.integers(-9, 3))
+def test_bands_have_names_of_their_own_however_close_the_values(start, power):
+    bands = as_groups(pd.Series(start + np.arange(100) * 10.0**power))
+    assert (len(bands.categories), bands.isna().any()) == (4, False)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -19,6 +20,7 @@ from engine.demos._worlds import DOSING, DRESSINGS
 from engine.errors import InputError
 from engine.study import create_study, load_study
 from engine.trials import Trial
+from engine.trials._actions import Actions
 from engine.trials._baseline import fit_baseline
 from engine.trials._enrolling import doubts_about, enrol, new_cases
 from engine.trials._history import read_history
@@ -229,3 +231,14 @@ def test_the_readiness_check_and_the_rehearsal_agree(margin, words, departures):
     assert found.coverage.low < 0.95 < found.coverage.high
     assert found.margins_needed[0] == pytest.approx(3.3, abs=0.4)
     assert departures[0] <= rehearse(protocol, history, baseline, lambda _: None).departures.value <= departures[1]
+
+
+def test_a_control_sheet_may_hold_more_rows_than_a_history_is_thinned_to():
+    protocol = replace(first_ledger().protocol, shift=Shift(change="drift", time_column="day"))
+    ledger = Ledger(protocol, fit_baseline(protocol, read_history(protocol, past_doses().assign(day=range(200)))))
+    sheet = past_doses(10_001, 1).assign(day=range(-9_790, 211))
+    assert len(controls_added(ledger, sheet, "").fingerprints) == 11
+
+
+def test_true_and_false_actions_are_found_as_a_file_spells_them():
+    assert Actions.checked(["t"], [True, False]).find_all(pd.DataFrame({"t": ["False", "TRUE"]})).tolist() == [1, 0]
