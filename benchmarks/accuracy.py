@@ -9,13 +9,13 @@ from benchmarks.peer import PeerModel, unit_cube
 from benchmarks.people import make_person, rank_of_pick, tau
 from benchmarks.runs import ANSWERS, RUNS, interviews
 from engine.preferences._growth import ROOT
-from engine.preferences._settings import Goal, Model, Settings
+from engine.preferences._settings import Goal, ModelName, Settings
 
 _PEER_RUNS = 90
 _OPENING = 5
 
 
-def _ours(model: Model, goal: Goal, run: int) -> tuple[float, float, int, float]:
+def _ours(model: ModelName, goal: Goal, run: int) -> tuple[float, float, int, float]:
     person = make_person(run)
     steps = list(interviews(person, Settings(goal, model, random_state=run)))
     roots = [step.space.splits.attribute[step.fit.shape[ROOT]] for step in steps if step.fit.shape]
@@ -58,7 +58,7 @@ def _row(name: str, results: np.ndarray) -> dict[str, str]:
 
 
 def main() -> None:
-    forms: list[tuple[Model, Goal]] = [
+    forms: list[tuple[ModelName, Goal]] = [
         ("hybrid", "both"),
         ("hybrid", "best"),
         ("hybrid", "rank"),

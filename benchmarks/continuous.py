@@ -16,7 +16,7 @@ from engine.preferences import Elicitation
 from engine.preferences._answers import Answer
 from engine.preferences._interview import Interview
 from engine.preferences._range_space import RangeSpace
-from engine.preferences._settings import Model, Settings
+from engine.preferences._settings import ModelName, Settings
 
 _ANSWERS = 50
 _OPENING = 10
@@ -67,7 +67,7 @@ def _ranges(problem: Problem) -> dict[str, tuple[float, float]]:
     return {f"x{number}": (0, 1) for number in range(problem.dimensions)}
 
 
-def _ours(problem: Problem, run: int, *, model: Model) -> float:
+def _ours(problem: Problem, run: int, *, model: ModelName) -> float:
     elicitation = Elicitation.from_ranges(_ranges(problem), model=model, random_state=run)
     while len(elicitation.answers) < _ANSWERS and (pair := elicitation.ask()):
         first, second = problem.regret(elicitation.options.loc[list(pair)].to_numpy())

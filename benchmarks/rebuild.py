@@ -13,7 +13,7 @@ from scipy.special import expit
 from benchmarks.output import print_table, verdict
 from benchmarks.public_tables import ADULT, COMPAS, GERMAN, HOUSING
 from engine.demos._advisers import STYLES
-from engine.demos._hidden import KINDS, Hidden, Kind, trained
+from engine.demos._hidden import KINDS, Hidden, HiddenKind, trained
 from engine.demos._self_check import Conditions, simulate, truth
 from engine.errors import InputError
 from engine.fairness._groups import Grouping
@@ -23,7 +23,7 @@ from engine.fairness._rebuild._evidence import Evidence
 from engine.fairness._rebuild._members import METRIC, PLAIN, RECAST, SAMPLES
 from engine.models._fair_training import descend
 from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 _TABLES = {table.name: table for table in (ADULT, COMPAS, HOUSING, GERMAN)}
 _METHODS = {
@@ -47,7 +47,7 @@ _CONDITIONS = {
 
 
 @cache
-def hidden_model(name: str, kind: Kind) -> Hidden:
+def hidden_model(name: str, kind: HiddenKind) -> Hidden:
     """Trained on 40% of the rows. The others are the population, from which each log is drawn."""
     frame = _TABLES[name].load().sample(frac=1, random_state=0)[:_MOST_ROWS]
     is_good, count = (frame.pop("event") == 0).to_numpy(), int(0.4 * len(frame))
@@ -69,7 +69,7 @@ def _cca(evidence: Evidence) -> Callable[[np.ndarray], np.ndarray]:
     return lambda own: expit(layers.margins(own))
 
 
-def _run(name: str, kind: Kind, conditions: Conditions) -> list[dict[str, object]]:
+def _run(name: str, kind: HiddenKind, conditions: Conditions) -> list[dict[str, object]]:
     simulation = simulate(hidden_model(name, kind), conditions)
     try:
         dossier = simulation.dossier()

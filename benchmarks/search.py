@@ -31,7 +31,7 @@ from engine.policies._search._results import (
 from engine.policies._terms import Terms
 from engine.study import create_study
 from engine.study._requests import Searching
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 _SPLITS = 10
 _WIDE_SLACK = 0.15

@@ -14,7 +14,7 @@ from engine.policies._analysis import analyse
 from engine.policies._recipe import Outcome, Recipe, ScoreColumn, Split
 from engine.policies._terms import Terms
 from engine.study import create_study
-from engine.tables._reading import Table
+from engine.tables._table import Table
 from tests.browser.driver import Server, launch
 
 _ROWS = 1_000_000

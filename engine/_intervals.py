@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 Z = 1.959963984540054
 
@@ -72,3 +73,15 @@ def mean_estimate(values: np.ndarray, extremes: tuple[float, float], repeats: np
     squares = rows * np.average((values - centre) ** 2, weights=repeats) + sum((end - centre) ** 2 for end in extremes)
     half = Z * math.sqrt(squares / (rows + 2) / (rows + 1))
     return Estimate(mean, min(max(centre - half, min(extremes)), mean), max(min(centre + half, max(extremes)), mean))
+
+
+def student_margin(values: np.ndarray, coverage: float = 0.95) -> np.ndarray:
+    """Half of Student's interval for the mean along the first axis. One value gives none."""
+    if (count := len(values)) < 2:
+        return np.full(values.shape[1:], np.inf)
+    return scipy.special.stdtrit(count - 1, (1 + coverage) / 2) * values.std(axis=0, ddof=1) / np.sqrt(count)
+
+
+def student(values: np.ndarray) -> Estimate:
+    mean, half = float(values.mean()), float(student_margin(values))
+    return Estimate(mean, mean - half, mean + half)

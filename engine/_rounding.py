@@ -50,3 +50,7 @@ def gap_text(gap: Estimate) -> str:
         return f"no clear gap ({signed(points)(gap.low)} to {signed(points)(gap.high)} points)"
     size, way = (gap, "more") if gap.value > 0 else (gap.times(-1), "fewer")
     return f"{points(size.value)} points {way} ({points(size.low)} to {points(size.high)})"
+
+
+def with_sign(value: float, digits: int = 1) -> str:
+    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"

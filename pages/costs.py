@@ -9,6 +9,7 @@ from pages.parts import forms, studies
 from pages.parts.costs import (
     advanced,
     benefit,
+    by_group,
     classes,
     counts,
     either_or,
@@ -16,7 +17,6 @@ from pages.parts.costs import (
     finding,
     header,
     quality,
-    segments,
     setup,
     shortlist,
     sliders,
@@ -35,7 +35,7 @@ BESIDE_THE_SLIDERS = {
     "And elsewhere?": elsewhere.draw,
 }
 FULL_WIDTH = {
-    "Who bears the cost?": segments.draw,
+    "Who bears the cost?": by_group.draw,
     "How good is the score?": quality.draw,
     "Train for the costs?": training.draw,
     "Test, save, apply": shortlist.draw,

@@ -21,7 +21,7 @@ from engine.demos._self_check import Rehearsal
 from engine.fairness._groups import Grouping
 from engine.policies._analysis import analyse
 from engine.policies._audit import AuditSettings
-from engine.policies._decided import Lens
+from engine.policies._lens import Lens
 from engine.policies._search._front import front, pick, spread
 from engine.policies._search._results import Wishes
 from engine.policies._terms import Source
@@ -34,7 +34,7 @@ from engine.study._database import Database
 from engine.study._requests import Auditing, Request, Searching
 from engine.study._shortlisting import shortlist_search
 from engine.study._workshop import Plan
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 DEMO = COST_DEMOS["patients"]
 GROUPS = Grouping(("Sex",))

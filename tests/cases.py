@@ -12,7 +12,7 @@ from engine.policies._recipe import Outcome, Recipe, ScoreColumn
 from engine.policies._search._results import Wishes
 from engine.policies._terms import Terms
 from engine.study import create_study
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 SEPSIS = Outcome("sepsis", ("yes",), ("no",))
 FEATURES = ("lactate", "age", "unit")

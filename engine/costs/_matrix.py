@@ -50,7 +50,7 @@ class CostMatrix:
         )
         return CostMatrix(classes, actions, costs)
 
-    def risks(self, probabilities: np.ndarray) -> np.ndarray:
+    def expected_costs(self, probabilities: np.ndarray) -> np.ndarray:
         """The expected cost of each action."""
         return probabilities @ self.array
 

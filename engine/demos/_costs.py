@@ -7,7 +7,7 @@ from engine.demos._blurbs import Blurb
 from engine.demos._tables import sample_table
 from engine.policies._recipe import Learner, Outcome, Recipe, ScoreColumn
 from engine.policies._terms import Noun, Terms, Words
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 
 @dataclass(frozen=True)

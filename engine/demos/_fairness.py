@@ -1,12 +1,11 @@
 """The Fairness demos."""
 
-import pandas as pd
-
 from engine.demos._blurbs import Blurb
 from engine.demos._planted import twins
+from engine.demos._tables import synthetic_table
 from engine.policies._logs import LogRecipe
 from engine.policies._recipe import Outcome, ScoreColumn
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 PLANTED, LENDING = "planted", "lending-groups"
 FAIRNESS_DEMOS = {
@@ -25,5 +24,4 @@ PLANTED_LOG = LogRecipe(Outcome("Defaulted", ("yes",), ("no",)), score=ScoreColu
 
 
 def planted_table() -> Table:
-    frame = twins(500).set_axis(pd.RangeIndex(1, 1001, name="Row"))
-    return Table(frame, {name: "number" if frame[name].dtype.kind == "f" else "category" for name in frame}, {})
+    return synthetic_table(twins(500))

@@ -19,10 +19,10 @@ from engine.models._training import encoded
 from engine.policies._analysis import Analysis
 from engine.policies._audit import risks_from_matrix
 from engine.policies._recipe import Role
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
-Kind = Literal["logistic", "network", "tree"]
-KINDS: dict[Kind, str] = {"logistic": "Logistic regression", "network": "A network", "tree": "A decision tree"}
+HiddenKind = Literal["logistic", "network", "tree"]
+KINDS: dict[HiddenKind, str] = {"logistic": "Logistic regression", "network": "A network", "tree": "A decision tree"}
 _LENDING_TRAINED_ON = 400
 _LENDING_DECAY = 3  # with less, the network learns so few rows by heart
 _MOST_APPLICANTS = 20_000
@@ -43,7 +43,7 @@ class Hidden:
 
 
 def trained(
-    kind: Kind,
+    kind: HiddenKind,
     frame: pd.DataFrame,
     is_good: np.ndarray,
     applicants: Table,
@@ -70,7 +70,7 @@ def trained(
 
 
 @cache
-def lender(kind: Kind) -> Hidden:
+def lender(kind: HiddenKind) -> Hidden:
     """Trained on some of the lending table, sex and age included, with good and bad loans equally common."""
     table = COST_DEMOS["lending"].table()
     order = np.random.default_rng(0).permutation(len(table.frame))

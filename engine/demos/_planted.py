@@ -26,8 +26,8 @@ def synthetic_applicants(count: int, random_state: int = 0) -> pd.DataFrame:
     return cases.assign(Group=np.resize([_STEADY, _WOBBLY], count), Defaulted=defaulted)
 
 
-def twins(count: int, random_state: int = 0) -> pd.DataFrame:
+def twins(count: int) -> pd.DataFrame:
     """The same applicants in both groups, so every gap in the decisions is exactly 0."""
-    cases = synthetic_applicants(count, random_state)
+    cases = synthetic_applicants(count)
     both = pd.concat([cases.assign(Group=_STEADY), cases.assign(Group=_WOBBLY)], ignore_index=True)
     return both.assign(Risk=planted_risks(both))

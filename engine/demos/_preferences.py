@@ -13,7 +13,7 @@ from engine.preferences._interview import Interview
 from engine.preferences._options import with_names
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._table_space import TableSpace
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 SIMULATED_PERSON = "Simulated person"
 SLIP_RATE = 0.05

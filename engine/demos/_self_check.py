@@ -9,20 +9,19 @@ import pandas as pd
 from engine._intervals import Estimate
 from engine._wording import unused_name
 from engine.demos._advisers import Adviser, Style
-from engine.demos._hidden import Hidden, from_the_study, lender
-from engine.demos._hidden import Kind as ModelKind
+from engine.demos._hidden import Hidden, HiddenKind, from_the_study, lender
 from engine.errors import InputError
 from engine.fairness._coding import Coding
 from engine.fairness._rebuild._distances import Distance, distance, ranks
 from engine.policies._advice import advise
 from engine.policies._analysis import Analysis
-from engine.policies._guesses import likely_fixed
 from engine.policies._outside._dossier import Columns, Dossier, File, compile_dossier
+from engine.policies._outside._guesses import likely_fixed
 from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for
 from engine.policies._recipe import Outcome
 from engine.policies._terms import Terms
 from engine.tables._columns import Kind
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 SIZES = (25, 50, 100, 200, 400)
 _REPEATS = 8
@@ -42,7 +41,7 @@ class Rehearsal:
     """A model of the study at one threshold, or else a lender of some `kind`."""
 
     conditions: Conditions = field(default_factory=Conditions)
-    kind: ModelKind = "logistic"
+    kind: HiddenKind = "logistic"
     analysis: str | None = None
     score: str | None = None
     threshold: float = 0.5
@@ -96,7 +95,13 @@ def simulate(hidden: Hidden, conditions: Conditions) -> Simulation:
     )
     stated = {number: "; ".join(cells.dropna().index) for number, cells in advice.iterrows()}
     log[reason] = log[case].map(stated).astype("str")
-    kinds: dict[str, Kind] = {**table.kinds, case: "number", decision: "category", outcome: "category", reason: "text"}
+    kinds: dict[str, Kind] = {
+        **table.kinds,
+        case: "number",
+        decision: "category",
+        outcome: "category",
+        reason: "text",
+    }
 
     def file(name: str, own: pd.DataFrame) -> File:
         numbered = own.set_axis(pd.RangeIndex(2, len(own) + 2, name="Row"))

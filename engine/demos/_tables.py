@@ -1,10 +1,12 @@
-"""The tables in sample_data/."""
+"""The demos' tables."""
 
 import pandas as pd
 
 from engine._paths import APP_FOLDER
+from engine.tables._columns import Kind
 from engine.tables._files import load_grid, read_bytes
-from engine.tables._reading import Corrections, Table, interpret
+from engine.tables._reading import Corrections, interpret
+from engine.tables._table import Table
 
 SOURCE = "Source: "  # how a table's note begins that gives its credit
 CREDITS = {
@@ -23,3 +25,8 @@ def sample_table(file: str, units: dict[str, str]) -> Table:
         units,
         [f"{SOURCE}{CREDITS[file]}"] if file in CREDITS else [],
     )
+
+
+def synthetic_table(frame: pd.DataFrame) -> Table:
+    kinds: dict[str, Kind] = {name: "number" if frame[name].dtype.kind in "if" else "category" for name in frame}
+    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="Row")), kinds, {})

@@ -3,14 +3,14 @@
 from functools import cache
 
 import numpy as np
-import pandas as pd
 
 from engine._rounding import percent, rounded
 from engine._wording import counted
 from engine.demos._blurbs import Blurb
 from engine.demos._experiments import HISTORY_ROWS
+from engine.demos._tables import synthetic_table
 from engine.demos._worlds import WORLDS
-from engine.tables._reading import Table
+from engine.tables._table import Table
 from engine.trials._actions import UNLISTED
 from engine.trials._baseline import fit_baseline
 from engine.trials._enrolling import TrialJournal, enrol
@@ -40,9 +40,7 @@ TRIAL_DEMOS = {
 
 def demo_history(key: str) -> Table:
     world, rng = WORLDS[key], np.random.default_rng([0, 1])
-    frame = world.table(world.cohort(rng, world.draw_cases(rng, HISTORY_ROWS)))
-    frame.index = pd.RangeIndex(1, len(frame) + 1, name="Row")
-    return Table(frame, {name: "number" if frame[name].dtype.kind in "if" else "category" for name in frame}, {})
+    return synthetic_table(world.table(world.cohort(rng, world.draw_cases(rng, HISTORY_ROWS))))
 
 
 def demo_ledger(key: str, history: Table | None = None) -> Ledger:

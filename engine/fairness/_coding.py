@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine._wording import quoted
 from engine.errors import InputError
-from engine.tables._labels import as_numbers
+from engine.tables._quantities import as_days, as_numbers
 
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 _DAY = pd.Timedelta(days=1)
@@ -44,7 +44,7 @@ class Coding:
         if name in self.levels:
             return np.where(column.isna(), np.nan, self.levels[name].get_indexer(column))
         if name in self.dates:
-            return ((pd.to_datetime(column, utc=True) - _EPOCH) / _DAY).to_numpy(float, na_value=np.nan)
+            return as_days(pd.to_datetime(column, utc=True))
         return as_numbers(column, purpose="a feature")
 
     def decoded(self, matrix: np.ndarray) -> pd.DataFrame:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, get_args
 
 import numpy as np
@@ -11,7 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import is_list_like
 
-from engine._wording import named, quoted
+from engine._checks import check_choice, check_whole
+from engine._wording import named
 from engine.errors import InputError, InputWarning
 from engine.fairness._disparity import FEW, comparable_share, disparity, group_means, mean_or_gap
 from engine.fairness._groups import given_groups
@@ -126,12 +126,10 @@ def _checked(cases: object, reference: object, **lists: Any) -> list[list[Hashab
 def _check_options(predict: object, recipe: object, explainers: object, copies: object, random_state: object) -> None:
     if not callable(predict):
         raise InputError("predict must be a function, such as lambda rows: model.predict_proba(rows)[:, 1].")
-    for argument, given, allowed in (("recipe", recipe, Form), ("explainers", explainers, Explainers)):
-        if given not in get_args(allowed):
-            raise InputError(f"{argument} must be {named(get_args(allowed), last='or')}, not {quoted(given)}.")
-    for argument, given, least in (("copies", copies, 1), ("random_state", random_state, 0)):
-        if not isinstance(given, Integral) or int(given) < least:
-            raise InputError(f"{argument} must be a whole number, {least} or more, not {given!r}.")
+    check_choice("recipe", recipe, get_args(Form))
+    check_choice("explainers", explainers, get_args(Explainers))
+    check_whole("copies", copies, 1)
+    check_whole("random_state", random_state)
 
 
 def _by_group(values: np.ndarray, codes: np.ndarray, index: pd.Index) -> pd.DataFrame:

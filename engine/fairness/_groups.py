@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from engine._wording import distinct_names, named
 from engine.errors import InputError
-from engine.tables._labels import BLANK, as_groups
+from engine.tables._groups import BLANK, as_groups
 
 MOST_GROUPS = 500
 

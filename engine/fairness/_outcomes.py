@@ -10,6 +10,7 @@ from engine.costs._costs import extra_costs
 from engine.costs._rules import PASS
 from engine.costs._sweep import Sweep
 from engine.costs._tally import Counts, Tally
+from engine.tables._groups import members_of
 
 FLAGGED, CAUGHT, FALSE_ALARMS = "Flagged", "Events caught", "Non-events flagged"
 RIGHT_FLAGS, RIGHT_PASSES, PREVALENCE = "Flags that are right", "Passes that are right", "Have the event"
@@ -44,12 +45,6 @@ def group_outcomes(tally: Tally, is_known: np.ndarray, risks: np.ndarray | None,
         others = _from_outcomes(tally.at(known), None if risks is None else risks[known])
         found.append(Group(name, len(members), {FLAGGED: flagged, **others}))
     return found
-
-
-def members_of(groups: pd.Categorical) -> dict[str, np.ndarray]:
-    """For the groups that have any, in their order."""
-    members = pd.Series(groups.codes).groupby(groups.codes).indices
-    return {name: members[code] for code, name in enumerate(groups.categories) if code in members}
 
 
 def _from_outcomes(tally: Tally, risks: np.ndarray | None) -> dict[str, Measured]:

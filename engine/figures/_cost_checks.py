@@ -7,9 +7,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from engine._rounding import rounded
-from engine.costs._sensitivity import NEARLY, cost_envelope
 from engine.costs._sweep import Sweep
 from engine.costs._tally import Counts
+from engine.costs._what_if import NEARLY, cost_envelope
 from engine.figures._style import (
     GREY,
     ORANGE,

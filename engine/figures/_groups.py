@@ -4,11 +4,12 @@ import numpy as np
 import plotly.graph_objects as go
 
 from engine._intervals import Estimate
-from engine.fairness._outcomes import FLAGGED, Group, drawn_thresholds, members_of, rates_by_threshold
-from engine.figures._decision import score_axis
+from engine.fairness._outcomes import FLAGGED, Group, drawn_thresholds, rates_by_threshold
 from engine.figures._estimates import estimates_chart
 from engine.figures._style import PALE_BLUE, add_marker_line, line, plane, series
-from engine.policies._decided import Breakdown
+from engine.figures._thresholds import score_axis
+from engine.policies._breakdown import Breakdown
+from engine.tables._groups import members_of
 
 MOST_LINES = 6
 

@@ -3,8 +3,8 @@
 import pandas as pd
 import plotly.graph_objects as go
 
+from engine._rounding import with_sign
 from engine.figures._style import BLUE, GREY, LINE, ORANGE, label, rows_figure
-from engine.preferences._tree import signed
 
 
 def ranking_chart(ranking: pd.DataFrame, names: list[str]) -> go.Figure:
@@ -21,7 +21,9 @@ def ranking_chart(ranking: pd.DataFrame, names: list[str]) -> go.Figure:
             "line": {"color": BLUE, "width": 2},
         },
         error_x={"array": high - value, "arrayminus": value - low, "color": LINE, "width": 0, "thickness": 3},
-        hovertext=[f"{signed(v)} ({signed(a)} to {signed(b)})" for a, v, b in zip(low, value, high, strict=True)],
+        hovertext=[
+            f"{with_sign(v)} ({with_sign(a)} to {with_sign(b)})" for a, v, b in zip(low, value, high, strict=True)
+        ],
         hoverinfo="text",
     )
 
@@ -45,7 +47,7 @@ def difference_chart(parts: pd.DataFrame) -> go.Figure:
     low, high = min(0, total, *parts["points"]), max(0.1, total, *parts["points"])
     figure.update_xaxes(range=[low - (high - low) / 5, high + (high - low) / 5])  # room for the bars' labels
     return _with_bars(figure, parts["points"], digits=2).add_bar(
-        x=[total], y=[len(names)], text=[signed(total, 2)], marker_color=GREY, **_BARS
+        x=[total], y=[len(names)], text=[with_sign(total, 2)], marker_color=GREY, **_BARS
     )
 
 
@@ -56,7 +58,7 @@ def _with_bars(figure: go.Figure, points: pd.Series, *, digits: int) -> go.Figur
     return figure.update_layout(barmode="overlay").add_bar(
         x=points.to_numpy(),
         y=list(range(len(points))),
-        text=[signed(value, digits) for value in points],
+        text=[with_sign(value, digits) for value in points],
         marker_color=[BLUE if value > 0 else ORANGE for value in points],
         **_BARS,
     )

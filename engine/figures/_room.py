@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from engine._rounding import rounded
+from engine._rounding import rounded, with_sign
 from engine.costs._room import CostRoom
 from engine.figures._style import BLUE, GREY, LINE, MID_BLUE, ORANGE, PURPLE, add_marker_line, label, plane, rows_figure
 from engine.preferences._room._camps import Divide
-from engine.preferences._tree import signed
 
 _DOT_COLUMNS = 36
 
@@ -27,7 +26,7 @@ def spread_chart(ranking: pd.DataFrame) -> go.Figure:
         mode="markers",
         marker={"size": 11, "color": BLUE},
         hovertext=[
-            f"{signed(v)}; half of the room from {signed(a)} to {signed(b)}"
+            f"{with_sign(v)}; half of the room from {with_sign(a)} to {with_sign(b)}"
             for a, v, b in zip(low, value, high, strict=True)
         ],
         hoverinfo="text",

@@ -7,7 +7,9 @@ import pandas as pd
 
 from engine._wording import quoted
 from engine.errors import InputError
-from engine.tables._labels import as_days, as_labels, as_numbers, matched
+from engine.tables._labels import as_labels
+from engine.tables._matching import matched
+from engine.tables._quantities import as_days, as_numbers, is_ordered
 
 MOST_LEVELS = 30
 
@@ -93,7 +95,7 @@ class Encoder:
     def learn(cls, frame: pd.DataFrame, fewest_of_a_level: int = 3) -> "Encoder":
         return cls(
             tuple(
-                Quantity.learn(column) if column.dtype.kind in "iufM" else Levels.learn(column, fewest_of_a_level)
+                Quantity.learn(column) if is_ordered(column) else Levels.learn(column, fewest_of_a_level)
                 for _, column in frame.items()
             )
         )

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from engine._wording import quoted
-from engine.tables._labels import MOST_LABELS, as_groups, folded
+from engine.tables._groups import as_groups
+from engine.tables._labels import MOST_LABELS
+from engine.tables._matching import folded
+from engine.tables._quantities import is_ordered
 
 _SUSPICIOUS_AUC = 0.9
 _SURE = 30  # rows expected on the other side, where none was seen
@@ -39,19 +42,19 @@ def proxies(frame: pd.DataFrame, groups: pd.Categorical) -> list[str]:
 
 
 def _levels(column: pd.Series) -> pd.Categorical:
-    if column.dtype.kind not in "iufM" and column.nunique() > MOST_LABELS:
+    if not is_ordered(column) and column.nunique() > MOST_LABELS:
         column = column.notna().map({True: "filled in"})
     return as_groups(column, bands=int(np.clip(len(column) // 25, 2, _BANDS)))
 
 
 def _sign(column: pd.Series, events: np.ndarray) -> str | None:
-    is_ordered, groups = column.dtype.kind in "iufM", _levels(column)
+    groups = _levels(column)
     sizes, hits = np.bincount(groups.codes), np.bincount(groups.codes, events)
     if (auc := _held_out_auc(groups.codes, events)) >= _SUSPICIOUS_AUC:
         return f"predicts the outcome almost by itself (AUC {auc:.2f})"
     if _KNOWN_LATER.search(folded(column.name)):
         return "is named like something that is known only later"
-    if is_ordered and column.nunique() > 2:  # the far end of an honest measurement can be free of events
+    if is_ordered(column) and column.nunique() > 2:  # the far end of an honest measurement can be free of events
         return None
     for word, seen, share in (("never", hits, events.mean()), ("always", sizes - hits, 1 - events.mean())):
         if (is_pure := (seen == 0) & (sizes * share >= _SURE)).any():

@@ -12,8 +12,9 @@ from engine._wording import named, quoted, shortened
 from engine.errors import InputError
 from engine.models._model_files import checked_types
 from engine.tables._columns import MISSING
-from engine.tables._labels import as_labels, folded, loosely, matched, with_columns
-from engine.tables._reading import Table
+from engine.tables._labels import as_labels
+from engine.tables._matching import folded, loosely, matched, with_columns
+from engine.tables._table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ from engine._rounding import rounded, with_interval
 from engine._wording import counted, listed, named, quoted
 from engine.models._model import Model
 from engine.policies._analysis import Analysis
+from engine.policies._effects import BRACKETS, Effect, effects_table, gap_meaning
 from engine.policies._findings import PER, so_many
 from engine.policies._grounds import Grounds
-from engine.policies._line_up import BRACKETS, Effect, effects_table, gap_meaning
 from engine.policies._policy import Policy, Record
 from engine.policies._scorers import Scorer
 

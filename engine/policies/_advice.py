@@ -11,9 +11,9 @@ from engine.costs._costs import Costs, worth_of_a_miss
 from engine.costs._limits import limited_cut
 from engine.costs._prices import Prices
 from engine.costs._rules import FLAG, PASS, Rule
-from engine.costs._sensitivity import NEARLY, Rivals
 from engine.costs._sweep import Sweep
 from engine.costs._tally import Tally
+from engine.costs._what_if import NEARLY, Rivals
 from engine.errors import InputError
 from engine.policies._sample import Sample
 from engine.policies._terms import Terms, lacks_a_cost, prices_in

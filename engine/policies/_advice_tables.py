@@ -5,7 +5,7 @@ import pandas as pd
 
 from engine._intervals import Estimate
 from engine._rounding import NOT_KNOWN, percent, rounded, with_interval
-from engine._wording import counted
+from engine._wording import counted, listed
 from engine.costs._benefit import decision_curve
 from engine.costs._rules import DEFER, FLAG, PASS
 from engine.costs._sweep import Sweep
@@ -116,3 +116,8 @@ def net_benefit(advice: Advice, risks: Sweep, *, harm: float = 0, prevalence: fl
         f"good as {rounded(PER * abs(at['avoided']))} {'fewer' if at['avoided'] >= 0 else 'more'} "
         f"{words.false_alarm.many}."
     )
+
+
+def rows_used(analysis: Analysis) -> str:
+    uses = {Role.TRAIN: "train", Role.CALIBRATE: "calibrate", Role.CHOOSE: "choose the threshold", Role.TEST: "test"}
+    return f"Cases used: {listed(f'{count:,} to {uses[role]}' for role, count in analysis.role_counts.items())}."

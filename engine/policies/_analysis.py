@@ -12,13 +12,13 @@ from engine._wording import counted, named, quoted
 from engine.errors import InputError
 from engine.models._splitting import FOLDS, lots, rarer_count
 from engine.policies._fitting import Fitted, fit_score, with_fitting_roles
-from engine.policies._recipe import Learner, Recipe, Role, ScoreColumn
+from engine.policies._recipe import Learner, Recipe, Role, ScoreColumn, check_features
 from engine.policies._rows import Rows, usable_rows
 from engine.policies._sample import Sample
-from engine.policies._scorers import column_scores
+from engine.policies._scorers import Scorer, column_scores
 from engine.policies._terms import lacks_a_cost
 from engine.tables._labels import as_labels, has_label
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 FEWEST_TO_TEST = 20  # of the rarer outcome; below that, test rows would tell nothing and be missed
 MOST_SCORES = 12
@@ -36,6 +36,9 @@ class Analysis:
 
     def score_name(self, wanted: str | None) -> str:
         return wanted if wanted in self.fitted else next(iter(self.fitted))
+
+    def scorer(self, wanted: str | None) -> Scorer:
+        return self.fitted[self.score_name(wanted)].scorer
 
     def sample(self, score: str | None = None, role: Role = Role.CHOOSE) -> Sample:
         name = self.score_name(score)
@@ -73,8 +76,8 @@ def check_recipe(recipe: Recipe) -> None:
         raise InputError("There is no score yet. Choose a column that holds one, or a model to train.")
     if len(names) > MOST_SCORES or len(set(names)) < len(names):
         raise InputError(f"Compare up to {MOST_SCORES} scores, each with a name of its own. These are {named(names)}.")
-    if recipe.learners and not recipe.features:
-        raise InputError("A model needs something to learn from. Choose at least one feature.")
+    if recipe.learners:
+        check_features(recipe.features)
     if recipe.outcome.column in (*recipe.features, *(column.name for column in recipe.columns)):
         raise InputError(f"{quoted(recipe.outcome.column)} is the outcome, so it cannot also predict it.")
 

@@ -12,14 +12,13 @@ from engine.models._encoding import Quantity
 from engine.models._model import Model
 from engine.policies._advice import PRACTICE, Advice, advise, judge
 from engine.policies._analysis import Analysis
-from engine.policies._findings import PER, amount
-from engine.policies._policy import Policy, beside, decision_columns
+from engine.policies._findings import PER, amount, per_thousand
+from engine.policies._policy import UNDECIDED, Policy, beside, decision_columns
 from engine.policies._recipe import Ids, Outcome, Role, ScoreColumn
 from engine.policies._rows import highest, left_out_text, usable_rows
 from engine.policies._sample import Sample
-from engine.tables._labels import has_label, matched, with_columns
-
-UNDECIDED = "not decided"
+from engine.tables._labels import has_label
+from engine.tables._matching import matched, with_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Application:
 
 def needed_columns(analysis: Analysis, policy: Policy) -> list[str]:
     ids = _ids(analysis)
-    scorer = analysis.fitted[analysis.score_name(policy.terms.score)].scorer
+    scorer = analysis.scorer(policy.terms.score)
     return list(dict.fromkeys([*([ids.column] if ids else []), *scorer.columns, *policy.terms.cost_columns.values()]))
 
 
@@ -47,7 +46,7 @@ def _ids(analysis: Analysis) -> Ids | None:
 
 
 def _scored(analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None) -> Sample:
-    scorer, ids = analysis.fitted[analysis.score_name(policy.terms.score)].scorer, _ids(analysis)
+    scorer, ids = analysis.scorer(policy.terms.score), _ids(analysis)
     needed = needed_columns(analysis, policy)
     if outcome:
         needed += columns_to_check(analysis)[1:]
@@ -174,7 +173,7 @@ def still_holds(policy: Policy, check: Advice) -> list[str]:
             found.append(f"{name} has gone from {percent(old.value)} to {percent(new.value)}.")
     free = replace(policy.terms, threshold=None, by_formula=False)
     if not policy.terms.limits and (gain := advise(check.sample, free).tally.saving_over(check.tally)).low > 0:
-        found.append(f"Choosing again on these rows would save up to {amount(gain.value * PER, words)} per {PER:,}.")
+        found.append(f"Choosing again on these rows would save up to {per_thousand(gain.value, words)} per {PER:,}.")
     if (
         (practice := policy.terms.practice)
         and practice.column in check.sample.table

@@ -13,7 +13,6 @@ from engine.errors import InputError
 from engine.fairness._coding import Coding
 from engine.fairness._disparity import FEWEST_FOR_INTERVAL, Disparity, disparity, group_means, mean_or_gap
 from engine.fairness._groups import Grouping
-from engine.fairness._outcomes import members_of
 from engine.fairness._predictor import Predictor
 from engine.fairness._probe import Design, Form, Probe
 from engine.fairness._stability import COMBINED, Explainers, Stability, explanations, stability
@@ -23,8 +22,9 @@ from engine.policies._analysis import Analysis, Progress
 from engine.policies._recipe import Role
 from engine.policies._scorers import Scorer
 from engine.tables._display import shown
-from engine.tables._labels import BLANK, matched
-from engine.tables._reading import Table
+from engine.tables._groups import BLANK, members_of
+from engine.tables._matching import matched
+from engine.tables._table import Table
 
 MOST_ROWS = 3_000
 _BACKGROUND_FOR_ONE = 100

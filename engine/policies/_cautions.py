@@ -9,7 +9,7 @@ from engine.models._model import Model
 from engine.policies._advice import Advice
 from engine.policies._sample import Sample
 
-_FEW = 30
+_FEW_EVENTS = 30
 _DRIFT = 0.2
 _TOO_GOOD_AUC = 0.96
 
@@ -69,7 +69,7 @@ def score_cautions(sample: Sample) -> list[str]:
             "In the set-up, check which label is the event and which way the score points."
         ]
     found = []
-    if (rarer := min(sweep.events, sweep.others)) < _FEW:
+    if (rarer := min(sweep.events, sweep.others)) < _FEW_EVENTS:
         found.append(
             f"With only {counted(rarer, 'case')} {'with' if rarer == sweep.events else 'without'} the event, another "
             "sample could give quite another threshold."

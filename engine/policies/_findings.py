@@ -11,8 +11,8 @@ from engine._rounding import percent, rounded, with_interval
 from engine._wording import listed
 from engine.costs._costs import extra_costs, implied_worth, worth_of_a_miss
 from engine.costs._rules import DEFER, FLAG
-from engine.costs._sensitivity import NEARLY
 from engine.costs._tally import Counts
+from engine.costs._what_if import NEARLY
 from engine.policies._advice import EVERYBODY, NOBODY, PRACTICE, Advice
 from engine.policies._recipe import ScoreColumn
 from engine.policies._sample import Sample
@@ -28,6 +28,10 @@ def amount(cost: float, words: Words) -> str:
     if words.unit and words.unit[-1] in CURRENCY_SIGNS:
         return f"{'−' * digits.startswith('−')}{words.unit}{digits.removeprefix('−')}"
     return f"{digits} {words.unit}".strip()
+
+
+def per_thousand(cost_per_case: float, words: Words) -> str:
+    return amount(PER * cost_per_case, words)
 
 
 def so_many(number: float, noun: Noun, between: str = "") -> str:
@@ -203,7 +207,7 @@ def restrictions(advice: Advice) -> str:
     if not advice.is_by_hand and (terms.limits or (terms.reviewer and terms.reviewer.most_share < 1)):
         added = advice.cost_of_limits
         found.append(
-            f"The limits add {amount(added * PER, terms.words)} per {PER:,}."
+            f"The limits add {per_thousand(added, terms.words)} per {PER:,}."
             if added > 0
             else "The limits add no cost."
         )

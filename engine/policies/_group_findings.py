@@ -23,7 +23,7 @@ from engine.fairness._outcomes import (
     Measured,
     equalised_odds,
 )
-from engine.policies._decided import Breakdown
+from engine.policies._breakdown import Breakdown
 from engine.policies._findings import PER, amount
 from engine.policies._terms import Words
 

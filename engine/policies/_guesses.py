@@ -2,12 +2,13 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
+from engine.policies._column_kinds import label_columns, number_columns
 from engine.policies._recipe import Role, Scale
-from engine.tables._labels import MOST_LABELS, folded
-from engine.tables._reading import Table
+from engine.tables._labels import MOST_LABELS
+from engine.tables._matching import folded
+from engine.tables._table import Table
 
 _OUTCOME = r"outcome|event|label|target|truth|dead|death|died|mortal|fraud|default|bad|recid|disease|cancer|sepsis|^y$"
 _SCORE = r"score|risk|prob|pred|surv|logit|margin|^p$|^p "
@@ -21,30 +22,23 @@ _NO_EVENT = r"0|-1|false|n|no|none|nein|-|neg(ative)?|(no|not|non)\W.*|alive|sur
 _NO_OUTCOME = r"unknown|pending|missing|not known|n/?k|tbd|tbc|lost.*|censored|unclear|withdr.*|cancell?ed|incomplete"
 
 
-def _named(pattern: str, names: list[str]) -> list[str]:
+def named_like(pattern: str, names: list[str]) -> list[str]:
     return [name for name in names if re.search(pattern, folded(name))]
-
-
-def number_columns(table: Table) -> list[str]:
-    return [name for name, kind in table.kinds.items() if kind == "number"]
-
-
-def label_columns(table: Table) -> list[str]:
-    head = table.frame.head(20_000)
-    return [name for name in head if head[name].nunique() <= MOST_LABELS and table.kinds[name] != "date"]
 
 
 def likely_outcome(table: Table) -> str | None:
     head = table.frame.head(20_000)
-    few = [name for name in label_columns(table) if name not in _named(r"pred|prob", [name])]
+    few = [name for name in label_columns(table) if name not in named_like(r"pred|prob", [name])]
     two_valued = [name for name in few if head[name].nunique() == 2]
-    named_so = _named(_OUTCOME, two_valued) or _named(_OUTCOME, [name for name in few if head[name].nunique() <= 4])
+    named_so = named_like(_OUTCOME, two_valued) or named_like(
+        _OUTCOME, [name for name in few if head[name].nunique() <= 4]
+    )
     return next(iter(named_so), two_valued[0] if len(two_valued) == 1 else None)
 
 
 def rival_outcomes(table: Table, chosen: str) -> list[str]:
     head = table.frame.head(20_000)
-    return [name for name in _named(_OUTCOME, list(head)) if name != chosen and head[name].nunique() == 2]
+    return [name for name in named_like(_OUTCOME, list(head)) if name != chosen and head[name].nunique() == 2]
 
 
 def likely_events(labels: list[str]) -> list[str]:
@@ -52,18 +46,18 @@ def likely_events(labels: list[str]) -> list[str]:
     known = likely_outcomes(labels)
     if any(re.fullmatch(r"[\d.]+", label) and label not in ("0", "1") for label in known):
         return []
-    events, others = _named(f"^({_EVENT})$", known), _named(f"^({_NO_EVENT})$", known)
+    events, others = named_like(f"^({_EVENT})$", known), named_like(f"^({_NO_EVENT})$", known)
     return events or ([label for label in known if label not in others] if others and len(known) == 2 else [])
 
 
 def likely_outcomes(labels: list[str]) -> list[str]:
-    return [label for label in labels if not _named(f"^({_NO_OUTCOME})$", [label])]
+    return [label for label in labels if not named_like(f"^({_NO_OUTCOME})$", [label])]
 
 
 def likely_scores(table: Table, outcome: str) -> list[str]:
-    numbers = [name for name in number_columns(table) if name != outcome and name not in _named(_ID, [name])]
+    numbers = [name for name in number_columns(table) if name != outcome and name not in named_like(_ID, [name])]
     shares = [name for name in numbers if table.frame[name].dtype.kind == "f" and likely_scale(table, name) != "points"]
-    return (_named(_SCORE, shares) or _named(_SCORE, numbers) or (numbers if len(numbers) == 1 else []))[:1]
+    return (named_like(_SCORE, shares) or named_like(_SCORE, numbers) or (numbers if len(numbers) == 1 else []))[:1]
 
 
 def likely_scale(table: Table, name: str) -> Scale:
@@ -71,7 +65,7 @@ def likely_scale(table: Table, name: str) -> Scale:
     low, high = table.frame[name].min(), table.frame[name].max()
     if pd.isna(low):
         return "points"
-    if low >= 0 and high <= 100 and (table.units.get(name) == "%" or _named(r"%|percent|pct", [name])):
+    if low >= 0 and high <= 100 and (table.units.get(name) == "%" or named_like(r"%|percent|pct", [name])):
         return "percent"
     if low >= 0 and high <= 1:
         return "probability"
@@ -81,16 +75,18 @@ def likely_scale(table: Table, name: str) -> Scale:
 def likely_id(table: Table) -> str | None:
     """Only one whose values repeat."""
     fewest = max(min(len(table.frame) / 4, 9), 2)  # a "Checking account" of four kinds is no id
-    candidates = [name for name in _named(_ID, list(table.frame)) if table.frame[name].nunique() > fewest]
+    candidates = [name for name in named_like(_ID, list(table.frame)) if table.frame[name].nunique() > fewest]
     return next((name for name in candidates if table.frame[name].dropna().duplicated().any()), None)
 
 
 def likely_time(names: list[str]) -> str | None:
-    return next(iter(_named(_TIME, names)), None)
+    return next(iter(named_like(_TIME, names)), None)
 
 
 def likely_event_time(names: list[str]) -> str | None:
-    return next(iter(_named(r"onset|event ?(time|hour|date|day)|(time|hour|date|day) of (the )?event", names)), None)
+    return next(
+        iter(named_like(r"onset|event ?(time|hour|date|day)|(time|hour|date|day) of (the )?event", names)), None
+    )
 
 
 def likely_role(label: str) -> Role | None:
@@ -109,83 +105,38 @@ def likely_split(table: Table) -> str | None:
 def likely_features(table: Table) -> list[str]:
     """Not free text, dates or ids."""
     usable = [name for name, kind in table.kinds.items() if kind in ("number", "category")]
-    return [name for name in usable if not (_named(_ID, [name]) and table.frame[name].nunique() > MOST_LABELS)]
+    return [name for name in usable if not (named_like(_ID, [name]) and table.frame[name].nunique() > MOST_LABELS)]
 
 
-def likely_segment(table: Table, columns: list[str]) -> str:
+def likely_group(table: Table, columns: list[str]) -> str:
+    categories = [name for name in columns if table.kinds[name] == "category"]
     return [
-        *_named(r"^(sex|gender)$", columns),
-        *(name for name in columns if table.kinds[name] == "category"),
+        *named_like(r"^(race|ethnic.*|group)$", columns),
+        *named_like(r"^(sex|gender)$", columns),
+        *categories,
         *columns,
     ][0]
 
 
-def group_columns(table: Table) -> list[str]:
-    """Those with a few labels, and those that can be cut into bands."""
-    labelled = set(label_columns(table))
-    return [name for name, kind in table.kinds.items() if name in labelled or kind in ("number", "date")]
-
-
-def likely_group(table: Table, columns: list[str]) -> str:
-    return next(iter(_named(r"^(race|ethnic.*|group)$", columns)), None) or likely_segment(table, columns)
-
-
 def names_a_group(name: str) -> bool:
-    return bool(_named(r"^(race|ethnic.*|group|sex|gender|male|female|age)$", [name]))
+    return bool(named_like(r"^(race|ethnic.*|group|sex|gender|male|female|age)$", [name]))
 
 
 def likely_decision(columns: list[str]) -> str | None:
     return next(
-        iter(_named(r"decision|flag|approv|accept|refus|reject|denied|declin|hired|selected|predict", columns)), None
-    )
-
-
-def likely_fixed(columns: list[str]) -> list[str]:
-    """What a person cannot change."""
-    return _named(
-        r"(^|\W)(age|sex|gender|race|ethnic\w*|birth\w*|born|nationality|native|disab\w*|religion)($|\W)", columns
+        iter(named_like(r"decision|flag|approv|accept|refus|reject|denied|declin|hired|selected|predict", columns)),
+        None,
     )
 
 
 def likely_probability(class_name: str, columns: list[str]) -> int | None:
     """The place of the column that is named after the class."""
-    found = _named(rf"(^|\W|^p){re.escape(folded(class_name))}($|\W)", columns)
+    found = named_like(rf"(^|\W|^p){re.escape(folded(class_name))}($|\W)", columns)
     return columns.index(found[0]) if len(found) == 1 else None
 
 
 def likely_case_id(table: Table, columns: list[str]) -> str | None:
     """One whose values mostly differ."""
-    named_so = _named(rf"{_ID}|^(applica(nt|tion)|loan|ref|reference)(\W?(id|no|number))?\W?$|^\w+id$", columns)
+    named_so = named_like(rf"{_ID}|^(applica(nt|tion)|loan|ref|reference)(\W?(id|no|number))?\W?$|^\w+id$", columns)
     head = table.frame.head(20_000)
     return next((name for name in named_so if head[name].nunique() > max(len(head) / 4, 2)), None)
-
-
-def likely_acceptances(labels: list[str], column: str = "") -> list[str]:
-    """Yes or 1 only where the column's name says what is affirmed."""
-    accepting = r"^(accept|approv|grant|hire|admit|offer|select|originat|pass)"
-    return _named(accepting, labels) or (likely_events(labels) if _named(accepting, [column]) else [])
-
-
-def likely_good_outcomes(labels: list[str], column: str = "") -> list[str]:
-    good = r"^(good|repaid|paid|fully paid|success)"
-    return _named(good, labels) or (likely_events(labels) if _named(good, [column]) else [])
-
-
-def likely_reasons(columns: list[str]) -> list[str]:
-    return _named(r"reason", columns)
-
-
-def likely_score(columns: list[str]) -> str | None:
-    return next(iter(_named(r"score|fico|rating", columns)), None)
-
-
-def likely_result(columns: list[str]) -> str | None:
-    """What became of a case after the decision."""
-    return next(iter(_named(r"^(true |actual )?outcome$|^repaid$|^default(ed)?$", columns)), None)
-
-
-def likely_set_afterwards(frame: pd.DataFrame, accepted: np.ndarray) -> list[str]:
-    """Columns that are filled in mostly for one decision, as an interest rate is."""
-    if accepted.all() or not accepted.any():
-        return []
-    return list(frame.columns[(frame[accepted].isna().mean() - frame[~accepted].isna().mean()).abs() > 0.8])

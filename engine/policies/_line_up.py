@@ -1,4 +1,4 @@
-"""The shortlist side by side, on the same cases, in people per 1,000."""
+"""The shortlist side by side, on the same cases."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,82 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine._intervals import UNKNOWN, Estimate, wilson
 from engine._rounding import rounded, with_interval
-from engine._wording import capitalised, counted, distinct_names, named, quoted
-from engine.costs._tally import Counts
+from engine._wording import counted, quoted
 from engine.errors import InputError
 from engine.fairness._disparity import FEW
 from engine.fairness._groups import Grouping
-from engine.fairness._outcomes import members_of, widest_gap
-from engine.policies._advice import Advice, judge
+from engine.policies._advice import judge
 from engine.policies._analysis import Analysis
+from engine.policies._effects import BRACKETS, Effect, gap_meaning, harms_side_by_side
 from engine.policies._findings import PER
 from engine.policies._policy import Policy
 from engine.policies._terms import Words
 from engine.preferences._table_space import TableSpace
-
-BRACKETS = "Brackets are 95% intervals. That of a gap reaches below 0 when the two groups could be the other way round."
-
-
-@dataclass(frozen=True)
-class Effect:
-    """What a policy does to some cases."""
-
-    counts: Counts
-    gap: Estimate  # the share flagged in the most flagged group, less that in the least
-    reviews: int = 0
-
-    @classmethod
-    def of(cls, advice: Advice, labels: pd.Categorical | None, keep: np.ndarray | None = None) -> "Effect":
-        """`labels` are by row of the table, and `keep` is by case. Groups too small to judge are not in the gap."""
-        cases = np.arange(len(advice.sample)) if keep is None else np.flatnonzero(keep)
-        tally = advice.tally.at(cases)
-        members = [] if labels is None else members_of(labels[_positions(advice)[cases]]).values()
-        rates = [tally.at(own).counts.flag_rate for own in members if len(own) >= FEW]
-        return cls(tally.counts, widest_gap(rates) if len(rates) > 1 else UNKNOWN, tally.deferred)
-
-    @property
-    def harms(self) -> tuple[Estimate, ...]:
-        """Misses, false alarms and the gap, per 1,000."""
-        errors = (wilson(count, self.counts.rows) for count in (self.counts.missed, self.counts.false_alarms))
-        return tuple(each.times(PER) for each in (*errors, self.gap))
-
-
-def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, list[Estimate]]:
-    """By heading. The gap is there if all have one, and reviews if any has some."""
-    missed, alarms, gaps = map(list, zip(*(effect.harms for effect in effects), strict=True))
-    columns = [(words.miss.many, missed), (words.false_alarm.many, alarms)]
-    if all(gap.is_known for gap in gaps):
-        columns.append(("gap between groups", gaps))
-    if any(effect.reviews for effect in effects):
-        columns.append(("reviews", [wilson(effect.reviews, effect.counts.rows).times(PER) for effect in effects]))
-    names = distinct_names(f"{capitalised(name)} per {PER:,}" for name, _ in columns)
-    return {name: own for name, (_, own) in zip(names, columns, strict=True)}
-
-
-def _positions(advice: Advice) -> np.ndarray:
-    return advice.sample.rows.positions[advice.sample.firsts]
-
-
-def gap_meaning(grouping: Grouping, words: Words) -> str:
-    return (
-        f"The gap is how many more of {PER:,} {words.case.many} are flagged in the most flagged group than in the "
-        f"least, by {named(grouping.columns)}."
-    )
-
-
-def effects_table(effects: dict[str, Effect], words: Words) -> pd.DataFrame:
-    """A column for each."""
-    flagged = {f"Flagged per {PER:,}": [effect.counts.flag_rate.times(PER) for effect in effects.values()]}
-    rows = [
-        [name, *(with_interval(each, rounded) for each in own)]
-        for name, own in (flagged | harms_side_by_side(list(effects.values()), words)).items()
-    ]
-    rows.append(
-        [f"{capitalised(words.case.many)} counted", *(f"{effect.counts.rows:,}" for effect in effects.values())]
-    )
-    return pd.DataFrame(rows, columns=["Figure", *effects])
 
 
 @dataclass(frozen=True)
@@ -102,11 +38,11 @@ class LineUp:
             if not _has_the_same_cases(analysis, last):
                 continue
             advice = judge(analysis.sample(policy.terms.score), policy.terms, policy.rule)
-            narrowed = shared & np.isin(np.arange(len(shared)), _positions(advice), kind="table")
+            narrowed = shared & np.isin(np.arange(len(shared)), advice.sample.positions, kind="table")
             if 2 * narrowed.sum() >= min(shared.sum(), len(advice.sample)):
                 shared, judged[policy.id] = narrowed, advice
         policies = [policy for policy in shortlist if policy.id in judged]
-        effects = [Effect.of(judged[each.id], labels, shared[_positions(judged[each.id])]) for each in policies]
+        effects = [Effect.of(judged[each.id], labels, shared[judged[each.id].sample.positions]) for each in policies]
         return cls(policies, effects, grouping, [policy for policy in shortlist if policy.id not in judged])
 
     @property

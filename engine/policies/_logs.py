@@ -9,7 +9,7 @@ from engine._wording import quoted, unused_name
 from engine.errors import InputError
 from engine.models._outside_model import OutsideModel
 from engine.policies._recipe import Outcome, ScoreColumn
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 _SAME_RISK = 1e-6
 

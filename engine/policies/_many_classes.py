@@ -15,8 +15,10 @@ from engine.models._calibration import fit_temperature, with_class_mix
 from engine.models._model import Layers
 from engine.models._splitting import FOLDS, folds
 from engine.models._training import encoded, fit
-from engine.policies._policy import beside
-from engine.tables._labels import as_labels, as_numbers
+from engine.policies._policy import UNDECIDED, beside
+from engine.policies._recipe import check_features
+from engine.tables._labels import as_labels
+from engine.tables._quantities import as_numbers
 
 _ROUNDING = 0.03  # by which typed probabilities may miss a sum of 1
 _LEAST = 1e-12
@@ -63,8 +65,7 @@ def from_features(frame: pd.DataFrame, truth: str, features: list[str]) -> Forec
     labels = as_labels(frame[truth])
     kept = np.flatnonzero(labels.codes >= 0)
     codes, frame = labels.codes[kept].astype(int), frame[features].iloc[kept]
-    if not features:
-        raise InputError("A model needs something to learn from. Choose at least one feature.")
+    check_features(features)
     if len(rare := labels.categories[np.bincount(codes) < FOLDS]):
         raise InputError(f"Training needs {FOLDS} rows of each class, and {named(rare)} has fewer. Merge rare classes.")
     logits = np.zeros((len(kept), len(labels.categories)))
@@ -122,4 +123,4 @@ def triage(forecasts: Forecasts, matrix: CostMatrix, real_mix: np.ndarray | None
 
 def triage_decisions(frame: pd.DataFrame, forecasts: Forecasts, matrix: CostMatrix, result: Triage) -> pd.DataFrame:
     added = pd.DataFrame({"Decision": np.array(matrix.actions, object)[result.actions]}, index=forecasts.positions)
-    return beside(frame, added.reindex(np.arange(len(frame))).fillna("not decided"))
+    return beside(frame, added.reindex(np.arange(len(frame))).fillna(UNDECIDED))

@@ -17,6 +17,8 @@ from engine.policies._recipe import Ids
 from engine.policies._scorers import Scorer
 from engine.policies._terms import Terms
 
+UNDECIDED = "not decided"
+
 
 @dataclass(frozen=True)
 class Record:

@@ -1,11 +1,13 @@
 """What the user has said about a table: where its outcomes and scores are, and how its rows may be used."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
 
 from engine._wording import listed
 from engine.costs._costs import Costs
+from engine.errors import InputError
 from engine.models._calibration import Calibration
 from engine.models._training import MODEL_NAMES, ModelKind
 
@@ -24,6 +26,11 @@ class Role(IntEnum):
     CALIBRATE = 1
     CHOOSE = 2
     TEST = 3
+
+
+def check_features(features: Sequence[str]) -> None:
+    if not features:
+        raise InputError("A model needs something to learn from. Choose at least one feature.")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from engine._wording import counted, listed, quoted
 from engine.errors import InputError
 from engine.policies._recipe import Ids, Outcome
 from engine.tables._labels import has_label
+from engine.tables._quantities import is_ordered
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,8 @@ def left_out_text(left_out: dict[str, int]) -> str:
 
 def usable_rows(frame: pd.DataFrame, outcome: Outcome | None, ids: Ids | None) -> Rows:
     """Those with an outcome and an id, scored before their case's event. With no `outcome`, none has the event."""
-    events = has_label(frame[outcome.column], outcome.events) if outcome else np.zeros(len(frame), bool)
-    known = events | has_label(frame[outcome.column], outcome.others) if outcome else ~events
+    events, known = read_labels(frame, outcome)
+    known |= outcome is None
     positions = np.arange(len(frame))
     if ids is None:
         return Rows(positions, events, positions).without(~known, "without an outcome")
@@ -103,10 +104,18 @@ def _check_times(times: pd.Series, event_times: pd.Series | None, ids: Ids) -> N
         raise InputError("To find the scores before the event, also choose the column with the time of each score.")
     columns = [column for column in (times, event_times) if column is not None and column.notna().any()]
     for column in columns:
-        if column.dtype.kind not in "iufM":
+        if not is_ordered(column):
             raise InputError(f"{quoted(column.name)} must hold dates or numbers to be a time. Correct its type.")
     if len({(column.dtype.kind == "M", getattr(column.dtype, "tz", None) is None) for column in columns}) > 1:
         raise InputError(
             f"{quoted(ids.time)} and {quoted(ids.event_time)} cannot be compared. Give both as numbers, or both as "
             "dates, with or without a time zone alike."
         )
+
+
+def read_labels(frame: pd.DataFrame, labels: Outcome | None) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows say yes, and which say anything. Without the column, none does."""
+    if labels is None or labels.column not in frame:
+        return np.zeros(len(frame), bool), np.zeros(len(frame), bool)
+    column = frame[labels.column]
+    return has_label(column, labels.events), has_label(column, (*labels.events, *labels.others))

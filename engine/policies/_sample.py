@@ -12,7 +12,8 @@ from engine.models._model import Model
 from engine.policies._rows import Rows, highest
 from engine.policies._scorers import Scorer
 from engine.policies._terms import Practice
-from engine.tables._labels import as_numbers, has_label
+from engine.tables._labels import has_label
+from engine.tables._quantities import as_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,11 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.scores)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Of each case's first row in the table."""
+        return self.rows.positions[self.firsts]
 
     @cached_property
     def events(self) -> np.ndarray:
@@ -88,7 +94,7 @@ class Sample:
 
     def columns(self, names: list[str]) -> pd.DataFrame:
         """By case, from its first row."""
-        return self.table[list(dict.fromkeys(names))].iloc[self.rows.positions[self.firsts]]
+        return self.table[list(dict.fromkeys(names))].iloc[self.positions]
 
     def without(self, drop: np.ndarray, reason: str) -> "Sample":
         """`drop` is by case."""

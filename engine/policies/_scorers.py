@@ -11,7 +11,7 @@ from engine.errors import InputError
 from engine.models._calibration import Calibrator
 from engine.models._model import Model
 from engine.policies._recipe import ScoreColumn
-from engine.tables._labels import as_numbers
+from engine.tables._quantities import as_numbers
 
 _TOPS = {"probability": 1, "percent": 100}
 

@@ -13,7 +13,7 @@ from engine.costs._costs import Costs
 from engine.costs._limits import Limits
 from engine.costs._prices import Prices, Reviewer
 from engine.errors import InputError
-from engine.tables._labels import as_numbers
+from engine.tables._quantities import as_numbers
 
 
 @dataclass(frozen=True)

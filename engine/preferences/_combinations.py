@@ -12,9 +12,9 @@ from engine._wording import quoted
 from engine.errors import InputError
 from engine.preferences._options import MAX_OPTIONS
 from engine.tables._conventions import agreed
-from engine.tables._labels import folded
+from engine.tables._matching import folded
 from engine.tables._numbers import parse_numbers
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 # Before any are ruled out.
 _MOST_COMBINATIONS = 10 * MAX_OPTIONS

@@ -9,9 +9,9 @@ import pandas as pd
 
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.preferences._scales import as_levels, as_numbers
-from engine.tables._display import UNKNOWN, shown
-from engine.tables._labels import is_ordered
+from engine.preferences._scales import as_levels, as_magnitudes
+from engine.tables._display import UNKNOWN_TEXT, shown
+from engine.tables._quantities import is_ordered
 
 # "higher", "lower", or levels from the best down.
 Way = str | Sequence[str]
@@ -45,8 +45,8 @@ class Direction:
     def merit(self, column: pd.Series) -> np.ndarray:
         """Higher is better; NaN where unknown."""
         if isinstance(self.way, str):
-            return as_numbers(column) * (1 if self.way == "higher" else -1)
-        merits = {UNKNOWN: np.nan} | {level: len(self.way) - place for place, level in enumerate(self.way)}
+            return as_magnitudes(column) * (1 if self.way == "higher" else -1)
+        merits = {UNKNOWN_TEXT: np.nan} | {level: len(self.way) - place for place, level in enumerate(self.way)}
         return as_levels(column).map(lambda level: merits.get(level, 0)).to_numpy(float)
 
     def standing(self, column: pd.Series) -> np.ndarray:

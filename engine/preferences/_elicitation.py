@@ -11,7 +11,7 @@ from engine.preferences._directions import Way
 from engine.preferences._interview import Interview
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import ranking, scores
-from engine.preferences._settings import Goal, Model, Settings
+from engine.preferences._settings import Goal, ModelName, Settings
 from engine.preferences._table_space import TableSpace
 from engine.preferences._tree import Tree
 
@@ -42,7 +42,7 @@ class Elicitation:
         options: pd.DataFrame,
         *,
         goal: Goal = "both",
-        model: Model = "hybrid",
+        model: ModelName = "hybrid",
         attributes: Sequence[str] | None = None,
         directions: Mapping[str, Way] | None = None,
         units: Mapping[str, str] | None = None,
@@ -60,7 +60,7 @@ class Elicitation:
         ranges: Mapping[str, Sequence[float]],
         *,
         goal: Goal = "best",
-        model: Model = "hybrid",
+        model: ModelName = "hybrid",
         directions: Mapping[str, Way] | None = None,
         units: Mapping[str, str] | None = None,
         noise_to_prior: float | None = None,

@@ -10,10 +10,10 @@ from engine.preferences._interview import Interview
 from engine.preferences._new_options import conformed
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import tier_ranks
-from engine.preferences._scales import as_levels, as_numbers
+from engine.preferences._scales import as_levels, as_magnitudes
 from engine.preferences._table_space import TableSpace
 from engine.tables._display import shown
-from engine.tables._labels import is_ordered
+from engine.tables._quantities import is_ordered
 
 RULES = "The tree's rules"
 OWN = "Answers about these options themselves"
@@ -117,7 +117,7 @@ def unfamiliar(options: pd.DataFrame, space: TableSpace | RangeSpace) -> list[st
                     f"No original option has {named(levels)} for {quoted(name)}, so it is scored as an average one."
                 )
         elif known.notna().any():
-            new, old = as_numbers(column), as_numbers(known.dropna())
+            new, old = as_magnitudes(column), as_magnitudes(known.dropna())
             if outside := int(((new < old.min()) | (new > old.max())).sum()):
                 result.append(
                     f"{quoted(name)} lies outside the original range for {counted(outside, 'option')}, and is "

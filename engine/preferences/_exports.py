@@ -52,10 +52,10 @@ def ranking_export(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame
     results = ranking.round(3).rename(columns=_HEADINGS).reset_index(drop=True)
     results.insert(1, "Option", list(map(str, ranking.index)))
     results.insert(2, "Tied", ranking["rank"].duplicated(keep=False).map({True: "yes", False: "no"}).to_numpy())
-    return beside(results, options.loc[ranking.index])
+    return with_options(results, options.loc[ranking.index])
 
 
-def beside(results: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
+def with_options(results: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
     """Row by row. A column of the user's that is named like one of ours is numbered."""
     table = pd.concat([results, options.reset_index(drop=True)], axis="columns")
     return table.set_axis(distinct_names(table.columns), axis="columns")
@@ -68,7 +68,7 @@ def answers_export(interview: Interview) -> pd.DataFrame:
     if isinstance(interview.space, RangeSpace):  # a point's number says nothing without its values
         points = readable(interview.space.options, interview.space.units)
         for side, rows in zip(("First", "Second"), interview.pairs.T, strict=True):
-            answers = beside(answers, points.iloc[rows].add_prefix(f"{side}: "))
+            answers = with_options(answers, points.iloc[rows].add_prefix(f"{side}: "))
     return answers
 
 

@@ -12,14 +12,14 @@ ROOT = 1
 
 
 @dataclass(frozen=True)
-class Limits:
+class TreeLimits:
     depth: int
     leaves: int
     least_score: int
     sticky: bool
 
 
-def grow(winners: np.ndarray, losers: np.ndarray, limits: Limits, previous: Shape) -> Shape:
+def grow(winners: np.ndarray, losers: np.ndarray, limits: TreeLimits, previous: Shape) -> Shape:
     """Split the leaf with the highest score until a limit is reached.
 
     `winners` and `losers` are answers by splits: whether that option passes the split. A split's score is

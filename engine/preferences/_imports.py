@@ -11,7 +11,7 @@ from engine.preferences._answers import Answers, Verdict
 from engine.preferences._interview import MAX_ANSWERS
 from engine.preferences._options import as_names
 from engine.tables._downloads import undefused
-from engine.tables._labels import folded, matched
+from engine.tables._matching import folded, matched
 
 _SPELLINGS: dict[Verdict, tuple[str, ...]] = {
     "first": ("first", "1st", "left", "a", "1", "option a", "option 1", ">"),

@@ -11,6 +11,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from engine._checks import check_choice
 from engine._wording import listed, quoted
 from engine.errors import InputError
 from engine.preferences._answers import WINS, Answer, Answered, Answers, Event, Undone, Verdict
@@ -20,7 +21,7 @@ from engine.preferences._probit import win_chance
 from engine.preferences._questions import next_rows, opening_length
 from engine.preferences._range_questions import OPENING_PAIRS, next_points
 from engine.preferences._range_space import Point, RangeSpace
-from engine.preferences._settings import Goal, Settings, check_choice
+from engine.preferences._settings import Goal, Settings
 from engine.preferences._table_space import TableSpace
 from engine.preferences._tree import Tree, describe
 

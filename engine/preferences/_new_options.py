@@ -7,7 +7,8 @@ from engine.errors import InputError
 from engine.preferences._options import MAX_OPTIONS, check_count, tidied
 from engine.preferences._scales import as_levels
 from engine.tables._downloads import undefused
-from engine.tables._labels import is_ordered, matched
+from engine.tables._matching import matched
+from engine.tables._quantities import is_ordered
 
 
 def conformed(new: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:

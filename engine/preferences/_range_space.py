@@ -13,11 +13,11 @@ import scipy
 from engine._wording import quoted
 from engine.errors import InputError
 from engine.preferences._directions import Direction, Way, checked_way
-from engine.preferences._growth import Limits
+from engine.preferences._growth import TreeLimits
 from engine.preferences._new_options import conformed
 from engine.preferences._options import by_column, checked_units
 from engine.preferences._scales import NumberScale
-from engine.preferences._settings import MAX_DEPTH, Settings
+from engine.preferences._settings import MAX_DEPTH, USUAL_DEPTH, Settings
 from engine.preferences._space import Points
 from engine.preferences._splits import Splits
 
@@ -171,12 +171,12 @@ class RangeSpace:
                 )
         return self.at(options.to_numpy(float))
 
-    def tree_limits(self, settings: Settings) -> Limits:
+    def tree_limits(self, settings: Settings) -> TreeLimits:
         if settings.model == "tree":  # with nothing else to tell points apart, the tree must go deep
             depth = settings.max_depth or MAX_DEPTH
-            return Limits(depth, leaves=2**depth, least_score=1, sticky=False)
-        depth = settings.max_depth or 4
-        return Limits(depth, leaves=2 * depth, least_score=1, sticky=False)
+            return TreeLimits(depth, leaves=2**depth, least_score=1, sticky=False)
+        depth = settings.max_depth or USUAL_DEPTH
+        return TreeLimits(depth, leaves=2 * depth, least_score=1, sticky=False)
 
     def covariance(self, rows: Points, columns: Points) -> np.ndarray:
         return 1 - 3 / len(self.ranges) * scipy.spatial.distance.cdist(

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from engine.preferences._fit import Fit
 from engine.preferences._scales import LevelScale
 from engine.preferences._space import Points, Space
-from engine.preferences._tree import MARGIN
+from engine.preferences._tree import Z_90
 
 # Values closer than this differ only by rounding.
 _SAME_VALUE = 1e-7
@@ -38,10 +38,8 @@ def ranking(fit: Fit, *, follow_tree: bool = False) -> pd.DataFrame:
     table = _with_intervals(ranks, values, spreads, fit.space.options.index)
     last_of_tier = ranks + np.bincount(ranks)[ranks] - 1
     # Rounded outwards, unless the next place is less than one chance in ten.
-    table["rank_low"] = np.clip(np.floor(_rank_at(MARGIN, values, spreads) + 0.1), 1, ranks).astype(int)
-    table["rank_high"] = np.clip(np.ceil(_rank_at(-MARGIN, values, spreads) - 0.1), last_of_tier, len(ranks)).astype(
-        int
-    )
+    table["rank_low"] = np.clip(np.floor(_rank_at(Z_90, values, spreads) + 0.1), 1, ranks).astype(int)
+    table["rank_high"] = np.clip(np.ceil(_rank_at(-Z_90, values, spreads) - 0.1), last_of_tier, len(ranks)).astype(int)
     table["comparisons"] = np.bincount(points.identity[fit.pairs].ravel(), minlength=len(points))[points.identity]
     return table.sort_values("rank", kind="stable")
 
@@ -74,7 +72,7 @@ def _with_levels_guessed(points: Points, space: Space) -> list[Points]:
 
 
 def _with_intervals(ranks: np.ndarray, values: np.ndarray, spreads: np.ndarray, ids: pd.Index) -> pd.DataFrame:
-    low, high = values - MARGIN * spreads, values + MARGIN * spreads
+    low, high = values - Z_90 * spreads, values + Z_90 * spreads
     return pd.DataFrame({"rank": ranks, "value": values, "value_low": low, "value_high": high}, index=ids)
 
 

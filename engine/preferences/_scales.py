@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from engine.tables._display import UNKNOWN, shown
+from engine.tables._display import UNKNOWN_TEXT, shown
 
 _FEW_VALUES = 10
 _FEW_LEVELS = 6
@@ -24,7 +24,7 @@ class Condition:
     bounds: str | None = None  # the attribute, if a later condition on the same side of it is always narrower
 
 
-def as_numbers(column: pd.Series) -> np.ndarray:
+def as_magnitudes(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "M":
         moments = (column.dt.tz_convert(None) if column.dt.tz else column).to_numpy("datetime64[us]")
         return (moments - np.datetime64(0, "us")) / np.timedelta64(1, "s")
@@ -34,7 +34,7 @@ def as_numbers(column: pd.Series) -> np.ndarray:
 def as_levels(column: pd.Series) -> pd.Series:
     """Each cell as the text that a card shows; blanks are a level of their own."""
     codes, values = pd.factorize(column)
-    return pd.Series(np.array([*map(shown, values), UNKNOWN], object)[codes])
+    return pd.Series(np.array([*map(shown, values), UNKNOWN_TEXT], object)[codes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class NumberScale:
 
     @classmethod
     def of(cls, name: str, column: pd.Series, unit: str) -> "NumberScale":
-        numbers = as_numbers(column)
+        numbers = as_magnitudes(column)
         known = np.sort(numbers[~np.isnan(numbers)])
         distinct = np.unique(known)
         is_date, few = column.dtype.kind == "M", len(distinct) <= _FEW_VALUES
@@ -61,7 +61,7 @@ class NumberScale:
         return cls(name, cuts, median, 0 < len(known) < len(numbers), unit, is_date, distinct if few else None)
 
     def bins(self, column: pd.Series) -> np.ndarray:
-        return self.bins_of_numbers(as_numbers(column))
+        return self.bins_of_numbers(as_magnitudes(column))
 
     def bins_of_numbers(self, numbers: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(numbers), len(self.cuts) + 1, np.searchsorted(self.cuts, numbers))
@@ -80,7 +80,7 @@ class NumberScale:
 
     def condition(self, position: int) -> Condition:
         if position == len(self.cuts):
-            return Condition(f"{self.name} is {UNKNOWN}", f"{self.name} is known")
+            return Condition(f"{self.name} is {UNKNOWN_TEXT}", f"{self.name} is known")
         if self.values is None:
             above, below = (f"{sign} {self._shown(self.cuts[position])}" for sign in self._signs(">", "≤"))
         else:
@@ -88,19 +88,19 @@ class NumberScale:
             above = f"{'is' if position == len(self.cuts) - 1 else at_least} {self._shown(self.values[position + 1])}"
             below = f"{'is' if position == 0 else at_most} {self._shown(self.values[position])}"
         if self.has_blanks and self.passes[-1, position]:
-            above += f" or {UNKNOWN}"
+            above += f" or {UNKNOWN_TEXT}"
         elif self.has_blanks:
-            below += f" or {UNKNOWN}"
+            below += f" or {UNKNOWN_TEXT}"
         return Condition(f"{self.name} {above}", f"{self.name} {below}", self.name)
 
     @property
     def bin_names(self) -> list[str]:
         if self.values is not None:
-            return [*(map(self._shown, self.values) if len(self.values) else [""]), UNKNOWN]
+            return [*(map(self._shown, self.values) if len(self.values) else [""]), UNKNOWN_TEXT]
         cuts = [self._shown(cut) for cut in self.cuts]
         above, at_most = self._signs(">", "≤")
         between = [f"{low} to {high}" for low, high in pairwise(cuts)]
-        return [f"{at_most} {cuts[0]}", *between, f"{above} {cuts[-1]}", UNKNOWN]
+        return [f"{at_most} {cuts[0]}", *between, f"{above} {cuts[-1]}", UNKNOWN_TEXT]
 
     def _signs(self, *signs: str) -> list[str]:
         return [{">": "after", "≥": "from", "≤": "up to"}[sign] if self.is_date else sign for sign in signs]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, get_args
 
-from engine._wording import named
+from engine._checks import check_choice, check_whole
 from engine.errors import InputError
 
 Goal = Literal["best", "rank", "both"]
-Model = Literal["hybrid", "tree"]
+ModelName = Literal["hybrid", "tree"]
 
-MAX_DEPTH = 12
+USUAL_DEPTH, MAX_DEPTH = 4, 12
 
 
 @dataclass(frozen=True)
@@ -30,28 +30,27 @@ class Prior:
 _PRIORS = {"hybrid": Prior(rule=0.5, scorecard=2.0, own=0.3), "tree": Prior(rule=2.0, scorecard=0.0, own=0.0)}
 
 
-def default_noise_to_prior(model: Model) -> float:
+def default_noise_to_prior(model: ModelName) -> float:
     return 1 / _PRIORS[model].total
 
 
 @dataclass(frozen=True)
 class Settings:
     goal: Goal = "both"
-    model: Model = "hybrid"
+    model: ModelName = "hybrid"
     noise_to_prior: float | None = None
     max_depth: int | None = None
     random_state: int = 0
 
     def __post_init__(self) -> None:
         check_choice("goal", self.goal, get_args(Goal))
-        check_choice("model", self.model, get_args(Model))
+        check_choice("model", self.model, get_args(ModelName))
         ratio, depth = self.noise_to_prior, self.max_depth
         if ratio is not None and not (isinstance(ratio, Real) and 0.01 <= ratio <= 100):
             raise InputError(f"noise_to_prior must be a number from 0.01 to 100, not {ratio!r}.")
         if depth is not None and not (isinstance(depth, Integral) and 1 <= depth <= MAX_DEPTH):
             raise InputError(f"max_depth must be a whole number from 1 to {MAX_DEPTH}, not {depth!r}.")
-        if not isinstance(self.random_state, Integral) or self.random_state < 0:
-            raise InputError(f"random_state must be a whole number, 0 or more, not {self.random_state!r}.")
+        check_whole("random_state", self.random_state)
 
     @property
     def _stretch(self) -> float:
@@ -66,8 +65,3 @@ class Settings:
     def direction_weight(self) -> float:
         """The scale of declared directions. They belong to the scorecard, which the plain tree lacks."""
         return math.sqrt(self._stretch) if self.model == "hybrid" else 0.0
-
-
-def check_choice(argument: str, value: object, allowed: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in allowed:
-        raise InputError(f"{argument} must be {named(allowed, last='or')}, not {value!r}.")

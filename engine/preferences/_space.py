@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.preferences._directions import Direction
-from engine.preferences._growth import Limits
+from engine.preferences._growth import TreeLimits
 from engine.preferences._settings import Settings
 from engine.preferences._splits import Splits
 
@@ -47,7 +47,7 @@ class Space(Protocol):
     @property
     def directions(self) -> Mapping[str, Direction]: ...
 
-    def tree_limits(self, settings: Settings) -> Limits: ...
+    def tree_limits(self, settings: Settings) -> TreeLimits: ...
 
     def locate(self, options: pd.DataFrame) -> Points:
         """Options that are not in the space."""

@@ -11,22 +11,16 @@ import pandas as pd
 from engine._wording import quoted, unused_name
 from engine.errors import InputError
 from engine.preferences._directions import Direction, Way, checked_way
-from engine.preferences._growth import Limits
+from engine.preferences._growth import TreeLimits
+from engine.preferences._guesses import likely_attributes
 from engine.preferences._new_options import conformed
-from engine.preferences._options import (
-    MAX_ATTRIBUTES,
-    by_column,
-    check_columns,
-    checked_options,
-    checked_units,
-    likely_attributes,
-)
+from engine.preferences._options import MAX_ATTRIBUTES, by_column, check_columns, checked_options, checked_units
 from engine.preferences._scales import LevelScale, NumberScale
-from engine.preferences._settings import Settings
+from engine.preferences._settings import USUAL_DEPTH, Settings
 from engine.preferences._space import Points
 from engine.preferences._splits import Splits
 from engine.preferences._words import Mention
-from engine.tables._labels import is_ordered
+from engine.tables._quantities import is_ordered
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,9 +147,9 @@ class TableSpace:
             np.empty((0, len(options))),
         )
 
-    def tree_limits(self, settings: Settings) -> Limits:
-        depth = settings.max_depth or 4
-        return Limits(depth, leaves=2 * depth, least_score=2, sticky=True)
+    def tree_limits(self, settings: Settings) -> TreeLimits:
+        depth = settings.max_depth or USUAL_DEPTH
+        return TreeLimits(depth, leaves=2 * depth, least_score=2, sticky=True)
 
     def _shares(self, groups: np.ndarray) -> np.ndarray:
         """Groups by splits: the share of each group's options that pass."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, ndtri
 
+from engine._rounding import with_sign
 from engine._wording import counted, listed
 from engine.preferences._fit import Fit
 from engine.preferences._growth import ROOT, leaf_nodes
@@ -16,7 +17,7 @@ CAVEAT = (
     "The rules are tentative. They were picked to fit these same answers, and even coin flips give some. Trust one "
     "only if it has many answers for it and few against."
 )
-MARGIN = float(ndtri((1 + COVERAGE) / 2))
+Z_90 = float(ndtri((1 + COVERAGE) / 2))
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Leaf:
     is_best: bool
 
     def __str__(self) -> str:
-        return f"{signed(self.value)} ± {self.margin:.1f}"
+        return f"{with_sign(self.value)} ± {self.margin:.1f}"
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,6 @@ class Tree:
                 line += f": value {leaf}, {counted(leaf.count, 'option')}{', best' * leaf.is_best}"
             lines.append(line)
         return "\n".join(lines)
-
-
-def signed(value: float, digits: int = 1) -> str:
-    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
 
 
 def paths(tree: Tree) -> Iterator[tuple[Branch, ...]]:
@@ -102,7 +99,7 @@ def describe(fit: Fit, duels: np.ndarray) -> Tree:
         return Tree(Leaf(0.0, 0.0, bins.shape[1], is_best=False))
     values, spreads = fit.leaf_values()
     leaves = {
-        node: Leaf(float(value), MARGIN * float(spread), int(count), bool(value >= values.max() - 1e-9))
+        node: Leaf(float(value), Z_90 * float(spread), int(count), bool(value >= values.max() - 1e-9))
         for node, value, spread, count in zip(leaf_nodes(fit.shape), values, spreads, fit.leaf_sizes, strict=True)
     }
 

@@ -46,13 +46,13 @@ class Mention:
         return np.array([bool(search(text)) for text in texts.astype("str").fillna("").tolist()], bool)
 
 
-def common_words(texts: pd.Series, most: int = 12) -> list[str]:
+def common_words(texts: pd.Series) -> list[str]:
     """Words that recur in some of the texts but not in most, as ideas for attributes."""
     # Importing scikit-learn takes longer than drawing the whole page.
     from sklearn.feature_extraction.text import CountVectorizer
 
     counter = CountVectorizer(
-        stop_words="english", token_pattern=r"\b[^\W\d]{4,}\b", binary=True, min_df=2, max_df=0.5, max_features=most
+        stop_words="english", token_pattern=r"\b[^\W\d]{4,}\b", binary=True, min_df=2, max_df=0.5, max_features=12
     )
     try:
         counter.fit(texts.dropna().astype("str")[:_TEXTS_SAMPLED])

@@ -11,9 +11,9 @@ from engine.costs._benefit import decision_curve, plausible_thresholds
 from engine.costs._costs import worth_of_a_miss
 from engine.costs._reliability import reliability
 from engine.figures._cost_checks import decision_curve_chart
-from engine.figures._decision import cost_by_threshold
 from engine.figures._room import ratios_chart
 from engine.figures._score_quality import reliability_chart
+from engine.figures._thresholds import cost_by_threshold
 from engine.policies import _cautions, _findings, _worth
 from engine.policies._advice import Advice, advise, judge
 from engine.policies._advice_tables import account, net_benefit, records_table, savings_table, stated_costs
@@ -39,16 +39,10 @@ def rules_of(contents: Contents) -> list[InUse]:
         policy = adopted.policy
         advice = judge(analyses.open(policy.analysis).sample(policy.terms.score), policy.terms, policy.rule)
         found.append(InUse(f"The adopted policy, {quoted(policy.name)}", policy.analysis, advice, is_adopted=True))
-    for listing in analyses.listings:
-        if not listing.recipe.is_found:
-            terms = analyses.desk(listing.id).terms
-            found.append(
-                InUse(
-                    f"On the sliders: {listing.name}",
-                    listing.id,
-                    advise(analyses.open(listing.id).sample(terms.score), terms),
-                )
-            )
+    for listing in analyses.set_ups:
+        terms = analyses.desk(listing.id).terms
+        advice = advise(analyses.open(listing.id).sample(terms.score), terms)
+        found.append(InUse(f"On the sliders: {listing.name}", listing.id, advice))
     return found
 
 

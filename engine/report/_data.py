@@ -2,14 +2,12 @@
 
 import re
 
-from engine._wording import counted, listed, named
+from engine._wording import counted, named
 from engine.demos._tables import SOURCE
-from engine.policies._recipe import Role
+from engine.policies._advice_tables import rows_used
 from engine.policies._rows import left_out_text
 from engine.report._document import Blocks, Bullets, Text
 from engine.study._contents import Contents
-
-_USES = {Role.TRAIN: "to train", Role.CALIBRATE: "to calibrate", Role.CHOOSE: "to choose on", Role.TEST: "for the test"}
 
 
 def blocks(contents: Contents) -> Blocks:
@@ -21,15 +19,14 @@ def blocks(contents: Contents) -> Blocks:
             f"SHA-256 of the copy in the study: {contents.table_digest(name)}",
             *filter(None, map(_rows_skipped, table.notes)),
         ]
-        for listing in contents.analyses.listings:
-            if listing.table == name and not listing.recipe.is_found:
-                outcome, counts = listing.recipe.outcome, contents.analyses.open(listing.id).role_counts
-                left_out = left_out_text(dict(listing.left_out)) or "no row"
-                uses = listed(f"{count:,} {_USES[role]}" for role, count in counts.items())
-                lines.append(
-                    f"For {listing.name}: the event is {named(outcome.events, last='or')}. Cases: {uses}. Left out: "
-                    f"{left_out}."
+        for listing in contents.analyses.set_ups:
+            if listing.table == name:
+                events, used = (
+                    named(listing.recipe.outcome.events, last="or"),
+                    rows_used(contents.analyses.open(listing.id)),
                 )
+                left_out = left_out_text(dict(listing.left_out)) or "no row"
+                lines.append(f"For {listing.name}: the event is {events}. {used} Left out: {left_out}.")
         yield Text(name, "heading")
         yield Bullets(lines)
 

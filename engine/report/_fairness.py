@@ -11,7 +11,9 @@ from engine.figures._groups import rate_chart
 from engine.figures._outside import thresholds_chart
 from engine.policies import _audit_findings, _group_findings
 from engine.policies._audit import Audit
-from engine.policies._decided import Breakdown, Decided, Lens, lens_for, offered_groups
+from engine.policies._breakdown import Breakdown
+from engine.policies._decided import Decided
+from engine.policies._lens import Lens, lens_for, offered_groups
 from engine.policies._outside import _findings as outside
 from engine.policies._outside._group_tables import rates_table
 from engine.policies._outside._inquiry import Inquiry, features_for, first_approach, try_rebuilding

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from engine._wording import named, quoted, shortened, unused_name
 from engine.costs._matrix import CostMatrix
@@ -26,7 +26,7 @@ from engine.study._participants import names_by_id, participant_id
 from engine.study._schema import blobs, events
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._values import analysis_from, restored, scored_rows, stored_form
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 _KEPT_IN_MEMORY = 3
 
@@ -112,6 +112,14 @@ class Analyses:
     def listings(self) -> list[AnalysisListing]:
         return list(self._index.read().analyses.values())
 
+    @property
+    def set_ups(self) -> list[AnalysisListing]:
+        """Without the models that a search added."""
+        return [each for each in self.listings if not each.recipe.is_found]
+
+    def listing(self, analysis_id: str) -> AnalysisListing:
+        return self._index.read().listing(analysis_id)
+
     def add(self, analysis: Analysis, table_name: str, terms: Terms, *, searched: str | None = None) -> AnalysisListing:
         scorers = json.dumps([stored_form(fitted.scorer) for fitted in analysis.fitted.values()], allow_nan=False)
         listing = AnalysisListing(
@@ -131,7 +139,7 @@ class Analyses:
             return Entry("analysis_added", stored_form(replace(listing, name=name)))
 
         self._index.append(decide)
-        return self._index.read().listing(listing.id)
+        return self.listing(listing.id)
 
     def origin(self, analysis_id: str) -> AnalysisListing:
         return self._index.read().origin(analysis_id)
@@ -153,7 +161,7 @@ class Analyses:
         return self._index.read().users(analysis_id)
 
     def has_another_split(self, analysis_id: str) -> bool:
-        own = self._index.read().listing(analysis_id)
+        own = self.listing(analysis_id)
         return any(
             own.table == other.table and own.recipe.what_draws_the_test != other.recipe.what_draws_the_test
             for other in self.listings
@@ -163,15 +171,13 @@ class Analyses:
         self._index.read().check_unused(checked_name("policy", policy_name))
 
     def _load(self, analysis_id: str) -> Analysis:
-        listing = self._index.read().listing(analysis_id)
+        listing = self.listing(analysis_id)
         scorers = restored(json.loads(load_bytes(self._database, self._study_id, listing.scorers)), list[Scorer])
         scored = load_frame(self._database, self._study_id, listing.scored)
         return analysis_from(listing.recipe, self._table(listing.table), scored, scorers, dict(listing.left_out))
 
     def desk(self, analysis_id: str) -> Desk:
-        def listing() -> AnalysisListing:
-            return self._index.read().listing(analysis_id)
-
+        listing = partial(self.listing, analysis_id)
         if analysis_id not in self._desks:
             desk = Desk(self._database, self._study_id, analysis_id, listing().first_terms, listing)
             self._desks.setdefault(analysis_id, desk)

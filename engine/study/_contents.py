@@ -25,7 +25,7 @@ from engine.study._schema import blobs, events
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._trials import Trials
 from engine.study._workshop_kinds import CostWorkshop, PairWorkshop
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from engine.errors import InputError
 from engine.models._model import Model
 from engine.policies._adopted import LEAKS, OTHER_SPLIT, Adoption, Standing, about_the_score
 from engine.policies._advice import Advice, judge
-from engine.policies._decided import Lens, lens_for, offered_groups
+from engine.policies._effects import Effect
 from engine.policies._findings import rule_text
 from engine.policies._grounds import Grounds, changes
-from engine.policies._line_up import Effect, LineUp
+from engine.policies._lens import Lens, lens_for, offered_groups
+from engine.policies._line_up import LineUp
 from engine.policies._policy import Policy, Record, rule_in_full
 from engine.policies._recipe import Role
 from engine.preferences._ranking import ranking

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from engine._wording import shortened, unused_name
 from engine.errors import InputError
 from engine.models._model_files import checked_types
-from engine.policies._decided import Lens
+from engine.policies._lens import Lens
 from engine.policies._logs import LogRecipe, ModelFile
 from engine.study._blobs import load_bytes, store_bytes
 from engine.study._database import Database

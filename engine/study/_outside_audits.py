@@ -14,7 +14,7 @@ from engine.study._database import Database
 from engine.study._jobs import erasure_of_jobs
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._values import restored, stored_form
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 
 @dataclass(frozen=True)

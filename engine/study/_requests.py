@@ -6,7 +6,7 @@ from typing import Any
 from engine.demos._experiments import Experiment
 from engine.demos._self_check import Rehearsal, SizeTried
 from engine.policies._audit import Audit, AuditSettings, CaseExplanation
-from engine.policies._comparison import Contender
+from engine.policies._cost_training import Contender
 from engine.policies._logs import LogRecipe
 from engine.policies._outside._inquiry import Approach
 from engine.policies._recipe import Learner, Recipe

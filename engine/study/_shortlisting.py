@@ -4,7 +4,7 @@ from engine._wording import shortened, unused_name
 from engine.costs._rules import Rule
 from engine.policies._advice import advise
 from engine.policies._findings import rule_text
-from engine.policies._search._adoption import as_analysis, found_name
+from engine.policies._search._as_analysis import as_analysis, found_name
 from engine.policies._search._results import Candidate, Search
 from engine.policies._terms import Terms
 from engine.study._analyses import Analyses

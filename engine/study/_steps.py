@@ -19,7 +19,7 @@ class Step:
 def holdings(contents: Contents) -> dict[str, str]:
     """By page, what the study holds there."""
     analyses, adopted = contents.analyses, contents.decision.adopted
-    own = [each for each in analyses.listings if not each.recipe.is_found]
+    own = analyses.set_ups
     workshops = [contents.workshop(each.id) for each in contents.elicitations] + [
         contents.workshop(each.id) for each in own
     ]
@@ -62,7 +62,7 @@ def next_step(contents: Contents) -> Step:
             return Step("decision", "Compare the shortlisted policies, yourself or with a room.")
         if _searches(contents):
             return Step("decision", "Adopt a policy, or shortlist more.")
-    if listings := [each for each in analyses.listings if not each.recipe.is_found]:
+    if listings := analyses.set_ups:
         if _searches(contents):
             return Step("fairness", "Shortlist models from the search.", is_about_the_search=True)
         if line_up is None and analyses.desk(listings[-1].id).terms == listings[-1].first_terms:

@@ -9,7 +9,7 @@ from engine.errors import InputError
 from engine.preferences import Elicitation
 from engine.preferences._directions import Way
 from engine.preferences._range_space import RangeSpace
-from engine.preferences._settings import Goal, Model, Settings
+from engine.preferences._settings import Goal, ModelName, Settings
 from engine.preferences._table_space import TableSpace
 from engine.study._catalogue import StudyRow, add_study, find_study
 from engine.study._contents import Contents
@@ -36,7 +36,7 @@ class Study:
         options: pd.DataFrame | Mapping[str, Sequence[float]],
         *,
         goal: Goal | None = None,
-        model: Model = "hybrid",
+        model: ModelName = "hybrid",
         attributes: Sequence[str] | None = None,
         directions: Mapping[str, Way] | None = None,
         units: Mapping[str, str] | None = None,

@@ -16,7 +16,7 @@ from engine.policies._fitting import Fitted
 from engine.policies._recipe import Recipe
 from engine.policies._rows import Rows
 from engine.policies._scorers import Scorer
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 T = TypeVar("T")
 

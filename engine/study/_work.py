@@ -17,7 +17,7 @@ from engine.models._outside_model import OutsideModel
 from engine.policies._advice import fitting_terms
 from engine.policies._analysis import analyse
 from engine.policies._audit import Auditee, explain_case, run_audit
-from engine.policies._comparison import compare_training
+from engine.policies._cost_training import compare_training
 from engine.policies._logs import check_unchanged, scored_by
 from engine.policies._search._evolution import run_search
 from engine.study._contents import Contents

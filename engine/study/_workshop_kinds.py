@@ -12,7 +12,7 @@ from engine.demos._room import simulated_answers
 from engine.preferences._interview import Decision, Interview
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._room._group import Group
-from engine.preferences._room._tastes import Ground
+from engine.preferences._room._tastes import Yardstick
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
 from engine.study._database import Database
@@ -34,16 +34,16 @@ class PairWorkshop(Workshop[Interview, Group]):
     ) -> None:
         super().__init__(database, study_id, prefix, check_listed)
         self._space, self._settings = space, settings
-        self._ground = Ground(space())
+        self._yardstick = Yardstick(space())
 
     @property
     def space(self) -> TableSpace | RangeSpace:
-        return self._ground.start
+        return self._yardstick.start
 
     def _unanswered(self, person: Person) -> Interview:
         # Were everyone asked the same pairs, the room would share its blind spots.
         seed = self._settings.random_state + zlib.crc32(person.name.encode())
-        return Interview(self._ground.start, replace(self._settings, random_state=seed))
+        return Interview(self._yardstick.start, replace(self._settings, random_state=seed))
 
     def _fold(self, state: Interview, entries: list[Entry]) -> Interview:
         return fold_answers(state, entries)
@@ -53,8 +53,8 @@ class PairWorkshop(Workshop[Interview, Group]):
 
     def _follow_attributes(self) -> None:
         """Words in the options' text can become an attribute at any time."""
-        if (space := self._space()) is not self._ground.start:
-            self._ground = Ground(space)
+        if (space := self._space()) is not self._yardstick.start:
+            self._yardstick = Yardstick(space)
             self._streams.clear()
 
     def read(self, person: Person, round: int) -> Interview:
@@ -74,7 +74,7 @@ class PairWorkshop(Workshop[Interview, Group]):
         self.write(person, plan.round, lambda interview: simulated_answers(interview, worth, plan.questions))
 
     def _pooled(self, answers: dict[str, tuple[Interview, str]]) -> Group:
-        return Group.of(self._ground, answers)
+        return Group.of(self._yardstick, answers)
 
 
 class CostWorkshop(Workshop[EitherOr, CostRoom]):

@@ -5,12 +5,12 @@ import pandas as pd
 
 from engine.tables._numbers import CURRENCY_SIGNS
 
-UNKNOWN = "unknown"
+UNKNOWN_TEXT = "unknown"
 
 
 def shown(value: object, unit: str = "") -> str:
     if pd.isna(value):
-        return UNKNOWN
+        return UNKNOWN_TEXT
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, pd.Timestamp):

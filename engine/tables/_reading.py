@@ -21,6 +21,7 @@ from engine.tables._grid import Grid
 from engine.tables._layout import Layout, find_layout
 from engine.tables._limits import check_shape
 from engine.tables._numbers import Numbers
+from engine.tables._table import Table
 
 
 @dataclass(frozen=True)
@@ -43,24 +44,6 @@ class Corrections:
             if kind not in get_args(Kind):
                 allowed = named(get_args(Kind), last="or")
                 raise InputError(f"The type of {quoted(column)} must be {allowed}, not {kind!r}.")
-
-
-@dataclass(frozen=True)
-class Table:
-    """A typed table, with what a DataFrame does not record."""
-
-    frame: pd.DataFrame
-    kinds: dict[str, Kind]
-    units: dict[str, str]
-    notes: list[str] = field(default_factory=list)  # what the reader left out or changed
-
-    def without(self, columns: list[str]) -> "Table":
-        return Table(
-            self.frame.drop(columns=columns),
-            {name: kind for name, kind in self.kinds.items() if name not in columns},
-            {name: unit for name, unit in self.units.items() if name not in columns},
-            self.notes,
-        )
 
 
 @dataclass(frozen=True)

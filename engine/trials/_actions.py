@@ -13,7 +13,7 @@ import pandas as pd
 from engine._wording import listed, named, quoted
 from engine.errors import InputError
 from engine.tables._display import shown
-from engine.tables._labels import folded, loosely
+from engine.tables._matching import folded, loosely
 
 Setting = bool | int | float | str
 UNLISTED = -1  # in place of an action's number

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine._wording import named
 from engine.errors import InputError, InputWarning
-from engine.tables._labels import with_columns
+from engine.tables._matching import with_columns
 from engine.trials._actions import UNLISTED, Actions
 from engine.trials._baseline import fit_baseline
 from engine.trials._history import read_history

@@ -11,7 +11,9 @@ import pandas as pd
 
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.tables._labels import as_labels, as_numbers, folded, matched, respelt
+from engine.tables._labels import as_labels, respelt
+from engine.tables._matching import folded, matched
+from engine.tables._quantities import as_numbers
 
 Cell = float | str | None
 YES_OR_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}

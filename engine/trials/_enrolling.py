@@ -10,7 +10,8 @@ import pandas as pd
 from engine._journal import Journal
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.tables._labels import as_labels, folded, matched
+from engine.tables._labels import as_labels
+from engine.tables._matching import folded, matched
 from engine.trials._actions import UNLISTED
 from engine.trials._baseline import Forecast, Observation
 from engine.trials._beliefs import Beliefs, MakeProcess

@@ -7,7 +7,8 @@ import pandas as pd
 
 from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
-from engine.tables._labels import as_days, as_numbers, with_columns
+from engine.tables._matching import with_columns
+from engine.tables._quantities import as_days, as_numbers
 from engine.trials._actions import UNLISTED
 from engine.trials._cases import Field, outcome_values, tidied
 from engine.trials._protocol import Protocol

@@ -1,22 +1,15 @@
 """How a trial is going, in plain sentences and tables. They are text, not Markdown."""
 
-import numpy as np
 import pandas as pd
-import scipy
 
-from engine._intervals import UNKNOWN, Estimate, Z, wilson
+from engine._intervals import Estimate, Z, wilson
 from engine._rounding import percent, rounded, signed, with_interval
 from engine._wording import counted, distinct_names, listed
-from engine.tables._labels import as_groups
-from engine.trials._array_process import ArrayProcess
-from engine.trials._cases import as_frame
-from engine.trials._enrolling import beliefs_of
+from engine.tables._groups import as_groups
+from engine.trials._estimates import FEWEST_FOR_A_GAIN, best_actions, estimated_gain, one_run_bound
 from engine.trials._ledger import Ledger
 from engine.trials._reasons import amount
-from engine.trials._rules import allowed_for
 
-_FEWEST_FOR_A_GAIN = 5
-_MOST_REVIEWED = 200
 NOT_COVERED = (
     "Any one patient or subgroup. Departures can be few and still often harmful, so watch the flags per departure.",
     "The size of a harm, or any outcome that is not a safety outcome here.",
@@ -68,32 +61,6 @@ def guarantee(ledger: Ledger) -> str:
     )
 
 
-def one_run_bound(ledger: Ledger) -> float:
-    """The budget, plus a quantile of the bound's misses, which are beta-binomial. Weights make it approximate."""
-    protocol = ledger.protocol
-    rows, count = round(ledger.baseline.calibration.effective_size(0, protocol.decay)), len(protocol.safety)
-    rank = int(np.ceil((rows + 1) * (1 - protocol.miss_rate) - 1e-9))
-    misses = scipy.stats.betabinom.ppf(1 - 0.05 / count, protocol.planned, max(rows + 1 - rank, 1), rank)
-    return min((protocol.budget + count * float(misses)) / protocol.planned, 1)
-
-
-def estimated_gain(ledger: Ledger) -> tuple[Estimate, int]:
-    """Per departure with an outcome, against what the history predicts for standard care. With their number."""
-    known = [
-        (case.enrolled.cells, ledger.values(case.outcomes)[-1])
-        for case in ledger.cases
-        if case.departs and case.outcomes
-    ]
-    if len(known) < _FEWEST_FOR_A_GAIN:
-        return UNKNOWN, len(known)
-    cells, values = zip(*known, strict=True)
-    gains = values - ledger.baseline.forecast(as_frame(cells, ledger.baseline.fields)).means[:, -1]
-    half = scipy.special.stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / np.sqrt(len(gains))
-    return Estimate(gains.mean(), gains.mean() - half, gains.mean() + half).times(ledger.protocol.objective.sign), len(
-        gains
-    )
-
-
 def figures_table(ledger: Ledger) -> pd.DataFrame:
     cases, objective, (gain, settled) = ledger.cases, ledger.protocol.objective, estimated_gain(ledger)
     on_standard, flags = sum(not case.departs for case in cases), ledger.account.flags
@@ -103,7 +70,7 @@ def figures_table(ledger: Ledger) -> pd.DataFrame:
         + f", {with_interval(wilson(flags, settled))}" * bool(settled),
         f"Change in {objective.column}, per departure": with_interval(gain, signed(rounded))
         if gain.is_known
-        else f"not known: under {_FEWEST_FOR_A_GAIN} departures have outcomes",
+        else f"not known: under {FEWEST_FOR_A_GAIN} departures have outcomes",
         "Overridden": f"{sum(case.action != case.enrolled.action for case in cases):,}",
         "Awaiting an outcome": f"{sum(case.outcomes is None and not case.is_lost for case in cases):,}",
         "Lost": f"{sum(case.is_lost for case in cases):,}",
@@ -112,23 +79,8 @@ def figures_table(ledger: Ledger) -> pd.DataFrame:
 
 
 def best_so_far(ledger: Ledger, column: str) -> pd.DataFrame:
-    """For the latest cases, as if they came again today: the best action that looks safe, without exploring."""
-    protocol, baseline, cases = ledger.protocol, ledger.baseline, ledger.cases[-_MOST_REVIEWED:]
-    frame, beliefs = (
-        as_frame([case.enrolled.cells for case in cases], baseline.fields),
-        beliefs_of(ledger, ArrayProcess),
-    )
-    seen, allowed = baseline.forecast(frame), allowed_for(frame, protocol.exclusions, len(protocol.actions))
-    found, caution = [], scipy.special.ndtri(1 - protocol.flag_rate)
-    for at, (case, standard) in enumerate((case, case.enrolled.standard) for case in cases):
-        outlook = beliefs.outlook(seen.places[at], standard, seen.means[at], seen.noises[at])
-        lows = outlook.means[:-1] - caution * np.sqrt(outlook.variances[:-1] + outlook.noises[:-1, None] ** 2)
-        is_safe = allowed[at] & (case.enrolled.thresholds <= lows.T).all(axis=1)
-        gains = np.where(is_safe, outlook.means[-1] - outlook.means[-1, standard], 0)
-        best = int(gains.argmax())
-        found.append((best, gains[best], np.sqrt(outlook.variances[-1, best])))
-    rows = []
-    for band, own in pd.DataFrame(found, columns=["action", "gain", "spread"]).groupby(as_groups(frame[column])):
+    protocol, (frame, best), rows = ledger.protocol, best_actions(ledger), []
+    for band, own in best.groupby(as_groups(frame[column])):
         better, cells = own[own["gain"] > 1e-9], ("None yet", "")
         if len(better):
             alike = better[better["action"] == (action := better["action"].mode()[0])]

@@ -7,9 +7,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from engine._wording import named, quoted
+from engine._checks import check_choice, check_whole
+from engine._wording import quoted
 from engine.errors import InputError
-from engine.tables._labels import folded
+from engine.tables._matching import folded
 from engine.trials._actions import Actions
 from engine.trials._rules import Condition, Exclusion, Standard
 
@@ -83,8 +84,7 @@ class Protocol:
             )
         if both := [name for name in self.outcome_columns if name in self.actions.columns]:
             raise InputError(f"{quoted(both[0])} cannot be both the action and an outcome. Choose another column.")
-        if self.method not in get_args(Method):
-            raise InputError(f"method must be {named(get_args(Method), last='or')}, not {quoted(self.method)}.")
+        check_choice("method", self.method, get_args(Method))
 
     def _check_numbers(self) -> None:
         for each in self.safety:
@@ -96,8 +96,7 @@ class Protocol:
             raise InputError(f"alpha, the tolerated rate, must be between 0 and 1, such as 0.1, not {self.alpha!r}.")
         if not (isinstance(self.planned, Integral) and 1 <= self.planned <= MOST_PLANNED):
             raise InputError(f"planned must be a number of cases from 1 to {MOST_PLANNED:,}, not {self.planned!r}.")
-        if not (isinstance(self.random_state, Integral) and self.random_state >= 0):
-            raise InputError(f"random_state must be a whole number, 0 or more, not {self.random_state!r}.")
+        check_whole("random_state", self.random_state)
 
     @property
     def measures(self) -> tuple[Measure, ...]:

@@ -7,9 +7,8 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from engine._intervals import Estimate
+from engine._intervals import Estimate, student
 from engine.trials._array_process import ArrayProcess
 from engine.trials._baseline import Baseline, Observation
 from engine.trials._beliefs import Beliefs
@@ -110,9 +109,7 @@ class Summary:
 
 def summary(runs: Sequence[Run]) -> Summary:
     def mean(part: str, low: float = 0, high: float = 1) -> Estimate:
-        by_run = np.array([getattr(run, part).mean() for run in runs])
-        half = float(stdtrit(len(runs) - 1, 0.975) * by_run.std(ddof=1) / np.sqrt(len(runs)))
-        return Estimate(*(float(by_run.mean()) + each for each in (0, -half, half))).within(low, high)
+        return student(np.array([getattr(run, part).mean() for run in runs])).within(low, high)
 
     worst, most = max(float(run.violated.mean()) for run in runs), max(int(run.flagged.sum()) for run in runs)
     shares = mean("missed"), mean("departed"), mean("flagged")

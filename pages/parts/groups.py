@@ -10,8 +10,8 @@ import streamlit as st
 from engine._wording import quoted
 from engine.errors import InputError
 from engine.fairness._groups import Grouping, cuts_from
-from engine.policies._guesses import number_columns
-from engine.tables._reading import Table
+from engine.policies._column_kinds import number_columns
+from engine.tables._table import Table
 from pages.parts.choices import tied
 from pages.parts.memory import remembered
 from pages.parts.text import plain

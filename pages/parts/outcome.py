@@ -8,7 +8,8 @@ import streamlit as st
 
 from engine.policies._guesses import likely_events, likely_outcomes
 from engine.policies._recipe import Outcome
-from engine.tables._labels import label_counts, matched
+from engine.tables._labels import label_counts
+from engine.tables._matching import matched
 from pages.parts.memory import remembered
 from pages.parts.text import plain
 

@@ -10,13 +10,13 @@ from engine._intervals import mean_estimate, wilson
 from engine._rounding import percent, rounded
 from engine.costs import Costs
 from engine.costs._benefit import decision_curve
+from engine.costs._by_group import costs_by_group
 from engine.costs._prices import Prices
 from engine.costs._reliability import reliability
-from engine.costs._segments import segments
-from engine.costs._sensitivity import Rivals, cost_envelope, reweighed
 from engine.costs._sweep import Sweep
 from engine.costs._tally import Counts, Tally
-from engine.tables._labels import as_groups
+from engine.costs._what_if import Rivals, cost_envelope, reweighed
+from engine.tables._groups import as_groups
 
 SCORES, EVENTS = np.array([0.9, 0.7, 0.4, 0.4, 0.2, 0.1]), np.array([1, 0, 1, 0, 0, 0], bool)
 COSTS = Costs(false_positive=1, false_negative=4)
@@ -103,10 +103,10 @@ def test_another_prevalence_is_like_repeating_the_other_rows(rows):
 
 
 @given(MIXED_ROWS, st.randoms())
-def test_segments_add_up_with_blanks_as_one_of_them(rows, random):
+def test_groups_add_up_with_blanks_as_one_of_them(rows, random):
     events, risks = rows
     whole, column = tally(events, risks >= 0.5), pd.Series(random.choices(["a", "b", None], k=len(events)))
-    parts = segments(whole, risks, as_groups(column))
+    parts = costs_by_group(whole, risks, as_groups(column))
     assert len(parts) == column.nunique(dropna=False)
     assert np.sum([list(vars(part.counts).values()) for part in parts], axis=0).tolist() == [
         *vars(whole.counts).values()

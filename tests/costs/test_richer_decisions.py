@@ -33,7 +33,7 @@ def test_both_actions_cost_the_same_at_the_formulas_threshold():
 
 def test_the_cheapest_action_need_not_be_for_the_likeliest_class():
     chances = np.array([0.7, 0.2, 0.1])
-    assert MATRIX.risks(chances) == pytest.approx([6, 1.7, 3.2])
+    assert MATRIX.expected_costs(chances) == pytest.approx([6, 1.7, 3.2])
     assert MATRIX.decide(chances) == 1
 
 

@@ -7,7 +7,7 @@ from engine.costs._limits import Capacity, Limits
 from engine.costs._prices import Reviewer
 from engine.errors import InputError
 from engine.figures._crowd import crowd
-from engine.figures._decision import cost_by_threshold
+from engine.figures._thresholds import cost_by_threshold
 from engine.policies._advice import advise
 from engine.policies._applying import apply_policy, check_policy, holds_the_test_rows, still_holds
 from engine.policies._cautions import cautions

@@ -8,7 +8,7 @@ from engine.costs._matrix import CostMatrix
 from engine.errors import InputError
 from engine.models import _splitting
 from engine.policies._advice import advise
-from engine.policies._comparison import PLAIN, TWICE, compare_training
+from engine.policies._cost_training import PLAIN, TWICE, compare_training
 from engine.policies._fitting import train
 from engine.policies._guesses import likely_events, likely_id, likely_outcome, likely_scale, likely_scores
 from engine.policies._many_classes import from_columns, from_features, tempered, triage

@@ -9,8 +9,10 @@ from engine.figures._groups import gaps_by_threshold
 from engine.models._training import MODEL_NAMES
 from engine.policies._advice import advise
 from engine.policies._audit import Auditee, AuditSettings, run_audit
-from engine.policies._decided import Breakdown, Decided, Lens
+from engine.policies._breakdown import Breakdown
+from engine.policies._decided import Decided
 from engine.policies._group_findings import cautions, detail, gaps_table, headline, measures_table
+from engine.policies._lens import Lens
 from engine.policies._logs import LogRecipe
 from engine.policies._recipe import Learner, Outcome, Role, ScoreColumn
 from tests.cases import SEPSIS, analysed, as_table, terms

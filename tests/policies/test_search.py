@@ -13,12 +13,12 @@ from engine.fairness._groups import Grouping
 from engine.models._fair_training import fair_weights, parity_penalty
 from engine.policies._advice import advise, judge
 from engine.policies._recipe import Ids, Role
-from engine.policies._search._adoption import as_analysis
+from engine.policies._search._as_analysis import as_analysis
 from engine.policies._search._baselines import BY_GROUP, PLAIN, baseline
-from engine.policies._search._bench import prepare
 from engine.policies._search._evolution import run_search
 from engine.policies._search._findings import nothing_feasible, rivals
 from engine.policies._search._front import TOO_MANY, front, guards, pick
+from engine.policies._search._preparing import prepare
 from engine.policies._search._results import (
     ACCURACY,
     AUC,

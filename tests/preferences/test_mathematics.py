@@ -9,7 +9,7 @@ from scipy.special import log_ndtr
 from engine.preferences import Elicitation
 from engine.preferences._criteria import best_pair, expected_best, information
 from engine.preferences._fit import Fit
-from engine.preferences._growth import Limits, grow, leaves_of
+from engine.preferences._growth import TreeLimits, grow, leaves_of
 from engine.preferences._probit import win_chance
 from engine.preferences._progress import expected_rank_of_leader
 from engine.preferences._settings import Settings
@@ -26,7 +26,7 @@ def close(value):
 
 def grown(least_score=2, previous=None):
     winners, losers = (SIX.splits.passes(SIX.points.bins[:, rows]) for rows in DUELS.T)
-    return grow(winners, losers, Limits(4, 8, least_score, sticky=True), previous or {})
+    return grow(winners, losers, TreeLimits(4, 8, least_score, sticky=True), previous or {})
 
 
 def two_leaves(*wins):

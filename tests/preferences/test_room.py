@@ -15,7 +15,7 @@ from engine.preferences._room import _findings as findings
 from engine.preferences._room._camps import divide
 from engine.preferences._room._group import Group, moves
 from engine.preferences._room._group_tree import group_tree, grow_on_values
-from engine.preferences._room._tastes import Ground
+from engine.preferences._room._tastes import Yardstick
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
 from engine.preferences._tree import sentences
@@ -30,7 +30,7 @@ def room(space, worths, *, count=20, roles=None):
     people = {
         str(n): (interviewed(space, worth, count, n), roles[n] if roles else "") for n, worth in enumerate(worths)
     }
-    return Group.of(Ground(space), people)
+    return Group.of(Yardstick(space), people)
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_a_person_with_many_answers_weighs_no_more_than_one_with_few(space, flat
     people = {"many": interviewed(space, flats["area"], 80, 0), "few": interviewed(space, -flats["rent"], 6, 1)}
     skipper = Interview(space, Settings())
     people["skipper"] = skipper.after(skipper.answered([(0, 1, "skip")]))
-    group = Group.of(Ground(space), {name: (own, "") for name, own in people.items()})
+    group = Group.of(Yardstick(space), {name: (own, "") for name, own in people.items()})
     assert group.people == ("many", "few")
     assert group.average == pytest.approx(
         np.mean([stats.zscore(people[name].fit.means) for name in group.people], axis=0), abs=1e-4
@@ -99,8 +99,8 @@ def test_people_who_saw_different_points_of_a_range_are_pooled():
                 interview.answered([(question.first, question.second, "first" if first < second else "second")])
             )
         people[str(seed)] = interview, ""
-    group = Group.of(Ground(space), people)
-    assert abs(group.ground.space.table.loc[group.ranking.index[0], "dose"] - 60) <= 10
+    group = Group.of(Yardstick(space), people)
+    assert abs(group.yardstick.space.table.loc[group.ranking.index[0], "dose"] - 60) <= 10
     assert group.ranking.index[0].endswith(tuple(f" mg, days {days}" for days in range(10)))
 
 

@@ -9,7 +9,7 @@ from engine.errors import InputError
 from engine.fairness._groups import Grouping
 from engine.policies._adopted import OTHER_SPLIT
 from engine.policies._advice import advise
-from engine.policies._decided import Lens
+from engine.policies._lens import Lens
 from engine.policies._recipe import Learner, Outcome, Role
 from engine.policies._terms import Noun, Words
 from engine.study import load_study

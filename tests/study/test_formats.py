@@ -19,7 +19,7 @@ from engine.demos._self_check import Conditions, Rehearsal
 from engine.errors import StorageError
 from engine.fairness._groups import Grouping
 from engine.policies._applying import apply_policy
-from engine.policies._decided import Lens
+from engine.policies._lens import Lens
 from engine.policies._outside._inquiry import Approach
 from engine.policies._recipe import Ids, Role
 from engine.policies._terms import Noun, Practice, Terms, Words

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError, InputWarning
 from engine.tables import read_table
-from engine.tables._labels import as_groups, matched
+from engine.tables._groups import as_groups
+from engine.tables._matching import matched
 
 
 def column(cells, *, separator=",", **options):

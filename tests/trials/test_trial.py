@@ -7,8 +7,8 @@ import pytest
 from engine.errors import InputError, InputWarning
 from engine.study import create_study
 from engine.trials import Trial
+from engine.trials._estimates import one_run_bound
 from engine.trials._logs import events_table
-from engine.trials._progress import one_run_bound
 from engine.trials._recording import corrected, recorded, warnings_for
 from tests.cases import DOSES, PATIENT, past_doses
 

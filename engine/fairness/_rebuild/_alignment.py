@@ -6,7 +6,9 @@ import pandas as pd
 from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
 from engine.models._encoding import MOST_LEVELS
-from engine.tables._labels import as_labels, as_numbers, is_ordered, matched, respelt
+from engine.tables._labels import as_labels, respelt
+from engine.tables._matching import matched
+from engine.tables._quantities import as_numbers, is_ordered
 
 
 def rows_text(rows: pd.Index) -> str:

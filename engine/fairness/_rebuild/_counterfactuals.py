@@ -8,7 +8,8 @@ import pandas as pd
 from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.fairness._rebuild._alignment import aligned, left_out
-from engine.tables._labels import is_ordered, loosely, matched
+from engine.tables._matching import loosely, matched
+from engine.tables._quantities import is_ordered
 
 UNTIED = -1
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine._intervals import UNKNOWN, Estimate
 from engine.fairness._rebuild._counterfactuals import Counterfactuals
-from engine.tables._labels import is_ordered
+from engine.tables._quantities import is_ordered
 
 FEWEST_FOR_A_RATIO = 10
 _RESAMPLES = 999

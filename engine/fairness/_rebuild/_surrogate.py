@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from engine._wording import named, quoted
+from engine._checks import check_choice, check_whole
+from engine._wording import quoted
 from engine.costs._inputs import yes_or_no
 from engine.errors import InputError, InputWarning
 from engine.fairness._rebuild._alignment import aligned, tidied, too_many_levels
@@ -72,10 +72,8 @@ def reconstruct(
         raise InputError(
             f"cases has {len(log):,} rows and decisions {len(accepted):,}. Give one decision for each case."
         )
-    if method not in list(METHOD_NAMES):
-        raise InputError(f"method must be {named(METHOD_NAMES, last='or')}, not {quoted(method)}.")
-    if not isinstance(random_state, Integral) or random_state < 0:
-        raise InputError(f"random_state must be a whole number, 0 or more, not {random_state!r}.")
+    check_choice("method", method, METHOD_NAMES)
+    check_whole("random_state", random_state)
     ids, found = log.index.to_flat_index().to_series(), Counterfactuals.none(log)
     if counterfactuals is not None and len(table := _checked("counterfactuals", counterfactuals, may_be_empty=True)):
         found = tied(log, accepted, ids, table, table.index.to_flat_index().to_series(), "counterfactuals")

@@ -7,7 +7,7 @@ import pandas as pd
 from engine._wording import named
 from engine.errors import InputError
 from engine.fairness._rebuild._alignment import left_out
-from engine.tables._labels import folded, matched
+from engine.tables._matching import folded, matched
 
 
 def one_row_each(

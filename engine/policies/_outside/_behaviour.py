@@ -13,7 +13,7 @@ from engine.fairness._rebuild._members import METRIC, RECAST, Metric
 from engine.fairness._rebuild._prototypes import Prototypes
 from engine.policies._outside._inquiry import Inquiry, Rebuilt
 from engine.policies._outside._log_alone import share
-from engine.tables._labels import is_ordered
+from engine.tables._quantities import is_ordered
 
 _SHUFFLED_ROWS = 1_000
 _MOST_MAPPED = 400

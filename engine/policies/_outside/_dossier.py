@@ -12,12 +12,14 @@ from engine.fairness._rebuild._alignment import aligned, left_out, rows_text, ti
 from engine.fairness._rebuild._blend import FEW_CASES, FEWEST_COUNTERFACTUALS
 from engine.fairness._rebuild._counterfactuals import Counterfactuals, tied, untied
 from engine.models._encoding import Quantity
-from engine.policies._guesses import group_columns
+from engine.policies._column_kinds import group_columns
 from engine.policies._outside._advice_lists import one_row_each
 from engine.policies._recipe import Outcome
+from engine.policies._rows import read_labels
 from engine.tables._display import shown
-from engine.tables._labels import has_label, matched
-from engine.tables._reading import Table
+from engine.tables._labels import has_label
+from engine.tables._matching import matched
+from engine.tables._table import Table
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def compile_dossier(
     columns: Columns, log_file: File, advice: File | None = None, population: File | None = None
 ) -> Dossier:
     frame, source, decision = log_file.table.frame, quoted(log_file.name), columns.decision
-    is_decided = has_label(frame[decision.column], (*decision.events, *decision.others))
+    is_decided = read_labels(frame, decision)[1]
     notes, frame = (
         left_out(source, frame.index[~is_decided], f"neither accepted nor refused in {quoted(decision.column)}"),
         frame[is_decided],
@@ -104,7 +106,7 @@ def compile_dossier(
         )
     if len(frame) < FEW_CASES:
         notes.append(f"{source}: with fewer than {FEW_CASES} decisions, every figure is rough.")
-    log = _cases(frame, tidied(frame[list(columns.features)], source), columns.outcome)
+    log = Cases(frame, tidied(frame[list(columns.features)], source), *read_labels(frame, columns.outcome))
     people, notes = np.arange(len(frame)), notes + too_many_levels(log.features, source)
     if columns.id and len(
         repeated := frame.index[frame[columns.id].duplicated(keep=False) & frame[columns.id].notna()]
@@ -130,15 +132,6 @@ def compile_dossier(
         others,
         quoted(population.name) if population else "",
         notes + given.notes + more,
-    )
-
-
-def _cases(frame: pd.DataFrame, features: pd.DataFrame, outcome: Outcome | None) -> Cases:
-    if outcome is None or outcome.column not in frame:
-        return Cases(frame, features, np.zeros(len(frame), bool), np.zeros(len(frame), bool))
-    column = frame[outcome.column]
-    return Cases(
-        frame, features, has_label(column, outcome.events), has_label(column, (*outcome.events, *outcome.others))
     )
 
 
@@ -180,7 +173,7 @@ def _population(columns: Columns, log: Cases, file: File) -> tuple[Cases, list[s
                 f"{quoted(file.name)}: {quoted(name)} is typically {shown(features[name].median())}, and in the log "
                 f"{shown(own.median())}. Put both in the same units, or do without this population."
             )
-    cases = _cases(frame, features, columns.outcome)
+    cases = Cases(frame, features, *read_labels(frame, columns.outcome))
     if columns.outcome and columns.outcome.column in frame:
         outcomes = frame[columns.outcome.column].dropna()
         if len(unknown := outcomes[~cases.is_known[frame[columns.outcome.column].notna()]]):

@@ -8,7 +8,7 @@ from engine._rounding import NOT_KNOWN, points, rounded, signed, with_interval
 from engine._wording import distinct_names, named, quoted
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
 from engine.fairness._rebuild._recourse import FEWEST_FOR_A_RATIO, Recourse, ratio_of_means
-from engine.policies._guesses import likely_fixed
+from engine.policies._outside._guesses import likely_fixed
 from engine.policies._outside._inquiry import Inquiry, why_no_error_rates
 from engine.policies._outside._log_alone import error_rates, gap_within_bands, reasons, share, within_bands
 

@@ -11,13 +11,12 @@ from engine._intervals import UNKNOWN, Estimate, wilson
 from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.fairness._groups import Grouping
-from engine.fairness._outcomes import members_of
 from engine.fairness._rebuild._alignment import aligned, tidied
 from engine.fairness._rebuild._blend import METHOD_NAMES, Method, Rebuild, rebuild
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL, Distance, corrected_rate, distance, ranks
 from engine.policies._guesses import likely_group
 from engine.policies._outside._dossier import Cases, Dossier
-from engine.tables._labels import as_groups
+from engine.tables._groups import as_groups, members_of
 
 _UNLIKELY = 0.01
 _MOST_COMPARED = 10_000

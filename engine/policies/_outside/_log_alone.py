@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from engine._intervals import UNKNOWN, Estimate, Z, wilson
-from engine.fairness._outcomes import members_of
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
 from engine.policies._outside._inquiry import Inquiry
-from engine.tables._labels import as_groups, as_labels, folded
+from engine.tables._groups import as_groups, members_of
+from engine.tables._labels import as_labels
+from engine.tables._matching import folded
 
 NO_REASON = "(none stated)"
 MOST_REASONS = 30

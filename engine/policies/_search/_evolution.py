@@ -9,9 +9,10 @@ from joblib import Parallel, delayed
 
 from engine.policies._analysis import Analysis
 from engine.policies._search._baselines import BASELINES, baseline
-from engine.policies._search._bench import Bench, prepare
+from engine.policies._search._bench import Bench
 from engine.policies._search._candidates import GENE_COUNTS, evaluate, tested
 from engine.policies._search._front import front, guards, losses
+from engine.policies._search._preparing import prepare
 from engine.policies._search._results import Candidate, Search, Wishes
 
 _BEFORE_THE_TEST = 0.9  # of the work

@@ -10,11 +10,11 @@ from engine._wording import counted, listed, named
 from engine.fairness._disparity import LEVEL
 from engine.fairness._outcomes import FLAGGED as FLAG_RATE
 from engine.fairness._outcomes import widest_gap
-from engine.policies._decided import Breakdown
-from engine.policies._findings import PER, amount
+from engine.policies._breakdown import Breakdown
+from engine.policies._findings import PER, per_thousand
 from engine.policies._search._baselines import BY_GROUP
-from engine.policies._search._bench import FEWEST_IN_A_GROUP
 from engine.policies._search._front import INACCURATE, losses, regrets
+from engine.policies._search._preparing import FEWEST_IN_A_GROUP
 from engine.policies._search._results import (
     ACCURACY,
     AUC,
@@ -149,7 +149,7 @@ def about(candidate: Candidate) -> str:
 
 def _form(measure: str, words: Words) -> Callable[[float], str]:
     if measure == COST:
-        return lambda cost: amount(PER * cost, words)
+        return lambda cost: per_thousand(cost, words)
     return points if measure in FACTORS else rounded if measure == GESD else "{:.2f}".format
 
 

@@ -28,7 +28,7 @@ def ranking_table(group: Group, most: int | None = None) -> pd.DataFrame:
 
 def ranks_side_by_side(parts: Mapping[str, Group], *, leading: int) -> pd.DataFrame:
     """The options that any part of the room puts among its `leading` ones, with each part's rank for them."""
-    options = next(iter(parts.values())).ground.space.table.index
+    options = next(iter(parts.values())).yardstick.space.table.index
     ranks = pd.DataFrame({name: tier_ranks(part.average) for name, part in parts.items()}, index=options)
     shown = list(dict.fromkeys(option for name in ranks for option in ranks[name].nsmallest(leading).index))
     table = ranks.loc[shown].reset_index(drop=True)

@@ -11,7 +11,7 @@ from engine.preferences._progress import question_budget
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._room._camps import FEWEST_ANSWERS, FEWEST_OPTIONS, LEAST_SEPARATION, LEVEL, SMALLEST_CAMP
 from engine.preferences._room._group import Camps, Group
-from engine.preferences._tree import MARGIN
+from engine.preferences._tree import Z_90
 
 PEOPLE = ("person", "people")
 LEANING = (
@@ -28,7 +28,7 @@ def clear_camps(group: Group) -> Camps | None:
 
 
 def leaders(group: Group, most: int = 3) -> str:
-    best = group.ground.space.table.index[tier_ranks(group.average) == 1]
+    best = group.yardstick.space.table.index[tier_ranks(group.average) == 1]
     return listed(map(quoted, best[:most]), most=most, total=len(best))
 
 
@@ -62,12 +62,12 @@ def headline(group: Group) -> str:
 
 def is_early(group: Group) -> bool:
     """Most have answered only a few of the questions that there are."""
-    enough = question_budget(group.ground.space, FEWEST_ANSWERS)
+    enough = question_budget(group.yardstick.space, FEWEST_ANSWERS)
     return bool(np.median([taste.answers for taste in group.tastes]) < enough)
 
 
 def leader_in_brief(group: Group) -> str:
-    space, leader = group.ground.space, int(group.average.argmax())
+    space, leader = group.yardstick.space, int(group.average.argmax())
     text = gist(space, leader)
     return f"About {quoted(space.table.index[leader])} — {text}" if text else ""
 
@@ -125,10 +125,10 @@ def camps_basis(camps: Camps) -> str:
 
 
 def _why(first: Group, second: Group) -> str:
-    splits = first.ground.space.splits
+    splits = first.yardstick.space.splits
     ours, theirs = (np.mean([taste.split_leans for taste in side.tastes], axis=0) for side in (first, second))
     opposed = np.where(ours * theirs < 0, np.minimum(abs(ours), abs(theirs)), 0)
-    if opposed.max(initial=0) < MARGIN / 2:
+    if opposed.max(initial=0) < Z_90 / 2:
         return "No one attribute accounts for it."
     condition = splits.condition(split := int(opposed.argmax()))
     words = (condition.if_true, condition.if_false)[:: 1 if ours[split] > 0 else -1]

@@ -13,9 +13,9 @@ from engine.preferences._interview import Interview
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._room._camps import FEWEST_ANSWERS, FEWEST_OPTIONS, SMALLEST_CAMP, Divide, divide
 from engine.preferences._room._group_tree import group_tree, mean_margin
-from engine.preferences._room._tastes import Ground, Taste
+from engine.preferences._room._tastes import Taste, Yardstick
 from engine.preferences._threads import one_thread
-from engine.preferences._tree import MARGIN, Tree
+from engine.preferences._tree import Z_90, Tree
 
 _RESAMPLES = 200
 _WELL_EXPLAINED = 0.8  # of the answers
@@ -39,16 +39,16 @@ class Camps:
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    ground: Ground
+    yardstick: Yardstick
     people: tuple[str, ...]
     roles: tuple[str, ...]
     tastes: tuple[Taste, ...]
 
     @classmethod
-    def of(cls, ground: Ground, answers: Mapping[str, tuple[Interview, str]]) -> "Group":
+    def of(cls, yardstick: Yardstick, answers: Mapping[str, tuple[Interview, str]]) -> "Group":
         """From each person's answers and role. Those whose answers favour nothing are left out."""
-        tastes = {person: taste for person, (interview, _) in answers.items() if (taste := ground.taste(interview))}
-        return cls(ground, tuple(tastes), tuple(answers[person][1] for person in tastes), tuple(tastes.values()))
+        tastes = {person: taste for person, (interview, _) in answers.items() if (taste := yardstick.taste(interview))}
+        return cls(yardstick, tuple(tastes), tuple(answers[person][1] for person in tastes), tuple(tastes.values()))
 
     def __len__(self) -> int:
         return len(self.people)
@@ -58,12 +58,14 @@ class Group:
 
     def _at(self, places: list[int]) -> "Group":
         people, roles = (tuple(each[place] for place in places) for each in (self.people, self.roles))
-        return Group(self.ground, people, roles, tuple(self.tastes[place] for place in places))
+        return Group(self.yardstick, people, roles, tuple(self.tastes[place] for place in places))
 
     @cached_property
     def values(self) -> np.ndarray:
         """People by options."""
-        return np.array([taste.values for taste in self.tastes], np.float32).reshape(-1, len(self.ground.space.table))
+        return np.array([taste.values for taste in self.tastes], np.float32).reshape(
+            -1, len(self.yardstick.space.table)
+        )
 
     @cached_property
     def average(self) -> np.ndarray:
@@ -90,18 +92,18 @@ class Group:
             "rank_high": np.maximum(worst, ranks),
             "first_for": (self.values >= self.values.max(axis=1, keepdims=True) - 10**-_DIGITS).sum(axis=0),
         }
-        return pd.DataFrame(columns, index=self.ground.space.table.index).sort_values("rank", kind="stable")
+        return pd.DataFrame(columns, index=self.yardstick.space.table.index).sort_values("rank", kind="stable")
 
     @cached_property
     def tree(self) -> tuple[Tree, float]:
-        return group_tree(self.ground.space, self.values)
+        return group_tree(self.yardstick.space, self.values)
 
     @cached_property
     def option_sides(self) -> pd.DataFrame:
         """How many people clearly put each option of the panel above their average, and how many below it."""
         leans = np.array([taste.option_leans for taste in self.tastes])
-        sides = {"for": (leans > MARGIN).sum(axis=0), "against": (leans < -MARGIN).sum(axis=0)}
-        return _most_divided_first(pd.DataFrame(sides, index=self.ground.space.table.index[self.ground.panel]))
+        sides = {"for": (leans > Z_90).sum(axis=0), "against": (leans < -Z_90).sum(axis=0)}
+        return _most_divided_first(pd.DataFrame(sides, index=self.yardstick.space.table.index[self.yardstick.panel]))
 
     @cached_property
     def attribute_sides(self) -> pd.DataFrame:
@@ -110,7 +112,7 @@ class Group:
         A condition that is worse by a declared direction `is_a_price`: it comes with something that people want. Of
         conditions that pick the very same options, one stays.
         """
-        space, leans = self.ground.space, np.array([taste.split_leans for taste in self.tastes])
+        space, leans = self.yardstick.space, np.array([taste.split_leans for taste in self.tastes])
         splits, strength, rows = space.splits, (leans**2).sum(axis=0).round(6), []
         for attribute, scale in enumerate(splits.scales):
             if (own := splits.of_attribute(attribute)).stop == own.start:
@@ -118,8 +120,8 @@ class Group:
             split = own.start + int(strength[own].argmax())
             condition, passing = splits.condition(split), splits.passes_one(split, space.points.bins)
             sides = [
-                (condition.if_true, int((leans[:, split] > MARGIN).sum()), passing),
-                (condition.if_false, int((leans[:, split] < -MARGIN).sum()), ~passing),
+                (condition.if_true, int((leans[:, split] > Z_90).sum()), passing),
+                (condition.if_false, int((leans[:, split] < -Z_90).sum()), ~passing),
             ]
             more, fewer = sorted(sides, key=lambda side: -side[1])
             merit = pd.Series(
@@ -139,10 +141,10 @@ class Group:
     def camps(self) -> Camps | None:
         """None when the room is too small to tell, or the options or answers too few."""
         members = self.among(np.array([taste.answers >= FEWEST_ANSWERS for taste in self.tastes]))
-        if len(members) < 2 * SMALLEST_CAMP or len(self.ground.panel) < FEWEST_OPTIONS:
+        if len(members) < 2 * SMALLEST_CAMP or len(self.yardstick.panel) < FEWEST_OPTIONS:
             return None
         with one_thread():
-            return Camps(divide(members.values[:, self.ground.panel]), members, members._spectrum())
+            return Camps(divide(members.values[:, self.yardstick.panel]), members, members._spectrum())
 
     def _spectrum(self) -> str | None:
         """Standardising bends such a room into a horseshoe, whose ends would pass for camps."""
@@ -150,7 +152,7 @@ class Group:
         if fits.max(initial=0) < _WELL_EXPLAINED:
             return None
         ideals = np.array([[taste.ideals[fits.argmax()]] for taste in self.tastes])
-        return None if divide(ideals).is_clear else self.ground.numbers[fits.argmax()]
+        return None if divide(ideals).is_clear else self.yardstick.numbers[fits.argmax()]
 
     @cached_property
     def by_role(self) -> dict[str, "Group"]:
@@ -161,7 +163,7 @@ class Group:
     @cached_property
     def roles_p_value(self) -> float | None:
         with one_thread():
-            return roles_p_value([group.values[:, self.ground.panel] for group in self.by_role.values()])
+            return roles_p_value([group.values[:, self.yardstick.panel] for group in self.by_role.values()])
 
     def shared_with(self, other: "Group") -> tuple["Group", "Group"]:
         """Both, cut down to the people in both, in one order."""
@@ -200,4 +202,6 @@ def moves(before: Group, after: Group) -> pd.DataFrame:
         "margin": mean_margin(changes),
         "is_clear": p_values <= passing.max(initial=-1),
     }
-    return pd.DataFrame(columns, index=after.ground.space.table.index).iloc[np.argsort(-np.abs(change), kind="stable")]
+    return pd.DataFrame(columns, index=after.yardstick.space.table.index).iloc[
+        np.argsort(-np.abs(change), kind="stable")
+    ]

@@ -1,8 +1,9 @@
 """The room's rules: a least-squares tree on its average values, over the splits that each person's tree may use."""
 
 import numpy as np
-from scipy.special import bdtr, stdtrit
+from scipy.special import bdtr
 
+from engine._intervals import student_margin
 from engine.preferences._growth import ROOT, Shape, leaf_nodes, leaves_of
 from engine.preferences._table_space import TableSpace
 from engine.preferences._tree import COVERAGE, Branch, Leaf, Tree, branches
@@ -70,8 +71,4 @@ def group_tree(space: TableSpace, values: np.ndarray) -> tuple[Tree, float]:
 
 
 def mean_margin(by_person: np.ndarray) -> np.ndarray:
-    """Half of Student's 90% interval for the mean over people. One person gives none."""
-    people = len(by_person)
-    if people < 2:
-        return np.full(by_person.shape[1:], np.inf)
-    return stdtrit(people - 1, (1 + COVERAGE) / 2) * by_person.std(axis=0, ddof=1) / np.sqrt(people)
+    return student_margin(by_person, COVERAGE)

@@ -32,7 +32,7 @@ class Taste:
     ideal_fits: np.ndarray  # and the share of the answers that this would explain
 
 
-class Ground:
+class Yardstick:
     """In ranges each person sees other points, so all are judged on an even spread of new ones."""
 
     def __init__(self, start: TableSpace | RangeSpace) -> None:

@@ -5,7 +5,7 @@ import streamlit as st
 from engine.costs._limits import Capacity, Limits
 from engine.costs._prices import Reviewer
 from engine.policies._advice_tables import cost_names
-from engine.policies._guesses import number_columns
+from engine.policies._column_kinds import number_columns
 from pages.parts import forms
 from pages.parts.costs.view import View
 from pages.parts.text import explained, plain

@@ -18,7 +18,7 @@ from engine.policies._policy import Policy, Record
 from engine.policies._recipe import Outcome, Role
 from engine.policies._rows import left_out_text
 from engine.tables._downloads import as_csv
-from engine.tables._labels import matched
+from engine.tables._matching import matched
 from pages.parts.charts import show_table
 from pages.parts.costs.counts import side_by_side
 from pages.parts.costs.view import View

@@ -8,8 +8,9 @@ from engine._rounding import rounded, with_interval
 from engine._wording import counted, quoted
 from engine.costs._matrix import MOST_CLASSES, CostMatrix
 from engine.errors import InputError
+from engine.policies._column_kinds import label_columns, number_columns
 from engine.policies._findings import PER
-from engine.policies._guesses import label_columns, likely_features, likely_probability, number_columns
+from engine.policies._guesses import likely_features, likely_probability
 from engine.policies._many_classes import Forecasts, from_columns, from_features, tempered, triage, triage_decisions
 from engine.study._catalogue import StudyRow
 from engine.tables._labels import label_counts
@@ -118,7 +119,7 @@ def _one_case(matrix: CostMatrix) -> None:
         "The chances", matrix.classes, np.array([0.7, 0.2, 0.1]) if count == 3 else np.full(count, 1 / count)
     )
     st.subheader(f"Cheapest: {plain(matrix.actions[int(matrix.decide(chances))])}.")
-    costs = {"Action": matrix.actions, "Expected cost": [rounded(risk, 3) for risk in matrix.risks(chances)]}
+    costs = {"Action": matrix.actions, "Expected cost": [rounded(cost, 3) for cost in matrix.expected_costs(chances)]}
     show_table(pd.DataFrame(costs), alt="The expected cost of each action")
 
 

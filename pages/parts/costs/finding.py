@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.figures._crowd import icon_array
-from engine.figures._decision import cost_by_threshold
+from engine.figures._thresholds import cost_by_threshold
 from engine.policies._advice_tables import account
 from engine.policies._cautions import cautions, looks_reversed
 from engine.policies._findings import headline, restrictions, robustness, verdict

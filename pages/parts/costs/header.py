@@ -3,7 +3,8 @@
 import streamlit as st
 
 from engine._wording import counted, named
-from engine.policies._guesses import label_columns, likely_events, number_columns
+from engine.policies._column_kinds import label_columns, number_columns
+from engine.policies._guesses import likely_events
 from engine.policies._terms import Noun, Practice, Words
 from engine.study._catalogue import StudyRow
 from engine.tables._labels import label_counts

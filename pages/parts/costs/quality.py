@@ -6,19 +6,17 @@ import pandas as pd
 import streamlit as st
 
 from engine._rounding import with_interval
-from engine._wording import listed
 from engine.costs._reliability import BINS, Reliability, reliability
 from engine.errors import InputError
 from engine.figures._score_quality import precision_chart, reliability_chart, roc_chart
 from engine.policies._advice import advise
+from engine.policies._advice_tables import rows_used
 from engine.policies._findings import PER
 from engine.policies._recipe import Role
 from pages.parts.charts import chart, show_table
 from pages.parts.costs.view import View, has_both_outcomes
 from pages.parts.memory import remembered
 from pages.parts.text import plain
-
-_USES = {Role.TRAIN: "train", Role.CALIBRATE: "calibrate", Role.CHOOSE: "choose the threshold", Role.TEST: "test"}
 
 
 def draw(view: View) -> None:
@@ -80,7 +78,7 @@ def _row(view: View, name: str, check: Reliability | None) -> dict[str, str]:
 
 def _uses(view: View) -> str:
     counts, recipe = view.analysis.role_counts, view.analysis.recipe
-    text = f"Cases used: {listed(f'{count:,} to {_USES[role]}' for role, count in counts.items())}."
+    text = rows_used(view.analysis)
     is_calibrated = view.sample.scorer.calibrator is not None and recipe.calibration != "none"
     if (recipe.learners and Role.TRAIN not in counts) or (is_calibrated and Role.CALIBRATE not in counts):
         text += " Rows are few, so each risk comes from a fit on the other rows (cross-fitting)."

@@ -9,13 +9,14 @@ from engine._wording import named
 from engine.errors import InputError
 from engine.policies._advice import fitting_terms
 from engine.policies._analysis import analyse, check_recipe
-from engine.policies._guesses import label_columns, likely_outcome, rival_outcomes
+from engine.policies._column_kinds import label_columns
+from engine.policies._guesses import likely_outcome, rival_outcomes
 from engine.policies._recipe import Recipe
 from engine.policies._terms import Terms
 from engine.study._analyses import AnalysisListing
 from engine.study._catalogue import StudyRow
 from engine.study._requests import Training
-from engine.tables._reading import Table
+from engine.tables._table import Table
 from pages.parts import demos, forms, jobs, studies
 from pages.parts.costs import setup_rows, setup_scores
 from pages.parts.costs.view import View

@@ -5,7 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from engine._wording import counted, quoted
-from engine.policies._guesses import label_columns, likely_event_time, likely_id, likely_role, likely_split, likely_time
+from engine.policies._column_kinds import label_columns
+from engine.policies._guesses import likely_event_time, likely_id, likely_role, likely_split, likely_time
 from engine.policies._recipe import Ids, Recipe, Role, Split
 from engine.tables._labels import label_counts
 from pages.parts.choices import optional_column

@@ -6,7 +6,8 @@ import streamlit as st
 
 from engine._wording import quoted
 from engine.models._training import MODEL_NAMES
-from engine.policies._guesses import likely_scale, likely_scores, number_columns
+from engine.policies._column_kinds import number_columns
+from engine.policies._guesses import likely_scale, likely_scores
 from engine.policies._recipe import Learner, Recipe, Scale, ScoreColumn
 from engine.policies._screening import looks_reversed
 from pages.parts.choices import lasting_multiselect

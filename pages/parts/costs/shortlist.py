@@ -81,8 +81,8 @@ def _policy(view: View, policy: Policy) -> None:
     ) as fold:
         if not fold.open:
             return
-        listing = next(each for each in view.analyses.listings if each.id == policy.analysis)
-        scorer = view.analyses.open(policy.analysis).fitted[terms.score or ""].scorer
+        listing = view.analyses.listing(policy.analysis)
+        scorer = view.analyses.open(policy.analysis).scorer(terms.score)
         costs = [f"{name.lower()} {cost}" for name, cost in stated_costs(terms).items()]
         lines = {
             "Finding": policy.record.finding,

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from engine._rounding import with_interval
-from engine.policies._comparison import NEARBY, PLAIN, Contender
+from engine.policies._cost_training import NEARBY, PLAIN, Contender
 from engine.policies._findings import PER
 from engine.policies._recipe import Learner
 from engine.policies._terms import Terms

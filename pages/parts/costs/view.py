@@ -8,7 +8,7 @@ import streamlit as st
 
 from engine.policies._advice import Advice, advise
 from engine.policies._analysis import Analysis
-from engine.policies._findings import PER, amount
+from engine.policies._findings import per_thousand
 from engine.policies._sample import Sample
 from engine.policies._terms import Terms, Words
 from engine.study._analyses import Analyses, AnalysisListing
@@ -45,7 +45,7 @@ class View:
         return remembered("advice", (self.listing.id, terms), lambda: advise(self.analysis.sample(terms.score), terms))
 
     def cost_per_1000(self, cost_per_case: float) -> str:
-        return amount(cost_per_case * PER, self.words)
+        return per_thousand(cost_per_case, self.words)
 
     def change(self, change: Callable[[Terms], Terms]) -> bool:
         """Terms that lead to no rule are refused, with the reason."""

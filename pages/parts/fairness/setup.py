@@ -7,15 +7,10 @@ import streamlit as st
 from engine._wording import quoted
 from engine.fairness._groups import Grouping
 from engine.models._model_files import CONVERSION, PickleError, checked_types
-from engine.policies._decided import Decided, Lens
-from engine.policies._guesses import (
-    label_columns,
-    likely_decision,
-    likely_outcome,
-    likely_scale,
-    likely_scores,
-    number_columns,
-)
+from engine.policies._column_kinds import label_columns, number_columns
+from engine.policies._decided import Decided
+from engine.policies._guesses import likely_decision, likely_outcome, likely_scale, likely_scores
+from engine.policies._lens import Lens
 from engine.policies._logs import LogRecipe
 from engine.policies._recipe import Outcome, Recipe, ScoreColumn, Split
 from engine.study._analyses import AnalysisListing

@@ -7,12 +7,14 @@ import streamlit as st
 
 from engine.models._model import Model
 from engine.policies._advice import advise, judge
-from engine.policies._decided import Breakdown, Decided, Lens, lens_for, offered_groups
+from engine.policies._breakdown import Breakdown
+from engine.policies._decided import Decided
+from engine.policies._lens import Lens, lens_for, offered_groups
 from engine.policies._terms import Terms
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Contents
 from engine.study._requests import Request
-from engine.tables._reading import Table
+from engine.tables._table import Table
 from pages.parts import studies
 from pages.parts.fairness.subjects import Subject
 from pages.parts.memory import remembered

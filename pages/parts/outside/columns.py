@@ -4,18 +4,16 @@ import streamlit as st
 
 from engine._wording import named
 from engine.errors import InputError
-from engine.policies._guesses import (
-    label_columns,
+from engine.policies._column_kinds import label_columns
+from engine.policies._guesses import likely_case_id, likely_decision, likely_features
+from engine.policies._outside._dossier import Columns
+from engine.policies._outside._guesses import (
     likely_acceptances,
-    likely_case_id,
-    likely_decision,
-    likely_features,
     likely_good_outcomes,
     likely_reasons,
     likely_result,
     likely_set_afterwards,
 )
-from engine.policies._outside._dossier import Columns
 from engine.policies._recipe import Outcome
 from engine.tables._labels import has_label
 from pages.parts.choices import lasting_multiselect, optional_column

@@ -3,8 +3,9 @@
 import streamlit as st
 
 from engine.figures._estimates import estimates_chart
-from engine.policies._guesses import likely_score, number_columns
+from engine.policies._column_kinds import number_columns
 from engine.policies._outside._group_tables import bands_table, rates_table, reasons_table
+from engine.policies._outside._guesses import likely_score
 from engine.policies._outside._inquiry import why_no_error_rates
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import table_downloads

@@ -13,7 +13,7 @@ from engine.policies._outside._dossier import Columns, File, compile_dossier
 from engine.study._catalogue import StudyRow
 from engine.study._outside_audits import Files
 from engine.tables._downloads import as_csv, as_excel
-from engine.tables._labels import matched
+from engine.tables._matching import matched
 from pages.parts import demos, studies
 from pages.parts.choices import optional_column
 from pages.parts.downloads import download

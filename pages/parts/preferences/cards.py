@@ -12,7 +12,7 @@ from engine.preferences._interview import Interview
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._table_space import TableSpace
 from engine.tables._columns import LONG_TEXT
-from engine.tables._display import UNKNOWN, shown
+from engine.tables._display import UNKNOWN_TEXT, shown
 
 _SAMPLED = 50
 _CHARACTERS_PER_LINE = 30
@@ -60,7 +60,7 @@ def draw_cards(interview: Interview, first: int, second: int, *, name_column: st
         for card, value in zip(cards, values, strict=True):
             if name in texts:
                 marked = _marked(value, [mention.pattern for mention in mentions if mention.column == name])
-                heading = f"<b>{escape(name)}:</b> " if len(texts) > 1 or value == UNKNOWN else ""
+                heading = f"<b>{escape(name)}:</b> " if len(texts) > 1 or value == UNKNOWN_TEXT else ""
                 card.append(
                     f'<p class="text" style="min-height: {1.35 * layout.texts[name] + 0.4:.1f}em">{heading}{marked}</p>'
                 )

@@ -12,7 +12,7 @@ from engine.preferences._directions import Way
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._settings import Goal
 from engine.preferences._table_space import TableSpace
-from engine.tables._reading import Table
+from engine.tables._table import Table
 from pages.parts.choices import lasting_multiselect
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain

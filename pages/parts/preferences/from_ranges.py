@@ -5,7 +5,7 @@ import streamlit as st
 
 from engine.preferences._range_space import MAX_RANGES, RangeSpace, readable_step
 from engine.study._contents import Contents
-from engine.tables._reading import Table
+from engine.tables._table import Table
 from pages.parts.preferences.drafts import (
     Draft,
     add_row_button,

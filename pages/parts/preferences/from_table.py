@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from engine.preferences._options import check_count, likely_name_column, table_attributes, with_names
+from engine.preferences._guesses import likely_name_column, table_attributes
+from engine.preferences._options import check_count, with_names
 from engine.preferences._table_space import TableSpace
 from engine.study._contents import Contents
 from pages.parts.choices import lasting_multiselect

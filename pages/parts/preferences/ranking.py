@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.figures._preferences import ranking_chart
 from engine.preferences._explanations import cautions
-from engine.preferences._exports import answers_export, beside, described, ranking_export, readable
+from engine.preferences._exports import answers_export, described, ranking_export, readable, with_options
 from engine.preferences._findings import basis, finding, with_tiers
 from pages.parts.charts import ROWS_SHOWN, chart, show_table
 from pages.parts.downloads import table_downloads
@@ -42,7 +42,7 @@ def draw(view: View) -> None:
         )
     with right:
         show_table(
-            beside(with_tiers(ranking, ROWS_SHOWN), options.loc[ranking.index[:ROWS_SHOWN]]),
+            with_options(with_tiers(ranking, ROWS_SHOWN), options.loc[ranking.index[:ROWS_SHOWN]]),
             alt="The ranking",
             height=min(38 + 35 * len(ranking), 400),
         )

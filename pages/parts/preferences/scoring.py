@@ -5,10 +5,11 @@ import streamlit as st
 from engine._wording import counted, named, unused_name
 from engine.preferences._explanations import unfamiliar
 from engine.preferences._exports import ranking_export, readable
-from engine.preferences._options import likely_name_column, with_names
+from engine.preferences._guesses import likely_name_column
+from engine.preferences._options import with_names
 from engine.preferences._ranking import scores
 from engine.tables._downloads import as_csv
-from engine.tables._labels import matched
+from engine.tables._matching import matched
 from pages.parts.charts import ROWS_SHOWN, show_table
 from pages.parts.downloads import download, table_downloads
 from pages.parts.memory import remembered

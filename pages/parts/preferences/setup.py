@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.preferences._settings import Goal, Model, Settings, default_noise_to_prior
+from engine.preferences._settings import Goal, ModelName, Settings, default_noise_to_prior
 from engine.study._catalogue import StudyRow
 from engine.study._names import checked_name
 from pages.parts import demos, studies
@@ -16,7 +16,7 @@ _SOURCES = {
     "Numeric ranges": from_ranges.draw,
 }
 _GOALS: dict[Goal, str] = {"both": "Both", "best": "The best option", "rank": "A full ranking"}
-_MODELS: dict[Model, str] = {"hybrid": "Tree and scorecard", "tree": "Plain tree (DT-PBO)"}
+_MODELS: dict[ModelName, str] = {"hybrid": "Tree and scorecard", "tree": "Plain tree (DT-PBO)"}
 
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:

@@ -7,7 +7,7 @@ from engine.errors import InputError
 from engine.figures._preferences import difference_chart
 from engine.preferences._explanations import chance_of_order, difference
 from engine.preferences._exports import described
-from engine.tables._labels import matched
+from engine.tables._matching import matched
 from pages.parts.charts import chart
 from pages.parts.memory import remembered
 from pages.parts.preferences.cards import draw_cards

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from engine._wording import counted
+from engine.preferences._guesses import text_columns
 from engine.preferences._interview import Interview
-from engine.preferences._options import text_columns
 from engine.preferences._table_space import TableSpace
 from engine.preferences._words import Mention, common_words
 from pages.parts.memory import remembered

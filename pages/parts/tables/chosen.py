@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from engine.tables._reading import Table
+from engine.tables._table import Table
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from engine._wording import counted
-from engine.tables._reading import Reading, Table
+from engine.tables._reading import Reading
+from engine.tables._table import Table
 from pages.parts.charts import show_table
 from pages.parts.text import plain
 

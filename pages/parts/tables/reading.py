@@ -11,7 +11,8 @@ from engine.tables._columns import Kind
 from engine.tables._conventions import Doubt
 from engine.tables._files import load_grid
 from engine.tables._grid import Grid
-from engine.tables._reading import Corrections, Reading, Table, interpret
+from engine.tables._reading import Corrections, Reading, interpret
+from engine.tables._table import Table
 from pages.parts.choices import lasting_multiselect
 from pages.parts.memory import remembered
 from pages.parts.tables.chosen import ChosenTable, Upload

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import pandas as pd
 import streamlit as st
 
-from engine.policies._guesses import likely_time, number_columns
+from engine.policies._column_kinds import number_columns
+from engine.policies._guesses import likely_time
 from engine.trials._history import as_times
 from engine.trials._protocol import Change, Shift
 from pages.parts import studies

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import streamlit as st
 
-from engine.policies._guesses import number_columns
+from engine.policies._column_kinds import number_columns
 from engine.trials._baseline import check_graded
 from engine.trials._protocol import MOST_SAFETY_OUTCOMES, Measure
 from pages.parts.choices import kept

@@ -59,9 +59,7 @@ def _use(view: View, room: CostRoom) -> None:
         ).terms  # terms that lead to no rule are refused
 
     analyses.desk(subject).change(change)
-    studies.go_to(
-        view.study.name, "costs", analysis=next(each.name for each in analyses.listings if each.id == subject)
-    )
+    studies.go_to(view.study.name, "costs", analysis=analyses.listing(subject).name)
 
 
 def draw_stakes(view: View) -> None:

@@ -14,11 +14,7 @@ from pages.parts.workshop.view import View
 def subjects(study: StudyRow) -> dict[str, str]:
     """Titles by id, oldest first. Models that a search added have no questions of their own."""
     contents = studies.contents(study.id)
-    titles = {
-        each.id: f"{contents.question(each.id)} ({each.name})"
-        for each in contents.analyses.listings
-        if not each.recipe.is_found
-    }
+    titles = {each.id: f"{contents.question(each.id)} ({each.name})" for each in contents.analyses.set_ups}
     titles |= {each.id: each.name for each in contents.elicitations}
     return dict(zip(titles, distinct_names(titles.values()), strict=True))
 

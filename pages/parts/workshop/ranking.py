@@ -6,7 +6,7 @@ from engine._intervals import Estimate
 from engine.figures._estimates import estimates_chart
 from engine.figures._room import spread_chart
 from engine.figures._tree_boxes import ROOM_LEGEND
-from engine.preferences._exports import beside, readable
+from engine.preferences._exports import readable, with_options
 from engine.preferences._room import _findings as findings
 from engine.preferences._room._exports import moves_table, ranking_table
 from engine.preferences._room._group import Group, moves
@@ -39,10 +39,10 @@ def draw(view: View) -> None:
         )
     if right:
         with right:
-            space = group.ground.space
+            space = group.yardstick.space
             options = readable(space.options.loc[group.ranking.index[:ROWS_SHOWN]], space.units)
             show_table(
-                beside(ranking_table(group, ROWS_SHOWN), options),
+                with_options(ranking_table(group, ROWS_SHOWN), options),
                 alt="The room's ranking",
                 height=min(38 + 35 * len(group.ranking), 350),
             )

@@ -32,7 +32,7 @@ def draw(view: View) -> None:
             figure = sides_chart(list(attributes["condition"]), attributes, len(group))
             view.chart(figure, key="attribute-sides", alt="People for and against each attribute")
     if len(options):
-        drawn, count = len(group.ground.panel), len(group.ground.space.distinct)
+        drawn, count = len(group.yardstick.panel), len(group.yardstick.space.distinct)
         with right:
             st.markdown("**Options, the most divisive first**" + f" (of {drawn} drawn at random)" * (drawn < count))
             figure = sides_chart(list(map(str, options.index)), options, len(group))

@@ -1,0 +1,77 @@
+"""What a policy does, in people per 1,000."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine._intervals import UNKNOWN, Estimate, wilson
+from engine._rounding import rounded, with_interval
+from engine._wording import capitalised, distinct_names, named
+from engine.costs._tally import Counts
+from engine.fairness._disparity import FEW
+from engine.fairness._groups import Grouping
+from engine.fairness._outcomes import widest_gap
+from engine.policies._advice import Advice
+from engine.policies._findings import PER
+from engine.policies._terms import Words
+from engine.tables._groups import members_of
+
+BRACKETS = "Brackets are 95% intervals. That of a gap reaches below 0 when the two groups could be the other way round."
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a policy does to some cases."""
+
+    counts: Counts
+    gap: Estimate  # the share flagged in the most flagged group, less that in the least
+    reviews: int = 0
+
+    @classmethod
+    def of(cls, advice: Advice, labels: pd.Categorical | None, keep: np.ndarray | None = None) -> "Effect":
+        """`labels` are by row of the table, and `keep` is by case. Groups too small to judge are not in the gap."""
+        cases = np.arange(len(advice.sample)) if keep is None else np.flatnonzero(keep)
+        tally = advice.tally.at(cases)
+        members = [] if labels is None else members_of(labels[advice.sample.positions[cases]]).values()
+        rates = [tally.at(own).counts.flag_rate for own in members if len(own) >= FEW]
+        return cls(tally.counts, widest_gap(rates) if len(rates) > 1 else UNKNOWN, tally.deferred)
+
+    @property
+    def harms(self) -> tuple[Estimate, ...]:
+        """Misses, false alarms and the gap, per 1,000."""
+        errors = (wilson(count, self.counts.rows) for count in (self.counts.missed, self.counts.false_alarms))
+        return tuple(each.times(PER) for each in (*errors, self.gap))
+
+
+def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, list[Estimate]]:
+    """By heading. The gap is there if all have one, and reviews if any has some."""
+    missed, alarms, gaps = map(list, zip(*(effect.harms for effect in effects), strict=True))
+    columns = [(words.miss.many, missed), (words.false_alarm.many, alarms)]
+    if all(gap.is_known for gap in gaps):
+        columns.append(("gap between groups", gaps))
+    if any(effect.reviews for effect in effects):
+        columns.append(("reviews", [wilson(effect.reviews, effect.counts.rows).times(PER) for effect in effects]))
+    names = distinct_names(f"{capitalised(name)} per {PER:,}" for name, _ in columns)
+    return {name: own for name, (_, own) in zip(names, columns, strict=True)}
+
+
+def gap_meaning(grouping: Grouping, words: Words) -> str:
+    return (
+        f"The gap is how many more of {PER:,} {words.case.many} are flagged in the most flagged group than in the "
+        f"least, by {named(grouping.columns)}."
+    )
+
+
+def effects_table(effects: dict[str, Effect], words: Words) -> pd.DataFrame:
+    """A column for each."""
+    flagged = {f"Flagged per {PER:,}": [effect.counts.flag_rate.times(PER) for effect in effects.values()]}
+    rows = [
+        [name, *(with_interval(each, rounded) for each in own)]
+        for name, own in (flagged | harms_side_by_side(list(effects.values()), words)).items()
+    ]
+    rows.append(
+        [f"{capitalised(words.case.many)} counted", *(f"{effect.counts.rows:,}" for effect in effects.values())]
+    )
+    return pd.DataFrame(rows, columns=["Figure", *effects])
