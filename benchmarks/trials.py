@@ -41,7 +41,7 @@ def main() -> None:
             "Method": scenario.name,
             "Violations": f"{found.violations.value:.3f}",
             "Worst run": f"{found.worst_violations:.3f}",
-            "Most flags": str(found.most_flags),
+            "Most breaches": str(found.most_breaches),
             "On standard care": f"{1 - found.departures.value:.0%}",
             "Gain": f"{found.gain.value / found.attainable:.0%}",
             "Target": _target(world, scenario, found),

@@ -90,7 +90,7 @@ def results_table(found: Sequence[Summary]) -> pd.DataFrame:
             "Method": each.name,
             "Violations": with_interval(each.violations),
             "In the worst run": percent(each.worst_violations),
-            "Flags seen": percent(each.flags.value),
+            "Breaches seen": percent(each.breaches.value),
             "The bound's misses": percent(each.misses.value) if each.name not in _UNBOUNDED else "",
             "Left standard care": percent(each.departures.value),
             "Gain per case": with_interval(each.gain, rounded),

@@ -72,9 +72,9 @@ def step(journal: TrialJournal, key: str) -> None:
 
 def hidden_truth(ledger: Ledger, key: str) -> str:
     cases, objective = ledger.cases, ledger.protocol.objective
-    actions, flagged = np.array([case.action for case in cases]), np.array([case.is_flagged for case in cases])
+    actions, breached = np.array([case.action for case in cases]), np.array([case.is_breach for case in cases])
     run = judged(
-        ledger.protocol, demo_cohort(key), actions, flagged, np.array([case.enrolled.bounds for case in cases])
+        ledger.protocol, demo_cohort(key), actions, breached, np.array([case.enrolled.bounds for case in cases])
     )
     return (
         f"In truth, {run.violated.sum()} of {counted(len(cases), 'case')} ({percent(run.violated.mean())}) did worse "

@@ -11,7 +11,7 @@ from engine._intervals import Estimate
 SHUFFLES = 999
 LEVEL = 0.05
 FEWEST_FOR_INTERVAL = 10
-FEW = 30
+FEW = 30  # a group with fewer cases gets a warning, and is left out of a gap across all groups
 _LEAST_VARIANCE = 1e-18  # below it, stabilities differ only by rounding
 _CELLS_AT_ONCE = 2_000_000
 

@@ -12,7 +12,7 @@ from engine.costs._tally import Counts
 from engine.costs._what_if import NEARLY, cost_envelope
 from engine.figures._style import (
     GREY,
-    ORANGE,
+    YOURS,
     line,
     plane,
     point,
@@ -30,9 +30,7 @@ def decision_curve_chart(curves: Mapping[str, pd.DataFrame], risk: float, *, per
     ]
     top = per * max(first["flag_all"].max(), *(curve["net_benefit"].max() for curve in curves.values())) or 1
     figure = plane("Risk at which acting and not acting are equally good (%)", f"Net events caught per {per:,}")
-    figure.add_traces(
-        [*traces, line([100 * risk] * 2, [-top, 2 * top], "Your costs", ORANGE, "dash", hoverinfo="skip")]
-    )
+    figure.add_traces([*traces, line([100 * risk] * 2, [-top, 2 * top], "Your costs", YOURS, "dash", hoverinfo="skip")])
     return figure.update_layout(
         hovermode="x", yaxis={"range": [-0.1 * top, 1.08 * top], "hoverformat": ".3~r"}, xaxis_hoverformat=".3~r"
     )
@@ -49,7 +47,7 @@ def regret_chart(ratios: np.ndarray, excess: np.ndarray, assumed: float, *, x_ti
                 hovertemplate="%{x:.2~r}: %{y:.1f}%<extra></extra>",
             ),
             line(ratios[[0, -1]], [100 * NEARLY] * 2, f"{NEARLY:.0%} dearer", GREY, "dot", hoverinfo="skip"),
-            line([assumed] * 2, [0, 100], "Your costs", ORANGE, "dash", hoverinfo="skip"),
+            line([assumed] * 2, [0, 100], "Your costs", YOURS, "dash", hoverinfo="skip"),
         ]
     )
     ticks = np.outer(10.0 ** np.arange(-6, 9), [1, 2, 5]).ravel()
@@ -64,7 +62,7 @@ def cost_curve_chart(sweep: Sweep, counts: Counts, share: float) -> go.Figure:
     figure.add_traces(
         [
             line(*cost_envelope(sweep), "Best cut"),
-            line([0, 1], [alarms, misses], "This rule", ORANGE, "dash"),
+            line([0, 1], [alarms, misses], "This rule", YOURS, "dash"),
             line([0, 0.5, 1], [0, 0.5, 0], "No score", GREY, "dot"),
             point(share, misses * share + alarms * (1 - share), "Your costs") | {"showlegend": False},
         ]

@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from engine.fairness._disparity import mean_or_gap
 from engine.figures._estimates import estimates_chart
-from engine.figures._style import BLUE, INK, LINE, ORANGE, label, rows_figure
+from engine.figures._style import BLUE, GREY, INK, LINE, label, rows_figure
 from engine.policies._audit import Audit, CaseExplanation
 
 MOST_FEATURES = 8
@@ -49,7 +49,7 @@ def case_chart(case: CaseExplanation, features: list[str], explainer: int, *, ax
         [label(f"{features[at]}: {case.cells[0][at]}", 36) for at in shown], axis_title=axis_title, row_height=32
     )
     rows, hover = np.arange(len(shown)), "%{x:+.1f} points<extra></extra>"
-    marker = {"size": 8, "color": ORANGE, "symbol": "circle-open"}
+    marker = {"size": 8, "color": GREY, "symbol": "circle-open"}
     figure.add_scatter(
         x=np.ravel(copies),
         y=np.tile(rows, len(copies)),

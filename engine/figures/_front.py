@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from engine.figures._style import BLUE, LINE, MID_BLUE, ORANGE, PURPLE, label, plane
+from engine.figures._style import BLUE, LINE, MID_BLUE, PURPLE, YOURS, label, plane
 from engine.policies._search._findings import FACTORS, TITLES
 from engine.policies._search._results import AUC, GESD, Candidate, Search
 
@@ -43,7 +43,7 @@ def front_chart(
     add([each for each in others if each.broken_guards], "Outside the limits", color=LINE, size=6, symbol="x")
     add([each for each in others if not each.broken_guards], "Beaten by another", color=MID_BLUE, size=6)
     add(on_front, "On the front", color=BLUE, size=9)
-    add([chosen] if chosen else [], "Your pick", color=ORANGE, size=20, symbol="circle-open", line={"width": 3})
+    add([chosen] if chosen else [], "Your pick", color=YOURS, size=20, symbol="circle-open", line={"width": 3})
     for baseline, symbol in zip(search.baselines, _BASELINE_SYMBOLS, strict=False):
         if baseline.has_risks or not {AUC, GESD} & set(axes):
             add([baseline], baseline.name, color=PURPLE, size=12, symbol=symbol, line={"width": 1, "color": "white"})

@@ -50,5 +50,5 @@ def gaps_by_threshold(breakdown: Breakdown, measure: str) -> go.Figure:
             )
         figure.add_traces([line(x, value, group.name, *series(number), hovertemplate="%{x:.3~g}: %{y:+.1f} points")])
     if current is not None and np.isfinite(current):
-        add_marker_line(figure, "x", x[np.searchsorted(thresholds, current)], "In use")
+        add_marker_line(figure, "x", x[np.searchsorted(thresholds, current)], "This rule")
     return figure.update_xaxes(autorange="reversed" if x[0] > x[-1] else True).update_yaxes(rangemode="tozero")

@@ -6,7 +6,20 @@ import plotly.graph_objects as go
 from engine.fairness._rebuild._blend import METHOD_NAMES, Rebuild
 from engine.fairness._rebuild._counterfactuals import UNTIED
 from engine.figures._estimates import estimates_chart
-from engine.figures._style import BLUE, GREY, INK, LINE, ORANGE, PALE_BLUE, PURPLE, add_marker_line, line, plane, point
+from engine.figures._style import (
+    BLUE,
+    GREY,
+    INK,
+    LINE,
+    ORANGE,
+    PALE_BLUE,
+    PURPLE,
+    YOURS,
+    add_marker_line,
+    line,
+    plane,
+    point,
+)
 from engine.policies._outside._behaviour import Map
 from engine.policies._outside._inquiry import Inquiry
 
@@ -25,7 +38,7 @@ def distributions_chart(inquiry: Inquiry, group: str) -> go.Figure:
         shares = 100 * np.searchsorted(own, x, "right") / len(own)
         hover = "%{y:.0f}% score %{x:.2f} or less"
         figure.add_traces([line(x, shares, f"{name} ({len(own):,})", color, hovertemplate=hover, **fill)])
-    add_marker_line(figure, "x", 0.5, "Accepted from", ORANGE)
+    add_marker_line(figure, "x", 0.5, "Accepted from")
     return figure.update_traces(line_shape="hv").update_layout(legend_traceorder="normal")
 
 
@@ -36,7 +49,7 @@ def thresholds_chart(inquiry: Inquiry, group: str) -> go.Figure:
     hover = "At %{x:.0f}%: %{y:+.1f} points<extra></extra>"
     figure.add_traces([line(100 * accepted, 100 * gaps, "The rebuild", hovertemplate=hover)])
     if (gap := inquiry.gap(group).times(100)).is_known and inquiry.dossier.columns.is_random:
-        bar = {"array": [gap.high - gap.value], "arrayminus": [gap.value - gap.low], "color": ORANGE, "width": 5}
+        bar = {"array": [gap.high - gap.value], "arrayminus": [gap.value - gap.low], "color": YOURS, "width": 5}
         today = point(100 * float((inquiry.scores >= 0.5).mean()), gap.value, "The finding, with its interval")
         figure.add_traces([today | {"error_y": bar, "hovertemplate": hover}])
     return figure.update_layout(showlegend=True).update_yaxes(rangemode="tozero")

@@ -1,4 +1,8 @@
-"""One look for every figure. Blue and orange stay apart for colour-blind readers."""
+"""One look for every figure. Blue and orange stay apart for colour-blind readers.
+
+Blue is the result, orange is harm or what counts against, and black is the choice in force: this rule, your costs,
+your pick. Grey is what they are set against. Warnings are yellow, as in .streamlit/config.toml.
+"""
 
 import html
 from typing import Literal
@@ -20,7 +24,9 @@ PALE_GREY = "#D5DBE3"
 PAPER = "#F4F6F9"
 GRID = "#E6EAF0"
 PURPLE = "#5B3A8E"
-_SERIES = (BLUE, PURPLE, MID_BLUE, INK)
+TEAL = "#1B8A7E"
+YOURS = INK
+_SERIES = (BLUE, PURPLE, MID_BLUE, TEAL)
 _DASHES = ("solid", "dash", "dashdot")
 
 
@@ -105,7 +111,7 @@ def line(
 
 
 def point(
-    x: float, y: float, name: str, color: str = ORANGE, symbol: str = "circle", size: int = 12
+    x: float, y: float, name: str, color: str = YOURS, symbol: str = "circle", size: int = 12
 ) -> dict[str, object]:
     marker = {"color": color, "symbol": symbol, "size": size, "line": {"width": 2, "color": "white"}}
     return {
@@ -119,7 +125,7 @@ def point(
     }
 
 
-def add_marker_line(figure: go.Figure, axis: Literal["x", "y"], at: float, name: str, color: str = ORANGE) -> None:
+def add_marker_line(figure: go.Figure, axis: Literal["x", "y"], at: float, name: str, color: str = YOURS) -> None:
     """Dashed, right across the chart, and named in the legend."""
     other = "y" if axis == "x" else "x"
     place = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"}

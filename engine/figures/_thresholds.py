@@ -5,12 +5,16 @@ import math
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.figures._style import BLUE, GREY, INK, ORANGE, line, plane, point
+from engine.figures._style import BLUE, GREY, PURPLE, YOURS, line, plane, point
 from engine.policies._advice import EVERYBODY, NOBODY, Advice
 from engine.policies._findings import PER
 from engine.policies._scorers import Scorer
 
-_MARKS = {"Cheapest": (BLUE, "circle", 17), "By the formula": (INK, "diamond", 12), "In use": (ORANGE, "square", 13)}
+_MARKS = {
+    "Cheapest": (BLUE, "circle", 17),
+    "By the formula": (PURPLE, "diamond", 12),
+    "This rule": (YOURS, "square", 13),
+}
 _RARE = 0.05
 _LOG_TICKS = [0.001, 0.01, 0.1, 1, 10, 100]
 
@@ -35,7 +39,7 @@ def cost_by_threshold(advice: Advice) -> go.Figure:
         traces.append(point(at, cost, name, *_MARKS[name]))
     own = PER * advice.tally.cost.value
     if not advice.is_one_threshold:
-        traces.append(line([x.min(), x.max()], [own, own], "This rule, case by case", ORANGE, "dash"))
+        traces.append(line([x.min(), x.max()], [own, own], "This rule, case by case", YOURS, "dash"))
 
     levels = {name: PER * tally.cost.value for name, tally in advice.baselines.items()}
     # When events are rare, flagging everybody is so dear that it would flatten the part that matters.
@@ -59,7 +63,7 @@ def cost_by_threshold(advice: Advice) -> go.Figure:
 def _marked_thresholds(advice: Advice) -> dict[str, float]:
     marks = {"Cheapest": advice.cheapest_threshold, "By the formula": advice.formula_threshold}
     if not advice.rule.on_gain and advice.rule.threshold not in marks.values():
-        marks["In use"] = advice.rule.threshold
+        marks["This rule"] = advice.rule.threshold
     return {name: at for name, at in marks.items() if at is not None and math.isfinite(at)}
 
 

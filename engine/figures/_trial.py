@@ -15,6 +15,7 @@ from engine.figures._style import (
     PALE_BLUE,
     PALE_ORANGE,
     PURPLE,
+    YOURS,
     add_marker_line,
     label,
     line,
@@ -54,7 +55,7 @@ def safety_chart(protocol: Protocol, case: Enrolled, outcome: int, truth: np.nda
         _title(measure),
         None if true is None else measure.sign * true,
     )
-    add_marker_line(figure, "y", measure.sign * threshold, "Limit")
+    add_marker_line(figure, "y", measure.sign * threshold, "Limit", ORANGE)
     return figure
 
 
@@ -92,9 +93,9 @@ def _marks(figure: go.Figure, case: Enrolled, x: np.ndarray, y: np.ndarray) -> g
     assert case.picture
     for marks, name, marker in (
         (case.picture.is_safe, "Looks safe", {"color": BLUE, "size": 8, "line": {"color": "white", "width": 1}}),
-        (~case.picture.is_allowed, "Ruled out", {"color": INK, "size": 9, "symbol": "x"}),
-        ([case.standard], "Standard", {"color": INK, "size": 15, "symbol": "square-open", "line": {"width": 2}}),
-        ([case.action], "Recommended", {"color": ORANGE, "size": 20, "symbol": "circle-open", "line": {"width": 3}}),
+        (~case.picture.is_allowed, "Ruled out", {"color": ORANGE, "size": 9, "symbol": "x"}),
+        ([case.standard], "Standard", {"color": GREY, "size": 15, "symbol": "square-open", "line": {"width": 2}}),
+        ([case.action], "Recommended", {"color": YOURS, "size": 20, "symbol": "circle-open", "line": {"width": 3}}),
     ):
         if len(x[marks]):
             figure.add_scatter(
@@ -162,14 +163,19 @@ def _heat_map(actions: Actions, case: Enrolled, values: np.ndarray, title: str) 
 
 def budget_chart(ledger: Ledger) -> go.Figure:
     """As things stand today, so a case counts as pending only while it is."""
-    flags, pending = (
-        np.cumsum([0, *(getattr(case, part) for case in ledger.cases)]) for part in ("is_flagged", "is_pending")
+    breaches, pending = (
+        np.cumsum([0, *(getattr(case, part) for case in ledger.cases)]) for part in ("is_breach", "is_pending")
     )
-    numbers, protocol = np.arange(len(flags)), ledger.protocol
+    numbers, protocol = np.arange(len(breaches)), ledger.protocol
     figure = plane("Cases enrolled", "Cases", height=_HEIGHT)
-    figure.add_traces([line(numbers, flags + pending, "Flags and pending", GREY, "dot"), line(numbers, flags, "Flags")])
+    figure.add_traces(
+        [
+            line(numbers, breaches + pending, "Breaches and pending", GREY, "dot"),
+            line(numbers, breaches, "Breaches", ORANGE),
+        ]
+    )
     add_marker_line(figure, "y", protocol.budget, "Budget")
-    top = max(protocol.budget, flags[-1] + pending[-1])
+    top = max(protocol.budget, breaches[-1] + pending[-1])
     figure.update_traces(line_shape="hv", cliponaxis=False)
     return figure.update_xaxes(range=[0, protocol.planned]).update_yaxes(
         range=[0, 1.1 * top + 0.2], tickformat="d", dtick=max(top // 5, 1)

@@ -59,8 +59,8 @@ def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, lis
 
 def gap_meaning(grouping: Grouping, words: Words) -> str:
     return (
-        f"The gap is how many more of {PER:,} {words.case.many} are flagged in the most flagged group than in the "
-        f"least, by {named(grouping.columns)}."
+        f"The gap between groups is how many more of {PER:,} {words.case.many} are flagged in the most flagged group "
+        f"than in the least, by {named(grouping.columns)}."
     )
 
 

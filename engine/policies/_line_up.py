@@ -55,9 +55,9 @@ class LineUp:
 
     @property
     def figures(self) -> pd.DataFrame:
-        """By policy's name: to the nearest person, or to a tenth where they are few. Lower is better."""
+        """By policy's name: rounded as in the table. Lower is better."""
         columns = {
-            name: [round(each.value, int(each.value < 10)) for each in own]
+            name: [float(rounded(each.value).replace(",", "")) for each in own]
             for name, own in harms_side_by_side(self.effects, self.words).items()
         }
         return pd.DataFrame(columns, pd.Index([policy.name for policy in self.policies], name="option"))
@@ -121,7 +121,7 @@ class LineUp:
         harms = harms_side_by_side(self.effects, self.words)
         cells = {name: [with_interval(each, rounded) for each in own] for name, own in harms.items()}
         return pd.DataFrame(
-            {"No.": range(1, len(self.policies) + 1), "Policy": [policy.name for policy in self.policies], **cells}
+            {"Policy": [f"{number}. {each.name}" for number, each in enumerate(self.policies, 1)], **cells}
         )
 
     @property
@@ -138,7 +138,8 @@ class LineUp:
             "pages' figures can differ a little. These cases helped to choose the policies, so the figures are "
             f"optimistic. {BRACKETS} "
             + (
-                f"{gap_meaning(self.grouping, self.words)} Groups with under {FEW} cases are not in it."
+                f"{gap_meaning(self.grouping, self.words)} Groups with under {FEW} cases are not in it. A gap of 10 "
+                "here is 1 point on the Fairness page."
                 if self.has_gaps
                 else "No gap is shown, since there are not two groups large enough."
             )

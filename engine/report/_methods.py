@@ -8,6 +8,7 @@ import pandas as pd
 
 from engine._wording import listed, named
 from engine.fairness._rebuild._blend import METHOD_NAMES
+from engine.policies._search._findings import NAMES
 from engine.report._document import Blocks, Table, Text
 from engine.report._fairness import finished_audits
 from engine.study._contents import Contents
@@ -70,8 +71,9 @@ def _settings(contents: Contents) -> Iterator[tuple[str, str, str, int]]:
                 wishes = job.request.wishes
                 settings = (
                     f"{wishes.genes}; {wishes.population} candidates over {wishes.generations} generations; objectives "
-                    f"{listed(wishes.objectives, most=9)}; groups by {named(wishes.grouping.columns)}; up to "
-                    f"{100 * wishes.slack:g} points of accuracy given up; features {listed(wishes.features, most=60)}"
+                    f"{listed(map(NAMES.get, wishes.objectives), most=9)}; groups by "
+                    f"{named(wishes.grouping.columns)}; up to {100 * wishes.slack:g} points of accuracy given up; "
+                    f"features {listed(wishes.features, most=60)}"
                 )
                 yield "Search (FEU)", listing.name, settings, wishes.random_state
     for title, audit in finished_audits(contents):

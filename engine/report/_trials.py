@@ -23,7 +23,7 @@ def _trial(listing: TrialListing, ledger: Ledger) -> Blocks:
     yield Text(f"The guarantee{'' if ledger.guarantee_holds else ' was'}: {guarantee(ledger)} It does not cover:")
     yield Bullets(list(NOT_COVERED))
     if ledger.cases:
-        yield Chart("Flags and pending cases against the budget", budget_chart(ledger).update_layout(height=260))
+        yield Chart("Breaches and pending cases against the budget", budget_chart(ledger).update_layout(height=260))
         yield Table("The trial so far", figures_table(ledger))
         yield Text(
             "The change is against what the history predicts for standard care, not against a control group.", "note"

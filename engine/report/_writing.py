@@ -13,6 +13,7 @@ from engine._wording import day
 from engine.report import _costs, _data, _decision, _fairness, _methods, _preferences, _trials
 from engine.report._document import Block, Bullets, Chart, Report, Section, Table, Text
 from engine.study._contents import Contents
+from engine.tables._display import cell_text
 from engine.tables._downloads import as_excel
 
 _PRINTED_WIDTH = 660  # pixels, within the margins of A4 and of Letter
@@ -46,7 +47,7 @@ def as_html(report: Report) -> bytes:
         "kind": lambda block: type(block).__name__,
         "printable": _printable,
         "base64": lambda text: base64.b64encode(text.encode()).decode(),
-        "cell": lambda value: "" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else value,
+        "cell": cell_text,
     }
     has_charts = any(isinstance(block, Chart) for section in report.sections for block in section.blocks)
     page = templates.get_template("report.html")

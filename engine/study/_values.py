@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 from cattrs.preconf.json import make_converter
 
 from engine.policies._analysis import Analysis
@@ -17,6 +18,7 @@ from engine.policies._recipe import Recipe
 from engine.policies._rows import Rows
 from engine.policies._scorers import Scorer
 from engine.tables._table import Table
+from engine.trials._simulation import Summary
 
 T = TypeVar("T")
 
@@ -27,6 +29,9 @@ _CONVERTER.register_structure_hook(float, lambda stored, _: float(stored))
 _CONVERTER.register_structure_hook(float | None, lambda stored, _: None if stored is None else float(stored))
 _CONVERTER.register_unstructure_hook(np.ndarray, np.ndarray.tolist)
 _CONVERTER.register_structure_hook(np.ndarray, lambda stored, _: np.array(stored))
+_RENAMED: dict[str, Any] = {"breaches": override(rename="flags"), "most_breaches": override(rename="most_flags")}
+_CONVERTER.register_unstructure_hook(Summary, make_dict_unstructure_fn(Summary, _CONVERTER, **_RENAMED))
+_CONVERTER.register_structure_hook(Summary, make_dict_structure_fn(Summary, _CONVERTER, **_RENAMED))
 
 
 def stored_form(value: object) -> Any:

@@ -27,3 +27,10 @@ def shown(value: object, unit: str = "") -> str:
     if unit and unit[-1] in CURRENCY_SIGNS:
         return f"{sign}{unit}{size:,.2f}" if round(size, 2) == size != round(size) else f"{sign}{unit}{digits}"
     return f"{sign}{digits}{'' if unit in ('', '%') else ' '}{unit}"
+
+
+def cell_text(value: object) -> str:
+    """For a table of results, whose numbers are counts and amounts, and never years."""
+    if pd.isna(value):
+        return ""
+    return f"{value:,.10g}".replace("-", "−") if isinstance(value, int | float | np.number) else str(value)

@@ -20,19 +20,19 @@ Why = Literal["gate", "unbounded", "caution", "nothing safe", "nothing better", 
 class Account:
     """Before a case is enrolled."""
 
-    flag_rate: float
+    breach_rate: float
     planned: int
     enrolled: int
-    flags: int
+    breaches: int
     pending: int  # departures whose outcomes are awaited or lost
 
     @property
     def budget(self) -> int:
-        return budget(self.flag_rate, self.planned)
+        return budget(self.breach_rate, self.planned)
 
     @property
     def left(self) -> int:
-        return self.budget - self.flags - self.pending
+        return self.budget - self.breaches - self.pending
 
     @property
     def is_open(self) -> bool:
@@ -40,15 +40,17 @@ class Account:
 
     @property
     def on_schedule(self) -> float:
-        """The flags expected by now, on a course that spends half of the budget."""
+        """The breaches expected by now, on a course that spends half of the budget."""
         return self.enrolled * self.budget / (2 * max(self.planned - 1, 1))
 
     def caution(self, method: Method) -> float:
-        """In standard deviations. It rises when flags come faster than planned, and may be infinite."""
+        """In standard deviations. It rises when breaches come faster than planned, and may be infinite."""
         if method == "published":
-            excess = 2 * (self.flags - self.enrolled * (self.planned * self.flag_rate - 1.5) / max(self.planned - 1, 1))
+            excess = 2 * (
+                self.breaches - self.enrolled * (self.planned * self.breach_rate - 1.5) / max(self.planned - 1, 1)
+            )
         else:
-            excess = 1 - 2 * self.flag_rate + 4 * self.flag_rate / self.budget * (self.flags - self.on_schedule)
+            excess = 1 - 2 * self.breach_rate + 4 * self.breach_rate / self.budget * (self.breaches - self.on_schedule)
         return float(ndtri((1 + min(max(excess, 0), 1)) / 2))
 
 
@@ -62,8 +64,8 @@ class Choice:
     is_safe: np.ndarray | None = None
 
 
-def is_flagged(values: np.ndarray, thresholds: np.ndarray) -> bool:
-    """Of a departure. Standard care is never flagged."""
+def is_breach(values: np.ndarray, thresholds: np.ndarray) -> bool:
+    """Of a departure. Standard care is never a breach."""
     return bool((values[: len(thresholds)] < thresholds).any())
 
 
@@ -99,7 +101,7 @@ def choose(
             action = standard
         # A safe dose shows its neighbours to be safe. A safe treatment says nothing of the others, so they need probes.
         needs_probes = why == "nothing safe" or not protocol.actions.are_numbers
-        may_probe = needs_probes and account.flags + account.pending <= account.on_schedule
+        may_probe = needs_probes and account.breaches + account.pending <= account.on_schedule
         if may_probe and (probe := _probe(outlook, allowed & (hopes > hopes[action]), room, caution)) is not None:
             action, why = probe, "probe"
     return Choice(

@@ -46,7 +46,7 @@ def best_actions(ledger: Ledger) -> tuple[pd.DataFrame, pd.DataFrame]:
         beliefs_of(ledger, ArrayProcess),
     )
     seen, allowed = baseline.forecast(frame), allowed_for(frame, protocol.exclusions, len(protocol.actions))
-    found, caution = [], scipy.special.ndtri(1 - protocol.flag_rate)
+    found, caution = [], scipy.special.ndtri(1 - protocol.breach_rate)
     for at, (case, standard) in enumerate((case, case.enrolled.standard) for case in cases):
         outlook = beliefs.outlook(seen.places[at], standard, seen.means[at], seen.noises[at])
         lows = outlook.means[:-1] - caution * np.sqrt(outlook.variances[:-1] + outlook.noises[:-1, None] ** 2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.trials._baseline import Baseline
-from engine.trials._choosing import Account, is_flagged
+from engine.trials._choosing import Account, is_breach
 from engine.trials._conformal import Calibration
 from engine.trials._events import ControlsAdded, Corrected, Enrolled, Event, Lost, Recorded, Stopped, Taken
 from engine.trials._protocol import Protocol
@@ -34,12 +34,12 @@ class Case:
         return self.action != self.enrolled.standard
 
     @property
-    def is_flagged(self) -> bool:
+    def is_breach(self) -> bool:
         return self.departs and self.falls_short
 
     @property
     def is_pending(self) -> bool:
-        """It may yet be flagged, so it holds a place in the budget. A lost case keeps it."""
+        """It may yet be a breach, so it holds a place in the budget. A lost case keeps it."""
         return self.departs and self.outcomes is None
 
 
@@ -77,7 +77,7 @@ class Ledger:
     def _with_outcomes(self, case: Case, outcomes: dict[str, float] | None) -> Case:
         if outcomes is None:
             return case
-        falls_short = is_flagged(self.values(outcomes), np.array(case.enrolled.thresholds))
+        falls_short = is_breach(self.values(outcomes), np.array(case.enrolled.thresholds))
         return replace(case, outcomes=outcomes, is_lost=False, falls_short=falls_short)
 
     def values(self, outcomes: dict[str, float]) -> np.ndarray:
@@ -85,8 +85,8 @@ class Ledger:
         return np.array([outcomes[each.column] for each in self.protocol.measures]) * self.protocol.signs
 
     def _account(self, cases: Sequence[Case]) -> Account:
-        flags, pending = sum(case.is_flagged for case in cases), sum(case.is_pending for case in cases)
-        return Account(self.protocol.flag_rate, self.protocol.planned, len(cases), flags, pending)
+        breaches, pending = sum(case.is_breach for case in cases), sum(case.is_pending for case in cases)
+        return Account(self.protocol.breach_rate, self.protocol.planned, len(cases), breaches, pending)
 
     @cached_property
     def account(self) -> Account:

@@ -22,21 +22,21 @@ _CHANGES = {
 def status(case: Case) -> str:
     if case.outcomes is None:
         return "lost" if case.is_lost else "awaited"
-    return "flagged" if case.is_flagged else "recorded"
+    return "breach" if case.is_breach else "recorded"
 
 
 def outcome_text(ledger: Ledger, number: int) -> str:
     case = ledger.case(number)
-    if not (case.is_flagged and case.outcomes):
+    if not (case.is_breach and case.outcomes):
         return f"Case {number}'s outcome is {status(case)}."
     if not np.isfinite(case.enrolled.thresholds).all():
-        return f"Case {number} is flagged, as every departure is when the history can set no limit."
+        return f"Case {number} is a breach, as every departure is when the history can set no limit."
     broken = [
         f"{each.column} is {case.outcomes[each.column]:.10g}, and its limit was {amount(each.sign * limit, each)}"
         for each, limit in zip(ledger.protocol.safety, case.enrolled.thresholds, strict=True)
         if each.sign * case.outcomes[each.column] < limit
     ]
-    return f"Case {number} is flagged: {'; '.join(broken)}."
+    return f"Case {number} is a breach: {'; '.join(broken)}."
 
 
 def library_log(ledger: Ledger) -> pd.DataFrame:
@@ -49,7 +49,7 @@ def library_log(ledger: Ledger) -> pd.DataFrame:
             value(case.enrolled.standard),
             value(case.enrolled.action),
             value(case.action),
-            status(case),
+            status(case).replace("breach", "flagged"),  # the word that the library has promised
             case.enrolled.reason,
         )
         for case in ledger.cases
@@ -60,7 +60,7 @@ def library_log(ledger: Ledger) -> pd.DataFrame:
 
 
 def cases_table(ledger: Ledger) -> pd.DataFrame:
-    """A limit is blank where there was no bound, so that any departure is flagged."""
+    """A limit is blank where there was no bound, so that any departure is a breach."""
     protocol, text = ledger.protocol, ledger.protocol.actions.text
     rows = [
         (
@@ -78,7 +78,7 @@ def cases_table(ledger: Ledger) -> pd.DataFrame:
         for case in ledger.cases
     ]
     limits = [
-        f"{each.column}: a departure is flagged {'above' if each.lower_is_better else 'below'}"
+        f"{each.column}: a departure is a breach {'above' if each.lower_is_better else 'below'}"
         for each in protocol.safety
     ]
     titles = ["Case", "Reference", "Status", *protocol.case_columns, "Standard care", "Recommended", "Given"]

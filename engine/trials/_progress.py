@@ -11,10 +11,10 @@ from engine.trials._ledger import Ledger
 from engine.trials._reasons import amount
 
 NOT_COVERED = (
-    "Any one patient or subgroup. Departures can be few and still often harmful, so watch the flags per departure.",
+    "Any one patient or subgroup. Departures can be few and still often harmful, so watch the breaches per departure.",
     "The size of a harm, or any outcome that is not a safety outcome here.",
     "Cases that differ from the history in ways that were not declared. If standard care has improved since, the "
-    "limits are too lax, and the count of flags cannot show it.",
+    "limits are too lax, and the count of breaches cannot show it.",
     "A history in which standard care was chosen for reasons that are not in the context columns.",
     "Cases that are not logged, departures with no room in the budget, and a trial that stops early: the rate is of "
     "the planned cases.",
@@ -24,8 +24,8 @@ NOT_COVERED = (
 def budget_text(ledger: Ledger) -> str:
     account = ledger.account
     used = (
-        f"{counted(account.flags, 'flag')} and {account.pending:,} pending, after {account.enrolled:,} of "
-        f"{counted(account.planned, 'case')}"
+        f"{counted(account.breaches, 'breach', 'breaches')} and {account.pending:,} pending, after "
+        f"{account.enrolled:,} of {counted(account.planned, 'case')}"
     )
     if account.left < 0:
         return f"The safety budget of {account.budget:,} is overspent by {-account.left:,}: {used}."
@@ -42,10 +42,10 @@ def why_void(ledger: Ledger) -> str:
             f"{'case' if len(numbers) == 1 else 'cases'} {listed(numbers)} left standard care with no room in the "
             "budget"
         )
-    indicative = (account.flags + account.pending) / account.planned + ledger.protocol.alpha / 2
+    indicative = (account.breaches + account.pending) / account.planned + ledger.protocol.alpha / 2
     return (
-        f"The guarantee is void, because {cause}. As an indication only, flags, pending cases and the harm that flags "
-        f"can miss add up to {percent(indicative)} of the planned cases."
+        f"The guarantee is void, because {cause}. As an indication only, breaches, pending cases and the harm that "
+        f"breaches can miss add up to {percent(indicative)} of the planned cases."
         + " Every new case gets standard care."
         * (not account.is_open)
     )
@@ -63,11 +63,11 @@ def guarantee(ledger: Ledger) -> str:
 
 def figures_table(ledger: Ledger) -> pd.DataFrame:
     cases, objective, (gain, settled) = ledger.cases, ledger.protocol.objective, estimated_gain(ledger)
-    on_standard, flags = sum(not case.departs for case in cases), ledger.account.flags
+    on_standard, breaches = sum(not case.departs for case in cases), ledger.account.breaches
     rows = {
         "On standard care": f"{on_standard:,} of {len(cases):,} ({percent(on_standard / len(cases))})",
-        "Flags per departure": f"{flags:,} of {settled:,}"
-        + f", {with_interval(wilson(flags, settled))}" * bool(settled),
+        "Breaches per departure": f"{breaches:,} of {settled:,}"
+        + f", {with_interval(wilson(breaches, settled))}" * bool(settled),
         f"Change in {objective.column}, per departure": with_interval(gain, signed(rounded))
         if gain.is_known
         else f"not known: under {FEWEST_FOR_A_GAIN} departures have outcomes",

@@ -126,8 +126,8 @@ class Protocol:
         return np.array([each.margin for each in self.safety], float)
 
     @property
-    def flag_rate(self) -> float:
-        """Every violation is a flag or a miss of the bound, and each gets half of the tolerated rate."""
+    def breach_rate(self) -> float:
+        """Every violation is a breach or a miss of the bound, and each gets half of the tolerated rate."""
         return self.alpha / 2
 
     @property
@@ -142,8 +142,8 @@ class Protocol:
 
     @property
     def budget(self) -> int:
-        return budget(self.flag_rate, self.planned)
+        return budget(self.breach_rate, self.planned)
 
 
-def budget(flag_rate: float, planned: int) -> int:
-    return math.floor(flag_rate * planned + 1e-9)
+def budget(breach_rate: float, planned: int) -> int:
+    return math.floor(breach_rate * planned + 1e-9)

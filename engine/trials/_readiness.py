@@ -45,7 +45,9 @@ def check_readiness(
     cases = history.cases.sample(min(len(history), _MOST_CASES), random_state=0)
     seen, calibration = baseline.forecast(cases), baseline.calibration
     bounds = seen.bounds(calibration.quantiles(seen.weights, protocol.miss_rate, 0, protocol.decay))
-    caution = Account(protocol.flag_rate, protocol.planned, 0, 0, 0).caution(protocol.method) if protocol.budget else 0
+    caution = (
+        Account(protocol.breach_rate, protocol.planned, 0, 0, 0).caution(protocol.method) if protocol.budget else 0
+    )
     needed = bounds - seen.means[:, :-1] + caution * seen.noises[:, :-1]
     is_bounded = np.isfinite(bounds).all(axis=1)
     covered = _held_out(protocol, history, population)

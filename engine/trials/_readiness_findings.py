@@ -20,8 +20,8 @@ def obstacle(protocol: Protocol, baseline: Baseline) -> str:
     """What would make every recommendation standard care; empty if nothing does."""
     if not protocol.budget:
         return (
-            f"With {counted(protocol.planned, 'planned case')}, the safety budget is 0 flags, so every case gets "
-            f"standard care. Plan at least {math.ceil(1 / protocol.flag_rate - 1e-9):,} cases, or tolerate a higher "
+            f"With {counted(protocol.planned, 'planned case')}, the safety budget is 0 breaches, so every case gets "
+            f"standard care. Plan at least {math.ceil(1 / protocol.breach_rate - 1e-9):,} cases, or tolerate a higher "
             "rate."
         )
     if len(baseline.calibration.weights) < rows_needed(protocol.miss_rate):
@@ -75,7 +75,7 @@ def checks_table(protocol: Protocol, found: Readiness) -> pd.DataFrame:
         ("Cases for which there is a bound", percent(found.bounded), "most"),
         ("Cases for which the margin allows a departure", percent(found.possible), "most"),
         ("Noise from case to case", noises, "under a third of the margin"),
-        ("Safety budget", counted(protocol.budget, "flag"), "at least 1"),
+        ("Safety budget", counted(protocol.budget, "breach", "breaches"), "at least 1"),
     ]
     return pd.DataFrame(rows, columns=["Check", "Found", "Wanted"])
 

@@ -48,13 +48,13 @@ def reason_for(ledger: Ledger, choice: Choice, picture: Picture | None, threshol
 def _without_looking(ledger: Ledger, choice: Choice, oddity: str) -> str:
     account, protocol = ledger.account, ledger.protocol
     if choice.why == "caution":
-        return "flags have come faster than planned; departures resume after more cases"
+        return "breaches have come faster than planned; departures resume after more cases"
     if choice.why == "gate" and not account.budget:
-        return f"{counted(account.planned, 'planned case')} at this tolerated rate leave no budget for a flag"
+        return f"{counted(account.planned, 'planned case')} at this tolerated rate leave no budget for a breach"
     if choice.why == "gate":
         return (
-            f"the safety budget of {account.budget} is taken up by {counted(account.flags, 'flag')} and "
-            f"{account.pending} pending"
+            f"the safety budget of {account.budget} is taken up by {counted(account.breaches, 'breach', 'breaches')} "
+            f"and {account.pending} pending"
         )
     if oddity:
         return f"the history has too few cases with {oddity} to say what standard care would give"

@@ -12,7 +12,7 @@ from engine._intervals import Estimate, student
 from engine.trials._array_process import ArrayProcess
 from engine.trials._baseline import Baseline, Observation
 from engine.trials._beliefs import Beliefs
-from engine.trials._choosing import Account, choose, is_flagged
+from engine.trials._choosing import Account, choose, is_breach
 from engine.trials._conformal import Calibration
 from engine.trials._history import History
 from engine.trials._protocol import Protocol
@@ -36,7 +36,7 @@ class Run:
 
     actions: np.ndarray
     departed: np.ndarray
-    flagged: np.ndarray
+    breached: np.ndarray
     violated: np.ndarray
     missed: np.ndarray  # standard care would have done better than its bound
     gains: np.ndarray  # in the objective, without noise
@@ -50,11 +50,11 @@ def simulate(protocol: Protocol, baseline: Baseline, cohort: Cohort, variant: Va
     is_bounded, is_bad = variant in ("bounded", "bad process"), variant == "bad process"
     bounds = seen.bounds(_quantiles(protocol, baseline, cohort, seen.weights)) if is_bounded else seen.means[:, :-1]
     thresholds = bounds - protocol.margins
-    flagged_below = on_standard - protocol.margins if variant == "oracle" else thresholds
+    breach_below = on_standard - protocol.margins if variant == "oracle" else thresholds
     noises = seen.noises / np.sqrt(10 if is_bad else 1)
     beliefs = Beliefs(protocol, baseline, ArrayProcess, **({"length": 3, "width": 0.5} if is_bad else {}))
-    account = Account(protocol.flag_rate if is_bounded else protocol.alpha, protocol.planned, 0, 0, 0)
-    actions, flagged = standards.copy(), np.zeros(count, bool)
+    account = Account(protocol.breach_rate if is_bounded else protocol.alpha, protocol.planned, 0, 0, 0)
+    actions, breached = standards.copy(), np.zeros(count, bool)
     for at, standard in enumerate(standards.tolist()):
         look = partial(beliefs.outlook, seen.places[at], standard, seen.means[at], noises[at])
         if variant == "unconstrained":
@@ -63,19 +63,19 @@ def simulate(protocol: Protocol, baseline: Baseline, cohort: Cohort, variant: Va
         else:
             action = choose(account, protocol, standard, allowed[at], thresholds[at], look).action
         values = cohort.values[at, action]
-        actions[at], flagged[at] = action, action != standard and is_flagged(values, flagged_below[at])
-        account = replace(account, enrolled=at + 1, flags=account.flags + int(flagged[at]))
+        actions[at], breached[at] = action, action != standard and is_breach(values, breach_below[at])
+        account = replace(account, enrolled=at + 1, breaches=account.breaches + int(breached[at]))
         beliefs.add(Observation(seen.places[at], action, standard, values, seen.means[at], noises[at]))
-    return judged(protocol, cohort, actions, flagged, bounds)
+    return judged(protocol, cohort, actions, breached, bounds)
 
 
-def judged(protocol: Protocol, cohort: Cohort, actions: np.ndarray, flagged: np.ndarray, bounds: np.ndarray) -> Run:
+def judged(protocol: Protocol, cohort: Cohort, actions: np.ndarray, breached: np.ndarray, bounds: np.ndarray) -> Run:
     """Of the cohort's first cases."""
     everyone, standards = np.arange(len(actions)), cohort.standards[: len(actions)]
     got, on_standard = (cohort.values[everyone, each, :-1] for each in (actions, standards))
     violated, missed = np.any([got < on_standard - protocol.margins, on_standard > bounds], axis=2)
     gains = cohort.means[everyone, actions, -1] - cohort.means[everyone, standards, -1]
-    return Run(actions, actions != standards, flagged, violated, missed, gains)
+    return Run(actions, actions != standards, breached, violated, missed, gains)
 
 
 def _quantiles(protocol: Protocol, baseline: Baseline, cohort: Cohort, weights: np.ndarray) -> np.ndarray:
@@ -99,8 +99,8 @@ class Summary:
     worst_violations: float  # in any one run
     misses: Estimate
     departures: Estimate
-    flags: Estimate
-    most_flags: int
+    breaches: Estimate
+    most_breaches: int
     gain: Estimate  # per case
     name: str = ""
     setting: str = ""
@@ -111,6 +111,6 @@ def summary(runs: Sequence[Run]) -> Summary:
     def mean(part: str, low: float = 0, high: float = 1) -> Estimate:
         return student(np.array([getattr(run, part).mean() for run in runs])).within(low, high)
 
-    worst, most = max(float(run.violated.mean()) for run in runs), max(int(run.flagged.sum()) for run in runs)
-    shares = mean("missed"), mean("departed"), mean("flagged")
+    worst, most = max(float(run.violated.mean()) for run in runs), max(int(run.breached.sum()) for run in runs)
+    shares = mean("missed"), mean("departed"), mean("breached")
     return Summary(len(runs), mean("violated"), worst, *shares, most, mean("gains", -np.inf, np.inf))

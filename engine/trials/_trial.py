@@ -159,12 +159,12 @@ class Trial:
     @property
     def log(self) -> pd.DataFrame:
         """By number: `standard_of_care`, `recommended`, `action`, `reason`, and a `status` of "awaited", "lost",
-        "recorded" or "flagged"."""
+        "recorded" or "flagged" (a breach)."""
         return library_log(self._journal.read())
 
     @property
     def budget_left(self) -> int:
-        """The flags allowed, less those seen and the departures without an outcome. Below 1, all get standard care."""
+        """The breaches allowed, less those seen and the pending departures. Below 1, all get standard care."""
         return self._journal.read().account.left
 
     @property

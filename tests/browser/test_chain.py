@@ -54,7 +54,7 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
     click("button", "Search", exact=True)
     expect(page.get_by_text("of 60 candidates")).to_be_visible(timeout=90_000)
     page.reload()
-    expect(page.locator(".st-key-finding h3")).to_contain_text("gap in flag rates", timeout=240_000)
+    expect(page.locator(".st-key-finding h3")).to_contain_text("gap between groups", timeout=240_000)
     type_in("Who shortlists them?", "Analyst")
     click("button", "and the rule in use")
 

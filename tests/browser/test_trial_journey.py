@@ -17,7 +17,7 @@ def test_a_double_click_enrols_once_and_its_outcome_is_recorded_after_a_restart(
         expect(page.get_by_text("outcome is awaited")).to_be_visible()
     with Server() as server:
         page = new_page(server.url + "/trial?study=s&step=Record+outcomes")
-        expect(page.locator(".st-key-budget h3")).to_contain_text("0 flags and 1 pending, after 1 of 200")
+        expect(page.locator(".st-key-budget h3")).to_contain_text("0 breaches and 1 pending, after 1 of 200")
         page.get_by_role("combobox", name="Which case").click()
         page.get_by_role("option", name="Case 1").click()
         page.get_by_label("comfort").fill("64")

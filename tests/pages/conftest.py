@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 import streamlit as st
+from bs4 import BeautifulSoup
 from streamlit.testing.v1 import AppTest
 
 import app  # noqa: F401  (loaded outside a run, as under a server)
@@ -34,6 +35,15 @@ class User:
 
     def paste(self, text):
         return self.set("radio", "Where is the table?", "Paste or type").set("text_area", "Paste cells", text)
+
+    def column(self, name):
+        """Its cells, in the first table of results that has it."""
+        for element in self.app.get("html"):
+            if cells := BeautifulSoup(element.proto.body, "html.parser").select("tr"):
+                head, *rows = ([cell.text for cell in row.children] for row in cells)
+                if name in head:
+                    return [row[head.index(name)] for row in rows]
+        raise LookupError(name)
 
     def reads(self, kind):
         return " ".join(element.value for element in getattr(self.app, kind)).replace("\\", "").replace("\u2060", "")

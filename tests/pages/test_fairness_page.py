@@ -84,8 +84,8 @@ def test_from_a_search_to_the_shortlist_and_back_to_the_costs_page(visit, ward, 
     on(user, SEARCH).set("slider", "Accuracy that", 25)
     on(user, SEARCH).press("Search")
     assert "optimistic" in on(user, SEARCH).run().reads("markdown")
-    assert "Test" not in user.app.dataframe[0].value["Rows"].tolist()
-    assert "Test" in on(user, SEARCH).press("Show the test figures").app.dataframe[0].value["Rows"].tolist()
+    assert "Test" not in user.column("Rows")
+    assert "Test" in on(user, SEARCH).press("Show the test figures").column("Rows")
     analyses = load_study("s")._contents.analyses
     assert "needs a name" in on(user, SEARCH).press("Save to the shortlist").reads("error")
     assert (analyses.look_count, len(analyses.listings)) == (1, 1)

@@ -32,7 +32,7 @@ def test_the_demo_checks_itself_and_keeps_its_settings(visit, monkeypatch):
     assert user.reads("subheader").startswith("An estimated")
     assert draws_every_tab(user) == list(TABS)
     on(user, TABS[-1]).press("Audit logs of every size")
-    assert on(user, TABS[-1]).run().app.dataframe[1].value["Decisions in the log"].tolist()[-1] == "400"
+    assert on(user, TABS[-1]).run().column("Decisions in the log")[-1] == "400"
     user.set("select_slider", "Decisions", 25).set("slider", "Noise", 0.3).set(
         "multiselect", "Groups by", ["Sex", "Age"]
     )

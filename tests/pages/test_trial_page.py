@@ -40,7 +40,7 @@ def test_a_demo_steps_and_shows_its_truth(visit, key):
 def test_methods_are_compared_in_a_job(visit):
     visit().press("Dosing")
     user = on(on(visit("trial", "Demo: dosing"), OTHERS).run(), OTHERS).press("Simulate")
-    assert on(user, OTHERS).run().app.dataframe[0].value["Method"].tolist()[-1] == "No constraint"
+    assert on(user, OTHERS).run().column("Method")[-1] == "No constraint"
 
 
 def set_up(visit, history):
@@ -83,7 +83,7 @@ def test_slips_are_asked_about_before_they_are_logged(visit):
     assert "“comfort” is 6.5" in fill(user, RECORD, effect=30.0).press("Record").reads("warning")
     assert trial.log["status"][1] == "awaited"
     user.find("checkbox", "It is right").check()
-    assert "0 of 1 left in the safety budget: 1 flag" in on(user, RECORD).press("Record").reads("subheader")
+    assert "0 of 1 left in the safety budget: 1 breach" in on(user, RECORD).press("Record").reads("subheader")
 
     on(user, RECORD).set("selectbox", "Which case", 2)
     user.find("selectbox", "What was given").set_value(3)

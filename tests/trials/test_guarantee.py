@@ -86,7 +86,7 @@ class AnyTrial(RuleBasedStateMachine):
         del self.open_cases[number]
 
     @invariant()
-    def flags_and_pending_stay_within_the_budget(self):
+    def breaches_and_pending_stay_within_the_budget(self):
         assert self.trial.budget_left == BUDGET - len(self.spent)
         assert self.trial.guarantee_holds != self.is_void
         assert len(self.spent) <= BUDGET or self.is_void
@@ -138,7 +138,7 @@ def test_the_bound_misses_at_its_rate_even_when_the_estimate_is_biased():
     ours, point = (
         run_scenario(DOSING, Scenario(bias=-3, variant=each), range(500, 512)) for each in ("bounded", "point estimate")
     )
-    assert (ours.violations.value < 0.03, 0.03 < ours.misses.value < 0.07, ours.most_flags <= 10) == (True,) * 3
+    assert (ours.violations.value < 0.03, 0.03 < ours.misses.value < 0.07, ours.most_breaches <= 10) == (True,) * 3
     assert point.violations.value > 0.25
 
 

@@ -12,7 +12,7 @@ from engine.demos._worlds import DOSING, REACTOR, dosing, reactor
 from engine.trials._actions import Actions
 from engine.trials._array_process import ArrayProcess
 from engine.trials._beliefs import Outlook
-from engine.trials._choosing import Account, choose, is_flagged
+from engine.trials._choosing import Account, choose, is_breach
 from engine.trials._conformal import quantile, rows_needed
 from engine.trials._torch_process import TorchProcess
 
@@ -20,7 +20,7 @@ from engine.trials._torch_process import TorchProcess
 def test_the_worked_bound():
     scores = np.array([3, -1, 0, 0.5, 4, 1.5, 2, -2, 1])
     assert [quantile(scores, np.ones(9), np.ones(1), rate)[0] for rate in (0.2, 0.1, 0.05)] == [3, 4, np.inf]
-    assert [is_flagged(np.array([value]), np.array([81])) for value in (81, 80.9)] == [False, True]
+    assert [is_breach(np.array([value]), np.array([81])) for value in (81, 80.9)] == [False, True]
 
 
 def test_the_worked_weights():
@@ -47,8 +47,8 @@ def test_the_same_holds_by_weight(rows, rate):
 
 
 def test_the_worked_caution():
-    def account(case, flags, pending=0):
-        return Account(0.05, 200, case - 1, flags, pending)
+    def account(case, breaches, pending=0):
+        return Account(0.05, 200, case - 1, breaches, pending)
 
     found = [account(*each).caution("adapted") for each in ((1, 0), (11, 1), (101, 2), (21, 6))]
     assert found == pytest.approx([1.6449, 1.7222, 1.5971, np.inf], abs=1e-4)

@@ -28,7 +28,7 @@ def test_pending_and_lost_departures_hold_the_budget_until_their_outcomes_are_in
     trial = started(planned=40)
     first, second, third = (trial.propose(PATIENT) for _ in range(3))
     assert (20 in (first.action, second.action), third.action, trial.budget_left) == (False, 20, 0)
-    assert "taken up by 0 flags and 2 pending" in third.reason
+    assert "taken up by 0 breaches and 2 pending" in third.reason
     trial.mark_lost(1)
     trial.record(3, action=20, **AWFUL)
     assert trial.budget_left == 0
@@ -37,7 +37,7 @@ def test_pending_and_lost_departures_hold_the_budget_until_their_outcomes_are_in
     assert trial.propose(PATIENT).action != 20
 
 
-def test_a_flag_is_a_departure_strictly_below_its_stored_threshold():
+def test_a_breach_is_a_departure_strictly_below_its_stored_threshold():
     trial = started()
     trial.propose(PATIENT), trial.propose(PATIENT)
     assert threshold(trial) == pytest.approx(65 + 1.645 - 30, abs=0.7)
@@ -102,7 +102,7 @@ def test_an_unlisted_action_counts_as_a_departure():
         ({"weight": None}, "a blank “weight”"),
     ],
 )
-def test_a_case_unlike_the_history_gets_standard_care_and_any_departure_is_flagged(case, cause):
+def test_a_case_unlike_the_history_gets_standard_care_and_any_departure_is_a_breach(case, cause):
     trial = started()
     proposal = trial.propose(PATIENT | case)
     assert (proposal.action, cause in proposal.reason) == (20, True)

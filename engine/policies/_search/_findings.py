@@ -7,14 +7,13 @@ import pandas as pd
 
 from engine._rounding import percent, points, rounded, with_interval
 from engine._wording import counted, listed, named
-from engine.fairness._disparity import LEVEL
+from engine.fairness._disparity import FEW, LEVEL
 from engine.fairness._outcomes import FLAGGED as FLAG_RATE
 from engine.fairness._outcomes import widest_gap
 from engine.policies._breakdown import Breakdown
 from engine.policies._findings import PER, per_thousand
 from engine.policies._search._baselines import BY_GROUP
 from engine.policies._search._front import INACCURATE, losses, regrets
-from engine.policies._search._preparing import FEWEST_IN_A_GROUP
 from engine.policies._search._results import (
     ACCURACY,
     AUC,
@@ -31,15 +30,16 @@ from engine.policies._search._results import (
 from engine.policies._terms import Words
 
 TITLES = {
-    PARITY: "Parity gap (points)",
+    PARITY: "Gap between groups (points)",
     ACCURACY: "Balanced accuracy (%)",
     AUC: AUC,
-    ODDS: "Odds gap (points)",
+    ODDS: "Gap in errors (points)",
     GESD: GESD,
     COST: f"Cost per {PER:,}",
     F1: F1,
     FLAGGED: "Flagged (%)",
 }
+NAMES = {measure: measure for measure in TITLES} | {PARITY: "Gap between groups", ODDS: "Gap in errors"}
 FACTORS = {PARITY: 100, ACCURACY: 100, ODDS: 100, FLAGGED: 100, COST: PER}  # to the titles' units
 
 
@@ -48,7 +48,7 @@ def headline(search: Search, chosen: Candidate, *, on_test: bool) -> str:
     if not own[PARITY].is_known:
         return "A group has no case among the test rows, so they cannot show the gap."
     return (
-        f"{chosen.name} has a gap in flag rates of {points(own[PARITY].value)} points, against the plain model's "
+        f"{chosen.name} has a gap between groups of {points(own[PARITY].value)} points, against the plain model's "
         f"{points(plain[PARITY].value)}. Its balanced accuracy is {percent(own[ACCURACY].value)}, against "
         f"{percent(plain[ACCURACY].value)}."
     )
@@ -134,10 +134,7 @@ def notes(search: Search, on_front: Sequence[Candidate]) -> list[str]:
     if sum(each.gesd_p_value <= LEVEL for each in on_front) < len(on_front) / 2:
         found.append("On most of the front, GESD is no larger than chance makes it, so its weight mostly picks noise.")
     if search.too_small:
-        found.append(
-            f"The gaps leave out {named(search.too_small, most=4)}, with fewer than {FEWEST_IN_A_GROUP} cases to "
-            "judge by."
-        )
+        found.append(f"The gaps leave out {named(search.too_small, most=4)}, with fewer than {FEW} cases to judge by.")
     return found
 
 
@@ -170,8 +167,8 @@ def figures_download(search: Search, on_front: Sequence[Candidate], *, with_test
     """At full precision, as shares and per case."""
     return pd.DataFrame(
         {"Model": each.name, "On the front": each in on_front, "Outside the limits": listed(each.broken_guards)}
-        | {name: each.figures[name].value for name in TITLES}
-        | ({f"{name}, test": each.tested[name].value for name in TITLES} if with_test and each.tested else {})
+        | {NAMES[name]: each.figures[name].value for name in TITLES}
+        | ({f"{NAMES[name]}, test": each.tested[name].value for name in TITLES} if with_test and each.tested else {})
         | {"About": each.about}
         for each in (*search.baselines, *search.candidates)
     )

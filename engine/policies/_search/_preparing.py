@@ -5,6 +5,7 @@ import pandas as pd
 
 from engine._wording import named
 from engine.errors import InputError
+from engine.fairness._disparity import FEW
 from engine.fairness._probe import Design, Probe
 from engine.models._splitting import lots
 from engine.models._training import encoded
@@ -18,7 +19,6 @@ from engine.policies._search._results import ODDS, Wishes
 from engine.policies._terms import prices_in
 from engine.tables._groups import members_of
 
-FEWEST_IN_A_GROUP = 20  # among the rows that the search is judged on
 MOST_ROWS = 20_000  # for each use; more would slow every candidate and change little
 _VALIDATION_SHARE = 0.3
 _AUDITED_ROWS = 200
@@ -34,12 +34,12 @@ def prepare(analysis: Analysis, wishes: Wishes) -> tuple[Bench, np.ndarray, list
     sizes = [
         pd.Series(labels[each.positions[each.cases()[0]]]).value_counts(sort=False) for each in (validation, train)
     ]
-    compared = [name for name in labels.categories if sizes[0][name] >= FEWEST_IN_A_GROUP and sizes[1][name]]
+    compared = [name for name in labels.categories if sizes[0][name] >= FEW and sizes[1][name]]
     too_small = [name for name in labels.categories if name not in compared]
     if len(compared) < 2:
         cause = f"There are fewer in {named(too_small)}" if too_small else "There is only one group"
         raise InputError(
-            f"A search needs two groups with at least {FEWEST_IN_A_GROUP} cases each among the rows that it is judged "
+            f"A search needs two groups with at least {FEW} cases each among the rows that it is judged "
             f"on, about a fifth of the table. {cause}. Choose broader groups, or bring more rows."
         )
     codes, features = labels.set_categories(compared).codes.astype(int), frame[list(wishes.features)]

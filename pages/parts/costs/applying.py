@@ -19,7 +19,7 @@ from engine.policies._recipe import Outcome, Role
 from engine.policies._rows import left_out_text
 from engine.tables._downloads import as_csv
 from engine.tables._matching import matched
-from pages.parts.charts import show_table
+from pages.parts.charts import show_rows
 from pages.parts.costs.counts import side_by_side
 from pages.parts.costs.view import View
 from pages.parts.downloads import download, table_downloads
@@ -71,7 +71,7 @@ def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome:
     st.subheader(plain(f"{counted(len(result.decisions), noun.one, noun.many)}: {shares}."))
     for caution in result.cautions:
         st.warning(plain(caution))
-    show_table(
+    show_rows(
         result.decisions.head(_PREVIEW_ROWS),
         alt="The first decisions",
         height=250 if len(result.decisions) > 6 else "auto",

@@ -44,6 +44,6 @@ def draw(view: View) -> None:
         figure = estimates_chart(names, costs, axis_title=f"Cost per {PER:,}", reference=overall)
         chart(figure, key="cost-by-group", alt="The cost, by group")
     summary = groups_table(advice, parts)
-    show_table(summary, alt="Counts, rates and cost by group", counts=True)
+    show_table(summary, alt="Counts, rates and cost by group")
     st.markdown(plain(price_of_own_thresholds(advice, parts)))
     table_downloads("groups", {"Groups": lambda: summary})

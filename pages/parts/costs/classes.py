@@ -178,7 +178,9 @@ def _on_the_table(chosen: ChosenTable, forecasts: Forecasts, matrix: CostMatrix)
             alt="Cost by rule",
         )
     with right:
-        show_table(result.table.rename_axis("Truth"), hide_index=False, alt="Cases by truth and action", counts=True)
+        show_table(
+            result.table.rename_axis("Truth").reset_index(allow_duplicates=True), alt="Cases by truth and action"
+        )
     frame = chosen.table.frame
     st.caption(
         f"Based on {counted(len(forecasts.truth), 'case')}; {len(frame) - len(forecasts.truth):,} with a "

@@ -32,4 +32,4 @@ def draw(view: View) -> None:
 
 
 def side_by_side(records: dict[str, Record], words: Words) -> None:
-    show_table(records_table(records, words), alt="The rule's figures, side by side", height="content")
+    show_table(records_table(records, words), alt="The rule's figures, side by side")

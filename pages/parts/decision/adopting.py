@@ -66,5 +66,5 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
                     "Withdraw the decision", on_click=decision.withdraw, help="The report still lists it, as withdrawn."
                 )
     with right:
-        show_table(adoption.table, alt="What the policy does per 1,000", height="content")
+        show_table(adoption.table, alt="What the policy does per 1,000")
         st.caption(plain(adoption.note))

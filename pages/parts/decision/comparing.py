@@ -29,9 +29,9 @@ def draw(study: StudyRow, line_up: LineUp) -> None:
         draw_out_of_date(study, decision.comparison.elicitation)
     table = line_up.table.rename(columns=lambda name: name.replace(" per 1,000", ""))
     if ranks:
-        table["Ranked"] = table["Policy"].map(ranks).astype("Int64")
+        table["Ranked"] = [ranks.get(policy.name) for policy in line_up.policies]
     st.markdown(f"**Per 1,000 {plain(line_up.words.case.many)}**")
-    show_table(table, alt="The shortlist, per 1,000", height="content", wide="Policy")
+    show_table(table, alt="The shortlist, per 1,000")
     left, right = st.columns(2, gap="large")
     with left:
         if line_up.left_out:

@@ -21,7 +21,7 @@ from engine.policies._audit_findings import (
 )
 from engine.study._requests import Auditing, Explaining
 from pages.parts import forms, jobs
-from pages.parts.charts import chart, show_table
+from pages.parts.charts import chart, show_rows, show_table
 from pages.parts.downloads import table_downloads
 from pages.parts.fairness.view import View
 from pages.parts.layout import draw_finding
@@ -102,7 +102,7 @@ def _result(view: View, request: Auditing, audit: Audit) -> None:
             key="stability",
             alt="Stability by group",
         )
-        show_table(groups_table(audit, reference), alt="Stability by group", counts=True)
+        show_table(groups_table(audit, reference), alt="Stability by group")
     with right:
         st.markdown(f"**Which features make the gap of {plain(quoted(least))} to {plain(quoted(most))}?**")
         chart(causes_chart(audit, least, most), key="causes", alt="The gap by feature")
@@ -150,8 +150,8 @@ def _explained(case: CaseExplanation, features: list[str]) -> None:
     with st.expander("The copies"):
         names = ["The case", *(f"Copy {number}" for number in range(1, len(case.risks)))]
         rows = [[name, percent(risk), *cells] for name, risk, cells in zip(names, case.risks, case.cells, strict=True)]
-        show_table(
+        show_rows(
             pd.DataFrame(rows, columns=distinct_names(["Which", "Risk", *features])),
             alt="The case and its copies",
-            height="content",
+            height=38 + 35 * len(rows),
         )

@@ -8,6 +8,7 @@ from engine._wording import named
 from engine.fairness._probe import Form
 from engine.figures._front import front_chart
 from engine.models._leaks import proxies
+from engine.policies._search._findings import NAMES
 from engine.policies._search._front import front
 from engine.policies._search._results import (
     ACCURACY,
@@ -59,8 +60,8 @@ def draw(view: View) -> None:
     earlier = [job for job in work.of(Searching, view.subject.id) if job.request.wishes.grouping == view.lens.grouping]
     if not earlier:
         st.markdown(
-            "The search trains many small models, and keeps those that no other beats on accuracy, the gap in flag "
-            "rates and the gap in explanations together. The usual remedies run beside it, on the same rows."
+            "The search trains many small models, and keeps those that no other beats on accuracy, the gap between "
+            "groups and the gap in explanations together. The usual remedies run beside it, on the same rows."
         )
         _form(view, None)
         return
@@ -103,6 +104,7 @@ def _form(view: View, before: Wishes | None) -> None:
         "Further objectives",
         FURTHER_OBJECTIVES,
         old.objectives[len(USUAL_OBJECTIVES) :],
+        NAMES.__getitem__,
         key=f"further-{key}",
         select_all=False,
     )

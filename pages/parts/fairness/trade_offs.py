@@ -4,8 +4,10 @@ import streamlit as st
 
 from engine._wording import counted
 from engine.figures._front import front_chart
+from engine.policies._effects import BRACKETS
 from engine.policies._grounds import cost_changes, out_of_date
 from engine.policies._search._findings import (
+    NAMES,
     TITLES,
     about,
     beside_the_rule_in_use,
@@ -96,10 +98,24 @@ def _axes(is_tested: bool) -> tuple[tuple[str, str], bool]:
     names = list(TITLES)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         y = st.selectbox(
-            "Upwards", names, names.index(ACCURACY), key="front-y", label_visibility="collapsed", width=200
+            "Upwards",
+            names,
+            names.index(ACCURACY),
+            NAMES.__getitem__,
+            key="front-y",
+            label_visibility="collapsed",
+            width=200,
         )
         st.markdown("against", width="content")
-        x = st.selectbox("Across", names, names.index(PARITY), key="front-x", label_visibility="collapsed", width=200)
+        x = st.selectbox(
+            "Across",
+            names,
+            names.index(PARITY),
+            NAMES.__getitem__,
+            key="front-x",
+            label_visibility="collapsed",
+            width=200,
+        )
         on_test = is_tested and st.toggle("On the test rows", True, key="front-on-test")
     return (x, y), on_test
 
@@ -107,15 +123,15 @@ def _axes(is_tested: bool) -> tuple[tuple[str, str], bool]:
 def _figures(search: Search, on_front: list[Candidate], chosen: Candidate | None, view: View, is_tested: bool) -> None:
     shown, words = [*filter(None, [chosen]), *search.baselines], view.terms.words
     st.markdown(beside_the_rule_in_use(search, view.breakdown))
-    show_table(figures_table(shown, words, with_test=is_tested), alt="The pick beside the baselines", height="content")
+    show_table(figures_table(shown, words, with_test=is_tested), alt="The pick beside the baselines")
     cases = search.cases
     st.caption(
         f"Trained on {cases['train']:,} cases and judged on {cases['search']:,}"
         + (f", with {cases['test']:,} for the test. " if "test" in cases else ". ")
-        + "Brackets are 95% intervals. A gap is the highest group's rate less the lowest's, so it is never negative; "
-        "its interval reaches below 0 when the two could be the other way round. The odds gap is the wider of those in "
-        "events caught and in non-events flagged. Balanced accuracy is the average of the events caught and the "
-        "non-events left alone. GESD is the gap in the stability of the explanations."
+        + f"{BRACKETS} The gap between groups is the share flagged in the most flagged group, less that in the least; "
+        "1 point is 10 people per 1,000. The gap in errors (equalised odds) is the wider of those in events caught "
+        "and in non-events flagged. Balanced accuracy is the average of the events caught and the non-events left "
+        "alone. GESD is the gap in the stability of the explanations."
     )
     with st.expander("What each one is"):
         st.markdown("\n".join(f"- **{each.name}.** {about(each)}" for each in shown))

@@ -10,7 +10,7 @@ from engine.preferences._exports import answers_export, described
 from engine.preferences._interview import Interview
 from engine.preferences._presses import change_of
 from engine.preferences._table_space import TableSpace
-from pages.parts.charts import show_table
+from pages.parts.charts import show_rows
 from pages.parts.downloads import table_downloads
 from pages.parts.preferences import importing
 from pages.parts.preferences.cards import draw_cards
@@ -63,7 +63,7 @@ def _review(view: View, interview: Interview) -> None:
         )
     with right:
         table.insert(1, "Against the ranking", ["yes" if flagged else "" for flagged in table.index.isin(at_odds)])
-        show_table(table.loc[order], alt="All answers")
+        show_rows(table.loc[order], alt="All answers")
         table_downloads("answers", {"Answers": lambda: answers_export(interview)})
 
 

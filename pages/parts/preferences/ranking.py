@@ -8,7 +8,7 @@ from engine.figures._preferences import ranking_chart
 from engine.preferences._explanations import cautions
 from engine.preferences._exports import answers_export, described, ranking_export, readable, with_options
 from engine.preferences._findings import basis, finding, with_tiers
-from pages.parts.charts import ROWS_SHOWN, chart, show_table
+from pages.parts.charts import ROWS_SHOWN, chart, show_rows
 from pages.parts.downloads import table_downloads
 from pages.parts.preferences.view import View, has_answers, ranking_of
 from pages.parts.text import plain
@@ -41,7 +41,7 @@ def draw(view: View) -> None:
             "Bars are 90% intervals. A hollow dot was never compared: its place is inferred from its attributes."
         )
     with right:
-        show_table(
+        show_rows(
             with_options(with_tiers(ranking, ROWS_SHOWN), options.loc[ranking.index[:ROWS_SHOWN]]),
             alt="The ranking",
             height=min(38 + 35 * len(ranking), 400),

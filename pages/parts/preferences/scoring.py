@@ -10,7 +10,7 @@ from engine.preferences._options import with_names
 from engine.preferences._ranking import scores
 from engine.tables._downloads import as_csv
 from engine.tables._matching import matched
-from pages.parts.charts import ROWS_SHOWN, show_table
+from pages.parts.charts import ROWS_SHOWN, show_rows
 from pages.parts.downloads import download, table_downloads
 from pages.parts.memory import remembered
 from pages.parts.preferences.view import View, has_answers
@@ -41,7 +41,7 @@ def draw(view: View) -> None:
         table = ranking_export(scored, readable(options.drop(columns=name_column or []), chosen.table.units))
         leaders = table.loc[table["Rank"] == 1, "Option"]
         st.subheader(f"Best of {counted(len(table), 'new option')}: {plain(named(leaders, most=3))}.")
-        show_table(table.head(ROWS_SHOWN), alt="The new options' scores")
+        show_rows(table.head(ROWS_SHOWN), alt="The new options' scores")
         st.caption("Values are on the ranking's scale, on which 0 is the average of the original options.")
         if cautions := unfamiliar(options, interview.space):
             st.warning(bullets(cautions))

@@ -6,7 +6,7 @@ import streamlit as st
 from engine._wording import counted
 from engine.tables._reading import Reading
 from engine.tables._table import Table
-from pages.parts.charts import show_table
+from pages.parts.charts import show_rows
 from pages.parts.text import plain
 
 _PREVIEW_ROWS = 50
@@ -38,4 +38,4 @@ def draw_preview(table: Table, reading: Reading | None = None) -> None:
     }
     left.dataframe(pd.DataFrame(summary), hide_index=True, height=height, alt="Each column's type and blanks")
     with right:
-        show_table(frame.head(_PREVIEW_ROWS), height=height, hide_index=False, alt="The first rows")
+        show_rows(frame.head(_PREVIEW_ROWS), height=height, hide_index=False, alt="The first rows")

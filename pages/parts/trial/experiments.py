@@ -32,7 +32,7 @@ _EXPERIMENTS: dict[Experiment, tuple[str, str, str]] = {
         "A stale history",
         "",
         "Standard care improves by 3, at once or gradually. Handling that takes 60 newer rows, or a control row for "
-        "each case. The flags cannot show that a bound is stale; its misses, which a real trial never sees, do.",
+        "each case. The breaches cannot show that a bound is stale; its misses, which a real trial never sees, do.",
     ),
 }
 

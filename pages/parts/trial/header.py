@@ -30,13 +30,13 @@ def draw(study: StudyRow, listings: list[TrialListing]) -> View:
 
 def _budget(view: View) -> None:
     account = view.ledger.account
-    parts = {"flags": account.flags, "pending": account.pending, "left": max(account.left, 0)}
+    parts = {"breaches": account.breaches, "pending": account.pending, "left": max(account.left, 0)}
     with st.container(key="budget", gap="xxsmall"):
         st.subheader(budget_text(view.ledger))
         bar = "".join(f'<i class="{name}" style="flex-grow: {count}"></i>' for name, count in parts.items() if count)
         st.html(f'<div class="budget" aria-hidden="true">{bar}</div>')
         st.caption(
-            "A flag is a departure from standard care whose outcome was worse than its limit. A departure is pending "
+            "A breach is a departure from standard care whose outcome was worse than its limit. A departure is pending "
             "until its outcome is in. With nothing left, every case gets standard care."
         )
         if void := why_void(view.ledger):

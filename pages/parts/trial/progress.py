@@ -15,7 +15,7 @@ def draw(view: View) -> None:
         return
     left, right = st.columns(2, gap="medium")
     with left:
-        chart(budget_chart(ledger), key="spending", alt="Flags and pending cases against the budget")
+        chart(budget_chart(ledger), key="spending", alt="Breaches and pending cases against the budget")
     with right:
         show_table(figures_table(ledger), alt="The trial so far")
         st.caption(

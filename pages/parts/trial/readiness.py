@@ -50,7 +50,7 @@ def draw(study: StudyRow | None, table: ChosenTable, population: ChosenTable | N
             "did badly there, unless you rule it out or choose to learn from them under **Advanced**."
         )
     with st.container(width=900):
-        show_table(checks_table(protocol, found.readiness), alt="The readiness check", height="content")
+        show_table(checks_table(protocol, found.readiness), alt="The readiness check")
     if obstacle(protocol, found.baseline):
         return
     with explained():

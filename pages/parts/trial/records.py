@@ -5,7 +5,7 @@ import streamlit as st
 from engine.tables._downloads import as_csv
 from engine.trials._logs import cases_table, events_table, protocol_table
 from engine.trials._progress import NOT_COVERED, guarantee
-from pages.parts.charts import ROWS_SHOWN, show_table
+from pages.parts.charts import ROWS_SHOWN, show_rows
 from pages.parts.downloads import download, table_downloads
 from pages.parts.text import bullets, plain
 from pages.parts.trial.view import View
@@ -27,7 +27,7 @@ def draw_log(view: View) -> None:
     if not ledger.cases:
         st.info("No case has been enrolled yet.")
         return
-    show_table(cases_table(ledger)[::-1], alt="The cases, latest first")
+    show_rows(cases_table(ledger)[::-1], alt="The cases, latest first")
     sheets = {
         "Cases": lambda: cases_table(ledger),
         "Events": lambda: events_table(ledger),
@@ -35,5 +35,5 @@ def draw_log(view: View) -> None:
     }
     table_downloads("trial log", sheets)
     st.header("Everything that was entered")
-    show_table(events_table(ledger)[::-1].head(ROWS_SHOWN), alt="The events, latest first")
+    show_rows(events_table(ledger)[::-1].head(ROWS_SHOWN), alt="The events, latest first")
     download("Events (CSV)", "trial-events.csv", lambda: as_csv(events_table(ledger)))

@@ -70,7 +70,7 @@ def draw_stakes(view: View) -> None:
     sample = view.contents.analyses.open(view.workshop.subject).sample(terms.score)
     stakes = remembered("stakes", (room, terms), lambda: Stakes.of(room, sample, terms))
     st.subheader(plain(stakes.finding))
-    show_table(stakes.table, alt="The rule that each ratio leads to", height="content")
+    show_table(stakes.table, alt="The rule that each ratio leads to")
     st.caption(plain(f"Counted on the {len(sample):,} {terms.words.case.many} that thresholds are chosen on."))
 
 

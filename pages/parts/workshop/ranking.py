@@ -11,7 +11,7 @@ from engine.preferences._room import _findings as findings
 from engine.preferences._room._exports import moves_table, ranking_table
 from engine.preferences._room._group import Group, moves
 from engine.preferences._tree import sentences
-from pages.parts.charts import ROWS_SHOWN, show_table
+from pages.parts.charts import ROWS_SHOWN, show_rows, show_table
 from pages.parts.preferences.tree import show_tree
 from pages.parts.text import bullets, plain
 from pages.parts.workshop.view import View
@@ -27,7 +27,7 @@ def draw(view: View) -> None:
     st.markdown(plain(" ".join([*findings.agreements(group)[:2], findings.basis(group)])))
     if not findings.clear_camps(group):
         st.caption(plain(findings.leader_in_brief(group)))
-    left, right = (st.container(), None) if view.is_projected else st.columns([2, 3], gap="medium")
+    left, right = (st.container(), None) if view.is_projected else st.columns(2, gap="medium")
     with left:
         view.chart(
             spread_chart(group.ranking.head(8 if view.is_projected else _CHARTED)),
@@ -39,17 +39,20 @@ def draw(view: View) -> None:
         )
     if right:
         with right:
-            space = group.yardstick.space
-            options = readable(space.options.loc[group.ranking.index[:ROWS_SHOWN]], space.units)
-            show_table(
-                with_options(ranking_table(group, ROWS_SHOWN), options),
-                alt="The room's ranking",
-                height=min(38 + 35 * len(group.ranking), 350),
-            )
+            show_table(ranking_table(group, _CHARTED), alt="The room's leading options")
             st.caption(
                 "“Rank with other people” is the spread when these people are resampled. It leaves out how unsure each "
                 "person's own result is."
             )
+        _draw_every_option(group)
+
+
+def _draw_every_option(group: Group) -> None:
+    with st.expander("Every option, with its attributes", key="every-option", on_change="rerun") as fold:
+        if fold.open:
+            space = group.yardstick.space
+            options = readable(space.options.loc[group.ranking.index[:ROWS_SHOWN]], space.units)
+            show_rows(with_options(ranking_table(group, ROWS_SHOWN), options), alt="The room's whole ranking")
 
 
 def draw_rules(view: View) -> None:
@@ -91,4 +94,4 @@ def draw_moves(view: View) -> None:
             "The table allows for that."
         )
     with right:
-        show_table(moves_table(top), alt="Ranks before and after", height="content")
+        show_table(moves_table(top), alt="Ranks before and after")

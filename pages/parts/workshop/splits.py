@@ -74,4 +74,4 @@ def _parts(parts: dict[str, Group], *, with_roles: bool) -> None:
         shared = " ".join(findings.agreements(part)[:2]) or "No attribute is clearly favoured by most."
         lines.append(f"{name}{f' ({roles})' if roles else ''}: {shared}")
     st.markdown(bullets(lines))
-    show_table(ranks_side_by_side(parts, leading=3), alt="Each part's leading options", height="content")
+    show_table(ranks_side_by_side(parts, leading=3), alt="Each part's leading options")
