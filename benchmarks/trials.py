@@ -30,6 +30,9 @@ def _target(world: str, scenario: Scenario, found: Summary) -> str:
 
 def main() -> None:
     cells = [(world, each) for world in _LEAST_GAIN for each in (*scenarios(WORLDS[world], "methods"), _BAD)]
+    cells += [
+        (world, Scenario("Ours, with a largest step of 1", largest_step=1)) for world in (*_LEAST_GAIN, "net dosing")
+    ]
     cells += [("dosing", Scenario("Ours, biased by 3", bias=-3))]
     cells += [("dosing", Scenario(f"{POINT}, biased by 3", variant="point estimate", bias=-3))]
     cells += [

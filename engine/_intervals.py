@@ -48,6 +48,10 @@ class Estimate:
         """How far the interval stays from 0. It is negative if it holds 0, and NaN if not known."""
         return max(self.low, -self.high)
 
+    def is_clear_among(self, count: int) -> bool:
+        """Whether it would stay clear of 0 with its interval widened for that many comparisons (Bonferroni)."""
+        return abs(self.value) > (abs(self.value) - self.clearance) * scipy.special.ndtri(1 - 0.025 / count) / Z
+
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 

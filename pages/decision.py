@@ -2,19 +2,13 @@
 
 import streamlit as st
 
-from pages.parts import demos, studies
-from pages.parts.decision import adopting, comparing
+from pages.parts import studies
+from pages.parts.decision import adopting, beginning, comparing
 
 st.title("Which policy do we adopt?")
 study = studies.open_study()
 if study is None or (line_up := studies.contents(study.id).decision.line_up) is None:
-    st.markdown(
-        "A policy is a score and a threshold. Save some on **Costs**, or from a search on **Fairness**. Here you set "
-        "them side by side, let a room compare them, and adopt one."
-    )
-    with st.container(horizontal=True):
-        studies.page_buttons("costs", "fairness")
-        demos.draw_finished_button()
+    beginning.draw(study)
 elif adoption := studies.contents(study.id).decision.adopted:
     adopting.draw_adopted(study, adoption)
     with st.expander("The shortlist, and adopting another", key="shortlist", on_change="rerun") as fold:

@@ -37,6 +37,7 @@ class Scenario:
     bias: float = 0  # of the estimate of standard care's safety outcome; negative flatters a departure
     staleness: Staleness = ""
     is_handled: bool = True
+    largest_step: int | None = None
 
 
 def scenarios(world: World, experiment: Experiment) -> list[Scenario]:
@@ -64,7 +65,7 @@ def run_scenario(
     world: World, scenario: Scenario, seeds: Sequence[int], tick: Callable[[], object] = lambda: None
 ) -> Summary:
     """Each run has a new history. A seed gives every scenario the same draws."""
-    protocol = replace(world.protocol, method=scenario.method)
+    protocol = replace(world.protocol, method=scenario.method, largest_step=scenario.largest_step)
     if scenario.margin is not None:
         protocol = replace(protocol, safety=(replace(protocol.safety[0], margin=scenario.margin),))
     world, runs, attainable = replace(world, protocol=protocol, loudness=scenario.loudness), [], []

@@ -80,3 +80,9 @@ def mean_or_gap(own: np.ndarray, other: np.ndarray | None = None) -> Estimate:
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
     half = float(stdtrit(freedom, 1 - LEVEL / 2) * math.sqrt(variances.sum()))
     return Estimate(value, value - half, value + half)
+
+
+def claim(gap: Estimate, cases: int) -> tuple[bool, bool, float]:
+    """To a headline. Among clear gaps it is how many cases they touch, and among the rest how nearly clear they are."""
+    is_clear = gap.clearance > 0
+    return is_clear, cases >= FEW, abs(gap.value) * cases if is_clear else gap.clearance

@@ -50,7 +50,11 @@ def thresholds_chart(inquiry: Inquiry, group: str) -> go.Figure:
     figure.add_traces([line(100 * accepted, 100 * gaps, "The rebuild", hovertemplate=hover)])
     if (gap := inquiry.gap(group).times(100)).is_known and inquiry.dossier.columns.is_random:
         bar = {"array": [gap.high - gap.value], "arrayminus": [gap.value - gap.low], "color": YOURS, "width": 5}
-        today = point(100 * float((inquiry.scores >= 0.5).mean()), gap.value, "The finding, with its interval")
+        today = point(
+            100 * float((inquiry.scores >= 0.5 if inquiry.corrects(group) else inquiry.dossier.accepted).mean()),
+            gap.value,
+            "The finding, with its interval",
+        )
         figure.add_traces([today | {"error_y": bar, "hovertemplate": hover}])
     return figure.update_layout(showlegend=True).update_yaxes(rangemode="tozero")
 

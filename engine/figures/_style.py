@@ -5,6 +5,7 @@ your pick. Grey is what they are set against. Warnings are yellow, as in .stream
 """
 
 import html
+import textwrap
 from typing import Literal
 
 import plotly.graph_objects as go
@@ -139,3 +140,11 @@ def enlarged(figure: go.Figure, factor: float = 1.4) -> go.Figure:
     font = {"size": 14 * factor}
     titles = {"title": {"font": font}}
     return figure.update_layout(font=font, height=factor * figure.layout.height, xaxis=titles, yaxis=titles)
+
+
+def narrowed(figure: go.Figure) -> go.Figure:
+    """For a phone, where long names of rows would leave no room for the chart."""
+    if names := figure.layout.yaxis.ticktext:
+        lines = [textwrap.wrap(name, 22, max_lines=2, placeholder="…", break_long_words=False) for name in names]
+        figure.update_yaxes(ticktext=["<br>".join(own) for own in lines], tickfont_size=10)
+    return figure.update_layout(xaxis_title_font_size=11, margin_r=10)

@@ -48,7 +48,7 @@ def cost_by_threshold(advice: Advice) -> go.Figure:
     top = max(top, own, *marked_costs)
     figure = plane(x_title, f"Cost per {PER:,}" + (f" ({unit})" if unit else ""), height=350).add_traces(traces)
     figure.update_layout(
-        shapes=[_level(name, cost) for name, cost in levels.items() if cost <= top + 1e-9 * abs(top)],
+        shapes=[_level(name, cost, costs.min()) for name, cost in levels.items() if cost <= top + 1e-9 * abs(top)],
         yaxis_range=[bottom, top + 0.12 * (top - bottom or 1)],
     )
     if x[0] < x[-1]:  # as on the slider, fewer are flagged towards the right
@@ -67,8 +67,10 @@ def _marked_thresholds(advice: Advice) -> dict[str, float]:
     return {name: at for name, at in marks.items() if at is not None and math.isfinite(at)}
 
 
-def _level(name: str, cost: float) -> dict[str, object]:
-    side = {NOBODY: "start", EVERYBODY: "end"}.get(name, "middle")
-    text = {"text": name.capitalize(), "textposition": side, "yanchor": "bottom", "font": {"color": GREY, "size": 12}}
+def _level(name: str, cost: float, least: float) -> dict[str, object]:
+    """Named at the end where the curve meets it, on the side that the curve does not take."""
+    side = {EVERYBODY: "start", NOBODY: "end"}.get(name, "middle")
+    anchor = "bottom" if least < cost - 0.02 * abs(cost) else "top"
+    text = {"text": name.capitalize(), "textposition": side, "yanchor": anchor, "font": {"color": GREY, "size": 12}}
     style = {"color": GREY, "dash": "dot", "width": 1}
     return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": cost, "y1": cost, "line": style, "label": text}

@@ -44,10 +44,10 @@ class Box:
     tooltip: str
 
 
-def boxes(tree: Tree) -> list[Box]:
-    """In reading order: a box comes before its children."""
+def boxes(tree: Tree, width: int | None = None) -> list[Box]:
+    """In reading order: a box comes before its children. `width` is in characters."""
     all_paths = list(paths(tree))
-    width = {1: 36, 2: 30, 3: 22}.get(max(map(len, all_paths), default=1), 17)
+    width = width or {1: 36, 2: 30, 3: 22}.get(max(map(len, all_paths), default=1), 17)
     latest_at_depth: dict[int, int] = {}
     result = []
     for number, path in enumerate(all_paths):

@@ -6,6 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from engine._intervals import Z
+from engine._wording import shortened
 from engine.figures._style import (
     BLUE,
     GREY,
@@ -32,7 +33,7 @@ _HEIGHT = 310
 
 
 def _title(measure: Measure) -> str:
-    return f"{measure.column} ({'lower' if measure.lower_is_better else 'higher'} is better)"
+    return f"{shortened(measure.column, 22)} ({'lower' if measure.lower_is_better else 'higher'} is better)"
 
 
 def safety_chart(protocol: Protocol, case: Enrolled, outcome: int, truth: np.ndarray | None = None) -> go.Figure:
@@ -73,7 +74,7 @@ def benefit_chart(protocol: Protocol, case: Enrolled, truth: np.ndarray | None =
     else:
         gains, true = measure.sign * picture.gains, None if true is None else measure.sign * true
         figure = _over_actions(
-            protocol.actions, case, gains, Z * picture.gain_spreads, f"Change in {measure.column}", true
+            protocol.actions, case, gains, Z * picture.gain_spreads, f"Change in {shortened(measure.column, 28)}", true
         )
     return figure.update_layout(showlegend=False)
 
@@ -92,7 +93,11 @@ def _axis(actions: Actions, column: int) -> tuple[np.ndarray, str]:
 def _marks(figure: go.Figure, case: Enrolled, x: np.ndarray, y: np.ndarray) -> go.Figure:
     assert case.picture
     for marks, name, marker in (
-        (case.picture.is_safe, "Looks safe", {"color": BLUE, "size": 8, "line": {"color": "white", "width": 1}}),
+        (
+            case.picture.is_safe & (np.arange(len(x)) != case.standard),
+            "Looks safe",
+            {"color": BLUE, "size": 8, "line": {"color": "white", "width": 1}},
+        ),
         (~case.picture.is_allowed, "Ruled out", {"color": ORANGE, "size": 9, "symbol": "x"}),
         ([case.standard], "Standard", {"color": GREY, "size": 15, "symbol": "square-open", "line": {"width": 2}}),
         ([case.action], "Recommended", {"color": YOURS, "size": 20, "symbol": "circle-open", "line": {"width": 3}}),

@@ -17,17 +17,28 @@ _BANDS = 20
 _MOST_ROWS = 100_000
 _KNOWN_LATER = re.compile(
     r"follow.?up|(time|days) to (death|event)|(survival|death|event|\bd).?time|length of stay|^s?los$|discharge|"
-    r"disposition|cause of death"
+    r"disposition|cause of death|^(total )?charges$|total cost"
 )
 
 
 def leak_signs(frame: pd.DataFrame, events: np.ndarray) -> dict[str, str]:
     """By column, why it looks as if it was recorded after the outcome. Most leaks are too subtle to show here."""
-    rows = np.random.default_rng(0).permutation(len(frame))[:_MOST_ROWS]
-    if min(events[rows].sum(), (~events[rows]).sum()) < 10:
-        return {}
-    signs = {name: _sign(frame[name].iloc[rows], events[rows]) for name in frame}
+    rows = _sample(events)
+    signs = {name: _sign(frame[name].iloc[rows], events[rows]) for name in frame if len(rows)}
     return {name: sign for name, sign in signs.items() if sign}
+
+
+def strengths(frame: pd.DataFrame, events: np.ndarray) -> dict[str, float]:
+    """Each column's AUC by itself, the highest first."""
+    rows = _sample(events)
+    found = {name: _held_out_auc(_levels(frame[name].iloc[rows]).codes, events[rows]) for name in frame if len(rows)}
+    return dict(sorted(found.items(), key=lambda item: -item[1]))
+
+
+def _sample(events: np.ndarray) -> np.ndarray:
+    """Empty if either outcome is too rare to tell anything."""
+    rows = np.random.default_rng(0).permutation(len(events))[:_MOST_ROWS]
+    return rows if min(events[rows].sum(), (~events[rows]).sum()) >= 10 else rows[:0]
 
 
 def proxies(frame: pd.DataFrame, groups: pd.Categorical) -> list[str]:

@@ -6,7 +6,7 @@ from datetime import datetime
 import pandas as pd
 
 from engine._rounding import rounded, with_interval
-from engine._wording import counted, listed, named, quoted
+from engine._wording import counted, listed, quoted
 from engine.models._model import Model
 from engine.policies._analysis import Analysis
 from engine.policies._effects import BRACKETS, Effect, effects_table, gap_meaning
@@ -49,6 +49,11 @@ class Adoption:
     reservations: tuple[str, ...] = ()  # as things stood then
     score: str = ""  # what it is, in words
     beside: str = ""  # the rule in use, on the same cases
+
+    @property
+    def title(self) -> str:
+        is_named_by_its_rule = self.policy.name == self.rule
+        return f"{self.rule}." if is_named_by_its_rule else f"Adopt {quoted(self.policy.name)}. {self.rule}."
 
     @property
     def finding(self) -> str:
@@ -100,6 +105,8 @@ class Adoption:
                 f"It flags groups unequally: {with_interval(gap, rounded)} more per {PER:,} in the most flagged group "
                 "than in the least."
             )
+        if self.chosen.too_small:
+            found.append(self.chosen.omissions)
         if self.test_record:
             found += [
                 f"On the test rows it is {'dearer' if saving.high < 0 else 'not clearly cheaper'} than {baseline}, at "
@@ -112,7 +119,7 @@ class Adoption:
 
 def about_the_score(analysis: Analysis, scorer: Scorer) -> str:
     outcome = analysis.recipe.outcome
-    event = f"The event is {quoted(outcome.column)} being {named(outcome.events, last='or')}."
+    event = f"The event is {quoted(outcome.column)} being {outcome.event_text}."
     if not isinstance(scorer.source, Model):
         return f"{event} The score is the table's column {quoted(scorer.name)}."
     kind = "that a search found" if analysis.recipe.is_found else f"({scorer.name.lower()})"

@@ -163,7 +163,7 @@ def fitting_terms(sample: Sample, terms: Terms) -> Terms:
     try:
         advise(sample, terms)
     except InputError:
-        return Terms(terms.costs, terms.words, terms.score, practice=terms.practice)
+        return replace(terms.without_a_rule, score=terms.score, cost_columns={})
     return terms
 
 

@@ -15,9 +15,8 @@ from engine.policies._analysis import Analysis
 from engine.policies._findings import PER, amount, per_thousand
 from engine.policies._policy import UNDECIDED, Policy, beside, decision_columns
 from engine.policies._recipe import Ids, Outcome, Role, ScoreColumn
-from engine.policies._rows import highest, left_out_text, usable_rows
+from engine.policies._rows import highest, left_out_text, read_labels, usable_rows
 from engine.policies._sample import Sample
-from engine.tables._labels import has_label
 from engine.tables._matching import matched, with_columns
 
 
@@ -80,9 +79,7 @@ def apply_policy(
         own, times = with_columns(table, [ids.column]), columns_to_check(analysis)[1:]
         if outcome and len(matched(times, table)) == len(set(times)):
             checked = _decided(check_policy(analysis, policy, table, outcome), ids)
-            with_event = own[ids.column][
-                has_label(with_columns(table, [outcome.column])[outcome.column], outcome.events)
-            ]
+            with_event = own[ids.column][read_labels(with_columns(table, [outcome.column]), outcome)[0]]
             added = pd.concat([checked, added.drop([*checked.index, *with_event], errors="ignore")])
         table = own.dropna().drop_duplicates()
         added = added.reindex(table[ids.column])

@@ -4,6 +4,7 @@ import numpy as np
 
 from engine._rounding import percent
 from engine._wording import counted, listed, quoted
+from engine.costs._rules import FLAG
 from engine.models._calibration import Sigmoid
 from engine.models._model import Model
 from engine.policies._advice import Advice
@@ -22,6 +23,7 @@ def cautions(advice: Advice) -> list[str]:
         )
         found.append(f"{subject} breaks {listed(advice.broken_limits)}.")
     found += _after_saving(advice)
+    found = found or one_decision(advice)
     sample, formula = advice.sample, advice.formula_threshold
     if not found and formula is not None and sample.risks is not None:
         by_formula, least = advice.costs_at(sample.sweep.cut_at(np.array([formula, advice.cheapest_threshold])))
@@ -33,6 +35,17 @@ def cautions(advice: Advice) -> list[str]:
                 "cheapest here. Either the risks need calibrating, or there are too few events to place the cut."
             )
     return found
+
+
+def one_decision(advice: Advice) -> list[str]:
+    actions = np.unique(advice.tally.actions)
+    if len(actions) > 1 or advice.tally.deferred:
+        return []
+    text = (
+        f"It flags {'everybody' if actions[0] == FLAG else 'nobody'}, so {quoted(advice.sample.scorer.name)} plays no "
+        "part."
+    )
+    return [text if advice.is_by_hand else f"{text} At these costs, no threshold of it does better."]
 
 
 def _after_saving(advice: Advice) -> list[str]:
@@ -86,6 +99,6 @@ def score_cautions(sample: Sample) -> list[str]:
         found.append(
             f"{name} gives an average risk of {percent(float(sample.risks.mean()))}, but "
             f"{percent(sample.prevalence)} have the event, so it needs calibrating. Until then, a threshold worked out "
-            "from the costs alone would be off, and may count them twice."
+            "from the costs alone would be off."
         )
     return found

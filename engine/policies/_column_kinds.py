@@ -17,3 +17,9 @@ def group_columns(table: Table) -> list[str]:
     """Those with a few labels, and those that can be cut into bands."""
     labelled = set(label_columns(table))
     return [name for name, kind in table.kinds.items() if name in labelled or kind in ("number", "date")]
+
+
+def outcome_columns(table: Table) -> list[str]:
+    """Those with a few labels, and numbers that can be cut in two."""
+    usable = {*label_columns(table), *number_columns(table)}
+    return [name for name in table.frame if name in usable]

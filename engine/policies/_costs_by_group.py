@@ -59,7 +59,7 @@ def price_of_own_thresholds(advice: Advice, parts: list[GroupCosts]) -> str:
     return (
         f"This rule costs {per_1000(advice.tally.cost.value)} per {PER:,}. Each group's own cheapest "
         f"threshold would cost {overall([part.own_cost for part in parts])}, which is optimistic in small groups. "
-        "Thresholds that miss the same share in every group would cost "
-        f"{overall([part.levelled_cost for part in parts])}. "
+        f"Thresholds at which no group misses more than this rule's {percent(advice.tally.counts.miss_rate.value)} "
+        f"would cost {overall([part.levelled_cost for part in parts])}. "
         "Treating groups differently is a policy choice, and may be unlawful."
     )

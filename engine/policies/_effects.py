@@ -9,7 +9,7 @@ import pandas as pd
 from engine._intervals import UNKNOWN, Estimate, wilson
 from engine._rounding import rounded, with_interval
 from engine._wording import capitalised, distinct_names, named
-from engine.costs._tally import Counts
+from engine.costs._tally import Counts, Tally
 from engine.fairness._disparity import FEW
 from engine.fairness._groups import Grouping
 from engine.fairness._outcomes import widest_gap
@@ -28,15 +28,40 @@ class Effect:
     counts: Counts
     gap: Estimate  # the share flagged in the most flagged group, less that in the least
     reviews: int = 0
+    cost: float | None = None  # per case
+    too_small: tuple[str, ...] = ()  # groups that are not in the gap
 
     @classmethod
     def of(cls, advice: Advice, labels: pd.Categorical | None, keep: np.ndarray | None = None) -> "Effect":
-        """`labels` are by row of the table, and `keep` is by case. Groups too small to judge are not in the gap."""
+        """`labels` are by row of the table, and `keep` is by case."""
         cases = np.arange(len(advice.sample)) if keep is None else np.flatnonzero(keep)
-        tally = advice.tally.at(cases)
-        members = [] if labels is None else members_of(labels[advice.sample.positions[cases]]).values()
-        rates = [tally.at(own).counts.flag_rate for own in members if len(own) >= FEW]
-        return cls(tally.counts, widest_gap(rates) if len(rates) > 1 else UNKNOWN, tally.deferred)
+        members = {} if labels is None else members_of(labels[advice.sample.positions[cases]])
+        too_small = tuple(name for name, own in members.items() if len(own) < FEW)
+        return cls._of(advice.tally.at(cases), [own for own in members.values() if len(own) >= FEW], too_small)
+
+    @classmethod
+    def with_test(
+        cls, chosen: Advice, tested: Advice | None, labels: pd.Categorical | None
+    ) -> tuple["Effect", "Effect | None"]:
+        """The test's gap is between the same groups, however few their test rows, or the two could not be compared."""
+        first = cls.of(chosen, labels)
+        if tested is None:
+            return first, None
+        compared = []
+        if labels is not None:
+            names = [name for name in members_of(labels[chosen.sample.positions]) if name not in first.too_small]
+            compared = [np.flatnonzero(labels[tested.sample.positions] == name) for name in names]
+        return first, cls._of(tested.tally, compared if all(map(len, compared)) else [], first.too_small)
+
+    @classmethod
+    def _of(cls, tally: Tally, groups: list[np.ndarray], too_small: tuple[str, ...]) -> "Effect":
+        gap = widest_gap([tally.at(own).counts.flag_rate for own in groups]) if len(groups) > 1 else UNKNOWN
+        return cls(tally.counts, gap, tally.deferred, tally.cost.value, too_small)
+
+    @property
+    def omissions(self) -> str:
+        text = f"The gap leaves out {named(self.too_small, most=4)}, with fewer than {FEW} cases to judge by."
+        return text * bool(self.too_small)
 
     @property
     def harms(self) -> tuple[Estimate, ...]:

@@ -191,7 +191,7 @@ def meaning_of_threshold(advice: Advice) -> tuple[float, str] | None:
         ratio = implied_worth(risk)
         # The cheapest cut on these rows can lie well away from where its risk would put it.
         worth, ends = worth_of_a_miss(advice.costs), advice.holding_range()
-        if worth and ends and not advice.is_by_hand and not advice.terms.limits and not 2 / 3 < ratio / worth < 3 / 2:
+        if worth and ends and not advice.is_by_hand and not advice.terms.limits and rounded(ratio) != rounded(worth):
             return worth, f"On these rows, this says one {words.miss.one} is worth {_span(ends, words.false_alarm)}."
     elif (ends := advice.holding_range() or advice.holding_range(nearly=True)) and 0 < ends[0] <= ends[1] < math.inf:
         ratio = math.sqrt(ends[0] * ends[1])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine._rounding import NOT_KNOWN, gap_text, percent, points, rounded, signed, with_interval
 from engine._wording import counted, named, quoted
-from engine.fairness._disparity import FEW
+from engine.fairness._disparity import FEW, claim
 from engine.fairness._groups import alike_names
 from engine.fairness._outcomes import (
     BENEFIT,
@@ -32,28 +32,24 @@ _MANY_GROUPS = 6
 _TITLES = {CALIBRATION: f"{CALIBRATION} (points)", COST: f"{COST} per {PER:,}", BENEFIT: f"{BENEFIT} per {PER:,}"}
 
 
-def _clearest(breakdown: Breakdown, measure: str) -> tuple[Group, Gap] | None:
-    """Not the widest, so that a group of three cases does not take the headline."""
+def _leading(breakdown: Breakdown, measure: str) -> tuple[Group, Gap] | None:
+    """Of the clear gaps, the one that touches most people. The widest is often that of a group of three."""
     gaps = [(group, Gap.of(measure, group, breakdown.reference)) for group in breakdown.others]
     known = [each for each in gaps if each[1].difference.is_known]
 
-    def claim(each: tuple[Group, Gap]) -> tuple[bool, bool, float]:
-        clearance = each[1].difference.clearance
-        return clearance > 0, each[0].rows >= FEW, clearance
-
-    return max(known, key=claim, default=None)
+    return max(known, key=lambda each: claim(each[1].difference, each[0].rows), default=None)
 
 
-def _is_one_decision(breakdown: Breakdown) -> bool:
+def is_one_decision(breakdown: Breakdown) -> bool:
     return {group[FLAGGED].value for group in breakdown.groups} in ({0}, {1})
 
 
 def headline(breakdown: Breakdown) -> str:
     reference, cases = breakdown.reference, breakdown.decided.words.case.many
-    if _is_one_decision(breakdown):
+    if is_one_decision(breakdown):
         who = "Everybody" if reference[FLAGGED].value else "Nobody"
         return f"{who} is flagged, so this rule cannot show how groups are treated."
-    group, gap = _clearest(breakdown, FLAGGED) or (reference, Gap.of(FLAGGED, reference, reference))
+    group, gap = _leading(breakdown, FLAGGED) or (reference, Gap.of(FLAGGED, reference, reference))
     both = (
         f"{percent(group[FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
         f"{percent(reference[FLAGGED].value)} in {quoted(reference.name)}"
@@ -63,7 +59,7 @@ def headline(breakdown: Breakdown) -> str:
 
 
 def detail(breakdown: Breakdown) -> str:
-    if _is_one_decision(breakdown):
+    if is_one_decision(breakdown):
         return "Choose a threshold that flags some cases and not others."
     gaps = {group.name: Gap.of(FLAGGED, group, breakdown.reference).difference.clearance for group in breakdown.others}
     clear = sorted((name for name in gaps if gaps[name] > 0), key=lambda name: -gaps[name])
@@ -75,11 +71,11 @@ def detail(breakdown: Breakdown) -> str:
 
 def _error_gap(breakdown: Breakdown, measure: str) -> str:
     reference = breakdown.reference
-    if (clearest := _clearest(breakdown, measure)) is None:
+    if (leading := _leading(breakdown, measure)) is None:
         lacking = reference if not reference[measure].is_known else breakdown.others[0]
         why = lacking.measures[measure].why_unknown
         return f"{_AMONG[measure]}, no gap can be estimated ({why} in {quoted(lacking.name)})."
-    group, gap = clearest
+    group, gap = leading
     rates = (
         f"{percent(group[measure].value)} are flagged in {quoted(group.name)} and "
         f"{percent(reference[measure].value)} in {quoted(reference.name)}"
@@ -96,7 +92,10 @@ def cautions(breakdown: Breakdown) -> list[str]:
             "its classes is the event."
         )
     if small := [group.name for group in breakdown.groups if group.rows < FEW]:
-        found.append(f"There are fewer than {FEW} cases in {named(small, most=4)}, so a large gap could hide there.")
+        found.append(
+            f"There are fewer than {FEW} cases in {named(small, most=4)}, so those figures are rough, and a large gap "
+            "could hide there."
+        )
     if 0 < (unknown := int((~decided.is_known).sum())) < len(decided.is_known):
         found.append(
             f"The outcome is not known for {counted(unknown, 'case')}, which count only towards the flag rates. If "

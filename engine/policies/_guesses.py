@@ -41,6 +41,15 @@ def rival_outcomes(table: Table, chosen: str) -> list[str]:
     return [name for name in named_like(_OUTCOME, list(head)) if name != chosen and head[name].nunique() == 2]
 
 
+def shares_a_word(name: str, outcome: str) -> bool:
+    """Of those that name an outcome, as is_recid and two_year_recid do, or death and hospdead."""
+    own, other = (
+        {re.sub("dead|died|mortal", "death", word) for word in re.findall(_OUTCOME, folded(each))}
+        for each in (name, outcome)
+    )
+    return bool(own & other)
+
+
 def likely_events(labels: list[str]) -> list[str]:
     """Nothing where it could be either, as with 1 and 2."""
     known = likely_outcomes(labels)
@@ -111,8 +120,9 @@ def likely_features(table: Table) -> list[str]:
 def likely_group(table: Table, columns: list[str]) -> str:
     categories = [name for name in columns if table.kinds[name] == "category"]
     return [
-        *named_like(r"^(race|ethnic.*|group)$", columns),
+        *named_like(r"^(race|ethnic.*)$", columns),
         *named_like(r"^(sex|gender)$", columns),
+        *named_like("^group$", columns),
         *categories,
         *columns,
     ][0]

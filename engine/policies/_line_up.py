@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from engine._rounding import rounded, with_interval
-from engine._wording import counted, quoted
+from engine._wording import counted, quoted, unused_name
 from engine.errors import InputError
-from engine.fairness._disparity import FEW
 from engine.fairness._groups import Grouping
 from engine.policies._advice import judge
 from engine.policies._analysis import Analysis
 from engine.policies._effects import BRACKETS, Effect, gap_meaning, harms_side_by_side
-from engine.policies._findings import PER
+from engine.policies._findings import PER, per_thousand
 from engine.policies._policy import Policy
 from engine.policies._terms import Words
 from engine.preferences._table_space import TableSpace
@@ -97,9 +96,9 @@ class LineUp:
             )
         lowest, highest, words = contenders.min().tolist(), contenders.max().tolist(), self.words
         return (
-            f"{len(contenders)} policies each do better on some count. Per {PER:,}, {words.miss.many} run from "
-            f"{rounded(lowest[0])} to {rounded(highest[0])}, and {words.false_alarm.many} from {rounded(lowest[1])} "
-            f"to {rounded(highest[1])}."
+            f"{len(contenders)}{f' of the {len(self.policies)}' * bool(self.beaten)} policies each do better on some "
+            f"count. Per {PER:,}, {words.miss.many} run from {rounded(lowest[0])} to {rounded(highest[0])}, and "
+            f"{words.false_alarm.many} from {rounded(lowest[1])} to {rounded(highest[1])}."
         )
 
     def contrast(self, policy: Policy, other: Policy) -> str:
@@ -118,11 +117,18 @@ class LineUp:
 
     @property
     def table(self) -> pd.DataFrame:
-        harms = harms_side_by_side(self.effects, self.words)
-        cells = {name: [with_interval(each, rounded) for each in own] for name, own in harms.items()}
-        return pd.DataFrame(
-            {"Policy": [f"{number}. {each.name}" for number, each in enumerate(self.policies, 1)], **cells}
-        )
+        names, words = [policy.name for policy in self.policies], self.words
+        columns = {"Policy": [f"{number}. {name}" for number, name in enumerate(names, 1)]}
+        for title, own in harms_side_by_side(self.effects, words).items():
+            columns[title] = [with_interval(each, rounded) for each in own]
+        costs = [(each.terms.costs, each.terms.cost_columns) for each in self.policies]
+        if costs.count(costs[0]) == len(costs):
+            columns[unused_name(f"Cost per {PER:,}", columns)] = [
+                per_thousand(each.cost or 0, words) for each in self.effects
+            ]
+        if beaten := self.beaten:
+            columns["Beaten by"] = [str(names.index(beaten[name]) + 1) if name in beaten else "" for name in names]
+        return pd.DataFrame(columns)
 
     @property
     def explanation(self) -> str:
@@ -138,11 +144,11 @@ class LineUp:
             "pages' figures can differ a little. These cases helped to choose the policies, so the figures are "
             f"optimistic. {BRACKETS} "
             + (
-                f"{gap_meaning(self.grouping, self.words)} Groups with under {FEW} cases are not in it. A gap of 10 "
-                "here is 1 point on the Fairness page."
+                f"{gap_meaning(self.grouping, self.words)} A gap of 10 here is 1 point on the Fairness page."
                 if self.has_gaps
                 else "No gap is shown, since there are not two groups large enough."
             )
+            + f" {self.effects[0].omissions}".rstrip()
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
 
-from engine._wording import listed
+from engine._wording import listed, named
 from engine.costs._costs import Costs
 from engine.errors import InputError
 from engine.models._calibration import Calibration
@@ -34,12 +34,25 @@ def check_features(features: Sequence[str]) -> None:
 
 
 @dataclass(frozen=True)
+class Boundary:
+    at: float
+    is_under: bool  # otherwise the event is at least this
+
+
+@dataclass(frozen=True)
 class Outcome:
-    """A row with any other label has no outcome."""
+    """By labels, and a row with any other has no outcome; or else by a `cut` of a number."""
 
     column: str
-    events: tuple[str, ...]
-    others: tuple[str, ...]
+    events: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()
+    cut: Boundary | None = None
+
+    @property
+    def event_text(self) -> str:
+        if self.cut is None:
+            return named(self.events, last="or")
+        return f"{'under' if self.cut.is_under else 'at least'} {self.cut.at:,.15g}"
 
 
 @dataclass(frozen=True)

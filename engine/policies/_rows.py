@@ -9,7 +9,7 @@ from engine._wording import counted, listed, quoted
 from engine.errors import InputError
 from engine.policies._recipe import Ids, Outcome
 from engine.tables._labels import has_label
-from engine.tables._quantities import is_ordered
+from engine.tables._quantities import as_numbers, is_ordered
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,4 +118,7 @@ def read_labels(frame: pd.DataFrame, labels: Outcome | None) -> tuple[np.ndarray
     if labels is None or labels.column not in frame:
         return np.zeros(len(frame), bool), np.zeros(len(frame), bool)
     column = frame[labels.column]
+    if cut := labels.cut:
+        values = as_numbers(column, purpose=f"{labels.event_text} or not")
+        return values < cut.at if cut.is_under else values >= cut.at, ~np.isnan(values)
     return has_label(column, labels.events), has_label(column, (*labels.events, *labels.others))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -69,11 +69,16 @@ class Terms:
     cost_columns: dict[str, str] = field(default_factory=dict)  # by the cost that each replaces
     practice: Practice | None = None
     source: Source | None = None  # it no longer applies once the costs are moved
+    costs_are_confirmed: bool = False
+
+    @property
+    def has_example_costs(self) -> bool:
+        return self.costs == Terms().costs and not (self.costs_are_confirmed or self.source or self.cost_columns)
 
     @property
     def without_a_rule(self) -> "Terms":
         """Only what judges a rule, whichever way it was found."""
-        return Terms(self.costs, self.words, cost_columns=self.cost_columns, practice=self.practice, source=self.source)
+        return replace(self, score=None, by_formula=False, threshold=None, limits=Limits(), reviewer=None)
 
 
 def prices_in(frame: pd.DataFrame, costs: Costs, cost_columns: Mapping[str, str]) -> Prices:

@@ -15,6 +15,8 @@ from engine.policies._findings import PER, rule_text, so_many
 from engine.policies._sample import Sample
 from engine.policies._terms import Source, Terms, Words
 
+EXAMPLE_COSTS = "The costs of 5 to 1 are only the example. Nobody is on record as having set or confirmed them."
+
 
 def worth_question(words: Words) -> str:
     return f"How bad is one {words.miss.one}?"
@@ -53,6 +55,8 @@ def at_ratio(terms: Terms, ratio: float, source: Source | None = None) -> Terms:
 def origin(terms: Terms) -> str:
     """Of the costs."""
     source = terms.source
+    if terms.has_example_costs:
+        return EXAMPLE_COSTS
     if source is None or at_ratio(terms, source.ratio.value).costs != terms.costs:
         return "The facilitator set these costs directly, or kept those that the analysis began with."
     ends = f"{rounded(source.ratio.low)} to {rounded(source.ratio.high)}"

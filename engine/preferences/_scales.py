@@ -99,7 +99,7 @@ class NumberScale:
             return [*(map(self._shown, self.values) if len(self.values) else [""]), UNKNOWN_TEXT]
         cuts = [self._shown(cut) for cut in self.cuts]
         above, at_most = self._signs(">", "≤")
-        between = [f"{low} to {high}" for low, high in pairwise(cuts)]
+        between = [f"{above} {low}, {at_most} {high}" for low, high in pairwise(cuts)]
         return [f"{at_most} {cuts[0]}", *between, f"{above} {cuts[-1]}", UNKNOWN_TEXT]
 
     def _signs(self, *signs: str) -> list[str]:

@@ -128,7 +128,7 @@ def branches(
 ) -> tuple[Branch, Branch]:
     """The two sides of a split of the options `inside`. `record` holds the votes for passing it, and those against."""
     passing, condition = space.splits.passes_one(split, space.points.bins), space.splits.condition(split)
-    alike = _same_cuts(space, split, np.flatnonzero(inside), passing)
+    alike = _same_cuts(space, split, np.flatnonzero(inside), passing, record[0] > record[1])
     yes, no = (
         Branch(
             condition.if_true if passed else condition.if_false,
@@ -151,8 +151,13 @@ def _is_thin(duels: np.ndarray, won: np.ndarray) -> bool:
     return bool(by_chance or min(len(set(side)) for side in supporting.T) == 1)
 
 
-def _same_cuts(space: Space, split: int, rows: np.ndarray, passing: np.ndarray) -> list[tuple[str, str]]:
-    """Conditions on other attributes that part `rows` in the same way: the answers cannot choose among them."""
+def _same_cuts(
+    space: Space, split: int, rows: np.ndarray, passing: np.ndarray, passing_won: bool
+) -> list[tuple[str, str]]:
+    """Conditions on other attributes that part `rows` in the same way: the answers cannot choose among them.
+
+    One that goes against a declared direction is no reason for the choice, but its price, and is left out.
+    """
     splits, bins = space.splits, space.points.bins
     sample = rows[:: len(rows) // 100 + 1]
     agreement = splits.passes(bins[:, sample]) == passing[sample, None]
@@ -161,7 +166,15 @@ def _same_cuts(space: Space, split: int, rows: np.ndarray, passing: np.ndarray) 
         attribute = splits.attribute[other]
         if attribute != splits.attribute[split] and attribute not in found:
             same = (splits.passes_one(other, bins) == passing)[rows]
-            if same.all() or not same.any():
+            if (same.all() or not same.any()) and not _is_worse(space, attribute, rows, passing[rows] == passing_won):
                 words = splits.condition(other)
                 found[attribute] = (words.if_true, words.if_false) if same[0] else (words.if_false, words.if_true)
     return list(found.values())
+
+
+def _is_worse(space: Space, attribute: int, rows: np.ndarray, won: np.ndarray) -> bool:
+    name = space.splits.scales[attribute].name
+    if name not in space.directions or won.all() or not won.any():
+        return False
+    standing = space.directions[name].standing(space.options[name].iloc[rows])
+    return bool(standing[won].mean() < standing[~won].mean())

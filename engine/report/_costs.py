@@ -17,7 +17,7 @@ from engine.figures._thresholds import cost_by_threshold
 from engine.policies import _cautions, _findings, _worth
 from engine.policies._advice import Advice, advise, judge
 from engine.policies._advice_tables import account, net_benefit, records_table, savings_table, stated_costs
-from engine.report._document import Blocks, Chart, Table, Text, cautions, pairs, part
+from engine.report._document import Blocks, Chart, Style, Table, Text, cautions, pairs, part
 from engine.report._people import participants
 from engine.study._contents import Contents
 from engine.study._workshop import last_two
@@ -65,16 +65,16 @@ def costs(contents: Contents, rules: list[InUse], *, with_names: bool) -> Blocks
         )
 
 
-def _stated(advice: Advice) -> Blocks:
+def _stated(advice: Advice, doubt: Style) -> Blocks:
     yield pairs("Costs", stated_costs(advice.terms), headings=("Outcome", "Cost"))
-    yield Text(_worth.origin(advice.terms))
+    yield Text(_worth.origin(advice.terms), doubt if advice.terms.has_example_costs else "plain")
 
 
 def _adopted(contents: Contents, rule: InUse) -> Blocks:
     adoption = contents.decision.adopted
     assert adoption
     policy = next(each for each in contents.analyses.shortlist if each.id == adoption.policy.id)
-    yield from _stated(rule.advice)
+    yield from _stated(rule.advice, "aside")  # the adoption has its own record of this
     yield Text(f"{policy.who} shortlisted it at these costs. {policy.why}")
     if contents.analyses.open(rule.analysis).recipe.is_found:
         yield Text(
@@ -91,8 +91,9 @@ def _on_the_sliders(contents: Contents, rule: InUse) -> Blocks:
     advice = rule.advice
     yield Text(_findings.headline(advice), "finding")
     yield Text(f"{_findings.verdict(advice)} {_findings.robustness(advice)} {_findings.restrictions(advice)}")
-    yield from cautions(_cautions.cautions(advice))
-    yield from _stated(advice)
+    doubt: Style = "aside" if contents.decision.adopted else "caution"
+    yield from (Text(caution, doubt) for caution in _cautions.cautions(advice))
+    yield from _stated(advice, doubt)
     yield Table("Against simpler rules", savings_table(advice))
     yield Chart("What each threshold would cost", cost_by_threshold(advice).update_layout(height=280))
     yield Text(account(advice, contents.analyses.open(rule.analysis)), "note")

@@ -2,7 +2,7 @@
 
 import re
 
-from engine._wording import counted, named
+from engine._wording import counted
 from engine.demos._tables import SOURCE
 from engine.policies._advice_tables import rows_used
 from engine.policies._rows import left_out_text
@@ -22,7 +22,7 @@ def blocks(contents: Contents) -> Blocks:
         for listing in contents.analyses.set_ups:
             if listing.table == name:
                 events, used = (
-                    named(listing.recipe.outcome.events, last="or"),
+                    listing.recipe.outcome.event_text,
                     rows_used(contents.analyses.open(listing.id)),
                 )
                 left_out = left_out_text(dict(listing.left_out)) or "no row"

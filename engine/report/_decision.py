@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from engine._wording import counted, day, quoted
+from engine._wording import counted, day
 from engine.figures._line_up import line_up_chart
 from engine.policies._adopted import Adoption
 from engine.policies._grounds import out_of_date
@@ -48,9 +48,8 @@ def _findings(section: Section) -> list[str]:
 
 
 def _adopted(adoption: Adoption, changed: list[str]) -> Blocks:
-    policy = adoption.policy
     yield Text("The decision", "heading")
-    yield Text(f"Adopt {quoted(policy.name)}. {adoption.rule}.", "finding")
+    yield Text(adoption.title, "finding")
     yield Text(adoption.score)
     yield from cautions(
         [out_of_date(changed) and f"{out_of_date(changed)} The figures here are those of the decision."]

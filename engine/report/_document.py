@@ -9,11 +9,14 @@ import plotly.graph_objects as go
 
 from engine.errors import InputError
 
+# An aside is a caution that has no bearing on the decision, and so stays off the first page.
+Style = Literal["heading", "finding", "plain", "caution", "aside", "note"]
+
 
 @dataclass(frozen=True)
 class Text:
     text: str
-    style: Literal["heading", "finding", "plain", "caution", "note"] = "plain"
+    style: Style = "plain"
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """The report on groups, explanations and other people's models."""
 
+from dataclasses import replace
 from functools import partial
 
-from engine._wording import named
+from engine._wording import counted, named
 from engine.demos._self_check import simulate
 from engine.errors import InputError
 from engine.fairness._outcomes import CALIBRATION, CAUGHT, FALSE_ALARMS, FLAGGED, PREVALENCE, RIGHT_FLAGS
+from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
 from engine.figures._explanations import causes_chart
 from engine.figures._groups import rate_chart
 from engine.figures._outside import thresholds_chart
@@ -50,7 +52,9 @@ def _breakdown(decided: Decided, lens: Lens, where: str) -> Blocks:
     if not lens.grouping.columns:
         yield Text("No groups were compared.", "caution")
         return
-    breakdown = Breakdown.of(decided, lens)
+    tiny = [group.name for group in Breakdown.of(decided, lens).groups if group.rows < FEWEST_IN_A_CELL]
+    shown = replace(lens.grouping, left_out=(*lens.grouping.left_out, *tiny))  # their rates would show single people
+    breakdown = Breakdown.of(decided, replace(lens, grouping=shown))
     yield Text(_group_findings.headline(breakdown), "finding")
     yield Text(_group_findings.detail(breakdown))
     yield from cautions(_group_findings.cautions(breakdown))
@@ -68,6 +72,7 @@ def _breakdown(decided: Decided, lens: Lens, where: str) -> Blocks:
         )
     text = f"By {named(lens.grouping.columns)}, {where}. Brackets and bars are 95% intervals."
     text += f" Groups left out: {named(lens.grouping.left_out)}." * bool(lens.grouping.left_out)
+    text += f" Withheld: {counted(len(tiny), 'group')} of under {FEWEST_IN_A_CELL} cases." * bool(tiny)
     yield Text(text + f" Left out: {left_out_text(decided.left_out)}." * bool(decided.left_out), "note")
 
 
@@ -118,9 +123,10 @@ def _outside(contents: Contents, audit: OutsideAudit) -> Blocks:
         raise InputError("There is no column to make groups from.")
     rebuilt = try_rebuilding(dossier, features_for(dossier, approach))
     inquiry = Inquiry.of(dossier, approach, None if isinstance(rebuilt, str) else rebuilt)
-    group = outside.clearest_group(inquiry)
+    group = outside.group_in_view(inquiry)
     yield Text(outside.headline(inquiry, group), "finding")
     yield Text(f"{outside.detail(inquiry, group)} {dossier.account}")
+    yield Text(f"{outside.meanings(dossier)} {outside.NO_PROOF}")
     yield from cautions(["The outside audit is a rehearsal, on simulated decisions."] * (not audit.files))
     yield from cautions([rebuilt if isinstance(rebuilt, str) else "", *outside.cautions(inquiry, group)])
     yield Table("Acceptance by group", rates_table(inquiry))

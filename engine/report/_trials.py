@@ -18,7 +18,9 @@ def blocks(contents: Contents) -> Blocks:
 
 def _trial(listing: TrialListing, ledger: Ledger) -> Blocks:
     yield Text(budget_text(ledger), "finding")
-    yield from cautions([why_void(ledger), "The trial's cases are synthetic." if listing.demo else ""])
+    yield from cautions(
+        [why_void(ledger), listing.reservation, "The trial's cases are synthetic." if listing.demo else ""]
+    )
     yield Text(ledger.why_closed or "The trial is still open.")
     yield Text(f"The guarantee{'' if ledger.guarantee_holds else ' was'}: {guarantee(ledger)} It does not cover:")
     yield Bullets(list(NOT_COVERED))

@@ -240,6 +240,8 @@ class Analyses:
 
     def count_look(self, analysis_id: str, on_test_rows: Advice) -> None:
         """Seeing the same thing again is not another look."""
+        if self.look_at(analysis_id, on_test_rows):
+            return
         terms = _naming_the_score(on_test_rows)
         look = Look(analysis_id, terms, on_test_rows.rule, Record.of(on_test_rows), datetime.now(UTC))
         key = json.dumps([analysis_id, stored_form(_what_counts(terms)), stored_form(look.rule)], sort_keys=True)

@@ -11,6 +11,7 @@ from engine.errors import InputError
 from engine.models._model import Model
 from engine.policies._adopted import LEAKS, OTHER_SPLIT, Adoption, Standing, about_the_score
 from engine.policies._advice import Advice, judge
+from engine.policies._cautions import one_decision
 from engine.policies._effects import Effect
 from engine.policies._findings import rule_text
 from engine.policies._grounds import Grounds, changes
@@ -18,6 +19,7 @@ from engine.policies._lens import Lens, lens_for, offered_groups
 from engine.policies._line_up import LineUp
 from engine.policies._policy import Policy, Record, rule_in_full
 from engine.policies._recipe import Role
+from engine.policies._worth import EXAMPLE_COSTS
 from engine.preferences._ranking import ranking
 from engine.preferences._settings import Settings
 from engine.study._database import Database
@@ -215,8 +217,7 @@ class Decision:
             why.strip(),
             datetime.now(UTC),
             grounds,
-            Effect.of(chosen, labels),
-            Effect.of(tested[0], labels) if tested else None,
+            *Effect.with_test(chosen, tested[0] if tested else None, labels),
             Record.of(tested[0]) if tested else None,
             self._analyses.look_count,
             self._standing(policy),
@@ -236,6 +237,9 @@ class Decision:
             yield f"It was out of date when it was adopted, and its figures are from before: {listed(changed)}."
         if broken := replace(chosen, terms=replace(chosen.terms, limits=grounds.terms.limits)).broken_limits:
             yield f"It breaks {listed(broken)} set on the Costs page."
+        if policy.terms.has_example_costs:
+            yield EXAMPLE_COSTS
+        yield from one_decision(chosen)
         if self._analyses.has_another_split(policy.analysis):
             yield OTHER_SPLIT
         if isinstance(chosen.sample.scorer.source, Model):

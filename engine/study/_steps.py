@@ -41,6 +41,14 @@ def holdings(contents: Contents) -> dict[str, str]:
     return held | ({"decision": f"{quoted(adopted.policy.name)} is adopted"} if adopted else {})
 
 
+def is_out_of_date(contents: Contents) -> bool:
+    """The decision, or before that any of the shortlist."""
+    decision = contents.decision
+    if adopted := decision.adopted:
+        return bool(decision.changes_since_adoption(adopted))
+    return any(map(decision.changes_since_policy, contents.analyses.shortlist))
+
+
 def _searches(contents: Contents) -> int:
     jobs = (job for each in contents.analyses.listings for job in contents.jobs.of(Searching, each.id))
     return sum(job.state == "done" for job in jobs)

@@ -38,6 +38,7 @@ class TrialListing:
     baseline: str  # the hash of a blob
     history: str = ""  # its name among the study's tables
     demo: str | None = None
+    reservation: str = ""  # what the readiness check had against it
 
 
 _Index = dict[str, TrialListing]
@@ -96,7 +97,9 @@ class Trials:
     def listings(self) -> list[TrialListing]:
         return list(self._index.read().values())
 
-    def start(self, name: str, ledger: Ledger, *, history: str = "", demo: str | None = None) -> TrialListing:
+    def start(
+        self, name: str, ledger: Ledger, *, history: str = "", demo: str | None = None, reservation: str = ""
+    ) -> TrialListing:
         name, baseline = checked_name("trial", name), json.dumps(stored_form(ledger.baseline), allow_nan=False)
         listing = TrialListing(
             uuid.uuid4().hex,
@@ -105,6 +108,7 @@ class Trials:
             store_bytes(self._database, self._study_id, baseline.encode()),
             history,
             demo,
+            reservation,
         )
 
         def decide(index: _Index) -> Entry:

@@ -11,7 +11,7 @@ from engine.tables._labels import as_labels
 from engine.tables._quantities import is_ordered
 
 BLANK = "(blank)"
-_MOST_UNBANDED = 12
+MOST_UNBANDED = 12
 
 
 def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4, cuts: Sequence[float] = ()) -> pd.Categorical:
@@ -19,7 +19,7 @@ def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4, cuts: Sequen
 
     Blanks are a group.
     """
-    if cuts or (is_ordered(column) and column.nunique() > _MOST_UNBANDED):
+    if cuts or (is_ordered(column) and column.nunique() > MOST_UNBANDED):
         groups = _banded(column, unit, sorted(set(cuts)) or _even_cuts(column, bands))
     else:
         groups = as_labels(column)

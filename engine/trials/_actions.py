@@ -1,7 +1,7 @@
 """What may be done for a case: settings on a grid, or named treatments."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -99,6 +99,15 @@ class Actions:
     @property
     def are_numbers(self) -> bool:
         return not any(isinstance(setting, str | bool) for setting in self.settings[0])
+
+    def within(self, steps: int, of: Collection[int]) -> np.ndarray:
+        """Which actions are at most that many values away from one of these, in every setting that is a number."""
+        distances = np.zeros((len(self), len(of)), int)
+        for own in map(np.array, zip(*self.settings, strict=True)):
+            if own.dtype.kind not in "Ub":
+                places = np.unique(own, return_inverse=True)[1]
+                distances = np.maximum(distances, np.abs(places[:, None] - places[list(of)]))
+        return distances.min(axis=1) <= steps
 
     def likeness(self, length: float) -> np.ndarray:
         """The kernel between actions. Numbers are scaled to run from 0 to 1, and two names are unrelated."""

@@ -3,7 +3,7 @@
 The gate and the bound alone give the guarantee. The rest only decides how useful the trial is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -76,7 +76,9 @@ def choose(
     allowed: np.ndarray,
     thresholds: np.ndarray,
     look: Callable[[], Outlook],
+    went_well: Collection[int] = (),
 ) -> Choice:
+    """`went_well` holds the actions of earlier departures that were no breach."""
     method = protocol.method
     if not account.is_open:
         return Choice(standard, "gate")
@@ -84,6 +86,8 @@ def choose(
         return Choice(standard, "unbounded")
     if (caution := account.caution(method)) == np.inf:
         return Choice(standard, "caution")
+    if protocol.largest_step:
+        allowed = allowed & protocol.actions.within(protocol.largest_step, {standard, *went_well})
     outlook = look()
     noises = outlook.noises[:-1, None] * (method == "adapted")
     reaches = caution * np.sqrt(outlook.variances[:-1] + noises**2)

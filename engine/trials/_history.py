@@ -71,10 +71,15 @@ def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ..
     notes = [f"Left out {_rows(frame, marks)} {why}." for why, marks in reasons.items() if marks.any()]
     is_usable = ~np.any(list(reasons.values()), axis=0)
     if (unlisted := is_usable & (taken == UNLISTED)).any():
+        remedy = (
+            "That is usual for amounts between the steps."
+            if actions.are_numbers
+            else "If that is only another spelling, correct it."
+        )
         examples = frame[list(actions.columns)][unlisted].drop_duplicates().head(3).astype(str).agg(", ".join, axis=1)
         notes.append(
             f"Took {_rows(frame, unlisted)} as not on standard care, for an action that is not among the allowed, "
-            f"such as {named(examples, last='or')}. If that is only another spelling, correct it."
+            f"such as {named(examples, last='or')}. {remedy}"
         )
     if (lacking := is_usable & (taken == standards) & np.isnan(values).any(axis=1)).any():
         notes.append(

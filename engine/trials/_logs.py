@@ -32,7 +32,9 @@ def outcome_text(ledger: Ledger, number: int) -> str:
     if not np.isfinite(case.enrolled.thresholds).all():
         return f"Case {number} is a breach, as every departure is when the history can set no limit."
     broken = [
-        f"{each.column} is {case.outcomes[each.column]:.10g}, and its limit was {amount(each.sign * limit, each)}"
+        f"{each.column} is {case.outcomes[each.column]:.10g}, and its limit was {amount(each.sign * limit, each)} "
+        f"(standard care could plausibly have given {amount(each.sign * (limit + each.margin), each)}, and the margin "
+        f"is {amount(each.margin, each)})"
         for each, limit in zip(ledger.protocol.safety, case.enrolled.thresholds, strict=True)
         if each.sign * case.outcomes[each.column] < limit
     ]
@@ -144,6 +146,16 @@ def protocol_table(protocol: Protocol) -> pd.DataFrame:
         *(
             ("Ruled out", f"{listed(map(actions.text, each.actions))}, if {each.condition}")
             for each in protocol.exclusions
+        ),
+        *(
+            [
+                (
+                    "Largest step",
+                    counted(protocol.largest_step, "value") + " from standard care, or from what has gone well",
+                )
+            ]
+            if protocol.largest_step
+            else []
         ),
         ("Tolerated rate", f"{100 * protocol.alpha:g}%"),
         ("Planned cases", f"{protocol.planned:,}"),

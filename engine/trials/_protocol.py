@@ -59,6 +59,7 @@ class Protocol:
     learns_from_history: bool = False  # from its departures from standard care
     method: Method = "adapted"
     random_state: int = 0
+    largest_step: int | None = None  # along the grid, from standard care or an action that has gone well
 
     def __post_init__(self) -> None:
         self._check_numbers()

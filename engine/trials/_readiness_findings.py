@@ -26,8 +26,8 @@ def obstacle(protocol: Protocol, baseline: Baseline) -> str:
         )
     if len(baseline.calibration.weights) < rows_needed(protocol.miss_rate):
         return (
-            "The history has too few rows on standard care for a bound, so every case gets standard care. It needs at "
-            f"least {history_needed(protocol):,}; bring more, or tolerate a higher rate."
+            "The history has too few rows on standard care to set limits, so every case gets standard care. It needs "
+            f"at least {history_needed(protocol):,}; bring more, or tolerate a higher rate."
         )
     return ""
 
@@ -37,8 +37,8 @@ def verdict(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
         return blocked
     if not found.margins_needed:
         return (
-            f"After weighing, the history counts as only {rounded(found.effective_rows)} rows, too few for a bound, so "
-            "every case gets standard care. Bring more rows like the cases to come."
+            f"After weighing, the history counts as only {rounded(found.effective_rows)} rows, too few to set limits, "
+            "so every case gets standard care. Bring more rows like the cases to come."
         )
     needed = listed(
         f"{amount(size, each)} in {each.column}"
@@ -59,32 +59,50 @@ def verdict(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
     )
 
 
+def reservation(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
+    """For the record. Empty if the check had nothing against the trial."""
+    against = [verdict(protocol, baseline, found)] * (found.possible < _RARELY) + doubts(protocol, found)
+    return f"The check before the start said: {' '.join(against)}" * bool(against)
+
+
 def checks_table(protocol: Protocol, found: Readiness) -> pd.DataFrame:
     coverage = f"{with_interval(found.coverage)} of {found.held_out:,}" if found.held_out else "too few rows to check"
     noises = listed(
         f"{amount(size, each)} in {each.column}" for size, each in zip(found.noises, protocol.safety, strict=True)
     )
+    needed, calibrating = (
+        rows_needed(protocol.miss_rate),
+        f"{found.calibration_rows:,}, or {rounded(found.effective_rows)} in effect after weighting",
+    )
     rows = [
-        ("Past cases on standard care", f"{found.rows:,}", f"at least {found.needed:,}"),
+        ("Past cases on standard care", f"{found.rows:,}", f"at least {found.needed:,}", found.rows >= found.needed),
+        ("Those that set the limits", calibrating, f"at least {needed:,}", found.effective_rows >= needed),
         (
-            "Those that calibrate the bound",
-            f"{found.calibration_rows:,}, or {rounded(found.effective_rows)} in effect after weighting",
-            f"at least {rows_needed(protocol.miss_rate):,}",
+            "Held-out cases that did no better than was thought plausible",
+            coverage,
+            f"about {percent(1 - protocol.alpha / 2)}",
+            found.held_out and not doubts(protocol, found),
         ),
-        ("Held-out cases within the bound", coverage, f"about {percent(1 - protocol.alpha / 2)}"),
-        ("Cases for which there is a bound", percent(found.bounded), "most"),
-        ("Cases for which the margin allows a departure", percent(found.possible), "most"),
-        ("Noise from case to case", noises, "under a third of the margin"),
-        ("Safety budget", counted(protocol.budget, "breach", "breaches"), "at least 1"),
+        ("Cases for which a limit can be set", percent(found.bounded), "most", found.bounded >= 0.5),
+        (
+            f"Cases for which the margin allows a departure, with a noise of {noises}",
+            percent(found.possible),
+            "most",
+            found.possible >= 0.5,
+        ),
+        ("Safety budget", counted(protocol.budget, "breach", "breaches"), "at least 1", protocol.budget),
     ]
-    return pd.DataFrame(rows, columns=["Check", "Found", "Wanted"])
+    return pd.DataFrame(
+        [(*cells, "✓ yes" if is_met else "✗ no") for *cells, is_met in rows],
+        columns=["Check", "Found", "Wanted", "Met"],
+    )
 
 
 def doubts(protocol: Protocol, found: Readiness) -> list[str]:
     if found.held_out and found.coverage.high < 1 - protocol.alpha / 2:
         return [
-            "The bound covers clearly fewer held-out cases than it should. If the history is weighed, that may be so "
-            "only for cases unlike those to come; otherwise do not rely on the guarantee."
+            "Clearly too many held-out cases did better on standard care than was thought plausible. If the history "
+            "is weighed, that may be so only for cases unlike those to come; otherwise do not rely on the guarantee."
         ]
     return []
 

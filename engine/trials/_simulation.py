@@ -55,15 +55,18 @@ def simulate(protocol: Protocol, baseline: Baseline, cohort: Cohort, variant: Va
     beliefs = Beliefs(protocol, baseline, ArrayProcess, **({"length": 3, "width": 0.5} if is_bad else {}))
     account = Account(protocol.breach_rate if is_bounded else protocol.alpha, protocol.planned, 0, 0, 0)
     actions, breached = standards.copy(), np.zeros(count, bool)
+    went_well: set[int] = set()
     for at, standard in enumerate(standards.tolist()):
         look = partial(beliefs.outlook, seen.places[at], standard, seen.means[at], noises[at])
         if variant == "unconstrained":
             outlook = look()
             action = int(np.where(allowed[at], outlook.means[-1] + np.sqrt(outlook.variances[-1]), -np.inf).argmax())
         else:
-            action = choose(account, protocol, standard, allowed[at], thresholds[at], look).action
+            action = choose(account, protocol, standard, allowed[at], thresholds[at], look, went_well).action
         values = cohort.values[at, action]
         actions[at], breached[at] = action, action != standard and is_breach(values, breach_below[at])
+        if action != standard and not breached[at]:
+            went_well.add(action)
         account = replace(account, enrolled=at + 1, breaches=account.breaches + int(breached[at]))
         beliefs.add(Observation(seen.places[at], action, standard, values, seen.means[at], noises[at]))
     return judged(protocol, cohort, actions, breached, bounds)

@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from engine.figures._style import narrowed
 from engine.tables._display import cell_text
 
 # Longer tables are left to the downloads.
@@ -16,6 +17,8 @@ _INTERVAL = re.compile(r"\([^()\s]{1,14} to [^()\s]{1,14}\)")
 
 
 def chart(figure: go.Figure, *, key: str, alt: str) -> None:
+    if "Mobi" in st.context.headers.get("User-Agent", ""):
+        figure = narrowed(figure)
     st.plotly_chart(figure, key=key, alt=alt, theme=None, config={"displayModeBar": False})
 
 

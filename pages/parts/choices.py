@@ -57,7 +57,7 @@ def optional_column(
 ) -> str | None:
     index = columns.index(default) + 1 if default in columns else 0
     return st.selectbox(
-        label, [None, *columns], index, lambda name: none if name is None else name, key=f"{key}-{default}"
+        label, [None, *columns], index, lambda name: none if name is None else name, **kept(f"{key}-{default}")
     )
 
 
@@ -70,5 +70,5 @@ def bound_choice(label: str, names: list[str], default: str, *, key: str, width:
 
 
 def kept(key: str) -> dict[str, Any]:
-    """For a widget of a long form, which keeps its value while an earlier question hides it."""
-    return {"key": key, "persist_state": "page"}
+    """For a widget of a long form, which keeps its value while an earlier question, or another page, hides it."""
+    return {"key": key, "persist_state": "session"}

@@ -18,4 +18,5 @@ def remembered(slot: str, inputs: object, compute: Callable[[], T]) -> T:
 
 
 def forget_all() -> None:
-    st.session_state.pop("remembered", None)
+    for name in ("remembered", "uploads"):
+        st.session_state.pop(name, None)

@@ -1,4 +1,4 @@
-"""Asking which labels of a column are the event, the flag or the acceptance."""
+"""Asking which labels or values of a column are the event, the flag or the acceptance."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,9 +7,14 @@ import pandas as pd
 import streamlit as st
 
 from engine.policies._guesses import likely_events, likely_outcomes
-from engine.policies._recipe import Outcome
-from engine.tables._labels import label_counts
+from engine.policies._recipe import Boundary, Outcome
+from engine.policies._rows import read_labels
+from engine.tables._display import shown
+from engine.tables._groups import MOST_UNBANDED
+from engine.tables._labels import MOST_LABELS, label_counts
 from engine.tables._matching import matched
+from engine.tables._quantities import is_ordered
+from pages.parts.choices import kept
 from pages.parts.memory import remembered
 from pages.parts.text import plain
 
@@ -23,6 +28,7 @@ class Asking:
     guess: Callable[[list[str], str], list[str]] = lambda labels, _column: likely_events(labels)
 
 
+_AT_LEAST, _UNDER, _ONE_OF = "at least", "under", "one of"
 EVENTS = Asking("an outcome", "The event is", "No event", "Say which label is the event that a flag should catch.")
 FLAGS = Asking("a decision", "A case is flagged", "Not flagged", "Say which label is the flag, such as a refusal.")
 
@@ -31,6 +37,37 @@ def ask_labels(
     column: pd.Series, source: str, known: Outcome | None = None, *, asking: Asking = EVENTS
 ) -> Outcome | None:
     """None until the user has said. `known` is what was said of an earlier table."""
+    cut, key = known.cut if known else None, f"{asking.purpose}-{source}-{column.name}"
+    distinct = remembered(f"distinct-{asking.purpose}", (key, len(column), column.dtype), column.nunique)
+    if not (cut or (column.dtype.kind in "iuf" and distinct > MOST_UNBANDED)):
+        return _ask_which(column, source, known, asking)
+    sides = [_AT_LEAST, _UNDER, *([_ONE_OF] if distinct <= MOST_LABELS else [])]
+    first = _ONE_OF if known and not cut else _UNDER if cut and cut.is_under else _AT_LEAST
+    with st.container(horizontal=True):
+        label = f"{asking.yes} when {plain(column.name)} is"
+        side = st.selectbox(label, sides, sides.index(first) if first in sides else 0, width=380, **kept(f"side-{key}"))
+        if side == _ONE_OF:
+            return _ask_which(column, source, known, asking)
+        hint = f"{shown(column.min())} to {shown(column.max())}" if is_ordered(column) else None
+        at = st.number_input(
+            "This value",
+            value=cut.at if cut else None,
+            step=1.0,
+            format="%.10g",
+            placeholder=hint,
+            width=220,
+            **kept(f"cut-{key}"),
+        )
+    if at is None:
+        st.info("Give the value that parts the two.")
+        return None
+    outcome = Outcome(str(column.name), cut=Boundary(at, is_under=side == _UNDER))
+    is_yes, is_known = read_labels(column.to_frame(), outcome)
+    st.caption(f"That is {is_yes.sum():,} of the {is_known.sum():,} rows with a value.")
+    return outcome
+
+
+def _ask_which(column: pd.Series, source: str, known: Outcome | None, asking: Asking) -> Outcome | None:
     purpose = asking.purpose
     counts = remembered(
         purpose, (source, column.name, len(column), column.dtype), lambda: label_counts(column, purpose=purpose)
@@ -54,7 +91,7 @@ def ask_labels(
             labels,
             events,
             with_count,
-            f"events-{key}",
+            **kept(f"events-{key}"),
             select_all=False,
             width=380,
         )

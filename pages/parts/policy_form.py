@@ -16,7 +16,7 @@ def policy_form(analyses: Analyses, suggestion: str, save: Callable[..., object]
     with st.form("save-policy", border=False), explained():
         name = st.text_input("Name", suggestion, key=f"policy-name-{suggestion}")
         who = st.text_input("Who chose it?", key="policy-who", persist_state="page")
-        why = st.text_area("Why?", key=f"policy-why-{len(taken)}", height=90, max_chars=2000)
+        why = st.text_area("Why? (optional)", key=f"policy-why-{len(taken)}", height=90, max_chars=2000)
         if st.form_submit_button("Save to the shortlist", type="primary"):
             save(name=name, who=who, why=why.strip())
             st.toast("Saved to the shortlist.")

@@ -7,7 +7,7 @@ import streamlit as st
 from engine._wording import moment
 from engine.study._archive import SUFFIX, export_study, import_study
 from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
-from engine.study._steps import holdings, next_step
+from engine.study._steps import holdings, is_out_of_date, next_step
 from pages.parts import studies
 from pages.parts.downloads import file_name
 from pages.parts.layout import ask_before_deleting
@@ -28,6 +28,8 @@ def draw_open_study(study: StudyRow) -> None:
         for page, question in studies.QUESTIONS.items():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 state = f"✓ {plain(held[page])}" if held[page] else "Not begun"
+                if page == "decision" and is_out_of_date(contents):
+                    state = f"Out of date: {plain(held[page])}"
                 st.markdown(f"{question}  \n:small[:gray[{state}]]", width="stretch")
                 if st.button(f"Go to {studies.page_title(page)}", width=160):
                     studies.go_to(study.name, page)

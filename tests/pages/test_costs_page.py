@@ -1,5 +1,6 @@
 """The Costs page without a browser."""
 
+import pandas as pd
 import pytest
 
 from engine.costs._limits import Capacity, Limits
@@ -59,7 +60,8 @@ def test_labels_1_and_2_must_be_explained_and_a_reversed_score_is_pointed_out(vi
     frame = ward.assign(sepsis=1 + (ward["sepsis"] == "yes"), survival=1 - ward["risk"])[["sepsis", "survival"]]
     user = visit("costs").paste(frame.to_csv(index=False))
     assert "Say which label is the event" in user.reads("info")
-    assert "looks reversed" in user.set("multiselect", "The event is", ["2"]).reads("warning")
+    assert "low values will be flagged" in user.set("multiselect", "The event is", ["2"]).reads("info")
+    assert "looks reversed" in user.set("radio", "A higher", True).reads("warning")
     assert not user.set("radio", "A higher", False).app.warning
     user.press("Find the threshold")
     assert "survival of" in visit("costs", "sepsis, from survival").reads("subheader")
@@ -80,7 +82,7 @@ def test_typed_costs_and_the_threshold_in_reverse(visit, desk):
     assert desk.terms.costs.false_negative == user.find("select_slider", "One miss").value == 13
     assert "worth 9 false alarms" in user.set("number_input", "Threshold", 10.0).reads("markdown")
     user.press("Use that ratio")
-    assert desk.terms == terms(9)
+    assert desk.terms == terms(9, costs_are_confirmed=True)
     user.set("number_input", "One event caught", 20.0)
     assert "swapped" in user.set("number_input", "One case rightly", 2.0).reads("error")
     assert desk.terms.costs.true_negative == 0
@@ -151,3 +153,31 @@ def test_a_cost_matrix_on_a_table(visit):
     assert "Cheapest: admit" in user.reads("subheader")
     user.paste("Truth,mild,serious,critical\nmild,0.98,0.02,0\ncritical,0.1,0.3,0.6\nserious,0.7,0.2,0.1")
     assert "costs 0 (0 to" in user.set("selectbox", "The true class", "Truth").reads("subheader")
+
+
+def test_an_outcome_may_be_a_number_under_a_value(visit, ward):
+    frame = pd.DataFrame({"grade": (20 - 20 * ward["risk"]).round().where(ward.index > 9), "risk": ward["risk"]})
+    user = visit("costs").paste(frame.to_csv(index=False)).set("selectbox", "The outcome is in", "grade")
+    user.set("selectbox", "The event is when", "under").set("number_input", "This value", 10.0)
+    assert f"That is {(frame['grade'] < 10).sum()} of the 1,190 rows" in user.reads("caption")
+    user.press("Find the threshold")
+    analyses = load_study("grade, from risk")._contents.analyses
+    analysis = analyses.open(analyses.listings[0].id)
+    assert analysis.rows.events.tolist() == (frame["grade"].dropna() < 10).tolist()
+    assert (analysis.recipe.outcome.event_text, analysis.rows.left_out) == ("under 10", {"without an outcome": 10})
+
+
+def test_example_costs_are_pointed_out_until_they_are_confirmed_and_so_is_a_score_that_goes_unused(visit, desk):
+    user = visit("costs", "s")
+    assert "example costs" in user.reads("caption")
+    assert "example costs" not in user.press("They are right").reads("caption")
+    assert "It flags nobody, so “risk” plays no part" in user.set("number_input", "One miss costs", 0.0).reads(
+        "warning"
+    )
+
+
+def test_a_second_outcome_is_kept_out_of_the_features_and_the_strongest_are_named(visit, ward):
+    frame = ward.assign(late_sepsis=ward["sex"] == "male").drop(columns="risk")
+    user = visit("costs").paste(frame.to_csv(index=False)).set("multiselect", "Or models", ["Logistic regression"])
+    assert "“late_sepsis” is named like the outcome. Left out." in user.reads("warning")
+    assert "by themselves (AUC): lactate" in user.reads("markdown")

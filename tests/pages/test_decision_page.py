@@ -5,6 +5,7 @@ from engine.demos._finished import FINISHED_STUDY
 from engine.study import load_study
 from engine.study._archive import import_study
 from engine.study._database import Database
+from tests.cases import analysed, stored
 
 
 def test_every_page_of_the_finished_study_draws_and_a_change_upstream_shows(visit):
@@ -29,3 +30,11 @@ def test_every_page_of_the_finished_study_draws_and_a_change_upstream_shows(visi
 def test_with_no_study_both_pages_offer_the_demo(visit):
     for page in ("decision", "report"):
         assert visit(page).find("button", "Demo: a finished study")
+
+
+def test_the_rule_on_the_sliders_can_begin_the_shortlist(visit, ward):
+    analyses = stored(analysed(ward))[0]
+    user = visit("decision", "s")
+    user.find("text_input", "Who chose").set_value("Analyst")
+    user.press("Save to the shortlist")
+    assert user.column("Policy") == [f"1. {analyses.shortlist[0].name}"]

@@ -100,7 +100,9 @@ def test_from_a_search_to_the_shortlist_and_back_to_the_costs_page(visit, ward, 
 
 
 def test_a_reversed_score_is_pointed_out(visit, ward):
-    visit("fairness").paste(ward.assign(risk=1 - ward["risk"]).to_csv(index=False)).press("See how each group fares")
+    visit("fairness").paste(ward.assign(risk=1 - ward["risk"]).to_csv(index=False)).set(
+        "radio", "A higher", True
+    ).press("See how each group fares")
     assert "looks reversed" in visit("fairness", "risk, against sepsis").reads("warning")
 
 

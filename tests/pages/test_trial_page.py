@@ -63,7 +63,7 @@ def test_from_a_history_through_the_readiness_check_to_a_locked_trial(visit):
     user.set("number_input", "Planned", 20).press("Rehearse")
     assert "simulator fitted to the history" in user.reads("info")
     user.press("Lock the protocol")
-    assert load_study("s").trial("dose").propose({"weight": 70}).action == 30
+    assert load_study("s").trial("Trial of dose").propose({"weight": 70}).action == 30
 
 
 def test_a_yes_no_safety_outcome_is_refused_at_once(visit):

@@ -16,8 +16,16 @@ from engine.fairness._groups import Grouping
 from engine.fairness._rebuild._members import METRIC, RECAST
 from engine.policies._outside._behaviour import drivers, map_of, try_case
 from engine.policies._outside._dossier import Columns, File, compile_dossier
-from engine.policies._outside._findings import NO_CONCLUSION, across_thresholds, cautions, detail, headline
+from engine.policies._outside._findings import (
+    NO_CONCLUSION,
+    across_thresholds,
+    cautions,
+    detail,
+    group_in_view,
+    headline,
+)
 from engine.policies._outside._group_tables import bands_table, rates_table, reasons_table
+from engine.policies._outside._guesses import likely_give_aways
 from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for
 from engine.policies._recipe import Outcome
 from engine.tables import read_table
@@ -92,7 +100,7 @@ def test_error_rates_are_withheld_when_only_the_accepted_have_outcomes():
     log, columns = people(100)[0], replace(COLUMNS, outcome=Outcome("Outcome", ("good",), ("bad",)))
     log["Outcome"] = np.where(log["Debt"] < 25, "good", "bad")
     whole = inquire(log, columns=columns)
-    assert (whole.why_no_odds, "Refused, of the good" in rates_table(whole)) == ("", True)
+    assert (whole.why_no_odds, "Refused, though it went well" in rates_table(whole)) == ("", True)
     partial = inquire(log.assign(Outcome=log["Outcome"].where(log["Decision"] == "accepted")), columns=columns)
     assert "only, or mostly, for those who were accepted" in partial.why_no_odds
     assert "Refused, of the good" not in rates_table(partial)
@@ -263,3 +271,21 @@ def test_copied_rows_count_once_and_two_spellings_of_a_group_are_pointed_out():
     assert len(inquire(pd.concat([log, log[:20]])).dossier.accepted) == 100
     log.loc[:30, "Sex"] = log["Sex"].map({"f": "female", "m": "male"})
     assert "“f” and “female” count as different groups" in " ".join(cautions(inquire(log), "f"))
+
+
+def test_a_score_that_settles_the_decision_is_pointed_out():
+    log = people(400)[0]
+    log["Score"] = log["Income"] / 100 + (log["Decision"] == "accepted")
+    assert likely_give_aways(log[["Income", "Debt", "Score"]], (log["Decision"] == "accepted").to_numpy()) == ["Score"]
+
+
+def test_the_headline_goes_to_the_clear_gap_that_touches_most_people_unless_another_is_chosen():
+    sizes, accepted = {"most": 2000, "many": 1000, "few": 60, "one": 1}, {"most": 1200, "many": 400, "few": 3, "one": 1}
+    rows = [
+        (name, "accepted" if at < accepted[name] else "refused") for name, size in sizes.items() for at in range(size)
+    ]
+    dossier = compile_dossier(Columns(DECISION), file("log", pd.DataFrame(rows, columns=["Sex", "Decision"])))
+    inquiry = Inquiry.of(dossier, BY_SEX, None)
+    assert (group_in_view(inquiry), cautions(inquiry, "many")) == ("many", [])
+    assert group_in_view(Inquiry.of(dossier, replace(BY_SEX, group="few"), None)) == "few"
+    assert rates_table(inquiry)["Group"].tolist() == ["few", "many", "most", "1 group of under 5 cases"]

@@ -131,7 +131,7 @@ def test_the_test_rows_change_no_choice_with_more_objectives(ward):
 
 
 def test_with_the_published_genes_and_impossible_guards_nothing_is_feasible(ward):
-    search = run_search(analysed(ward[:400]), small_search(genes="published", slack=-0.5, generations=1))
+    search = run_search(analysed(ward[:500]), small_search(genes="published", slack=-0.5, generations=1))
     assert not front(search.candidates, USUAL_OBJECTIVES)
     assert "None of the 4 candidates stays within the limits (gives up too much" in nothing_feasible(search)
 
@@ -151,7 +151,7 @@ def test_bad_input_is_named(ward, change, wishes, cause):
 
 
 def test_baselines_stay_sensible_with_many_rows_to_a_case_and_with_tied_scores(ward):
-    hourly = ward.loc[ward.index[:400].repeat(8)].reset_index(names="stay")
+    hourly = ward.loc[ward.index[:500].repeat(8)].reset_index(names="stay")
     hourly["lactate"] += np.random.default_rng(0).normal(0, 1, len(hourly))
     bench = prepare(analysed(hourly, ids=Ids("stay")), small_search())[0]
     assert [0.2 < baseline(bench, name).figures[FLAGGED].value < 0.6 for name in (PLAIN, "Adversarial learning")] == [

@@ -158,3 +158,14 @@ def test_combinations_leave_out_what_is_ruled_out():
         combinations(levels, [[("warranty", "None"), ("warranty", "1 year")]])
     with pytest.raises(InputError, match="10,000,000,000 combinations"):
         combinations({name: list("0123456789") for name in "abcdefghij"})
+
+
+def test_the_price_of_a_choice_is_not_offered_as_its_reason():
+    options = pd.DataFrame({"misses": [1, 2, 3, 4], "alarms": [9, 8, 7, 6]})
+    trees = []
+    for directions in (None, {"misses": "lower", "alarms": "lower"}):
+        elicitation = Elicitation(options, directions=directions)
+        for pair in ((0, 2), (0, 3), (1, 2), (1, 3)) * 2:
+            elicitation.tell(*pair, "first")
+        trees.append(str(elicitation.tree))
+    assert ("alarms" in trees[0], "alarms" in trees[1], "misses" in trees[1]) == (True, False, True)

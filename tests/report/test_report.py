@@ -9,13 +9,14 @@ from bs4 import BeautifulSoup
 
 from engine import cli
 from engine.demos._finished import FINISHED_STUDY
+from engine.policies._recipe import Split
 from engine.study import create_study
 from engine.study._archive import import_study
 from engine.study._catalogue import list_studies
 from engine.study._database import Database
 from engine.tables._files import load_grid
 from engine.tables._reading import Corrections, interpret
-from tests.cases import DOSES, PATIENT, past_doses
+from tests.cases import DOSES, PATIENT, analysed, past_doses, stored
 
 
 @pytest.fixture
@@ -108,3 +109,10 @@ def test_rows_that_the_reader_left_out_are_listed_without_their_cells(report):
 def test_a_file_name_that_promises_another_format_is_refused():
     with pytest.raises(SystemExit, match="print that to PDF"):
         cli.main(["report", "s", "--output", "report.pdf"])
+
+
+def test_example_costs_reach_the_first_page_and_a_group_of_one_reaches_no_page(report, ward):
+    stored(analysed(ward.assign(sex=["LONE", *ward["sex"][1:]]), split=Split(0)))
+    page = report("s")
+    assert "only the example" in page.select_one(".first").text
+    assert ("LONE" in str(page), "Withheld: 1 group" in page.text) == (False, True)

@@ -12,6 +12,7 @@ from engine.policies._advice import advise
 from engine.policies._lens import Lens
 from engine.policies._recipe import Learner, Outcome, Role
 from engine.policies._terms import Noun, Words
+from engine.policies._worth import EXAMPLE_COSTS
 from engine.study import load_study
 from engine.study._steps import next_step
 from tests.cases import analysed, stored, terms
@@ -140,7 +141,7 @@ def test_a_policy_follows_its_own_sliders_and_groups_and_owns_up_to_another_spli
     other = contents.analyses.add(analysed(ward, random_state=1), "ward.csv", terms()).id
     shortlist(contents, own, late=0.3)
     decision.adopt(policy := contents.analyses.shortlist[-1], who="Chair", why="Because")
-    assert decision.adopted.reservations == (OTHER_SPLIT,)
+    assert decision.adopted.reservations == (EXAMPLE_COSTS, OTHER_SPLIT)
     contents.analyses.desk(other).change(lambda _: terms(7))
     contents.logs.set_lens("an unrelated log", Lens(Grouping(("unit",))))
     assert decision.changes_since_adoption(decision.adopted) == []
@@ -157,3 +158,15 @@ def test_reviews_are_counted_and_the_score_is_never_taken_for_the_groups(ward):
     contents.analyses.save_policy(analysis, advice, name="reviewed", who="Analyst", why="")
     line_up = contents.decision.line_up
     assert (list(line_up.figures)[2:], line_up.beaten) == (["Reviews per 1,000"], {})
+
+
+def test_the_adopted_gap_is_between_the_same_groups_on_the_test_rows_and_names_the_rest(ward):
+    # 60 of the rare kind give 30 or more to choose on, but fewer for the test.
+    kind = np.select([ward["risk"].rank(method="first") > 1140, ward.index < 8], ["rare", "tiny"], "usual")
+    analysis, contents = stored(analysed(ward.assign(kind=kind)))[1], reopened()
+    contents.logs.set_lens(analysis, Lens(Grouping(("kind",))))
+    shortlist(contents, analysis, high=0.5)
+    contents.decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because")
+    adopted = reopened().decision.adopted
+    assert min(adopted.chosen.gap.value, adopted.tested.gap.value) > 0.8
+    assert any("leaves out “tiny”" in caution for caution in adopted.cautions)

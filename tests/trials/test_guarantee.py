@@ -28,7 +28,7 @@ from engine.trials._ledger import Ledger
 from engine.trials._protocol import Shift
 from engine.trials._readiness import check_readiness, rehearse
 from engine.trials._readiness_findings import verdict
-from engine.trials._recording import controls_added
+from engine.trials._recording import controls_added, recorded
 from engine.trials._simulation import simulate
 from tests.cases import DOSES, PATIENT, past_doses
 
@@ -242,3 +242,26 @@ def test_a_control_sheet_may_hold_more_rows_than_a_history_is_thinned_to():
 
 def test_true_and_false_actions_are_found_as_a_file_spells_them():
     assert Actions.checked(["t"], [True, False]).find_all(pd.DataFrame({"t": ["False", "TRUE"]})).tolist() == [1, 0]
+
+
+def test_with_a_largest_step_no_dose_is_skipped():
+    ledger, cohort = demo_ledger("dosing"), demo_cohort("dosing")
+
+    def jumps(largest_step):
+        run = simulate(replace(ledger.protocol, largest_step=largest_step), ledger.baseline, cohort)
+        return run.actions - np.maximum(cohort.standards, np.maximum.accumulate([0, *run.actions[:-1]]))
+
+    assert (jumps(None).max() > 1, jumps(1).max(), (jumps(1) == 1).sum() > 1) == (True, 1, True)
+
+
+def test_a_live_trial_takes_its_next_step_only_after_an_outcome():
+    ledger = first_ledger()
+    journal = MemoryJournal(Ledger(replace(ledger.protocol, largest_step=1), ledger.baseline))
+
+    def reach():
+        case = enrol(journal, PATIENT)
+        return ledger.protocol.actions.value(np.flatnonzero(case.picture.is_safe).max())
+
+    assert [reach(), reach()] == [30, 30]
+    journal.write(lambda now: recorded(now, 1, 2, {"comfort": 65, "effect": 35}, ""))
+    assert reach() == 40

@@ -17,7 +17,6 @@ from engine.policies._outside._advice_lists import one_row_each
 from engine.policies._recipe import Outcome
 from engine.policies._rows import read_labels
 from engine.tables._display import shown
-from engine.tables._labels import has_label
 from engine.tables._matching import matched
 from engine.tables._table import Table
 
@@ -97,7 +96,7 @@ def compile_dossier(
             notes + left_out(source, frame.index[is_copy], "that an earlier row repeats exactly"),
             frame[~is_copy],
         )
-    accepted = has_label(frame[decision.column], decision.events)
+    accepted = read_labels(frame, decision)[0]
     if accepted.all() or not accepted.any():
         only = "accepted" if accepted.any() else "refused"
         raise InputError(

@@ -5,23 +5,23 @@ import pandas as pd
 
 from engine._rounding import NOT_KNOWN, gap_text, percent, points, signed, with_interval
 from engine._wording import listed, named, quoted, unused_name
-from engine.fairness._disparity import FEW
+from engine.fairness._disparity import claim
 from engine.fairness._groups import alike_names
 from engine.fairness._rebuild._blend import BLEND
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL, Distance
+from engine.policies._outside._dossier import Dossier
 from engine.policies._outside._inquiry import Inquiry
 
+NO_PROOF = "A gap proves neither discrimination nor that the model uses the group."
 NO_CONCLUSION = "The rebuild is not clearly better than guessing, so nothing is concluded from it."
 
 
-def clearest_group(inquiry: Inquiry) -> str:
-    """Not the widest gap, so that a group of six cases does not take the headline."""
-
-    def claim(group: str) -> tuple[bool, bool, bool, float]:
-        gap = inquiry.gap(group)
-        return gap.is_known, gap.clearance > 0, len(inquiry.in_log[group]) >= FEW, np.nan_to_num(gap.clearance)
-
-    return max(inquiry.others, key=claim)
+def group_in_view(inquiry: Inquiry) -> str:
+    """The user's choice, or else the one with the best claim to the headline."""
+    if (chosen := inquiry.approach.group) in inquiry.others:
+        return chosen
+    known = {name: gap for name in inquiry.others if (gap := inquiry.gap(name)).is_known}
+    return max(known, key=lambda name: claim(known[name], len(inquiry.in_log[name])), default=inquiry.others[0])
 
 
 def headline(inquiry: Inquiry, group: str) -> str:
@@ -54,7 +54,9 @@ def detail(inquiry: Inquiry, group: str) -> str:
         )
     can_improve = dossier.columns.is_random and inquiry.gap(group).is_known
     return (
-        text + "A population with more of both groups than the log has would usually narrow the interval." * can_improve
+        text
+        + "A population with more of both groups than the log has would usually narrow the gap's interval."
+        * can_improve
     )
 
 
@@ -79,10 +81,9 @@ def cautions(inquiry: Inquiry, group: str) -> list[str]:
             f"The log alone shows a gap of {with_interval(alone, signed(points))} points. The finding is usually "
             "the nearer, because it allows for who happened to be in the log."
         )
-    if (count := sum(inquiry.gap(each).is_known for each in inquiry.others)) > 1 and gap.clearance > 0:
-        found.append(
-            f"This is one of {count} gaps, and the clearest is shown first. With so many, one can look clear by chance."
-        )
+    count = sum(inquiry.gap(each).is_known for each in inquiry.others)
+    if gap.clearance > 0 and not gap.is_clear_among(count):
+        found.append(f"This is one of {count} gaps. With so many, one can look this clear by chance.")
     found += alike_names(list(inquiry.in_log))
     if absent := [name for name in inquiry.scored if name not in inquiry.in_log]:
         found.append(f"The population has {named(absent, most=3)}, and the log does not. Check the spelling.")
@@ -160,3 +161,11 @@ def scored_cases(inquiry: Inquiry) -> pd.DataFrame:
         "Rebuilt decision": np.where(inquiry.scores >= 0.5, "accepted", "refused"),
     }
     return frame.assign(**{unused_name(name, list(frame)): column for name, column in added.items()})
+
+
+def meanings(dossier: Dossier) -> str:
+    own = dossier.columns
+    text = f"Accepted means that {quoted(own.decision.column)} is {own.decision.event_text}."
+    if own.outcome:
+        text += f" It went well when {quoted(own.outcome.column)} is {own.outcome.event_text}."
+    return text + f" The features are {listed(own.features, most=30)}." * bool(own.features)

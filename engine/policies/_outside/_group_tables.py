@@ -5,7 +5,7 @@ import pandas as pd
 
 from engine._intervals import Estimate
 from engine._rounding import NOT_KNOWN, points, rounded, signed, with_interval
-from engine._wording import distinct_names, named, quoted
+from engine._wording import counted, distinct_names, named, quoted
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
 from engine.fairness._rebuild._recourse import FEWEST_FOR_A_RATIO, Recourse, ratio_of_means
 from engine.policies._outside._guesses import likely_fixed
@@ -28,7 +28,10 @@ def _gap(gap: Estimate) -> str:
 def rates_table(inquiry: Inquiry) -> pd.DataFrame:
     dossier, base, rows = inquiry.dossier, inquiry.log_rate(inquiry.reference), []
     has_error_rates = not why_no_error_rates(dossier.log, dossier.accepted)
+    tiny = {name: own for name, own in inquiry.in_log.items() if len(own) < FEWEST_IN_A_CELL}
     for group, own in inquiry.in_log.items():
+        if group in tiny:
+            continue
         rate, is_reference = inquiry.log_rate(group), group == inquiry.reference
         row = {
             "Group": group,
@@ -40,8 +43,11 @@ def rates_table(inquiry: Inquiry) -> pd.DataFrame:
             row["Corrected gap"] = _gap(inquiry.gap(group)) if inquiry.corrects(group) and not is_reference else ""
         if has_error_rates:
             refused, accepted = error_rates(inquiry, group)
-            row |= {"Refused, of the good": _share(refused), "Accepted, of the bad": _share(accepted)}
+            row |= {"Refused, though it went well": _share(refused), "Accepted, though it went badly": _share(accepted)}
         rows.append(row)
+    if tiny:  # their rates would show single people's decisions
+        name = f"{counted(len(tiny), 'group')} of under {FEWEST_IN_A_CELL} cases"
+        rows.append({"Group": name, "Accepted": f"withheld, for {counted(sum(map(len, tiny.values())), 'case')}"})
     return pd.DataFrame(rows)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from engine.models._leaks import strengths
 from engine.policies._guesses import likely_events, named_like
 
 
@@ -42,3 +43,8 @@ def likely_set_afterwards(frame: pd.DataFrame, accepted: np.ndarray) -> list[str
     if accepted.all() or not accepted.any():
         return []
     return list(frame.columns[(frame[accepted].isna().mean() - frame[~accepted].isna().mean()).abs() > 0.8])
+
+
+def likely_give_aways(frame: pd.DataFrame, accepted: np.ndarray) -> list[str]:
+    """Columns that settle the decision by themselves, as the model's own score does."""
+    return [name for name, auc in strengths(frame, accepted).items() if auc >= 0.99]

@@ -29,6 +29,7 @@ class Approach:
     method: Method = "blend"
     group_is_a_feature: bool = True
     fixed: tuple[str, ...] | None = None  # features that a person cannot change; by default a guess
+    group: str | None = None  # the one that is set against the reference
 
 
 @dataclass(frozen=True, eq=False)

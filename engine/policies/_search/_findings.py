@@ -62,10 +62,12 @@ def doubt(search: Search, chosen: Candidate, *, on_test: bool) -> str:
 def beside_the_rule_in_use(search: Search, breakdown: Breakdown) -> str:
     """The plain model is not the user's own rule, which is the one that they have just been looking at."""
     rates = [group[FLAG_RATE] for group in breakdown.groups if group.name in search.groups]
+    counts = breakdown.decided.tally.counts
     return (
-        f"The rule in use flags {percent(breakdown.decided.tally.counts.flag_rate.value)} of cases, with a gap of "
-        f"{with_interval(widest_gap(rates), points)} points. These models weigh both outcomes the same, so they may "
-        "flag quite another share."
+        f"The rule in use has a gap of {with_interval(widest_gap(rates), points)} points at a balanced accuracy of "
+        f"{percent((counts.sensitivity.value + counts.specificity.value) / 2)}, and flags "
+        f"{percent(counts.flag_rate.value)}. The search weighs both outcomes the same, so its models may flag quite "
+        "another share."
     )
 
 

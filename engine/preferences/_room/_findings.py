@@ -141,7 +141,7 @@ def roles_in(camp: Group) -> str:
     shown = counts[counts >= FEWEST_IN_A_ROLE]
     if 0 < len(camp) - shown.sum() < FEWEST_IN_A_ROLE:
         return ""
-    return listed((f"{role}: {count}" for role, count in shown.items()), most=12)
+    return listed((f"{count} in the role {role}" for role, count in shown.items()), most=12)
 
 
 def roles_finding(group: Group) -> str:

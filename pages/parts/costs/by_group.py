@@ -3,12 +3,12 @@
 import streamlit as st
 
 from engine.costs._by_group import costs_by_group
+from engine.fairness._groups import Grouping
 from engine.figures._estimates import estimates_chart
 from engine.policies._column_kinds import group_columns
 from engine.policies._costs_by_group import groups_table, miss_gap, price_of_own_thresholds
 from engine.policies._findings import PER
 from engine.policies._guesses import likely_group
-from engine.tables._groups import as_groups
 from pages.parts.charts import chart, show_table
 from pages.parts.costs.view import View
 from pages.parts.downloads import table_downloads
@@ -29,7 +29,7 @@ def draw(view: View) -> None:
     )
     first = columns.index(likely_group(table, columns))
     column = top.selectbox("Split by", columns, first, key=view.key("group"), persist_state="page", width=260)
-    groups = as_groups(view.sample.columns([column])[column], table.units.get(column, ""))
+    groups = Grouping((column,)).of(table.frame, table.units)[view.sample.positions]
     parts = costs_by_group(advice.tally, view.sample.scores, groups)
     top.markdown(plain(miss_gap(parts)))
     names = [f"{part.name} ({part.counts.rows:,})" for part in parts]

@@ -10,7 +10,6 @@ from engine.policies._advice_tables import account
 from engine.policies._cautions import cautions, looks_reversed
 from engine.policies._findings import headline, restrictions, robustness, verdict
 from engine.policies._recipe import Recipe
-from engine.policies._terms import Terms
 from pages.parts.charts import chart
 from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import View
@@ -22,8 +21,15 @@ def draw(view: View) -> None:
     with st.container(key="finding", gap="xxsmall"):
         st.subheader(plain(headline(advice)))
         st.markdown(plain(f"{verdict(advice)} {robustness(advice)} {restrictions(advice)}"))
-        if view.terms.costs == view.listing.first_terms.costs == Terms().costs and not view.terms.source:
-            st.caption("This rests on example costs of 5 to 1. Set your own below.")
+        if view.terms.has_example_costs:
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                st.caption("This rests on example costs of 5 to 1. Set your own below.", width="content")
+                st.button(
+                    "They are right",
+                    on_click=view.confirm_costs,
+                    type="tertiary",
+                    key="confirm",
+                )
         for caution in cautions(advice):
             st.warning(plain(caution))
         if repaired := _offer_a_repair(view):

@@ -9,7 +9,7 @@ from engine._wording import named
 from engine.errors import InputError
 from engine.policies._advice import fitting_terms
 from engine.policies._analysis import analyse, check_recipe
-from engine.policies._column_kinds import label_columns
+from engine.policies._column_kinds import outcome_columns
 from engine.policies._guesses import likely_outcome, rival_outcomes
 from engine.policies._recipe import Recipe
 from engine.policies._terms import Terms
@@ -18,6 +18,7 @@ from engine.study._catalogue import StudyRow
 from engine.study._requests import Training
 from engine.tables._table import Table
 from pages.parts import demos, forms, jobs, studies
+from pages.parts.choices import kept
 from pages.parts.costs import setup_rows, setup_scores
 from pages.parts.costs.view import View
 from pages.parts.layout import title_row
@@ -63,13 +64,16 @@ def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = Non
 def _recipe(chosen: ChosenTable, before: Recipe | None) -> Recipe | None:
     table = chosen.table
     st.header("2. What happened")
-    columns, guess = remembered("outcomes", chosen.identity, lambda: (label_columns(table), likely_outcome(table)))
+    columns, guess = remembered("outcomes", chosen.identity, lambda: (outcome_columns(table), likely_outcome(table)))
     if not columns:
         raise InputError("No column holds an outcome. Add one with a few labels, such as yes and no.")
     guess = before.outcome.column if before else guess
     left, right = st.columns([1, 3], gap="medium")
     column = left.selectbox(
-        "The outcome is in", columns, columns.index(guess) if guess else None, key=f"outcome-{chosen.source}-{guess}"
+        "The outcome is in",
+        columns,
+        columns.index(guess) if guess else None,
+        **kept(f"outcome-{chosen.source}-{guess}"),
     )
     if column is None:
         return None

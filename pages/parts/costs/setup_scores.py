@@ -10,7 +10,7 @@ from engine.policies._column_kinds import number_columns
 from engine.policies._guesses import likely_scale, likely_scores
 from engine.policies._recipe import Learner, Recipe, Scale, ScoreColumn
 from engine.policies._screening import looks_reversed
-from pages.parts.choices import lasting_multiselect
+from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.features import ask_features
 from pages.parts.memory import remembered
 from pages.parts.tables.chosen import ChosenTable
@@ -47,38 +47,48 @@ def draw(chosen: ChosenTable, recipe: Recipe, before: Recipe | None) -> Recipe:
         default = [each.name for each in before.trainable] if before else []
         trained = lasting_multiselect("Or models to train here", list(learners), default=default, key=f"models-{key}")
     known = {column.name: column for column in before.columns} if before else {}
-    columns = tuple(
-        ask_about_score(chosen, recipe, known.get(name) or ScoreColumn(name, likely_scale(table, name)))
-        for name in names
-    )
+    columns = tuple(ask_about_score(chosen, recipe, name, known.get(name)) for name in names)
     features = ask_features(chosen, recipe, before.features if before else ()) if trained else []
     return replace(
         recipe, columns=columns, learners=tuple(learners[name] for name in trained), features=tuple(features)
     )
 
 
-def ask_about_score(chosen: ChosenTable, recipe: Recipe | None, guess: ScoreColumn) -> ScoreColumn:
+def ask_about_score(
+    chosen: ChosenTable, recipe: Recipe | None, name: str, known: ScoreColumn | None = None
+) -> ScoreColumn:
     """Without a recipe there is no outcome to check its direction by."""
-    name, key, scales = guess.name, f"{chosen.source}-{guess.name}", list(_SCALES)
+    key, scales = f"{chosen.source}-{name}", list(_SCALES)
     left, right = st.columns(2, gap="medium")
-    scale = left.selectbox(
-        f"**{plain(name)}** holds", scales, scales.index(guess.scale), _SCALES.__getitem__, f"scale-{key}"
-    )
+    first = scales.index(known.scale if known else likely_scale(chosen.table, name))
+    scale = left.selectbox(f"**{plain(name)}** holds", scales, first, _SCALES.__getitem__, **kept(f"scale-{key}"))
+
+    def is_reversed(rises: bool) -> bool:
+        if recipe is None:
+            return False
+        column = ScoreColumn(name, scale, rises)
+        inputs = chosen.identity, recipe.outcome, recipe.ids, recipe.split, column
+        return remembered(
+            f"reversed-{name}-{rises}", inputs, lambda: looks_reversed(chosen.table.frame, recipe, column)
+        )
+
+    guess = known.rises if known else not is_reversed(True)
     rises = right.radio(
         f"A higher **{plain(name)}** means",
         list(_WAYS),
-        int(not guess.rises),
+        int(not guess),
         _WAYS.__getitem__,
-        f"way-{key}",
         horizontal=True,
+        **kept(f"way-{key}-{guess}"),
     )
-    column = ScoreColumn(name, scale, rises)
-    if recipe is None:
-        return column
-    inputs = chosen.identity, recipe.outcome, recipe.ids, recipe.split, column
-    if remembered(f"reversed-{name}", inputs, lambda: looks_reversed(chosen.table.frame, recipe, column)):
+    if is_reversed(rises):
         st.warning(
             f"{plain(quoted(name))} looks reversed: cases with the event mostly have {'lower' if rises else 'higher'} "
             f"values. Choose **{_WAYS[not rises]}**, or check which label is the event."
         )
-    return column
+    elif not (rises or known):
+        st.info(
+            f"Cases with the event mostly have a lower {plain(quoted(name))}, so low values will be flagged. If that "
+            "surprises you, check which label is the event."
+        )
+    return ScoreColumn(name, scale, rises)

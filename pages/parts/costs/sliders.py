@@ -55,7 +55,11 @@ def _cost(view: View, field: str, top: int) -> None:
     value = float(getattr(view.terms.costs, field))
 
     def save(cost: float) -> None:
-        view.change(lambda terms: replace(terms, costs=replace(terms.costs, **{field: cost}), threshold=None))
+        view.change(
+            lambda terms: replace(
+                terms, costs=replace(terms.costs, **{field: cost}), threshold=None, costs_are_confirmed=True
+            )
+        )
 
     with st.container(horizontal=True, vertical_alignment="center", key=f"cost-{field}"):
         unit = f" ({plain(view.words.unit)})" if view.words.unit else ""

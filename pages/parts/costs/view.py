@@ -65,6 +65,9 @@ class View:
     def set_threshold(self, threshold: float | None) -> None:
         self.set(threshold=threshold)
 
+    def confirm_costs(self) -> None:
+        self.set(costs_are_confirmed=True)
+
     def tied(self, name: str, value: object, save: Callable[[Any], object]) -> dict[str, Any]:
         return tied(f"{name}-{self.listing.id}", value, save)
 

@@ -32,13 +32,14 @@ def draw(study: StudyRow, line_up: LineUp) -> None:
         table["Ranked"] = [ranks.get(policy.name) for policy in line_up.policies]
     st.markdown(f"**Per 1,000 {plain(line_up.words.case.many)}**")
     show_table(table, alt="The shortlist, per 1,000")
-    left, right = st.columns(2, gap="large")
+    left, right = st.columns([1, 1] if len(line_up.policies) > 1 else [9, 1], gap="large")
     with left:
         if line_up.left_out:
             st.markdown(f"Left out of the comparison:\n{bullets(line_up.left_out)}")
         st.caption(plain(line_up.basis))
-    with right:
-        chart(line_up_chart(line_up), key="line-up", alt="Misses against false alarms, for each policy")
+    if len(line_up.policies) > 1:
+        with right:
+            chart(line_up_chart(line_up), key="line-up", alt="Misses against false alarms, for each policy")
     stale: dict[str, list[str]] = {}
     for policy in line_up.policies:
         stale.setdefault(out_of_date(decision.changes_since_policy(policy)), []).append(policy.name)

@@ -21,10 +21,12 @@ from engine.policies._group_findings import (
     detail,
     gaps_table,
     headline,
+    is_one_decision,
     measures_download,
     measures_table,
 )
 from engine.policies._rows import left_out_text
+from pages.parts import studies
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import table_downloads
 from pages.parts.fairness.view import View
@@ -38,6 +40,9 @@ _TABLES = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS, RIGHT_PASSES), (PREVALENC
 def draw(view: View) -> None:
     breakdown = view.breakdown
     draw_finding(headline(breakdown), detail(breakdown), cautions(breakdown))
+    if is_one_decision(breakdown) and not view.subject.log:
+        studies.page_buttons("costs")
+        return
     if view.subject.log and view.subject.log.recipe.demo_model:
         st.info("The decisions are alike by design. The planted gap is under **Are the explanations as stable?**")
     drawn, (left, right) = breakdown.largest(_MOST_DRAWN), st.columns(2, gap="medium")

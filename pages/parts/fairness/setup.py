@@ -7,12 +7,12 @@ import streamlit as st
 from engine._wording import quoted
 from engine.fairness._groups import Grouping
 from engine.models._model_files import CONVERSION, PickleError, checked_types
-from engine.policies._column_kinds import label_columns, number_columns
+from engine.policies._column_kinds import label_columns, number_columns, outcome_columns
 from engine.policies._decided import Decided
-from engine.policies._guesses import likely_decision, likely_outcome, likely_scale, likely_scores
+from engine.policies._guesses import likely_decision, likely_outcome, likely_scores
 from engine.policies._lens import Lens
 from engine.policies._logs import LogRecipe
-from engine.policies._recipe import Outcome, Recipe, ScoreColumn, Split
+from engine.policies._recipe import Outcome, Recipe, Split
 from engine.study._analyses import AnalysisListing
 from engine.study._catalogue import StudyRow
 from engine.study._requests import Scoring
@@ -47,9 +47,9 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
         return
     with explained():
         labelled, guess = remembered(
-            "outcomes", chosen.identity, lambda: (label_columns(chosen.table), likely_outcome(chosen.table))
+            "outcomes", chosen.identity, lambda: (outcome_columns(chosen.table), likely_outcome(chosen.table))
         )
-        decision = likely_decision(labelled)
+        decision = likely_decision(remembered("labelled", chosen.identity, lambda: label_columns(chosen.table)))
         st.header("2. What happened")
         left, right = st.columns([1, 3], gap="medium")
         with left:
@@ -132,7 +132,7 @@ def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> 
     if name is None:
         return None
     checks = Recipe(outcome, split=Split(0)) if outcome else None
-    score = ask_about_score(chosen, checks, ScoreColumn(name, likely_scale(chosen.table, name)))
+    score = ask_about_score(chosen, checks, name)
     st.caption("You set the threshold next.")
     return LogRecipe(outcome, score=score)
 

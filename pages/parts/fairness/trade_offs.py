@@ -65,6 +65,7 @@ def draw(view: View, job: Job[Searching], search: Search) -> None:
             st.error(nothing_feasible(search))
         else:
             st.subheader(headline(search, chosen, on_test=on_test))
+            st.markdown(beside_the_rule_in_use(search, view.breakdown))
             rows = (
                 "These figures are from the test rows."
                 if on_test
@@ -122,7 +123,6 @@ def _axes(is_tested: bool) -> tuple[tuple[str, str], bool]:
 
 def _figures(search: Search, on_front: list[Candidate], chosen: Candidate | None, view: View, is_tested: bool) -> None:
     shown, words = [*filter(None, [chosen]), *search.baselines], view.terms.words
-    st.markdown(beside_the_rule_in_use(search, view.breakdown))
     show_table(figures_table(shown, words, with_test=is_tested), alt="The pick beside the baselines")
     cases = search.cases
     st.caption(

@@ -4,19 +4,20 @@ import streamlit as st
 
 from engine._wording import named
 from engine.errors import InputError
-from engine.policies._column_kinds import label_columns
+from engine.policies._column_kinds import label_columns, outcome_columns
 from engine.policies._guesses import likely_case_id, likely_decision, likely_features
 from engine.policies._outside._dossier import Columns
 from engine.policies._outside._guesses import (
     likely_acceptances,
+    likely_give_aways,
     likely_good_outcomes,
     likely_reasons,
     likely_result,
     likely_set_afterwards,
 )
 from engine.policies._recipe import Outcome
-from engine.tables._labels import has_label
-from pages.parts.choices import lasting_multiselect, optional_column
+from engine.policies._rows import read_labels
+from pages.parts.choices import kept, lasting_multiselect, optional_column
 from pages.parts.memory import remembered
 from pages.parts.outcome import Asking, ask_labels
 from pages.parts.tables.chosen import ChosenTable
@@ -36,16 +37,19 @@ def ask_columns(log: ChosenTable) -> Columns | None:
     """None while a question is open."""
     st.header("2. Its columns")
     table, key = log.table, log.source
-    if not (labelled := remembered("labelled", log.identity, lambda: label_columns(table))):
+    if not (labelled := remembered("labelled", log.identity, lambda: outcome_columns(table))):
         raise InputError("No column holds a decision. Add one with a few labels, such as accepted and refused.")
-    guess = likely_decision([name for name in labelled if name not in likely_reasons(labelled)])
+    few = remembered("few-labels", log.identity, lambda: label_columns(table))
+    guess = likely_decision([name for name in few if name not in likely_reasons(few)])
     name, decision = _labelled(log, "The decision is in", labelled, guess, _ACCEPTANCES)
     if name is None:
         st.info("Choose the column that holds the decision.")
     if decision is None:
         return None
     rest = [each for each in labelled if each != name]
-    known, outcome = _labelled(log, "The true outcome, if known, is in", rest, likely_result(rest), _GOOD)
+    known, outcome = _labelled(
+        log, "The true outcome, if known, is in", rest, likely_result([each for each in rest if each in few]), _GOOD
+    )
     if known and outcome is None:
         return None
     free = [each for each in table.frame if each not in (name, known)]
@@ -57,12 +61,16 @@ def ask_columns(log: ChosenTable) -> Columns | None:
         reasons = lasting_multiselect(
             "Stated reasons for refusal", free, default=likely_reasons(free), key=f"why-{key}"
         )
-    accepted = has_label(table.frame[decision.column], decision.events)
+    accepted = read_labels(table.frame, decision)[0]
     late = [each for each in likely_set_afterwards(table.frame[free], accepted) if each not in reasons]
+    usable = [each for each in likely_features(table) if each in free and each not in (*late, *reasons)]
+    telling = remembered(
+        "give-aways", (log.identity, decision, usable), lambda: likely_give_aways(table.frame[usable], accepted)
+    )
     features = lasting_multiselect(
         "Features: what the model may have known. Leave out anything that was set after the decision.",
         [each for each in free if each not in reasons],
-        default=[each for each in likely_features(table) if each not in late],
+        default=[each for each in usable if each not in telling],
         key=f"known-{key}",
     )
     if late:
@@ -70,7 +78,15 @@ def ask_columns(log: ChosenTable) -> Columns | None:
             f"Filled in mostly for one kind of decision, and so probably set after it: {plain(named(late))}. "
             + ("With that as a feature, the rebuild only looks faithful." if set(late) & set(features) else "Left out.")
         )
-    is_random = st.radio("The log is", list(_SAMPLES), 0, _SAMPLES.__getitem__, key=f"random-{key}", horizontal=True)
+    if telling:
+        st.warning(
+            f"The decision can be read from {plain(named(telling, last='or'))} alone. If that is the model's own "
+            "score, it hides what drives the decision. "
+            + ("**In use.**" if set(telling) & set(features) else "Left out.")
+        )
+    is_random = st.radio(
+        "The log is", list(_SAMPLES), 0, _SAMPLES.__getitem__, **kept(f"random-{key}"), horizontal=True
+    )
     return Columns(decision, tuple(features), case, outcome, tuple(reasons), is_random)
 
 

@@ -9,7 +9,7 @@ from engine.policies._outside._inquiry import group_labels
 from engine.study._catalogue import StudyRow
 from engine.study._outside_audits import Files, OutsideAudit
 from pages.parts import forms, studies
-from pages.parts.choices import bound_choice
+from pages.parts.choices import bound_choice, tied
 from pages.parts.groups import ask_groups
 from pages.parts.layout import ask_before_deleting, title_row
 from pages.parts.outside import rehearsal
@@ -53,7 +53,8 @@ def _groups(view: View) -> None:
         lambda: (list(view.inquiry.in_log), view.inquiry.reference),
     )
     if len(others := view.inquiry.others) > 1:
-        st.selectbox("Look at", others, others.index(view.group), key=view.group_key, width=220)
+        tie = tied(f"group-{view.audit.id}-{others}", view.group, lambda new: view.set(group=new))
+        st.selectbox("Look at", others, others.index(view.group), width=220, **tie)
     if dossier.notes:
         with st.popover(f"{counted(len(dossier.notes), 'note')} on the files", icon=":material/info:"):
             st.markdown(bullets(dossier.notes))

@@ -28,7 +28,11 @@ def draw(view: View) -> None:
         chart(figure.update_xaxes(range=[-2, 102]), key="accepted", alt="The share accepted, by group")
     show_table(rates_table(inquiry), alt="Acceptance by group")
     why = why_no_error_rates(dossier.log, dossier.accepted)
-    st.caption("Brackets and bars are 95% intervals." + f" Error rates are withheld. {why}" * bool(why))
+    st.caption(
+        "Brackets and bars are 95% intervals."
+        + f" The chart shows the {_MOST_DRAWN} largest groups." * (len(drawn) < len(inquiry.in_log))
+        + f" Error rates are withheld. {why}" * bool(why)
+    )
     _bands(view)
     if dossier.columns.reasons:
         st.header("The reasons given for refusals")
@@ -43,7 +47,8 @@ def _bands(view: View) -> None:
         return
     numbers = [name for name in number_columns(view.dossier.table) if name in columns]
     st.header("Among like cases")
-    first = likely_score(columns) or (numbers or columns)[0]
+    features = [name for name in (*numbers, *columns) if name in view.dossier.columns.features] or numbers or columns
+    first = likely_score(features) or features[0]
     column = st.selectbox("Within bands of", columns, columns.index(first), key=f"bands-{view.audit.id}", width=320)
     finding, table = bands_table(view.inquiry, view.group, column)
     st.markdown(plain(finding))

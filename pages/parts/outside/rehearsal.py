@@ -61,7 +61,7 @@ def draw_reveal(view: View) -> None:
     st.header("How many decisions should an auditor ask for?")
     # The job tries every size and several logs, so it is the same job whichever of them is on the screen.
     conditions = replace(rehearsal.conditions, size=Conditions.size, random_state=Conditions.random_state)
-    approach = replace(view.approach, reference=inquiry.reference)
+    approach = replace(view.approach, reference=inquiry.reference, group=None)
     request = Sizing(view.audit.id, replace(rehearsal, conditions=conditions), approach, view.group)
     if tried := jobs.result_on_request(work, request, "Audit logs of every size", "The simulation"):
         st.markdown(sizes_finding(tried))

@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine._wording import quoted
 from engine.figures._outside import distributions_chart, thresholds_chart
-from engine.policies._outside._findings import NO_CONCLUSION, across_thresholds, distances_table, scored_cases
+from engine.policies._outside._findings import NO_CONCLUSION, NO_PROOF, across_thresholds, distances_table, scored_cases
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import table_downloads
 from pages.parts.outside.view import View
@@ -38,7 +38,7 @@ def draw(view: View) -> None:
             "(TIEO). "
             "Shuffled groups stay below chance 19 times in 20. There is no interval, since decisions cannot show the "
             "rebuild's error at other thresholds. "
-            "A gap proves neither discrimination nor that the model uses the group."
+            f"{NO_PROOF}"
         )
     name = "scored population" if inquiry.dossier.population else "scored log"
     table_downloads(name, {"Scores": lambda: scored_cases(inquiry)}, rows=len(inquiry.scores))

@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine.fairness._rebuild._blend import METHOD_NAMES, Method
 from engine.figures._outside import fidelity_chart
-from engine.policies._outside._findings import members_table
+from engine.policies._outside._findings import meanings, members_table
 from pages.parts.charts import chart, show_table
 from pages.parts.choices import tied
 from pages.parts.outside.view import View
@@ -19,7 +19,7 @@ _ABOUT: dict[Method, str] = {
 
 def draw(view: View) -> None:
     dossier, approach, rebuilt = view.dossier, view.approach, view.inquiry.rebuilt
-    st.markdown(f"{plain(dossier.account)}\n{bullets(dossier.notes)}")
+    st.markdown(f"{plain(dossier.account)} {plain(meanings(dossier))}\n{bullets(dossier.notes)}")
     if rebuilt:
         left, right = st.columns([3, 2], gap="large")
         with left:

@@ -9,7 +9,7 @@ import streamlit as st
 from engine.demos._self_check import Simulation, simulate
 from engine.errors import InputError
 from engine.policies._outside._dossier import Dossier
-from engine.policies._outside._findings import clearest_group
+from engine.policies._outside._findings import group_in_view
 from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for, first_approach, try_rebuilding
 from engine.study._contents import Contents
 from engine.study._outside_audits import OutsideAudit
@@ -68,12 +68,7 @@ class View:
 
     @property
     def group(self) -> str:
-        chosen = st.session_state.get(self.group_key)
-        return chosen if chosen in self.inquiry.others else clearest_group(self.inquiry)
-
-    @property
-    def group_key(self) -> str:
-        return f"group-{self.audit.id}-{self.inquiry.others}"
+        return group_in_view(self.inquiry)
 
     def set(self, **fields: Any) -> None:
         with explained():

@@ -44,11 +44,14 @@ def draw(study: Contents | None) -> Draft | None:
             key=f"attributes-{key}",
             help="The other columns are shown on the cards, but not learned from.",
         )
-    if len(columns) > _EASY_ATTRIBUTES:
+    unused = [name for name in columns if name not in (name_column, *attributes)]
+    hidden = lasting_multiselect("Keep off the cards", unused, key=f"hidden-{key}") if unused else []
+    if (rows := len(columns) - len(hidden)) > _EASY_ATTRIBUTES:
         st.info(
-            f"Each card will show {len(columns)} things, which is a lot to weigh. "
-            "You can leave columns out under **Correct how it was read**."
+            f"Each card will show {rows} things, which is a lot to weigh. Take some out of the attributes, and keep "
+            "them off the cards."
         )
+    table = table.without(hidden)
     directions = ask_directions(table, attributes, key)
 
     def make_space() -> TableSpace:

@@ -4,6 +4,7 @@ import streamlit as st
 
 from engine.figures._tree_boxes import LEGEND
 from engine.figures._tree_graph import tree_graph
+from engine.figures._tree_outline import tree_outline
 from engine.preferences._interview import Interview
 from engine.preferences._tree import Tree, paths
 
@@ -19,6 +20,7 @@ def draw_tree(interview: Interview) -> None:
 def show_tree(tree: Tree, legend: str) -> None:
     with st.container(key="tree"):
         st.graphviz_chart(tree_graph(tree), alt=str(tree))
+        st.html(tree_outline(tree))
     has_alike = any(path[-1].equally for path in paths(tree))
     st.caption(legend + " “Or equally” names another condition that picks the very same options." * has_alike)
 

@@ -13,7 +13,7 @@ from engine.tables._files import load_grid
 from engine.tables._grid import Grid
 from engine.tables._reading import Corrections, Reading, interpret
 from engine.tables._table import Table
-from pages.parts.choices import lasting_multiselect
+from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.memory import remembered
 from pages.parts.tables.chosen import ChosenTable, Upload
 from pages.parts.tables.preview import KIND_NAMES, draw_preview
@@ -26,7 +26,7 @@ def read_file(slot: str, file: Upload, as_text: bool, first_sheet: str | None = 
     with st.expander("Correct how it was read"):
         rows_box, columns_box = st.container(horizontal=True), st.container()
     key = f"{slot}-{file.id}"
-    encoding = rows_box.text_input("Text encoding", key=f"{key}-encoding", placeholder="Automatic").strip() or None
+    encoding = rows_box.text_input("Text encoding", **kept(f"{key}-encoding"), placeholder="Automatic").strip() or None
     with result, explained():
         grid = _grid(slot, key, file.raw, encoding, first_sheet)
         key = f"{key}-{grid.sheet}-{encoding}"
@@ -67,7 +67,7 @@ def _grid(slot: str, key: str, raw: bytes, encoding: str | None, first_sheet: st
         grid = remembered(f"{slot}-grid", (key, encoding), lambda: load_grid(raw, sheet=first_sheet, encoding=encoding))
     if len(grid.sheets) < 2:
         return grid
-    sheet = st.selectbox("Sheet", grid.sheets, grid.sheets.index(grid.sheet), key=f"{key}-sheet", width=320)
+    sheet = st.selectbox("Sheet", grid.sheets, grid.sheets.index(grid.sheet), **kept(f"{key}-sheet"), width=320)
     if sheet == grid.sheet:
         return grid
     return remembered(f"{slot}-sheet", (key, sheet), lambda: load_grid(raw, sheet=sheet))
@@ -79,8 +79,10 @@ def _reading(slot: str, key: str, grid: Grid, corrections: Corrections) -> Readi
 
 
 def _row_corrections(key: str) -> Corrections:
-    header_row = st.number_input("Header row (0 if none)", 0, value=None, key=f"{key}-header", placeholder="Automatic")
-    last_row = st.number_input("Last row of data", 1, value=None, key=f"{key}-last", placeholder="Automatic")
+    header_row = st.number_input(
+        "Header row (0 if none)", 0, value=None, **kept(f"{key}-header"), placeholder="Automatic"
+    )
+    last_row = st.number_input("Last row of data", 1, value=None, **kept(f"{key}-last"), placeholder="Automatic")
     return Corrections(header_row, last_row)
 
 
@@ -98,7 +100,7 @@ def _column_corrections(key: str, table: Table) -> tuple[list[str], dict[str, Ki
             kinds.index(table.kinds[name]),
             KIND_NAMES.__getitem__,
             key=f"{key}-type-{name}",
-            persist_state="page",
+            persist_state="session",
         )
         for name in retyped
     }
@@ -112,5 +114,5 @@ def _ask_about(key: str, doubt: Doubt) -> Any:
         index=None,
         format_func=lambda reading: plain(doubt.readings[reading]),
         horizontal=True,
-        key=f"{key}-{doubt.option}",
+        **kept(f"{key}-{doubt.option}"),
     )

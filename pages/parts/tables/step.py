@@ -5,10 +5,12 @@ import re
 import streamlit as st
 
 from engine.study._contents import Contents
+from pages.parts.choices import kept
 from pages.parts.memory import remembered
 from pages.parts.tables.chosen import ChosenTable, Upload
 from pages.parts.tables.preview import draw_preview
 from pages.parts.tables.reading import read_file
+from pages.parts.text import plain
 
 _UPLOAD, _PASTE, _STORED = "Upload a file", "Paste or type", "From this study"
 _NONE, _SIBLING = "None", "Another sheet of that file"
@@ -40,7 +42,7 @@ def table_step(
         int(likely is not None),
         horizontal=True,
         key=_source_key(key, beside),
-        persist_state="page",
+        persist_state="session",
         label_visibility="collapsed",
     )
     if source == _NONE:
@@ -48,7 +50,7 @@ def table_step(
     if beside and beside.workbook and source == _SIBLING:
         return read_file(key, beside.workbook, as_text, first_sheet=likely or siblings[0])
     if study and source == _STORED:
-        name = st.selectbox("Table", stored, key=f"{key}-stored")
+        name = st.selectbox("Table", stored, **kept(f"{key}-stored"))
         table = remembered(f"{key}-table", (study.id, name), lambda: study.table(name))
         draw_preview(table)
         return ChosenTable(name, table, f"{study.id}-{name}", f"{study.id}-{name}", is_stored=True)
@@ -56,15 +58,28 @@ def table_step(
         text = st.text_area(
             "Paste cells from a spreadsheet, or type rows with commas between the cells",
             key=f"{key}-text",
-            persist_state="page",
+            persist_state="session",
             placeholder=example,
             height=160,
         )
         st.button("Read the table", key=f"{key}-read")  # any press hands the text over
         return read_file(key, Upload("Typed table", str(hash(text)), text.encode()), as_text) if text.strip() else None
+    return read_file(key, file, as_text) if (file := _upload(key)) else None
+
+
+def _upload(key: str) -> Upload | None:
+    """The uploader forgets its file whenever it is not drawn, so the file is kept until it has been used."""
+    uploads: dict[str, Upload | None] = st.session_state.setdefault("uploads", {})
+
+    def note() -> None:
+        file = st.session_state[f"{key}-file"]
+        uploads[key] = Upload(file.name, file.file_id, file.getvalue()) if file else None
+
     # Any kind is let through, so that a wrong file gets a message that names the cause.
-    file = st.file_uploader("CSV, TSV, text, Excel, OpenDocument or Parquet", key=f"{key}-file")
-    return read_file(key, Upload(file.name, file.file_id, file.getvalue()), as_text) if file else None
+    is_shown = st.file_uploader("CSV, TSV, text, Excel, OpenDocument or Parquet", key=f"{key}-file", on_change=note)
+    if (earlier := uploads.get(key)) and not is_shown:
+        st.caption(f"Still using **{plain(earlier.name)}**. Upload another file to replace it.")
+    return earlier
 
 
 def _source_key(key: str, beside: ChosenTable | None) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from engine._wording import unused_name
+from engine._wording import listed, shortened, unused_name
 from engine.study._catalogue import StudyRow
 from engine.study._names import checked_name
 from engine.study._requests import Rehearsing
@@ -14,7 +14,7 @@ from engine.trials._ledger import Ledger
 from engine.trials._progress import guarantee
 from engine.trials._protocol import Protocol
 from engine.trials._readiness import Readiness, check_readiness, knows_other_actions
-from engine.trials._readiness_findings import checks_table, doubts, obstacle, rehearsal_text, verdict
+from engine.trials._readiness_findings import checks_table, doubts, obstacle, rehearsal_text, reservation, verdict
 from pages.parts import jobs, studies
 from pages.parts.charts import show_table
 from pages.parts.memory import remembered
@@ -55,7 +55,7 @@ def draw(study: StudyRow | None, table: ChosenTable, population: ChosenTable | N
         return
     with explained():
         _rehearsal(study, table, population, protocol, found, inputs)
-    _start(study, table, Ledger(protocol, found.baseline))
+    _start(study, table, Ledger(protocol, found.baseline), reservation(protocol, found.baseline, found.readiness))
 
 
 def _rehearsal(
@@ -84,18 +84,22 @@ def _rehearsal(
         st.rerun()
 
 
-def _start(study: StudyRow | None, table: ChosenTable, ledger: Ledger) -> None:
+def _start(study: StudyRow | None, table: ChosenTable, ledger: Ledger, doubt: str) -> None:
     st.header("Start")
     st.markdown(f"{plain(guarantee(ledger))} Starting locks everything above.")
     taken = [each.name for each in studies.contents(study.id).trials.listings] if study else []
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input(
-            "Name of the trial", unused_name(" and ".join(ledger.protocol.actions.columns), taken), width=320
+            "Name of the trial",
+            unused_name(shortened(f"Trial of {listed(ledger.protocol.actions.columns)}", 100), taken),
+            width=320,
         )
         is_sent = st.button("Lock the protocol and start", type="primary")
     if is_sent:
         name = checked_name("trial", name)
         study = study or studies.new_study(f"Trial from {table.name}")
         contents = studies.contents(study.id)
-        listing = contents.trials.start(name, ledger, history=contents.add_table(table.name, table.table))
+        listing = contents.trials.start(
+            name, ledger, history=contents.add_table(table.name, table.table), reservation=doubt
+        )
         studies.go_to(study.name, "trial", trial=listing.name)

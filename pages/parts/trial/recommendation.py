@@ -54,6 +54,8 @@ def draw_advice(view: View, case: Case) -> None:
         )
     with st.container(key="finding", gap="xxsmall"):
         st.subheader(plain(f"{view.title_of(case)}: {title}"))
+        if enrolled.why == "probe" and not case.is_confirmed:
+            st.warning("This action is not yet known to be safe. Check that it suits this case before you accept it.")
         st.markdown(f"{plain(reason)}  \n:small[Enrolled {moment(enrolled.when)}. {plain(cells)}]")
     if not (case.is_confirmed or case.is_lost) and (view.ledger.stop or view.ledger.account.left < 0):
         st.warning(
@@ -104,7 +106,9 @@ def draw_pictures(view: View, case: Case, truth: np.ndarray | None = None) -> No
         )
     with right:
         chart(benefit_chart(protocol, enrolled, truth), key="benefit", alt="Each action's expected benefit")
-    reading = "An action looks safe when its whole band is on the good side of the limit."
+    reading = (
+        "An action looks safe when its whole band is on the good side of the limit. Standard care is always allowed."
+    )
     if len(protocol.actions.columns) > 1:
         reading = f"Room is how far a cautious estimate of {plain(names[outcome])} stays on the good side of its limit."
     st.caption(

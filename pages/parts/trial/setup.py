@@ -3,6 +3,7 @@
 import streamlit as st
 
 from engine.study._catalogue import StudyRow
+from engine.trials._actions import Actions
 from engine.trials._protocol import MOST_PLANNED, Method, Protocol
 from pages.parts import demos, studies
 from pages.parts.choices import kept, lasting_multiselect
@@ -56,6 +57,7 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
             "margin."
         )
         alpha = st.number_input("Tolerated rate (%)", 0.5, 50.0, 10.0, 1.0, "%g", **kept("alpha"), help=rate, width=200)
+        largest_step = _ask_largest_step(actions)
     with st.expander("Rule out actions for some cases"):
         exclusions = setup_actions.ask_exclusions(history, actions, known)
     with st.expander("How the history differs from the cases to come"):
@@ -87,5 +89,25 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
             shift,
             is_warm,
             method,
+            largest_step=largest_step,
         )
         readiness.draw(study, history, population, protocol)
+
+
+def _ask_largest_step(actions: Actions) -> int | None:
+    if all(isinstance(setting, str) for setting in actions.settings[0]):
+        return None
+    about = (
+        "How many values of the grid a case may go beyond standard care, or beyond an action that has already been "
+        "given without a breach. Without a limit, even the first case may be given a far one. With one and a tight "
+        "margin, the trial may never leave standard care."
+    )
+    steps = st.selectbox(
+        "Largest step",
+        (1, 2, 3, 5, 10, 0),
+        format_func=lambda each: str(each or "No limit"),
+        help=about,
+        width=200,
+        **kept("largest-step"),
+    )
+    return steps or None

@@ -28,51 +28,59 @@ def ask_actions(history: ChosenTable) -> Actions | None:
         width=480,
         help="One setting, or two.",
     )
-    levels = {name: _ask_levels(history, name) for name in columns}
+    levels = {}
+    for name in columns:
+        with st.container(horizontal=True, gap="medium"):
+            levels[name], missing = _ask_levels(history, name)
+        if not levels[name]:
+            st.info(missing)
+    if not columns:
+        st.info("Choose the column of the action.")
     if not columns or not all(levels.values()):
-        st.info("Say which values are allowed." if columns else "Choose the column of the action.")
         return None
     return Actions.on_a_grid(levels, [table.units.get(name, "") for name in columns])
 
 
-def _ask_levels(history: ChosenTable, name: str) -> list[Setting]:
+def _ask_levels(history: ChosenTable, name: str) -> tuple[list[Setting], str]:
+    """With what to say if there are none yet."""
     column, key = history.table.frame[name], f"{history.source}-{name}"
     is_number = history.table.kinds[name] == "number"
-    with st.container(horizontal=True, gap="medium"):
-        if is_number:
-            may_be_codes = column.nunique() <= 12 and column.dropna().isin(range(21)).all()
-            kind = st.radio(
-                f"The values of {plain(name)} are",
-                (_AMOUNTS, _NAMES),
-                None if may_be_codes else 0,
-                **kept(f"kind-{key}"),
-            )
-            if kind is None:
-                return []
-            if kind == _AMOUNTS:
-                ends = {
-                    "Lowest": float(column.min()),
-                    "Highest": float(column.max()) if column.nunique() > 1 else None,
-                    "Step": None,
-                }
-                low, high, step = (
-                    st.number_input(label, value=value, step=1.0, format="%g", **kept(f"{label}-{key}"), width=150)
-                    for label, value in ends.items()
-                )
-                return [] if low is None or high is None or step is None else steps(name, low, high, step)
-        known = list(as_labels(column).categories[: MOST_ACTIONS + 1])
-        about = "Type a name to add one that the history lacks."
-        return list(
-            st.multiselect(
-                f"Allowed values of {plain(name)}",
-                known,
-                known[:20],
-                **kept(f"levels-{key}"),
-                accept_new_options=True,
-                help=about,
-                width=640,
-            )
+    if is_number:
+        may_be_codes = column.nunique() <= 12 and column.dropna().isin(range(21)).all()
+        kind = st.radio(
+            f"The values of {plain(name)} are",
+            (_AMOUNTS, _NAMES),
+            None if may_be_codes else 0,
+            **kept(f"kind-{key}"),
         )
+        if kind is None:
+            return [], "Say whether its values are amounts or codes."
+        if kind == _AMOUNTS:
+            ends = {
+                "Lowest": float(column.min()),
+                "Highest": float(column.max()) if column.nunique() > 1 else None,
+                "Step": None,
+            }
+            low, high, step = (
+                st.number_input(label, value=value, step=1.0, format="%g", **kept(f"{label}-{key}"), width=150)
+                for label, value in ends.items()
+            )
+            grid = [] if low is None or high is None or step is None else steps(name, low, high, step)
+            return grid, "Give the lowest and the highest amount that may be tried, and the step between them."
+    known = list(as_labels(column).categories[: MOST_ACTIONS + 1])
+    about = "Type a name to add one that the history lacks."
+    chosen: list[Setting] = list(
+        st.multiselect(
+            f"Allowed values of {plain(name)}",
+            known,
+            known[:20],
+            **kept(f"levels-{key}"),
+            accept_new_options=True,
+            help=about,
+            width=640,
+        )
+    )
+    return chosen, "Choose the values that are allowed."
 
 
 def _ask_action(label: str, actions: Actions, key: str) -> int | None:

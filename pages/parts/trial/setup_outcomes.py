@@ -11,6 +11,8 @@ from pages.parts.choices import kept
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
+_RANGES = "If it should stay near a target, as an INR should, add a column with its distance from that, and use it."
+
 
 def ask_measures(history: ChosenTable, taken: Collection[str]) -> tuple[tuple[Measure, ...], Measure] | None:
     table, key = history.table, history.source
@@ -53,7 +55,7 @@ def _ask_measure(history: ChosenTable, name: str, *, has_margin: bool) -> Measur
     key, unit, margin = f"{history.source}-{name}", history.table.units.get(name, ""), 0.0
     with st.container(horizontal=True, gap="medium"):
         ways = ("higher", "lower") if history.table.kinds[name] == "number" else ("yes", "no")
-        way = st.radio(f"Better {plain(name)} is", ways, None, horizontal=True, **kept(f"way-{key}"))
+        way = st.radio(f"Better {plain(name)} is", ways, None, horizontal=True, help=_RANGES, **kept(f"way-{key}"))
         if has_margin:
             about = "How much worse than under standard care one case may do, in this column's units."
             typed = st.number_input(

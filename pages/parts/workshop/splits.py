@@ -22,7 +22,7 @@ def draw(view: View) -> None:
     if agreements:
         st.markdown(plain(f"Most agree: {' '.join(agreements[:2])}"))
     attributes, options = (
-        sides[sides["for"] + sides["against"] > 0].head(_CHARTED)
+        sides[sides["for"] + sides["against"] > 0].head(4 if view.is_projected else _CHARTED)
         for sides in (group.attribute_sides, group.option_sides)
     )
     left, right = view.halves()
