@@ -1,21 +1,31 @@
 """The finished demo study: its pages, its report, and both again with ten times the rows."""
 
+import gc
 import os
 import subprocess
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import psutil
+import pyarrow as pa
+import streamlit as st
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.output import print_table, verdict
 from engine.demos._finished import FINISHED_STUDY
+from engine.demos._hidden import lender
+from engine.demos._self_check import Conditions, simulate
 from engine.study._archive import import_study
+from engine.study._catalogue import StudyRow
+from engine.study._contents import Contents
 from engine.study._database import Database
-from scripts.make_finished_study import build
+from engine.study._outside_audits import Files
+from scripts.make_finished_study import build, repeated
 from tests.browser.driver import WEIGHPOINT, Server, launch
+from tests.pages.driver import entry_script, opened
 
 _PAGES = ("Preferences", "Costs", "Fairness", "Outside audit", "Trial", "Workshop", "Decision", "Report", "Home")
 _VISITS = 5
@@ -71,12 +81,45 @@ def _measure(page: Page, study: str) -> dict[str, float]:
         }
 
 
+def _add_an_audit_of_files(study: StudyRow, times: int) -> None:
+    """The demo's audit is a rehearsal on a table of fixed size, so the page gets one whose files can grow."""
+    contents, simulation = Contents(Database(), study.id), simulate(lender("logistic"), Conditions())
+    columns, names = simulation.columns, []
+    for file in filter(None, simulation.files):
+        table, rows = repeated(file.table, times), len(file.table.frame)
+        if columns.id in table.frame:
+            table.frame[columns.id] = table.frame[columns.id].astype(str) + [
+                f"-{at // rows}" for at in range(rows * times)
+            ]
+        names.append(contents.add_table(file.name, table))
+    contents.outside.add("From files", files=Files(columns, *names))
+
+
+def _peak_megabytes(script: Path, page: str, study: str) -> float:
+    """Of Python, NumPy and Arrow, when the page is the first to open the study."""
+    test = opened(script, page.split()[0].lower(), study)
+    st.cache_resource.clear()
+    gc.collect()
+    arrow = pa.total_allocated_bytes()
+    tracemalloc.start()
+    test.run()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    if test.exception or test.error or test.session_state["open_study"].name != study:
+        raise RuntimeError(f"{page} did not open.")
+    return (peak + max(pa.total_allocated_bytes() - arrow, 0)) / 2**20
+
+
+def _growth(factor: float) -> str:
+    return f"{factor:.1f}, {verdict(factor <= 10)}"
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         os.environ["WEIGHPOINT_STORAGE"] = f"sqlite:///{Path(folder, 'studies.db')}"
         for name in ("warm-up", "demo"):
-            import_study(Database(), FINISHED_STUDY, name=name)
-        build(Database(), "tenfold", times=10)
+            _add_an_audit_of_files(import_study(Database(), FINISHED_STUDY, name=name), 1)
+        _add_an_audit_of_files(build(Database(), "tenfold", times=10), 10)
         page = launch(playwright).new_page(viewport={"width": 1366, "height": 768})
         demo, tenfold = _measure(page, "demo"), _measure(page, "tenfold")
         start = time.perf_counter()
@@ -84,6 +127,11 @@ def main() -> None:
             [*WEIGHPOINT, "report", "demo", "--output", Path(folder, "r.html")], check=True, capture_output=True
         )
         by_command = time.perf_counter() - start
+        script = entry_script(Path(folder))
+        memory = {
+            name: [_peak_megabytes(script, name, study) for study in ("warm-up", "demo", "tenfold")][1:]
+            for name in _PAGES
+        }
     growth = {name: max(tenfold[key] / demo[key] for key in (name, f"{name}, first")) for name in _PAGES}
     rows = [
         {
@@ -92,7 +140,9 @@ def main() -> None:
             "First opening": f"{demo[f'{name}, first']:.2f} s",
             "Warm, at ten times the rows": f"{tenfold[name]:.2f} s",
             "First, at ten times the rows": f"{tenfold[f'{name}, first']:.2f} s",
-            "Growth (target ≤ 10)": f"{growth[name]:.1f}, {verdict(growth[name] <= 10)}",
+            "Growth in time (target ≤ 10)": _growth(growth[name]),
+            "Memory, and at ten times the rows": "{:.1f} and {:.1f} MB".format(*memory[name]),
+            "Growth in memory (target ≤ 10)": _growth(memory[name][1] / memory[name][0]),
         }
         for name in _PAGES
     ]

@@ -12,7 +12,7 @@ from engine.policies._sample import Sample
 
 _FEW_EVENTS = 30
 _DRIFT = 0.2
-_TOO_GOOD_AUC = 0.96
+TOO_GOOD_AUC = 0.96
 
 
 def cautions(advice: Advice) -> list[str]:
@@ -88,7 +88,7 @@ def score_cautions(sample: Sample) -> list[str]:
             "sample could give quite another threshold."
         )
     is_model = isinstance(sample.scorer.source, Model)
-    if (is_model or sample.rows.one_decision) and sweep.auc.value > _TOO_GOOD_AUC:
+    if (is_model or sample.rows.one_decision) and sweep.auc.value > TOO_GOOD_AUC:
         check = "every feature is known at the time of the decision" if is_model else "no score follows its event"
         found.append(
             f"{name} is almost never wrong (AUC {sweep.auc.value:.3f}). That is often a leak: check that {check}."

@@ -18,6 +18,7 @@ from engine.tables._downloads import as_excel
 
 _PRINTED_WIDTH = 660  # pixels, within the margins of A4 and of Letter
 _TALLEST = 820
+_FITS_ON_A_PAGE = 2_200  # characters, beside the table and the lines for signing
 
 
 def compile_report(name: str, contents: Contents, *, with_names: bool = False) -> Report:
@@ -51,7 +52,10 @@ def as_html(report: Report) -> bytes:
     }
     has_charts = any(isinstance(block, Chart) for section in report.sections for block in section.blocks)
     page = templates.get_template("report.html")
-    return page.render(report=report, plotly=plotly.offline.get_plotlyjs() if has_charts else "").encode()
+    is_crowded = sum(len(line) for block in report.first_page.blocks for line in _lines(block)) > _FITS_ON_A_PAGE
+    return page.render(
+        report=report, is_crowded=is_crowded, plotly=plotly.offline.get_plotlyjs() if has_charts else ""
+    ).encode()
 
 
 def _printable(chart: Chart) -> str:

@@ -77,7 +77,7 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
     click("link", "Decision")
     expect(page.get_by_text("comes first for the 2 people who compared them")).to_be_visible()
     type_in("Who decides?", "The <b>ethics</b> committee")
-    type_in("Why?", "=1+1 </script><img src=http://localhost:9/x>")
+    type_in("Why?", ("=1+1 </script><img src=http://localhost:9/x>" + " It is the longest reason allowed." * 40)[:1200])
     click("button", "Adopt it")
     expect(page.get_by_text("no earlier look at its test rows")).to_be_visible()
     with page.expect_download(timeout=90_000) as download:

@@ -1,12 +1,9 @@
-import shutil
-
 import pytest
 import streamlit as st
 from bs4 import BeautifulSoup
-from streamlit.testing.v1 import AppTest
 
-import app  # noqa: F401  (loaded outside a run, as under a server)
 from pages.parts import answering
+from tests.pages.driver import entry_script, opened
 
 
 class User:
@@ -50,23 +47,8 @@ class User:
 
 
 @pytest.fixture
-def visit(request, monkeypatch, tmp_path, no_workers):
+def visit(monkeypatch, tmp_path, no_workers):
     st.cache_resource.clear()
     monkeypatch.setattr(answering, "_TOO_SOON_SECONDS", 0)
-    # AppTest cannot run an st.App, so a script beside a copy of the pages calls its main().
-    script = tmp_path / "entry.py"
-    script.write_text("from app import main\nmain()")
-    shutil.copytree(
-        request.config.rootpath / "pages", tmp_path / "pages", ignore=shutil.ignore_patterns("parts", "__*")
-    )
-
-    def open_page(page=None, study=None):
-        user = User(AppTest.from_file(script, default_timeout=60))
-        if study:
-            user.app.query_params["study"] = study
-        user.run()
-        if page:
-            user.app.switch_page(f"pages/{page}.py")
-        return user.run()
-
-    return open_page
+    script = entry_script(tmp_path)
+    return lambda page=None, study=None: User(opened(script, page, study)).run()

@@ -11,6 +11,7 @@ from engine.fairness._disparity import FEW, LEVEL
 from engine.fairness._outcomes import FLAGGED as FLAG_RATE
 from engine.fairness._outcomes import widest_gap
 from engine.policies._breakdown import Breakdown
+from engine.policies._cautions import TOO_GOOD_AUC
 from engine.policies._findings import PER, per_thousand
 from engine.policies._search._baselines import BY_GROUP
 from engine.policies._search._front import INACCURATE, losses, regrets
@@ -135,6 +136,10 @@ def notes(search: Search, on_front: Sequence[Candidate]) -> list[str]:
         )
     if sum(each.gesd_p_value <= LEVEL for each in on_front) < len(on_front) / 2:
         found.append("On most of the front, GESD is no larger than chance makes it, so its weight mostly picks noise.")
+    if (auc := max(each.figures[AUC].value for each in on_front)) > TOO_GOOD_AUC:
+        found.append(
+            f"An AUC of {auc:.2f} is often a leak: check that every feature is known at the time of the decision."
+        )
     if search.too_small:
         found.append(f"The gaps leave out {named(search.too_small, most=4)}, with fewer than {FEW} cases to judge by.")
     return found

@@ -65,7 +65,6 @@ def draw(view: View, job: Job[Searching], search: Search) -> None:
             st.error(nothing_feasible(search))
         else:
             st.subheader(headline(search, chosen, on_test=on_test))
-            st.markdown(beside_the_rule_in_use(search, view.breakdown))
             rows = (
                 "These figures are from the test rows."
                 if on_test
@@ -73,6 +72,7 @@ def draw(view: View, job: Job[Searching], search: Search) -> None:
             )
             beaten = rivals(search, on_front, chosen, weights, on_test=on_test)
             st.markdown(f"{doubt(search, chosen, on_test=on_test)} {rows} {beaten}")
+            st.markdown(beside_the_rule_in_use(search, view.breakdown))
     if on_front and (found := notes(search, on_front)):
         st.info(plain(" ".join(found)))
     shortlisting.draw(view, job, search, on_front, chosen)

@@ -27,13 +27,13 @@ def draw_log(view: View) -> None:
     if not ledger.cases:
         st.info("No case has been enrolled yet.")
         return
-    show_rows(cases_table(ledger)[::-1], alt="The cases, latest first")
     sheets = {
         "Cases": lambda: cases_table(ledger),
         "Events": lambda: events_table(ledger),
         "Protocol": lambda: protocol_table(view.protocol),
     }
     table_downloads("trial log", sheets)
+    show_rows(cases_table(ledger)[::-1], alt="The cases, latest first")
     st.header("Everything that was entered")
     show_rows(events_table(ledger)[::-1].head(ROWS_SHOWN), alt="The events, latest first")
     download("Events (CSV)", "trial-events.csv", lambda: as_csv(events_table(ledger)))

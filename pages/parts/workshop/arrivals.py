@@ -137,7 +137,5 @@ def _people(view: View, attendees: list[Attendee[Any]]) -> None:
             "Answers": _answered(view, attendees),
         }
     )
-    bar = st.column_config.ProgressColumn(
-        format=f"%d of {plan.questions}", min_value=0, max_value=plan.questions, width="large"
-    )
+    bar = st.column_config.ProgressColumn(format=f"%d of {plan.questions}", min_value=0, max_value=plan.questions)
     st.dataframe(table, alt="Who has joined, and how far they are", hide_index=True, column_config={"Answers": bar})
