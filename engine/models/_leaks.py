@@ -14,6 +14,7 @@ from engine.tables._quantities import is_ordered
 _SUSPICIOUS_AUC = 0.9
 _SURE = 30  # rows expected on the other side, where none was seen
 _BANDS = 20
+_TWIN_ODDS_RATIO = 10
 _MOST_ROWS = 100_000
 _KNOWN_LATER = re.compile(
     r"follow.?up|(time|days) to (death|event)|(survival|death|event|\bd).?time|length of stay|^s?los$|discharge|"
@@ -33,6 +34,12 @@ def strengths(frame: pd.DataFrame, events: np.ndarray) -> dict[str, float]:
     rows = _sample(events)
     found = {name: _held_out_auc(_levels(frame[name].iloc[rows]).codes, events[rows]) for name in frame if len(rows)}
     return dict(sorted(found.items(), key=lambda item: -item[1]))
+
+
+def goes_with(column: pd.Series, events: np.ndarray) -> bool:
+    """Whether a column of two values is tied to the event more closely than a risk factor usually is."""
+    counts = pd.crosstab(column.to_numpy(), events).to_numpy() + 0.5
+    return counts.shape == (2, 2) and bool(abs(np.diff(np.diff(np.log(counts)), axis=0)) >= np.log(_TWIN_ODDS_RATIO))
 
 
 def _sample(events: np.ndarray) -> np.ndarray:

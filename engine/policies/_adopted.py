@@ -100,11 +100,14 @@ class Adoption:
         found = [*self.reservations, *([self.looks] if self.earlier_looks or not self.tested else [])]
         if self.standing and self.standing.rank != 1:
             found.append(self.support)
-        if (gap := (self.tested or self.chosen).harms[2]).clearance > 0:
+        judged = self.tested if self.tested and self.tested.gap.is_known else self.chosen
+        if (gap := judged.harms[2]).clearance > 0:
             found.append(
                 f"It flags groups unequally: {with_interval(gap, rounded)} more per {PER:,} in the most flagged group "
                 "than in the least."
             )
+        if self.tested and judged is self.chosen and judged.gap.is_known:
+            found.append("A group has too few test rows, so the gap is known only where the policy was chosen.")
         if self.chosen.too_small:
             found.append(self.chosen.omissions)
         if self.test_record:

@@ -13,6 +13,7 @@ from engine.costs._tally import Counts, Tally
 from engine.fairness._disparity import FEW
 from engine.fairness._groups import Grouping
 from engine.fairness._outcomes import widest_gap
+from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
 from engine.policies._advice import Advice
 from engine.policies._findings import PER
 from engine.policies._terms import Words
@@ -43,7 +44,7 @@ class Effect:
     def with_test(
         cls, chosen: Advice, tested: Advice | None, labels: pd.Categorical | None
     ) -> tuple["Effect", "Effect | None"]:
-        """The test's gap is between the same groups, however few their test rows, or the two could not be compared."""
+        """The test's gap is between the same groups or not known, since otherwise the two could not be compared."""
         first = cls.of(chosen, labels)
         if tested is None:
             return first, None
@@ -51,7 +52,8 @@ class Effect:
         if labels is not None:
             names = [name for name in members_of(labels[chosen.sample.positions]) if name not in first.too_small]
             compared = [np.flatnonzero(labels[tested.sample.positions] == name) for name in names]
-        return first, cls._of(tested.tally, compared if all(map(len, compared)) else [], first.too_small)
+        are_enough = all(len(own) >= FEWEST_IN_A_CELL for own in compared)
+        return first, cls._of(tested.tally, compared if are_enough else [], first.too_small)
 
     @classmethod
     def _of(cls, tally: Tally, groups: list[np.ndarray], too_small: tuple[str, ...]) -> "Effect":
@@ -71,10 +73,10 @@ class Effect:
 
 
 def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, list[Estimate]]:
-    """By heading. The gap is there if all have one, and reviews if any has some."""
+    """By heading. The gap and the reviews are there if any has them."""
     missed, alarms, gaps = map(list, zip(*(effect.harms for effect in effects), strict=True))
     columns = [(words.miss.many, missed), (words.false_alarm.many, alarms)]
-    if all(gap.is_known for gap in gaps):
+    if any(gap.is_known for gap in gaps):
         columns.append(("gap between groups", gaps))
     if any(effect.reviews for effect in effects):
         columns.append(("reviews", [wilson(effect.reviews, effect.counts.rows).times(PER) for effect in effects]))

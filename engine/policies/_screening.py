@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.costs._sweep import Sweep
-from engine.models._leaks import leak_signs, strengths
+from engine.models._leaks import goes_with, leak_signs, strengths
 from engine.policies._analysis import assign_roles
 from engine.policies._guesses import rival_outcomes, shares_a_word
 from engine.policies._recipe import Recipe, Role, ScoreColumn
@@ -35,12 +35,13 @@ def _first_rows(frame: pd.DataFrame, recipe: Recipe, names: list[str]) -> tuple[
 
 
 def suspect_features(table: Table, recipe: Recipe, names: list[str]) -> dict[str, str]:
+    frame, events = _first_rows(table.frame, recipe, names)
     rivals = [
         name
         for name in rival_outcomes(table, recipe.outcome.column)
-        if name in names and shares_a_word(name, recipe.outcome.column)
+        if name in names and shares_a_word(name, recipe.outcome.column) and goes_with(frame[name], events)
     ]
-    return dict.fromkeys(rivals, "is named like the outcome") | leak_signs(*_first_rows(table.frame, recipe, names))
+    return dict.fromkeys(rivals, "is named like the outcome, and mostly goes with it") | leak_signs(frame, events)
 
 
 def feature_strengths(table: Table, recipe: Recipe, names: list[str]) -> dict[str, float]:

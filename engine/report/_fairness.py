@@ -52,7 +52,12 @@ def _breakdown(decided: Decided, lens: Lens, where: str) -> Blocks:
     if not lens.grouping.columns:
         yield Text("No groups were compared.", "caution")
         return
-    tiny = [group.name for group in Breakdown.of(decided, lens).groups if group.rows < FEWEST_IN_A_CELL]
+    sizes = {group.name: group.rows for group in Breakdown.of(decided, lens).groups}
+    tiny = [name for name, rows in sizes.items() if rows < FEWEST_IN_A_CELL]
+    withheld = f"Withheld: {counted(len(tiny), 'group')} of under {FEWEST_IN_A_CELL} cases."
+    if len(sizes) - len(tiny) < 2:
+        yield Text(f"No groups could be compared by {named(lens.grouping.columns)}. {withheld}", "caution")
+        return
     shown = replace(lens.grouping, left_out=(*lens.grouping.left_out, *tiny))  # their rates would show single people
     breakdown = Breakdown.of(decided, replace(lens, grouping=shown))
     yield Text(_group_findings.headline(breakdown), "finding")
@@ -72,7 +77,7 @@ def _breakdown(decided: Decided, lens: Lens, where: str) -> Blocks:
         )
     text = f"By {named(lens.grouping.columns)}, {where}. Brackets and bars are 95% intervals."
     text += f" Groups left out: {named(lens.grouping.left_out)}." * bool(lens.grouping.left_out)
-    text += f" Withheld: {counted(len(tiny), 'group')} of under {FEWEST_IN_A_CELL} cases." * bool(tiny)
+    text += f" {withheld}" * bool(tiny)
     yield Text(text + f" Left out: {left_out_text(decided.left_out)}." * bool(decided.left_out), "note")
 
 

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 # Whole names only, or a code such as DECK-10-20 would be a date. Others are those that begin like the English.
 _NAME = (
-    r"(?:jan(?:uary|uari?|vier|eiro)?|feb(?:r|ruary|ruari?|rero|braio)?|mar(?:ch|s|zo|z|ts|co)?|apr(?:ile?)?|mayo?|"
+    r"(?:jan(?:uary|uari?|v|vier|eiro)?|feb(?:r|ruary|ruari?|rero|braio)?|mar(?:ch|s|zo|z|ts|co)?|apr(?:ile?)?|mayo?|"
     r"jun(?:e|io?|ho)?|jul(?:y|io?|ho)?|aug(?:ust(?:i|us)?)?|sep(?:t|tember|ti?embre)?|oct(?:ober|[ou]bre)?|"
     r"nov(?:ember|i?embre|embro)?|dec(?:ember|embre)?)"
 )
+_ANY_ENDING = rf"(?:{'|'.join(_MONTHS)})[a-z]{{1,6}}"  # safe between a day and a whole year
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d{2})"
@@ -28,6 +29,7 @@ _SPELLINGS = {
     for spelling in (
         rf"(?P<year>\d{{4}})[-/. ](?P<month>\d{{1,2}}|{_NAME})[-/. ](?P<day>\d{{1,2}})",
         rf"(?P<day>\d{{1,2}}){_ORDINAL}[-/ ]?(?P<month>{_NAME})\.?,?[-/ ]?{_YEAR}",
+        rf"(?P<day>\d{{1,2}}){_ORDINAL} (?P<month>{_ANY_ENDING})\.?,? (?P<year>\d{{4}})",
         rf"(?P<month>{_NAME})\.?[-/ ](?P<day>\d{{1,2}}){_ORDINAL},?[-/ ]{_YEAR}",
         # With dots the day always comes first. A short year needs padded parts, or it may be a version.
         r"(?P<day>\d{1,2})\. ?(?P<month>\d{1,2})\. ?(?P<year>\d{4})",

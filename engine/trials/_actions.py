@@ -100,14 +100,22 @@ class Actions:
     def are_numbers(self) -> bool:
         return not any(isinstance(setting, str | bool) for setting in self.settings[0])
 
-    def within(self, steps: int, of: Collection[int]) -> np.ndarray:
-        """Which actions are at most that many values away from one of these, in every setting that is a number."""
-        distances = np.zeros((len(self), len(of)), int)
+    def within(self, steps: int | None, standard: int, went_well: Collection[int]) -> np.ndarray:
+        """Which actions are at most that many values away from one of these, in every setting that is a number.
+
+        Any named treatment may start near standard care, but one drug's doses do not vouch for another's.
+        """
+        if not steps:
+            return np.ones(len(self), bool)
+        starts = [standard, *went_well]
+        is_near = np.ones((len(self), len(starts)), bool)
         for own in map(np.array, zip(*self.settings, strict=True)):
-            if own.dtype.kind not in "Ub":
+            if own.dtype.kind in "Ub":
+                is_near[:, 1:] &= own[:, None] == own[starts[1:]]
+            else:
                 places = np.unique(own, return_inverse=True)[1]
-                distances = np.maximum(distances, np.abs(places[:, None] - places[list(of)]))
-        return distances.min(axis=1) <= steps
+                is_near &= np.abs(places[:, None] - places[starts]) <= steps
+        return np.asarray(is_near.any(axis=1))
 
     def likeness(self, length: float) -> np.ndarray:
         """The kernel between actions. Numbers are scaled to run from 0 to 1, and two names are unrelated."""

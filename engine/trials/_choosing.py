@@ -86,8 +86,7 @@ def choose(
         return Choice(standard, "unbounded")
     if (caution := account.caution(method)) == np.inf:
         return Choice(standard, "caution")
-    if protocol.largest_step:
-        allowed = allowed & protocol.actions.within(protocol.largest_step, {standard, *went_well})
+    allowed = allowed & protocol.actions.within(protocol.largest_step, standard, went_well)
     outlook = look()
     noises = outlook.noises[:-1, None] * (method == "adapted")
     reaches = caution * np.sqrt(outlook.variances[:-1] + noises**2)

@@ -141,7 +141,7 @@ def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolle
         allowed,
         thresholds,
         lambda: beliefs_of(ledger, TorchProcess).outlook(seen.places[0], standard, seen.means[0], seen.noises[0]),
-        {each.action for each in ledger.cases if each.departs and each.outcomes and not each.is_breach} - {UNLISTED},
+        ledger.went_well,
     )
     picture = Picture.of(choice, standard, allowed)
     return Enrolled(

@@ -50,7 +50,8 @@ def best_actions(ledger: Ledger) -> tuple[pd.DataFrame, pd.DataFrame]:
     for at, (case, standard) in enumerate((case, case.enrolled.standard) for case in cases):
         outlook = beliefs.outlook(seen.places[at], standard, seen.means[at], seen.noises[at])
         lows = outlook.means[:-1] - caution * np.sqrt(outlook.variances[:-1] + outlook.noises[:-1, None] ** 2)
-        is_safe = allowed[at] & (case.enrolled.thresholds <= lows.T).all(axis=1)
+        is_near = protocol.actions.within(protocol.largest_step, standard, ledger.went_well)
+        is_safe = allowed[at] & is_near & (case.enrolled.thresholds <= lows.T).all(axis=1)
         gains = np.where(is_safe, outlook.means[-1] - outlook.means[-1, standard], 0)
         best = int(gains.argmax())
         found.append((best, gains[best], np.sqrt(outlook.variances[-1, best])))

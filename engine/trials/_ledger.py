@@ -8,6 +8,7 @@ from numbers import Integral
 import numpy as np
 
 from engine.errors import InputError
+from engine.trials._actions import UNLISTED
 from engine.trials._baseline import Baseline
 from engine.trials._choosing import Account, is_breach
 from engine.trials._conformal import Calibration
@@ -91,6 +92,13 @@ class Ledger:
     @cached_property
     def account(self) -> Account:
         return self._account(self.cases)
+
+    @cached_property
+    def went_well(self) -> set[int]:
+        """The listed actions of departures whose outcomes were no breach."""
+        return {case.action for case in self.cases if case.departs and case.outcomes and not case.is_breach} - {
+            UNLISTED
+        }
 
     @property
     def past_the_gate(self) -> list[int]:

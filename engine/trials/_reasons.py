@@ -29,11 +29,12 @@ def reason_for(ledger: Ledger, choice: Choice, picture: Picture | None, threshol
         return f"Standard care, because {_without_looking(ledger, choice, oddity)}."
     limits = " and ".join(map(limit_text, thresholds.tolist(), protocol.safety))
     gain, objective = float(picture.gains[choice.action]), protocol.objective
+    near = " within the largest step" * bool(protocol.largest_step)
     match choice.why:
         case "nothing safe":
-            return f"Standard care, because no other action is known well enough to keep {limits}."
+            return f"Standard care, because no other action{near} is known well enough to keep {limits}."
         case "nothing better":
-            return f"Standard care, because no action that looks safe promises more in {objective.column}."
+            return f"Standard care, because no action{near} that looks safe promises more in {objective.column}."
         case "probe":
             return (
                 f"Exploratory: it is not yet known to keep {limits}, but it may, and the budget has room to find out."

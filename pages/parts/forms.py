@@ -11,7 +11,12 @@ def open_on(page: str) -> str | None:
 
 
 def show(page: str, form: str = "new") -> None:
-    st.session_state.update(open_form=(page, form), scroll_to_top=True)
+    st.session_state.update(open_form=(page, form), scroll_to_top=True, openings=openings() + 1)
+
+
+def openings() -> int:
+    """For the keys of a form that must start from what is stored, and not from a draft that was abandoned."""
+    return st.session_state.get("openings", 0)
 
 
 def close() -> None:

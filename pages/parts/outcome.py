@@ -37,17 +37,18 @@ def ask_labels(
     column: pd.Series, source: str, known: Outcome | None = None, *, asking: Asking = EVENTS
 ) -> Outcome | None:
     """None until the user has said. `known` is what was said of an earlier table."""
-    cut, key = known.cut if known else None, f"{asking.purpose}-{source}-{column.name}"
+    # An answer is kept only for the very same question: what is a flag on one page is a refusal on another.
+    cut, key = known.cut if known else None, f"{asking.yes}-{source}-{column.name}-{hash(known)}"
     distinct = remembered(f"distinct-{asking.purpose}", (key, len(column), column.dtype), column.nunique)
     if not (cut or (column.dtype.kind in "iuf" and distinct > MOST_UNBANDED)):
-        return _ask_which(column, source, known, asking)
+        return _ask_which(column, key, known, asking)
     sides = [_AT_LEAST, _UNDER, *([_ONE_OF] if distinct <= MOST_LABELS else [])]
     first = _ONE_OF if known and not cut else _UNDER if cut and cut.is_under else _AT_LEAST
     with st.container(horizontal=True):
         label = f"{asking.yes} when {plain(column.name)} is"
         side = st.selectbox(label, sides, sides.index(first) if first in sides else 0, width=380, **kept(f"side-{key}"))
         if side == _ONE_OF:
-            return _ask_which(column, source, known, asking)
+            return _ask_which(column, key, known, asking)
         hint = f"{shown(column.min())} to {shown(column.max())}" if is_ordered(column) else None
         at = st.number_input(
             "This value",
@@ -67,12 +68,10 @@ def ask_labels(
     return outcome
 
 
-def _ask_which(column: pd.Series, source: str, known: Outcome | None, asking: Asking) -> Outcome | None:
+def _ask_which(column: pd.Series, key: str, known: Outcome | None, asking: Asking) -> Outcome | None:
     purpose = asking.purpose
-    counts = remembered(
-        purpose, (source, column.name, len(column), column.dtype), lambda: label_counts(column, purpose=purpose)
-    )
-    labels, key = list(counts), f"{source}-{column.name}-{hash(tuple(counts))}"
+    counts = remembered(purpose, (key, len(column), column.dtype), lambda: label_counts(column, purpose=purpose))
+    labels, key = list(counts), f"{key}-{hash(tuple(counts))}"
     events, others = asking.guess(labels, str(column.name)), likely_outcomes(labels)
     if known:
         known_events, known_others = (list(matched(each, labels).values()) for each in (known.events, known.others))
@@ -103,7 +102,7 @@ def _ask_which(column: pd.Series, source: str, known: Outcome | None, asking: As
                 rest,
                 default,
                 with_count,
-                f"others-{key}-{events}",
+                **kept(f"others-{key}-{events}"),
                 help="Rows with any other label are left out.",
             )
         else:

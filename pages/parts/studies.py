@@ -69,9 +69,14 @@ def draw_picker() -> None:
         bind="query-params",
         placeholder="Open a study" if by_name else "No study yet",
         label_visibility="collapsed",
-        on_change=lambda: st.session_state.update(forms.NONE_OPEN),
+        on_change=_leave_study,
     )
     st.session_state["open_study"] = by_name.get(name or "")
+
+
+def _leave_study() -> None:
+    forget_all()
+    st.session_state.update(forms.NONE_OPEN)
 
 
 def open_study() -> StudyRow | None:

@@ -177,7 +177,11 @@ def test_example_costs_are_pointed_out_until_they_are_confirmed_and_so_is_a_scor
 
 
 def test_a_second_outcome_is_kept_out_of_the_features_and_the_strongest_are_named(visit, ward):
-    frame = ward.assign(late_sepsis=ward["sex"] == "male").drop(columns="risk")
+    is_event, is_male = ward["sepsis"] == "yes", ward["sex"] == "male"
+    frame = ward.assign(late_sepsis=(is_event & is_male) | (ward.index % 50 == 0), earlier_sepsis=is_male).drop(
+        columns="risk"
+    )
     user = visit("costs").paste(frame.to_csv(index=False)).set("multiselect", "Or models", ["Logistic regression"])
-    assert "“late_sepsis” is named like the outcome. Left out." in user.reads("warning")
+    assert "“late_sepsis” is named like the outcome, and mostly goes with it. Left out." in user.reads("warning")
+    assert "earlier_sepsis" not in user.reads("warning")
     assert "by themselves (AUC): lactate" in user.reads("markdown")

@@ -116,3 +116,8 @@ def test_example_costs_reach_the_first_page_and_a_group_of_one_reaches_no_page(r
     page = report("s")
     assert "only the example" in page.select_one(".first").text
     assert ("LONE" in str(page), "Withheld: 1 group" in page.text) == (False, True)
+
+
+def test_when_withholding_leaves_one_group_the_report_says_so(report, ward):
+    stored(analysed(ward.assign(sex=["LONE"] + ["usual"] * (len(ward) - 1)), split=Split(0)))
+    assert "No groups could be compared by “sex”. Withheld: 1 group" in report("s").text

@@ -10,7 +10,7 @@ from engine.fairness._groups import Grouping
 from engine.policies._adopted import OTHER_SPLIT
 from engine.policies._advice import advise
 from engine.policies._lens import Lens
-from engine.policies._recipe import Learner, Outcome, Role
+from engine.policies._recipe import Learner, Outcome, Role, Split
 from engine.policies._terms import Noun, Words
 from engine.policies._worth import EXAMPLE_COSTS
 from engine.study import load_study
@@ -170,3 +170,18 @@ def test_the_adopted_gap_is_between_the_same_groups_on_the_test_rows_and_names_t
     adopted = reopened().decision.adopted
     assert min(adopted.chosen.gap.value, adopted.tested.gap.value) > 0.8
     assert any("leaves out “tiny”" in caution for caution in adopted.cautions)
+
+
+def test_a_group_with_one_test_row_neither_shows_that_person_nor_hides_the_gap(ward):
+    is_rare = ward["risk"].rank(method="first") > 1140
+    is_test = (~is_rare & (ward.index % 4 == 0)) | (ward.index == ward["risk"].idxmax())
+    frame = ward.assign(kind=np.where(is_rare, "rare", "usual"), part=np.where(is_test, "test", "choose"))
+    split = Split(column="part", roles={"test": Role.TEST, "choose": Role.CHOOSE})
+    analysis, contents = stored(analysed(frame, split=split))[1], reopened()
+    contents.logs.set_lens(analysis, Lens(Grouping(("kind",))))
+    shortlist(contents, analysis, high=0.5)
+    contents.decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because")
+    adopted = reopened().decision.adopted
+    on_test, where_chosen = adopted.table.set_index("Figure").loc["Gap between groups per 1,000"]
+    assert (on_test, where_chosen[0]) == ("not known", "9")
+    assert all(words in " ".join(adopted.cautions) for words in ("flags groups unequally", "too few test rows"))

@@ -72,6 +72,8 @@ def test_another_column_settles_the_decimal_mark():
         "Friday, 15th March 2024",
         "Mar 15, 2024",
         "15 marzo 2024",
+        "15 Maret 2024",
+        "15. martie 2024",
     ],
 )
 def test_dates(spelt):

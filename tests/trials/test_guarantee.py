@@ -23,6 +23,7 @@ from engine.trials import Trial
 from engine.trials._actions import Actions
 from engine.trials._baseline import fit_baseline
 from engine.trials._enrolling import doubts_about, enrol, new_cases
+from engine.trials._estimates import best_actions
 from engine.trials._history import read_history
 from engine.trials._ledger import Ledger
 from engine.trials._protocol import Shift
@@ -265,3 +266,21 @@ def test_a_live_trial_takes_its_next_step_only_after_an_outcome():
     assert [reach(), reach()] == [30, 30]
     journal.write(lambda now: recorded(now, 1, 2, {"comfort": 65, "effect": 35}, ""))
     assert reach() == 40
+
+
+def test_one_drugs_doses_do_not_vouch_for_anothers():
+    actions = Actions.on_a_grid({"drug": ["A", "B"], "dose": [10, 20, 30, 40, 50]})
+    near = actions.within(1, actions.find(("A", 10)), [actions.find(("A", dose)) for dose in (20, 30, 40)])
+    assert [actions.value(each) for each in np.flatnonzero(~near)] == [("B", 30), ("B", 40), ("B", 50)]
+
+
+def test_what_cases_would_get_today_keeps_to_the_largest_step():
+    ledger = Trial(past_doses(), **DOSES | {"actions": range(10, 90, 10)})._journal.read()
+    journal = MemoryJournal(Ledger(replace(ledger.protocol, largest_step=1), ledger.baseline))
+    for _ in range(3):
+        number = enrol(journal, PATIENT).number
+        journal.write(lambda now, number=number: recorded(now, number, 2, {"comfort": 90, "effect": 60}, ""))
+    now = journal.read()
+    unlimited = replace(now, protocol=ledger.protocol)
+    limited, free = (ledger.protocol.actions.value(best_actions(each)[1]["action"][0]) for each in (now, unlimited))
+    assert limited == 40 < free

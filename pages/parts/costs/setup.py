@@ -36,7 +36,7 @@ def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = Non
         demos.back_or_demos("costs", can_go_back=can_go_back)
     st.header("1. Past cases")
     if before:
-        identity = before.listing.id
+        identity = f"{before.listing.id}-{forms.openings()}"
         chosen: ChosenTable | None = ChosenTable(
             before.listing.table, before.analysis.table, identity, identity, is_stored=True
         )

@@ -55,7 +55,7 @@ def read_file(slot: str, file: Upload, as_text: bool, first_sheet: str | None = 
                 "list, set the header row to 0 under **Correct how it was read**."
             )
         draw_preview(table, reading)
-        chosen = ChosenTable(file.name, table, file.id, f"{key}-{hash((repr(corrections), *left_out))}")
+        chosen = ChosenTable(file.name, table, f"{slot}-{file.id}", f"{key}-{hash((repr(corrections), *left_out))}")
         if not (others := tuple(sheet for sheet in grid.sheets if sheet != grid.sheet)):
             return chosen
         return replace(chosen, name=f"{file.name}, {grid.sheet}", workbook=file, other_sheets=others)

@@ -53,7 +53,8 @@ def table_step(
         name = st.selectbox("Table", stored, **kept(f"{key}-stored"))
         table = remembered(f"{key}-table", (study.id, name), lambda: study.table(name))
         draw_preview(table)
-        return ChosenTable(name, table, f"{study.id}-{name}", f"{study.id}-{name}", is_stored=True)
+        identity = f"{key}-{study.id}-{name}"  # so that two forms on one table never share an answer
+        return ChosenTable(name, table, identity, identity, is_stored=True)
     if source == _PASTE:
         text = st.text_area(
             "Paste cells from a spreadsheet, or type rows with commas between the cells",
@@ -77,8 +78,12 @@ def _upload(key: str) -> Upload | None:
 
     # Any kind is let through, so that a wrong file gets a message that names the cause.
     is_shown = st.file_uploader("CSV, TSV, text, Excel, OpenDocument or Parquet", key=f"{key}-file", on_change=note)
+    if is_shown and key not in uploads:
+        note()
     if (earlier := uploads.get(key)) and not is_shown:
-        st.caption(f"Still using **{plain(earlier.name)}**. Upload another file to replace it.")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f"Still using **{plain(earlier.name)}**.", width="content")
+            st.button("Remove", key=f"{key}-remove", type="tertiary", on_click=lambda: uploads.update({key: None}))
     return earlier
 
 

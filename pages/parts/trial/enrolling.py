@@ -68,7 +68,8 @@ def _many_cases(view: View) -> None:
         f"holds a place in the budget until its outcome is in, so at most {max(ledger.account.left, 0)} of them can "
         "leave standard care."
     )
-    if (chosen := table_step("new-cases", example=",".join(each.name for each in fields))) is None:
+    chosen = table_step(f"new-cases-{view.listing.id}", example=",".join(each.name for each in fields))
+    if chosen is None:
         return
     frame = chosen.table.frame
     others = [name for name in frame if name not in view.protocol.case_columns]

@@ -124,7 +124,8 @@ def _controls(view: View) -> None:
         "case. Add about one for each case, from a control group that is not chosen by hand, with "
         f"{plain(named(columns))}."
     )
-    if (chosen := table_step("controls", example=",".join(columns))) and st.button("Add the rows that are new"):
+    chosen = table_step(f"controls-{view.listing.id}", example=",".join(columns))
+    if chosen and st.button("Add the rows that are new"):
         frame = chosen.table.frame
         done = f"Added {counted(len(controls_added(ledger, frame, '').fingerprints), 'new row')}."
         view.write(lambda now: controls_added(now, frame, chosen.name), done)

@@ -111,6 +111,8 @@ def draw_pictures(view: View, case: Case, truth: np.ndarray | None = None) -> No
     )
     if len(protocol.actions.columns) > 1:
         reading = f"Room is how far a cautious estimate of {plain(names[outcome])} stays on the good side of its limit."
+    if protocol.largest_step:
+        reading += " An action beyond the largest step does not yet count as safe."
     st.caption(
         f"As it stood when the case was enrolled. {reading} The limit is the best that standard care would plausibly "
         "give this case, worsened by the margin."

@@ -1,0 +1,86 @@
+"""What a form keeps, and what it must not carry anywhere else."""
+
+import numpy as np
+import pytest
+
+from engine.policies._advice import advise
+from engine.policies._analysis import analyse
+from engine.policies._recipe import Boundary, Outcome, Recipe, ScoreColumn
+from engine.policies._terms import Terms
+from engine.study._catalogue import add_study
+from engine.study._contents import Contents
+from engine.study._database import Database
+from tests.cases import as_table
+from tests.pages.tabs import tab_opener
+
+on = tab_opener("tab")
+
+
+@pytest.fixture
+def frame(ward):
+    return ward.assign(
+        decision=np.where(ward["risk"] > 0.3, "refused", "accepted"),
+        days=(20 * ward["risk"] + np.random.default_rng(0).normal(5, 4, len(ward))).round(1),
+    )
+
+
+@pytest.fixture
+def contents(frame):
+    contents = Contents(Database(), add_study(Database(), "s").id)
+    contents.add_table("cases", as_table(frame))
+    return contents
+
+
+def save_policy(contents, days):
+    recipe = Recipe(Outcome("days", cut=Boundary(days, is_under=False)), (ScoreColumn("risk"),))
+    analysis = analyse(contents.table("cases"), recipe)
+    listing = contents.analyses.add(analysis, "cases", Terms())
+    contents.analyses.save_policy(listing.id, advise(analysis.sample(), Terms()), name=f"{days:g}", who="A", why="")
+
+
+def upload(user, frame):
+    user.app.file_uploader[0].set_value(("ward.csv", frame.to_csv(index=False).encode(), "text/csv"))
+    return user.run()
+
+
+def go_to(user, page):
+    user.app.switch_page(f"pages/{page}.py")
+    return user.run()
+
+
+def test_a_flag_on_one_page_does_not_become_an_acceptance_on_another(visit, contents):
+    user = visit("fairness", "s").set("radio", "Where is the table?", "From this study")
+    user.set("multiselect", "A case is flagged", ["refused"])
+    go_to(user, "outside").set("radio", "Where is the table?", "From this study")
+    assert user.find("multiselect", "Accepted when").value == ["accepted"]
+
+
+def test_each_policy_is_checked_against_its_own_outcome(visit, contents, frame):
+    save_policy(contents, 7.0)
+    save_policy(contents, 14.0)
+    user, tab = visit("costs", "s"), "Test, save, apply"
+    on(user, tab).run()
+    on(user, tab).set("radio", "Where is the table?", "Paste or type")
+    on(user, tab).set("text_area", "Paste cells", frame.to_csv(index=False))
+    assert user.find("number_input", "This value").value == 14
+    assert on(user, tab).set("selectbox", "Policy", "7").find("number_input", "This value").value == 7
+
+
+def test_back_discards_a_change_to_the_set_up(visit, contents):
+    save_policy(contents, 7.0)
+    user = visit("costs", "s").press("Change the set-up").set("number_input", "This value", 14.0)
+    assert user.press("Back").press("Change the set-up").find("number_input", "This value").value == 7
+
+
+def test_a_kept_upload_can_be_removed(visit, contents, frame):
+    user = go_to(go_to(upload(visit("costs", "s"), frame), "trial"), "costs")
+    assert "Still using **ward.csv**" in user.reads("caption")
+    assert "What happened" not in user.press("Remove").reads("header")
+
+
+def test_an_upload_stays_behind_when_another_study_is_opened(visit, contents, frame):
+    add_study(Database(), "other")
+    user = upload(visit("costs", "s"), frame)
+    user.app.switch_page("entry.py")
+    user.run().set("selectbox", "Study", "other")
+    assert "ward.csv" not in go_to(user, "costs").reads("caption")
