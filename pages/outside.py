@@ -30,11 +30,11 @@ def draw_result(view: View) -> None:
     draw_open_tab(tabs_for(view), view, key="topic")
 
 
-study = studies.open_study()
+study, form = studies.open_study(), forms.open_on("outside")
 audits = studies.contents(study.id).outside.listings if study else []
 
-if study is None or not audits or forms.open_on("outside"):
-    setup.draw(study, can_go_back=bool(audits))
+if study is None or not audits or form:
+    setup.draw(study, can_go_back=bool(audits), before=next((each.files for each in audits if each.id == form), None))
 else:
     with explained():
         draw_result(header.draw(study, audits))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine._wording import quoted
 from engine.errors import InputError
-from engine.trials._cases import Field, tidied
+from engine.trials._cases import Field, as_in_history
 from engine.trials._conformal import Calibration, rows_needed
 from engine.trials._contexts import Contexts, number_places
 from engine.trials._history import History
@@ -222,7 +222,9 @@ def _weighing(protocol: Protocol, contexts: Contexts, rest: History, population:
     if not (shift.is_randomised or shift.chance_column) and (~rest.is_standard).sum() >= FEWEST_TO_WEIGH_BY:
         standard_care = log_odds(rows, rest.is_standard)
     if population is not None:
-        target = contexts.encode(tidied(population, [each for each in rest.fields if each.name in protocol.context]))
+        target = contexts.encode(
+            as_in_history(population, [each for each in rest.fields if each.name in protocol.context])
+        )
     elif shift.change == "population":
         target = rows[rest.times >= shift.since]
     else:

@@ -35,18 +35,18 @@ class Field:
             )
         return cls(str(column.name), None if column.dtype.kind in "iuf" else tuple(as_labels(column).categories))
 
-    def tidied(self, column: pd.Series) -> pd.Series:
+    def as_in_history(self, column: pd.Series) -> pd.Series:
         if self.levels is None:
             return pd.Series(as_numbers(column, purpose="part of a case, as in the history"), column.index)
         return respelt(column, self.levels)
 
 
-def tidied(frame: pd.DataFrame, fields: Sequence[Field]) -> pd.DataFrame:
+def as_in_history(frame: pd.DataFrame, fields: Sequence[Field]) -> pd.DataFrame:
     """Numbers as floats, and categories in the history's spelling."""
     found = matched([field.name for field in fields], frame.columns)
     if missing := [field.name for field in fields if field.name not in found]:
         raise InputError(f"Nothing is said of {named(missing)}. Give a value for each, or a blank if it is not known.")
-    return pd.DataFrame({field.name: field.tidied(frame[found[field.name]]) for field in fields}, frame.index)
+    return pd.DataFrame({field.name: field.as_in_history(frame[found[field.name]]) for field in fields}, frame.index)
 
 
 def cells_of(case: object, fields: Sequence[Field]) -> dict[str, Cell]:
@@ -60,7 +60,7 @@ def cells_of(case: object, fields: Sequence[Field]) -> dict[str, Cell]:
             raise InputError(f"{quoted(field.name)} must be one value, not {quoted(value)}.")
         if field.levels is None and not pd.isna(value):
             given[theirs[field.name]] = number(value, field.name, words={"true": 1, "false": 0})
-    row = tidied(pd.DataFrame([{name: given[name] for name in theirs.values()}]), fields).iloc[0]
+    row = as_in_history(pd.DataFrame([{name: given[name] for name in theirs.values()}]), fields).iloc[0]
     return {
         str(name): None if pd.isna(cell) else cell if isinstance(cell, str) else float(cell)
         for name, cell in row.items()

@@ -15,7 +15,7 @@ from engine.tables._matching import folded, matched
 from engine.trials._actions import UNLISTED
 from engine.trials._baseline import Forecast, Observation
 from engine.trials._beliefs import Beliefs, MakeProcess
-from engine.trials._cases import Cell, as_frame, cells_of, tidied
+from engine.trials._cases import Cell, as_frame, as_in_history, cells_of
 from engine.trials._choosing import choose
 from engine.trials._events import Enrolled, Event, Picture
 from engine.trials._ledger import Ledger
@@ -42,7 +42,7 @@ def request_of(key: object) -> str:
 
 def new_cases(ledger: Ledger, frame: pd.DataFrame, label_column: str) -> dict[str, pd.Series]:
     """By reference, after checking every row. One that is already enrolled is passed over, so a sheet may grow."""
-    cases = tidied(frame, ledger.baseline.fields)
+    cases = as_in_history(frame, ledger.baseline.fields)
     labels = pd.Series(as_labels(frame[label_column]), frame.index, object).fillna("")
     if (is_unusable := (labels == "") | labels.map(folded).duplicated()).any():
         raise InputError(

@@ -10,7 +10,7 @@ from engine.errors import InputError
 from engine.tables._matching import with_columns
 from engine.tables._quantities import as_days, as_numbers
 from engine.trials._actions import UNLISTED
-from engine.trials._cases import Field, outcome_values, tidied
+from engine.trials._cases import Field, as_in_history, outcome_values
 from engine.trials._protocol import Protocol
 
 _MOST_ON_STANDARD_CARE = 10_000
@@ -56,7 +56,7 @@ def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ..
     extra = [name for name in (shift.time_column, None if known else shift.chance_column) if name]
     frame = with_columns(frame, [*protocol.case_columns, *actions.columns, *protocol.outcome_columns, *extra])
     own = known or tuple(Field.learn(frame[name].infer_objects()) for name in protocol.case_columns)
-    cases = tidied(frame, own)
+    cases = as_in_history(frame, own)
     values = np.column_stack([outcome_values(frame[each.column]) for each in protocol.measures]) * protocol.signs
     taken, standards = actions.find_all(frame[list(actions.columns)]), protocol.standard.of(cases, actions)
     times = as_times(frame[shift.time_column]) if shift.time_column in extra else np.arange(len(frame), dtype=float)

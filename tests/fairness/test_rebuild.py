@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from engine.errors import InputError, InputWarning
 from engine.fairness import reconstruct
-from engine.fairness._rebuild._alignment import tidied
+from engine.fairness._rebuild._alignment import comparable
 from engine.fairness._rebuild._blend import blend_weights
 from engine.fairness._rebuild._counterfactuals import UNTIED, tied
 from engine.fairness._rebuild._distances import corrected_rate, distance, ranks
@@ -191,7 +191,7 @@ def test_bad_input_is_named(change, message):
 
 
 def test_the_cost_of_recourse_is_the_cheapest_advice_in_standard_deviations():
-    log = tidied(pd.DataFrame({"pay": [0, 4, 0, 4], "home": ["rent"] * 4, "age": [30, 40, 30, 40]}), "log")
+    log = comparable(pd.DataFrame({"pay": [0, 4, 0, 4], "home": ["rent"] * 4, "age": [30, 40, 30, 40]}), "log")
     advice = pd.DataFrame({"pay": [6, 1, None], "home": [None, "own", None], "age": [None, None, 50]})
     given = tied(
         log, np.array([False, False, False, True]), pd.Series(range(4)), advice, pd.Series([0, 0, 1]), "advice"

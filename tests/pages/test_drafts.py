@@ -5,11 +5,13 @@ import pytest
 
 from engine.policies._advice import advise
 from engine.policies._analysis import analyse
+from engine.policies._outside._dossier import Columns
 from engine.policies._recipe import Boundary, Outcome, Recipe, ScoreColumn
 from engine.policies._terms import Terms
 from engine.study._catalogue import add_study
 from engine.study._contents import Contents
 from engine.study._database import Database
+from engine.study._outside_audits import Files
 from tests.cases import as_table
 from tests.pages.tabs import tab_opener
 
@@ -84,3 +86,11 @@ def test_an_upload_stays_behind_when_another_study_is_opened(visit, contents, fr
     user.app.switch_page("entry.py")
     user.run().set("selectbox", "Study", "other")
     assert "ward.csv" not in go_to(user, "costs").reads("caption")
+
+
+def test_an_outside_audit_is_set_up_again_from_its_own_answers(visit, contents):
+    decision, outcome = Outcome("risk", cut=Boundary(0.3, is_under=True)), Outcome("sepsis", ("no",), ("yes",))
+    files = Files(Columns(decision, ("age", "lactate"), outcome=outcome, is_random=False), "cases")
+    contents.outside.add("First", files=files)
+    visit("outside", "s").press("Set up again").press("Audit the decisions")
+    assert [each.files for each in Contents(Database(), contents.id).outside.listings] == [files, files]

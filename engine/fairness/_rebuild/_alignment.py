@@ -15,7 +15,7 @@ def rows_text(rows: pd.Index) -> str:
     return f"{'row' if len(rows) == 1 else 'rows'} {listed(rows[:4], total=len(rows))}"
 
 
-def tidied(cases: pd.DataFrame, source: str) -> pd.DataFrame:
+def comparable(cases: pd.DataFrame, source: str) -> pd.DataFrame:
     """Numbers as floats, and categories as text."""
     columns = {name: _typed(cases[name]) for name in cases}
     return pd.DataFrame({name: _like(own, own, source) for name, own in columns.items()}, cases.index, cases.columns)
@@ -48,7 +48,7 @@ def too_many_levels(log: pd.DataFrame, source: str) -> list[str]:
 def aligned(
     table: pd.DataFrame, log: pd.DataFrame, source: str, *, partial: bool = False
 ) -> tuple[pd.DataFrame, list[str]]:
-    """`table` in the `tidied` log's columns, types and spellings, with notes on levels that the log never had.
+    """`table` in the `comparable` log's columns, types and spellings, with notes on levels that the log never had.
 
     If `partial`, a column that it lacks is blank.
     """

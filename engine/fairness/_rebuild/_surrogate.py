@@ -11,7 +11,7 @@ from engine._checks import check_choice, check_whole
 from engine._wording import quoted
 from engine.costs._inputs import yes_or_no
 from engine.errors import InputError, InputWarning
-from engine.fairness._rebuild._alignment import aligned, tidied, too_many_levels
+from engine.fairness._rebuild._alignment import aligned, comparable, too_many_levels
 from engine.fairness._rebuild._blend import BLEND, METHOD_NAMES, Method, Rebuild, rebuild
 from engine.fairness._rebuild._counterfactuals import Counterfactuals, tied
 
@@ -65,7 +65,7 @@ def reconstruct(
         rule after whitening, with a refitted boundary. docs/method-outside-audit.md has the details.
     """
     log, accepted = (
-        tidied(_checked("cases", cases), "cases"),
+        comparable(_checked("cases", cases), "cases"),
         yes_or_no("decisions", decisions, meaning="an acceptance"),
     )
     if len(accepted) != len(log):

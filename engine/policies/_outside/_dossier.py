@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine._wording import counted, named, quoted
 from engine.errors import InputError
-from engine.fairness._rebuild._alignment import aligned, left_out, rows_text, tidied, too_many_levels
+from engine.fairness._rebuild._alignment import aligned, comparable, left_out, rows_text, too_many_levels
 from engine.fairness._rebuild._blend import FEW_CASES, FEWEST_COUNTERFACTUALS
 from engine.fairness._rebuild._counterfactuals import Counterfactuals, tied, untied
 from engine.models._encoding import Quantity
@@ -105,7 +105,7 @@ def compile_dossier(
         )
     if len(frame) < FEW_CASES:
         notes.append(f"{source}: with fewer than {FEW_CASES} decisions, every figure is rough.")
-    log = Cases(frame, tidied(frame[list(columns.features)], source), *read_labels(frame, columns.outcome))
+    log = Cases(frame, comparable(frame[list(columns.features)], source), *read_labels(frame, columns.outcome))
     people, notes = np.arange(len(frame)), notes + too_many_levels(log.features, source)
     if columns.id and len(
         repeated := frame.index[frame[columns.id].duplicated(keep=False) & frame[columns.id].notna()]

@@ -11,7 +11,7 @@ from engine._intervals import UNKNOWN, Estimate, wilson
 from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.fairness._groups import Grouping
-from engine.fairness._rebuild._alignment import aligned, tidied
+from engine.fairness._rebuild._alignment import aligned, comparable
 from engine.fairness._rebuild._blend import METHOD_NAMES, Method, Rebuild, rebuild
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL, Distance, corrected_rate, distance, ranks
 from engine.policies._guesses import likely_group
@@ -224,7 +224,7 @@ def _has_groups(dossier: Dossier, grouping: Grouping) -> bool:
 
 def group_labels(dossier: Dossier, grouping: Grouping) -> pd.Categorical:
     """The log's cases and then the population's, so that both have the same bands and spellings."""
-    frames = [tidied(dossier.log.frame[list(grouping.columns)], "The log")]
+    frames = [comparable(dossier.log.frame[list(grouping.columns)], "The log")]
     if dossier.population and _has_groups(dossier, grouping):
         frames.append(aligned(dossier.population.frame, frames[0], dossier.population_name)[0])
     return grouping.of(pd.concat(frames, ignore_index=True), dossier.units)

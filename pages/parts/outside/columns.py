@@ -1,5 +1,7 @@
 """Asking what the log's columns are."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from engine._wording import named
@@ -33,33 +35,37 @@ _SAMPLES = {
 }
 
 
-def ask_columns(log: ChosenTable) -> Columns | None:
-    """None while a question is open."""
+def ask_columns(log: ChosenTable, before: Columns | None) -> Columns | None:
+    """None while a question is open. The answers start as they were `before`, or else as guesses."""
     st.header("2. Its columns")
     table, key = log.table, log.source
     if not (labelled := remembered("labelled", log.identity, lambda: outcome_columns(table))):
         raise InputError("No column holds a decision. Add one with a few labels, such as accepted and refused.")
     few = remembered("few-labels", log.identity, lambda: label_columns(table))
     guess = likely_decision([name for name in few if name not in likely_reasons(few)])
-    name, decision = _labelled(log, "The decision is in", labelled, guess, _ACCEPTANCES)
+    name, decision = _labelled(log, "The decision is in", labelled, before.decision if before else guess, _ACCEPTANCES)
     if name is None:
         st.info("Choose the column that holds the decision.")
     if decision is None:
         return None
     rest = [each for each in labelled if each != name]
-    known, outcome = _labelled(
-        log, "The true outcome, if known, is in", rest, likely_result([each for each in rest if each in few]), _GOOD
-    )
+    first = before.outcome if before else likely_result([each for each in rest if each in few])
+    known, outcome = _labelled(log, "The true outcome, if known, is in", rest, first, _GOOD)
     if known and outcome is None:
         return None
     free = [each for each in table.frame if each not in (name, known)]
     left, right = st.columns([1, 3], gap="medium")
     with left:
-        case = optional_column("The case's id is in", free, likely_case_id(table, free), f"id-{key}")
+        case = optional_column(
+            "The case's id is in", free, before.id if before else likely_case_id(table, free), f"id-{key}"
+        )
     free = [each for each in free if each != case]
     with right:
         reasons = lasting_multiselect(
-            "Stated reasons for refusal", free, default=likely_reasons(free), key=f"why-{key}"
+            "Stated reasons for refusal",
+            free,
+            default=before.reasons if before else likely_reasons(free),
+            key=f"why-{key}",
         )
     accepted = read_labels(table.frame, decision)[0]
     late = [each for each in likely_set_afterwards(table.frame[free], accepted) if each not in reasons]
@@ -70,7 +76,7 @@ def ask_columns(log: ChosenTable) -> Columns | None:
     features = lasting_multiselect(
         "Features: what the model may have known. Leave out anything that was set after the decision.",
         [each for each in free if each not in reasons],
-        default=[each for each in usable if each not in telling],
+        default=before.features if before else [each for each in usable if each not in telling],
         key=f"known-{key}",
     )
     if late:
@@ -84,17 +90,29 @@ def ask_columns(log: ChosenTable) -> Columns | None:
             "score, it hides what drives the decision. "
             + ("**In use.**" if set(telling) & set(features) else "Left out.")
         )
+    was_selected = before is not None and not before.is_random
     is_random = st.radio(
-        "The log is", list(_SAMPLES), 0, _SAMPLES.__getitem__, **kept(f"random-{key}"), horizontal=True
+        "The log is", list(_SAMPLES), int(was_selected), _SAMPLES.__getitem__, **kept(f"random-{key}"), horizontal=True
     )
-    return Columns(decision, tuple(features), case, outcome, tuple(reasons), is_random)
+    return replace(
+        before or Columns(decision),
+        decision=decision,
+        features=tuple(features),
+        id=case,
+        outcome=outcome,
+        reasons=tuple(reasons),
+        is_random=is_random,
+    )
 
 
 def _labelled(
-    log: ChosenTable, label: str, columns: list[str], guess: str | None, asking: Asking
+    log: ChosenTable, label: str, columns: list[str], first: Outcome | str | None, asking: Asking
 ) -> tuple[str | None, Outcome | None]:
+    """`first` is an earlier answer, or the column that is guessed."""
+    before, guess = (first, first.column) if isinstance(first, Outcome) else (None, first)
     left, right = st.columns([1, 3], gap="medium")
     with left:
         name = optional_column(label, columns, guess, f"{asking.purpose}-{log.source}")
     with right:
-        return name, ask_labels(log.table.frame[name], log.source, asking=asking) if name else None
+        known = before if name == guess else None
+        return name, ask_labels(log.table.frame[name], log.source, known, asking=asking) if name else None

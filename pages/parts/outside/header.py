@@ -24,7 +24,9 @@ def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
         name = bound_choice("Audit", list(by_name), audits[-1].name, key="audit", width=340)
         view = View(studies.contents(study.id), by_name[name])
         if files := view.audit.files:
-            st.button("Set up again", on_click=_set_up_again, args=(files,), help="The same tables, with other columns")
+            st.button(
+                "Set up again", on_click=_set_up_again, args=(view.audit.id, files), help="Starts from this set-up"
+            )
         st.button("New audit", on_click=forms.show, args=("outside",))
         if st.button("Delete", type="tertiary"):
             _delete(study, view)
@@ -35,8 +37,8 @@ def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
     return view
 
 
-def _set_up_again(files: Files) -> None:
-    forms.show("outside")
+def _set_up_again(audit_id: str, files: Files) -> None:
+    forms.show("outside", audit_id)
     for key, name in {"decisions": files.log, "advice": files.advice, "population": files.population}.items():
         st.session_state.update(preselecting(key, name) if name else {})
 

@@ -14,8 +14,8 @@ from engine.study._catalogue import StudyRow
 from engine.study._outside_audits import Files
 from engine.tables._downloads import as_csv, as_excel
 from engine.tables._matching import matched
-from pages.parts import demos, studies
-from pages.parts.choices import optional_column
+from pages.parts import demos, forms, studies
+from pages.parts.choices import kept, optional_column
 from pages.parts.downloads import download
 from pages.parts.layout import title_row
 from pages.parts.memory import remembered
@@ -30,7 +30,7 @@ _ADVICE = "Id,Income,Debt\n1,38000,\n1,,2500"
 _POPULATION = "Sex,Income,Debt\nfemale,44000,1200\nmale,27000,6100"
 
 
-def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
+def draw(study: StudyRow | None, *, can_go_back: bool, before: Files | None = None) -> None:
     with title_row(TITLE):
         _templates()
         if study:
@@ -42,8 +42,11 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
         "the decisions were made from, Weighpoint also rebuilds the model, and says how faithful the rebuild is."
     )
     log = table_step("decisions", example=_LOG, study=studies.open_contents())
+    known = before.columns if before and log and log.is_stored and log.name == before.log else None
+    if log and known:
+        log = replace(log, source=f"{log.source}-{forms.openings()}")
     with explained():
-        if log and (columns := ask_columns(log)):
+        if log and (columns := ask_columns(log, known)):
             _other_files(study, log, columns)
 
 
@@ -82,7 +85,9 @@ def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns) -> 
         if advice := step("advice", example=_ADVICE, sheet_names="advice|counterf|recourse|^cf|would"):
             advice_id = _advice_id(advice, columns)
             are_added = bool(advice_id) and st.checkbox(
-                "Its numbers are differences, such as +5,000", key="differences"
+                "Its numbers are differences, such as +5,000",
+                columns.advice_in_differences,
+                **kept(f"differences-{log.source}-{advice.source}"),
             )
             columns = replace(columns, advice_id=advice_id, advice_in_differences=are_added)
         st.header("4. A population (optional)")
@@ -92,6 +97,8 @@ def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns) -> 
             if chosen is None and not is_left_out(key, log):
                 st.info(f"Finish the step for the {key} above, or choose None there.")
                 return
+    if advice is None:
+        columns = replace(columns, advice_id=None, advice_in_differences=False)
     _check_and_start(study, columns, log, advice, population)
 
 
@@ -99,7 +106,8 @@ def _advice_id(advice: ChosenTable, columns: Columns) -> str | None:
     if columns.id is None:
         return None
     names = list(advice.table.frame)
-    guess = matched([columns.id], names).get(columns.id) or likely_case_id(advice.table, names)
+    wanted = columns.advice_id or columns.id
+    guess = matched([wanted], names).get(wanted) or likely_case_id(advice.table, names)
     with st.container(width=320):
         return optional_column("The case's id is in", names, guess, f"advice-id-{advice.source}")
 
