@@ -17,7 +17,8 @@ _ENDINGS = {"cancelled": "was cancelled", "interrupted": "was interrupted, becau
 def is_done(jobs: Jobs, job: Job[Any], what: str, draw_so_far: Callable[[Any], None] | None = None) -> bool:
     """Until it is, this draws its progress, or else why it came to nothing. `what` is a noun, such as "The search"."""
     if job.state == "running":
-        st.fragment(_follow, run_every=1 if draw_so_far else 0.5)(jobs, job.id, what, draw_so_far)
+        # Redrawing a chart takes the browser a good part of a core, which the worker often shares.
+        st.fragment(_follow, run_every=2 if draw_so_far else 0.5)(jobs, job.id, what, draw_so_far)
     elif job.state != "done":
         if job.state == "failed":
             st.error(plain(job.message))

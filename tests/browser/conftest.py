@@ -4,6 +4,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from engine.study._catalogue import delete_study, list_studies
+from engine.study._database import Database
 from tests.browser.driver import Server, find_chromium, launch
 
 
@@ -17,8 +19,25 @@ def browser():
         yield launch(playwright)
 
 
+@pytest.fixture(scope="package")
+def _shared_server(browser, tmp_path_factory):
+    url = f"sqlite:///{tmp_path_factory.mktemp('shared') / 'studies.db'}"
+    with Server(settings={"WEIGHPOINT_STORAGE": url}) as running:
+        yield running, url
+
+
 @pytest.fixture
-def server(browser, storage):
+def server(_shared_server, storage, monkeypatch):
+    """It holds no study. Tests share it, because starting one takes longer than most of them."""
+    running, url = _shared_server
+    monkeypatch.setenv("WEIGHPOINT_STORAGE", url)
+    yield running
+    for study in list_studies(Database()):
+        delete_study(Database(), study.id)
+
+
+@pytest.fixture
+def cold_server(browser, storage):
     with Server() as running:
         yield running
 

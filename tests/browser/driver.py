@@ -19,21 +19,30 @@ READING_MS = 560
 
 
 def find_chromium():
-    names = [os.environ.get("WEIGHPOINT_CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome"]
-    return next(filter(None, map(shutil.which, names)), None)
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]  # the lightest first
+    return next(filter(None, map(shutil.which, [os.environ.get("WEIGHPOINT_CHROMIUM", ""), *names])), None)
 
 
 def launch(playwright):
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-    return playwright.chromium.launch(executable_path=find_chromium(), args=[*quiet, only_loopback])
+    plain_drawing = "--disable-gpu"  # without a screen it would emulate one on the CPU
+    return playwright.chromium.launch(executable_path=find_chromium(), args=[*quiet, only_loopback, plain_drawing])
 
 
 class Server:
     """The app on a free loopback port, with the storage that WEIGHPOINT_STORAGE names."""
 
-    def __init__(self, command=(*WEIGHPOINT, "--no-browser", "--port"), folder=PROJECT, flags=(), port=None, path=""):
-        self.port = port or free_port()
+    def __init__(
+        self,
+        command=(*WEIGHPOINT, "--no-browser", "--port"),
+        folder=PROJECT,
+        flags=(),
+        port=None,
+        path="",
+        settings=None,
+    ):
+        self.port, self.settings = port or free_port(), settings or {}
         self.command, self.folder = [*command, str(self.port), *flags], folder
         self.url = f"http://127.0.0.1:{self.port}{path}"
 
@@ -50,7 +59,9 @@ class Server:
 
     def __enter__(self):
         self._printed = tempfile.TemporaryFile("a+")
-        self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=self._printed)
+        self.process = subprocess.Popen(
+            self.command, cwd=self.folder, env=os.environ | self.settings, stdout=self._printed
+        )
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         deadline = time.monotonic() + 90
         while time.monotonic() < deadline and self.process.poll() is None:

@@ -27,7 +27,8 @@ def test_from_survival_probabilities_to_a_download_of_who_is_flagged(server, new
     page.mouse.move(0, 300, steps=3)
     page.mouse.up()
     expect(finding).to_contain_text("Flag nobody")
-    page.get_by_label("One miss costs, typed").fill("5")
+    expect(typed := page.get_by_label("One miss costs, typed")).to_have_count(1)  # the redrawing is over
+    typed.fill("5")
     page.keyboard.press("Enter")
     expect(finding).to_have_text(before)
 

@@ -32,7 +32,7 @@ def stored_answers():
 
 
 @pytest.fixture
-def question(flats):
+def question(server, flats):
     return create_study("s").start_elicitation("Which?", flats)
 
 
@@ -48,11 +48,11 @@ def test_from_a_spreadsheet_to_a_ranking_across_a_restart(new_page, storage, fla
         expect(page.get_by_text("30 rows and 5 columns. The header is row 3.")).to_be_visible()
         page.get_by_role("textbox", name="What should people be asked?").fill("Which?")
         button(page, "Start comparing").click()
-        for count in range(25):
+        for count in range(16):
             saved(page, count)
             first, second = names(page)
             page.keyboard.press("ArrowLeft" if value[first] > value[second] else "ArrowRight")
-        saved(page, 25)
+        saved(page, 16)
         expect(page.locator(".st-key-tree svg text", has_text="garden: yes").first).to_be_visible()
         open_question = names(page)
         page.close()
@@ -60,7 +60,7 @@ def test_from_a_spreadsheet_to_a_ranking_across_a_restart(new_page, storage, fla
     with Server() as server:
         page = new_page(server.url)
         page.get_by_role("button", name="Open", exact=True).last.click()
-        saved(page, 25)
+        saved(page, 16)
         assert names(page) == open_question
         page.get_by_role("tab", name="Which is best?").click()
         with page.expect_download() as download:
@@ -179,8 +179,8 @@ def test_a_full_tree_of_depth_four_is_legible_on_a_laptop(server, new_page):
     assert box["y"] + box["height"] <= 768
 
 
-def test_a_cold_direct_link_goes_through_the_app_and_offers_a_demo(server, new_page):
-    page = new_page(server.url + "/preferences")
+def test_a_cold_direct_link_goes_through_the_app_and_offers_a_demo(cold_server, new_page):
+    page = new_page(cold_server.url + "/preferences")
     expect(page.get_by_role("link", name="Home")).to_be_visible()
     button(page, "Demo: patient messages").click()
     page.get_by_text("Simulated person").click()

@@ -98,14 +98,16 @@ def test_a_workshop_from_the_qr_code_through_a_killed_server_to_the_projector(ne
 
 
 @pytest.mark.databases("sqlite", "postgresql")
-def test_an_answer_that_cannot_be_stored_is_not_shown_as_saved_and_can_be_retried(server, new_page, storage, flats):
+def test_an_answer_that_cannot_be_stored_is_not_shown_as_saved_and_can_be_retried(
+    cold_server, new_page, storage, flats
+):
     study = create_study("s")
     study.start_elicitation("Which?", flats)
     (workshop := study._contents.elicitation("Which?").workshop).open(Plan(5))
-    phone = new_page(f"{server.url}/?token={workshop.link.token}", **PHONE)
+    phone = new_page(f"{cold_server.url}/?token={workshop.link.token}", **PHONE)
     press(phone, "Start")
     asked(phone, 1)
-    with out_of_order(storage, server.process.pid):
+    with out_of_order(storage, cold_server.process.pid):
         press(phone, "Second")
         expect(phone.get_by_text("Your last answer was not saved")).to_be_visible()
         expect(phone.locator(".card")).to_have_count(0)
@@ -119,5 +121,5 @@ def test_an_answer_that_cannot_be_stored_is_not_shown_as_saved_and_can_be_retrie
             asked(phone, 2)
             press(phone, "First")
             asked(phone, 3)
-            phone.goto(f"{server.url}/?token={workshop.link.token}")
+            phone.goto(f"{cold_server.url}/?token={workshop.link.token}")
             asked(phone, 3)

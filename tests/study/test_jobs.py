@@ -12,7 +12,7 @@ import pytest
 from engine.errors import InputError
 from engine.policies._recipe import Learner, Recipe
 from engine.policies._search._front import front
-from engine.study import _jobs, load_study
+from engine.study import _jobs, _work, load_study
 from engine.study._requests import Searching, Training
 from tests.cases import FEATURES, SEPSIS, analysed, small_search, stored, terms
 
@@ -167,4 +167,6 @@ def test_a_dask_cluster_gives_the_same_front(subject, monkeypatch, request):
         local = search()
         monkeypatch.setenv("WEIGHPOINT_CLUSTER", address)
         assert search() == local != {}
-    assert "No Dask scheduler" in ended(jobs().start(Searching(subject, wishes))).message
+    monkeypatch.setattr(_work, "_CLUSTER_WAIT_SECONDS", 0.5)
+    with pytest.raises(InputError, match="No Dask scheduler"):
+        _work.carry_out(load_study("s")._contents, Searching(subject, wishes), print)

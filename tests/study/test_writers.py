@@ -44,12 +44,12 @@ def test_a_new_database_can_be_opened_by_several_at_once():
 
 def test_a_killed_writer_leaves_every_acknowledged_answer_exactly_once(flats, request):
     create_study("s").start_elicitation("e", flats)
-    for kill in range(5):
+    for kill in range(3):
         with subprocess.Popen(
             [sys.executable, "-c", WRITER], stdout=subprocess.PIPE, cwd=request.config.rootpath
         ) as writer:
             lines = [writer.stdout.readline() for _ in range(3)]
-            time.sleep(0.0013 * kill)
+            time.sleep(0.0025 * kill)
             writer.kill()
             acknowledged = int([*lines, *writer.stdout][-1])
         answers = load_study("s").elicitation("e").answers

@@ -16,6 +16,8 @@ from engine.trials._choosing import Account, choose, is_breach
 from engine.trials._conformal import quantile, rows_needed
 from engine.trials._torch_process import TorchProcess
 
+FOUR_DOSES = replace(DOSING.protocol, actions=Actions.checked(["a"], [0.3, 0.4, 0.5, 0.6]))
+
 
 def test_the_worked_bound():
     scores = np.array([3, -1, 0, 0.5, 4, 1.5, 2, -2, 1])
@@ -68,7 +70,7 @@ def test_the_worked_process_and_safe_set(make):
         [80 + 4 * shift, 16 * variance], [[80, 79.6445, 79.289, 78.9744], [0, 0.1963, 0.711, 1.6314]], atol=1e-4
     )
     outlook = Outlook(np.tile(80 + 4 * shift, (2, 1)), np.tile(16 * variance.clip(0), (2, 1)), np.ones(2), np.ones(2))
-    choice = choose(Account(0.05, 200, 0, 0, 0), DOSING.protocol, 0, np.ones(4, bool), np.array([77]), lambda: outlook)
+    choice = choose(Account(0.05, 200, 0, 0, 0), FOUR_DOSES, 0, np.ones(4, bool), np.array([77]), lambda: outlook)
     np.testing.assert_allclose((outlook.means[0] - choice.reaches[0])[1:], [77.8454, 77.1374, 76.3062], atol=1e-4)
     assert choice.is_safe.tolist() == [True, True, True, False]
 
@@ -90,9 +92,9 @@ def test_the_numpy_process_is_gpytorchs(count, against_standard, are_named):
 def test_a_probe_is_the_nearest_action_and_never_one_that_is_ruled_out():
     outlook = Outlook(np.zeros((2, 4)), np.tile([0.0, 25, 100, 400], (2, 1)), np.ones(2), np.ones(2))
     account, allowed = Account(0.05, 200, 0, 0, 0), np.array([True, False, True, True])
-    choice = choose(account, DOSING.protocol, 0, allowed, np.array([2]), lambda: outlook)
+    choice = choose(account, FOUR_DOSES, 0, allowed, np.array([2]), lambda: outlook)
     assert (choice.action, choice.why) == (2, "probe")
-    assert choose(replace(account, pending=1), DOSING.protocol, 0, allowed, np.array([2]), lambda: outlook).action == 0
+    assert choose(replace(account, pending=1), FOUR_DOSES, 0, allowed, np.array([2]), lambda: outlook).action == 0
 
 
 def test_the_simulators_worked_means():
