@@ -67,6 +67,11 @@ def test_labels_1_and_2_must_be_explained_and_a_reversed_score_is_pointed_out(vi
     assert "survival of" in visit("costs", "sepsis, from survival").reads("subheader")
 
 
+def test_a_table_with_no_score_gets_a_model_unasked(visit, ward):
+    visit("costs").paste(ward.drop(columns="risk").to_csv(index=False)).press("Train and find")
+    assert visit("costs", "sepsis, from Logistic regression").reads("subheader").startswith("Flag ")
+
+
 def test_hourly_scores_and_an_own_split_are_recognised(visit, ward):
     frame = ward.assign(stay=ward.index // 3, hour=ward.index % 3, part=["train"] * 900 + ["test"] * 300)
     user = visit("costs").paste(frame.to_csv(index=False)).set("multiselect", "Or models", ["Logistic regression"])

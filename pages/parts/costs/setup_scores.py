@@ -44,7 +44,7 @@ def draw(chosen: ChosenTable, recipe: Recipe, before: Recipe | None) -> Recipe:
             help="Choose several to compare them. A row that lacks any of them is left out.",
         )
     with right:
-        default = [each.name for each in before.trainable] if before else []
+        default = [each.name for each in before.trainable] if before else [] if guess else [MODEL_NAMES["logistic"]]
         trained = lasting_multiselect("Or models to train here", list(learners), default=default, key=f"models-{key}")
     known = {column.name: column for column in before.columns} if before else {}
     columns = tuple(ask_about_score(chosen, recipe, name, known.get(name)) for name in names)
