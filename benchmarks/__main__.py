@@ -1,9 +1,8 @@
 """Run the named benchmarks, or all of them, and print their tables as Markdown."""
 
 import argparse
-import io
-from contextlib import redirect_stdout
-from importlib import import_module
+import subprocess
+import sys
 
 from benchmarks.output import PAGE, names_in, with_figures
 
@@ -16,8 +15,11 @@ options = parser.parse_args()
 if unknown := set(options.names) - set(NAMES):
     parser.error(f"no benchmark called {', '.join(unknown)}")
 for name in options.names or NAMES:
-    with redirect_stdout(io.StringIO()) as printed:
-        import_module(f"benchmarks.{name}").main()
-    print(printed.getvalue(), flush=True)
+    # A process for each, so that none is charged with another's memory.
+    command = [sys.executable, "-X", "utf8", "-c", f"from benchmarks.{name} import main; main()"]
+    run = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8")
+    print(run.stdout, flush=True)
+    if run.returncode:
+        sys.exit(run.returncode)
     if options.write:
-        PAGE.write_text(with_figures(PAGE.read_text(encoding="utf-8"), name, printed.getvalue()), encoding="utf-8")
+        PAGE.write_text(with_figures(PAGE.read_text(encoding="utf-8"), name, run.stdout), encoding="utf-8")

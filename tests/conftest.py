@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import nullcontext
 
@@ -9,6 +10,7 @@ from hypothesis import settings
 from tests.postgresql import SETTING, new_database
 
 os.environ["NUMBA_DISABLE_JIT"] = "1"  # as in the app's workers
+gc.set_threshold(20_000)  # with every library loaded, each full collection is slow
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

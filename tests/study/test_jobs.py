@@ -79,7 +79,8 @@ def test_a_search_shows_its_front_so_far_and_a_cancelled_one_ends(subject):
     assert own.get(job.id).state == "cancelled"
 
 
-def test_a_worker_and_its_helpers_end_with_a_killed_server(subject, request):
+def test_a_worker_and_its_helpers_end_with_a_killed_server(subject, request, monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
     with subprocess.Popen([sys.executable, "-c", SERVER], cwd=request.config.rootpath) as server:
         try:
             own = jobs()
