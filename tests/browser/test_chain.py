@@ -1,9 +1,14 @@
 """One decision, from a table to a report."""
 
 import re
+import time
 
 from playwright.sync_api import expect
 
+from engine.study._catalogue import list_studies
+from engine.study._contents import Contents
+from engine.study._database import Database
+from engine.study._requests import Searching
 from tests.browser.driver import PROJECT, READING_MS
 
 MOST_CLICKS = 25
@@ -24,6 +29,17 @@ def answer_all(page, cost):
         numbers = [card.locator(".errors b, .row span:last-child").all_inner_texts() for card in cards]
         first, second = (cost(*(float(number.replace(",", "")) for number in own)) for own in numbers)
         page.keyboard.press("ArrowLeft" if first < second else "ArrowRight")
+
+
+def leave_until_the_search_ends(page):
+    """It must go on without the page, whose charts would take a core."""
+    url, deadline = page.url, time.monotonic() + 300
+    page.goto("about:blank")
+    contents = Contents(Database(), list_studies(Database())[0].id)
+    while contents.jobs.of(Searching, contents.analyses.set_ups[0].id)[0].state == "running":
+        assert time.monotonic() < deadline
+        time.sleep(0.5)
+    page.goto(url)
 
 
 def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tmp_path):
@@ -53,8 +69,8 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
     click("tab", "Is there a better model?")
     click("button", "Search", exact=True)
     expect(page.get_by_text("of 60 candidates")).to_be_visible(timeout=90_000)
-    page.reload()
-    expect(page.locator(".st-key-finding h3")).to_contain_text("gap between groups", timeout=240_000)
+    leave_until_the_search_ends(page)
+    expect(page.locator(".st-key-finding h3")).to_contain_text("gap between groups")
     type_in("Who shortlists them?", "Analyst")
     click("button", "and the rule in use")
 

@@ -36,11 +36,11 @@ def question(server, flats):
     return create_study("s").start_elicitation("Which?", flats)
 
 
-def test_from_a_spreadsheet_to_a_ranking_across_a_restart(new_page, storage, flats, tmp_path):
+def test_from_a_spreadsheet_to_a_ranking_across_a_restart(server, new_page, flats, tmp_path):
     flats.rename_axis("Flat").to_excel(tmp_path / "flats.xlsx", startrow=2)
     value = 100 * (flats["garden"] == "yes") + flats["area"]
-    with Server() as server:
-        page = new_page(server.url)
+    with Server() as killed:
+        page = new_page(killed.url)
         page.get_by_label("Name of a new study").fill("s")
         button(page, "Create").click()
         button(page, "Go to Preferences").click()
@@ -57,15 +57,14 @@ def test_from_a_spreadsheet_to_a_ranking_across_a_restart(new_page, storage, fla
         open_question = names(page)
         page.close()
 
-    with Server() as server:
-        page = new_page(server.url)
-        page.get_by_role("button", name="Open", exact=True).last.click()
-        saved(page, 16)
-        assert names(page) == open_question
-        page.get_by_role("tab", name="Which is best?").click()
-        with page.expect_download() as download:
-            button(page, "Ranking (CSV)").click()
-        ranking = pd.read_csv(download.value.path())
+    page = new_page(server.url)
+    page.get_by_role("button", name="Open", exact=True).last.click()
+    saved(page, 16)
+    assert names(page) == open_question
+    page.get_by_role("tab", name="Which is best?").click()
+    with page.expect_download() as download:
+        button(page, "Ranking (CSV)").click()
+    ranking = pd.read_csv(download.value.path())
     assert sorted(ranking["Option"]) == sorted(flats.index)
     assert ranking["Option"][0] in value.nlargest(2).index
 

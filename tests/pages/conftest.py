@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 import streamlit as st
 from bs4 import BeautifulSoup
@@ -44,6 +46,13 @@ class User:
 
     def reads(self, kind):
         return " ".join(element.value for element in getattr(self.app, kind)).replace("\\", "").replace("\u2060", "")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _no_search_for_components():
+    """Each AppTest would read every installed package's metadata, to find components that the app does not use."""
+    with patch("streamlit.components.v2.manifest_scanner.scan_component_manifests", list):
+        yield
 
 
 @pytest.fixture
