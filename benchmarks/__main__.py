@@ -1,8 +1,11 @@
 """Run the named benchmarks, or all of them, and print their tables as Markdown."""
 
 import argparse
+import os
 import subprocess
 import sys
+
+from cpuinfo import get_cpu_info
 
 from benchmarks.output import PAGE, names_in, with_figures
 
@@ -14,6 +17,7 @@ parser.add_argument("--write", action="store_true", help=f"also put the figures 
 options = parser.parse_args()
 if unknown := set(options.names) - set(NAMES):
     parser.error(f"no benchmark called {', '.join(unknown)}")
+machine = f"{os.cpu_count()} cores, {get_cpu_info()['brand_raw']}"
 for name in options.names or NAMES:
     # A process for each, so that none is charged with another's memory.
     command = [sys.executable, "-X", "utf8", "-c", f"from benchmarks.{name} import main; main()"]
@@ -22,4 +26,5 @@ for name in options.names or NAMES:
     if run.returncode:
         sys.exit(run.returncode)
     if options.write:
-        PAGE.write_text(with_figures(PAGE.read_text(encoding="utf-8"), name, run.stdout), encoding="utf-8")
+        figures = f"{run.stdout}\nMeasured on {machine}."
+        PAGE.write_text(with_figures(PAGE.read_text(encoding="utf-8"), name, figures), encoding="utf-8")
