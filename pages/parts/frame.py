@@ -1,5 +1,7 @@
 """What surrounds every page."""
 
+import uuid
+
 import streamlit as st
 
 from engine._paths import APP_FOLDER
@@ -11,7 +13,7 @@ _ASSETS = APP_FOLDER / "assets"
 _ICON = (_ASSETS / "icon.svg").read_text(encoding="utf-8")
 _STYLE = (_ASSETS / "style.css").read_text(encoding="utf-8")
 _SCRIPTS = "".join(path.read_text(encoding="utf-8") for path in sorted(_ASSETS.glob("*.js")))
-_TO_TOP = """<script>document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)</script>"""
+_TO_TOP = """document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)"""
 
 
 def draw(*, is_admitted: bool) -> None:
@@ -26,7 +28,8 @@ def draw(*, is_admitted: bool) -> None:
             studies.draw_picker()
             _redraw_on_reconnecting()
         if st.session_state.pop("scroll_to_top", False):  # Streamlit keeps the position when the page stays the same
-            st.html(_TO_TOP, unsafe_allow_javascript=True)
+            # The same script twice in a row would run only once.
+            st.html(f"<script>{_TO_TOP} // {uuid.uuid4()}</script>", unsafe_allow_javascript=True)
 
 
 @st.fragment(run_every=86_400)

@@ -20,3 +20,8 @@ def test_from_the_template_workbook_to_a_scored_population(server, new_page, tmp
     with page.expect_download() as scored:
         page.get_by_role("button", name="Scored population (CSV)").click()
     assert read_table(scored.value.path())["Rebuilt score"].between(0, 1).sum() == 600
+
+    for name in ("Set up again", "Audit the decisions"):
+        page.get_by_role("button", name=name).click()
+    expect(page.get_by_role("button", name="Set up again")).to_be_in_viewport()
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") == 0
