@@ -7,6 +7,7 @@ import pandas as pd
 
 from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
+from engine.tables._display import shown
 from engine.tables._matching import with_columns
 from engine.tables._quantities import as_days, as_numbers
 from engine.trials._actions import UNLISTED
@@ -76,7 +77,7 @@ def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ..
             if actions.are_numbers
             else "If that is only another spelling, correct it."
         )
-        examples = frame[list(actions.columns)][unlisted].drop_duplicates().head(3).astype(str).agg(", ".join, axis=1)
+        examples = frame[list(actions.columns)][unlisted].drop_duplicates().head(3).map(shown).agg(", ".join, axis=1)
         notes.append(
             f"Took {_rows(frame, unlisted)} as not on standard care, for an action that is not among the allowed, "
             f"such as {named(examples, last='or')}. {remedy}"

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pages.parts.text import explained, plain
 
@@ -27,6 +28,11 @@ def title_row(title: str) -> Iterator[None]:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.container(key="title").title(plain(title))
         yield
+
+
+def level_row(key: str) -> DeltaGenerator:
+    """As high as a button also when it holds only text, so that the charts below stay level."""
+    return st.container(horizontal=True, vertical_alignment="center", key=f"level-{key}")
 
 
 def draw_finding(headline: str, detail: str, cautions: Sequence[str] = ()) -> None:

@@ -13,6 +13,7 @@ from engine.policies._recipe import Recipe
 from pages.parts.charts import chart
 from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import View
+from pages.parts.layout import level_row
 from pages.parts.text import explained, plain
 
 
@@ -70,8 +71,6 @@ def draw_pictures(view: View) -> None:
             st.markdown(f"**{plain(view.words.case.many)}**")
         st.html(icon_array(advice, people))
     with right:
-        st.container(height=40, border=False, vertical_alignment="center").markdown(
-            "**What each threshold would cost**"
-        )
+        level_row("cost").markdown("**What each threshold would cost**")
         chart(cost_by_threshold(advice), key="cost-by-threshold", alt="The cost of each threshold")
     st.caption(plain(account(advice, view.analysis)))

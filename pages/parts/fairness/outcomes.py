@@ -30,7 +30,7 @@ from pages.parts import studies
 from pages.parts.charts import chart, show_table
 from pages.parts.downloads import table_downloads
 from pages.parts.fairness.view import View
-from pages.parts.layout import draw_finding
+from pages.parts.layout import draw_finding, level_row
 from pages.parts.text import plain
 
 _MOST_DRAWN = 20
@@ -47,12 +47,12 @@ def draw(view: View) -> None:
         st.info("The decisions are alike by design. The planted gap is under **Are the explanations as stable?**")
     drawn, (left, right) = breakdown.largest(_MOST_DRAWN), st.columns(2, gap="medium")
     with left:
-        st.container(height=40, border=False, vertical_alignment="center").markdown("**Who is flagged?**")
+        level_row("flagged").markdown("**Who is flagged?**")
         chart(rate_chart(drawn, breakdown.reference, FLAGGED), key="flagged", alt="The share flagged, by group")
     if view.decided.is_known.any():
         with right:
             names = {CAUGHT: "Those with the event", FALSE_ALARMS: "Those without it"}
-            measure = st.container(height=40, border=False, vertical_alignment="center").segmented_control(
+            measure = level_row("errors").segmented_control(
                 "Among",
                 list(names),
                 default=CAUGHT,

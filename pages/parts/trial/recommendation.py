@@ -13,6 +13,7 @@ from engine.trials._logs import open_recommendations, outcome_text
 from engine.trials._recording import taken, warnings_for
 from pages.parts.charts import chart, show_table
 from pages.parts.choices import tied
+from pages.parts.layout import level_row
 from pages.parts.text import explained, plain
 from pages.parts.trial.view import View, is_confirmed
 
@@ -62,7 +63,7 @@ def draw_advice(view: View, case: Case) -> None:
             "Since then the trial was stopped or its budget overspent. Record what was given under Record outcomes."
         )
         return
-    with st.container(horizontal=True, vertical_alignment="center", height=44, border=False):
+    with level_row("following"):
         if case.is_confirmed or case.is_lost:
             given = f"Given: {text(case.action)}. " * case.is_confirmed
             st.markdown(plain(given + outcome_text(view.ledger, case.number)))

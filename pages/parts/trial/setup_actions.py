@@ -90,7 +90,7 @@ def _ask_action(label: str, actions: Actions, key: str) -> int | None:
         None,
         lambda each: capitalised(actions.text(each)),
         **kept(f"{key}-{hash(actions)}"),
-        width=280,
+        width=480,
     )
 
 

@@ -43,7 +43,7 @@ class View:
         offered = [*range(len(self.protocol.actions)), *([] if self.listing.demo else [UNLISTED])]
         place = None if first is None else offered.index(first)
         return st.selectbox(
-            label, offered, place, lambda each: capitalised(self.protocol.actions.text(each)), key=key, width=320
+            label, offered, place, lambda each: capitalised(self.protocol.actions.text(each)), key=key, width=480
         )
 
 
