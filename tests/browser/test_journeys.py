@@ -178,9 +178,8 @@ def test_a_full_tree_of_depth_four_is_legible_on_a_laptop(server, new_page):
     assert box["y"] + box["height"] <= 768
 
 
-def test_a_cold_direct_link_goes_through_the_app_and_offers_a_demo(cold_server, new_page):
-    page = new_page(cold_server.url + "/preferences")
-    expect(page.get_by_role("link", name="Home")).to_be_visible()
+def test_a_simulated_person_plays_a_demo_in_a_round_of_its_own(server, new_page):
+    page = new_page(server.url + "/preferences")
     button(page, "Demo: patient messages").click()
     page.get_by_text("Simulated person").click()
     button(page, "Play 40 answers").click()
@@ -204,7 +203,7 @@ def test_a_request_under_another_host_name_or_from_another_page_is_refused(serve
 
 
 @pytest.mark.parametrize("way", ["streamlit run", "WEIGHPOINT_WHEEL_COMMAND", "WEIGHPOINT_GIT_COMMAND"])
-def test_every_way_of_starting_runs_a_demo_with_the_theme(way, new_page, storage, tmp_path):
+def test_every_way_of_starting_takes_a_direct_link_through_the_app_and_runs_a_demo(way, new_page, storage, tmp_path):
     if way == "streamlit run":
         server = Server([sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port"])
     elif way in os.environ:
@@ -212,7 +211,9 @@ def test_every_way_of_starting_runs_a_demo_with_the_theme(way, new_page, storage
     else:
         pytest.skip(f"{way} names no installed command. .ci/run installs one.")
     with server:
-        page = new_page(server.url)
+        page = new_page(server.url + "/preferences")
+        page.get_by_role("link", name="Home").click()
+        expect(page.get_by_label("Name of a new study")).to_be_visible()
         button(page, "Cars").click()
         saved(page, 0)
         expect(button(page, "Second")).to_have_css("background-color", "rgb(31, 95, 168)")

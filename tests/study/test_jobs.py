@@ -11,6 +11,7 @@ import pytest
 
 from engine.errors import InputError
 from engine.policies._recipe import Learner, Recipe
+from engine.policies._search._evolution import run_search
 from engine.policies._search._front import front
 from engine.study import _jobs, _work, load_study
 from engine.study._requests import Searching, Training
@@ -153,11 +154,7 @@ def dask_cluster(folder):
 
 
 def test_a_dask_cluster_gives_the_same_front(subject, monkeypatch, request):
-    def search():
-        job = ended(jobs().start(Searching(subject, wishes)))
-        assert (job.state, job.message) == ("done", "")
-        found = jobs().result(job)
-        jobs().remove(job.id)
+    def front_of(found):
         return {
             each.name: [own.value for own in each.figures.values()]
             for each in front(found.candidates, wishes.objectives)
@@ -165,9 +162,11 @@ def test_a_dask_cluster_gives_the_same_front(subject, monkeypatch, request):
 
     wishes = small_search(slack=0.2)
     with dask_cluster(request.config.rootpath) as address:
-        local = search()
+        local = run_search(load_study("s")._contents.analyses.open(subject), wishes)
         monkeypatch.setenv("WEIGHPOINT_CLUSTER", address)
-        assert search() == local != {}
+        job = ended(jobs().start(Searching(subject, wishes)))
+    assert (job.state, job.message) == ("done", "")
+    assert front_of(jobs().result(job)) == front_of(local) != {}
     monkeypatch.setattr(_work, "_CLUSTER_WAIT_SECONDS", 0.5)
     with pytest.raises(InputError, match="No Dask scheduler"):
         _work.carry_out(load_study("s")._contents, Searching(subject, wishes), print)
