@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from engine import cli
 from engine.demos._finished import FINISHED_STUDY
@@ -16,6 +16,8 @@ from tests.browser.driver import PROJECT, Server, launch
 
 def take(page: Page, name: str) -> None:
     page.wait_for_timeout(2500)
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0, timeout=60_000)
+    page.wait_for_timeout(2500)  # charts draw after their placeholders go
     page.screenshot(path=PROJECT / "docs" / "images" / f"{name}.png")
 
 
