@@ -56,7 +56,7 @@ def draw_pictures(view: View) -> None:
     advice = view.advice
     left, right = st.columns([9, 10], gap="medium")
     with left:
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        with level_row("crowd"):
             st.markdown("**Out of**", width="content")
             people = st.segmented_control(
                 "Out of how many",

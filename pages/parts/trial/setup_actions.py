@@ -10,6 +10,7 @@ from engine.trials._rules import Condition, Exclusion, Rule, Standard, Test
 from pages.parts.choices import kept
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
+from pages.parts.trial.view import ACTION_WIDTH
 
 _AMOUNTS, _NAMES = "Amounts, such as doses", "Codes of treatments"
 _SAME, _RULES, _COLUMN = "The same for everyone", "By rules", "In a column"
@@ -90,7 +91,7 @@ def _ask_action(label: str, actions: Actions, key: str) -> int | None:
         None,
         lambda each: capitalised(actions.text(each)),
         **kept(f"{key}-{hash(actions)}"),
-        width=480,
+        width=ACTION_WIDTH,
     )
 
 

@@ -16,6 +16,7 @@ from engine.trials._protocol import Protocol
 from pages.parts.text import plain
 
 TITLE = "Can we do better, safely?"
+ACTION_WIDTH = 480  # an action's amount comes after its column's name, and must not be cut off
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,12 @@ class View:
         offered = [*range(len(self.protocol.actions)), *([] if self.listing.demo else [UNLISTED])]
         place = None if first is None else offered.index(first)
         return st.selectbox(
-            label, offered, place, lambda each: capitalised(self.protocol.actions.text(each)), key=key, width=480
+            label,
+            offered,
+            place,
+            lambda each: capitalised(self.protocol.actions.text(each)),
+            key=key,
+            width=ACTION_WIDTH,
         )
 
 
