@@ -63,7 +63,9 @@ def detail(breakdown: Breakdown) -> str:
         return "Choose a threshold that flags some cases and not others."
     gaps = {group.name: Gap.of(FLAGGED, group, breakdown.reference).difference.clearance for group in breakdown.others}
     clear = sorted((name for name in gaps if gaps[name] > 0), key=lambda name: -gaps[name])
-    found = [f"The gap is also clear for {named(clear[1:], most=4)}."] * (len(clear) > 1)
+    leading = _leading(breakdown, FLAGGED)
+    further = [name for name in clear if leading and name != leading[0].name]
+    found = [f"The gap is also clear for {named(further, most=4)}."] if further else []
     if not breakdown.decided.is_known.any():
         return " ".join([*found, "Without outcomes, this cannot say whether the flags are right."])
     return " ".join([*found, *(_error_gap(breakdown, measure) for measure in _AMONG)])

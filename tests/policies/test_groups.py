@@ -48,6 +48,13 @@ def test_gaps_as_differences_and_ratios():
     )
 
 
+def test_the_detail_names_the_clear_gaps_that_the_headline_does_not():
+    cases = counted_out(high=(9, 0, 6, 0), middle=(40, 14, 37, 156), low=(6, 10, 9, 276))
+    breakdown = of_log(cases, LogRecipe(SEPSIS, FLAGS))
+    assert "in “middle” are flagged" in headline(breakdown)
+    assert detail(breakdown).startswith("The gap is also clear for “high”.")
+
+
 def test_what_cannot_be_estimated_says_why():
     breakdown = of_log(counted_out(f=(0, 0, 0, 5), m=(20, 20, 20, 20)), LogRecipe(SEPSIS, FLAGS))
     assert measures_table(breakdown, RATES).loc[0, CAUGHT] == "not known: no events"
