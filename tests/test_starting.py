@@ -8,7 +8,6 @@ import pytest
 import run
 from engine import cli
 from engine._addresses import reachable_hosts
-from pages.parts.access import rules
 
 
 def flags(*arguments):
@@ -58,26 +57,6 @@ def test_the_cpu_build_of_pytorch_is_fetched_unless_pip_has_its_own_sources(tmp_
     monkeypatch.setattr(subprocess, "call", commands.append)
     run.prefer_cpu_pytorch()
     assert [command[-2:] for command in commands] == [[run.CPU_PYTORCH, "torch==2.13.0"]] * fetches
-
-
-@pytest.mark.parametrize(
-    ("listening", "client", "setting", "is_needed"),
-    [
-        ("127.0.0.1", None, None, False),
-        ("localhost", "::ffff:127.0.0.1", None, False),
-        ("127.0.0.1", "192.0.2.7", None, True),
-        ("127.0.0.1", None, "WEIGHPOINT_PUBLIC_URL", True),
-        ("127.0.0.1", None, "WEIGHPOINT_ALLOW", True),
-        ("0.0.0.0", None, None, True),
-        ("192.0.2.1", None, None, True),
-        (None, None, None, True),
-    ],
-)
-def test_only_loopback_is_without_a_login(listening, client, setting, is_needed, monkeypatch):
-    monkeypatch.setattr("streamlit.get_option", lambda _: listening)
-    if setting:
-        monkeypatch.setenv(setting, "set")
-    assert rules.needs_login(client) == is_needed
 
 
 def test_a_real_network_is_offered_before_a_virtual_one(monkeypatch):

@@ -21,7 +21,7 @@ _COOKIE_DAYS = 90
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
-    if rules.needs_login() and not rules.allowed_emails():
+    if rules.everyone_signs_in() and not rules.allowed_emails():
         rules.secret()
     watching = asyncio.create_task(sessions.watch())
     yield
@@ -38,9 +38,11 @@ class Door:
         request = HTTPConnection(scope)
         browser = rules.browser_of(request.cookies.get(rules.COOKIE))
         if scope["type"] == "websocket":
+            needs_login = await run_in_threadpool(rules.needs_login, request)
+            MutableHeaders(scope=scope)[rules.LOGIN_HEADER] = "yes" if needs_login else "no"  # replaces the client's
             with sessions.open_socket(send, browser):
                 return await (self._app if _is_own_page(request) else WebSocketClose(1008))(scope, receive, send)
-        if _is_guarded(request) and not await run_in_threadpool(_has_pass, browser):
+        if _is_guarded(request) and not await run_in_threadpool(_may_pass, request, browser):
             return await PlainTextResponse("Sign in as a facilitator first.", 403)(scope, receive, send)
 
         async def send_with_cookie(message: Message) -> None:
@@ -59,12 +61,12 @@ def _is_own_page(request: HTTPConnection) -> bool:
 
 def _is_guarded(request: HTTPConnection) -> bool:
     path = request.scope["path"].removeprefix(urlsplit(rules.public_url()).path)
-    return path.startswith(_FOR_FACILITATORS) and rules.needs_login(request.client and request.client.host)
+    return path.startswith(_FOR_FACILITATORS)
 
 
-def _has_pass(browser: str | None) -> bool:
+def _may_pass(request: HTTPConnection, browser: str | None) -> bool:
     try:
-        return rules.has_pass(browser)
+        return not rules.needs_login(request) or rules.has_pass(browser)
     except StorageError:
         return False
 

@@ -1,8 +1,10 @@
 """Signing facilitators in and out."""
 
 import math
+import uuid
 
 import streamlit as st
+from streamlit import config
 
 from engine._wording import counted
 from engine.study._passes import PASS_HOURS, issue_pass, withdraw_passes
@@ -20,8 +22,28 @@ def browser() -> str | None:
 
 
 def has_login() -> bool:
-    client = st.context.ip_address
-    return rules.needs_login(client if isinstance(client, str) else None)  # Streamlit's AppTest has no real one
+    """Whether this visitor has to sign in, as the door found when the page connected."""
+    if config.get_option("global.appTest"):  # Streamlit's AppTest has no connection
+        return rules.everyone_signs_in()
+    # A script can outlive its connection, and then sees no headers.
+    if finding := st.context.headers.get(rules.LOGIN_HEADER):
+        st.session_state["has_login"] = finding != "no"
+    return st.session_state.get("has_login", True)
+
+
+def visitor_key() -> str:
+    """A stable key for whose browser this is, by which drafts are kept apart.
+
+    The owner on loopback has one key in every browser, and so has each address that signs in by OpenID Connect.
+    The secret names nobody, so there each browser has its own.
+    """
+    if not has_login():
+        return "owner"
+    if email := _verified_email():
+        return f"email:{email}"
+    if own := browser():
+        st.session_state["visitor_key"] = f"browser:{own}"
+    return st.session_state.setdefault("visitor_key", f"tab:{uuid.uuid4()}")
 
 
 def is_facilitator() -> bool:
@@ -50,7 +72,13 @@ def _verified_email() -> str:
 def draw_sign_in() -> None:
     with st.container(key="narrow"):
         st.title("Weighpoint")
-        st.markdown("**Here for a workshop?** Scan its QR code, or open the link that the facilitator gave you.")
+        if rules.everyone_signs_in():
+            st.markdown("**Here for a workshop?** Scan its QR code, or open the link that the facilitator gave you.")
+        else:
+            st.markdown(
+                "**These studies belong to the account that started Weighpoint.** For studies of your own, start it "
+                "yourself and open the address that it prints."
+            )
         st.header("Facilitators sign in here")
         if (own := browser()) is None:
             st.error(NO_COOKIE)

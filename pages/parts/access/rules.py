@@ -7,13 +7,17 @@ import secrets
 from functools import cache
 
 import streamlit as st
+from starlette.requests import HTTPConnection
 
 from engine._addresses import is_loopback
 from engine.study._passes import pass_holder
+from pages.parts.access.accounts import is_another_account
 from pages.parts.studies import database
 
 COOKIE = "weighpoint_browser"
 BY_SECRET = "the secret"
+LOGIN_HEADER = "x-weighpoint-needs-login"  # how the door tells a page's script what it found
+_PROXY_HEADERS = ("x-forwarded-for", "forwarded", "x-real-ip")
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that look alike
 
 
@@ -30,10 +34,19 @@ def allowed_emails() -> set[str]:
     return set(os.environ.get("WEIGHPOINT_ALLOW", "").casefold().replace(",", " ").split())
 
 
-def needs_login(client: str | None = None) -> bool:
-    """The `client` counts too, in case another server runs the app on an address that Streamlit does not know of."""
-    is_local = is_loopback(listening_on()) and is_loopback(client or "localhost")
-    return bool(not is_local or public_url() or allowed_emails())
+def everyone_signs_in() -> bool:
+    """Whether the app was started for a network, where even its owner needs a login."""
+    return bool(not is_loopback(listening_on()) or public_url() or allowed_emails())
+
+
+def needs_login(request: HTTPConnection) -> bool:
+    """Whether this is anything but the owner's own, direct connection to an app on loopback."""
+    client, server = request.scope.get("client"), request.scope.get("server")
+    # The web server takes the client's address and port from X-Forwarded-For, which any local account can write.
+    if everyone_signs_in() or not client or not server or any(name in request.headers for name in _PROXY_HEADERS):
+        return True
+    # The client's address counts too, since another server may run the app where Streamlit does not know of it.
+    return not is_loopback(client[0]) or is_another_account(client, server)
 
 
 @cache
