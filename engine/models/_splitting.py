@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 
 FOLDS = 5
 # With fewer of the rarer outcome, holding rows out costs more precision than refitting costs time.
@@ -31,9 +32,16 @@ def folds(units: np.ndarray, labels: np.ndarray, seed: tuple[int, ...], count: i
 
 
 def rarer_count(units: np.ndarray, events: np.ndarray) -> int:
-    """The number of units with the event, or of those without it, whichever is smaller."""
-    with_event = np.count_nonzero(np.bincount(units[events]))
-    return int(min(with_event, np.count_nonzero(np.bincount(units)) - with_event))
+    """The number of units that have a row with the event, or one without it, whichever is smaller."""
+    return int(min(np.count_nonzero(np.bincount(units[rows])) for rows in (events, ~events)))
+
+
+def joined(units: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Renumber the units so that those which share an id become one. An id of -1 is a blank, and joins nothing."""
+    has_id, count = ids >= 0, units.max() + 1
+    size = count + ids.max() + 1
+    links = scipy.sparse.coo_array((np.ones(has_id.sum()), (units[has_id], count + ids[has_id])), shape=(size, size))
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1][units].astype(int)
 
 
 def has_rows_to_spare(units: np.ndarray, events: np.ndarray) -> bool:

@@ -1,7 +1,7 @@
 """A table with its scores worked out and its rows given their roles."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from engine._wording import counted, named, quoted
 from engine.errors import InputError
+from engine.models._ids import id_columns
 from engine.models._splitting import FOLDS, lots, rarer_count
 from engine.policies._fitting import Fitted, fit_score, with_fitting_roles
 from engine.policies._recipe import Learner, Recipe, Role, ScoreColumn, check_features
@@ -57,6 +58,7 @@ class Analysis:
 
 
 def analyse(table: Table, recipe: Recipe, progress: Progress = lambda _: None) -> Analysis:
+    recipe = with_found_ids(recipe, id_columns(table))
     check_recipe(recipe)
     rows, roles = assign_roles(table.frame, recipe)
     roles = with_fitting_roles(rows, roles, recipe)
@@ -70,6 +72,12 @@ def analyse(table: Table, recipe: Recipe, progress: Progress = lambda _: None) -
     return Analysis(recipe, table, rows, roles, fitted)
 
 
+def with_found_ids(recipe: Recipe, found: list[str]) -> Recipe:
+    """Add the table's ids to a recipe, so that none is learned from and none has rows on both sides of a split."""
+    settled = {*recipe.reserved_columns, *recipe.not_ids, *(column.name for column in recipe.columns)}
+    return replace(recipe, other_ids=(*recipe.other_ids, *(name for name in found if name not in settled)))
+
+
 def check_recipe(recipe: Recipe) -> None:
     names = recipe.score_names
     if not names:
@@ -80,11 +88,16 @@ def check_recipe(recipe: Recipe) -> None:
         check_features(recipe.features)
     if recipe.outcome.column in (*recipe.features, *(column.name for column in recipe.columns)):
         raise InputError(f"{quoted(recipe.outcome.column)} is the outcome, so it cannot also predict it.")
+    if ids := [name for name in recipe.features if name in (*recipe.other_ids, recipe.ids and recipe.ids.column)]:
+        raise InputError(
+            f"{named(ids)} tells cases apart, and a model that learns from an id only remembers them. Take it out of "
+            "the features, or out of the ids if it is none."
+        )
 
 
 def assign_roles(frame: pd.DataFrame, recipe: Recipe) -> tuple[Rows, np.ndarray]:
     """Test rows are drawn before blank scores are dropped, so that choosing other scores leaves them the same."""
-    rows, split = usable_rows(frame, recipe.outcome, recipe.ids), recipe.split
+    rows, split = usable_rows(frame, recipe.outcome, recipe.ids).kept_together(frame, recipe.other_ids), recipe.split
     roles = np.full(len(frame), Role.CHOOSE, np.int8)
     if split.column:
         rows, roles = _own_roles(frame, rows, recipe, split.column)
@@ -105,13 +118,17 @@ def _own_roles(frame: pd.DataFrame, rows: Rows, recipe: Recipe, column: str) -> 
     for label, role in recipe.split.roles.items():
         roles[has_label(frame[column], [label])] = role
     rows = rows.without(roles[rows.positions] < 0, f"with no role in {quoted(column)}")
-    parts = pd.Series(roles[rows.positions]).groupby(rows.units).transform("nunique").to_numpy() if recipe.ids else None
-    if recipe.ids and parts is not None and (parts > 1).any():
-        ids = as_labels(frame[recipe.ids.column].iloc[rows.positions[parts > 1]]).categories
-        raise InputError(
-            f"{quoted(column)} puts the rows of {counted(len(ids), 'id')} in different parts ({named(ids, most=3)}), "
-            "so the test would not be fair. Give all rows of an id one part, or let Weighpoint split the rows."
-        )
+    parts = pd.Series(roles[rows.positions])
+    is_divided = parts.groupby(rows.units).transform("nunique").to_numpy() > 1
+    for name in (*([recipe.ids.column] if recipe.ids else []), *recipe.other_ids) if is_divided.any() else ():
+        ids = pd.Series(as_labels(frame[name].iloc[rows.positions]))[is_divided]
+        part_counts = parts[is_divided].groupby(ids, observed=True).nunique()
+        if len(divided := part_counts.index[part_counts > 1]):
+            raise InputError(
+                f"{quoted(column)} puts the rows of {counted(len(divided), 'id')} of {quoted(name)} in different parts "
+                f"({named(divided, most=3)}), so the test would not be fair. Give all rows of an id one part, or let "
+                "Weighpoint split the rows."
+            )
     if not (roles[rows.positions] == Role.CHOOSE).any():
         roles[roles == Role.TRAIN] = Role.CHOOSE
     elif not recipe.learners:

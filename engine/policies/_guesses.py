@@ -4,15 +4,15 @@ import re
 
 import pandas as pd
 
+from engine.models._ids import id_columns, is_named_like_an_id, repeated_ids
 from engine.policies._column_kinds import label_columns, number_columns
-from engine.policies._recipe import Role, Scale
-from engine.tables._labels import MOST_LABELS
+from engine.policies._recipe import Outcome, Role, Scale
+from engine.policies._rows import read_labels
 from engine.tables._matching import folded
 from engine.tables._table import Table
 
 _OUTCOME = r"outcome|event|label|target|truth|dead|death|died|mortal|fraud|default|bad|recid|disease|cancer|sepsis|^y$"
 _SCORE = r"score|risk|prob|pred|surv|logit|margin|^p$|^p "
-_ID = r"(^|\W)(id|mrn|subject|patient|admission|stay|encounter|customer|account|case)(\W?(id|no|number))?$"
 _TIME = r"^(hour|hours|time|timestamp|date|datetime|day|minute|t)$|chart ?time|score ?time"
 _SPLIT = {r"train|dev|fit|deriv": Role.TRAIN, r"val|tun|cho|cal": Role.CHOOSE, r"test|hold|extern": Role.TEST}
 _EVENT = (
@@ -64,7 +64,7 @@ def likely_outcomes(labels: list[str]) -> list[str]:
 
 
 def likely_scores(table: Table, outcome: str) -> list[str]:
-    numbers = [name for name in number_columns(table) if name != outcome and name not in named_like(_ID, [name])]
+    numbers = [name for name in number_columns(table) if name != outcome and not is_named_like_an_id(name)]
     shares = [name for name in numbers if table.frame[name].dtype.kind == "f" and likely_scale(table, name) != "points"]
     return (named_like(_SCORE, shares) or named_like(_SCORE, numbers) or (numbers if len(numbers) == 1 else []))[:1]
 
@@ -82,10 +82,18 @@ def likely_scale(table: Table, name: str) -> Scale:
 
 
 def likely_id(table: Table) -> str | None:
-    """Only one whose values repeat."""
-    fewest = max(min(len(table.frame) / 4, 9), 2)  # a "Checking account" of four kinds is no id
-    candidates = [name for name in named_like(_ID, list(table.frame)) if table.frame[name].nunique() > fewest]
-    return next((name for name in candidates if table.frame[name].dropna().duplicated().any()), None)
+    """Of the ids whose values repeat, the narrowest: the admission rather than the patient."""
+    return next(reversed(repeated_ids(table)), None)
+
+
+def likely_one_decision(table: Table, id_column: str, outcome: Outcome) -> bool:
+    """Whether an id's rows look like one case followed through time, and not like cases with outcomes of their own."""
+    if likely_time([name for name, kind in table.kinds.items() if kind in ("number", "date")]):
+        return True
+    events, known = read_labels(table.frame, outcome)
+    ids, marks = table.frame[id_column][known].to_numpy(), pd.Series(events[known], dtype=int)
+    is_undone = marks.groupby(ids).diff() < 0
+    return bool(is_undone.sum() <= 0.02 * marks.groupby(ids).max().sum())
 
 
 def likely_time(names: list[str]) -> str | None:
@@ -113,8 +121,8 @@ def likely_split(table: Table) -> str | None:
 
 def likely_features(table: Table) -> list[str]:
     """Not free text, dates or ids."""
-    usable = [name for name, kind in table.kinds.items() if kind in ("number", "category")]
-    return [name for name in usable if not (named_like(_ID, [name]) and table.frame[name].nunique() > MOST_LABELS)]
+    ids = id_columns(table)
+    return [name for name, kind in table.kinds.items() if kind in ("number", "category") and name not in ids]
 
 
 def likely_group(table: Table, columns: list[str]) -> str:
@@ -147,6 +155,7 @@ def likely_probability(class_name: str, columns: list[str]) -> int | None:
 
 def likely_case_id(table: Table, columns: list[str]) -> str | None:
     """One whose values mostly differ."""
-    named_so = named_like(rf"{_ID}|^(applica(nt|tion)|loan|ref|reference)(\W?(id|no|number))?\W?$|^\w+id$", columns)
-    head = table.frame.head(20_000)
-    return next((name for name in named_so if head[name].nunique() > max(len(head) / 4, 2)), None)
+    references = named_like(r"^(applica(nt|tion)|loan|ref|reference)(\W?(id|no|number))?\W?$|^\w+id$", columns)
+    named_so = [name for name in columns if name in references or is_named_like_an_id(name)]
+    candidates, head = named_so + [name for name in id_columns(table) if name in columns], table.frame.head(20_000)
+    return next((name for name in candidates if head[name].nunique() > max(len(head) / 4, 2)), None)

@@ -115,6 +115,8 @@ class Recipe:
     ids: Ids | None = None
     split: Split = field(default_factory=Split)
     random_state: int = 0
+    other_ids: tuple[str, ...] = ()  # besides `ids`; rows that share one also stay together
+    not_ids: tuple[str, ...] = ()  # columns that look like ids, and that the user says are none
 
     @property
     def is_found(self) -> bool:
@@ -132,11 +134,12 @@ class Recipe:
     @property
     def reserved_columns(self) -> set[object]:
         """Those that can be neither a score nor a feature."""
-        return {self.outcome.column, self.split.column, *(vars(self.ids).values() if self.ids else ())}
+        own_ids = (self.ids.column, self.ids.time, self.ids.event_time) if self.ids else ()
+        return {self.outcome.column, self.split.column, *own_ids, *self.other_ids}
 
     @property
     def what_draws_the_test(self) -> tuple[object, ...]:
-        return self.outcome, self.ids, self.split, self.random_state
+        return self.outcome, self.ids, self.split, self.random_state, self.other_ids
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 """Which rows of a table can be used, and which of them make up one case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -7,9 +8,12 @@ import pandas as pd
 
 from engine._wording import counted, listed, quoted
 from engine.errors import InputError
+from engine.models._splitting import joined
 from engine.policies._recipe import Ids, Outcome
 from engine.tables._labels import has_label
 from engine.tables._quantities import as_numbers, is_ordered
+
+_FEWEST_UNITS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +23,29 @@ class Rows:
     units: np.ndarray  # numbered by id; a unit's rows are never split up
     one_decision: bool = False
     left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
+    case_ids: np.ndarray | None = None  # with one decision for each id, where a unit holds several cases
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def at(self, keep: np.ndarray) -> "Rows":
-        return replace(self, positions=self.positions[keep], events=self.events[keep], units=self.units[keep])
+        case_ids = None if self.case_ids is None else self.case_ids[keep]
+        return replace(
+            self, positions=self.positions[keep], events=self.events[keep], units=self.units[keep], case_ids=case_ids
+        )
+
+    def kept_together(self, frame: pd.DataFrame, columns: Sequence[str]) -> "Rows":
+        """Join the units that share a value in any of these id columns, such as one patient's admissions."""
+        units = self.units
+        for name in columns:
+            wider = joined(units, pd.factorize(frame[name])[0][self.positions])
+            # An id of a few sites, or of doctors who share patients, leaves too few units to split.
+            sizes = np.bincount(wider)
+            if np.count_nonzero(sizes) >= _FEWEST_UNITS and sizes.max() <= len(self) / 4:
+                units = wider
+        if units is self.units or len(np.unique(units)) == len(np.unique(self.units)):
+            return self
+        return replace(self, units=units, case_ids=self.units if self.one_decision else None)
 
     def without(self, drop: np.ndarray, reason: str) -> "Rows":
         if not drop.any():
@@ -38,7 +59,7 @@ class Rows:
         """The first row of each case, and the case of each row. Cases are in the order of the table."""
         if not self.one_decision:
             return np.arange(len(self)), np.arange(len(self))
-        case_of_row = pd.factorize(self.units)[0]
+        case_of_row = pd.factorize(self.units if self.case_ids is None else self.case_ids)[0]
         return np.unique(case_of_row, return_index=True)[1], case_of_row
 
 
@@ -87,16 +108,18 @@ def _before_the_event(frame: pd.DataFrame, rows: Rows, known: np.ndarray, ids: I
     times = times.iloc[rows.positions]
     if ids.event_time:
         onset = frame[ids.event_time].iloc[rows.positions].groupby(rows.units).transform("min")
-        late = (times >= onset).to_numpy(bool, na_value=False) & rows.events
-        unscored = rows.events & ~_any_in_unit(~late, rows.units)
-        cases = counted(len(np.unique(rows.units[unscored])), "case")
-        rows = rows.without(unscored, f"of {cases} with no score before the event")
-        return rows.without(late[~unscored], "scored at or after the event")
-    # An outcome that changes within a case marks when the event came. One that never does is the case's own.
-    if (known & ~marked)[rows.positions][rows.events].any():
+        if times.dtype.kind == onset.dtype.kind == "M" and (times == times.dt.normalize()).all():
+            onset = onset.dt.normalize()  # a score of the event's own day may have followed it
+    elif (known & ~marked)[rows.positions][rows.events].any():
+        # An outcome that changes within a case marks when the event came. One that never does is the case's own.
         onset = times.where(marked[rows.positions]).groupby(rows.units).transform("min")
-        return rows.without((times > onset).to_numpy(bool, na_value=False), "after the first row with the event")
-    return rows
+    else:
+        return rows
+    late = (times >= onset).to_numpy(bool, na_value=False) & rows.events
+    unscored = rows.events & ~_any_in_unit(~late, rows.units)
+    cases = counted(len(np.unique(rows.units[unscored])), "case")
+    rows = rows.without(unscored, f"of {cases} with no score before the event")
+    return rows.without(late[~unscored], "scored at or after the event")
 
 
 def _check_times(times: pd.Series, event_times: pd.Series | None, ids: Ids) -> None:

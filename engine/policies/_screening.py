@@ -1,13 +1,14 @@
 """Checks on a set-up before anything is fitted. They never look at a test row."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from engine.costs._sweep import Sweep
+from engine.models._ids import id_columns, units_of
 from engine.models._leaks import goes_with, leak_signs, strengths
-from engine.policies._analysis import assign_roles
+from engine.policies._analysis import assign_roles, with_found_ids
 from engine.policies._guesses import rival_outcomes, shares_a_word
 from engine.policies._recipe import Recipe, Role, ScoreColumn
 from engine.policies._rows import Rows
@@ -28,21 +29,42 @@ def looks_reversed(frame: pd.DataFrame, recipe: Recipe, column: ScoreColumn) -> 
     return auc.high < 0.5 or auc.value < _CLEARLY_BELOW_CHANCE
 
 
-def _first_rows(frame: pd.DataFrame, recipe: Recipe, names: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
-    rows = _visible_rows(frame, recipe)
+@dataclass(frozen=True)
+class Screening:
+    """What a model may learn from, and which of that looks like a leak."""
+
+    offered: list[str]
+    usual: list[str]  # without suspects, free text and dates
+    suspects: dict[str, str]  # with the reason
+    strengths: dict[str, float]  # the AUC by itself, the highest first
+
+
+def screen_features(table: Table, recipe: Recipe) -> Screening:
+    """Check the columns that could be features of a model of the recipe's outcome. Ids are not offered."""
+    rows, outcome = _visible_rows(table.frame, recipe), recipe.outcome.column
     rows = rows.at(np.sort(np.unique(rows.units, return_index=True)[1]))  # an id's rows would vouch for each other
-    return frame[names].iloc[rows.positions], rows.events
-
-
-def suspect_features(table: Table, recipe: Recipe, names: list[str]) -> dict[str, str]:
-    frame, events = _first_rows(table.frame, recipe, names)
+    taken = with_found_ids(recipe, id_columns(table)).reserved_columns
+    frame = table.frame[[name for name in table.frame if name not in taken]].iloc[rows.positions]
     rivals = [
         name
-        for name in rival_outcomes(table, recipe.outcome.column)
-        if name in names and shares_a_word(name, recipe.outcome.column) and goes_with(frame[name], events)
+        for name in rival_outcomes(table, outcome)
+        if name in frame and shares_a_word(name, outcome) and goes_with(frame[name], rows.events)
     ]
-    return dict.fromkeys(rivals, "is named like the outcome, and mostly goes with it") | leak_signs(frame, events)
+    return _screened(
+        table, frame, rows.events, dict.fromkeys(rivals, "is named like the outcome, and mostly goes with it")
+    )
 
 
-def feature_strengths(table: Table, recipe: Recipe, names: list[str]) -> dict[str, float]:
-    return strengths(*_first_rows(table.frame, recipe, names))
+def screen_class_features(table: Table, truth: str, classes: np.ndarray) -> Screening:
+    """The same for a model of several classes, which are numbered by row, with -1 for a blank."""
+    taken, units = {truth, *id_columns(table)}, units_of(table)
+    known = np.flatnonzero(classes >= 0)
+    rows = known[np.sort(np.unique(units[known], return_index=True)[1])]
+    frame = table.frame[[name for name in table.frame if name not in taken]].iloc[rows]
+    return _screened(table, frame, classes[rows], {})
+
+
+def _screened(table: Table, frame: pd.DataFrame, labels: np.ndarray, suspects: dict[str, str]) -> Screening:
+    suspects = suspects | leak_signs(frame, labels)
+    usual = [name for name in frame if table.kinds[name] in ("number", "category") and name not in suspects]
+    return Screening(list(frame), usual, suspects, strengths(frame, labels))

@@ -1,49 +1,81 @@
 """Asking what a model may learn from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import streamlit as st
 
 from engine._wording import listed, quoted
-from engine.policies._guesses import likely_features
 from engine.policies._recipe import Recipe
-from engine.policies._screening import feature_strengths, suspect_features
-from pages.parts.choices import lasting_multiselect
+from engine.policies._screening import Screening, screen_features
+from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.memory import remembered
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
 _STRONGEST = 6
+Remark = Callable[[list[str]], None]
 
 
 def ask_features(
-    chosen: ChosenTable, recipe: Recipe, before: Sequence[str], *, shunned: Collection[str] = ()
+    chosen: ChosenTable,
+    recipe: Recipe,
+    before: Sequence[str],
+    *,
+    shunned: Collection[str] = (),
+    remark: Remark | None = None,
 ) -> list[str]:
-    """At first those `before`, or else all that look usable; in both cases without the `shunned`."""
-    table = chosen.table
-    offered = [name for name in table.frame if name not in recipe.reserved_columns]
+    """Ask for the features of a model of the recipe's outcome. There are none until the user has confirmed them.
+
+    At first they are those `before`, which count as confirmed, or else all that look usable; in both cases without
+    the `shunned`. `remark` may say something about those chosen, above the confirmation.
+    """
     with st.spinner("Checking the features…"):
-        inputs = chosen.identity, recipe.outcome, recipe.ids, recipe.split
-        suspects = remembered("suspects", inputs, lambda: suspect_features(table, recipe, offered))
-        strongest = remembered("strengths", inputs, lambda: feature_strengths(table, recipe, offered))
-    usual = before or [name for name in likely_features(table) if name not in suspects]
+        inputs = chosen.identity, recipe.what_draws_the_test, recipe.not_ids
+        screening = remembered("screening", inputs, lambda: screen_features(chosen.table, recipe))
+    key = f"features-{chosen.source}"
+    return confirmed_features(screening, key, recipe.outcome.column, before, shunned=shunned, remark=remark)
+
+
+def confirmed_features(
+    screening: Screening,
+    key: str,
+    outcome: str,
+    before: Sequence[str] = (),
+    *,
+    shunned: Collection[str] = (),
+    remark: Remark | None = None,
+) -> list[str]:
+    """Show the features with their suspects, and give them once the user says that they are known in time."""
     features = lasting_multiselect(
         "Features to learn from: only what is known at the time of the decision",
-        offered,
-        default=[name for name in usual if name not in shunned],
-        key=f"features-{chosen.source}",
+        screening.offered,
+        default=[name for name in before or screening.usual if name not in shunned],
+        key=key,
     )
-    if suspects:
+    if screening.suspects:
         lines = [
             f"- {plain(quoted(name))} {plain(sign)}. {'**In use.**' if name in features else 'Left out.'}"
-            for name, sign in suspects.items()
+            for name, sign in screening.suspects.items()
         ]
         st.warning(
             "These may have been recorded after the outcome. Use one only if it is known in time.\n" + "\n".join(lines)
         )
-    if leading := [f"{name} ({auc:.2f})" for name, auc in strongest.items() if name in features][:_STRONGEST]:
+    if not features:
+        st.info("Choose at least one feature.")
+        return []
+    if leading := [f"{name} ({auc:.2f})" for name, auc in screening.strengths.items() if name in features]:
         st.markdown(
-            "**Is each of these known in time?** A leak is likeliest among those that tell most by themselves (AUC): "
-            f"{plain(listed(leading, most=_STRONGEST))}."
+            "A leak is likeliest among those that tell most by themselves (AUC): "
+            f"{plain(listed(leading[:_STRONGEST], most=_STRONGEST))}."
         )
-    return features
+    if remark:
+        remark(features)
+    elif shunned:
+        return features
+    # The key holds the features, so that a tick given for one list never vouches for another.
+    is_confirmed = st.checkbox(
+        "**Each of these features is known at the time of the decision**",
+        set(features) <= set(before),
+        **kept(f"confirmed-{key}-{outcome}-{sorted(features)}"),
+    )
+    return features if is_confirmed else []

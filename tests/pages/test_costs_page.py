@@ -11,6 +11,7 @@ from engine.policies._terms import Practice
 from engine.study import load_study
 from tests.cases import analysed, stored, terms
 
+CONFIRMATION = "**Each of these features"
 TABS = [
     "Whom to flag?",
     "What happens?",
@@ -67,15 +68,20 @@ def test_labels_1_and_2_must_be_explained_and_a_reversed_score_is_pointed_out(vi
     assert "survival of" in visit("costs", "sepsis, from survival").reads("subheader")
 
 
-def test_a_table_with_no_score_gets_a_model_unasked(visit, ward):
-    visit("costs").paste(ward.drop(columns="risk").to_csv(index=False)).press("Train and find")
+def test_a_table_with_no_score_gets_a_model_once_its_features_are_confirmed(visit, ward):
+    user = visit("costs").paste(ward.drop(columns="risk").to_csv(index=False))
+    assert user.find("button", "Train and find").disabled
+    assert not user.set("checkbox", CONFIRMATION, True).find("button", "Train and find").disabled
+    assert user.set("multiselect", "Features", ["age", "lactate"]).find("button", "Train and find").disabled
+    user.set("checkbox", CONFIRMATION, True).press("Train and find")
     assert visit("costs", "sepsis, from Logistic regression").reads("subheader").startswith("Flag ")
 
 
 def test_hourly_scores_and_an_own_split_are_recognised(visit, ward):
     frame = ward.assign(stay=ward.index // 3, hour=ward.index % 3, part=["train"] * 900 + ["test"] * 300)
+    frame["sepsis"] = frame.groupby("stay")["sepsis"].transform("first")
     user = visit("costs").paste(frame.to_csv(index=False)).set("multiselect", "Or models", ["Logistic regression"])
-    user.press("Train and find")
+    user.set("checkbox", CONFIRMATION, True).press("Train and find")
     (listing,) = load_study("sepsis, from risk and Logistic regression")._contents.analyses.listings
     assert listing.recipe.ids == Ids("stay", time="hour")
     assert listing.recipe.split.roles == {"train": Role.TRAIN, "test": Role.TEST}

@@ -84,7 +84,20 @@ def test_hourly_scores_count_as_cases_by_their_highest_score_before_the_event():
 
 def test_an_outcome_that_turns_on_marks_the_event():
     frame = pd.DataFrame({"stay": 1, "hour": [3, 1, 2], "risk": [0.9, 0.1, 0.4], "sepsis": ["yes", "no", "yes"]})
-    assert analysed(frame, ids=Ids("stay", time="hour")).sample().scores.tolist() == [0.4]
+    assert analysed(frame, ids=Ids("stay", time="hour")).sample().scores.tolist() == [0.1]
+
+
+def test_the_events_own_row_is_not_before_the_event():
+    frame = pd.DataFrame({"stay": [1, 1, 2, 3], "risk": [0.2, 0.9, 0.9, 0.3], "sepsis": ["no", "yes", "yes", "no"]})
+    sample = analysed(frame, ids=Ids("stay")).sample()
+    assert (sample.scores.tolist(), sample.events.tolist()) == ([0.2, 0.3], [True, False])
+    assert sample.rows.left_out == {"of 1 case with no score before the event": 1, "scored at or after the event": 1}
+
+
+def test_a_daily_score_does_not_count_on_the_day_of_the_event():
+    frame = pd.DataFrame({"stay": 1, "day": pd.date_range("2024-03-01", periods=2), "risk": [0.2, 0.9]})
+    frame = frame.assign(sepsis="yes", onset=pd.Timestamp("2024-03-02 14:00"))
+    assert analysed(frame, ids=Ids("stay", time="day", event_time="onset")).sample().scores.tolist() == [0.2]
 
 
 def test_the_users_own_split_is_followed(ward):

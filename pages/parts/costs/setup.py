@@ -54,8 +54,14 @@ def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = Non
         return
     with explained():
         recipe = _recipe(chosen, before.analysis.recipe if before else None)
-        if recipe and st.button(
-            "Train and find the threshold" if recipe.learners else "Find the threshold", type="primary"
+        if recipe is None:
+            return
+        is_waiting = bool(recipe.learners and not recipe.features)
+        if st.button(
+            "Train and find the threshold" if recipe.learners else "Find the threshold",
+            type="primary",
+            disabled=is_waiting,
+            help="First confirm the features, in step 3." if is_waiting else None,
         ):
             terms = replace(before.terms, threshold=None) if before else Terms()
             run_analysis(study, chosen.name, chosen.table, recipe, terms)

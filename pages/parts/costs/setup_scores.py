@@ -67,7 +67,7 @@ def ask_about_score(
         if recipe is None:
             return False
         column = ScoreColumn(name, scale, rises)
-        inputs = chosen.identity, recipe.outcome, recipe.ids, recipe.split, column
+        inputs = chosen.identity, recipe.what_draws_the_test, column
         return remembered(
             f"reversed-{name}-{rises}", inputs, lambda: looks_reversed(chosen.table.frame, recipe, column)
         )
