@@ -23,7 +23,7 @@ def main() -> None:
     token = st.query_params.get("token")
     is_admitted = token is None and gate.admit()
     page = st.navigation(pages, position="top" if is_admitted else "hidden")
-    frame.draw(is_admitted=is_admitted)
+    frame.draw(page.url_path or "home", is_admitted=is_admitted)
     if token is not None:
         visit.draw(token)
     elif is_admitted:

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.tables._labels import as_labels
+from pages.parts.numbers import number_box, with_unit
 from pages.parts.text import plain
 
 _WIDTH = 200
@@ -20,15 +21,16 @@ def ask_case(
     *,
     takes_new_levels: bool = False,
 ) -> dict[str, object]:
-    """A box for each column of `like`. An empty one gives None."""
+    """A box for each column of `like`. An empty or mistyped one gives None, so end with `forms.submit`."""
     case: dict[str, object] = {}
     for name, column in like.items():
         value = None if first is None or pd.isna(first[name]) else first[name]
-        label = plain(f"{name} ({units[name]})" if units and name in units else name)
+        unit = (units or {}).get(name, "")
+        label = with_unit(plain(name), unit)
         common: dict[str, Any] = {"key": f"{key}-{name}", "width": _WIDTH}
         if column.dtype.kind in "iuf":
             number = None if value is None else float(value)
-            case[name] = st.number_input(label, value=number, step=1.0, format="%.10g", **common)
+            case[name] = number_box(label, number, unit=unit, **common)
         elif column.dtype.kind == "M":
             day = st.date_input(label, value, pd.Timestamp.min.ceil("D"), pd.Timestamp.max.floor("D"), **common)
             case[name] = None if day is None else pd.Timestamp(day)

@@ -1,10 +1,13 @@
 """Widgets whose choices outlive changes around them."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
+
+from engine._wording import distinct_names
+from pages.parts import address, drafts
 
 T = TypeVar("T", bound=Hashable)
 
@@ -19,10 +22,10 @@ def lasting_multiselect(
     help: str | None = None,
 ) -> list[T]:
     """What the user added or removed is kept under `key`, and applied to whatever is offered later."""
-    wishes: dict[T, bool] = st.session_state.setdefault(f"wishes-{key}", {})
+    wishes: dict[T, bool] = dict(drafts.value(f"wishes-{key}", {}))
     wanted = dict.fromkeys(default, True) | wishes
     picks = [item for item, is_wanted in wanted.items() if is_wanted and item in offered]
-    widget = f"{key}-{hash((tuple(offered), tuple(default)))}"
+    widget = f"{key}-{drafts.current_id()}-{hash((tuple(offered), tuple(default)))}"
 
     def note_change() -> None:
         now = st.session_state[widget]
@@ -31,13 +34,14 @@ def lasting_multiselect(
             wishes[item] = item in now
         for item in withdrawn(key, offered):
             del wishes[item]
+        drafts.keep(f"wishes-{key}", wishes)
 
     return st.multiselect(label, offered, picks, format_func, key=widget, help=help, on_change=note_change)
 
 
 def withdrawn(key: str, offered: Sequence[T]) -> list[T]:
     """Picks that are no longer on offer. The user's next change clears them."""
-    wishes = st.session_state.get(f"wishes-{key}", {})
+    wishes: dict[T, bool] = drafts.value(f"wishes-{key}", {})
     return [item for item, is_wanted in wishes.items() if is_wanted and item not in offered]
 
 
@@ -61,14 +65,17 @@ def optional_column(
     )
 
 
-def bound_choice(label: str, names: list[str], default: str, *, key: str, width: int) -> str:
-    """What a page is about. It is kept in the address, so a reload comes back to it."""
-    wanted = st.session_state.get(key) or st.query_params.get(key)
-    st.session_state[key] = wanted if wanted in names else default
-    chosen = st.selectbox(label, names, None, key=key, bind="query-params", label_visibility="collapsed", width=width)
-    return chosen or default
+def bound_choice(label: str, titles: Mapping[str, str] | list[str], default: str, *, key: str, width: int) -> str:
+    """Pick what the page is about, among `titles` by id. Returns the id, which `address.chosen` keeps."""
+    titles = titles if isinstance(titles, Mapping) else dict(zip(titles, titles, strict=True))
+    current = address.chosen(key, titles, default)
+    ids = dict(zip(distinct_names(titles.values()), titles, strict=True))
+    position = list(titles).index(current)
+    tie = tied(f"picker-{key}", list(ids)[position], lambda title: st.session_state.update({key: ids[title]}))
+    st.selectbox(label, list(ids), position, label_visibility="collapsed", width=width, **tie)
+    return current
 
 
 def kept(key: str) -> dict[str, Any]:
-    """For a widget of a long form, which keeps its value while an earlier question, or another page, hides it."""
-    return {"key": key, "persist_state": "session"}
+    """For a widget of a set-up, whose value outlives being hidden and a reload, and stays in its study."""
+    return {"key": drafts.widget_key(key), "persist_state": "session"}

@@ -1,23 +1,50 @@
-"""Which form, if any, stands in place of a page's results."""
+"""Which form, if any, stands in place of a page's results, and the button that ends a form."""
+
+from typing import Any
 
 import streamlit as st
 
-NONE_OPEN: dict[str, object] = {"open_form": None}
+from pages.parts import drafts
 
 
 def open_on(page: str) -> str | None:
-    own_page, form = st.session_state.get("open_form") or (None, None)
-    return form if own_page == page else None
+    """The open form's name. It is in the address, so a reload comes back to it."""
+    return st.query_params.get("form") if page == drafts.page() else None
 
 
 def show(page: str, form: str = "new") -> None:
-    st.session_state.update(open_form=(page, form), scroll_to_top=True, openings=openings() + 1)
+    st.query_params["form"] = form
+    st.session_state["scroll_to_top"] = True
 
 
 def openings() -> int:
     """For the keys of a form that must start from what is stored, and not from a draft that was abandoned."""
-    return st.session_state.get("openings", 0)
+    return drafts.value("openings", 0)
 
 
 def close() -> None:
-    st.session_state.update(NONE_OPEN, scroll_to_top=True)
+    if st.query_params.pop("form", None):
+        drafts.keep("openings", openings() + 1)
+    st.session_state["scroll_to_top"] = True
+
+
+def note_mistyped(key: str, text: str) -> None:
+    st.session_state.setdefault("mistyped", {})[key] = text
+
+
+def forget_mistyped() -> None:
+    st.session_state.pop("mistyped", None)
+
+
+def submit(label: str, *, in_form: bool = False, **options: Any) -> bool:
+    """Draw the button that acts on the boxes above it. A press does not count while one of them is mistyped.
+
+    Pass `in_form` inside `st.form`. Other options are those of `st.button`, but for `on_click`.
+    """
+    if not (st.form_submit_button if in_form else st.button)(label, **options):
+        return False
+    # A dialog runs again without the page, so a box that was noted may have been corrected since.
+    if any(st.session_state.get(key) == text for key, text in st.session_state.get("mistyped", {}).items()):
+        st.error("Nothing was done, because a number above could not be read. Correct it, then press again.")
+        return False
+    return True

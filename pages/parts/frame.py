@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine._paths import APP_FOLDER
 from engine.errors import InputError, StorageError
-from pages.parts import studies
+from pages.parts import drafts, forms, studies
 from pages.parts.text import plain
 
 _ASSETS = APP_FOLDER / "assets"
@@ -16,16 +16,18 @@ _SCRIPTS = "".join(path.read_text(encoding="utf-8") for path in sorted(_ASSETS.g
 _TO_TOP = """document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)"""
 
 
-def draw(*, is_admitted: bool) -> None:
+def draw(page: str, *, is_admitted: bool) -> None:
     st.set_page_config(page_title="Weighpoint", page_icon=_ICON, layout="wide")
     st.session_state["is_admitted"] = is_admitted
+    forms.forget_mistyped()
     if is_admitted:
         st.logo(_ICON)
     st.html(f"<style>{_STYLE}</style>")
     with st.container(key="frame"):
         st.html(f"<script>{_SCRIPTS}</script>", unsafe_allow_javascript=True)
         if is_admitted:
-            studies.draw_picker()
+            drafts.follow_window("")
+            studies.draw_picker(page)
             _redraw_on_reconnecting()
         if st.session_state.pop("scroll_to_top", False):  # Streamlit keeps the position when the page stays the same
             # The same script twice in a row would run only once.

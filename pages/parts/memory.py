@@ -18,5 +18,4 @@ def remembered(slot: str, inputs: object, compute: Callable[[], T]) -> T:
 
 
 def forget_all() -> None:
-    for name in ("remembered", "uploads"):
-        st.session_state.pop(name, None)
+    st.session_state.pop("remembered", None)

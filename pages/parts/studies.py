@@ -1,17 +1,17 @@
-"""Which study is open. Its name is in the address, so a reload or a bookmark comes back to it."""
+"""Which study is open. Its id is in the address, so a reload or a bookmark comes back to it."""
 
 from typing import NoReturn
 
 import streamlit as st
 
-from engine._wording import quoted, shortened, unused_name
+from engine._wording import shortened, unused_name
 from engine.study._catalogue import StudyRow, add_study, list_studies
 from engine.study._contents import Contents
 from engine.study._database import Database
 from engine.study._participants import FACILITATOR
-from pages.parts import forms
+from pages.parts import address, drafts, forms
+from pages.parts.choices import tied
 from pages.parts.memory import forget_all
-from pages.parts.text import plain
 
 QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
@@ -26,7 +26,7 @@ FIRST_PART = "How does each group fare?"
 SEARCH_PART = "Is there a better model?"
 ROOM_RESULT = "What does the room prefer?"
 FIRST_STEP = "The next case"
-_FRESH_VIEW = forms.NONE_OPEN | {
+_FRESH_VIEW = {
     "question": None,
     "view": "Compare",
     "who": FACILITATOR,
@@ -53,30 +53,43 @@ def contents(study_id: str) -> Contents:
     return Contents(database(), study_id)
 
 
-def draw_picker() -> None:
+def draw_picker(page: str) -> None:
     # A widget's value can be set only before it is drawn, so a choice made on a page waits for the next run.
-    st.session_state.update(st.session_state.pop("next_view", {}))
-    by_name = {study.name: study for study in list_studies(database())}
-    if "open_study" not in st.session_state and (linked := st.query_params.get("study")) and linked not in by_name:
-        st.toast(
-            f"There is no study called {plain(quoted(linked))}. It may have been renamed or deleted.", duration="long"
-        )
-    name = st.selectbox(
+    view = st.session_state.pop("next_view", {})
+    rows = list_studies(database())
+    by_name = {study.name: study for study in rows}
+    known = by_name | {study.id: study for study in rows}
+    before = st.session_state.get("open_study")
+    if "study" in view:
+        asked = view.pop("study")
+        study = known.get(asked, before) if asked else None  # another window may just have renamed it
+        st.session_state["study"] = study.id if study else ""
+    elif "open_study" in st.session_state:
+        st.session_state["study"] = before.id if before and before.id in known else ""
+    wanted = address.lasting_parameter("study")
+    study = st.session_state["open_study"] = known.get(wanted)
+    if wanted and not study:
+        st.toast("This address names a study that is not here. It may have been deleted.", duration="long")
+    if before and (not study or study.id != before.id):
+        _leave_study()
+    if study and not before and st.session_state.pop("made_for_set_up", None) == study.id:
+        drafts.hand_over(study.id)
+    drafts.move_to(study.id if study else None, page)
+    st.session_state.update(view)
+    st.selectbox(
         "Study",
         list(by_name),
-        index=None,
-        key="study",
-        bind="query-params",
+        list(by_name).index(study.name) if study else None,
         placeholder="Open a study" if by_name else "No study yet",
         label_visibility="collapsed",
-        on_change=_leave_study,
+        **tied("study-picker", study and study.name, lambda name: choose(name and by_name[name].id)),
     )
-    st.session_state["open_study"] = by_name.get(name or "")
 
 
 def _leave_study() -> None:
     forget_all()
-    st.session_state.update(forms.NONE_OPEN)
+    address.forget_choices()
+    forms.close()
 
 
 def open_study() -> StudyRow | None:
@@ -85,7 +98,9 @@ def open_study() -> StudyRow | None:
 
 def new_study(name: str) -> StudyRow:
     """For a study that the user has not named."""
-    return add_study(database(), unused_name(shortened(name, 80), [study.name for study in list_studies(database())]))
+    study = add_study(database(), unused_name(shortened(name, 80), [row.name for row in list_studies(database())]))
+    st.session_state["made_for_set_up"] = study.id
+    return study
 
 
 def open_contents() -> Contents | None:
@@ -98,6 +113,10 @@ def choose(study_name: str | None, **more: object) -> None:
 
 def go_to(study_name: str, page: str, **view: object) -> NoReturn:
     forget_all()
+    st.session_state.pop("made_for_set_up", None)
+    forms.close()
+    if page == drafts.page():
+        drafts.finish()
     choose(study_name, **_FRESH_VIEW | view)
     st.switch_page(f"pages/{page}.py")
 

@@ -24,6 +24,9 @@ class User:
         self.find(kind, label).set_value(value)
         return self.run()
 
+    def type(self, label, text):
+        return self.set("text_input", label, str(text))
+
     def press(self, label):
         self.find("button", label).click()
         return self.run()
@@ -60,4 +63,4 @@ def visit(monkeypatch, tmp_path, no_workers):
     st.cache_resource.clear()
     monkeypatch.setattr(answering, "_TOO_SOON_SECONDS", 0)
     script = entry_script(tmp_path)
-    return lambda page=None, study=None: User(opened(script, page, study)).run()
+    return lambda page=None, study=None, address=(): User(opened(script, page, study, address)).run()

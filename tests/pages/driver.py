@@ -3,9 +3,13 @@
 import shutil
 from pathlib import Path
 
+from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
 import app
+
+# As under st.App. Otherwise AppTest would run a file in pages/ by itself, without the frame around it.
+PagesManager.is_pages_directory_enabled = False
 
 
 def entry_script(folder):
@@ -18,10 +22,8 @@ def entry_script(folder):
     return script
 
 
-def opened(script, page=None, study=None):
-    """Ready to run."""
+def opened(script, page=None, study=None, address=()):
+    """Ready to run. `address` holds the parameters of a page that is loaded again."""
     test = AppTest.from_file(script, default_timeout=60)
-    if study:
-        test.query_params["study"] = study
-    test.run()
+    test.query_params = dict(address) | ({"study": study} if study else {})
     return test.switch_page(f"pages/{page}.py") if page else test

@@ -8,7 +8,7 @@ from engine.policies._analysis import analyse
 from engine.policies._outside._dossier import Columns
 from engine.policies._recipe import Boundary, Outcome, Recipe, ScoreColumn
 from engine.policies._terms import Terms
-from engine.study._catalogue import add_study
+from engine.study._catalogue import add_study, rename_study
 from engine.study._contents import Contents
 from engine.study._database import Database
 from engine.study._outside_audits import Files
@@ -83,9 +83,35 @@ def test_a_kept_upload_can_be_removed(visit, contents, frame):
 def test_an_upload_stays_behind_when_another_study_is_opened(visit, contents, frame):
     add_study(Database(), "other")
     user = upload(visit("costs", "s"), frame)
-    user.app.switch_page("entry.py")
-    user.run().set("selectbox", "Study", "other")
-    assert "ward.csv" not in go_to(user, "costs").reads("caption")
+    assert "What happened" not in user.set("selectbox", "Study", "other").reads("header")
+    assert "ward.csv" not in user.reads("caption")
+    assert "Still using **ward.csv**" in user.set("selectbox", "Study", "s").reads("caption")
+
+
+def test_a_reload_keeps_the_set_up_of_its_own_window(visit, contents, frame):
+    save_policy(contents, 7.0)
+    user = upload(visit("costs", "s").press("New analysis"), frame)
+    user.set("multiselect", "Leave out columns", ["bill"]).set("multiselect", "The event is", ["no"])
+    second = visit("costs", address=user.app.query_params).set("multiselect", "The event is", ["yes"])
+    for window, event in (user, "no"), (second, "yes"):
+        reloaded = visit("costs", address=window.app.query_params)
+        assert "Still using **ward.csv**" in reloaded.reads("caption")
+        assert reloaded.find("multiselect", "Leave out columns").value == ["bill"]
+        assert reloaded.find("multiselect", "The event is").value == [event]
+
+
+def test_a_set_up_that_made_a_study_is_gone_from_the_next(visit):
+    user = visit("preferences").paste("name,price\na,1\nb,2\nc,3").press("Start comparing")
+    assert user.app.session_state["open_study"]
+    without_study = visit("preferences", address={"window": user.app.query_params["window"]})
+    assert without_study.find("radio", "Where is the table?").value == "Upload a file"
+
+
+def test_a_renamed_study_stays_open_in_another_window(visit, contents):
+    user = visit("costs", "s").run()
+    rename_study(Database(), contents.id, "Sepsis")
+    for window in user.run(), visit("costs", address=user.app.query_params):
+        assert window.find("selectbox", "Study").value == "Sepsis"
 
 
 def test_an_outside_audit_is_set_up_again_from_its_own_answers(visit, contents):

@@ -1,10 +1,14 @@
 """Choosing where a table comes from."""
 
 import re
+import tempfile
+import threading
+import weakref
 
 import streamlit as st
 
 from engine.study._contents import Contents
+from pages.parts import drafts
 from pages.parts.choices import kept
 from pages.parts.memory import remembered
 from pages.parts.tables.chosen import ChosenTable, Upload
@@ -41,9 +45,8 @@ def table_step(
         sources,
         int(likely is not None),
         horizontal=True,
-        key=_source_key(key, beside),
-        persist_state="session",
         label_visibility="collapsed",
+        **kept(_source_key(key, beside)),
     )
     if source == _NONE:
         return None
@@ -58,33 +61,57 @@ def table_step(
     if source == _PASTE:
         text = st.text_area(
             "Paste cells from a spreadsheet, or type rows with commas between the cells",
-            key=f"{key}-text",
-            persist_state="session",
             placeholder=example,
             height=160,
+            **kept(f"{key}-pasted{drafts.FILE}"),
         )
         st.button("Read the table", key=f"{key}-read")  # any press hands the text over
         return read_file(key, Upload("Typed table", str(hash(text)), text.encode()), as_text) if text.strip() else None
     return read_file(key, file, as_text) if (file := _upload(key)) else None
 
 
+class _KeptFile:
+    """An upload, held outside memory in a file without a name, which the system removes however the server ends."""
+
+    def __init__(self, name: str, file_id: str, raw: bytes) -> None:
+        self.name, self.id = name, file_id
+        self._lock = threading.Lock()  # two windows may share it
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._file.write(raw)
+        self._file.flush()
+
+    def read(self) -> Upload:
+        with self._lock:
+            self._file.seek(0)
+            return Upload(self.name, self.id, self._file.read())
+
+
 def _upload(key: str) -> Upload | None:
-    """The uploader forgets its file whenever it is not drawn, so the file is kept until it has been used."""
-    uploads: dict[str, Upload | None] = st.session_state.setdefault("uploads", {})
-
-    def note() -> None:
-        file = st.session_state[f"{key}-file"]
-        uploads[key] = Upload(file.name, file.file_id, file.getvalue()) if file else None
-
+    """The uploader forgets its file on a reload and whenever it is not drawn, so the draft keeps it."""
+    slot = f"{key}{drafts.FILE}"
     # Any kind is let through, so that a wrong file gets a message that names the cause.
-    is_shown = st.file_uploader("CSV, TSV, text, Excel, OpenDocument or Parquet", key=f"{key}-file", on_change=note)
-    if is_shown and key not in uploads:
-        note()
-    if (earlier := uploads.get(key)) and not is_shown:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption(f"Still using **{plain(earlier.name)}**.", width="content")
-            st.button("Remove", key=f"{key}-remove", type="tertiary", on_click=lambda: uploads.update({key: None}))
-    return earlier
+    file = st.file_uploader(
+        "CSV, TSV, text, Excel, OpenDocument or Parquet",
+        key=f"{slot}-{drafts.current_id()}",
+        on_change=drafts.keep,
+        args=(slot, None),
+    )
+    earlier: _KeptFile | None = drafts.value(slot, None)
+    if file:
+        upload = Upload(file.name, file.file_id, file.getvalue())
+        if earlier is None:
+            try:
+                drafts.keep(slot, _KeptFile(upload.name, upload.id, upload.raw))
+            except OSError as error:
+                st.warning(f"A reload will lose this file, since it could not be set aside: {plain(error.strerror)}.")
+        return upload
+    if earlier is None:
+        return None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"Still using **{plain(earlier.name)}**.", width="content")
+        st.button("Remove", key=f"{key}-remove", type="tertiary", on_click=drafts.keep, args=(slot, None))
+    return remembered(slot, earlier.id, earlier.read)
 
 
 def _source_key(key: str, beside: ChosenTable | None) -> str:
@@ -93,9 +120,9 @@ def _source_key(key: str, beside: ChosenTable | None) -> str:
 
 def is_left_out(key: str, beside: ChosenTable) -> bool:
     """Whether the user wants no such table, as opposed to having one that is not ready."""
-    return st.session_state[_source_key(key, beside)] == _NONE
+    return st.session_state[drafts.widget_key(_source_key(key, beside))] == _NONE
 
 
 def preselecting(key: str, stored_name: str) -> dict[str, str]:
     """The session state that opens that step on one of the study's tables."""
-    return {f"{key}-source": _STORED, f"{key}-stored": stored_name}
+    return {drafts.widget_key(f"{key}-source"): _STORED, drafts.widget_key(f"{key}-stored"): stored_name}

@@ -1,0 +1,118 @@
+"""What has been chosen or typed on a page but is not stored yet.
+
+Each browser window has one draft for each study and page, so nothing carries over into another study. The address
+names the window, and a reloaded page starts from a copy of that window's drafts. They live in the server's memory.
+"""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from weakref import WeakSet
+
+import streamlit as st
+
+from pages.parts.address import lasting_parameter
+
+T = TypeVar("T")
+Place = tuple[str | None, str]  # a study's id, and a page
+FILE = "-file"  # ends the keys of uploaded and pasted tables
+
+
+def _new_id() -> str:
+    return secrets.token_hex(4)
+
+
+@dataclass(eq=False)
+class _Draft:
+    study_id: str | None
+    values: dict[str, Any] = field(default_factory=dict)
+    id: str = field(default_factory=_new_id)  # part of its widgets' keys, so that no other draft finds their values
+
+    def __post_init__(self) -> None:
+        _EVERY_DRAFT.add(self)
+
+
+_EVERY_DRAFT: WeakSet[_Draft] = WeakSet()
+
+
+@st.cache_resource(show_spinner=False, ttl=86_400, max_entries=500)
+def _drafts_of(visitor: str, window: str) -> dict[Place, _Draft]:
+    return {}
+
+
+def follow_window(visitor: str) -> None:
+    """Take over the drafts of the window that the address names, and name this one in their place."""
+    state = st.session_state
+    if "drafts" not in state:
+        earlier = dict(_drafts_of(visitor, st.query_params["window"])) if "window" in st.query_params else {}
+        # A copy, because the address may have been pasted into a second window while the first goes on.
+        state["window_id"] = _new_id()
+        state["drafts"] = {place: _Draft(draft.study_id, dict(draft.values)) for place, draft in earlier.items()}
+    if state["drafts"]:
+        state["window"] = state["window_id"]
+        state["shelf"] = _drafts_of(visitor, state["window_id"])
+        state["shelf"].update(state["drafts"])
+    lasting_parameter("window")
+
+
+def move_to(study_id: str | None, page: str) -> None:
+    st.session_state["place"] = study_id, page
+
+
+def page() -> str:
+    return st.session_state["place"][1]
+
+
+def _current() -> _Draft:
+    place = st.session_state["place"]
+    if place not in st.session_state["drafts"]:
+        _put(place, _Draft(place[0]))
+    return st.session_state["drafts"][place]
+
+
+def _put(place: Place, draft: _Draft) -> None:
+    st.session_state["drafts"][place] = st.session_state.get("shelf", {})[place] = draft
+
+
+def current_id() -> str:
+    return _current().id
+
+
+def value(key: str, default: T) -> T:
+    """What `keep` was given. Treat it as frozen, and pass each change to `keep`."""
+    return _current().values.get(key, default)
+
+
+def keep(key: str, new: object) -> None:
+    _current().values[key] = new
+
+
+def widget_key(key: str) -> str:
+    """The session's key for a widget whose value belongs to the draft."""
+    draft = _current()
+    own, name = f"{key}-{draft.id}", f"widget-{key}"
+    if own in st.session_state:
+        draft.values[name] = st.session_state[own]
+    elif name in draft.values:
+        st.session_state[own] = draft.values[name]
+    return own
+
+
+def hand_over(study_id: str) -> None:
+    """Let a set-up that was begun outside any study go on in the study that was just made for it."""
+    _put((study_id, page()), _Draft(study_id, _current().values))
+    _put(st.session_state["place"], _Draft(None))
+
+
+def finish() -> None:
+    """Drop the files of a set-up that has been stored, and all of one that was begun outside any study."""
+    draft = _current()
+    remaining = {key: kept for key, kept in draft.values.items() if not key.endswith(FILE)} if draft.study_id else {}
+    _put(st.session_state["place"], _Draft(draft.study_id, remaining))
+
+
+def forget(study_id: str) -> None:
+    """Empty every window's drafts of a study that has been deleted."""
+    for draft in list(_EVERY_DRAFT):
+        if draft.study_id == study_id:
+            draft.values.clear()
