@@ -5,8 +5,9 @@ import pandas as pd
 from engine._paths import APP_FOLDER
 from engine.tables._columns import Kind
 from engine.tables._files import load_grid, read_bytes
-from engine.tables._reading import Corrections, interpret
+from engine.tables._reading import interpret
 from engine.tables._table import Table
+from engine.tables._values import Corrections
 
 SOURCE = "Source: "  # how a table's note begins that gives its credit
 CREDITS = {

@@ -1,6 +1,6 @@
 """What each column holds: numbers, dates, categories or text."""
 
-import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,20 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.tables._bounds import are_classes
 from engine.tables._dates import DATE, Dates, parse_dates
-from engine.tables._grid import as_mask
-from engine.tables._numbers import NUMBER, Numbers, parse_numbers
+from engine.tables._grid import as_mask, is_filled
+from engine.tables._labels import TRUTHS
+from engine.tables._missing import MISSING, NO_VALUE
+from engine.tables._numbers import Numbers, in_ascii_digits, is_number, parse_numbers
 
 Kind = Literal["number", "date", "category", "text"]
 
-# "None" is missing here on purpose: it is a real level ("complications: None"). So is "Na", for sodium.
-MISSING = frozenset(
-    {"", "?", "??", "-", "--", "---", "–", "—", ".", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>"}
-    | {"NaN", "nan", "NAN", "NaT", "NULL", "null", "Null", "\\N"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-)
-# Among numbers or dates, these words say that the value is missing, and nothing about the column's kind.
-_NO_VALUE = pa.array(["none", "unknown", "missing", "nil", "blank", "tbd", "tbc", "nd", "not available"])
+_NO_VALUE = pa.array(sorted(NO_VALUE))
 _SAMPLE = 200
 _SHORT_LIST = 20
 LONG_TEXT = 40  # characters, beyond which a cell is prose and not a level
@@ -38,36 +34,58 @@ class Column:
     mixed_units: tuple[str, ...] = ()
 
 
-def examine(cells: pa.Array, kind: Kind | None, stored_as_text: bool = False) -> Column:
-    """Find out whether the cells are numbers or dates, unless the user or the file has said what they are."""
-    present = ~as_mask(pc.is_in(cells, pa.array(sorted(MISSING))))
+def examine(
+    all_cells: pa.Array, kind: Kind | None, stored_as_text: bool = False, blanks: Collection[str] = ()
+) -> Column:
+    """Find out whether the cells are numbers or dates, unless the user or the file has said what they are.
+
+    `blanks` are the cells that the user has said stand for a missing value.
+    """
+    cells, present = all_cells, ~as_mask(pc.is_in(all_cells, pa.array(sorted({*MISSING, *blanks}))))
     if not present.all():
-        if pc.any(pc.equal(cells, "+")).as_py():  # beside "+", a "-" is a test result
+        if "-" not in blanks and pc.any(pc.equal(cells, "+")).as_py():  # beside "+", a "-" is a test result
             present |= as_mask(pc.equal(cells, "-"))
         cells = cells.filter(present)
+    plain = in_ascii_digits(cells)
     mixed_units: tuple[str, ...] = ()
-    if len(cells) and kind in (None, "date") and (kind or _mostly(DATE, cells)):
-        dates = parse_dates(cells)
-        if kind or _has_few_strays(cells, dates.readable):
-            return Column(cells, present, dates)
+    if len(cells) and kind in (None, "date") and (kind or _mostly(DATE.match, plain)):
+        dates = parse_dates(plain)
+        if kind or _has_few_strays(plain, dates.readable):
+            return Column(plain, present, dates)
     elif len(cells) and kind == "number":
-        return Column(cells, present, parse_numbers(cells))
-    elif kind is None and not stored_as_text and _mostly(NUMBER, cells) and not _are_identifiers(cells):
-        numbers = parse_numbers(cells)
-        # In a short list, 1 TB among gigabytes is no slip.
-        if _has_few_strays(cells, numbers.readable) and not (numbers.other_units and len(cells) <= _SHORT_LIST):
-            return Column(cells, present, numbers)
+        for word, number in TRUTHS.items():
+            plain = pc.if_else(pc.equal(pc.ascii_lower(plain), word), str(number), plain)
+        return Column(plain, present, parse_numbers(plain))
+    elif kind is None and not stored_as_text and _mostly(is_number, plain) and not _are_identifiers(plain):
+        numbers = parse_numbers(plain)
+        if _are_quantities(plain, numbers):
+            return Column(plain, present, numbers)
         mixed_units = (numbers.unit, *numbers.other_units) if numbers.other_units else ()
+    if stored_as_text:  # such a file has blanks of its own, so "NA" is Namibia
+        present = is_filled(all_cells) & ~as_mask(pc.is_in(all_cells, pa.array(list(blanks), pa.string())))
+        cells = all_cells.filter(present)
     return Column(cells, present, cells.dictionary_encode(), mixed_units)
 
 
-def _mostly(form: re.Pattern[str], cells: pa.Array) -> bool:
+def _are_quantities(cells: pa.Array, numbers: Numbers) -> bool:
+    if numbers.other_units and len(cells) <= _SHORT_LIST:  # in a short list, 1 TB among gigabytes is no slip
+        return False
+    if numbers.is_bound is not None and are_classes(cells, numbers.by_mark["."], numbers.is_bound):
+        return False
+    return _has_few_strays(cells, numbers.readable)
+
+
+def _mostly(fits: Callable[[str], object], cells: pa.Array) -> bool:
     sample = _without_no_value(cells[:: len(cells) // _SAMPLE + 1]).to_pylist()
-    return 2 * sum(bool(form.match(cell)) for cell in sample) >= len(sample) > 0
+    return 2 * sum(bool(fits(cell)) for cell in sample) >= len(sample) > 0
+
+
+def says_no_value(cells: pa.Array) -> np.ndarray:
+    return as_mask(pc.is_in(pc.utf8_lower(cells), _NO_VALUE))
 
 
 def _without_no_value(cells: pa.Array) -> pa.Array:
-    return cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), _NO_VALUE)))
+    return cells.filter(~says_no_value(cells))
 
 
 def _are_identifiers(cells: pa.Array) -> bool:

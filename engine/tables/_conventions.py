@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,15 +18,22 @@ T = TypeVar("T")
 class Doubt:
     """A cell with two readings. `option` names the argument of `read_table` that settles it."""
 
-    option: Literal["decimal", "day_first"]
+    option: Literal["decimal", "day_first", "missing"]
     column: str
     row: int
     cell: str
-    readings: dict[str | bool, str]
+    readings: dict[Any, str]  # by the value of the option
 
     def __str__(self) -> str:
         either = " or ".join(self.readings.values())
         return f"{quoted(self.cell)} in row {self.row:,} of {quoted(self.column)} could be {either}."
+
+    @property
+    def arguments(self) -> list[str]:
+        """Each reading, as it is passed to `read_table`."""
+        if self.option == "missing":
+            return [f"missing={ {self.column: list(codes)} }" for codes in self.readings]
+        return [f"{self.option}={value!r}" for value in self.readings]
 
 
 def agreed(proofs: Iterable[frozenset[T]]) -> T | None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,11 @@ _SPELLINGS = {
 }
 DATE = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", form) for form in _SPELLINGS.values()), re.IGNORECASE)
 _MOMENT = "datetime64[us]"
+_BIRTH = re.compile(
+    r"birth|(?<![a-z])(born|d\.?o\.?b|bday)(?![a-z])|geb(urt|oorte)|naissance|nacimiento|nasc[ei]", re.I
+)
+_DEADLINE = re.compile(r"expir|(?<![a-z])(due|until|ends?)(?![a-z])|matur|deadline|renew", re.IGNORECASE)
+_OLDEST_AGE = 105
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Dates:
     """A column read day first (True) and month first (False). NaT where a cell is no date in that order."""
 
     by_order: dict[bool, np.ndarray]
+    has_short_year: np.ndarray | None = None  # by cell, if any has a year of two digits
 
     @property
     def readable(self) -> np.ndarray:
@@ -73,15 +80,38 @@ def parse_dates(cells: pa.Array) -> Dates:
     except pa.ArrowInvalid:
         encoded = pc.utf8_lower(cells).dictionary_encode()
     by_order = {order: np.full(len(encoded.dictionary), "NaT", _MOMENT) for order in (True, False)}
+    is_short = np.zeros(len(encoded.dictionary), bool)
     for spelling, form in _SPELLINGS.items():
         matches = pc.extract_regex(encoded.dictionary, form)
         found = matches.is_valid().to_numpy(zero_copy_only=False)
         if found.any():
             parts = pa.Table.from_struct_array(matches.drop_null()).to_pandas()
             by_order[True][found] = by_order[False][found] = _moments(parts)
+            is_short[found] = parts["year"].str.len() == 2
             if spelling == _EITHER_ORDER:
                 by_order[False][found] = _moments(parts.rename(columns={"day": "month", "month": "day"}))
-    return Dates({order: values[encoded.indices.to_numpy()] for order, values in by_order.items()})
+    of_cell = encoded.indices.to_numpy()
+    return Dates(
+        {order: values[of_cell] for order, values in by_order.items()}, is_short[of_cell] if is_short.any() else None
+    )
+
+
+def in_likely_century(moments: np.ndarray, name: str, today: date) -> np.ndarray:
+    """Move dates with two-digit years out of 1930 to 2029, where the column's name or its other dates call for it."""
+    days = pd.DatetimeIndex(moments)
+    century, is_ahead = pd.DateOffset(years=100), days.normalize() > pd.Timestamp(today)
+    if _DEADLINE.search(name) and not _BIRTH.search(name):
+        return days.where(days.year > today.year - 50, days + century).to_numpy(_MOMENT)
+    if not _BIRTH.search(name) and not ((days.year >= 1950) & (days.year < 1990)).any():
+        return moments
+    days = days.where(~is_ahead, days - century)
+    if _BIRTH.search(name) and days.year.min() < 2000:
+        # Among people born in 1928 and 1935, "25" is 1925: take the reading that keeps the years closest together.
+        years = np.unique(days.year.dropna())
+        firsts = [np.inf, *years[years >= today.year + 100 - _OLDEST_AGE]]
+        first = min(firsts, key=lambda first: np.ptp(np.where(years >= first, years - 100, years)))
+        days = days.where(days.year < first, days - century)
+    return days.to_numpy(_MOMENT)
 
 
 def _moments(parts: pd.DataFrame) -> np.ndarray:
@@ -94,6 +124,9 @@ def _moments(parts: pd.DataFrame) -> np.ndarray:
     hour = np.where(parts["half"] == "", numbers["hour"], numbers["hour"] % 12 + 12 * (parts["half"] == "pm"))
     offset = 60 * numbers["zone_hours"] + np.copysign(numbers["zone_minutes"], numbers["zone_hours"])
     seconds = 60 * (60 * hour + numbers["minute"] - offset) + numbers["second"]
-    exists = (hour <= 24) & (numbers["minute"] < 60) & (numbers["month"] <= 12)
+    is_on_clock = (hour < 24) | ((hour == 24) & (numbers["minute"] + numbers["second"] == 0))
+    is_on_clock &= (numbers["minute"] < 60) & (numbers["second"] < 61)  # 60 is a leap second
+    is_on_clock &= numbers["hour"] <= np.select([parts["half"] == "am", parts["half"] == "pm"], [12, 23], 24)
+    exists = is_on_clock & (np.abs(offset) <= 14 * 60) & (numbers["zone_minutes"] < 60) & (numbers["month"] <= 12)
     days = pd.to_datetime(numbers[["year", "month", "day"]], errors="coerce").where(exists)
     return days.to_numpy(_MOMENT) + np.round(seconds.to_numpy() * 1e6).astype("timedelta64[us]")

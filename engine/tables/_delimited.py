@@ -15,6 +15,7 @@ from bs4 import UnicodeDammit
 from engine._wording import quoted
 from engine.errors import InputError
 from engine.tables._grid import Grid, columns_of, trimmed
+from engine.tables._header import is_sentence
 from engine.tables._limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SPARE_ROWS, check_shape
 from engine.tables._numbers import NUMBER
 
@@ -85,7 +86,7 @@ def _find_separator(sample: str) -> str:
     lines = [line.strip() for line in sample.splitlines()[:_SAMPLE_ROWS] if line.strip()]
     evenness = {mark: _even_rows(_sample_rows(sample, mark)) for mark in _SEPARATORS}
     for mark in ",;":
-        if lines[1:] and mark not in lines[0] and _is_list(sample, lines[1:], mark):
+        if (lines[1:] and mark not in lines[0] and _is_list(sample, lines[1:], mark)) or _is_prose(lines, mark):
             evenness[mark] = 0
     best = max(evenness, key=evenness.__getitem__)
     if evenness[best]:
@@ -100,6 +101,21 @@ def _is_list(sample: str, body: list[str], mark: str) -> bool:
     pieces = [piece for line in body if mark in line for piece in line.split(mark)[1:]]
     is_prose = all(piece.startswith(" ") and not NUMBER.match(piece.strip()) for piece in pieces)
     return is_prose and not _BLANK_LINE.search(sample.strip())
+
+
+def _is_prose(lines: list[str], mark: str) -> bool:
+    """Whether the mark is punctuation in a list of sentences. A typed table starts with a row of short names."""
+    split = [re.sub(r"(?<=\d),(?=\d)", "", line) for line in lines if mark in line]
+    if not split or any(re.search(f'{mark}(?! )|{mark} +"|^"', line) for line in split):
+        return False
+    if is_sentence(split[0]):
+        return 2 * sum(map(is_sentence, lines)) >= len(lines)
+    # Without full stops, clauses show by their length and by their varying number.
+    clauses = [clause for line in split for clause in line.split(mark)]
+    are_long = all(line.count(" ") >= 2 * line.count(mark) + 2 for line in split)
+    is_uneven = len({line.count(mark) for line in lines}) > 1
+    goes_on = all(re.search(f"{mark} ([a-z]|I )", line) for line in split)
+    return are_long and is_uneven and goes_on and not any(NUMBER.match(clause.strip()) for clause in clauses)
 
 
 def _even_rows(rows: list[list[str]]) -> float:

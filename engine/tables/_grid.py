@@ -1,14 +1,14 @@
 """A file's cells as text, before anything is known about headers or types."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.tables._limits import SPARE_ROWS, check_shape
+from engine.tables._limits import MAX_CELL_LENGTH, SPARE_ROWS, check_cell_length, check_shape
 
 # Spreadsheets and web pages also pad with no-break and zero-width spaces.
 _PADDING = " \t\r\n\u00a0\u202f\u200b\ufeff"
@@ -23,9 +23,20 @@ class Grid:
     separator: str | None = None  # None for files that store numbers as numbers
     field_counts: np.ndarray | None = None  # only for text files whose rows differ in length
     has_header: bool = False  # the format itself says that the first row is the header
-    text_columns: frozenset[int] = frozenset()  # the format itself says that these are not numbers
+    types: Mapping[int, pa.DataType] = field(default_factory=dict)  # by column, where the format declares them
+    levels: Mapping[int, list[str]] = field(default_factory=dict)  # by column, where it declares their order
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
+    hidden_columns: frozenset[int] = frozenset()
+    hidden_rows: Sequence[int] = ()
+    uncalculated: Mapping[int, list[int]] = field(default_factory=dict)  # by column, rows of formulas with no result
+    far_rows: Sequence[int] = ()  # stray cells far below the others, which the columns do not reach
+
+    def __post_init__(self) -> None:
+        for position, cells in enumerate(self.columns):
+            if len(cells) and pc.max(pc.binary_length(cells)).as_py() > MAX_CELL_LENGTH:
+                lengths = pc.utf8_length(cells).to_numpy()
+                check_cell_length(lengths.max(), int(lengths.argmax()), position)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

@@ -5,20 +5,35 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.tables._columns import MISSING
+from engine.tables._bounds import without_bound
 from engine.tables._dates import DATE
 from engine.tables._grid import Grid
-from engine.tables._numbers import NUMBER
+from engine.tables._missing import MISSING, NO_VALUE
+from engine.tables._numbers import is_number
 
 _ROWS_ABOVE_HEADER = 25
 _CAPTION = re.compile(r"#|[^:]+:( |$)")
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 _RULE = re.compile(r":?[-=_+]+:?")
+_UNIT = re.compile(
+    r"([kmµμnpdc]?(g|l|m|mol|s|j|cal|w|wh|eq|u|iu|pa|hz)[2²³]?|[%$€£]|°[cf]|mm ?hg|bpm|lbs?|[mgt]b|usd|eur|gbp|h|min"
+    r"|(year|yr|month|week|day|hour|minute|second)s?)( ?/ ?[\w.²]+)*",
+    re.IGNORECASE,
+)
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
 def is_value(cell: str) -> bool:
-    return bool(NUMBER.match(cell) or DATE.match(cell))
+    return is_number(cell) or bool(DATE.match(cell))
+
+
+def is_blank(cell: str) -> bool:
+    """Whether the cell would be blank among numbers."""
+    return cell in MISSING or cell.lower() in NO_VALUE
+
+
+def is_sentence(text: str) -> bool:
+    return text.count(" ") >= 3 and text.rstrip("\"”’')").endswith((".", "!", "?", "…"))
 
 
 def filled_count(cells: list[str]) -> int:
@@ -38,6 +53,8 @@ def is_bracketed(cells: list[str]) -> bool:
 def _form(cell: str) -> str:
     if _YEAR.fullmatch(cell) or DATE.match(cell):
         return "time"
+    if without_bound(cell) != cell:
+        return "bound"
     return "with a unit" if re.search(r"[^\W\de]", cell) else "bare"
 
 
@@ -51,7 +68,7 @@ class TopRows:
         # Titles and notes may outnumber the rows of a tiny table, so two wide rows are enough to make it wide.
         self.width = max(widths[len(widths) // 4], min(*widths[:2], 2))
         wide = [cells for cells in self.cells.values() if self.spans(cells)]
-        columns = [[cell for cell in column[1:] if cell not in MISSING] for column in zip(*wide, strict=True)]
+        columns = [[cell for cell in column[1:] if not is_blank(cell)] for column in zip(*wide, strict=True)]
         self.numeric = [i for i, cells in enumerate(columns) if cells and 2 * sum(map(is_value, cells)) >= len(cells)]
         self._usually_filled = [i for i, cells in enumerate(columns) if 2 * len(cells) >= len(wide)]
         self._holds_years = any(all(map(_YEAR.fullmatch, columns[i])) for i in self.numeric)
@@ -64,14 +81,25 @@ class TopRows:
         return any(is_value(cells[column]) for column in self.numeric)
 
     def is_units(self, cells: list[str]) -> bool:
-        """Short words above the numbers, and nothing, or only brackets, above the other columns."""
+        """Short words above the numbers, and nothing, or only brackets, above the other columns.
+
+        Where the words are unmistakably units, the other columns may have words too.
+        """
+        if not self.is_wording(cells):
+            return False
+        above_numbers = [cells[column] for column in self.numeric if cells[column] not in MISSING]
+        units = sum(bool(_BRACKETED.fullmatch(cell) or _UNIT.fullmatch(cell)) for cell in above_numbers)
+        if units > max(1, len(above_numbers) / 2):
+            return True
         return (
-            bool(self.numeric)
-            and self._names_columns(cells)
-            and all(len(cell) <= 16 and not is_value(cell) for cell in cells)
+            all(len(cell) <= 16 for cell in cells)
             and is_bracketed([cells[column] for column in self.worded if cells[column] not in MISSING])
             and (bool(self.worded) or filled_count(cells) > 1 or is_bracketed(cells))
         )
+
+    def is_wording(self, cells: list[str]) -> bool:
+        """Whether the row has no value at all, and words where the other rows have numbers."""
+        return any(not is_blank(cells[column]) for column in self.numeric) and not any(map(is_value, cells))
 
     def find_header(self) -> tuple[int | None, int]:
         """The header row, if there is one, and the row where the data starts.
@@ -80,6 +108,8 @@ class TopRows:
         """
         spanning = [row for row, cells in self.cells.items() if self.spans(cells) or self._lacks_corner(row)]
         best = spanning[0]
+        if self.width == 1 and self._is_list_of_sentences():
+            return None, best
         for place, (above, row) in enumerate(pairwise(spanning[:_ROWS_ABOVE_HEADER])):
             if self._is_better_header(row, best):
                 best = row
@@ -89,9 +119,15 @@ class TopRows:
             return None, best
         return best, best + 1
 
+    def _is_list_of_sentences(self) -> bool:
+        """Whether the first row is a sentence like the others. A question above its answers is a header."""
+        first, *others = ("".join(cells) for cells in self.cells.values())
+        is_question = first.endswith("?") and 2 * sum(other.endswith("?") for other in others) < len(others)
+        return is_sentence(first) and not is_question and 2 * sum(map(is_sentence, others)) >= len(others) > 0
+
     def _names_columns(self, cells: list[str]) -> bool:
         """Whether words, or a run such as 2019, 2020, stand where the other rows have numbers."""
-        above_numbers = [cells[column] for column in self.numeric if cells[column] not in MISSING]
+        above_numbers = [cells[column] for column in self.numeric if not is_blank(cells[column])]
         values = [cell for cell in above_numbers if is_value(cell)]
         if not values:
             return bool(above_numbers) or not self.numeric
@@ -136,7 +172,7 @@ class TopRows:
     def _numbers_name_columns(self, row: int) -> bool:
         """Years, days or doses can name columns. They then look unlike the numbers below them."""
         cells = self.cells[row]
-        if self._names_columns(cells) or any(cells[i] not in MISSING and not is_value(cells[i]) for i in self.numeric):
+        if self._names_columns(cells) or any(not is_blank(cells[i]) and not is_value(cells[i]) for i in self.numeric):
             return True
         below = [other for position, other in self.cells.items() if position > row and self.spans(other)]
         return all(_form(cells[i]) not in {"bare", *(_form(other[i]) for other in below)} for i in self.numeric)

@@ -8,9 +8,10 @@ import pandas as pd
 from engine._wording import quoted
 from engine.errors import InputError
 from engine.tables._display import shown
-from engine.tables._matching import loosely, matched
+from engine.tables._matching import SYNONYMS, folded, loosely, matched
 
 MOST_LABELS = 50
+TRUTHS = {"true": 1, "false": 0}
 
 
 def as_labels(column: pd.Series) -> pd.Categorical:
@@ -31,9 +32,15 @@ def _exact(value: object) -> object:
 
 
 def respelt(column: pd.Series, levels: Iterable[str]) -> pd.Series:
-    """Text, in the spelling of the `levels` wherever it differs only loosely. 1 and 0 are taken for True and False."""
+    """Text, in the spelling of the `levels` wherever it differs only loosely.
+
+    1 and 0 are taken for True and False, and F for female if no other level is spelt so.
+    """
     labels, known = as_labels(column), set(levels)
-    spellings: dict[object, str] = {int(level == "True"): level for level in known & {"True", "False"}}
+    spellings: dict[object, str] = {TRUTHS[key]: level for level in sorted(known) if (key := folded(level)) in TRUTHS}
+    for synonyms in SYNONYMS:
+        if len(alike := [level for level in known if folded(level) in synonyms]) == 1:
+            spellings |= dict.fromkeys(synonyms, alike[0])
     spellings |= {loosely(level): level for level in sorted(known)}
     names = [own if own in known else spellings.get(loosely(own), own.strip() or None) for own in labels.categories]
     return pd.Series(pd.array(names, "str").take(labels.codes, allow_fill=True), column.index)

@@ -9,17 +9,11 @@ from engine._wording import distinct_names, quoted
 from engine.errors import InputError
 from engine.tables._footer import rows_below_table
 from engine.tables._grid import Grid, any_filled, as_mask, is_filled
-from engine.tables._header import TopRows, filled_count, is_bracketed, is_rule
+from engine.tables._header import TopRows, filled_count
+from engine.tables._header_rows import Reason, read_header
+from engine.tables._sections import rows_between_data
 
 _ROWS_SEARCHED = 100
-
-
-@dataclass(frozen=True)
-class Reason:
-    """Why a row is left out."""
-
-    text: str
-    is_guess: bool = False  # the row may be data after all
 
 
 @dataclass(frozen=True)
@@ -53,16 +47,14 @@ def find_layout(grid: Grid, *, header_row: int | None = None, last_row: int | No
     rows = filled[filled >= start]
     labels = [""] * len(grid.columns) if header is None else grid.rows([header])[0]
     unit_cells = [""] * len(labels)
-    if header is not None and not grid.has_header and len(rows) > 1:
-        first = grid.rows(rows[:1])[0]
-        if is_rule(first):
-            rows = rows[1:]
-        elif top.is_units(first):
-            left_out[int(rows[0])], rows = Reason("a row of units", is_guess=not is_bracketed(first)), rows[1:]
-            unit_cells = [cell.strip("()[]") for cell in first]
-        repeats = _repeats_of(labels, grid, rows)
-        left_out |= dict.fromkeys(repeats.tolist(), Reason("a repeat of the header"))
-        rows = np.delete(rows, np.searchsorted(rows, repeats))
+    if header is not None and not grid.has_header:
+        first_labels, found = labels, read_header(top, header, is_given=header_row is not None)
+        header, labels, unit_cells, rows = found.row, found.labels, found.units, rows[rows > found.end]
+        left_out |= found.left_out
+        for cells in (first_labels, *(top.cells[row] for row in top.cells if start <= row <= found.end)):
+            repeats = _repeats_of(cells, grid, rows)
+            left_out |= dict.fromkeys(repeats.tolist(), Reason("a repeat of the header"))
+            rows = np.delete(rows, np.searchsorted(rows, repeats))
 
     below: dict[int, Reason] = {}
     if last_row is not None:
@@ -72,6 +64,9 @@ def find_layout(grid: Grid, *, header_row: int | None = None, last_row: int | No
     rows = rows[: len(rows) - len(below)]
     if not len(rows):
         raise InputError("The table has a header but no rows of data. Add rows below it, or choose another header.")
+    if not grid.has_header and last_row is None and (between := rows_between_data(grid, rows, top)):
+        left_out |= {row: Reason(why, is_guess=True) for row, why in between.items()}
+        rows = np.setdiff1d(rows, list(between), assume_unique=True)
 
     if header is not None and grid.field_counts is not None:
         labels = _aligned_labels(grid, labels, header, rows)

@@ -7,6 +7,8 @@ MAX_ROWS = 2_000_000
 MAX_COLUMNS = 1_000
 # Rows and columns that are each within their limit can still span more cells than memory holds.
 MAX_CELLS = 100_000_000
+# Three times what a cell of Excel holds. A browser needs gigabytes to show a cell of many megabytes.
+MAX_CELL_LENGTH = 100_000
 # Room for the header, titles and notes, until it is known which rows they are.
 SPARE_ROWS = 1_000
 
@@ -30,6 +32,15 @@ def check_shape(rows: int, columns: int) -> None:
             "you do not need, and any stray cell far to the right."
         )
     check_cells(rows * columns, MAX_CELLS)
+
+
+def check_cell_length(length: int, row: int, column: int) -> None:
+    """`row` and `column` count from 0."""
+    if length > MAX_CELL_LENGTH:
+        raise InputError(
+            f"The cell in row {row + 1:,} of column {column + 1:,} has more than {MAX_CELL_LENGTH:,} characters, which "
+            "is the limit for one cell. Shorten it, or delete its column."
+        )
 
 
 def check_cells(cells: int, max_cells: int) -> None:

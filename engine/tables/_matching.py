@@ -10,6 +10,15 @@ import pandas as pd
 from engine._wording import named
 from engine.errors import InputError
 
+SYNONYMS = (
+    {"f", "fem", "female", "woman", "women"},
+    {"m", "male", "man", "men"},
+    {"y", "yes", "true"},
+    {"n", "no", "false"},
+    {"+", "pos", "positive"},
+    {"-", "neg", "negative"},
+)
+
 
 def folded(text: object) -> str:
     """Text without the differences that retyping brings."""

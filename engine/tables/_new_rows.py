@@ -51,9 +51,7 @@ def check_units(new_units: Mapping[str, str], old_units: Mapping[str, str]) -> N
         if not new or same_unit(new, old):
             continue
         if old:
-            raise InputError(
-                f"{quoted(name)} is in {new} here, but in {old} in the earlier rows. Convert it to {old}."
-            )
+            raise InputError(f"{quoted(name)} is in {new} here, but in {old} in the earlier rows. Convert it to {old}.")
         # A bare column of prices or percentages is common, and another scale shows in its values.
         if not (new in CURRENCY_SIGNS or new == "%" or unit_in_name(new, name)):
             raise InputError(

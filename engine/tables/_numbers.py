@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.tables._bounds import without_bound, without_bounds
 from engine.tables._grid import as_mask, is_filled
 
 CURRENCY_SIGNS = "$€£¥₹₩₽₺₪"
@@ -26,6 +27,13 @@ _WITH_COMMA = r"^([0-9]*|[1-9][0-9]{0,2}(\.[0-9]{3})+)(,[0-9]+)?$"
 _PLAIN = r"^-?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
 _PROVES_NOTHING = r"^-?([0-9]+|[1-9][0-9]{0,2}[.,][0-9]{3})$"
 _FIRST_ROWS = 500
+# Full-width forms, and Arabic, Persian and Devanagari digits. NFKC would also turn m² into m2.
+_TO_ASCII = (
+    {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+    | {zero + digit: ord("0") + digit for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
+    | str.maketrans("\u3000￥￡\u066b\u066c", " ¥£.,")
+)
+_NOT_ASCII_FORM = f"[{''.join(map(chr, _TO_ASCII))}]"
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Numbers:
     unit: str = ""
     other_units: tuple[str, ...] = ()
     some_lack_unit: bool = False  # where that may mean another scale: 10% beside 0.3, or 2 million beside 500000
+    is_bound: np.ndarray | None = None  # the cells such as <5, if there are any
 
     @property
     def readable(self) -> np.ndarray:
@@ -45,6 +54,22 @@ class Numbers:
     @property
     def doubtful(self) -> np.ndarray:
         return self.readable & (self.by_mark["."] != self.by_mark[","])
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number or a bound."""
+    return bool(NUMBER.match(cell) or NUMBER.match(without_bound(cell.translate(_TO_ASCII))))
+
+
+def in_ascii_digits(cells: pa.Array) -> pa.Array:
+    """Write １２ as 12. Cells without such forms come back as the same array."""
+    if (
+        pc.all(pc.string_is_ascii(cells)).as_py()
+        or not pc.any(pc.match_substring_regex(cells, _NOT_ASCII_FORM)).as_py()
+    ):
+        return cells
+    encoded = cells.dictionary_encode()
+    return pa.array([cell.translate(_TO_ASCII) for cell in encoded.dictionary.to_pylist()]).take(encoded.indices)
 
 
 def parse_numbers(cells: pa.Array) -> Numbers:
@@ -77,7 +102,8 @@ def _floats(cells: pa.Array) -> np.ndarray:
 def _parse_written(cells: pa.Array) -> Numbers:
     encoded = cells.dictionary_encode()
     of_cell = encoded.indices.to_numpy()
-    matches = pc.extract_regex(encoded.dictionary, NUMBER.pattern)
+    bare, is_bound = without_bounds(encoded.dictionary)
+    matches = pc.extract_regex(bare, NUMBER.pattern)
     part = {name: pc.struct_field(matches, name).fill_null("") for name in NUMBER.groupindex}
     has = {name: is_filled(values) for name, values in part.items()}
 
@@ -89,6 +115,7 @@ def _parse_written(cells: pa.Array) -> Numbers:
     point = _read(digits, part["exponent"], valid, _WITH_POINT, thousands=",")
     comma = _read(digits, part["exponent"], valid, _WITH_COMMA, thousands=".")
     no_point, no_comma = np.isnan(point), np.isnan(comma)
+    is_bound = is_bound & ~(no_point & no_comma)
     sign = np.where(has["bracket"] | has["minus"] | has["late_minus"] | has["last_minus"], -1, 1)
     return Numbers(
         {
@@ -98,7 +125,8 @@ def _parse_written(cells: pa.Array) -> Numbers:
         frozenset("." * bool((no_comma & ~no_point).any()) + "," * bool((no_point & ~no_comma).any())),
         unit,
         other_units,
-        bool(unit and (unit == "%" or has["word"].any()) and (valid & ~is_filled(units)).any()),
+        bool(unit and (unit == "%" or has["word"].any()) and (valid & ~is_bound & ~is_filled(units)).any()),
+        is_bound[of_cell] if is_bound.any() else None,
     )
 
 

@@ -1,6 +1,10 @@
 """Parquet files. They pass through text like every other kind, so that one set of rules types all columns."""
 
+from datetime import timedelta
+
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from engine._wording import quoted
@@ -12,6 +16,7 @@ _ROW_NUMBERS = "__index_level_0__"
 
 
 def parquet_grid(raw: bytes) -> Grid:
+    pa.array(pd.PeriodIndex([], freq="D").array)  # pandas teaches Arrow its own types only when it first uses one
     try:
         file = pq.ParquetFile(pa.BufferReader(raw))
         check_shape(file.metadata.num_rows, file.metadata.num_columns)
@@ -31,13 +36,33 @@ def parquet_grid(raw: bytes) -> Grid:
         for name, column in zip(table.column_names, table.columns, strict=True)
         if not (name == _ROW_NUMBERS and pa.types.is_integer(column.type))
     ]
-    text_columns = frozenset(position for position, (_, column) in enumerate(kept) if "string" in str(column.type))
-    return Grid(tuple(_as_text(*column) for column in kept), has_header=True, text_columns=text_columns)
+    return Grid(
+        tuple(_as_text(*column) for column in kept),
+        has_header=True,
+        types={position: column.type for position, (_, column) in enumerate(kept)},
+        levels={i: _levels(column) for i, (_, column) in enumerate(kept) if pa.types.is_dictionary(column.type)},
+    )
+
+
+def _levels(column: pa.ChunkedArray) -> list[str]:
+    levels = trimmed(column.combine_chunks().dictionary.cast(pa.string()))
+    return [level for level in levels.unique().to_pylist() if level]
+
+
+def _spelt(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Durations and periods are stored as counts of ticks, which mean nothing to a reader."""
+    if pa.types.is_duration(column.type):
+        per_hour = pa.scalar(timedelta(hours=1), column.type).value
+        hours = pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), per_hour)
+        return pc.binary_join_element_wise(hours.cast(pa.string()), "h", " ")
+    if getattr(column.type, "extension_name", "") in ("pandas.period", "pandas.interval"):
+        return pa.chunked_array([pa.array(column.to_pandas().astype("str"), pa.string())])
+    return column.cast(pa.string())
 
 
 def _as_text(name: str, column: pa.ChunkedArray) -> pa.Array:
     try:
-        cells = column.cast(pa.string())
+        cells = _spelt(column)
     except pa.ArrowException as error:
         raise InputError(
             f"The column {quoted(name)} holds lists, records or raw bytes, not single values. Export the "

@@ -2,13 +2,20 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from engine._wording import quoted
 from engine.errors import InputError
+from engine.tables._bounds import without_bounds
 
 
 def as_numbers(column: pd.Series, *, purpose: str) -> np.ndarray:
-    """Floats, with NaN for a blank."""
+    """Floats, with NaN for a blank. A bound such as >1000 counts as its number."""
+    if isinstance(column.dtype, pd.StringDtype):  # the reader takes bounds with no exact value beside them for classes
+        bare, _ = without_bounds(pa.array(column, pa.string()))
+        numbers = pd.to_numeric(pd.Series(bare.to_pandas().array, column.index), errors="coerce")
+        if numbers.count() == column.count():
+            column = numbers.rename(column.name)
     if column.dtype.kind not in "iufb" and column.notna().any():
         words = column.dropna()[pd.to_numeric(column.dropna(), errors="coerce").isna()]
         if len(words) or column.dtype.kind == "M":

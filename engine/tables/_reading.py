@@ -1,49 +1,27 @@
 """From a grid to a typed table, with an account of everything that was decided on the way."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import get_args
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from engine._wording import counted, listed, named, quoted, shortened
+from engine._wording import counted, named, quoted, shortened
 from engine.errors import InputError, InputWarning
-from engine.tables._columns import Column, Kind, examine, merged_spellings, text_kind
-from engine.tables._conventions import Doubt, agreed, day_order, decimal_mark
-from engine.tables._dates import Dates
+from engine.tables._columns import Column, Kind, examine
+from engine.tables._conventions import Doubt
 from engine.tables._files import Source, load_grid, read_bytes
 from engine.tables._grid import Grid
+from engine.tables._labels import TRUTHS, as_labels
 from engine.tables._layout import Layout, find_layout
 from engine.tables._limits import check_shape
-from engine.tables._numbers import Numbers
+from engine.tables._matching import folded, matched
+from engine.tables._notes import note_on_rows, notes_without
 from engine.tables._table import Table
-
-
-@dataclass(frozen=True)
-class Corrections:
-    """What the user has said about a file. None leaves the matter to the reader."""
-
-    header_row: int | None = None
-    last_row: int | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
-    types: Mapping[str, Kind] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        for name, row in (("header_row", self.header_row), ("last_row", self.last_row)):
-            if row is not None and (not isinstance(row, int) or row < 0):
-                raise InputError(f"{name} must be a row number, counted from 1, not {row!r}.")
-        for column, kind in self.types.items():
-            if kind not in get_args(Kind):
-                allowed = named(get_args(Kind), last="or")
-                raise InputError(f"The type of {quoted(column)} must be {allowed}, not {kind!r}.")
+from engine.tables._values import Corrections, Typist
 
 
 @dataclass(frozen=True)
@@ -54,6 +32,18 @@ class Reading:
     notes: list[str]  # what was tidied
     cautions: list[str]  # what was lost, or may be wrong
     doubts: list[Doubt]  # to be settled before the table is used
+    codes: dict[str, list[str]]  # by column, the values that the reader took to mean blank
+    bounds: dict[str, int]  # by column, how many cells such as <5 it has
+    hidden: list[str]  # the columns that the sheet hides
+
+    def without(self, columns: list[str]) -> "Reading":
+        return replace(
+            self,
+            table=self.table.without(columns),
+            notes=notes_without(self.notes, columns),
+            cautions=notes_without(self.cautions, columns),
+            doubts=[doubt for doubt in self.doubts if doubt.column not in columns],
+        )
 
 
 def read_table(
@@ -66,6 +56,9 @@ def read_table(
     decimal: str | None = None,
     day_first: bool | None = None,
     types: Mapping[str, Kind] | None = None,
+    missing: Mapping[str, Collection[object]] | None = None,
+    merge_levels: Mapping[str, Mapping[str, str]] | None = None,
+    hidden_columns: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, text, Excel, OpenDocument or Parquet file as it was saved or typed.
 
@@ -79,6 +72,15 @@ def read_table(
     decimal : "." or ",", for cells such as 1,250 that can be read both ways.
     day_first : for dates such as 01/02/2024 that can be read both ways.
     types : "number", "date", "category" or "text", by column name.
+    missing : by column name, the codes that stand for a missing value, as in {"age": [999]}. They replace those that
+        the reader would find there, so an empty list keeps a real 999.
+    merge_levels : by column name, the new name of each level that changes, as in {"sex": {"F": "female"}}.
+    hidden_columns : whether to read the columns that a sheet hides.
+
+    Returns
+    -------
+    DataFrame
+        If any column has a unit, `attrs["units"]` gives the units by column name.
 
     Raises
     ------
@@ -88,150 +90,99 @@ def read_table(
     Warns
     -----
     InputWarning
-        If a cell, such as a word among numbers, was read as blank, or a row was taken for a note or total.
+        If a cell, such as a word among numbers or an age of 999, was read as blank, or a row or column was left out.
     """
-    corrections = Corrections(header_row, last_row, decimal, day_first, types or {})
+    corrections = Corrections(header_row, last_row, decimal, day_first, types or {}, missing or {})
+    merges = merge_levels or {}
+    if not isinstance(merges, Mapping) or not all(isinstance(names, Mapping) for names in merges.values()):
+        raise InputError(
+            f"merge_levels must give new names by column, as in {{'sex': {{'F': 'female'}}}}, not {merge_levels!r}."
+        )
     grid = load_grid(read_bytes(path_or_binary_file), sheet=sheet, encoding=encoding)
     reading = interpret(grid, corrections)
-    if unknown := corrections.types.keys() - reading.table.kinds.keys():
-        raise InputError(f"types names {named(sorted(unknown))}, but the columns are {named(reading.table.kinds)}.")
+    durations = _durations(grid, reading)
+    cautions = []
+    if reading.hidden and not hidden_columns:
+        cautions.append(f"Left out {named(reading.hidden)}, which the sheet hides. hidden_columns=True reads them.")
+        reading = reading.without(reading.hidden)
+    for argument, given in {"types": corrections.types, "missing": corrections.missing, "merge_levels": merges}.items():
+        if unknown := [name for name in given if name not in reading.table.kinds]:
+            raise InputError(f"{argument} names {named(unknown)}, but the columns are {named(reading.table.kinds)}.")
     if reading.doubts:
-        doubt = reading.doubts[0]
-        raise InputError(f"{doubt} Say which with {' or '.join(f'{doubt.option}={v!r}' for v in doubt.readings)}.")
-    for caution in reading.cautions:
+        raise InputError(f"{reading.doubts[0]} Say which with {' or '.join(reading.doubts[0].arguments)}.")
+    for name, new_names in merges.items():
+        levels = as_labels(reading.table.frame[name]).categories
+        if unknown := [old for old in new_names if not matched(levels, [str(old)])]:
+            cautions.append(f"{quoted(name)} has no level {named(unknown)} to merge. It has {named(levels)}.")
+    for caution in cautions + reading.cautions:
         warnings.warn(caution, InputWarning, stacklevel=2)
-    return reading.table.frame
+    return _in_pandas_types(reading.table.with_merged_levels(merges), durations, as_given=corrections.types)
+
+
+def _durations(grid: Grid, reading: Reading) -> list[str]:
+    """The columns that the file declares to be durations. Such a file has no column that the reader skips."""
+    return [
+        name for name, kind in zip(reading.table.kinds, grid.types.values(), strict=False) if pa.types.is_duration(kind)
+    ]
+
+
+def _in_pandas_types(table: Table, durations: list[str], *, as_given: Collection[str]) -> pd.DataFrame:
+    """Pages show TRUE as a label and a duration in hours. A program expects booleans and timedeltas."""
+    frame, units = table.frame, dict(table.units)
+    for name, kind in table.kinds.items():
+        if name in as_given:
+            continue
+        if name in durations and kind == "number":
+            frame[name] = pd.to_timedelta((frame[name] * 3.6e9).round(), unit="us")
+            del units[name]
+        elif kind == "category" and frame[name].dtype == "str" and (truths := _as_truths(frame[name])) is not None:
+            frame[name] = truths
+    if units:
+        frame.attrs["units"] = units
+    return frame
+
+
+def _as_truths(column: pd.Series) -> pd.Series | None:
+    first = column.first_valid_index()
+    if first is None or folded(column[first]) not in TRUTHS:
+        return None
+    numbers = column.map({label: TRUTHS.get(folded(label)) for label in column.dropna().unique()})
+    return numbers.astype("boolean" if column.hasnans else bool) if numbers.count() == column.count() else None
 
 
 def interpret(grid: Grid, corrections: Corrections) -> Reading:
     layout = find_layout(grid, header_row=corrections.header_row, last_row=corrections.last_row)
     check_shape(len(layout.rows), len(layout.columns))
-    cells = (_take(grid.columns[position], layout.rows) for position in layout.columns.values())
+
+    def examined(name: str) -> Column:
+        position = layout.columns[name]
+        stored_as_text = "string" in str(grid.types.get(position))
+        blanks = [str(code) for code in corrections.missing.get(name, ())]
+        return examine(_take(grid.columns[position], layout.rows), corrections.types.get(name), stored_as_text, blanks)
+
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works without holding Python's lock
-        stored_as_text = (position in grid.text_columns for position in layout.columns.values())
-        examined = pool.map(examine, cells, map(corrections.types.get, layout.columns), stored_as_text)
-        columns = dict(zip(layout.columns, examined, strict=True))
-    typist = _Typist(grid, layout, corrections, columns)
+        columns = dict(zip(layout.columns, pool.map(examined, layout.columns), strict=True))
+    typist = Typist(grid, layout, corrections, columns)
     frame = pd.DataFrame({name: typist.values(name) for name in columns}, copy=False)
+    notes, cautions = _account_of_rows(grid, layout, corrections)
+    notes, cautions = notes + typist.notes, cautions + typist.cautions
+    hidden = [name for name, position in layout.columns.items() if position in grid.hidden_columns]
     return Reading(
-        Table(frame, typist.kinds, typist.units, typist.cautions + typist.notes),
+        Table(frame, typist.kinds, typist.units, cautions + notes),
         0 if layout.header is None else layout.header + 1,
         layout.rows + 1,
-        typist.notes,
-        typist.cautions,
+        notes,
+        cautions,
         typist.doubts,
+        typist.codes,
+        typist.bounds,
+        hidden if len(hidden) < len(columns) else [],
     )
 
 
 def _take(cells: pa.Array, rows: np.ndarray) -> pa.Array:
     unbroken = rows[-1] - rows[0] + 1 == len(rows)
     return cells.slice(rows[0], len(rows)) if unbroken else cells.take(rows)
-
-
-class _Typist:
-    """Gives each column its values, and keeps the account."""
-
-    def __init__(self, grid: Grid, layout: Layout, corrections: Corrections, columns: dict[str, Column]) -> None:
-        self.columns, self.corrections, self.separator = columns, corrections, grid.separator
-        self.row_numbers = layout.rows + 1
-        parsed = [column.parsed for column in columns.values()]
-        self.file_mark = agreed(p.proven_marks for p in parsed if isinstance(p, Numbers))
-        self.file_order = agreed(p.proven_orders for p in parsed if isinstance(p, Dates))
-        self.kinds: dict[str, Kind] = {}
-        self.units = dict(layout.units)
-        self.doubts: list[Doubt] = []
-        self.notes, self.cautions = _account_of_rows(grid, layout, corrections)
-
-    def values(self, name: str) -> np.ndarray | pd.Series:
-        column = self.columns[name]
-        if not len(column.cells) and (kind := self.corrections.types.get(name)) in ("number", "date"):
-            self.kinds[name] = kind
-            return np.full(len(column.present), np.nan if kind == "number" else np.datetime64("NaT", "us"))
-        if not isinstance(column.parsed, Numbers | Dates):
-            return self._words(name, column)
-        strays = np.flatnonzero(~column.parsed.readable)
-        self.kinds[name] = "number" if isinstance(column.parsed, Numbers) else "date"
-        if len(strays):
-            places = (f"{quoted(cell)} in row {row:,}" for row, cell in (self._at(name, i) for i in strays[:5]))
-            self.cautions.append(
-                f"{quoted(name)} holds {self.kinds[name]}s, except for {listed(places, total=len(strays))}, "
-                "read as blank. Correct the file, or change the column's type"
-                + (" or the header row." if column.present[0] and strays[0] == 0 else ".")
-            )
-        if isinstance(column.parsed, Numbers):
-            return self._numbers(name, column, column.parsed)
-        return self._dates(name, column, column.parsed)
-
-    def _at(self, name: str, position: int) -> tuple[int, str]:
-        column = self.columns[name]
-        return int(self.row_numbers[column.present][position]), column.cells[int(position)].as_py()
-
-    def _numbers(self, name: str, column: Column, numbers: Numbers) -> np.ndarray:
-        mark = self.corrections.decimal or decimal_mark(
-            column.cells, numbers, separator=self.separator, elsewhere=self.file_mark
-        )
-        if mark is None:
-            first = int(numbers.doubtful.argmax())
-            readings: dict[str | bool, str] = {m: f"{v[first]:.15g}" for m, v in numbers.by_mark.items()}
-            self.doubts.append(Doubt("decimal", name, *self._at(name, first), readings))
-        if numbers.unit:
-            self.units[name] = numbers.unit
-        if numbers.some_lack_unit:
-            self.cautions.append(
-                f"In {quoted(name)} some numbers have no {quoted(numbers.unit)}, and are read as if they had. "
-                "Check that they are on the same scale."
-            )
-        values = np.full(len(column.present), np.nan)
-        values[column.present] = numbers.by_mark[mark or "."]
-        whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
-        return values.astype(np.int64) if whole else values
-
-    def _dates(self, name: str, column: Column, dates: Dates) -> np.ndarray:
-        day_first = self.corrections.day_first
-        if day_first is None:
-            day_first = day_order(dates, elsewhere=self.file_order)
-        if day_first is None:
-            first = int(dates.doubtful.argmax())
-            days = {order: pd.Timestamp(values[first]) for order, values in dates.by_order.items()}
-            readings: dict[str | bool, str] = {order: f"{day.day} {day:%B %Y}" for order, day in days.items()}
-            self.doubts.append(Doubt("day_first", name, *self._at(name, first), readings))
-        values = np.full(len(column.present), "NaT", "datetime64[us]")
-        values[column.present] = dates.read(day_first is not False)
-        return values
-
-    def _words(self, name: str, column: Column) -> pd.Series:
-        cells = column.cells
-        self.kinds[name] = self.corrections.types.get(name) or text_kind(column.parsed)
-        if column.mixed_units:
-            self.cautions.append(
-                f"{quoted(name)} mixes the units {named(column.mixed_units)}, so it is not read as numbers. "
-                "Write it in one unit."
-            )
-        if (merged_row := self._swallowed_rows(column.parsed)) is not None:
-            self.cautions.append(
-                f"The cell in row {self._at(name, merged_row)[0]:,} of {quoted(name)} seems to hold whole rows, "
-                'because it starts with a quotation mark ("). If that mark is a stray one, remove it.'
-            )
-        if self.kinds[name] == "category" and len(cells):
-            merged, changes = merged_spellings(column.parsed)
-            if changes:
-                cells = merged
-                merges = (f"{quoted(old)} as {quoted(new)}" for old, new in changes.items())
-                self.notes.append(f"In {quoted(name)}, read {listed(merges, most=3)}.")
-        if not column.present.all():
-            cells = pc.take(cells, pa.array(np.cumsum(column.present) - 1, mask=~column.present))
-        return pd.Series(cells, dtype="str")
-
-    def _swallowed_rows(self, words: pa.DictionaryArray) -> int | None:
-        """The first cell that has a row's worth of separators for each of its line breaks."""
-        if self.separator is None or len(self.columns) < 2:
-            return None
-        breaks = pc.count_substring(words.dictionary, "\n").to_numpy()
-        if not breaks.any():
-            return None
-        separators = pc.count_substring(words.dictionary, self.separator).to_numpy()
-        suspect = ((breaks > 0) & (separators == breaks * (len(self.columns) - 1)))[words.indices.to_numpy()]
-        return int(suspect.argmax()) if suspect.any() else None
 
 
 def _account_of_rows(grid: Grid, layout: Layout, corrections: Corrections) -> tuple[list[str], list[str]]:
@@ -246,8 +197,14 @@ def _account_of_rows(grid: Grid, layout: Layout, corrections: Corrections) -> tu
         rows = sorted(row for row, why in layout.left_out.items() if why == reason)
         starts = (shortened(" ".join(filter(None, cells)), 40) for cells in grid.rows(rows[:3]))
         places = (f"row {row + 1:,} ({quoted(start)})" for row, start in zip(rows, starts, strict=False))
-        (cautions if reason.is_guess else notes).append(
-            f"Left out as {reason.text}: {listed(places, total=len(rows))}."
+        (cautions if reason.is_guess else notes).append(note_on_rows(reason.text, places, len(rows)))
+    if grid.far_rows:
+        places = (f"row {row + 1:,}" for row in grid.far_rows[:3])
+        cautions.append(note_on_rows("stray cells far below the table", places, len(grid.far_rows)))
+    if hidden := np.isin(grid.hidden_rows, layout.rows).sum():
+        cautions.append(
+            f"The table includes {counted(hidden, 'row')} that the sheet hides or filters out. To do without such "
+            "rows, copy the visible ones to a new sheet."
         )
     if layout.blank_rows:
         notes.append(f"Skipped {counted(layout.blank_rows, 'blank row')}.")

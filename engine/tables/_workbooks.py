@@ -1,29 +1,32 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cache, partial
 from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.tables._cell_formats import apply_number_formats
+from engine.tables._cell_formats import spelling_of
 from engine.tables._grid import Grid, columns_of
 from engine.tables._limits import SPARE_ROWS, check_bytes, check_cells, check_shape
+from engine.tables._sheet_details import OpenDocumentDetails, SheetDetails, excel_details, old_excel_details
 
 # The library holds a sheet as one dense rectangle, and ends the process if that does not fit in memory.
 MAX_SHEET_CELLS = 20_000_000
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\b[^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
-_ODF_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
     zlib.error,
     ElementTree.ParseError,
+    ExpatError,
     EOFError,
     KeyError,
     TypeError,
@@ -36,14 +39,10 @@ _DAMAGE = (
 def workbook_grid(raw: bytes, sheet: str | None) -> Grid:
     """The named sheet, or else the first visible one that holds a table."""
     try:
-        if raw.startswith(b"PK"):
-            _check_archive(zipfile.ZipFile(io.BytesIO(raw)))
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        chosen = _choose_sheet(workbook, sheet)
-        rows = _cells(chosen)
-        if raw.startswith(b"PK"):
-            apply_number_formats(raw, chosen.name, rows)
-        columns, _ = columns_of([_as_text(cell) for cell in row] for row in rows)
+        workbook = _Workbook(raw)
+        chosen = workbook.choose(sheet)
+        details = workbook.details(chosen.name)
+        columns, _ = columns_of([_as_text(cell) for cell in row] for row in _cells(chosen, details))
     except PasswordError as error:
         raise InputError("The workbook is protected by a password. Save a copy without one.") from error
     except InputError:
@@ -53,72 +52,93 @@ def workbook_grid(raw: bytes, sheet: str | None) -> Grid:
             "The file is damaged, cut short or not a workbook. Open it in a spreadsheet program and save a "
             "fresh copy as Excel (.xlsx) or CSV."
         ) from error
-    return Grid(columns, sheet=chosen.name, sheets=tuple(workbook.sheet_names))
+    uncalculated = defaultdict(list)
+    for row, column in details.uncalculated:
+        uncalculated[column].append(row)
+    return Grid(
+        columns,
+        sheet=chosen.name,
+        sheets=tuple(workbook.book.sheet_names),
+        hidden_columns=frozenset(details.hidden_columns),
+        hidden_rows=details.hidden_rows,
+        uncalculated=uncalculated,
+        far_rows=details.far_rows,
+    )
 
 
-def _check_archive(archive: zipfile.ZipFile) -> None:
-    check_bytes(sum(member.file_size for member in archive.infolist()), unpacked=True)
-    names = archive.namelist()
-    if "content.xml" in names:
-        extents = list(_open_document_extents(archive))
-    elif "xl/workbook.xml" in names:
-        sheets = [name for name in names if name.startswith("xl/") and name.endswith(".xml")]
-        extents = [_excel_extent(archive.read(name)) for name in sheets]
-    else:
-        raise InputError(
-            "This file is a zip archive or a document, not an .xlsx or .ods workbook. Unpack it, or save "
-            "the table as CSV or Excel (.xlsx)."
-        )
-    for rows, columns in extents:
-        check_shape(rows - SPARE_ROWS, 1)  # columns are counted later, and only on the sheet that is used
-        check_cells(rows * columns, MAX_SHEET_CELLS)
+class _Workbook:
+    """Measures a sheet, and cuts off its stray rows, before the library claims memory for it."""
+
+    def __init__(self, raw: bytes) -> None:
+        self._raw, self._loads_by_sheet = raw, False
+        self.details: Callable[[str], SheetDetails] = cache(partial(old_excel_details, raw))
+        if raw.startswith(b"PK"):
+            archive = zipfile.ZipFile(io.BytesIO(raw))
+            check_bytes(sum(member.file_size for member in archive.infolist()), unpacked=True)
+            if "xl/workbook.xml" in archive.namelist():
+                self.details, self._loads_by_sheet = cache(partial(excel_details, archive)), True
+            elif "content.xml" in archive.namelist():  # the library loads all its sheets on opening
+                sheets = OpenDocumentDetails(archive).sheets
+                self.details, self._raw = sheets.__getitem__, _checked(raw, list(sheets.values()))
+            else:
+                raise InputError(
+                    "This file is a zip archive or a document, not an .xlsx or .ods workbook. Unpack it, or save "
+                    "the table as CSV or Excel (.xlsx)."
+                )
+        self.book = CalamineWorkbook.from_filelike(io.BytesIO(self._raw))
+
+    def choose(self, name: str | None) -> CalamineSheet:
+        if name is not None:
+            if name not in self.book.sheet_names:
+                raise InputError(f"There is no sheet {quoted(name)}. The sheets are {named(self.book.sheet_names)}.")
+            return self._load(name)
+        visible = [sheet.name for sheet in self.book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        longest = None
+        for sheet in map(self._load, visible):
+            if sheet.height > 1 and sheet.width > 1:
+                return sheet
+            if longest is None or sheet.height > longest.height:
+                longest = sheet
+        if longest is None:
+            raise InputError("The workbook has no visible sheet. Save the table as CSV, and use that file.")
+        return longest
+
+    def _load(self, name: str) -> CalamineSheet:
+        book = self.book
+        if self._loads_by_sheet and (raw := _checked(self._raw, [self.details(name)])) is not self._raw:
+            book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+        return book.get_sheet_by_name(name)
 
 
-def _excel_extent(xml: bytes) -> tuple[int, int]:
-    """The last row and column that hold a value. The sheet's declared size also counts formatted blanks."""
-    rows, letters = 0, set()
-    for cell in _FILLED_CELL.finditer(xml):
-        letters.add(cell[1])
-        rows = max(rows, int(cell[2]))
-    columns = [sum((c - 64) * 26**place for place, c in enumerate(reversed(name))) for name in letters]
-    return rows, max(columns, default=0)
+def _checked(raw: bytes, sheets: list[SheetDetails]) -> bytes:
+    """Refuse sheets that are too large. Returns the archive without their far rows; they share one of its parts."""
+    for sheet in sheets:
+        check_shape(sheet.height - SPARE_ROWS, 1)  # columns are counted later, and only on the sheet that is used
+        check_cells(sheet.height * sheet.width, MAX_SHEET_CELLS)
+    cuts = sorted({sheet.filled_rows[row] for sheet in sheets for row in sheet.far_rows}, reverse=True)
+    if not cuts:
+        return raw
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(raw)) as old, zipfile.ZipFile(file, "w") as new:
+        for member in old.namelist():
+            content = bytearray(old.read(member))
+            for start, end in cuts if member == sheets[0].member else ():
+                del content[start:end]
+            new.writestr(member, content)
+    return file.getvalue()
 
 
-def _open_document_extents(archive: zipfile.ZipFile) -> Iterator[tuple[int, int]]:
-    row = last_row = last_column = 0
-    for _, element in ElementTree.iterparse(archive.open("content.xml")):
-        if element.tag == f"{_ODF_TABLE}table-row":
-            row += int(element.get(f"{_ODF_TABLE}number-rows-repeated", 1))
-            column = 0
-            for cell in element:
-                column += int(cell.get(f"{_ODF_TABLE}number-columns-repeated", 1))
-                if len(cell) or any(name.endswith("value-type") for name in cell.attrib):
-                    last_row, last_column = row, max(last_column, column)
-            element.clear()
-        elif element.tag == f"{_ODF_TABLE}table":
-            yield last_row, last_column
-            row = last_row = last_column = 0
-
-
-def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
-    if name is not None:
-        if name not in workbook.sheet_names:
-            raise InputError(f"There is no sheet {quoted(name)}. The sheets are {named(workbook.sheet_names)}.")
-        return workbook.get_sheet_by_name(name)
-    visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    longest = None
-    for sheet in map(workbook.get_sheet_by_name, visible):
-        if sheet.height > 1 and sheet.width > 1:
-            return sheet
-        if longest is None or sheet.height > longest.height:
-            longest = sheet
-    if longest is None:
-        raise InputError("The workbook has no visible sheet. Save the table as CSV, and use that file.")
-    return longest
-
-
-def _cells(sheet: CalamineSheet) -> list[list]:
+def _cells(sheet: CalamineSheet, details: SheetDetails) -> list[list]:
     rows = sheet.to_python(skip_empty_area=False)
+    height, width = len(rows), len(rows[0]) if rows else 0
+    for code, places in details.formats.items():
+        spelling = spelling_of(code)
+        for row, column in places:
+            if spelling and row < height and column < width and type(rows[row][column]) in (int, float):
+                rows[row][column] = spelling(rows[row][column])
+    for row, column in details.uncalculated:
+        if row < height and column < width:
+            rows[row][column] = ""
     # A cell merged down several rows is read by people as standing in each of them.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if left == right and top < len(rows) and left < len(rows[top]):
@@ -130,6 +150,8 @@ def _cells(sheet: CalamineSheet) -> list[list]:
 def _as_text(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
+    if isinstance(cell, timedelta):
+        return f"{cell / timedelta(hours=1):.15g} h"
     if isinstance(cell, float):
         # Spreadsheets show 15 digits, so 0.1 + 0.2 is 0.3 to their users.
         return str(int(cell)) if cell.is_integer() and abs(cell) < 2**63 else f"{cell:.15g}"

@@ -5,7 +5,9 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 import xlwt
+from odf import opendocument, table, text
 
 from engine.errors import InputError, InputWarning
 from engine.tables import _limits, read_table
@@ -104,14 +106,116 @@ def test_a_zip_archive_is_not_a_workbook():
         read_table(file)
 
 
-@pytest.mark.parametrize(
-    ("cell", "cause"), [("XFD3", "16,384 columns"), ("XFD1048576", "spans more than"), ("ZZ1000000", "spans more than")]
-)
+@pytest.mark.parametrize(("cell", "cause"), [("XFD3", "16,384 columns"), ("XFD4000", "spans more than")])
 def test_a_far_away_cell_is_refused_before_memory_is_claimed(cell, cause):
     book = workbook(Data=[["a", "b"], [1, 2]])
     book["Data"][cell] = 1
     with pytest.raises(InputError, match=cause):
         read_table(saved(book))
+
+
+@pytest.mark.parametrize("cell", ["S1000000", "XFD1048576"])
+def test_a_stray_cell_far_below_is_cut_off_before_the_sheet_is_loaded(cell):
+    book = workbook(Data=[["a", "b"], *[[1, 2]] * 20])
+    book["Data"][cell] = 1
+    with pytest.warns(InputWarning, match="stray cells far below"):
+        assert read_table(saved(book)).shape == (20, 2)
+
+
+def open_document(rows, *, hidden=()):
+    """Each cell is its shown text and its attributes. A number in place of a row repeats an empty one."""
+    document, sheet = opendocument.OpenDocumentSpreadsheet(), table.Table(name="Data")
+    for position in range(len(rows[0])):
+        sheet.addElement(table.TableColumn(visibility="collapse" if position in hidden else "visible"))
+    for cells in rows:
+        row = table.TableRow(numberrowsrepeated=cells if isinstance(cells, int) else 1)
+        for shown, attributes in [("", {})] if isinstance(cells, int) else cells:
+            cell = table.TableCell(**attributes)
+            if shown:
+                cell.addElement(text.P(text=shown))
+            row.addElement(cell)
+        sheet.addElement(row)
+    document.spreadsheet.addElement(sheet)
+    return saved(document)
+
+
+SHOWN = {  # name: value, format, shown text
+    "id": (7, "000", "007"),
+    "risk": (0.555, "0%", "56%"),
+    "price": (12.5, '"$"#,##0.00', "$12.50"),
+    "weight": (71.25, '0.0" kg"', "71.3 kg"),
+    "private": (1, "General", "1"),
+}
+
+
+def sheet_with_formats(kind, blank_rows):
+    """The formatted cells start only after `blank_rows`. The last column is hidden."""
+    if kind == "ods":
+        kinds = {"risk": "percentage", "price": "currency"}
+        head = [(name, {"valuetype": "string"}) for name in ["case", *SHOWN]]
+        case = [("1", {"valuetype": "float", "value": 1})]
+        cells = [
+            (shown, {"valuetype": kinds.get(n, "float"), "value": value}) for n, (value, _, shown) in SHOWN.items()
+        ]
+        return open_document([head, *[case] * blank_rows, *[case + cells] * 3], hidden=[5])
+    rows = [["case", *SHOWN], *[[1]] * blank_rows, *[[1, *(value for value, _, _ in SHOWN.values())]] * 3]
+    codes = ["General", *(code for _, code, _ in SHOWN.values())]
+    if kind == "xlsx":
+        book = workbook(Data=rows)
+        book["Data"].column_dimensions["F"].hidden = True
+        for row in book["Data"].iter_rows(min_row=blank_rows + 2):
+            for cell, code in zip(row, codes, strict=True):
+                cell.number_format = code
+        return saved(book)
+    book, styles = xlwt.Workbook(), [xlwt.easyxf(num_format_str=code) for code in codes]
+    sheet = book.add_sheet("Data")
+    sheet.col(5).hidden = True
+    for number, row in enumerate(rows):
+        for position, cell in enumerate(row):
+            sheet.write(number, position, cell, styles[position])
+    return saved(book)
+
+
+@pytest.mark.parametrize("blank_rows", [0, 250])
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_every_kind_of_workbook_reads_as_it_shows(kind, blank_rows):
+    file = sheet_with_formats(kind, blank_rows)
+    with pytest.warns(InputWarning, match="“private”, which the sheet hides"):
+        frame = read_table(file)
+    assert frame.iloc[-1].tolist() == [1, "007", 55.5, 12.5, 71.25]
+    assert frame.attrs["units"] == {"risk": "%", "price": "$", "weight": "kg"}
+    assert read_table(file, hidden_columns=True)["private"].iloc[-1] == 1
+
+
+def test_a_stray_cell_in_open_document_is_cut_off_too():
+    head, row = [(name, {"valuetype": "string"}) for name in "ab"], [("1", {"valuetype": "float", "value": 1})] * 2
+    with pytest.warns(InputWarning, match="row 900,004"):
+        assert read_table(open_document([head, row, row, 900_000, row * 20])).shape == (2, 2)
+
+
+@pytest.mark.parametrize(("results", "expected"), [([0, 0], [None, None]), ([0, 4], [0, 4])])
+def test_a_formula_that_was_never_calculated_is_blank_and_not_zero(results, expected, recwarn):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["dose", "twice"])
+        for row, (dose, result) in enumerate(zip([0, 2], results, strict=True), 1):
+            sheet.write(row, 0, dose)
+            sheet.write_formula(row, 1, f"=2*A{row + 1}", None, result)
+    assert [None if pd.isna(cell) else cell for cell in read_table(file)["twice"]] == expected
+    assert sum("2 formulas" in str(warning.message) for warning in recwarn) == (None in expected)
+
+
+def test_parquet_keeps_its_types():
+    frame = pd.DataFrame(
+        {
+            "died": [True, False, True],
+            "stay": pd.to_timedelta(["36h", "90min", "0s"]).as_unit("us"),
+            "grade": pd.Categorical(["low", "high", "mid"], ["low", "mid", "high"], ordered=True),
+            "country": ["NA", "ZA", None],
+        }
+    )
+    pd.testing.assert_frame_equal(read_table(io.BytesIO(frame.to_parquet())), frame)
 
 
 def test_far_away_formatting_is_harmless():

@@ -125,7 +125,7 @@ def test_a_group_header_is_left_out_with_a_warning(above):
 
 
 def test_words_in_the_first_row_of_data_do_not_make_it_the_header():
-    with pytest.warns(InputWarning, match="in row 2"):
+    with pytest.warns(InputWarning, match="“Unlimited” in row 2|“None” in 1 row"):
         assert list(read("Plan,Fee,Excess\nBasic,None,Unlimited\nB,20,300\nC,30,100\n")) == ["Plan", "Fee", "Excess"]
 
 

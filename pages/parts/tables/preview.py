@@ -36,6 +36,8 @@ def draw_preview(table: Table, reading: Reading | None = None) -> None:
         ],
         "Blanks": [int(frame[name].isna().sum()) for name in frame],
     }
+    if reading is not None and any(name in reading.bounds for name in frame):
+        summary["Bounds"] = [reading.bounds.get(name, 0) for name in frame]
     left.dataframe(pd.DataFrame(summary), hide_index=True, height=height, alt="Each column's type and blanks")
     with right:
         show_rows(frame.head(_PREVIEW_ROWS), height=height, hide_index=False, alt="The first rows")

@@ -1,20 +1,26 @@
 """Reading a file, with the user's corrections and answers to doubts."""
 
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from engine._wording import quoted
+from engine._wording import listed, named, quoted
 from engine.tables._columns import Kind
 from engine.tables._conventions import Doubt
 from engine.tables._files import load_grid
 from engine.tables._grid import Grid
-from engine.tables._reading import Corrections, Reading, interpret
+from engine.tables._labels import MOST_LABELS, as_labels
+from engine.tables._merging import likely_merges
+from engine.tables._reading import Reading, interpret
 from engine.tables._table import Table
+from engine.tables._typed import typed_list
+from engine.tables._values import Corrections
 from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.memory import remembered
+from pages.parts.numbers import number_box
 from pages.parts.tables.chosen import ChosenTable, Upload
 from pages.parts.tables.preview import KIND_NAMES, draw_preview
 from pages.parts.text import explained, plain
@@ -34,28 +40,37 @@ def read_file(slot: str, file: Upload, as_text: bool, first_sheet: str | None = 
             corrections = _row_corrections(key)
         reading = first = _reading(f"{slot}-first", key, grid, corrections)
         with columns_box:
-            left_out, types = _column_corrections(key, first.table)
+            left_out, types = _column_corrections(key, first)
+            missing = _missing_codes(key, first)
         if as_text:
             types = {column: types.get(column, "text") for column in first.table.kinds}
-        if types:
-            corrections = replace(corrections, types=types)
+        if types or missing:
+            corrections = replace(corrections, types=types, missing=missing)
             reading = _reading(f"{slot}-typed", key, grid, corrections)
-        doubts = {doubt.option: doubt for doubt in reversed(reading.doubts) if doubt.column not in left_out}
-        if doubts:
-            settled = {option: _ask_about(key, doubt) for option, doubt in doubts.items()}
-            if None in settled.values():
+        if doubts := reading.without(left_out).doubts:
+            if (settled := _settled(key, corrections, doubts)) is None:
                 return None
-            corrections = replace(corrections, **settled)
+            corrections = settled
             reading = _reading(f"{slot}-settled", key, grid, corrections)
-        table = reading.table.without(left_out)
-        table = replace(table, frame=table.frame.set_axis(pd.Index(reading.row_numbers, name="Row")))
+        if hidden := [name for name in reading.hidden if name in left_out]:
+            st.warning(
+                f"Left out {plain(named(hidden))}, which the sheet hides. **Correct how it was read** can undo that."
+            )
+        reading = reading.without(left_out)
+        table = replace(reading.table, frame=reading.table.frame.set_axis(pd.Index(reading.row_numbers, name="Row")))
+        identity = f"{key}-{hash((repr(corrections), *left_out))}"
+        levels = {} if as_text else remembered(f"{slot}-levels", identity, lambda: _few_levels(reading.table))
+        merges = _merges(key, levels, columns_box)
+        if merges:
+            unmerged, identity = table, f"{identity}-{hash(repr(merges))}"
+            table = remembered(f"{slot}-merged", identity, lambda: unmerged.with_merged_levels(merges))
         if len(first.table.kinds) == 1 and reading.header_row and corrections.header_row is None:
             st.warning(
                 f"{plain(quoted(first.table.frame.columns[0]))} is taken as the list's heading. If it belongs to the "
                 "list, set the header row to 0 under **Correct how it was read**."
             )
         draw_preview(table, reading)
-        chosen = ChosenTable(file.name, table, f"{slot}-{file.id}", f"{key}-{hash((repr(corrections), *left_out))}")
+        chosen = ChosenTable(file.name, table, f"{slot}-{file.id}", identity)
         if not (others := tuple(sheet for sheet in grid.sheets if sheet != grid.sheet)):
             return chosen
         return replace(chosen, name=f"{file.name}, {grid.sheet}", workbook=file, other_sheets=others)
@@ -79,17 +94,20 @@ def _reading(slot: str, key: str, grid: Grid, corrections: Corrections) -> Readi
 
 
 def _row_corrections(key: str) -> Corrections:
-    header_row = st.number_input(
-        "Header row (0 if none)", 0, value=None, **kept(f"{key}-header"), placeholder="Automatic"
+    header_row, last_row = (
+        number_box(label, low=low, whole=True, placeholder="Automatic", **kept(f"{key}-{label}"))
+        for label, low in (("Header row (0 if none)", 0), ("Last row of data", 1))
     )
-    last_row = st.number_input("Last row of data", 1, value=None, **kept(f"{key}-last"), placeholder="Automatic")
-    return Corrections(header_row, last_row)
+    return Corrections(cast(int | None, header_row), cast(int | None, last_row))
 
 
-def _column_corrections(key: str, table: Table) -> tuple[list[str], dict[str, Kind]]:
+def _column_corrections(key: str, reading: Reading) -> tuple[list[str], dict[str, Kind]]:
+    table = reading.table
     left, right = st.columns(2)
     with left:
-        left_out = lasting_multiselect("Leave out columns", list(table.kinds), key=f"{key}-left-out")
+        left_out = lasting_multiselect(
+            "Leave out columns", list(table.kinds), key=f"{key}-left-out", default=reading.hidden
+        )
     with right:
         retyped = lasting_multiselect("Change the type of columns", list(table.kinds), key=f"{key}-retyped")
     kinds = list(get_args(Kind))
@@ -99,12 +117,74 @@ def _column_corrections(key: str, table: Table) -> tuple[list[str], dict[str, Ki
             kinds,
             kinds.index(table.kinds[name]),
             KIND_NAMES.__getitem__,
-            key=f"{key}-type-{name}",
-            persist_state="session",
+            **kept(f"{key}-type-{name}"),
         )
         for name in retyped
     }
     return left_out, types
+
+
+def _missing_codes(key: str, reading: Reading) -> dict[str, list[str]]:
+    names = lasting_multiselect(
+        "Set the codes for missing values in",
+        list(reading.table.kinds),
+        key=f"{key}-coded",
+        help="Such as 999 or UNK. An empty box keeps every value of the column.",
+    )
+    return {
+        name: typed_list(
+            st.text_input(
+                f"Codes for missing values in {plain(name)}, with semicolons between them",
+                "; ".join(reading.codes.get(name, [])),
+                **kept(f"{key}-codes-{name}"),
+            )
+        )
+        for name in names
+    }
+
+
+def _merges(key: str, levels: dict[str, list[str]], box: DeltaGenerator) -> dict[str, dict[str, str]]:
+    """The new name of each level that changes, by column. Spellings such as F and female are asked about."""
+    merges: dict[str, dict[str, str]] = {}
+    for name, known in levels.items():
+        if likely := likely_merges(known):
+            pairs = listed(f"{quoted(old)} as {quoted(new)}" for old, new in likely.items())
+            if st.checkbox(f"In {plain(quoted(name))}, read {plain(pairs)}", True, **kept(f"{key}-likely-{name}")):
+                merges[name] = likely
+    with box:
+        for name in lasting_multiselect("Merge levels of", list(levels), key=f"{key}-merged"):
+            st.caption(f"Levels of {plain(name)} that get the same name become one.")
+            with st.container(horizontal=True):
+                typed = {
+                    level: st.text_input(
+                        plain(level),
+                        placeholder=merges.get(name, {}).get(level, level),
+                        width=160,
+                        max_chars=100,
+                        **kept(f"{key}-level-{name}-{level}"),
+                    ).strip()
+                    for level in levels[name]
+                }
+            merges[name] = merges.get(name, {}) | {old: new for old, new in typed.items() if new}
+    return merges
+
+
+def _few_levels(table: Table) -> dict[str, list[str]]:
+    columns = (table.frame[name] for name, kind in table.kinds.items() if kind != "date")
+    few = (
+        column for column in columns if column.head(1_000).nunique() <= MOST_LABELS and column.nunique() <= MOST_LABELS
+    )
+    return {str(column.name): list(as_labels(column).categories) for column in few}
+
+
+def _settled(key: str, corrections: Corrections, doubts: list[Doubt]) -> Corrections | None:
+    """Ask about the file's conventions once, and about each column's codes. None until all are answered."""
+    conventions = {doubt.option: doubt for doubt in reversed(doubts) if doubt.option != "missing"}
+    answers: dict[str, Any] = {option: _ask_about(key, doubt) for option, doubt in conventions.items()}
+    codes = {doubt.column: _ask_about(f"{key}-{doubt.column}", doubt) for doubt in doubts if doubt.option == "missing"}
+    if None in [*answers.values(), *codes.values()]:
+        return None
+    return replace(corrections, **answers, missing={**corrections.missing, **codes})
 
 
 def _ask_about(key: str, doubt: Doubt) -> Any:
