@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -11,12 +12,14 @@ ENVIRONMENT = PROJECT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 CPU_PYTORCH = "https://download.pytorch.org/whl/cpu"
-OLDEST_PYTHON = (3, 11)
+CONSTRAINTS = "constraints.txt"
+PYTHONS = (3, 11), (3, 14)  # those for which every locked package is published ready to install
 
 
 def main(arguments: "list[str]") -> int:
-    if sys.version_info < OLDEST_PYTHON:
-        sys.exit(f"Weighpoint needs Python 3.11 or later, and this is {sys.version.split()[0]}. See python.org.")
+    if not PYTHONS[0] <= sys.version_info[:2] <= PYTHONS[1]:
+        span = " to ".join(f"{major}.{minor}" for major, minor in PYTHONS)
+        sys.exit(f"Weighpoint installs on Python {span}, and this is {sys.version.split()[0]}. See python.org.")
     testing = arguments[:1] == ["test"]
     create_environment()
     prefer_cpu_pytorch()
@@ -44,22 +47,29 @@ def prefer_cpu_pytorch() -> None:
     settings = subprocess.run([str(PYTHON), "-m", "pip", "config", "list"], capture_output=True, text=True).stdout
     if "index" in settings or "find-links" in settings:
         return
-    lines = (PROJECT / "requirements.txt").read_text(encoding="utf-8").splitlines()
-    pin = next(line for line in lines if line.startswith("torch"))
-    if subprocess.call([str(PYTHON), "-m", "pip", "install", "--no-deps", "--index-url", CPU_PYTORCH, pin]):
+    if pip_install("--no-deps", "--index-url", CPU_PYTORCH, "torch"):
         print("PyTorch's CPU build could not be fetched, so the larger one is used.", flush=True)
+
+
+def pip_install(*arguments: str) -> int:
+    locked = ["--constraint", str(PROJECT / CONSTRAINTS), "--prefer-binary"]
+    return subprocess.call([str(PYTHON), "-m", "pip", "install", *locked, *arguments])
 
 
 def install(what: str, sources: "list[str]", pip_arguments: "list[str]") -> None:
     """Install again only when the files that list the packages have changed, or the folder has moved."""
-    contents = [str(PROJECT).encode(), *((PROJECT / source).read_bytes() for source in sources)]
+    contents = [str(PROJECT).encode(), *((PROJECT / source).read_bytes() for source in (*sources, CONSTRAINTS))]
     wanted = hashlib.sha256(b"\0".join(contents)).hexdigest()
     stamp = ENVIRONMENT / f"installed-{what}.txt"
     if stamp.exists() and stamp.read_text(encoding="utf-8") == wanted:
         return
     print(f"Installing the packages for the {what}. The first time takes a few minutes ...", flush=True)
-    if subprocess.call([str(PYTHON), "-m", "pip", "install", *pip_arguments]):
-        sys.exit("The installation failed; pip's message is above. Check the connection, then run this again.")
+    if pip_install(*pip_arguments):
+        sys.exit(
+            f"The installation failed on Python {platform.python_version()}, {platform.platform()}. If pip's message "
+            "above says that it found no matching distribution, that package has no build for this system; if it names "
+            "the network or the disk, mend that and run this again."
+        )
     stamp.write_text(wanted, encoding="utf-8")
 
 

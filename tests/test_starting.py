@@ -4,6 +4,8 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import run
 from engine import cli
@@ -39,6 +41,7 @@ def test_run_installs_again_only_after_a_change_or_a_failure(tmp_path, monkeypat
     monkeypatch.setattr(run, "PROJECT", tmp_path)
     monkeypatch.setattr(run, "ENVIRONMENT", tmp_path)
     monkeypatch.setattr(subprocess, "call", lambda _: outcomes.pop(0))
+    monkeypatch.setattr(run, "CONSTRAINTS", "list.txt")
     (tmp_path / "list.txt").write_text("numpy")
     with pytest.raises(SystemExit, match="installation failed"):
         run.install("app", ["list.txt"], [])
@@ -56,7 +59,21 @@ def test_the_cpu_build_of_pytorch_is_fetched_unless_pip_has_its_own_sources(tmp_
     monkeypatch.setattr(subprocess, "run", lambda *_, **__: subprocess.CompletedProcess([], 0, settings))
     monkeypatch.setattr(subprocess, "call", commands.append)
     run.prefer_cpu_pytorch()
-    assert [command[-2:] for command in commands] == [[run.CPU_PYTORCH, "torch==2.13.0"]] * fetches
+    assert [command[-2:] for command in commands] == [[run.CPU_PYTORCH, "torch"]] * fetches
+
+
+def test_every_requirement_is_locked_to_a_version_that_meets_it():
+    def lines(file):
+        return [Requirement(line) for line in (run.PROJECT / file).read_text().splitlines() if line[:1].isalnum()]
+
+    locked = {
+        canonicalize_name(each.name): next(iter(each.specifier)).version
+        for each in lines(run.CONSTRAINTS)
+        if each.marker is None or each.marker.evaluate()
+    }
+    for wanted in lines("requirements.txt") + lines("requirements-dev.txt"):
+        if wanted.marker is None or wanted.marker.evaluate():
+            assert locked[canonicalize_name(wanted.name)] in wanted.specifier
 
 
 def test_a_real_network_is_offered_before_a_virtual_one(monkeypatch):
