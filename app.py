@@ -3,7 +3,7 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.parts import frame
+from pages.parts import forms, frame
 from pages.parts.access import door, gate
 from pages.parts.participant import visit
 
@@ -28,6 +28,7 @@ def main() -> None:
         visit.draw(token)
     elif is_admitted:
         page.run()
+        forms.report_lost_press()
     else:
         gate.draw_sign_in()
 

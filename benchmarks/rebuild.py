@@ -93,8 +93,7 @@ def _run(name: str, kind: HiddenKind, conditions: Conditions) -> list[dict[str, 
     estimate, gap, alone = rebuild.fidelity(BLEND), inquiry.gap(group), replace(inquiry, rebuilt=None).gap(group)
     found[0] |= {
         "majority": max((true_scores >= 0.5).mean(), (true_scores < 0.5).mean()),
-        "estimate_error": abs(estimate.value - real.fidelity),
-        "estimate_covers": float(estimate.low <= real.fidelity <= estimate.high),
+        "estimate_error": abs(estimate - real.fidelity),
         "corrected": float(inquiry.corrects(group)),
         "gap_error": abs(gap.value - real.gap),
         "gap_covers": float(gap.low <= real.gap <= gap.high) if gap.is_known else np.nan,
@@ -136,7 +135,6 @@ def main() -> None:
             "Runs": str(ours.size()[name]),
             "Majority": f"{own['majority']:.0%}",
             "Error of the estimated fidelity": f"{100 * own['estimate_error']:.1f}",
-            "Its interval covers": f"{own['estimate_covers']:.0%}",
             "Corrected": f"{own['corrected']:.0%}",
             "Error of the gap": f"{100 * own['gap_error']:.1f}",
             "Of the log alone": f"{100 * own['log_error']:.1f}",

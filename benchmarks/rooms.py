@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.output import print_table, verdict
-from benchmarks.people import Person, make_person, make_taste, standardised, tau, true_ranks
+from benchmarks.people import Person, make_person, make_taste, standardised, tau
 from engine.preferences._interview import Interview
 from engine.preferences._room._camps import FEWEST_OPTIONS
 from engine.preferences._room._group import Group
@@ -104,12 +104,8 @@ def _rooms(seed: int, tastes: Tastes, sizes: tuple[int, ...], options: int) -> l
                 _group(yardstick, interviews[start : start + size]),
                 truths[start : start + size].mean(axis=0),
             )
-            ranking = group.ranking.sort_index()
-            is_covered = (ranking["rank_low"] <= true_ranks(truth)) & (true_ranks(truth) <= ranking["rank_high"])
             is_claimed = bool(group.camps and group.camps.are_clear)
-            found.append(
-                {"people": size, "claimed": is_claimed, "tau": tau(group.average, truth), "covered": is_covered.mean()}
-            )
+            found.append({"people": size, "claimed": is_claimed, "tau": tau(group.average, truth)})
     return found
 
 
@@ -129,7 +125,6 @@ def _rows(name: str, sizes: tuple[int, ...], seeds: int, options: int = 60) -> I
             "Camps claimed": f"{claimed:.0%}",
             "Target": target,
             "Tau of the ranking": f"{rooms['tau'].mean():.2f}",
-            "True rank within the spread": f"{rooms['covered'].mean():.0%}",
         }
 
 

@@ -60,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     export = command("export", _export, "write a study to one file")
     export.add_argument("study", metavar="STUDY")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
+    export.add_argument("--no-names", action="store_true", help="number the participants, and leave out signatures")
     load = command("import", _import, "add the study in an exported file")
     load.add_argument("file", type=Path, metavar="FILE")
     load.add_argument("--name", help="default: its own, numbered if that is taken")
@@ -98,7 +99,7 @@ def _export(options: argparse.Namespace) -> None:
     from engine.study._database import Database
 
     database = Database(options.storage)
-    _write(options.output, export_study(database, find_study(database, options.study)))
+    _write(options.output, export_study(database, find_study(database, options.study), with_names=not options.no_names))
 
 
 def _import(options: argparse.Namespace) -> None:
@@ -133,6 +134,8 @@ def _serve(options: argparse.Namespace) -> None:
         "WEIGHPOINT_PUBLIC_URL": options.public_url,
         "WEIGHPOINT_ALLOW": ",".join(options.allow or ()),
     }
+    # Arrow's own allocator keeps what an upload took, long after its window has closed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.update({name: value for name, value in settings.items() if value})
     if os.environ.get("WEIGHPOINT_STORAGE"):
         from engine.study._database import Database

@@ -34,7 +34,7 @@ study, form = studies.open_study(), forms.open_on("outside")
 audits = studies.contents(study.id).outside.listings if study else []
 
 if study is None or not audits or form:
-    setup.draw(study, can_go_back=bool(audits), before=next((each.files for each in audits if each.id == form), None))
+    setup.draw(study, can_go_back=bool(audits), earlier=next((each for each in audits if each.id == form), None))
 else:
     with explained():
         draw_result(header.draw(study, audits))

@@ -91,7 +91,9 @@ def shortlist_from_a_search(contents: Contents, analysis: str) -> None:
     search = result_of(contents, request := Searching(analysis, wishes))
     on_front = front(search.candidates, wishes.objectives)
     chosen = spread(on_front, pick(on_front, dict.fromkeys(wishes.objectives, 1)), 5)
-    shortlist_search(contents.analyses, request, search, chosen, terms, who="Simulated analyst")
+    job = contents.jobs.find(request)
+    assert job
+    shortlist_search(contents.analyses, job, search, chosen, terms, who="Simulated analyst")
 
 
 def let_the_room_choose(contents: Contents) -> None:

@@ -27,10 +27,11 @@ PROMISED = {
     "errors.InputError": "ValueError",
     "errors.InputWarning": "UserWarning",
     "errors.StorageError": "RuntimeError",
-    "fairness.gesd": "(predict, cases, *, groups, reference, protected=(), categorical=(), recipe='adapted', "
+    "fairness.gesd": "(predict, cases, *, groups, reference, ids=None, protected=(), categorical=(), recipe='adapted', "
     "explainers='batched', copies=10, random_state=0)",
-    "fairness.group_rates": "(y_true, flagged, *, groups)",
-    "fairness.reconstruct": "(cases, decisions, counterfactuals=None, *, method='blend', random_state=0)",
+    "fairness.group_rates": "(y_true, flagged, *, groups, ids=None)",
+    "fairness.reconstruct": "(cases, decisions, counterfactuals=None, *, method='blend', in_differences=False, "
+    "random_state=0)",
     "fairness.Surrogate": "not to be constructed",
     "fairness.Surrogate.fidelity": "property",
     "fairness.Surrogate.predict": "(self, cases)",
@@ -55,16 +56,16 @@ PROMISED = {
     "study.Study.start_trial": "(self, name, history, **protocol)",
     "study.Study.trial": "(self, name, *, standard_of_care=None)",
     "trials.Trial": "(history, *, context, action, outcome, actions, standard_of_care, margin, objective=None, "
-    "lower_is_better=(), alpha=0.1, planned=200, method='adapted', random_state=0)",
+    "lower_is_better=(), alpha=0.1, planned=200, largest_step=1, method='adapted', random_state=0)",
     "trials.Trial.propose": "(self, case, *, key=None)",
-    "trials.Trial.record": "(self, number, *, action, outcome, objective=None, unlisted=False, key=None)",
+    "trials.Trial.record": "(self, number, *, action, outcome=None, objective=None, unlisted=False, key=None)",
     "trials.Trial.correct": "(self, number, *, action=None, outcome=None, objective=None, unlisted=False, reason='')",
     "trials.Trial.mark_lost": "(self, number)",
     "trials.Trial.log": "property",
     "trials.Trial.budget_left": "property",
     "trials.Trial.guarantee_holds": "property",
     "tables.read_table": "(path_or_binary_file, *, sheet=None, encoding=None, header_row=None, last_row=None, "
-    "decimal=None, day_first=None, types=None)",
+    "decimal=None, day_first=None, types=None, missing=None, merge_levels=None, hidden_columns=False)",
 }
 
 
@@ -111,7 +112,7 @@ def test_a_cut_has_the_promised_fields():
 def test_the_command_has_the_promised_flags():
     flags = re.findall(r"--[\w-]+", cli._parser().format_usage())
     assert flags == ["--port", "--host", "--storage", "--no-browser", "--cluster", "--public-url", "--allow"]
-    for command in ("report s --output f --names", "export s --output f", "import f --name s"):
+    for command in ("report s --output f --names", "export s --output f --no-names", "import f --name s"):
         assert cli._parser().parse_args([*command.split(), "--storage", "url"]).storage == "url"
 
 

@@ -1,5 +1,7 @@
 """Any number of classes and actions."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,22 +35,25 @@ class CostMatrix:
     def array(self) -> np.ndarray:
         return np.array(self.costs, float)
 
-    def renamed(self, classes: tuple[str, ...], actions: tuple[str, ...]) -> "CostMatrix":
-        """Costs follow their names. A new name in the place of a lost one inherits its costs; other new cells cost 1,
-        or 0 on the diagonal."""
-
-        def places(old: tuple[str, ...], new: tuple[str, ...]) -> list[int | None]:
-            lost = {at for at, name in enumerate(old) if name not in new and len(old) == len(new)}
-            return [old.index(name) if name in old else at if at in lost else None for at, name in enumerate(new)]
-
-        costs = tuple(
-            tuple(
-                float(row != column) if old_row is None or old_column is None else self.costs[old_row][old_column]
-                for column, old_column in enumerate(places(self.actions, actions))
-            )
-            for row, old_row in enumerate(places(self.classes, classes))
+    @classmethod
+    def of(
+        cls, classes: Sequence[str], actions: Sequence[str], by_name: Mapping[tuple[str, str], float | None]
+    ) -> "CostMatrix":
+        """From costs by truth and action. A cost never moves to another name."""
+        rows = ((by_name.get((truth, action)) for action in actions) for truth in classes)
+        return cls(
+            tuple(classes),
+            tuple(actions),
+            tuple(tuple(math.nan if cost is None else cost for cost in row) for row in rows),
         )
-        return CostMatrix(classes, actions, costs)
+
+    @property
+    def by_name(self) -> dict[tuple[str, str], float | None]:
+        return {
+            (truth, action): cost
+            for truth, row in zip(self.classes, self.costs, strict=True)
+            for action, cost in zip(self.actions, row, strict=True)
+        }
 
     def expected_costs(self, probabilities: np.ndarray) -> np.ndarray:
         """The expected cost of each action."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine._intervals import wilson
+from engine._intervals import Share, wilson
 
 BINS = 10
 
@@ -18,17 +18,24 @@ class Reliability:
     brier_of_prevalence: float  # of giving every case the average
 
 
-def reliability(events: np.ndarray, risks: np.ndarray, edges: np.ndarray | None = None) -> Reliability:
+def reliability(
+    events: np.ndarray, risks: np.ndarray, edges: np.ndarray | None = None, ids: np.ndarray | None = None
+) -> Reliability:
     """`edges` lie between the bins. By default the bins are of equal size, which suits rare events too."""
     if edges is None:
         edges = np.unique(np.quantile(risks, np.arange(1, BINS) / BINS, method="higher"))
     bins = np.searchsorted(edges, risks, "right")
     sizes, hits, stated = np.bincount(bins), np.bincount(bins, events), np.bincount(bins, risks)
+    shares = (
+        wilson(hits[place], sizes[place])
+        if ids is None
+        else Share.of(events[bins == place], ids[bins == place]).estimate
+        for place in np.flatnonzero(sizes)
+    )
     table = pd.DataFrame(
         [
-            (size, total / size, *vars(wilson(hit, size)).values())
-            for size, hit, total in zip(sizes, hits, stated, strict=True)
-            if size
+            (size, total / size, share.value, share.low, share.high)
+            for size, total, share in zip(sizes[sizes > 0], stated[sizes > 0], shares, strict=True)
         ],
         columns=["n", "risk", "rate", "low", "high"],
     )

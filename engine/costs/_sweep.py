@@ -132,6 +132,13 @@ class Sweep:
         factor = math.exp(Z * math.sqrt(variance) / (area * (1 - area)))
         return Estimate(area, area / (area + (1 - area) * factor), area / (area + (1 - area) / factor))
 
+    def auc_influence(self, events: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+        """Each case's part in the error of the AUC, given the first cut that flags it."""
+        others_below = 1 - (self.false_alarms[cuts] + self.false_alarms[cuts - 1]) / 2 / self.others
+        events_above = (self.caught[cuts] + self.caught[cuts - 1]) / 2 / self.events
+        area = self.auc.value
+        return np.where(events, (others_below - area) / self.events, (events_above - area) / self.others)
+
     @cached_property
     def average_precision(self) -> float:
         """The area under the precision-recall curve, as a sum of steps."""

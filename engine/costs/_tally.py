@@ -1,15 +1,28 @@
 """What a set of decisions did, and what it cost."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 
-from engine._intervals import Estimate, mean_estimate, wilson
+from engine._intervals import Estimate, Share, design_effect, mean_estimate
 from engine.costs._costs import extra_costs
 from engine.costs._prices import Prices, Reviewer
 from engine.costs._rules import DEFER, FLAG, PASS
+
+Rate = Literal[
+    "prevalence",
+    "flag_rate",
+    "missed",
+    "false_alarms",
+    "sensitivity",
+    "false_alarm_rate",
+    "predictive_value",
+    "negative_predictive_value",
+]
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,11 @@ class Counts:
     missed: float
     false_alarms: float
     cleared: float
+    design_effects: dict[str, float] = field(default_factory=dict)  # by rate, where a person has several cases
+
+    @property
+    def cells(self) -> tuple[float, float, float, float]:
+        return self.caught, self.missed, self.false_alarms, self.cleared
 
     @property
     def events(self) -> float:
@@ -37,41 +55,59 @@ class Counts:
     def rows(self) -> int:
         return round(self.events + self.others)
 
+    def share(self, rate: Rate) -> Share:
+        """A rate's count and total, as they weigh after its design effect."""
+        count, total = self.fraction(rate)
+        effect = self.design_effects.get(rate, 1)
+        return Share(count / effect, total / effect)
+
+    def fraction(self, rate: Rate) -> tuple[float, float]:
+        return {
+            "prevalence": (self.events, self.rows),
+            "flag_rate": (self.flagged, self.rows),
+            "missed": (self.missed, self.rows),
+            "false_alarms": (self.false_alarms, self.rows),
+            "sensitivity": (self.caught, self.events),
+            "false_alarm_rate": (self.false_alarms, self.others),
+            "predictive_value": (self.caught, self.flagged),
+            "negative_predictive_value": (self.cleared, self.cleared + self.missed),
+        }[rate]
+
     @property
     def prevalence(self) -> Estimate:
-        return wilson(self.events, self.rows)
+        return self.share("prevalence").estimate
 
     @property
     def flag_rate(self) -> Estimate:
-        return wilson(self.flagged, self.rows)
+        return self.share("flag_rate").estimate
 
     @property
     def sensitivity(self) -> Estimate:
-        return wilson(self.caught, self.events)
+        return self.share("sensitivity").estimate
 
     @property
     def miss_rate(self) -> Estimate:
-        return wilson(self.missed, self.events)
+        return self.share("sensitivity").estimate.complement
 
     @property
     def false_alarm_rate(self) -> Estimate:
-        return wilson(self.false_alarms, self.others)
+        return self.share("false_alarm_rate").estimate
 
     @property
     def specificity(self) -> Estimate:
-        return wilson(self.cleared, self.others)
+        return self.share("false_alarm_rate").estimate.complement
 
     @property
     def predictive_value(self) -> Estimate:
-        return wilson(self.caught, self.flagged)
+        return self.share("predictive_value").estimate
 
     @property
     def negative_predictive_value(self) -> Estimate:
-        return wilson(self.cleared, self.cleared + self.missed)
+        return self.share("negative_predictive_value").estimate
 
     def per(self, people: int) -> "Counts":
         """For showing. Counts that will be shown as whole numbers are rounded so that they still add up."""
-        caught, missed, false_alarms, cleared = (count * people / self.rows for count in vars(self).values())
+        caught, missed, false_alarms, cleared = (count * people / self.rows for count in self.cells)
 
         def split(flagged: float, passed: float, whole: int) -> tuple[float, float]:
             if 0 < flagged < 10 or 0 < passed < 10:
@@ -89,19 +125,45 @@ class Counts:
         )
 
 
+def design_effects(
+    events: np.ndarray, flags: np.ndarray, ids: np.ndarray | None, rates: Sequence[Rate] = get_args(Rate)
+) -> dict[str, float]:
+    """Each rate's design effect. Without ids there are none."""
+    if ids is None:
+        return {}
+    everyone = slice(None)
+    counted: dict[Rate, tuple[np.ndarray, np.ndarray | slice]] = {
+        "prevalence": (events, everyone),
+        "flag_rate": (flags, everyone),
+        "missed": (events & ~flags, everyone),
+        "false_alarms": (~events & flags, everyone),
+        "sensitivity": (flags, events),
+        "false_alarm_rate": (flags, ~events),
+        "predictive_value": (events, flags),
+        "negative_predictive_value": (events, ~flags),
+    }
+    return {
+        rate: design_effect(marks[among].astype(float), ids[among])
+        for rate in rates
+        for marks, among in [counted[rate]]
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Tally:
     events: np.ndarray
     actions: np.ndarray
     prices: Prices
     reviewer: Reviewer | None = None
+    ids: np.ndarray | None = None  # numbered, where a person has several cases; every interval allows for that
 
     def of(self, actions: np.ndarray | int) -> "Tally":
         """Other decisions on the same cases."""
-        return Tally(self.events, np.broadcast_to(np.int8(actions), self.events.shape), self.prices, self.reviewer)
+        return replace(self, actions=np.broadcast_to(np.int8(actions), self.events.shape))
 
     def at(self, rows: np.ndarray) -> "Tally":
-        return Tally(self.events[rows], self.actions[rows], self.prices.at(rows), self.reviewer)
+        ids = None if self.ids is None else self.ids[rows]
+        return Tally(self.events[rows], self.actions[rows], self.prices.at(rows), self.reviewer, ids)
 
     @cached_property
     def _cells(self) -> np.ndarray:
@@ -123,11 +185,12 @@ class Tally:
     def deferred(self) -> int:
         return int(self.table[:, DEFER].sum())
 
-    @property
+    @cached_property
     def counts(self) -> Counts:
         false_alarms, caught = (self.table * self._acted).sum(axis=1).tolist()
         others, events = self.table.sum(axis=1).tolist()
-        return Counts(caught, events - caught, false_alarms, others - false_alarms)
+        effects = {} if self.ids is None else design_effects(self.events, self.actions != PASS, self.ids)
+        return Counts(caught, events - caught, false_alarms, others - false_alarms, effects)
 
     @property
     def _cell_costs(self) -> np.ndarray:
@@ -150,8 +213,8 @@ class Tally:
         average = self.prices.average(self.events)
         possible = [average.false_negative, average.true_negative] if self._ever(PASS) else []
         possible += [average.true_positive, average.false_positive] if self._ever(FLAG) else []
-        if self.prices.vary:
-            return _mean(self.row_costs, None, possible)
+        if self.prices.vary or self.ids is not None:
+            return _mean(self.row_costs, None, possible, self.ids)
         return _mean(self._cell_costs, self.table, possible)
 
     def saving_over(self, other: "Tally") -> Estimate:
@@ -161,8 +224,8 @@ class Tally:
         possible = [0.0]
         possible += [miss, -false_alarm] if pairs[:, [FLAG, DEFER], PASS].any() else []
         possible += [-miss, false_alarm] if pairs[:, [PASS, DEFER], FLAG].any() else []
-        if self.prices.vary:
-            return _mean(other.row_costs - self.row_costs, None, possible)
+        if self.prices.vary or self.ids is not None:
+            return _mean(other.row_costs - self.row_costs, None, possible, self.ids)
         return _mean(other._cell_costs[:, None, :] - self._cell_costs[:, :, None], pairs, possible)
 
     def cost_at_prevalence(self, prevalence: float) -> float:
@@ -181,7 +244,10 @@ def _counted(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.array([np.count_nonzero(cells == cell) for cell in range(math.prod(shape))]).reshape(shape)
 
 
-def _mean(values: np.ndarray, repeats: np.ndarray | None, possible: list[float]) -> Estimate:
+def _mean(
+    values: np.ndarray, repeats: np.ndarray | None, possible: list[float], ids: np.ndarray | None = None
+) -> Estimate:
     if repeats is not None:
         values, repeats = values[repeats > 0], repeats[repeats > 0]
-    return mean_estimate(values, (float(min(values.min(), *possible)), float(max(values.max(), *possible))), repeats)
+    extremes = float(min(values.min(), *possible)), float(max(values.max(), *possible))
+    return mean_estimate(values, extremes, repeats, ids)

@@ -18,7 +18,7 @@ def reveal_table(inquiry: Inquiry, group: str, real: Truth) -> pd.DataFrame:
     gaps = {"Gap by the log alone": inquiry.log_gap(group)}
     if inquiry.corrects(group):
         gaps = {"Corrected gap": inquiry.gap(group)} | gaps
-    rows = [("Fidelity", with_interval(fidelity), percent(real.fidelity), _holds(fidelity, real.fidelity))]
+    rows = [("Fidelity", percent(fidelity), percent(real.fidelity), "")]
     rows += [
         (f"{name} (points)", with_interval(gap, signed(points)), signed(points)(real.gap), _holds(gap, real.gap))
         for name, gap in gaps.items()

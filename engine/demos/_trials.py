@@ -62,7 +62,7 @@ def step(journal: TrialJournal, key: str) -> None:
     """The latest case gets its outcome, under whatever was done for it, and the next is enrolled."""
     ledger, cohort = journal.read(), demo_cohort(key)
     protocol, count = ledger.protocol, len(ledger.cases)
-    if count and (last := ledger.cases[-1]).outcomes is None and not last.is_lost and last.action != UNLISTED:
+    if count and not (last := ledger.cases[-1]).outcomes and not last.is_lost and last.action != UNLISTED:
         values = (cohort.values[count - 1, last.action] * protocol.signs).round(2).tolist()
         outcomes = {each.column: value for each, value in zip(protocol.measures, values, strict=True)}
         journal.write(lambda now: recorded(now, count, last.action, outcomes), key=f"outcome {count}")

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from engine._intervals import Estimate
+from engine.fairness._comparisons import FEW as FEW
+from engine.fairness._comparisons import LEVEL
 
 SHUFFLES = 999
-LEVEL = 0.05
 FEWEST_FOR_INTERVAL = 10
-FEW = 30  # a group with fewer cases gets a warning, and is left out of a gap across all groups
 _LEAST_VARIANCE = 1e-18  # below it, stabilities differ only by rounding
 _CELLS_AT_ONCE = 2_000_000
 
@@ -70,19 +70,13 @@ def comparable_share(groups: np.ndarray, blanks: np.ndarray) -> float:
     return float(group_means(np.array(is_shared)[blanks], groups).min())
 
 
-def mean_or_gap(own: np.ndarray, other: np.ndarray | None = None) -> Estimate:
-    """A mean, or its signed gap to another's, with Welch's interval. Too few rows get none."""
+def mean_or_gap(own: np.ndarray, other: np.ndarray | None = None, *, comparisons: int = 1) -> Estimate:
+    """A mean, or its signed gap to another's, with Welch's interval among that many. Too few rows get none."""
     samples = [own] if other is None else [own, -other]
     value, sizes = float(sum(sample.mean() for sample in samples)), np.array([len(sample) for sample in samples])
     if sizes.min() < FEWEST_FOR_INTERVAL:
         return Estimate(value, math.nan, math.nan)
     variances = np.maximum([sample.var(ddof=1) for sample in samples], _LEAST_VARIANCE) / sizes
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-    half = float(stdtrit(freedom, 1 - LEVEL / 2) * math.sqrt(variances.sum()))
+    half = float(stdtrit(freedom, 1 - LEVEL / 2 / comparisons) * math.sqrt(variances.sum()))
     return Estimate(value, value - half, value + half)
-
-
-def claim(gap: Estimate, cases: int) -> tuple[bool, bool, float]:
-    """To a headline. Among clear gaps it is how many cases they touch, and among the rest how nearly clear they are."""
-    is_clear = gap.clearance > 0
-    return is_clear, cases >= FEW, abs(gap.value) * cases if is_clear else gap.clearance

@@ -13,8 +13,9 @@ from pandas.api.types import is_list_like
 from engine._checks import check_choice, check_whole
 from engine._wording import named
 from engine.errors import InputError, InputWarning
-from engine.fairness._disparity import FEW, comparable_share, disparity, group_means, mean_or_gap
-from engine.fairness._groups import given_groups
+from engine.fairness._comparisons import FEW
+from engine.fairness._disparity import comparable_share, disparity, group_means, mean_or_gap
+from engine.fairness._groups import given_groups, given_ids
 from engine.fairness._predictor import Predictor
 from engine.fairness._probe import Design, Form, Probe
 from engine.fairness._stability import COMBINED, Explainers, explanations, stability
@@ -34,6 +35,7 @@ def gesd(
     *,
     groups: Hashable | ArrayLike | pd.DataFrame,
     reference: pd.DataFrame,
+    ids: Hashable | ArrayLike | None = None,
     protected: Iterable[Hashable] = (),
     categorical: Iterable[Hashable] = (),
     recipe: Form = "adapted",
@@ -49,9 +51,11 @@ def gesd(
     Parameters
     ----------
     predict : takes a DataFrame with the columns of `cases`, numbers as floats, and gives the probability of the event.
-    cases : the rows to audit, all of them. A few hundred are usually enough.
+    cases : the rows to audit. A few hundred are usually enough.
     groups : a value for each case, matched by position; the name of a column; or a DataFrame for intersections.
     reference : the training rows.
+    ids : whose each case is, matched by position, or the name of a column. The test takes cases as independent, so
+        only an id's first case in each group is audited.
     protected : columns that are never perturbed. In the adapted recipe, so is any that `groups` is named after.
     categorical : numeric columns that hold categories. Other types and two-valued columns need not be named.
     recipe : "adapted", or "published" for the authors' perturbations and scale. Never compare values across recipes.
@@ -69,6 +73,11 @@ def gesd(
     if isinstance(groups, str | int):
         groups = cases[_checked(cases, reference, groups=groups)[0]]
     codes, index = given_groups(groups, len(cases))
+    if isinstance(ids, str | int):
+        ids = cases[_checked(cases, reference, ids=ids)[0][0]]
+    if ids is not None:
+        is_first = ~pd.DataFrame({"id": given_ids(ids, len(cases)), "group": codes}).duplicated().to_numpy()
+        cases, codes = cases[is_first], codes[is_first]
     if recipe == "adapted" and isinstance(groups, pd.DataFrame | pd.Series):
         protected += list(groups.columns) if isinstance(groups, pd.DataFrame) else [groups.name]
     sizes = np.bincount(codes)

@@ -1,7 +1,7 @@
 """Which group each row belongs to."""
 
-import re
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from engine._wording import distinct_names, named
 from engine.errors import InputError
+from engine.fairness._comparisons import numbered_ids
 from engine.tables._groups import BLANK, as_groups
 
 MOST_GROUPS = 500
@@ -44,16 +45,6 @@ class Grouping:
         return [f"{name} {label}" if is_bare or (label == BLANK and self.columns[1:]) else label for label in labels]
 
 
-def cuts_from(typed: str) -> tuple[float, ...]:
-    """Numbers parted by semicolons, or by spaces with or without commas. A comma within a number is not guessed at."""
-    parts = [part for part in re.split(r"[,;]?\s+|;", typed.strip()) if part]
-    if wrong := [part for part in parts if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", part)]:
-        raise InputError(
-            f"{named(wrong[:1])} is not a plain number. Type the cuts as 25; 45.5; 1000, with a point for decimals."
-        )
-    return tuple(sorted({float(part) for part in parts}))
-
-
 def _intersections(codes: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Each row's combination of codes, and the combinations that occur, in order."""
     combined = np.zeros(len(codes[0]), np.int64)
@@ -79,6 +70,15 @@ def given_groups(groups: ArrayLike | pd.DataFrame, rows: int) -> tuple[np.ndarra
     return combined, pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
 
 
+def given_ids(ids: Any, rows: int) -> np.ndarray:
+    """The library's `ids` argument, as a number for each row."""
+    if not pd.api.types.is_list_like(ids) or np.ndim(ids) != 1:
+        raise InputError("ids must be a column with each row's id, such as the patient's.")
+    if len(column := pd.Series(ids)) != rows:
+        raise InputError(f"ids has {len(column):,} rows, and there are {rows:,} cases. Give one id for each.")
+    return numbered_ids(column)
+
+
 def _name_of(groups: object) -> object:
     return getattr(groups, "name", None) or "group"
 
@@ -95,4 +95,5 @@ def alike_names(groups: list[str]) -> list[str]:
     """A caution, if a group's name is another's initial."""
     words = {name[0].casefold(): name for name in groups if len(name) > 1 and name.isalpha()}
     pairs = [(name, words[name.casefold()]) for name in groups if name.casefold() in words]
-    return [f"{named(pairs[0])} count as different groups. If they are one, spell them alike."] if pairs else []
+    remedy = "If they are one, merge them under “Correct how it was read” when you bring the table."
+    return [f"{named(pairs[0])} count as different groups. {remedy}"] if pairs else []

@@ -26,7 +26,8 @@ def crowd(advice: Advice, people: int) -> list[tuple[float, str, str]]:
     """The count, name and colour of each kind of case."""
     tally, words = advice.tally, advice.terms.words
     alone, scale = Counts(*tally.table[::-1, [FLAG, PASS]].ravel().tolist()), people / len(tally.events)
-    shown = Counts(*(count * scale for count in vars(alone).values())) if tally.deferred else alone.per(people)
+    scaled: list = [count * scale for count in alone.cells]
+    shown = Counts(*scaled) if tally.deferred else alone.per(people)
     reviewed = f"reviewed ({rounded((tally.counts.missed - alone.missed) * scale)} of them missed)"
     return [
         (shown.caught, "caught", BLUE),

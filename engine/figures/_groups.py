@@ -35,7 +35,8 @@ def gaps_by_threshold(breakdown: Breakdown, measure: str) -> go.Figure:
     def rates(group: Group) -> list[Estimate]:
         own = members[group.name]
         own = own if measure == FLAGGED else own[decided.is_known[own]]
-        return rates_by_threshold(measure, decided.tally.events[own], scores[own], thresholds)
+        ids = decided.tally.at(own).ids
+        return rates_by_threshold(measure, decided.tally.events[own], scores[own], thresholds, ids)
 
     figure, base = plane(x_title, f"{measure}: gap (points)", height=340), rates(breakdown.reference)
     others = [group for group in breakdown.largest(MOST_LINES + 1) if group is not breakdown.reference]

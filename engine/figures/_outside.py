@@ -3,6 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from engine._intervals import Estimate
 from engine.fairness._rebuild._blend import METHOD_NAMES, Rebuild
 from engine.fairness._rebuild._counterfactuals import UNTIED
 from engine.figures._estimates import estimates_chart
@@ -61,14 +62,14 @@ def thresholds_chart(inquiry: Inquiry, group: str) -> go.Figure:
 
 def fidelity_chart(rebuild: Rebuild) -> go.Figure:
     names = list(METHOD_NAMES.values())
-    fidelities = [rebuild.fidelity(name).times(100) for name in names]
+    fidelities = [Estimate(100 * rebuild.fidelity(name), np.nan, np.nan) for name in names]
     figure = estimates_chart(
-        names, fidelities, axis_title="Cases decided as the model does (%)", reference=100 * rebuild.majority
+        names, fidelities, axis_title="Held-out decisions predicted (%)", reference=100 * rebuild.majority
     )
     figure.add_annotation(
         x=100 * rebuild.majority, y=1, yref="paper", yanchor="bottom", text="Guessing", showarrow=False
     )
-    lowest = min(100 * rebuild.majority, *(each.low for each in fidelities))
+    lowest = min(100 * rebuild.majority, *(each.value for each in fidelities))
     return figure.update_layout(height=220, margin_t=28).update_xaxes(range=[lowest - 5, 101])
 
 

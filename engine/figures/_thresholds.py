@@ -41,7 +41,7 @@ def cost_by_threshold(advice: Advice) -> go.Figure:
     if not advice.is_one_threshold:
         traces.append(line([x.min(), x.max()], [own, own], "This rule, case by case", YOURS, "dash"))
 
-    levels = {name: PER * tally.cost.value for name, tally in advice.baselines.items()}
+    levels = {name: PER * tally.cost.value for name, tally in advice.baselines.items() if advice.is_on_all_cases(name)}
     # When events are rare, flagging everybody is so dear that it would flatten the part that matters.
     bottom = min(costs.min(), own, *levels.values(), 0)
     top = min(max(costs.max(), levels[NOBODY]), bottom + 2.5 * (min(levels[NOBODY], levels[EVERYBODY]) - bottom))

@@ -38,7 +38,8 @@ def id_columns(table: Table) -> list[str]:
     id do not.
     """
     head = table.frame.head(_MOST_ROWS)
-    ids, undecided = [], []
+    ids: list[str] = []
+    undecided: list[str] = []
     for name in head:
         column = head[name].dropna()
         if not _is_whole_or_text(column):

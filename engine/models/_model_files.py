@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 
@@ -60,6 +61,13 @@ def checked_types(content: bytes) -> list[str]:
             "with engine.fairness.gesd."
         )
     return types
+
+
+def saved_by(content: bytes) -> str | None:
+    """The version of scikit-learn that a checked file names."""
+    schema = zipfile.ZipFile(io.BytesIO(content)).read("schema.json")
+    found = re.search(rb'"_sklearn_version":\s*\{[^{}]*?"content":\s*"\\"([\w.+-]{1,30})', schema)
+    return found[1].decode() if found else None
 
 
 def _types_in(node: object) -> Iterator[str]:

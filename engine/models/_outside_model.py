@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from engine._wording import named, quoted, shortened
 from engine.errors import InputError
-from engine.models._model_files import checked_types
+from engine.models._model_files import checked_types, saved_by
 from engine.tables._columns import MISSING
 from engine.tables._labels import as_labels
 from engine.tables._matching import folded, loosely, matched, with_columns
@@ -36,9 +37,7 @@ class OutsideModel:
         try:
             estimator = skops.io.loads(content, trusted=types)
         except Exception as error:
-            raise InputError(
-                f"The model cannot be opened ({_cause(error)}). Save it again with skops.io.dump."
-            ) from error
+            raise InputError(_why_it_fails(content, error)) from error
         if not hasattr(estimator, "predict_proba") or len(getattr(estimator, "classes_", ())) != 2:
             raise InputError("The file must hold a fitted classifier of two classes, with predict_proba.")
         first = _steps(estimator)[0]
@@ -49,9 +48,20 @@ class OutsideModel:
         return cls(estimator, names, classes, _levels(estimator, names), hasattr(first, "feature_names_in_"))
 
     def event_class(self, events: Sequence[str]) -> int:
-        """The class named like the event, or else the second."""
-        own = set(matched(events, self.classes).values())
-        return 0 if own == {self.classes[0]} else 1
+        """The class named like the event, or else 1 or True. Any other would be a guess."""
+        if len(own := set(matched(events, self.classes).values())) == 1:
+            return self.classes.index(own.pop())
+        if [folded(name) for name in self.classes] in (["0", "1"], ["-1", "1"], ["false", "true"]):
+            return 1
+        raise InputError(self.question_of_class)
+
+    @property
+    def question_of_class(self) -> str:
+        first, second = map(quoted, self.classes)
+        return (
+            f"It is not clear which of the model's classes is the event. Choose its first, {first}, or its second, "
+            f"{second}."
+        )
 
     def check_spellings(self, table: Table) -> None:
         """Refuse labels that the model cannot know, or that our reader merged and the model keeps apart."""
@@ -84,6 +94,19 @@ class OutsideModel:
         if not np.isfinite(risks).all():
             raise InputError("The model gives some rows no finite probability. Check how it treats blanks.")
         return risks[:, event_class]
+
+
+def _why_it_fails(content: bytes, error: Exception) -> str:
+    theirs, ours = saved_by(content), metadata.version("scikit-learn")
+    if theirs in (None, ours):
+        return (
+            f"The model cannot be opened ({_cause(error)}). Save it again with skops.io.dump, under scikit-learn "
+            f"{ours}."
+        )
+    return (
+        f"The model was saved with scikit-learn {theirs}, and cannot be opened with {ours}, which Weighpoint has here. "
+        f"Fit and save it under scikit-learn {ours}, or bring a table with its scores."
+    )
 
 
 def _steps(estimator: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from datetime import datetime
 import pandas as pd
 
 from engine._rounding import rounded, with_interval
-from engine._wording import counted, listed, quoted
+from engine._wording import counted, listed, named, quoted
 from engine.models._model import Model
 from engine.policies._analysis import Analysis
 from engine.policies._effects import BRACKETS, Effect, effects_table, gap_meaning
@@ -30,6 +30,11 @@ class Standing:
     options: int
     people: int
     first: str
+    tied: tuple[str, ...] = ()  # others that share the first place
+
+    @property
+    def winners(self) -> set[str]:
+        return {self.first, *self.tied}
 
 
 @dataclass(frozen=True)
@@ -90,15 +95,18 @@ class Adoption:
         if (standing := self.standing) is None:
             return ""
         who = f"A room of {standing.people:,}" if standing.people > 1 else "The one person who compared the policies"
+        if standing.tied and standing.rank == 1:
+            others = sorted(standing.winners - {self.policy.name})
+            return f"{who} gave no clear first place: it ties with {named(others)}."
         place = (
             "did not see it" if standing.rank is None else f"put it in place {standing.rank} among {standing.options}"
         )
-        return f"{who} {place}" + ("." if standing.rank == 1 else f", with {quoted(standing.first)} first.")
+        return f"{who} {place}" + ("." if standing.rank == 1 else f", with {named(sorted(standing.winners))} first.")
 
     @property
     def cautions(self) -> list[str]:
         found = [*self.reservations, *([self.looks] if self.earlier_looks or not self.tested else [])]
-        if self.standing and self.standing.rank != 1:
+        if self.standing and (self.standing.rank != 1 or self.standing.tied):
             found.append(self.support)
         judged = self.tested if self.tested and self.tested.gap.is_known else self.chosen
         if (gap := judged.harms[2]).clearance > 0:

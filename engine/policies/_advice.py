@@ -1,5 +1,6 @@
 """From scored cases and terms to a rule, and to what that rule does."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from engine.costs._sweep import Sweep
 from engine.costs._tally import Tally
 from engine.costs._what_if import NEARLY, Rivals
 from engine.errors import InputError
+from engine.policies._analysis import Analysis
 from engine.policies._sample import Sample
 from engine.policies._terms import Terms, lacks_a_cost, prices_in
 
@@ -33,19 +35,37 @@ class Advice:
     @cached_property
     def tally(self) -> Tally:
         actions = self.rule.actions(self.sample.scores, self.sample.risks, self.prices)
-        return Tally(self.sample.events, actions, self.prices, self.rule.reviewer)
+        return Tally(self.sample.events, actions, self.prices, self.rule.reviewer, self.sample.ids)
+
+    @cached_property
+    def pairs(self) -> dict[str, tuple[Tally, Tally]]:
+        """By baseline: this rule and that one, on the cases for which both are known."""
+        pairs = {NOBODY: (self.tally, self.tally.of(PASS)), EVERYBODY: (self.tally, self.tally.of(FLAG))}
+        if self.terms.practice and self.sample.shows(self.terms.practice):
+            flagged, is_known = self.sample.flagged_by(self.terms.practice)
+            own = self.tally if is_known.all() else self.tally.at(is_known)
+            pairs[PRACTICE] = own, own.of(flagged[is_known])
+        return pairs
 
     @cached_property
     def baselines(self) -> dict[str, Tally]:
-        baselines = {NOBODY: self.tally.of(PASS), EVERYBODY: self.tally.of(FLAG)}
-        if self.terms.practice and self.sample.shows(self.terms.practice):
-            baselines[PRACTICE] = self.tally.of(self.sample.flagged_by(self.terms.practice))
-        return baselines
+        return {name: theirs for name, (_, theirs) in self.pairs.items()}
+
+    def is_on_all_cases(self, baseline: str) -> bool:
+        return self.pairs[baseline][0] is self.tally
+
+    def baseline_title(self, baseline: str) -> str:
+        if self.is_on_all_cases(baseline):
+            return baseline
+        return (
+            f"{baseline}, on the {len(self.baselines[baseline].events):,} {self.terms.words.case.many} where it is "
+            "recorded"
+        )
 
     @cached_property
     def savings(self) -> dict[str, Estimate]:
         """Per case, over each baseline."""
-        return {name: self.tally.saving_over(baseline) for name, baseline in self.baselines.items()}
+        return {name: own.saving_over(theirs) for name, (own, theirs) in self.pairs.items()}
 
     @cached_property
     def costs(self) -> Costs:
@@ -158,13 +178,48 @@ def judge(sample: Sample, terms: Terms, rule: Rule) -> Advice:
     return Advice(sample, terms, prices, rule)
 
 
-def fitting_terms(sample: Sample, terms: Terms) -> Terms:
-    """Terms from another analysis, without the advanced ones if those lead to no rule here."""
+def fitting_terms(analysis: Analysis, terms: Terms) -> Terms:
+    """Terms from another analysis, without those that make no sense here."""
+    if terms.practice and terms.practice.column == analysis.recipe.outcome.column:
+        terms = replace(terms, practice=None)
     try:
-        advise(sample, terms)
+        advise(analysis.sample(terms.score), terms)
     except InputError:
         return replace(terms.without_a_rule, score=terms.score, cost_columns={})
     return terms
+
+
+def first_terms(analysis: Analysis, wanted: Terms) -> Terms:
+    """Those that an analysis starts with. Unless they name one of its scores, it is the cheapest."""
+    terms = fitting_terms(analysis, wanted)
+    if terms.score in analysis.fitted or len(analysis.fitted) == 1:
+        return terms
+    by_score = advice_by_score(analysis, terms)
+    return replace(terms, score=min(by_score, key=lambda name: by_score[name].tally.cost.value))
+
+
+def advice_by_score(analysis: Analysis, terms: Terms) -> dict[str, Advice]:
+    """Without the scores for which the terms lead to no rule."""
+    found = {}
+    for name in analysis.fitted:
+        with suppress(InputError):
+            found[name] = advise(analysis.sample(name), replace(terms, score=name, threshold=None))
+    return found
+
+
+def cheaper_score(analysis: Analysis, advice: Advice) -> tuple[str, Estimate] | None:
+    """Another score that is clearly cheaper than the best use of this one, with its saving per case."""
+    if (
+        len(analysis.fitted) == 1
+        or (own := (rivals := advice_by_score(analysis, advice.terms)).pop(advice.sample.scorer.name, None)) is None
+    ):
+        return None
+    savings = {name: rival.tally.saving_over(own.tally) for name, rival in rivals.items()}
+    return max(
+        ((name, saving) for name, saving in savings.items() if saving.low > 0),
+        key=lambda pair: pair[1].value,
+        default=None,
+    )
 
 
 def _priced(sample: Sample, terms: Terms) -> tuple[Sample, Prices]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from engine._intervals import Estimate
 from engine._rounding import NOT_KNOWN, percent, rounded, with_interval
-from engine._wording import counted, listed
+from engine._wording import capitalised, counted, listed
 from engine.costs._benefit import decision_curve
 from engine.costs._rules import DEFER, FLAG, PASS
 from engine.costs._sweep import Sweep
@@ -50,7 +50,11 @@ def savings_table(advice: Advice) -> pd.DataFrame:
         return amount(PER * cost, advice.terms.words)
 
     rows = [("This rule", with_interval(advice.tally.cost, shown), "")] + [
-        (name.capitalize(), with_interval(tally.cost, shown), with_interval(advice.savings[name], shown))
+        (
+            capitalised(advice.baseline_title(name)),
+            with_interval(tally.cost, shown),
+            with_interval(advice.savings[name], shown),
+        )
         for name, tally in advice.baselines.items()
     ]
     return pd.DataFrame(rows, columns=["Rule", f"Cost per {PER:,}", "This rule saves"])
@@ -101,8 +105,8 @@ def account(advice: Advice, analysis: Analysis) -> str:
         text += f"Another {tested:,} are kept apart for a test. "
     if sample.rows.left_out:
         text += f"Left out: {left_out_text(sample.rows.left_out)}. "
-    if sample.has_related_cases:
-        text += "Rows with one id are counted as independent, which makes the intervals too narrow."
+    if sample.ids is not None:
+        text += "The intervals allow for rows that share an id."
     return text.strip()
 
 

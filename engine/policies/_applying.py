@@ -1,5 +1,6 @@
 """A saved policy on a new table: its decisions and, with outcomes, whether it still holds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from engine._rounding import percent, with_interval
 from engine._wording import counted, named, quoted
 from engine.costs._rules import FLAG
+from engine.errors import InputError
 from engine.models._encoding import Quantity
 from engine.models._model import Model
 from engine.policies._advice import PRACTICE, Advice, advise, judge
@@ -17,7 +19,11 @@ from engine.policies._policy import UNDECIDED, Policy, beside, decision_columns
 from engine.policies._recipe import Ids, Outcome, Role, ScoreColumn
 from engine.policies._rows import highest, left_out_text, read_labels, usable_rows
 from engine.policies._sample import Sample
+from engine.policies._scorers import TOPS
+from engine.policies._terms import lacks_a_cost
 from engine.tables._matching import matched, with_columns
+from engine.tables._new_rows import check_units, not_judged, why_unusable
+from engine.tables._quantities import as_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +50,34 @@ def _ids(analysis: Analysis) -> Ids | None:
     return ids if ids and ids.one_decision else None
 
 
-def _scored(analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None) -> Sample:
+def why_undecided(analysis: Analysis, policy: Policy, table: pd.DataFrame, units: Mapping[str, str]) -> np.ndarray:
+    """For each row, why the policy cannot decide it, or "". A table in other units is refused."""
+    scorer, old = analysis.scorer(policy.terms.score), analysis.table
+    check_units(units, {name: old.units.get(name, "") for name in needed_columns(analysis, policy)})
+    new, in_percent = with_columns(table, needed_columns(analysis, policy))[scorer.columns], []
+    scale = scorer.source.scale if isinstance(scorer.source, ScoreColumn) else None
+    for name in scorer.columns:
+        is_stated = units.get(matched([name], units).get(name, "")) == "%"
+        if scale == "probability" and is_stated:
+            raise InputError(
+                f"{quoted(name)} is in per cent here, but the policy takes probabilities. Divide it by 100."
+            )
+        if (scale == "percent" or old.units.get(name) == "%") and not is_stated:
+            in_percent.append(name)
+    reasons = why_unusable(new, old.frame[scorer.columns], in_percent=in_percent)
+    if top := TOPS.get(scale or ""):
+        values = as_numbers(new[scorer.name], purpose="a score")
+        reasons[((values < 0) | (values > top)) & (reasons == "")] = f"{quoted(scorer.name)} is not between 0 and {top}"
+    reasons[
+        lacks_a_cost(with_columns(table, policy.terms.cost_columns.values()), policy.terms.cost_columns)
+        & (reasons == "")
+    ] = "a cost is blank"
+    return reasons
+
+
+def _scored(
+    analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None, reasons: np.ndarray
+) -> Sample:
     scorer, ids = analysis.scorer(policy.terms.score), _ids(analysis)
     needed = needed_columns(analysis, policy)
     if outcome:
@@ -57,37 +90,53 @@ def _scored(analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Ou
         table, [*needed, *([outcome.column] if outcome else [])], optional=[practice.column] if practice else []
     )
     rows = usable_rows(frame, outcome, ids)
-    raw = scorer.raw(frame)
-    lacking = "any feature" if isinstance(scorer.source, Model) else quoted(scorer.name)
-    rows = rows.without(frame[scorer.columns].isna().all(axis=1).to_numpy()[rows.positions], f"without {lacking}")
+    rows = rows.without(reasons[rows.positions] != "", "that the policy cannot decide")
     case_of_row = rows.cases()[1]
-    raw = highest(raw[rows.positions], case_of_row)[case_of_row]
+    raw = highest(scorer.raw(frame.iloc[rows.positions]), case_of_row)[case_of_row]
     risks = scorer.risks(raw)
     return Sample.of(scorer, frame, rows, scorer.scores(raw, risks), risks)
 
 
 def apply_policy(
-    analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None = None
+    analysis: Analysis,
+    policy: Policy,
+    table: pd.DataFrame,
+    outcome: Outcome | None = None,
+    *,
+    units: Mapping[str, str] | None = None,
 ) -> Application:
-    """A row that cannot be scored stays in the result, as not decided.
+    """A row that is unlike those that the policy was chosen on stays in the result, as not decided, with the reason.
 
-    With an `outcome`, a case's scores after its event are not used, just as when the policy is checked.
+    With an `outcome`, a case's scores after its event are not used, just as when the policy is checked. `units` are by
+    default those that `read_table` found.
     """
-    advice = judge(_scored(analysis, policy, table, None), policy.terms, policy.rule)
-    added = _decided(advice, ids := _ids(analysis))
+    units = table.attrs.get("units", {}) if units is None else units
+    reasons, ids = why_undecided(analysis, policy, table, units), _ids(analysis)
+    added, cautions, why = pd.DataFrame({"Decision": []}, dtype=object), [], pd.Series(reasons)
+    if (reasons == "").any():
+        advice = judge(_scored(analysis, policy, table, None, reasons), policy.terms, policy.rule)
+        added, cautions = _decided(advice, ids), _cautions(advice)
     if ids:
         own, times = with_columns(table, [ids.column]), columns_to_check(analysis)[1:]
-        if outcome and len(matched(times, table)) == len(set(times)):
-            checked = _decided(check_policy(analysis, policy, table, outcome), ids)
+        if len(added) and outcome and len(matched(times, table)) == len(set(times)):
+            checked = _decided(check_policy(analysis, policy, table, outcome, units=units), ids)
             with_event = own[ids.column][read_labels(with_columns(table, [outcome.column]), outcome)[0]]
             added = pd.concat([checked, added.drop([*checked.index, *with_event], errors="ignore")])
         table = own.dropna().drop_duplicates()
+        why = (
+            why.groupby(own[ids.column].to_numpy())
+            .max()
+            .reindex(table[ids.column])
+            .replace("", "no score comes before its event")
+        )
         added = added.reindex(table[ids.column])
     else:
         added = added.reindex(np.arange(len(table)))
+    if (is_undecided := added["Decision"].isna().to_numpy()).any():
+        added.insert(1, "Why not decided", np.where(is_undecided, why, ""))
+        cautions.insert(0, not_judged("decided", table.index[is_undecided], why[is_undecided]))
     added["Decision"] = added["Decision"].fillna(UNDECIDED)
-    counts = added["Decision"].value_counts().to_dict()
-    return Application(beside(table, added), counts, _cautions(analysis, advice))
+    return Application(beside(table, added), added["Decision"].value_counts().to_dict(), cautions)
 
 
 def _decided(advice: Advice, ids: Ids | None) -> pd.DataFrame:
@@ -96,9 +145,10 @@ def _decided(advice: Advice, ids: Ids | None) -> pd.DataFrame:
     return pd.DataFrame(columns, index=sample.columns([ids.column])[ids.column] if ids else sample.rows.positions)
 
 
-def _cautions(analysis: Analysis, advice: Advice) -> list[str]:
+def _cautions(advice: Advice) -> list[str]:
     sample = advice.sample
-    found = [f"Not used: {left_out_text(sample.rows.left_out)}."] if sample.rows.left_out else []
+    left_out = sample.rows.left_out if sample.rows.one_decision else {}
+    found = [f"Not used: {left_out_text(left_out)}."] if left_out else []
     if isinstance(source := sample.scorer.source, Model):
         found += [
             f"The model has seen {named(levels, most=3)} in {quoted(name)} seldom or never, and gives it no weight."
@@ -109,11 +159,6 @@ def _cautions(analysis: Analysis, advice: Advice) -> list[str]:
         quantities = [feature for feature in source.encoder.features if isinstance(feature, Quantity)]
         if far := [feature.name for feature in quantities if feature.is_far_from(sample.table[feature.name])]:
             found.append(f"The values of {named(far)} are far from those that the model learned on. Check their units.")
-    elif _has_other_scale(source, sample.scores, analysis.sample(source.name).scores):
-        found.append(
-            f"Most values of {quoted(source.name)} lie outside those that the policy was chosen on. Check that they "
-            "are on the same scale: a probability of 0.2 is 20 as a percentage."
-        )
     # Without outcomes, what a reviewer will flag is not known.
     capacity, flagged = advice.terms.limits.capacity, advice.tally.table[:, FLAG].sum()
     if capacity and flagged > capacity.among(len(sample)):
@@ -123,14 +168,11 @@ def _cautions(analysis: Analysis, advice: Advice) -> list[str]:
     return found
 
 
-def _has_other_scale(column: ScoreColumn, new: np.ndarray, old: np.ndarray) -> bool:
-    low, high = np.quantile(old, [0.01, 0.99])
-    shrunk = column.scale == "percent" and np.abs(new).max() <= 1 < np.abs(old).max()
-    return len(new) >= 5 and bool(shrunk or ((new < low) | (new > high)).mean() > 0.5)
-
-
-def check_policy(analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome) -> Advice:
-    return judge(_scored(analysis, policy, table, outcome), policy.terms, policy.rule)
+def check_policy(
+    analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome, *, units: Mapping[str, str] | None = None
+) -> Advice:
+    reasons = why_undecided(analysis, policy, table, table.attrs.get("units", {}) if units is None else units)
+    return judge(_scored(analysis, policy, table, outcome, reasons), policy.terms, policy.rule)
 
 
 def holds_the_test_rows(analysis: Analysis, table: pd.DataFrame) -> bool:

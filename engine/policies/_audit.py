@@ -11,6 +11,7 @@ from engine._intervals import Estimate
 from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.fairness._coding import Coding
+from engine.fairness._comparisons import numbered_ids
 from engine.fairness._disparity import FEWEST_FOR_INTERVAL, Disparity, disparity, group_means, mean_or_gap
 from engine.fairness._groups import Grouping
 from engine.fairness._predictor import Predictor
@@ -71,10 +72,13 @@ class Auditee:
         features: list[str],
         predict: Callable[[pd.DataFrame], object],
         categorical: Iterable[str] = (),
+        id_column: str | None = None,
     ) -> "Auditee":
+        """Only one row of an id is audited."""
         everyone, names = np.arange(len(table.frame)), list(matched(features, table.frame).values())
         categorical = tuple(matched(categorical, table.frame).values())
-        return cls(table, names, everyone, everyone, partial(Predictor.of_function, predict), categorical)
+        cases = np.unique(numbered_ids(table.frame[id_column]), return_index=True)[1] if id_column else everyone
+        return cls(table, names, np.sort(cases), everyone, partial(Predictor.of_function, predict), categorical)
 
 
 def encoded_predictor(encoder: Encoder, predict: Callable[[np.ndarray], np.ndarray], coding: Coding) -> Predictor:
@@ -107,8 +111,8 @@ class Audit:
     def values(self, group: str, explainer: str = COMBINED) -> np.ndarray:
         return self.stability.by_explainer[explainer][self.codes == self.groups.index(group)]
 
-    def gap(self, group: str, reference: str, explainer: str = COMBINED) -> Estimate:
-        return mean_or_gap(self.values(group, explainer), self.values(reference, explainer))
+    def gap(self, group: str, reference: str, explainer: str = COMBINED, *, comparisons: int = 1) -> Estimate:
+        return mean_or_gap(self.values(group, explainer), self.values(reference, explainer), comparisons=comparisons)
 
     def parts_of_gap(self, group: str, reference: str) -> dict[str, Estimate]:
         """By feature. They add up to the gap."""

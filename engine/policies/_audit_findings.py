@@ -1,11 +1,14 @@
 """What an audit found, in plain sentences and tables."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from engine._rounding import percent, rounded, signed, with_interval
-from engine._wording import capitalised, named, quoted
-from engine.fairness._disparity import FEW, FEWEST_FOR_INTERVAL, LEVEL, SHUFFLES, comparable_share, mean_or_gap
+from engine._wording import capitalised, counted, named, quoted
+from engine.fairness._comparisons import FEW, LEVEL
+from engine.fairness._disparity import FEWEST_FOR_INTERVAL, SHUFFLES, comparable_share, mean_or_gap
 from engine.fairness._stability import COMBINED
 from engine.policies._audit import Audit
 
@@ -39,15 +42,15 @@ def headline(audit: Audit) -> str:
 def detail(audit: Audit) -> str:
     least, most = least_and_most_stable(audit)
     own, other = (_three_places(audit.values(name).mean()) for name in (least, most))
-    gap = with_interval(audit.gap(least, most), signed(_three_places))
+    pairs = math.comb(len(audit.groups), 2)  # the two were picked from all of them
+    gap = with_interval(audit.gap(least, most, comparisons=pairs), signed(_three_places))
     text = (
         f"Stability, where 1 means that a small change to a case never moves its explanation, is {own} in "
         f"{quoted(least)} and {other} in {quoted(most)}: a gap of {gap}. "
     )
-    alone = [name for name, found in audit.disparities.items() if found.p_value <= LEVEL]
-    if COMBINED in alone:
+    if audit.disparities[COMBINED].p_value <= LEVEL:
         return text + "That does not prove that the model uses the group: features that spread more widely do it too."
-    if alone:
+    if alone := [name for name, own in audit.disparities.items() if own.p_value * len(audit.disparities) <= LEVEL]:
         text += (
             f"{' and '.join(alone)} alone {'does' if len(alone) == 1 else 'do'} show a gap; more rows may settle it. "
         )
@@ -57,7 +60,7 @@ def detail(audit: Audit) -> str:
 def cautions(audit: Audit) -> list[str]:
     found = []
     if audit.too_small:
-        found.append(f"Left out, with fewer than {FEWEST_FOR_INTERVAL} cases: {named(audit.too_small, most=4)}.")
+        found.append(f"Left out: {counted(len(audit.too_small), 'group')} of under {FEWEST_FOR_INTERVAL} cases.")
     if few := [name for name in audit.groups if len(audit.values(name)) < FEW]:
         found.append(f"There are fewer than {FEW} cases in {named(few, most=4)}, so the test may miss a gap there.")
     if comparable_share(audit.codes, audit.blanks) < 0.5:

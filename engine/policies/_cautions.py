@@ -9,6 +9,7 @@ from engine.models._calibration import Sigmoid
 from engine.models._model import Model
 from engine.policies._advice import Advice
 from engine.policies._sample import Sample
+from engine.policies._terms import Practice
 
 _FEW_EVENTS = 30
 _DRIFT = 0.2
@@ -22,6 +23,8 @@ def cautions(advice: Advice) -> list[str]:
             "With what the reviewer is expected to decide, the rule" if advice.tally.deferred else "This threshold"
         )
         found.append(f"{subject} breaks {listed(advice.broken_limits)}.")
+    if (practice := advice.terms.practice) and advice.sample.shows(practice) and advice.sample.is_reversed(practice):
+        found.append(reversed_practice(practice))
     found += _after_saving(advice)
     found = found or one_decision(advice)
     sample, formula = advice.sample, advice.formula_threshold
@@ -37,6 +40,13 @@ def cautions(advice: Advice) -> list[str]:
     return found
 
 
+def reversed_practice(practice: Practice) -> str:
+    return (
+        f"Current practice looks reversed: the cases that {quoted(practice.column)} flags have the event less often "
+        "than the others. Check which values mean a flag."
+    )
+
+
 def one_decision(advice: Advice) -> list[str]:
     actions = np.unique(advice.tally.actions)
     if len(actions) > 1 or advice.tally.deferred:
@@ -45,7 +55,11 @@ def one_decision(advice: Advice) -> list[str]:
         f"It flags {'everybody' if actions[0] == FLAG else 'nobody'}, so {quoted(advice.sample.scorer.name)} plays no "
         "part."
     )
-    return [text if advice.is_by_hand else f"{text} At these costs, no threshold of it does better."]
+    if advice.is_by_hand:
+        return [text]
+    if advice.terms.limits and advice.cost_of_limits > 0:
+        return [f"{text} A cheaper threshold exists, but it breaks the limits."]
+    return [f"{text} At these costs, no threshold of it does better."]
 
 
 def _after_saving(advice: Advice) -> list[str]:

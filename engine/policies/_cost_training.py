@@ -110,4 +110,14 @@ def _pooled(tallies: tuple[Tally, ...]) -> Tally:
         np.concatenate([tally.events for tally in tallies]),
         np.concatenate([tally.actions for tally in tallies]),
         Prices(**{name: prices[name].to_numpy() for name in prices}),
+        ids=None if all(tally.ids is None for tally in tallies) else _pooled_ids(tallies),
     )
+
+
+def _pooled_ids(tallies: tuple[Tally, ...]) -> np.ndarray:
+    """No person is in two folds, so each fold's ids are numbered on from the last's."""
+    parts: list[np.ndarray] = []
+    for tally in tallies:
+        own = np.arange(len(tally.events)) if tally.ids is None else tally.ids
+        parts.append(own + (parts[-1].max() + 1 if parts else 0))
+    return np.concatenate(parts)

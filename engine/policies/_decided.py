@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from engine._intervals import repeating
 from engine.costs._costs import Costs
 from engine.costs._prices import Prices
 from engine.costs._sweep import Sweep
 from engine.costs._tally import Tally
+from engine.fairness._comparisons import numbered_ids
 from engine.policies._advice import Advice
 from engine.policies._lens import Lens
 from engine.policies._logs import LogRecipe
@@ -22,6 +24,7 @@ from engine.tables._table import Table
 class Decided:
     table: Table
     positions: np.ndarray  # of each case in the table
+    ids: np.ndarray  # numbered; one person's cases share theirs
     tally: Tally
     is_known: np.ndarray  # the outcome
     left_out: dict[str, int]
@@ -30,7 +33,7 @@ class Decided:
     scores: np.ndarray | None = None
     risks: np.ndarray | None = None
     threshold: float | None = None  # None unless one cut of the scores makes all the decisions
-    has_related_cases: bool = False
+    has_totals: bool = False  # other pages show its counts over all cases
 
     @cached_property
     def looks_reversed(self) -> bool:
@@ -44,6 +47,7 @@ class Decided:
         return cls(
             table,
             sample.positions,
+            sample.rows.units[sample.firsts],
             advice.tally,
             np.ones(len(sample), bool),
             sample.rows.left_out,
@@ -52,14 +56,15 @@ class Decided:
             sample.scores,
             sample.held_out_risks,
             None if rule.on_gain or rule.reviewer else rule.threshold,
-            sample.has_related_cases,
+            has_totals=True,
         )
 
     @classmethod
     def of_log(cls, table: Table, recipe: LogRecipe, lens: Lens) -> "Decided":
         frame, everyone = table.frame, np.arange(len(table.frame))
         events, is_known = read_labels(frame, recipe.outcome)
-        rows, scorer, scores, risks, threshold = Rows(everyone, events, everyone), None, None, None, None
+        rows = Rows(everyone, events, numbered_ids(frame[recipe.id]) if recipe.id else everyone)
+        scorer, scores, risks, threshold = None, None, None, None
         if recipe.score:
             scorer = Scorer(recipe.score.name, recipe.score)
             rows = rows.without(np.isnan(raw := scorer.raw(frame)), "without a score")
@@ -71,9 +76,11 @@ class Decided:
             rows = rows.without(~is_decided, "without a decision")
             flagged = flagged[rows.positions]
         prices = Prices.of(Costs(false_positive=1, false_negative=lens.worth_of_a_miss))
-        tally = Tally(rows.events, flagged.astype(np.int8), prices)
+        tally = Tally(rows.events, flagged.astype(np.int8), prices, ids=repeating(rows.units))
         known = is_known[rows.positions]
-        return cls(table, rows.positions, tally, known, rows.left_out, Words(), scorer, scores, risks, threshold)
+        return cls(
+            table, rows.positions, rows.units, tally, known, rows.left_out, Words(), scorer, scores, risks, threshold
+        )
 
 
 def first_threshold(scorer: Scorer, scores: np.ndarray) -> float:

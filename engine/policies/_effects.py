@@ -8,11 +8,11 @@ import pandas as pd
 
 from engine._intervals import UNKNOWN, Estimate, wilson
 from engine._rounding import rounded, with_interval
-from engine._wording import capitalised, distinct_names, named
+from engine._wording import capitalised, counted, distinct_names, named
 from engine.costs._tally import Counts, Tally
+from engine.fairness._comparisons import widest_gap
 from engine.fairness._disparity import FEW
 from engine.fairness._groups import Grouping
-from engine.fairness._outcomes import widest_gap
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
 from engine.policies._advice import Advice
 from engine.policies._findings import PER
@@ -57,18 +57,18 @@ class Effect:
 
     @classmethod
     def _of(cls, tally: Tally, groups: list[np.ndarray], too_small: tuple[str, ...]) -> "Effect":
-        gap = widest_gap([tally.at(own).counts.flag_rate for own in groups]) if len(groups) > 1 else UNKNOWN
+        gap = widest_gap([tally.at(own).counts.share("flag_rate") for own in groups]) if len(groups) > 1 else UNKNOWN
         return cls(tally.counts, gap, tally.deferred, tally.cost.value, too_small)
 
     @property
     def omissions(self) -> str:
-        text = f"The gap leaves out {named(self.too_small, most=4)}, with fewer than {FEW} cases to judge by."
+        text = f"The gap leaves out {counted(len(self.too_small), 'group')} of under {FEW} cases to judge by."
         return text * bool(self.too_small)
 
     @property
     def harms(self) -> tuple[Estimate, ...]:
         """Misses, false alarms and the gap, per 1,000."""
-        errors = (wilson(count, self.counts.rows) for count in (self.counts.missed, self.counts.false_alarms))
+        errors = self.counts.share("missed").estimate, self.counts.share("false_alarms").estimate
         return tuple(each.times(PER) for each in (*errors, self.gap))
 
 

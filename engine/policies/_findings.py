@@ -7,13 +7,14 @@ from functools import partial
 
 import numpy as np
 
+from engine._intervals import Estimate
 from engine._rounding import percent, rounded, with_interval
-from engine._wording import listed
+from engine._wording import listed, quoted
 from engine.costs._costs import extra_costs, implied_worth, worth_of_a_miss
 from engine.costs._rules import DEFER, FLAG
 from engine.costs._tally import Counts
 from engine.costs._what_if import NEARLY
-from engine.policies._advice import EVERYBODY, NOBODY, PRACTICE, Advice
+from engine.policies._advice import PRACTICE, Advice
 from engine.policies._recipe import ScoreColumn
 from engine.policies._sample import Sample
 from engine.policies._scorers import Scorer
@@ -89,20 +90,18 @@ def rule_text(advice: Advice) -> str:
 
 
 def headline(advice: Advice) -> str:
-    """Against current practice, or else against the cheaper of flagging nobody and everybody."""
+    """The rule's own errors, and their change from current practice. No comparator changes as the costs move."""
     words, ours = advice.terms.words, advice.tally.counts.per(PER)
-    rival = (
-        PRACTICE if PRACTICE in advice.baselines else min((NOBODY, EVERYBODY), key=lambda n: advice.savings[n].value)
+    text = (
+        f"{rule_text(advice)}: {so_many(ours.missed, words.miss)} and {so_many(ours.false_alarms, words.false_alarm)} "
+        f"per {PER:,}."
     )
-    counts = advice.tally.counts, advice.baselines[rival].counts
-    changes = [(_change(*counts, "missed"), words.miss), (_change(*counts, "false_alarms"), words.false_alarm)]
+    if PRACTICE not in advice.pairs:
+        return text
+    own, theirs = (tally.counts for tally in advice.pairs[PRACTICE])
+    changes = [(_change(own, theirs, "missed"), words.miss), (_change(own, theirs, "false_alarms"), words.false_alarm)]
     parts = [so_many(abs(gap), noun, "more" if gap > 0 else "fewer") for gap, noun in changes if abs(gap) > 1e-9]
-    if not parts:
-        errors = f"{so_many(ours.missed, words.miss)} and {so_many(ours.false_alarms, words.false_alarm)}"
-        return f"{rule_text(advice)}: {errors} per {PER:,}{', as in current practice' * (rival == PRACTICE)}."
-    if changes[0][0] > 0:  # the gain comes first
-        parts.reverse()
-    return f"{rule_text(advice)}: {listed(parts)} per {PER:,} than {rival}."
+    return f"{text} That is {f'{listed(parts)} than' if parts else 'as in'} {advice.baseline_title(PRACTICE)}."
 
 
 def _change(ours: Counts, theirs: Counts, error: str) -> float:
@@ -114,7 +113,7 @@ def _change(ours: Counts, theirs: Counts, error: str) -> float:
 def verdict(advice: Advice) -> str:
     """Whether it beats each baseline."""
     names = sorted(advice.baselines, key=lambda name: name != PRACTICE)
-    differing = [name for name in names if not np.array_equal(advice.tally.actions, advice.baselines[name].actions)]
+    differing = [name for name in names if (advice.pairs[name][0].actions != advice.baselines[name].actions).any()]
     clear = [name for name in differing if advice.savings[name].clearance > 0]
     sentences = [clear] * bool(clear) + [[name] for name in differing if name not in clear]
     return " ".join(f"It is {listed(_against(advice, name) for name in each)}." for each in sentences)
@@ -123,6 +122,7 @@ def verdict(advice: Advice) -> str:
 def _against(advice: Advice, name: str) -> str:
     """As a share of the baseline's cost, unless benefits among the costs make such a share meaningless."""
     saving, whole = advice.savings[name], advice.baselines[name].cost.value
+    name += "" if advice.is_on_all_cases(name) else " where it is recorded"
     if whole > max(-saving.value / 10, 0) and min(vars(advice.costs).values()) >= 0:
         saving, per = saving.times(1 / whole), ""
         saving = replace(saving, high=min(saving.high, 1))
@@ -225,3 +225,10 @@ def restrictions(advice: Advice) -> str:
         elif not advice.prices.vary:
             found.append(f"Those with a risk from {percent(reviewed.min())} to {percent(reviewed.max())} are reviewed.")
     return " ".join(found)
+
+
+def cheaper_score_text(name: str, saving: Estimate, words: Words) -> str:
+    return (
+        f"At these costs {quoted(name)} is cheaper, by {with_interval(saving, partial(per_thousand, words=words))} "
+        f"per {PER:,}."
+    )

@@ -17,13 +17,12 @@ class Grounds:
 
 
 def changes(then: Grounds, now: Grounds) -> list[str]:
-    """As clauses."""
+    """List the changes of table, set-up and groups, each as a clause. Costs are compared by `cost_changes`."""
     found = []
     if then.table != now.table:
         found.append(f"the table is now {quoted(now.table)}")
     elif then.set_up != now.set_up:
         found.append("the set-up on the Costs page has changed")
-    found += cost_changes(then.terms, now.terms)
     if then.grouping != now.grouping:
         is_same = then.grouping.columns == now.grouping.columns
         found.append(

@@ -5,9 +5,9 @@ from functools import partial
 
 import pandas as pd
 
-from engine._rounding import NOT_KNOWN, gap_text, percent, points, rounded, signed, with_interval
+from engine._rounding import NOT_KNOWN, percent, points, rounded, signed, with_interval
 from engine._wording import counted, named, quoted
-from engine.fairness._disparity import FEW, claim
+from engine.fairness._comparisons import FEW, verdict_text
 from engine.fairness._groups import alike_names
 from engine.fairness._outcomes import (
     BENEFIT,
@@ -23,21 +23,12 @@ from engine.fairness._outcomes import (
     Measured,
     equalised_odds,
 )
-from engine.policies._breakdown import Breakdown
+from engine.policies._breakdown import COMPARED, Breakdown
 from engine.policies._findings import PER, amount
 from engine.policies._terms import Words
 
 _AMONG = {CAUGHT: "Among those with the event", FALSE_ALARMS: "Among those without it"}
-_MANY_GROUPS = 6
 _TITLES = {CALIBRATION: f"{CALIBRATION} (points)", COST: f"{COST} per {PER:,}", BENEFIT: f"{BENEFIT} per {PER:,}"}
-
-
-def _leading(breakdown: Breakdown, measure: str) -> tuple[Group, Gap] | None:
-    """Of the clear gaps, the one that touches most people. The widest is often that of a group of three."""
-    gaps = [(group, Gap.of(measure, group, breakdown.reference)) for group in breakdown.others]
-    known = [each for each in gaps if each[1].difference.is_known]
-
-    return max(known, key=lambda each: claim(each[1].difference, each[0].rows), default=None)
 
 
 def is_one_decision(breakdown: Breakdown) -> bool:
@@ -49,22 +40,23 @@ def headline(breakdown: Breakdown) -> str:
     if is_one_decision(breakdown):
         who = "Everybody" if reference[FLAGGED].value else "Nobody"
         return f"{who} is flagged, so this rule cannot show how groups are treated."
-    group, gap = _leading(breakdown, FLAGGED) or (reference, Gap.of(FLAGGED, reference, reference))
+    group, gap = breakdown.leading(FLAGGED) or (reference, Gap.of(FLAGGED, reference, reference))
     both = (
         f"{percent(group[FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
         f"{percent(reference[FLAGGED].value)} in {quoted(reference.name)}"
     )
-    is_alone = gap.difference.clearance > 0 or len(breakdown.others) == 1
-    return f"{both}: {gap_text(gap.difference)}." + " No other group clearly differs either." * (not is_alone)
+    is_clear = breakdown.is_clear(group, FLAGGED)
+    text = f"{both}: {verdict_text(gap.difference, is_clear, len(breakdown.p_values))}."
+    return text if is_clear or len(breakdown.others) == 1 else f"{text} No other group clearly differs either."
 
 
 def detail(breakdown: Breakdown) -> str:
     if is_one_decision(breakdown):
         return "Choose a threshold that flags some cases and not others."
-    gaps = {group.name: Gap.of(FLAGGED, group, breakdown.reference).difference.clearance for group in breakdown.others}
-    clear = sorted((name for name in gaps if gaps[name] > 0), key=lambda name: -gaps[name])
-    leading = _leading(breakdown, FLAGGED)
-    further = [name for name in clear if leading and name != leading[0].name]
+    leading = breakdown.leading(FLAGGED)
+    clear = [group for group in breakdown.others if breakdown.is_clear(group, FLAGGED)]
+    clear.sort(key=lambda group: breakdown.p_values[group.name, FLAGGED])
+    further = [group.name for group in clear if leading and group is not leading[0]]
     found = [f"The gap is also clear for {named(further, most=4)}."] if further else []
     if not breakdown.decided.is_known.any():
         return " ".join([*found, "Without outcomes, this cannot say whether the flags are right."])
@@ -73,16 +65,16 @@ def detail(breakdown: Breakdown) -> str:
 
 def _error_gap(breakdown: Breakdown, measure: str) -> str:
     reference = breakdown.reference
-    if (leading := _leading(breakdown, measure)) is None:
+    if (leading := breakdown.leading(measure)) is None:
         lacking = reference if not reference[measure].is_known else breakdown.others[0]
         why = lacking.measures[measure].why_unknown
         return f"{_AMONG[measure]}, no gap can be estimated ({why} in {quoted(lacking.name)})."
-    group, gap = leading
+    group = leading[0]
     rates = (
         f"{percent(group[measure].value)} are flagged in {quoted(group.name)} and "
         f"{percent(reference[measure].value)} in {quoted(reference.name)}"
     )
-    return f"{_AMONG[measure]}, {rates}{'' if gap.difference.clearance > 0 else ', which is no clear gap'}."
+    return f"{_AMONG[measure]}, {rates}{'' if breakdown.is_clear(group, measure) else ', which is no clear gap'}."
 
 
 def cautions(breakdown: Breakdown) -> list[str]:
@@ -104,10 +96,8 @@ def cautions(breakdown: Breakdown) -> list[str]:
             "the decision affects whether the outcome is seen, the other rates are biased."
         )
     found += alike_names([group.name for group in breakdown.groups])
-    if decided.has_related_cases:
-        found.append("Rows with one id are counted as independent, so a gap may look clear when it is chance.")
-    if len(breakdown.groups) > _MANY_GROUPS:
-        found.append(f"Among {len(breakdown.groups)} groups, expect about one gap in twenty to look clear by chance.")
+    if breakdown.shown.note:
+        found.append(breakdown.shown.note)
     return found
 
 
@@ -153,10 +143,12 @@ def gaps_table(breakdown: Breakdown) -> pd.DataFrame:
         why = f"{NOT_KNOWN}: {lacking.measures[by_difference.measure].why_unknown} in {quoted(lacking.name)}"
         shown = with_interval(difference, signed(points)) if difference.is_known else why
         no_ratio = f"{NOT_KNOWN}: the reference has 0%" if difference.is_known else NOT_KNOWN
-        rows.append((group.name, name, shown, with_interval(ratio, "{:.2f}".format) if ratio.is_known else no_ratio))
+        times = with_interval(ratio, "{:.2f}".format) if ratio.is_known else no_ratio
+        verdict = "yes" if breakdown.is_clear(group, by_difference.measure) else "no"
+        rows.append((group.name, name, shown, times, verdict if difference.is_known else ""))
 
     for group in breakdown.others:
-        gaps = {measure: Gap.of(measure, group, reference) for measure in (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS)}
+        gaps = {measure: Gap.of(measure, group, reference) for measure in COMPARED}
         add(group, "Flagged (demographic parity)", gaps[FLAGGED], gaps[FLAGGED])
         if not has_outcomes:
             continue
@@ -165,4 +157,4 @@ def gaps_table(breakdown: Breakdown) -> pd.DataFrame:
         unknown = gaps[FALSE_ALARMS if gaps[CAUGHT].difference.is_known else CAUGHT]
         add(group, "The worse of those two (equalised odds)", *(equalised_odds(group, reference) or (unknown, unknown)))
         add(group, "Flags that are right (predictive parity)", gaps[RIGHT_FLAGS], gaps[RIGHT_FLAGS])
-    return pd.DataFrame(rows, columns=["Group", "Measure", "Difference (points)", "Ratio"])
+    return pd.DataFrame(rows, columns=["Group", "Measure", "Difference (points)", "Ratio", "Clear"])

@@ -27,13 +27,18 @@ def named_like(pattern: str, names: list[str]) -> list[str]:
 
 
 def likely_outcome(table: Table) -> str | None:
+    """None where several columns could be it, as a death in hospital and a later one."""
+    return candidates[0] if len(candidates := outcome_candidates(table)) == 1 else None
+
+
+def outcome_candidates(table: Table) -> list[str]:
     head = table.frame.head(20_000)
     few = [name for name in label_columns(table) if name not in named_like(r"pred|prob", [name])]
     two_valued = [name for name in few if head[name].nunique() == 2]
     named_so = named_like(_OUTCOME, two_valued) or named_like(
         _OUTCOME, [name for name in few if head[name].nunique() <= 4]
     )
-    return next(iter(named_so), two_valued[0] if len(two_valued) == 1 else None)
+    return named_so or (two_valued if len(two_valued) == 1 else [])
 
 
 def rival_outcomes(table: Table, chosen: str) -> list[str]:

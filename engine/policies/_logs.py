@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from engine._wording import quoted, unused_name
+from engine.costs._sweep import Sweep
 from engine.errors import InputError
 from engine.models._outside_model import OutsideModel
 from engine.policies._recipe import Outcome, ScoreColumn
+from engine.policies._rows import read_labels
 from engine.tables._table import Table
 
 _SAME_RISK = 1e-6
@@ -19,7 +21,7 @@ class ModelFile:
     name: str
     blob: str
     columns: tuple[str, ...] = ()
-    event_class: int | None = None  # by default the class named like the event, or else the second
+    event_class: int | None = None  # by default the class named like the event
     event_label: str = ""
 
 
@@ -32,6 +34,7 @@ class LogRecipe:
     score: ScoreColumn | None = None
     model: ModelFile | None = None
     demo_model: str | None = None
+    id: str | None = None  # the column that one person's rows share
 
     @property
     def title(self) -> str:
@@ -49,6 +52,13 @@ def scored_by(model: OutsideModel, table: Table, recipe: LogRecipe) -> tuple[Tab
         event_class = model.event_class(recipe.outcome.events if recipe.outcome else ())
     name = unused_name("Model's risk", list(table.frame))
     frame = table.frame.assign(**{name: model.risks(table.frame, event_class)})
+    events, is_known = read_labels(frame, recipe.outcome)
+    if (
+        recipe.model.event_class is None
+        and is_known.any()
+        and Sweep.of(events[is_known], frame[name].to_numpy()[is_known]).auc.high < 0.5
+    ):
+        raise InputError(model.question_of_class)
     file = replace(
         recipe.model, columns=tuple(model.columns), event_class=event_class, event_label=model.classes[event_class]
     )

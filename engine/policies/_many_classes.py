@@ -1,24 +1,29 @@
 """A cost matrix on a table whose truth has several classes."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from engine._intervals import Estimate, mean_estimate
-from engine._wording import named, quoted
+from engine._intervals import Estimate, mean_estimate, repeating
+from engine._wording import named
 from engine.costs._matrix import CostMatrix
 from engine.costs._reliability import reliability
 from engine.errors import InputError
 from engine.models._calibration import fit_temperature, with_class_mix
+from engine.models._ids import units_of
 from engine.models._model import Layers
 from engine.models._splitting import FOLDS, folds
 from engine.models._training import encoded, fit
 from engine.policies._policy import UNDECIDED, beside
 from engine.policies._recipe import check_features
 from engine.tables._labels import as_labels
+from engine.tables._matching import matched
 from engine.tables._quantities import as_numbers
+from engine.tables._table import Table
 
 _ROUNDING = 0.03  # by which typed probabilities may miss a sum of 1
 _LEAST = 1e-12
@@ -31,6 +36,7 @@ class Forecasts:
     truth: np.ndarray
     probabilities: np.ndarray
     temperature: float | None = None
+    ids: np.ndarray | None = None  # where a person has several rows
 
     @property
     def mix(self) -> np.ndarray:
@@ -41,14 +47,36 @@ class Forecasts:
         return reliability(self.probabilities.argmax(axis=1) == self.truth, self.probabilities.max(axis=1)).ece
 
 
-def from_columns(frame: pd.DataFrame, truth: str, columns: list[str]) -> Forecasts:
-    """`columns` follow the order of the classes, and may hold percentages."""
+def true_classes(column: pd.Series, classes: Sequence[str], class_of: Mapping[str, str | None]) -> pd.Categorical:
+    """Each row's class, given that of each label. Several labels may share one, and a label without one is left out."""
+    labels = as_labels(column)
+    codes = [classes.index(own) if (own := class_of.get(label)) else -1 for label in labels.categories]
+    return pd.Categorical.from_codes(np.array([*codes, -1])[labels.codes], classes)
+
+
+def likely_class(label: str, classes: Sequence[str]) -> str | None:
+    """The class of that name, or the one whose name ends in a span such as 1-2 that holds the label."""
+    if label in (found := matched([label], classes)):
+        return found[label]
+    spans = ((name, re.search(r"(?<![\d.])(\d+)(?: ?(?:-|–|to) ?(\d+))?\)?$", name)) for name in classes)
+    holding = [
+        name
+        for name, span in spans
+        if span and label.isdecimal() and int(span[1]) <= int(label) <= int(span[2] or span[1])
+    ]
+    return holding[0] if len(holding) == 1 else None
+
+
+def from_columns(table: Table, labels: pd.Categorical, by_class: list[list[str]]) -> Forecasts:
+    """Each class's probability is the sum of its columns, which may hold percentages."""
+    frame, columns = table.frame, [name for own in by_class for name in own]
     if len(set(columns)) < len(columns):
         raise InputError("Two classes share a column. Choose each class's own probability.")
-    labels = as_labels(frame[truth])
-    values = np.column_stack([as_numbers(frame[name], purpose="a probability") for name in columns])
+    values = np.column_stack(
+        [sum(as_numbers(frame[name], purpose="a probability") for name in own) for own in by_class]
+    )
     if not len(kept := np.flatnonzero((labels.codes >= 0) & ~np.isnan(values).any(axis=1))):
-        raise InputError(f"No row has {quoted(truth)} and every probability. Check the columns that you chose.")
+        raise InputError("No row has its class and every probability. Check the columns that you chose.")
     values, sums = values[kept], values[kept].sum(axis=1)
     is_off = (abs(sums / (100 if np.median(sums) > 10 else 1) - 1) > _ROUNDING) | (values < 0).any(axis=1)
     if is_off.any():
@@ -57,25 +85,34 @@ def from_columns(frame: pd.DataFrame, truth: str, columns: list[str]) -> Forecas
             f"{', '.join(f'{value:g}' for value in values[is_off.argmax()])}. Probabilities are 0 or more and add up "
             "to 1 (or 100). Check that every class has its column."
         )
-    return Forecasts(tuple(labels.categories), kept, labels.codes[kept].astype(int), values / sums[:, None])
+    return Forecasts(
+        tuple(labels.categories),
+        kept,
+        labels.codes[kept].astype(int),
+        values / sums[:, None],
+        ids=repeating(units_of(table)[kept]),
+    )
 
 
-def from_features(frame: pd.DataFrame, truth: str, features: list[str]) -> Forecasts:
-    """By multinomial logistic regression, cross-fitted."""
-    labels = as_labels(frame[truth])
+def from_features(table: Table, labels: pd.Categorical, features: list[str]) -> Forecasts:
+    """By multinomial logistic regression, cross-fitted so that an id's rows stay together."""
+    frame, units = table.frame, units_of(table)
     kept = np.flatnonzero(labels.codes >= 0)
     codes, frame = labels.codes[kept].astype(int), frame[features].iloc[kept]
     check_features(features)
-    if len(rare := labels.categories[np.bincount(codes) < FOLDS]):
-        raise InputError(f"Training needs {FOLDS} rows of each class, and {named(rare)} has fewer. Merge rare classes.")
+    if len(rare := labels.categories[np.bincount(codes, minlength=len(labels.categories)) < FOLDS]):
+        raise InputError(
+            f"Training needs {FOLDS} rows of each class, and {named(rare)} has fewer. Give it more labels, or take it "
+            "out."
+        )
     logits = np.zeros((len(kept), len(labels.categories)))
-    for held in folds(kept, codes, (0,)):
+    for held in folds(units[kept], codes, (0,)):
         encoder, matrix = encoded(frame[~held])
         layers = fit("logistic", matrix, codes[~held])
         assert isinstance(layers, Layers)
         output = layers.activations(encoder.encode(frame[held]))[-1]
         logits[held, -output.shape[1] :] = output  # two classes give one column, against a first of zeros
-    return Forecasts(tuple(labels.categories), kept, codes, softmax(logits, axis=1))
+    return Forecasts(tuple(labels.categories), kept, codes, softmax(logits, axis=1), ids=repeating(units[kept]))
 
 
 def tempered(forecasts: Forecasts) -> Forecasts:
@@ -84,10 +121,15 @@ def tempered(forecasts: Forecasts) -> Forecasts:
         raise InputError(f"Calibrating needs at least {2 * FOLDS} rows. Bring more, or switch it off.")
     logits, truth = np.log(np.maximum(forecasts.probabilities, _LEAST)), forecasts.truth
     scaled = np.empty_like(logits)
-    for held in folds(forecasts.positions, np.zeros(len(truth)), (1,)):
+    for held in folds(forecasts.positions if forecasts.ids is None else forecasts.ids, np.zeros(len(truth)), (1,)):
         scaled[held] = logits[held] / fit_temperature(logits[~held], truth[~held])
     return Forecasts(
-        forecasts.classes, forecasts.positions, truth, softmax(scaled, axis=1), fit_temperature(logits, truth)
+        forecasts.classes,
+        forecasts.positions,
+        truth,
+        softmax(scaled, axis=1),
+        fit_temperature(logits, truth),
+        forecasts.ids,
     )
 
 
@@ -113,7 +155,9 @@ def triage(forecasts: Forecasts, matrix: CostMatrix, real_mix: np.ndarray | None
     } | {f"Always {name}": np.full(len(truth), action) for action, name in enumerate(matrix.actions)}
     costs = {
         name: mean_estimate(
-            prices[truth, chosen], (prices[:, np.unique(chosen)].min(), prices[:, np.unique(chosen)].max())
+            prices[truth, chosen],
+            (prices[:, np.unique(chosen)].min(), prices[:, np.unique(chosen)].max()),
+            ids=forecasts.ids,
         )
         for name, chosen in rules.items()
     }

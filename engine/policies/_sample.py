@@ -6,14 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from engine._intervals import wilson
+from engine._intervals import Estimate, design_effect, repeating, widened, wilson
 from engine.costs._sweep import Sweep
 from engine.models._model import Model
 from engine.policies._rows import Rows, highest
 from engine.policies._scorers import Scorer
 from engine.policies._terms import Practice
-from engine.tables._labels import has_label
-from engine.tables._quantities import as_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +87,17 @@ class Sample:
         return is_too_high or 1.5 * stated * (1 - rate.low) < rate.low * (1 - stated)
 
     @cached_property
-    def has_related_cases(self) -> bool:
-        return bool(np.bincount(self.rows.units[self.firsts]).max() > 1)
+    def ids(self) -> np.ndarray | None:
+        """By case, where a person has several."""
+        return repeating(self.rows.units[self.firsts])
+
+    @cached_property
+    def auc(self) -> Estimate:
+        if self.ids is None or not self.has_both_outcomes:
+            return self.sweep.auc
+        return widened(
+            self.sweep.auc, design_effect(self.sweep.auc_influence(self.events, self.cut_of_case), self.ids)
+        ).within(0, 1)
 
     def columns(self, names: list[str]) -> pd.DataFrame:
         """By case, from its first row."""
@@ -109,14 +116,22 @@ class Sample:
         """A new table may lack the column, or code it differently."""
         if practice.column not in self.table:
             return False
-        return practice.threshold is not None or bool(has_label(self.table[practice.column], practice.labels).any())
-
-    def flagged_by(self, practice: Practice) -> np.ndarray:
-        """A blank is not a flag."""
-        column = self.table[practice.column].iloc[self.rows.positions]
         if practice.threshold is None:
-            flagged = has_label(column, practice.labels)
-        else:
-            values = as_numbers(column, purpose="compared with a threshold")
-            flagged = values >= practice.threshold if practice.rises else values <= practice.threshold
-        return highest(flagged.astype(float), self.case_of_row) > 0
+            return bool(practice.flags(self.table[practice.column]).any())
+        return bool(self.table[practice.column].iloc[self.rows.positions].notna().any())
+
+    def flagged_by(self, practice: Practice) -> tuple[np.ndarray, np.ndarray]:
+        """Which cases it flags, and for which it is known. A column that holds only flags leaves the others blank."""
+        column = self.table[practice.column].iloc[self.rows.positions]
+        flagged, is_known = practice.flags(column), column.notna().to_numpy()
+        if practice.blank_is_no_flag or (practice.labels and flagged[is_known].all()):
+            is_known = np.ones(len(column), bool)
+        return highest(flagged.astype(float), self.case_of_row) > 0, highest(
+            is_known.astype(float), self.case_of_row
+        ) > 0
+
+    def is_reversed(self, practice: Practice) -> bool:
+        """Whether those whom it flags clearly have the event less often than the others."""
+        flagged, is_known = self.flagged_by(practice)
+        own, others = (wilson(self.events[cases].sum(), cases.sum()) for cases in (flagged, is_known & ~flagged))
+        return own.minus(others).high < 0

@@ -13,13 +13,13 @@ from engine.models._model import Model
 from engine.policies._recipe import ScoreColumn
 from engine.tables._quantities import as_numbers
 
-_TOPS = {"probability": 1, "percent": 100}
+TOPS = {"probability": 1, "percent": 100}
 
 
 def column_scores(column: ScoreColumn, frame: pd.DataFrame) -> np.ndarray:
     """Negated if they fall with the risk, which, unlike 1 - x, loses no digit. NaN for a blank."""
     values = as_numbers(frame[column.name], purpose="a score")
-    top = _TOPS.get(column.scale)
+    top = TOPS.get(column.scale)
     if top and (is_outside := (values < 0) | (values > top)).any():
         row = int(is_outside.argmax())
         raise InputError(
@@ -43,7 +43,7 @@ class Scorer:
 
     @property
     def states_risks(self) -> bool:
-        return isinstance(self.source, ScoreColumn) and self.source.scale in _TOPS
+        return isinstance(self.source, ScoreColumn) and self.source.scale in TOPS
 
     @property
     def rises(self) -> bool:
@@ -64,7 +64,7 @@ class Scorer:
 
     def stated(self, raw: np.ndarray) -> np.ndarray:
         """What the calibrator takes: the probability that a column states, or else the raw score."""
-        if isinstance(self.source, Model) or not (top := _TOPS.get(self.source.scale)):
+        if isinstance(self.source, Model) or not (top := TOPS.get(self.source.scale)):
             return raw
         if self.source.rises and top == 1:
             return raw
@@ -90,7 +90,7 @@ class Scorer:
         if isinstance(self.source, Model) or math.isinf(risk):
             return risk
         if self.calibrator is None:
-            top = _TOPS[self.source.scale]
+            top = TOPS[self.source.scale]
             return risk if self.source.rises and top == 1 else round((risk - (not self.source.rises)) * top, 12)
         risks = self.risks(falling_scores)
         reached = 0 if risks is None else int((risks >= round(risk, 14)).sum())

@@ -63,3 +63,11 @@ def as_typed(scorer: Scorer, threshold: float) -> float | None:
 
 def from_typed(scorer: Scorer, typed: float) -> float:
     return float(f"{float(scorer.as_written(np.array(typed))) / _typed_factor(scorer):.15g}")
+
+
+def typed_range(scorer: Scorer, scores: np.ndarray) -> tuple[float | None, float | None]:
+    """The thresholds that may be typed. Any other would flag everybody or nobody, and is probably on another scale."""
+    if scorer.is_risk:
+        return 0, 100
+    written = scorer.as_written(scores)
+    return float(written.min()), float(written.max())

@@ -13,6 +13,7 @@ from engine.costs._costs import Costs
 from engine.costs._limits import Limits
 from engine.costs._prices import Prices, Reviewer
 from engine.errors import InputError
+from engine.tables._labels import has_label
 from engine.tables._quantities import as_numbers
 
 
@@ -47,6 +48,13 @@ class Practice:
     labels: tuple[str, ...] = ()
     threshold: float | None = None
     rises: bool = True
+    blank_is_no_flag: bool = False  # otherwise what was done there is not known
+
+    def flags(self, column: pd.Series) -> np.ndarray:
+        if self.threshold is None:
+            return has_label(column, self.labels)
+        values = as_numbers(column, purpose="compared with a threshold")
+        return values >= self.threshold if self.rises else values <= self.threshold
 
 
 @dataclass(frozen=True)

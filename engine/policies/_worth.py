@@ -52,8 +52,8 @@ def at_ratio(terms: Terms, ratio: float, source: Source | None = None) -> Terms:
     return replace(terms, costs=with_worth(terms.costs, float(f"{ratio:.2g}")), threshold=None, source=source)
 
 
-def origin(terms: Terms) -> str:
-    """Of the costs."""
+def origin(terms: Terms, room: CostRoom | None = None) -> str:
+    """Say where the costs came from, and whether the `room` that set them has moved since."""
     source = terms.source
     if terms.has_example_costs:
         return EXAMPLE_COSTS
@@ -62,9 +62,14 @@ def origin(terms: Terms) -> str:
     ends = f"{rounded(source.ratio.low)} to {rounded(source.ratio.high)}"
     if source.people == 1:
         return f"The cost of a miss comes from the facilitator's either-or answers (80% interval of the ratio: {ends})."
+    if room is None or (len(room), rounded(room.spread.value)) == (source.people, rounded(source.ratio.value)):
+        return (
+            f"The cost of a miss is the median of {source.people:,} participants' either-or answers (middle half of "
+            f"the ratios: {ends})."
+        )
     return (
-        f"The cost of a miss is the median of {source.people:,} participants' either-or answers (middle half of the "
-        f"ratios: {ends})."
+        f"The cost of a miss was set when the median ratio was {rounded(source.ratio.value)}, from {source.people:,} "
+        f"participants. It is now {rounded(room.spread.value)}, from {len(room):,}."
     )
 
 
@@ -108,7 +113,11 @@ def worth_by_role(room: CostRoom) -> str:
 
 def worth_moved(before: CostRoom, after: CostRoom) -> str:
     up, down, p_value = shifts(before, after)
-    verdict = f"The room moved {'up' if up > down else 'down'}" if p_value <= 0.05 else "No clear move"
+    way = "up" if up > down else "down"
+    if max(up, down) == len(after):  # a fact about these people, though five are too few for a sign test
+        verdict = f"Everyone moved {way}"
+    else:
+        verdict = f"The room moved {way}" if p_value <= 0.05 else "No clear move"
     return (
         f"{verdict}: of {len(after)} people in both rounds, {up} went up and {down} down. The middle ratio went from "
         f"{rounded(before.spread.value)} to {rounded(after.spread.value)}, and the middle half from "

@@ -1,7 +1,6 @@
 """Options as every combination of attributes' levels, minus those that are ruled out."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,23 +11,11 @@ from engine._wording import quoted
 from engine.errors import InputError
 from engine.preferences._options import MAX_OPTIONS
 from engine.tables._conventions import agreed
-from engine.tables._matching import folded
 from engine.tables._numbers import parse_numbers
 from engine.tables._table import Table
 
 # Before any are ruled out.
 _MOST_COMBINATIONS = 10 * MAX_OPTIONS
-
-
-def typed_levels(text: str) -> list[str]:
-    """Levels separated by semicolons or, failing those, by commas that are not inside a number like 1,500."""
-    # Without a space after any comma, 5,10,100 is three levels, and only a part such as 000 cannot be one.
-    thousands = r"\d{3}" if ", " in text else r"0\d\d"
-    pieces = text.split(";") if ";" in text else re.split(rf"(?<!\d),|,(?!{thousands}(?!\d))", text)
-    levels: dict[str, str] = {}
-    for piece in filter(None, map(str.strip, pieces)):
-        levels.setdefault(folded(piece), piece)
-    return list(levels.values())
 
 
 def combinations(levels: Mapping[str, Sequence[str]], ruled_out: Sequence[Sequence[tuple[str, str]]] = ()) -> Table:

@@ -1,19 +1,21 @@
 """The public face of preference learning."""
 
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
 from engine._journal import Journal, MemoryJournal
-from engine.errors import InputError
+from engine.errors import InputError, InputWarning
 from engine.preferences._answers import Answered, Event, Verdict
 from engine.preferences._directions import Way
 from engine.preferences._interview import Interview
 from engine.preferences._range_space import RangeSpace
-from engine.preferences._ranking import ranking, scores
+from engine.preferences._ranking import NOT_SCORED, ranking, scores
 from engine.preferences._settings import Goal, ModelName, Settings
 from engine.preferences._table_space import TableSpace
 from engine.preferences._tree import Tree
+from engine.tables._new_rows import not_judged
 
 
 class Elicitation:
@@ -92,7 +94,10 @@ class Elicitation:
         return first, second
 
     def tell(self, first: Hashable, second: Hashable, answer: Verdict, *, key: str | None = None) -> None:
-        """Record "first", "second", "equal" or "skip" for any pair. A repeat of the same `key` adds nothing."""
+        """Record "first", "second", "equal" or "skip" for any pair.
+
+        A `key` that comes again with the same answer adds nothing, and with another is refused.
+        """
 
         def decide(now: Interview) -> Answered:
             rows = now.row_of(first), now.row_of(second)
@@ -105,11 +110,11 @@ class Elicitation:
                 raise InputError("Another writer has given these numbers to other points. Call ask() again.")
             return now.answered([(*rows, answer)])
 
-        self._journal.write(decide, key=key)
+        self._journal.write(decide, key=key, request=(str(first), str(second), answer))
 
     def undo(self, *, key: str | None = None) -> None:
         """Take back the latest answer in force."""
-        self._journal.write(Interview.undone, key=key)
+        self._journal.write(Interview.undone, key=key, request="undo")
 
     @property
     def options(self) -> pd.DataFrame:
@@ -134,8 +139,16 @@ class Elicitation:
         return ranking(self._journal.read().fit, follow_tree=follow_tree)
 
     def score(self, options: pd.DataFrame) -> pd.DataFrame:
-        """`rank` (among themselves), `value`, `value_low` and `value_high` of new options, in the order given."""
+        """`rank` (among themselves), `value`, `value_low` and `value_high` of new options, in the order given.
+
+        An option that is unlike any that was compared, such as one with a blank where there never was one, gets NaN
+        and a warning. The column `why_not_scored` then gives the reason.
+        """
         fit = self._journal.read().fit
         if not len(fit.space.points):
             raise InputError("Nothing has been compared yet. Answer a question before scoring new points.")
-        return scores(fit, options)
+        scored = scores(fit, options)
+        if NOT_SCORED in scored:
+            reasons = scored[NOT_SCORED][scored[NOT_SCORED] != ""]
+            warnings.warn(not_judged("scored", reasons.index, reasons), InputWarning, stacklevel=2)
+        return scored

@@ -21,6 +21,7 @@ _HEADINGS = {
     "rank_low": "Best likely rank",
     "rank_high": "Worst likely rank",
     "comparisons": "Times compared",
+    "why_not_scored": "Why not scored",
 }
 
 
@@ -36,6 +37,8 @@ def described(interview: Interview, options: Iterable[Hashable]) -> list[str]:
     """Options by name. Those that were only numbered also get their first values."""
     table, units = interview.options, interview.space.units
     is_point = isinstance(interview.space, RangeSpace)
+    if isinstance(interview.space, TableSpace):
+        table = table[interview.space.card_columns]
     names = []
     for option in options:
         name = f"Option {option}" if is_point else str(option)
@@ -51,7 +54,11 @@ def ranking_export(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame
     ranking = ranking.sort_values("rank", kind="stable")
     results = ranking.round(3).rename(columns=_HEADINGS).reset_index(drop=True)
     results.insert(1, "Option", list(map(str, ranking.index)))
-    results.insert(2, "Tied", ranking["rank"].duplicated(keep=False).map({True: "yes", False: "no"}).to_numpy())
+    results.insert(
+        2,
+        "Tied",
+        (ranking["rank"].duplicated(keep=False) & ranking["rank"].notna()).map({True: "yes", False: "no"}).to_numpy(),
+    )
     return with_options(results, options.loc[ranking.index])
 
 
@@ -75,7 +82,7 @@ def answers_export(interview: Interview) -> pd.DataFrame:
 def gist(space: TableSpace | RangeSpace, row: int) -> str:
     """Enough of an option to know it by: its text if it has one, and otherwise its first attributes."""
     options = space.options
-    for name in options:
+    for name in space.card_columns if isinstance(space, TableSpace) else ():
         if isinstance(text := options[name].iloc[row], str) and len(text) > LONG_TEXT:
             return shortened(" ".join(text.split()), 200)
     names = [scale.name for scale in space.splits.scales][:_VALUES_IN_A_NAME]

@@ -4,7 +4,9 @@ import re
 
 import pandas as pd
 
+from engine.models._ids import id_columns, is_named_like_an_id
 from engine.tables._columns import LONG_TEXT
+from engine.tables._matching import folded
 from engine.tables._table import Table
 
 _IDENTIFIER_NAME = re.compile(
@@ -12,9 +14,50 @@ _IDENTIFIER_NAME = re.compile(
 )
 
 
+_PERSONAL_NAME = re.compile(
+    r"(^|\W)((sur|fore|first ?|last ?|full ?|given ?|family ?)name|e-?mail|(tele)?phone( ?(no|number))?$|mobile$|"
+    r"address|post ?code|zip|dob|(date of )?birth ?(date|day)?$|mrn|nhs|ssn|passport)|"
+    r"^(patient|person|client|customer|applicant|candidate|student|pupil|employee|staff|resident)s?('s)?( name)?$"
+)
+_CONTACT = r"[^@\s]+@[^@\s]+\.\w+|\+?\d[\d ()-]{8,}\d"
+
+
+def personal_columns(options: pd.DataFrame) -> list[str]:
+    """Those that may identify a person. Where the rows are people, so may any column of names or ids."""
+    found = [name for name in options if _is_personal(options[name])]
+    names = {folded(name) for name in options}
+    if found or ("age" in names and names & {"sex", "gender"}):
+        found += [name for name in options if name not in found and _tells_rows_apart(options[name])]
+    return found
+
+
+def _is_personal(column: pd.Series) -> bool:
+    cells = column.dropna().head(200)
+    if _PERSONAL_NAME.search(folded(column.name)):
+        return cells.nunique() > 0.7 * len(cells)  # an attribute "Patient" has a few levels, such as child and adult
+    return isinstance(column.dtype, pd.StringDtype) and len(cells) > 0 and cells.str.fullmatch(_CONTACT).mean() > 0.5
+
+
+def _tells_rows_apart(column: pd.Series) -> bool:
+    is_named_so = is_named_like_an_id(str(column.name)) or re.search(r"(^|\W)name$", folded(column.name))
+    return bool(is_named_so and column.nunique() > 0.7 * column.count()) or (
+        _is_identifier(column) and not is_long_text(column)
+    )
+
+
+def likely_texts(options: pd.DataFrame) -> list[str]:
+    personal = personal_columns(options)
+    return [name for name in options if is_long_text(options[name]) and name not in personal]
+
+
 def likely_attributes(options: pd.DataFrame) -> list[str]:
     """All columns but identifiers and free text, which would only enter the rules by chance."""
-    return [name for name in options if not _is_identifier(options[name]) and not is_long_text(options[name])]
+    personal = personal_columns(options)
+    return [
+        name
+        for name in options
+        if not (_is_identifier(options[name]) or is_long_text(options[name]) or name in personal)
+    ]
 
 
 def _is_identifier(column: pd.Series) -> bool:
@@ -29,17 +72,18 @@ def is_long_text(column: pd.Series) -> bool:
 
 def table_attributes(table: Table) -> list[str]:
     """As `likely_attributes`, for a table whose columns' kinds the user has seen."""
+    barred = {*personal_columns(table.frame), *id_columns(table)}
     return [
         name
         for name, kind in table.kinds.items()
-        if kind == "category" or (kind != "text" and not _is_identifier(table.frame[name]))
+        if name not in barred and (kind == "category" or (kind != "text" and not _is_identifier(table.frame[name])))
     ]
 
 
 def likely_name_column(table: Table) -> str | None:
-    """The column that says what each option is called: words if there are any, or else an id."""
-    frame = table.frame
-    words = [name for name, kind in table.kinds.items() if kind in ("text", "category")]
+    """The column that says what each option is called: words if there are any, or else an id. Never a person's."""
+    frame = table.frame.drop(columns=personal_columns(table.frame))
+    words = [name for name in frame if table.kinds[name] in ("text", "category")]
     names = [name for name in words if not is_long_text(frame[name]) and frame[name].nunique() > 0.7 * len(frame)]
     ids = [name for name in frame if _IDENTIFIER_NAME.fullmatch(name) and frame[name].is_unique]
     return next(iter([name for name in names if name not in ids] + ids), None)

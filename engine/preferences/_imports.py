@@ -76,22 +76,28 @@ def imported_answers(
 
 def not_yet_given(verdicts: list[tuple[int, int, Verdict]], answers: Answers) -> list[tuple[int, int, Verdict]]:
     """So that importing a table twice does not double its weight. Repeats within the table all count."""
-    surplus = Counter((answer.first, answer.second, answer.verdict) for answer in answers)
+    surplus = Counter(_by_pair(answer.first, answer.second, answer.verdict) for answer in answers)
     new = []
     for verdict in verdicts:
-        surplus[verdict] -= 1
-        if surplus[verdict] < 0:
+        surplus[same := _by_pair(*verdict)] -= 1
+        if surplus[same] < 0:
             new.append(verdict)
     return new
 
 
 def contradicting(verdicts: list[tuple[int, int, Verdict]], answers: Answers) -> int:
     """How many are about a pair that has another answer already."""
-    opposite = {"first": "second", "second": "first"}
-    given = {(a.first, a.second): a.verdict for a in answers if a.verdict != "skip"}
-    turned = {(second, first): opposite.get(verdict, verdict) for (first, second), verdict in given.items()}
-    known = turned | given
-    return sum(verdict != "skip" and known.get((a, b), verdict) != verdict for a, b, verdict in verdicts)
+    given = dict(
+        _by_pair(answer.first, answer.second, answer.verdict) for answer in answers if answer.verdict != "skip"
+    )
+    pairs = (_by_pair(*each) for each in verdicts)
+    return sum(verdict != "skip" and given.get(pair, verdict) != verdict for pair, verdict in pairs)
+
+
+def _by_pair(first: int, second: int, verdict: Verdict) -> tuple[tuple[int, int], Verdict]:
+    """The same for an answer and for its mirror image."""
+    mirrored: dict[Verdict, Verdict] = {"first": "second", "second": "first"}
+    return ((first, second), verdict) if first < second else ((second, first), mirrored.get(verdict, verdict))
 
 
 def _texts(column: pd.Series) -> list[str]:

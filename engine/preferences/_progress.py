@@ -26,7 +26,7 @@ class Progress:
     is_exhausted: bool
 
     @property
-    def suggests_stop(self) -> bool:
+    def is_complete(self) -> bool:
         return self.is_exhausted or self.leader_is_clear or self.answered >= self.budget
 
 
@@ -37,7 +37,8 @@ def progress(interview: Interview) -> Progress:
         count = len(space.distinct)
         # A stop rule gains nothing for a full ranking, so that goal runs to the budget.
         if goal != "rank" and answered >= _LEAST_ANSWERS[goal]:
-            is_clear = expected_rank_of_leader(fit, space.distinct) <= _clear_rank(count)
+            # The model finds a leader among coin flips too, so it must first have foreseen the answers.
+            is_clear = beats_chance(interview) and expected_rank_of_leader(fit, space.distinct) <= _clear_rank(count)
     return Progress(answered, max(budget, 1), is_clear, is_exhausted=interview.ask() is None)
 
 

@@ -161,6 +161,10 @@ class RangeSpace:
     def needed_columns(self) -> list[str]:
         return list(self.ranges)
 
+    @property
+    def known_values(self) -> pd.DataFrame:
+        return pd.DataFrame({name: np.linspace(span.low, span.high, 100) for name, span in self.ranges.items()})
+
     def locate(self, options: pd.DataFrame) -> Points:
         options = conformed(options, self.options)
         for name, span in self.ranges.items():

@@ -1,5 +1,6 @@
 """The options in order, with intervals."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 from scipy.special import ndtr
 
 from engine.preferences._fit import Fit
+from engine.preferences._new_options import why_not_scored
 from engine.preferences._scales import LevelScale
 from engine.preferences._space import Points, Space
 from engine.preferences._tree import Z_90
 
 # Values closer than this differ only by rounding.
 _SAME_VALUE = 1e-7
+NOT_SCORED = "why_not_scored"
 _RIVALS = 1_000
 _GRID = 400
 _GUESSES = 20
@@ -44,8 +47,24 @@ def ranking(fit: Fit, *, follow_tree: bool = False) -> pd.DataFrame:
     return table.sort_values("rank", kind="stable")
 
 
-def scores(fit: Fit, options: pd.DataFrame) -> pd.DataFrame:
-    """Options that took no part, on the same scale as those that did. In the order given."""
+def scores(fit: Fit, options: pd.DataFrame, units: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Options that took no part, on the same scale as those that did. In the order given.
+
+    `units` are by default those that `read_table` found.
+    """
+    reasons = why_not_scored(options, fit.space, units)
+    if (is_usable := reasons == "").all():
+        return _scores(fit, options)
+    scored = (
+        _scores(fit, options[is_usable])
+        if is_usable.any()
+        else pd.DataFrame(columns=["rank", "value", "value_low", "value_high"], dtype=float)
+    )
+    scored = scored.set_axis(np.flatnonzero(is_usable)).reindex(range(len(options))).set_axis(options.index)
+    return scored.assign(**{NOT_SCORED: reasons})
+
+
+def _scores(fit: Fit, options: pd.DataFrame) -> pd.DataFrame:
     guesses = _with_levels_guessed(fit.space.locate(options), fit.space)
     totals = np.array([fit.parts(points).total for points in guesses])
     values = totals.mean(axis=0) - fit.zero

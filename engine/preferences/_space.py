@@ -47,6 +47,10 @@ class Space(Protocol):
     @property
     def directions(self) -> Mapping[str, Direction]: ...
 
+    @property
+    def known_values(self) -> pd.DataFrame:
+        """The columns that a new option needs, with the values that the answers can speak for."""
+
     def tree_limits(self, settings: Settings) -> TreeLimits: ...
 
     def locate(self, options: pd.DataFrame) -> Points:

@@ -12,7 +12,7 @@ from engine._wording import quoted, unused_name
 from engine.errors import InputError
 from engine.preferences._directions import Direction, Way, checked_way
 from engine.preferences._growth import TreeLimits
-from engine.preferences._guesses import likely_attributes
+from engine.preferences._guesses import likely_attributes, likely_texts
 from engine.preferences._new_options import conformed
 from engine.preferences._options import MAX_ATTRIBUTES, by_column, check_columns, checked_options, checked_units
 from engine.preferences._scales import LevelScale, NumberScale
@@ -33,6 +33,7 @@ class TableSpace:
     units: Mapping[str, str] = field(default_factory=dict)
     merge_duplicates: bool = False  # rows that agree in every column are one option
     mentions: Sequence[Mention] = ()
+    also_shown: Sequence[str] | None = None  # on the cards, beside the attributes; by default the free text
 
     @classmethod
     def checked(
@@ -43,8 +44,11 @@ class TableSpace:
         directions: Mapping[str, Way] | None = None,
         units: Mapping[str, str] | None = None,
         merge_duplicates: bool = False,
+        also_shown: Sequence[str] | None = None,
     ) -> "TableSpace":
         table = checked_options(options)
+        if units is None:
+            units = {name: unit for name, unit in options.attrs.get("units", {}).items() if name in table}
         if attributes is None:
             attributes = likely_attributes(table)
         if not pd.api.types.is_list_like(attributes):
@@ -58,7 +62,7 @@ class TableSpace:
             )
         declared = by_column("directions", directions, attributes)
         ways = {name: checked_way(table[name], way) for name, way in declared.items()}
-        return cls(table, attributes, ways, checked_units(units, table), merge_duplicates)
+        return cls(table, attributes, ways, checked_units(units, table), merge_duplicates, also_shown=also_shown)
 
     def with_mention(self, mention: Mention) -> "TableSpace":
         check_columns("The text column", [mention.column], self.table)
@@ -130,6 +134,16 @@ class TableSpace:
                 [*(name for name in self.attributes if name in varying), *(mention.column for mention in self.mentions)]
             )
         )
+
+    @property
+    def known_values(self) -> pd.DataFrame:
+        return self.table[self.needed_columns]
+
+    @cached_property
+    def card_columns(self) -> list[str]:
+        """All that a participant or a report's reader sees of an option. The other columns may identify a person."""
+        extras = likely_texts(self.table) if self.also_shown is None else self.also_shown
+        return [name for name in self.table if name in self.attributes or name in extras]
 
     def locate(self, options: pd.DataFrame) -> Points:
         options = conformed(options, self.table[self.needed_columns])

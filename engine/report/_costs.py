@@ -15,7 +15,7 @@ from engine.figures._room import ratios_chart
 from engine.figures._score_quality import reliability_chart
 from engine.figures._thresholds import cost_by_threshold
 from engine.policies import _cautions, _findings, _worth
-from engine.policies._advice import Advice, advise, judge
+from engine.policies._advice import Advice, advise, cheaper_score, judge
 from engine.policies._advice_tables import account, net_benefit, records_table, savings_table, stated_costs
 from engine.report._document import Blocks, Chart, Style, Table, Text, cautions, pairs, part
 from engine.report._people import participants
@@ -65,16 +65,21 @@ def costs(contents: Contents, rules: list[InUse], *, with_names: bool) -> Blocks
         )
 
 
-def _stated(advice: Advice, doubt: Style) -> Blocks:
+def _stated(contents: Contents, rule: InUse, doubt: Style) -> Blocks:
+    advice, workshop = rule.advice, contents.analyses.room_of(rule.analysis)
+    rounds = workshop.main_results(workshop.attendees())
     yield pairs("Costs", stated_costs(advice.terms), headings=("Outcome", "Cost"))
-    yield Text(_worth.origin(advice.terms), doubt if advice.terms.has_example_costs else "plain")
+    yield Text(
+        _worth.origin(advice.terms, rounds[-1] if rounds else None),
+        doubt if advice.terms.has_example_costs else "plain",
+    )
 
 
 def _adopted(contents: Contents, rule: InUse) -> Blocks:
     adoption = contents.decision.adopted
     assert adoption
     policy = next(each for each in contents.analyses.shortlist if each.id == adoption.policy.id)
-    yield from _stated(rule.advice, "aside")  # the adoption has its own record of this
+    yield from _stated(contents, rule, "aside")  # the adoption has its own record of this
     yield Text(f"{policy.who} shortlisted it at these costs. {policy.why}")
     if contents.analyses.open(rule.analysis).recipe.is_found:
         yield Text(
@@ -93,7 +98,9 @@ def _on_the_sliders(contents: Contents, rule: InUse) -> Blocks:
     yield Text(f"{_findings.verdict(advice)} {_findings.robustness(advice)} {_findings.restrictions(advice)}")
     doubt: Style = "aside" if contents.decision.adopted else "caution"
     yield from (Text(caution, doubt) for caution in _cautions.cautions(advice))
-    yield from _stated(advice, doubt)
+    if cheaper := cheaper_score(contents.analyses.open(rule.analysis), advice):
+        yield Text(_findings.cheaper_score_text(*cheaper, advice.terms.words), doubt)
+    yield from _stated(contents, rule, doubt)
     yield Table("Against simpler rules", savings_table(advice))
     yield Chart("What each threshold would cost", cost_by_threshold(advice).update_layout(height=280))
     yield Text(account(advice, contents.analyses.open(rule.analysis)), "note")
@@ -125,13 +132,12 @@ def quality(rules: list[InUse]) -> Blocks:
 def _quality(advice: Advice) -> Blocks:
     sample, risks = advice.sample, advice.sample.held_out_risks
     ranking = (
-        f"{sample.scorer.name} has a ROC AUC of {with_interval(sample.sweep.auc, '{:.2f}'.format)}, on "
-        f"{len(sample):,} cases."
+        f"{sample.scorer.name} has a ROC AUC of {with_interval(sample.auc, '{:.2f}'.format)}, on {len(sample):,} cases."
     )
     if risks is None or sample.risk_sweep is None:
         yield Text(f"{ranking} It is not a probability, so it has no calibration or decision curve.")
         return
-    check = reliability(sample.events, risks)
+    check = reliability(sample.events, risks, ids=sample.ids)
     yield Text(
         f"{ranking} Its stated risks miss the observed ones by {100 * check.ece:.2g} points on average. Its Brier "
         f"score is {check.brier:.3g}, against {check.brier_of_prevalence:.3g} with no score."

@@ -37,5 +37,7 @@ def _rows_skipped(note: str) -> str:
         return ""
     reason, _, rows = note.partition(": ")
     further = re.search(r" and ([\d,]+) more\.$", rows)
-    count = len(re.findall(r"row [\d,]+ \(“", rows)) + (int(further[1].replace(",", "")) if further else 0)
+    count = len(re.findall(r"row \d", re.sub(r"“.*?”\)", "", rows))) + (
+        int(further[1].replace(",", "")) if further else 0
+    )
     return f"{reason}: {counted(count, 'row')}." if rows else note

@@ -1,13 +1,11 @@
 """The report on groups, explanations and other people's models."""
 
-from dataclasses import replace
 from functools import partial
 
-from engine._wording import counted, named
+from engine._wording import named
 from engine.demos._self_check import simulate
 from engine.errors import InputError
 from engine.fairness._outcomes import CALIBRATION, CAUGHT, FALSE_ALARMS, FLAGGED, PREVALENCE, RIGHT_FLAGS
-from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
 from engine.figures._explanations import causes_chart
 from engine.figures._groups import rate_chart
 from engine.figures._outside import thresholds_chart
@@ -52,14 +50,11 @@ def _breakdown(decided: Decided, lens: Lens, where: str) -> Blocks:
     if not lens.grouping.columns:
         yield Text("No groups were compared.", "caution")
         return
-    sizes = {group.name: group.rows for group in Breakdown.of(decided, lens).groups}
-    tiny = [name for name, rows in sizes.items() if rows < FEWEST_IN_A_CELL]
-    withheld = f"Withheld: {counted(len(tiny), 'group')} of under {FEWEST_IN_A_CELL} cases."
-    if len(sizes) - len(tiny) < 2:
-        yield Text(f"No groups could be compared by {named(lens.grouping.columns)}. {withheld}", "caution")
+    try:
+        breakdown = Breakdown.of(decided, lens)
+    except InputError as error:  # too few groups can be shown
+        yield Text(str(error), "caution")
         return
-    shown = replace(lens.grouping, left_out=(*lens.grouping.left_out, *tiny))  # their rates would show single people
-    breakdown = Breakdown.of(decided, replace(lens, grouping=shown))
     yield Text(_group_findings.headline(breakdown), "finding")
     yield Text(_group_findings.detail(breakdown))
     yield from cautions(_group_findings.cautions(breakdown))
@@ -77,7 +72,6 @@ def _breakdown(decided: Decided, lens: Lens, where: str) -> Blocks:
         )
     text = f"By {named(lens.grouping.columns)}, {where}. Brackets and bars are 95% intervals."
     text += f" Groups left out: {named(lens.grouping.left_out)}." * bool(lens.grouping.left_out)
-    text += f" {withheld}" * bool(tiny)
     yield Text(text + f" Left out: {left_out_text(decided.left_out)}." * bool(decided.left_out), "note")
 
 

@@ -42,7 +42,7 @@ def _question(contents: Contents, subject: str, with_names: bool) -> Blocks:
     if rounds := workshop.main_results(attendees):
         yield Text(room.headline(rounds[-1]), "finding")
         if comparison and (
-            room.is_early(rounds[-1]) or room.clear_camps(rounds[-1]) or list(rounds[-1].ranking["rank"]).count(1) > 1
+            room.is_early(rounds[-1]) or room.clear_camps(rounds[-1]) or list(rounds[-1].places.values()).count(1) > 1
         ):
             yield Text("The room gave no clear first place among the policies.", "caution")
         yield from participants(attendees, with_names=with_names)
@@ -76,9 +76,6 @@ def _group(group: Group) -> Blocks:
     yield Text(" ".join([*room.agreements(group)[:3], room.basis(group)]))
     yield Chart("The room's average, and the middle half of its people", spread_chart(group.ranking.head(_CHARTED)))
     yield Table("The room's ranking", ranking_table(group, _LISTED))
-    yield Text(
-        "“Rank with other people” is the spread when these people are resampled, not a confidence interval.", "note"
-    )
     if len(group.ranking) < _FEW_OPTIONS:
         yield Text("With so few options, a rule is little more than a way to name some of them.", "note")
     yield from _tree(group.tree[0], sentences(group.tree[0], votes=room.PEOPLE), ROOM_LEGEND)

@@ -19,14 +19,17 @@ from engine.policies._terms import Terms
 from engine.study._blobs import load_bytes, load_frame, store_bytes, store_frame
 from engine.study._database import Database
 from engine.study._desk import Desk, stream_prefix
+from engine.study._erasure import erase_deleted
 from engine.study._jobs import erasure_of_jobs
 from engine.study._links import erasure_of_link
 from engine.study._names import checked_name
-from engine.study._participants import names_by_id, participant_id
+from engine.study._participants import names_by_id, signatory_id
 from engine.study._schema import blobs, events
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._values import analysis_from, restored, scored_rows, stored_form
+from engine.study._workshop_kinds import CostWorkshop
 from engine.tables._table import Table
+from engine.tables._typed import checked_text
 
 _KEPT_IN_MEMORY = 3
 
@@ -42,6 +45,7 @@ class AnalysisListing:
     scored: str  # the hashes of two blobs
     scorers: str
     searched: str | None = None  # for a model that a search found: the id of the analysis that it ran on
+    search: str | None = None  # and the id of that search's job
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
             case "analysis_added":
                 index.analyses[stored["id"]] = restored(stored, AnalysisListing)
             case "analysis_deleted":
-                del index.analyses[stored["id"]]
+                index.analyses.pop(stored["id"], None)
             case "policy_saved":
                 index.policies[stored["id"]] = restored(stored, Policy)
                 index.known_to[stored["id"]] = frozenset(index.analyses)
@@ -120,7 +124,15 @@ class Analyses:
     def listing(self, analysis_id: str) -> AnalysisListing:
         return self._index.read().listing(analysis_id)
 
-    def add(self, analysis: Analysis, table_name: str, terms: Terms, *, searched: str | None = None) -> AnalysisListing:
+    def add(
+        self,
+        analysis: Analysis,
+        table_name: str,
+        terms: Terms,
+        *,
+        searched: str | None = None,
+        search: str | None = None,
+    ) -> AnalysisListing:
         scorers = json.dumps([stored_form(fitted.scorer) for fitted in analysis.fitted.values()], allow_nan=False)
         listing = AnalysisListing(
             uuid.uuid4().hex,
@@ -132,6 +144,7 @@ class Analyses:
             store_frame(self._database, self._study_id, scored_rows(analysis)),
             store_bytes(self._database, self._study_id, scorers.encode()),
             searched,
+            search,
         )
 
         def decide(index: _Index) -> Entry:
@@ -155,6 +168,18 @@ class Analyses:
             if each.recipe.outcome.column == own.recipe.outcome.column and not each.recipe.is_found
         ]
         return alike[-1] if alike else own
+
+    def lineage(self, analysis_id: str) -> list[AnalysisListing]:
+        """The set-ups of the same table and outcome column, oldest first. Each replaces the one before."""
+        own = self.origin(analysis_id)
+        subject = own.table, own.recipe.outcome.column
+        return [each for each in self.set_ups if (each.table, each.recipe.outcome.column) == subject] or [own]
+
+    def room_of(self, analysis_id: str) -> CostWorkshop:
+        """Its own workshop, or else the latest that was opened on an earlier or later set-up."""
+        own = self.desk(self.origin(analysis_id).id).workshop
+        others = (self.desk(each.id).workshop for each in reversed(self.lineage(analysis_id)))
+        return next((workshop for workshop in (own, *others) if workshop.is_planned), own)
 
     def users(self, analysis_id: str) -> list[str]:
         """The names of the policies that need it."""
@@ -204,7 +229,8 @@ class Analyses:
         self._index.append(decide)
         self._desks.pop(analysis_id, None)
         self.open.cache_clear()
-        self._database.erase_deleted()
+        self._table.cache_clear()
+        erase_deleted(self._database, self._study_id)
 
     @property
     def shortlist(self) -> list[Policy]:
@@ -213,7 +239,9 @@ class Analyses:
 
     def save_policy(self, analysis_id: str, advice: Advice, *, name: str, who: str, why: str) -> None:
         name, who = checked_name("policy", name), checked_name("person who chose it", who)
-        actor = participant_id(self._database, self._study_id, who)
+        self.check_unused(name)
+        checked_text(why, "reason")
+        actor = signatory_id(self._database, self._study_id, who)
         terms, when = _naming_the_score(advice), datetime.now(UTC)
         policy = Policy(uuid.uuid4().hex, name, analysis_id, terms, advice.rule, Record.of(advice), actor, why, when)
 
@@ -226,6 +254,7 @@ class Analyses:
 
     def remove_policy(self, policy_id: str) -> None:
         self._index.append(lambda _: Entry("policy_removed", {"id": policy_id}))
+        erase_deleted(self._database, self._study_id)
 
     @property
     def looks(self) -> tuple[Look, ...]:

@@ -4,12 +4,11 @@ import hashlib
 import io
 import json
 import re
-import tempfile
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
@@ -17,12 +16,15 @@ from typing import IO, Any
 import sqlalchemy as sa
 
 from engine._wording import shortened, unused_name
+from engine.demos._room import is_simulated
 from engine.errors import InputError, StorageError
 from engine.study._blobs import DamagedError
 from engine.study._catalogue import StudyRow, list_studies, name_taken
 from engine.study._contents import Contents
 from engine.study._database import Database
+from engine.study._erasure import blank_descriptions
 from engine.study._names import checked_name
+from engine.study._participants import NOT_IN_THE_ROOM, as_signature
 from engine.study._schema import REVISION, blobs, events, jobs, participants, studies
 from engine.study._streams import EVENT_VERSION, deleted_study
 
@@ -34,7 +36,10 @@ _TABLES = (participants, events, jobs)  # in an order that their references allo
 Rows = dict[str, list[dict[str, Any]]]
 
 
-def export_study(database: Database, study: StudyRow) -> bytes:
+def export_study(database: Database, study: StudyRow, *, with_names: bool = True) -> bytes:
+    """Without names, the participants are numbered and the signatures are left out."""
+    with suppress(StorageError):  # a database that cannot be written can still be exported
+        blank_descriptions(database, study.id)
     file = io.BytesIO()
     with database.snapshot() as connection, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         if (name := connection.scalar(sa.select(studies.c.name).where(studies.c.id == study.id))) is None:
@@ -43,11 +48,24 @@ def export_study(database: Database, study: StudyRow) -> bytes:
         for table in _TABLES:
             own = sa.select(*(column for column in table.c if column.name != "study_id")).order_by(*table.primary_key)
             stored[table.name] = list(map(dict, connection.execute(own.where(table.c.study_id == study.id)).mappings()))
+        if not with_names:
+            stored[participants.name] = [
+                _unnamed(row, number) for number, row in enumerate(stored[participants.name], 1)
+            ]
         for blob in connection.execute(blobs.select().where(blobs.c.study_id == study.id)):
             stored["blobs"].append(blob.hash)
             archive.writestr(f"blobs/{blob.hash}", blob.content)
         archive.writestr(_ROWS, json.dumps(stored, default=_in_utc))
     return file.getvalue()
+
+
+def _unnamed(person: dict[str, Any], number: int) -> dict[str, Any]:
+    name = person["name"]
+    if "\n" in name:
+        name = as_signature("(name left out)", person["id"])
+    elif name not in NOT_IN_THE_ROOM and not is_simulated(name):
+        name = f"Participant {number}"
+    return person | {"name": name, "browser": None, "welcome_from": None}
 
 
 def _in_utc(time: datetime) -> str:
@@ -142,12 +160,11 @@ def _insert(database: Database, rows: Rows) -> None:
 
 def _rehearse(rows: Rows, study: StudyRow) -> None:
     """In a database of its own, so that a study that would not open never reaches the real one."""
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Database(sa.URL.create("sqlite", database=str(Path(folder, "rehearsal.db"))))
-        try:
-            _insert(scratch, rows)
-            Contents(scratch, study.id).check_readable()
-        except DamagedError as error:  # its message is about the rehearsal's database
-            raise LookupError from error
-        finally:
-            scratch.close()
+    scratch = Database.in_memory()
+    try:
+        _insert(scratch, rows)
+        Contents(scratch, study.id).check_readable()
+    except DamagedError as error:  # its message is about the rehearsal's database
+        raise LookupError from error
+    finally:
+        scratch.close()

@@ -15,8 +15,9 @@ from engine.study._blobs import load_bytes, load_frame, store_frame
 from engine.study._database import Database
 from engine.study._decision import Decision
 from engine.study._elicitations import StoredElicitation, stream_prefix
+from engine.study._erasure import erase_deleted, table_id
 from engine.study._formats import Payload, settings_from, settings_payload, space_from, space_payload
-from engine.study._jobs import Jobs
+from engine.study._jobs import Jobs, erasure_of_set_up_jobs
 from engine.study._links import erasure_of_link
 from engine.study._logs import Logs
 from engine.study._names import checked_name
@@ -36,6 +37,7 @@ class Listing:
     name: str
     name_column: str | None  # the column that the options' ids came from
     demo: str | None
+    table: str | None  # the study's table that its options came from
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,16 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
         match entry.kind:
             case "table_added":
                 index.tables[stored["name"]] = stored
+            case "table_deleted":
+                index = replace(
+                    index, tables={name: own for name, own in index.tables.items() if table_id(own) != stored["id"]}
+                )
             case "elicitation_started":
                 index.elicitations[stored["id"]] = stored
             case "elicitation_renamed":
                 index.elicitations[stored["id"]] = index.elicitations[stored["id"]] | stored
             case "elicitation_deleted":
-                del index.elicitations[stored["id"]]
+                index.elicitations.pop(stored["id"], None)
             case _:
                 raise from_newer_release(entry.kind)
     return index
@@ -105,12 +111,57 @@ class Contents:
         stored: Payload = {"table": digest, "kinds": table.kinds, "units": table.units, "notes": table.notes}
 
         def decide(index: _Index) -> Entry:
-            taken = [other for other, known in index.tables.items() if known["table"] != digest]
+            taken = [
+                other
+                for other, known in index.tables.items()
+                if any(known[part] != stored[part] for part in ("table", "kinds", "units"))
+            ]
             stored["name"] = unused_name(name, taken)
+            stored["id"] = (
+                table_id(index.tables[stored["name"]]) if stored["name"] in index.tables else uuid.uuid4().hex
+            )
             return Entry("table_added", stored)
 
         self._index.append(decide)
         return stored["name"]
+
+    def users_of_table(self, name: str) -> list[str]:
+        """The names of what could not be opened without it. A question has its own copy of its options."""
+        audits = (each for each in self.outside.listings if each.files)
+        return [
+            *(each.name for each in self.analyses.listings if each.table == name),
+            *(each.name for each in self.logs.listings if each.table == name),
+            *(
+                each.name
+                for each in audits
+                if each.files and name in (each.files.log, each.files.advice, each.files.population)
+            ),
+            *(each.name for each in self.trials.listings if each.history == name),
+        ]
+
+    def users_of_analysis(self, analysis_id: str) -> list[str]:
+        audits = (
+            each.name for each in self.outside.listings if each.rehearsal and each.rehearsal.analysis == analysis_id
+        )
+        return [*self.analyses.users(analysis_id), *audits]
+
+    def delete_table(self, name: str) -> None:
+        def decide(index: _Index) -> Entry:
+            if name not in index.tables:
+                raise InputError("This table has already been deleted.")
+            if users := self.users_of_table(name):
+                raise InputError(f"{quoted(name)} is still needed for {named(users)}. Delete those first.")
+            others = [stored for other, stored in index.tables.items() if other != name]
+            others += [stored["options"] for stored in index.elicitations.values()]
+            unused = {index.tables[name]["table"]} - {stored.get("table") for stored in others}
+            erasures = (
+                blobs.delete().where(blobs.c.study_id == self.id, blobs.c.hash.in_(unused)),
+                erasure_of_set_up_jobs(self.id, name),
+            )
+            return Entry("table_deleted", {"id": table_id(index.tables[name])}, erasures)
+
+        self._index.append(decide)
+        erase_deleted(self._database, self.id)
 
     def table_digest(self, name: str) -> str:
         return self._index.read().tables[name]["table"]
@@ -123,7 +174,13 @@ class Contents:
     @property
     def elicitations(self) -> list[Listing]:
         stored = self._index.read().elicitations.values()
-        return [Listing(each["id"], each["name"], each["name_column"], each["demo"]) for each in stored]
+        return [
+            Listing(each["id"], each["name"], each["name_column"], each["demo"], each.get("from_table"))
+            for each in stored
+        ]
+
+    def check_unasked(self, name: str) -> None:
+        self._index.read().check_unused(name)
 
     def start_elicitation(
         self,
@@ -133,14 +190,16 @@ class Contents:
         *,
         name_column: str | None = None,
         demo: str | None = None,
+        table: str | None = None,
     ) -> StoredElicitation:
         name = checked_name("elicitation", name)
-        self._index.read().check_unused(name)
+        self.check_unasked(name)
         stored = {
             "id": uuid.uuid4().hex,
             "name": name,
             "name_column": name_column,
             "demo": demo,
+            "from_table": table,
             "settings": settings_payload(settings, space),
             "options": space_payload(space, partial(store_frame, self._database, self.id)),
         }
@@ -200,7 +259,8 @@ class Contents:
         return name
 
     def delete_elicitation(self, elicitation_id: str) -> None:
-        """With everyone's answers to it, and its copy of the options."""
+        """With everyone's answers to it, its copy of the options, and their table unless something else uses that."""
+        table = self.own_table(elicitation_id)
 
         def decide(index: _Index) -> Entry:
             index.check_listed(elicitation_id)
@@ -217,4 +277,13 @@ class Contents:
 
         self._index.append(decide)
         self._opened.pop(elicitation_id, None)
-        self._database.erase_deleted()
+        if table:
+            self.delete_table(table)
+        erase_deleted(self._database, self.id)
+
+    def own_table(self, elicitation_id: str) -> str | None:
+        """The table that only this question uses."""
+        sources = {each.id: each.table for each in self.elicitations}
+        name = sources.pop(elicitation_id, None)
+        is_own = name in self.table_names and name not in sources.values() and not self.users_of_table(name or "")
+        return name if is_own else None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from engine._wording import listed, quoted, unused_name
+from engine._wording import listed, named, quoted, unused_name
 from engine.errors import InputError
 from engine.models._model import Model
 from engine.policies._adopted import LEAKS, OTHER_SPLIT, Adoption, Standing, about_the_score
@@ -14,7 +14,7 @@ from engine.policies._advice import Advice, judge
 from engine.policies._cautions import one_decision
 from engine.policies._effects import Effect
 from engine.policies._findings import rule_text
-from engine.policies._grounds import Grounds, changes
+from engine.policies._grounds import Grounds, changes, cost_changes
 from engine.policies._lens import Lens, lens_for, offered_groups
 from engine.policies._line_up import LineUp
 from engine.policies._policy import Policy, Record, rule_in_full
@@ -24,9 +24,10 @@ from engine.preferences._ranking import ranking
 from engine.preferences._settings import Settings
 from engine.study._database import Database
 from engine.study._names import checked_name
-from engine.study._participants import names_by_id, participant_id
+from engine.study._participants import names_by_id, signatory_id
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._values import restored, stored_form
+from engine.tables._typed import checked_text
 
 if TYPE_CHECKING:
     from engine.study._contents import Contents
@@ -100,10 +101,8 @@ class Decision:
         return replace(self._grounds_now(policy), table=own.table, set_up=own.id)
 
     def changes_since_policy(self, policy: Policy) -> list[str]:
-        then, terms = self._grounds_of_its_figures(policy), policy.terms
-        if then.set_up != policy.analysis:  # a search knows nothing of limits, which adopting checks
-            terms = replace(terms, limits=then.terms.limits, reviewer=then.terms.reviewer)
-        return changes(replace(then, terms=terms), self._grounds_now(policy))
+        """A policy has costs of its own, so other costs on the sliders do not date it."""
+        return changes(self._grounds_of_its_figures(policy), self._grounds_now(policy))
 
     @property
     def line_up(self) -> LineUp | None:
@@ -158,7 +157,7 @@ class Decision:
         workshop = self._contents.pair_workshop(comparison.elicitation)
         attendees = workshop.attendees()
         if groups := workshop.main_results(attendees):
-            return groups[-1].ranking["rank"].to_dict(), len(groups[-1])
+            return groups[-1].places, len(groups[-1])
         alone = [
             own
             for each in sorted(attendees, key=lambda each: each.is_counted)
@@ -179,8 +178,9 @@ class Decision:
         if (comparison := self.comparison) is None:
             return None
         ranks, people = self.ranks(comparison)
+        first = [name for name, rank in ranks.items() if rank == 1]
         return (
-            Standing(ranks.get(comparison.options.get(policy.id, "")), len(ranks), people, next(iter(ranks)))
+            Standing(ranks.get(comparison.options.get(policy.id, "")), len(ranks), people, first[0], tuple(first[1:]))
             if ranks
             else None
         )
@@ -198,7 +198,7 @@ class Decision:
     def adopt(self, policy: Policy, *, who: str, why: str, key: str | None = None) -> None:
         """It counts as a look at the test rows."""
         who = checked_name("person who adopts it", who)
-        if not why.strip():
+        if not checked_text(why, "reason").strip():
             raise InputError("Give the reason. It goes on the report's first page.")
         if policy.id not in {each.id for each in self._analyses.shortlist}:
             raise InputError(f"{quoted(policy.name)} has been removed from the shortlist. Choose another.")
@@ -208,7 +208,7 @@ class Decision:
         chosen, *tested = (
             judge(analysis.sample(policy.terms.score, role), policy.terms, policy.rule) for role in roles
         )
-        actor = participant_id(self._database, self._contents.id, who)
+        actor = signatory_id(self._database, self._contents.id, who)
         adoption = Adoption(
             replace(policy, who=""),  # a name is never stored in an event
             rule_text(chosen),
@@ -230,7 +230,12 @@ class Decision:
             if self._analyses.look_at(policy.analysis, advice) and grounds.grouping not in groupings:
                 self._analyses.count_other_look(policy.analysis, f"{policy.id} by {grounds.grouping}")
             self._analyses.count_look(policy.analysis, advice)
-        self._index.append(lambda _: Entry("adopted", stored_form(adoption)), key=key, actor=actor)
+        self._index.append(
+            lambda _: Entry("adopted", stored_form(adoption)),
+            key=key,
+            request=(policy.id, who, why.strip()),
+            actor=actor,
+        )
 
     def _reservations(self, policy: Policy, chosen: Advice, grounds: Grounds) -> Iterator[str]:
         if changed := self.changes_since_policy(policy):
@@ -252,9 +257,18 @@ class Decision:
         return line_up.contrast(policy, rivals[-1]) if line_up and rivals and policy in line_up.policies else ""
 
     def changes_since_adoption(self, adoption: Adoption) -> list[str]:
-        found = changes(adoption.grounds, self._grounds_now(adoption.policy))
-        is_changed = self._standing(adoption.policy) not in (None, adoption.standing)
-        return found + ["the comparison's result has changed"] * is_changed
+        now, own = self._grounds_now(adoption.policy), adoption.policy.terms
+        found = changes(adoption.grounds, now)
+        if cost_changes(
+            adoption.grounds.terms, now.terms
+        ):  # said of its own costs, unless they have come round to those
+            found += cost_changes(
+                replace(own, limits=adoption.grounds.terms.limits, reviewer=adoption.grounds.terms.reviewer), now.terms
+            )
+        standing, before = self._standing(adoption.policy), adoption.standing
+        if standing and standing.winners != (before.winners if before else {adoption.policy.name}):
+            found.append(f"the comparison now puts {named(sorted(standing.winners))} first")
+        return found
 
     def withdraw(self) -> None:
         self._index.append(lambda _: Entry("withdrawn", {}))

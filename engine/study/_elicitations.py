@@ -96,6 +96,6 @@ class Round:
         self._stream.revise(lambda interview: interview if interview.start is space else interview.over(space))
         return self._stream.read()
 
-    def write(self, decide: Decision, *, key: str | None = None) -> None:
+    def write(self, decide: Decision, *, key: str | None = None, request: object = None) -> bool:
         self._check_listed()
-        self._stream.append(lambda interview: entry_for(decide(interview)), key=key)
+        return self._stream.append(lambda interview: entry_for(decide(interview)), key=key, request=request)

@@ -48,6 +48,7 @@ def space_payload(space: TableSpace | RangeSpace, store: Callable[[pd.DataFrame]
         "table": store(space.table),
         "attributes": list(space.attributes),
         "merge_duplicates": space.merge_duplicates,
+        "also_shown": None if space.also_shown is None else list(space.also_shown),
     }
 
 
@@ -55,7 +56,14 @@ def space_from(stored: Payload, load: Callable[[str], pd.DataFrame]) -> TableSpa
     ways, units = dict(stored["directions"]), stored["units"]
     if "ranges" in stored:
         return RangeSpace({name: Range(*ends) for name, *ends in stored["ranges"]}, ways, units)
-    return TableSpace(load(stored["table"]), stored["attributes"], ways, units, stored["merge_duplicates"])
+    return TableSpace(
+        load(stored["table"]),
+        stored["attributes"],
+        ways,
+        units,
+        stored["merge_duplicates"],
+        also_shown=stored.get("also_shown"),
+    )
 
 
 def entry_for(event: Event) -> Entry:

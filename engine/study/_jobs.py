@@ -48,6 +48,11 @@ def erasure_of_jobs(study_id: str, subject: str) -> sa.Executable:
     return jobs.delete().where(jobs.c.study_id == study_id, jobs.c.subject == subject)
 
 
+def erasure_of_set_up_jobs(study_id: str, table: str) -> sa.Executable:
+    names_it = sa.or_(*(jobs.c.request[part].as_string() == table for part in ("table", "history", "population")))
+    return jobs.delete().where(jobs.c.study_id == study_id, jobs.c.subject == "", names_it)
+
+
 class Jobs:
     def __init__(self, database: Database, study_id: str) -> None:
         self._database, self._study_id = database, study_id

@@ -10,6 +10,7 @@ from engine.policies._lens import Lens
 from engine.policies._logs import LogRecipe, ModelFile
 from engine.study._blobs import load_bytes, store_bytes
 from engine.study._database import Database
+from engine.study._erasure import erase_deleted
 from engine.study._jobs import erasure_of_jobs
 from engine.study._schema import blobs
 from engine.study._streams import Entry, Stream, from_newer_release
@@ -38,7 +39,7 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
             case "log_added":
                 index.logs[stored["id"]] = restored(stored, LogListing)
             case "log_deleted":
-                del index.logs[stored["id"]]
+                index.logs.pop(stored["id"], None)
             case "lens_set":
                 index.lenses.pop(stored["subject"], None)
                 index.lenses[stored["subject"]] = restored(stored["lens"], Lens)
@@ -78,7 +79,7 @@ class Logs:
             return Entry("log_deleted", {"id": log_id}, (its_model, erasure_of_jobs(self._study_id, log_id)))
 
         self._index.append(decide)
-        self._database.erase_deleted()
+        erase_deleted(self._database, self._study_id)
 
     def store_model(self, name: str, content: bytes) -> ModelFile:
         checked_types(content)

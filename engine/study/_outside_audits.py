@@ -11,6 +11,7 @@ from engine.errors import InputError
 from engine.policies._outside._dossier import Columns, Dossier, File, compile_dossier
 from engine.policies._outside._inquiry import Approach
 from engine.study._database import Database
+from engine.study._erasure import erase_deleted
 from engine.study._jobs import erasure_of_jobs
 from engine.study._streams import Entry, Stream, from_newer_release
 from engine.study._values import restored, stored_form
@@ -52,7 +53,7 @@ def _fold(index: _Index, entries: list[Entry]) -> _Index:
             case "audit_added" | "audit_changed":
                 index[entry.payload["id"]] = restored(entry.payload, OutsideAudit)
             case "audit_deleted":
-                del index[entry.payload["id"]]
+                index.pop(entry.payload["id"], None)
             case _:
                 raise from_newer_release(entry.kind)
     return index
@@ -73,12 +74,19 @@ class OutsideAudits:
     def listings(self) -> list[OutsideAudit]:
         return list(self._index.read().values())
 
-    def add(self, name: str, *, files: Files | None = None, rehearsal: Rehearsal | None = None) -> OutsideAudit:
+    def add(
+        self,
+        name: str,
+        *,
+        files: Files | None = None,
+        rehearsal: Rehearsal | None = None,
+        approach: Approach | None = None,
+    ) -> OutsideAudit:
         audit_id = uuid.uuid4().hex
 
         def decide(index: _Index) -> Entry:
             unused = unused_name(shortened(name, 120), [other.name for other in index.values()])
-            return Entry("audit_added", stored_form(OutsideAudit(audit_id, unused, files, rehearsal)))
+            return Entry("audit_added", stored_form(OutsideAudit(audit_id, unused, files, rehearsal, approach)))
 
         self._index.append(decide)
         return self._index.read()[audit_id]
@@ -92,4 +100,4 @@ class OutsideAudits:
         """Its tables stay."""
         its_jobs = (erasure_of_jobs(self._study_id, audit_id),)
         self._index.append(lambda index: Entry("audit_deleted", {"id": _listed(index, audit_id).id}, its_jobs))
-        self._database.erase_deleted()
+        erase_deleted(self._database, self._study_id)

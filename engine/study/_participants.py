@@ -28,6 +28,21 @@ def participant_id(database: Database, study_id: str, name: str) -> str:
     raise deleted_study()
 
 
+def signatory_id(database: Database, study_id: str, name: str) -> str:
+    """For whoever saves or adopts a policy. The name is kept apart from a participant's, which can be erased."""
+    person_id = uuid.uuid4().hex
+    if not database.insert_unless_there(
+        participants, id=person_id, study_id=study_id, name=as_signature(name, person_id)
+    ):
+        raise deleted_study()
+    return person_id
+
+
+def as_signature(name: str, person_id: str) -> str:
+    """No typed name holds a line break, so this one clashes with none."""
+    return f"{name}\n{person_id}"
+
+
 def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]:
     """Those who have written to their own stream under the prefix, other than in its workshop."""
     own, its_events = f"{stream_prefix}/" + participants.c.id, sa.exists().where(events.c.study_id == study_id)
@@ -40,4 +55,4 @@ def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]
 def names_by_id(database: Database, study_id: str) -> dict[str, str]:
     query = sa.select(participants.c.id, participants.c.name).where(participants.c.study_id == study_id)
     with database.transaction() as connection:
-        return {row.id: row.name for row in connection.execute(query)}
+        return {row.id: row.name.partition("\n")[0] for row in connection.execute(query)}

@@ -11,7 +11,7 @@ from engine._wording import quoted
 from engine.errors import InputError
 from engine.study._database import Database
 from engine.study._names import checked_name
-from engine.study._participants import NOT_IN_THE_ROOM
+from engine.study._participants import NOT_IN_THE_ROOM, as_signature
 from engine.study._schema import events, participants
 
 MOST_NAME_LENGTH = 60
@@ -63,7 +63,7 @@ class Seats:
     def _take_back(self, row: sa.Row, browser: str, has_begun: Callable[[Person], bool]) -> None:
         with self._database.transaction() as connection:
             has_events = connection.scalar(
-                sa.select(sa.exists().where(events.c.study_id == self._study_id, events.c.actor == row.id))
+                sa.select(sa.exists().where(events.c.study_id == self._study_id, events.c.owner == row.id))
             )
         is_only_a_name = row.browser is None and not has_events
         is_back = row.welcome_from == browser and not has_begun(Person(row.id, row.name))
@@ -88,7 +88,17 @@ class Seats:
             connection.execute(participants.update().where(participants.c.id == person_id, only_if).values(values))
 
     def erase(self, person: Person) -> None:
-        """Their name, and with it every stream of theirs in the study."""
+        """Their name, and with it every stream of theirs in the study. What they signed keeps its signature."""
+        own = participants.c.id == person.id
+        signed = sa.exists().where(
+            events.c.study_id == self._study_id, events.c.actor == person.id, events.c.owner.is_(None)
+        )
         with self._database.transaction() as connection:
-            connection.execute(participants.delete().where(participants.c.id == person.id))
+            connection.execute(participants.delete().where(own, ~signed))
+            connection.execute(events.delete().where(events.c.owner == person.id))
+            connection.execute(
+                participants.update()
+                .where(own)
+                .values(name=as_signature(person.name, person.id), browser=None, welcome_from=None)
+            )
         self._database.erase_deleted()

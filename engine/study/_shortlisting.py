@@ -8,26 +8,31 @@ from engine.policies._search._as_analysis import as_analysis, found_name
 from engine.policies._search._results import Candidate, Search
 from engine.policies._terms import Terms
 from engine.study._analyses import Analyses
+from engine.study._jobs import Job
 from engine.study._names import checked_name
 from engine.study._requests import Searching
 
 
 def save_found(
-    analyses: Analyses, request: Searching, search: Search, candidate: Candidate, *, name: str, who: str, why: str
+    analyses: Analyses, job: Job[Searching], search: Search, candidate: Candidate, *, name: str, who: str, why: str
 ) -> None:
     """Its model becomes an analysis of its own. If the policy is refused, that is not kept either."""
+    request = job.request
     analyses.check_unused(name)
     checked_name("person who chose it", who)
     analysis, terms = as_analysis(analyses.open(request.subject), request.wishes, search, candidate)
     advice = advise(analysis.sample(), terms)
-    added = analyses.add(analysis, analyses.origin(request.subject).table, terms, searched=request.subject)
+    added = analyses.add(
+        analysis, analyses.origin(request.subject).table, terms, searched=request.subject, search=job.id
+    )
     analyses.save_policy(added.id, advice, name=name, who=who, why=why)
 
 
 def shortlist_search(
-    analyses: Analyses, request: Searching, search: Search, candidates: list[Candidate], terms: Terms, *, who: str
+    analyses: Analyses, job: Job[Searching], search: Search, candidates: list[Candidate], terms: Terms, *, who: str
 ) -> None:
     """The rule that the `terms` give, and the candidates, the pick first. None is added twice."""
+    request = job.request
 
     def is_new(score: str, rule: Rule, own: Terms) -> bool:
         alike = [
@@ -49,4 +54,4 @@ def shortlist_search(
                 if candidate is candidates[0]
                 else "Found by the search, with another trade-off than its pick."
             )
-            save_found(analyses, request, search, candidate, name=free(candidate.name), who=who, why=why)
+            save_found(analyses, job, search, candidate, name=free(candidate.name), who=who, why=why)

@@ -85,7 +85,7 @@ def _step_outside_the_chain(contents: Contents) -> Step:
         if workshop.is_planned and workshop.plan.phase != "finished":
             return Step("workshop", "Follow the room's answers, and finish the workshop.")
         if not workshop.is_planned and not any(
-            progress(own).suggests_stop for each in workshop.attendees() for own in each.rounds.values()
+            progress(own).is_complete for each in workshop.attendees() for own in each.rounds.values()
         ):
             return Step("preferences", "Go on comparing, or ask a room.")
     if any(not contents.trials.journal(each.id).read().why_closed for each in contents.trials.listings):

@@ -1,6 +1,5 @@
 """Append-only streams of events, and the state that they add up to."""
 
-import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,12 +8,14 @@ from typing import Any, Generic, TypeVar
 
 import sqlalchemy as sa
 
+from engine._journal import UsedKeys, key_digest
 from engine.errors import InputError, StorageError
 from engine.study._database import Database
 from engine.study._schema import events, participants, studies
 
 State = TypeVar("State")
 EVENT_VERSION = 1
+ERASED = "erased"  # the kind of an event whose content has been removed; it keeps its number
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Stream(Generic[State]):
         self._owner = owner
         self._database, self._study_id, self._name, self._fold = database, study_id, name, fold
         self._state, self._length = state, 0
-        self._keys: set[str | None] = set()
+        self._keys = UsedKeys()
         self._lock = threading.RLock()
         self._unread = (
             sa.select(events.c.kind, events.c.version, events.c.key, events.c.payload)
@@ -66,9 +67,11 @@ class Stream(Generic[State]):
             if rows := self._database.rows(self._unread, length=self._length):
                 if newer := [row.kind for row in rows if row.version > EVENT_VERSION]:
                     raise from_newer_release(newer[0])
-                self._state = self._fold(self._state, [Entry(row.kind, row.payload) for row in rows])
+                if entries := [Entry(row.kind, row.payload) for row in rows if row.kind != ERASED]:
+                    self._state = self._fold(self._state, entries)
                 self._length += len(rows)
-                self._keys.update(row.key for row in rows)
+                for row in rows:
+                    self._keys.add(row.key)
             return self._state
 
     def read_to(self, length: int) -> State:
@@ -80,17 +83,23 @@ class Stream(Generic[State]):
         with self._lock:
             self._state = change(self._state)
 
-    def append(self, decide: Callable[[State], Entry], *, key: str | None = None, actor: str | None = None) -> None:
-        """Commit what `decide` makes of the latest state. A `key` that was used before adds nothing.
+    def append(
+        self,
+        decide: Callable[[State], Entry],
+        *,
+        key: str | None = None,
+        request: object = None,
+        actor: str | None = None,
+    ) -> bool:
+        """Commit what `decide` makes of the latest state. `key`, `request` and the result are as for a `Journal`.
 
         A writer that has read n events inserts number n + 1. If another got there first, it decides again.
         """
-        digest = None if key is None else hashlib.sha256(str(key).encode()).hexdigest()
         with self._lock:
             while True:
                 state = self.read()
-                if digest is not None and digest in self._keys:
-                    return
+                if self._keys.is_repeat(key, request):
+                    return False
                 entry = decide(state)
                 if self._database.insert_unless_there(
                     events,
@@ -103,10 +112,10 @@ class Stream(Generic[State]):
                     time=datetime.now(UTC),
                     actor=actor or self._owner,
                     owner=self._owner,
-                    key=digest,
+                    key=key_digest(key, request),
                     payload=entry.payload,
                 ):
-                    return
+                    return True
                 self._check_still_there()
 
     def _check_still_there(self) -> None:

@@ -68,15 +68,18 @@ class Study:
         """The options by id, best first, in the latest well-attended round. Each participant weighs the same.
 
         Columns: `rank`; `value`, the average of people's standardised values; `spread_low` and `spread_high`, around
-        the middle half of those; `rank_low` and `rank_high`, around 80% of the ranks when people are resampled; and
-        `first_for`, how many people rank the option first. The facilitator's own answers are left out.
+        the middle half of those; `rank_low` and `rank_high`, around 80% of the ranks when people are resampled, which
+        is no interval for the true rank; and `first_for`, how many people rank the option first. The facilitator's own
+        answers are left out.
         """
         workshop = self._contents.elicitation(name).workshop
         if not (groups := workshop.main_results(workshop.attendees())):
             raise InputError(
                 "A group needs at least 2 participants who have chosen between options. Add their answers."
             )
-        return groups[-1].ranking.copy()
+        ranking = groups[-1].ranking
+        ends = groups[-1].resampled_ranks().loc[ranking.index]
+        return pd.concat([ranking.drop(columns="first_for"), ends, ranking["first_for"]], axis=1)
 
     def start_trial(self, name: str, history: pd.DataFrame, **protocol: Any) -> Trial:
         """The keywords are those of `Trial`. The protocol and the bound are stored, and the history is not."""

@@ -9,6 +9,7 @@ from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.study._blobs import load_bytes, store_bytes
 from engine.study._database import Database
+from engine.study._erasure import erase_deleted
 from engine.study._jobs import erasure_of_jobs
 from engine.study._names import checked_name
 from engine.study._schema import blobs, events
@@ -51,7 +52,7 @@ def _fold_index(index: _Index, entries: list[Entry]) -> _Index:
             case "trial_started":
                 index[entry.payload["id"]] = restored(entry.payload, TrialListing)
             case "trial_deleted":
-                del index[entry.payload["id"]]
+                index.pop(entry.payload["id"], None)
             case _:
                 raise from_newer_release(entry.kind)
     return index
@@ -78,13 +79,13 @@ class StoredJournal:
     def read(self) -> Ledger:
         return self._stream.read()
 
-    def write(self, decide: Callable[[Ledger], Event], *, key: str | None = None) -> None:
+    def write(self, decide: Callable[[Ledger], Event], *, key: str | None = None, request: object = None) -> bool:
         def entry(ledger: Ledger) -> Entry:
             self._check_listed()
             event = decide(ledger)
             return Entry(next(kind for kind, own in _KINDS.items() if own is type(event)), stored_form(event))
 
-        self._stream.append(entry, key=key)
+        return self._stream.append(entry, key=key, request=request)
 
 
 class Trials:
@@ -152,4 +153,4 @@ class Trials:
 
         self._index.append(decide)
         self._opened.pop(trial_id, None)
-        self._database.erase_deleted()
+        erase_deleted(self._database, self._study_id)

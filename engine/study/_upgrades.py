@@ -36,11 +36,6 @@ def bring_up_to_date(connection: sa.Connection, place: str) -> None:
         command.upgrade(settings, "head")
 
 
-def backups_of(file: Path) -> list[Path]:
-    start = f"{file.name}.format-"
-    return sorted(other for other in file.parent.glob("*.backup") if other.name.startswith(start))
-
-
 def _revision(connection: sa.Connection, place: str) -> str | None:
     version = sa.table(VERSION_TABLE, sa.column("version_num"))
     found = connection.scalar(version.select()) if sa.inspect(connection).has_table(VERSION_TABLE) else None

@@ -45,6 +45,8 @@ def restored(stored: object, kind: type[T]) -> T:
 def scored_rows(analysis: Analysis) -> pd.DataFrame:
     rows = analysis.rows
     columns = {"position": rows.positions, "event": rows.events, "unit": rows.units, "role": analysis.roles}
+    if rows.case_ids is not None:
+        columns["case"] = rows.case_ids
     for number, fitted in enumerate(analysis.fitted.values()):
         columns[f"score {number}"] = fitted.scores
         if fitted.risks is not None:
@@ -57,7 +59,7 @@ def analysis_from(
 ) -> Analysis:
     arrays = {name: scored[name].to_numpy() for name in scored}
     one_decision = recipe.ids is not None and recipe.ids.one_decision
-    rows = Rows(arrays["position"], arrays["event"], arrays["unit"], one_decision, left_out)
+    rows = Rows(arrays["position"], arrays["event"], arrays["unit"], one_decision, left_out, arrays.get("case"))
     fitted = {
         scorer.name: Fitted(scorer, arrays[f"score {number}"], arrays.get(f"risk {number}"))
         for number, scorer in enumerate(scorers)

@@ -14,7 +14,7 @@ from engine.demos._self_check import try_sizes
 from engine.demos._worlds import WORLDS
 from engine.errors import InputError
 from engine.models._outside_model import OutsideModel
-from engine.policies._advice import fitting_terms
+from engine.policies._advice import first_terms
 from engine.policies._analysis import analyse
 from engine.policies._audit import Auditee, explain_case, run_audit
 from engine.policies._cost_training import compare_training
@@ -44,7 +44,7 @@ def carry_out(contents: Contents, request: Request, report: Callable[..., object
     match request:
         case Training(table, recipe, terms):
             analysis = analyse(contents.table(table), recipe, report)
-            return contents.analyses.add(analysis, table, fitting_terms(analysis.sample(terms.score), terms)).id
+            return contents.analyses.add(analysis, table, first_terms(analysis, terms)).id
         case Scoring(table, log):
             assert log.model
             model = OutsideModel.load(contents.logs.model_bytes(log.model), log.model.columns)
@@ -80,7 +80,7 @@ def _auditee(contents: Contents, subject: str, score: str | None) -> Auditee:
     model = OutsideModel.load(contents.logs.model_bytes(file), file.columns)
     predict = partial(model.risks, event_class=file.event_class or 0)
     check_unchanged(predict(table.frame), table.frame[log.recipe.score.name], file)
-    return Auditee.of_function(table, model.columns, predict, model.levels)
+    return Auditee.of_function(table, model.columns, predict, model.levels, log.recipe.id)
 
 
 @contextmanager

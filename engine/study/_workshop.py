@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 from typing import Any, Generic, Literal, Protocol, Self, TypeVar
 
 import sqlalchemy as sa
@@ -37,6 +38,7 @@ MOST_PEOPLE = 2_000
 MOST_ROUNDS = 9
 MOST_ROLES = 12
 _ROLE_LENGTH = 40
+_NEARLY_ALL = 0.8  # of a round's questions
 
 
 @dataclass(frozen=True)
@@ -217,7 +219,17 @@ class Workshop(ABC, Generic[State, Result]):
     def main_results(self, attendees: list[Attendee[State]]) -> list[Result]:
         """By round, up to the main one."""
         groups = self.groups(attendees)
-        return [result for number, result in groups.items() if number <= main_round(groups)]
+        return [result for number, result in groups.items() if number <= self.main_round(attendees, groups)]
+
+    def main_round(self, attendees: list[Attendee[State]], results: Mapping[int, Result]) -> int:
+        """The latest in which half as many people as in the largest have gone nearly as far as in any round."""
+        counts = {
+            number: [self.count(each.rounds[number]) for each in attendees if each.is_counted and number in each.rounds]
+            for number in results
+        }
+        enough = _NEARLY_ALL * max(median(own) for own in counts.values())
+        done = {number: sum(count >= enough for count in own) for number, own in counts.items()}
+        return max(number for number in done if 2 * done[number] >= max(done.values()))
 
     def _attendee(self, person: Person, lengths: dict[str, int], plan: Plan) -> Attendee[State]:
         rounds = {
@@ -257,12 +269,6 @@ def _planned(plan: Plan | None) -> Plan:
 def _in_reading_order(person: Person) -> str:
     """Guest 9 before Guest 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(6), person.name.casefold())
-
-
-def main_round(results: Mapping[int, Pooled]) -> int:
-    """The latest, once it has half as many people as the largest."""
-    largest = max(map(len, results.values()))
-    return max(number for number, result in results.items() if 2 * len(result) >= largest)
 
 
 def last_two(results: Sequence[Result]) -> tuple[Result, Result] | None:

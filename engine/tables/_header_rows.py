@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import pairwise
+
+import pandas as pd
 
 from engine.tables._header import TopRows, filled_count, is_blank, is_bracketed, is_rule
 from engine.tables._missing import MISSING
@@ -41,7 +43,7 @@ def read_header(top: TopRows, row: int, *, is_given: bool) -> Header:
     below = [position for position in top.cells if position > row][: _MOST_ROWS + 1]
     for position, following in pairwise(below):
         cells = top.cells[position]
-        if is_rule(cells):
+        if is_rule(cells) or set(cells) <= {"", "-", "–", "—"}:
             pass
         elif _is_import_ids(cells):
             header.left_out[position] = Reason("a further row of the header")
@@ -118,7 +120,7 @@ def _needs_groups(groups: list[str], labels: list[str]) -> bool:
 
 def _joined(groups: list[str], parts: list[str]) -> list[str]:
     """Put a group's name before its parts. A group reaches to the right until the next one."""
-    reaching = list(accumulate(groups, lambda left, group: group or left))
+    reaching = pd.Series(groups).mask(lambda names: names == "").ffill().fillna("").tolist()
     sizes = Counter(group for group, part in zip(reaching, parts, strict=True) if part)
     names = []
     for own, group, part in zip(groups, reaching, parts, strict=True):

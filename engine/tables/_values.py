@@ -193,7 +193,7 @@ class Typist:
                 merges = (f"{quoted(old)} as {quoted(new)}" for old, new in changes.items())
                 self.notes.append(f"In {quoted(name)}, read {listed(merges, most=3)}.")
             is_readers_choice = name not in self.corrections.missing and position not in self.grid.types
-            if is_readers_choice and (codes := codes_among_words(column.parsed.dictionary.to_pylist())):
+            if is_readers_choice and (codes := codes_among_words(column.cells.unique().to_pylist())):
                 is_code = as_mask(pc.is_in(column.cells, pa.array(codes)))
                 self._note_codes(name, column.cells.filter(is_code), codes)
                 cells = pc.if_else(is_code, None, cells.cast(pa.string()))

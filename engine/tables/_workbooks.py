@@ -129,7 +129,7 @@ def _checked(raw: bytes, sheets: list[SheetDetails]) -> bytes:
 
 
 def _cells(sheet: CalamineSheet, details: SheetDetails) -> list[list]:
-    rows = sheet.to_python(skip_empty_area=False)
+    rows: list[list] = sheet.to_python(skip_empty_area=False)
     height, width = len(rows), len(rows[0]) if rows else 0
     for code, places in details.formats.items():
         spelling = spelling_of(code)
@@ -142,8 +142,8 @@ def _cells(sheet: CalamineSheet, details: SheetDetails) -> list[list]:
     # A cell merged down several rows is read by people as standing in each of them.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if left == right and top < len(rows) and left < len(rows[top]):
-            for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
+            for cells in rows[top + 1 : bottom + 1]:
+                cells[left] = rows[top][left]
     return rows
 
 

@@ -117,6 +117,17 @@ class Actions:
                 is_near &= np.abs(places[:, None] - places[starts]) <= steps
         return np.asarray(is_near.any(axis=1))
 
+    def is_on_the_way(self, action: int, start: int, end: int) -> bool:
+        """Whether it is `end`, or lies between the two in every setting."""
+        if action == UNLISTED:
+            return False
+        return all(
+            own == last
+            if isinstance(own, str)
+            else min(float(first), float(last)) <= own <= max(float(first), float(last))
+            for own, first, last in zip(self.settings[action], self.settings[start], self.settings[end], strict=True)
+        )
+
     def likeness(self, length: float) -> np.ndarray:
         """The kernel between actions. Numbers are scaled to run from 0 to 1, and two names are unrelated."""
         found = np.ones((len(self), len(self)))

@@ -11,6 +11,7 @@ from engine.errors import InputError, InputWarning
 from engine.tables._matching import with_columns
 from engine.trials._actions import UNLISTED, Actions
 from engine.trials._baseline import fit_baseline
+from engine.trials._drift import drift_in
 from engine.trials._history import read_history
 from engine.trials._ledger import Ledger
 from engine.trials._protocol import Measure, Protocol
@@ -76,13 +77,25 @@ def first_ledger(
             f"lower_is_better names {named(sorted(unknown))}, which is neither an outcome nor the objective."
         )
     with_columns(history, _names("context", context))
+    units = dict(history.attrs.get("units", {}))
     standard, history = _standard(standard_of_care, allowed, history)
     safety = tuple(Measure(name, name in lower, margins[name]) for name in outcomes)
     protocol = Protocol(
-        tuple(_names("context", context)), allowed, standard, safety, Measure(goal, goal in lower), **limits
+        tuple(_names("context", context)),
+        allowed,
+        standard,
+        safety,
+        Measure(goal, goal in lower),
+        units=units,
+        **limits,
     )
     past = read_history(protocol, history)
     baseline = fit_baseline(protocol, past)
+    if drift := drift_in(protocol, past, baseline):
+        raise InputError(
+            f"{drift} If it has settled, bring only the rows since. If not, the trial needs new control rows as it "
+            "goes, which the app takes."
+        )
     for note in filter(None, [obstacle(protocol, baseline), *past.notes]):
         warnings.warn(note, InputWarning, stacklevel=3)
     return Ledger(protocol, baseline)

@@ -63,7 +63,8 @@ class Beliefs:
             return
         values = (seen.values - (seen.means if self._is_adapted else self._levels)) / self._spreads
         for process, value, noise in zip(self._processes, values, seen.noises / self._spreads, strict=True):
-            process.add(seen.place, seen.action, seen.standard, value, noise**2)
+            if not np.isnan(value):  # an outcome that is not in yet
+                process.add(seen.place, seen.action, seen.standard, value, noise**2)
 
     def outlook(self, place: np.ndarray, standard: int, means: np.ndarray, noises: np.ndarray) -> Outlook:
         """`means` and `noises` are standard care's."""

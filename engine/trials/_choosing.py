@@ -13,7 +13,7 @@ from scipy.special import ndtri
 from engine.trials._beliefs import Outlook
 from engine.trials._protocol import Method, Protocol, budget
 
-Why = Literal["gate", "unbounded", "caution", "nothing safe", "nothing better", "safe", "probe"]
+Why = Literal["gate", "ruled out", "unbounded", "caution", "nothing safe", "nothing better", "safe", "probe"]
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,13 @@ def choose(
     method = protocol.method
     if not account.is_open:
         return Choice(standard, "gate")
+    allowed = allowed & protocol.actions.within(protocol.largest_step, standard, went_well)
+    if allowed.sum() < 2:
+        return Choice(standard, "ruled out")
     if not np.isfinite(thresholds).all():
         return Choice(standard, "unbounded")
     if (caution := account.caution(method)) == np.inf:
         return Choice(standard, "caution")
-    allowed = allowed & protocol.actions.within(protocol.largest_step, standard, went_well)
     outlook = look()
     noises = outlook.noises[:-1, None] * (method == "adapted")
     reaches = caution * np.sqrt(outlook.variances[:-1] + noises**2)

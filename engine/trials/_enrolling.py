@@ -1,8 +1,11 @@
 """From a new case to its recommendation."""
 
 import hashlib
+import importlib.util
+import threading
 import uuid
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,23 +15,32 @@ from engine._wording import named, quoted
 from engine.errors import InputError
 from engine.tables._labels import as_labels
 from engine.tables._matching import folded, matched
+from engine.tables._new_rows import check_units
+from engine.tables._table import Table
+from engine.tables._typed import checked_text
 from engine.trials._actions import UNLISTED
-from engine.trials._baseline import Forecast, Observation
-from engine.trials._beliefs import Beliefs, MakeProcess
+from engine.trials._array_process import ArrayProcess
+from engine.trials._baseline import Baseline, Forecast, Observation
+from engine.trials._beliefs import Beliefs, MakeProcess, Outlook
 from engine.trials._cases import Cell, as_frame, as_in_history, cells_of
 from engine.trials._choosing import choose
 from engine.trials._events import Enrolled, Event, Picture
-from engine.trials._ledger import Ledger
+from engine.trials._ledger import Case, Ledger
 from engine.trials._reasons import reason_for
 from engine.trials._rules import allowed_for
 
 TrialJournal = Journal[Ledger, Event]
+_MOST_SOLVED_AFRESH = 400  # cases with an outcome
+_UPDATED: WeakKeyDictionary[Baseline, tuple[set[Case], Beliefs | None]] = WeakKeyDictionary()
+_UPDATING = threading.Lock()
 
 
 def enrol(journal: TrialJournal, case: object, *, key: str | None = None, label: str = "") -> Enrolled:
     """The same `key` again gives the same case. If another writer gets in first, the gate is tested afresh."""
     request = request_of(uuid.uuid4().hex if key is None else key)
-    journal.write(lambda ledger: _enrolled(ledger, case, request, " ".join(label.split())), key=request)
+    journal.write(
+        lambda ledger: _enrolled(ledger, case, request, " ".join(checked_text(label, "reference").split())), key=request
+    )
     found = journal.read().enrolled_by(request)
     assert found
     if found.cells != cells_of(case, journal.read().baseline.fields):
@@ -40,8 +52,10 @@ def request_of(key: object) -> str:
     return hashlib.sha256(str(key).encode()).hexdigest()[:32]
 
 
-def new_cases(ledger: Ledger, frame: pd.DataFrame, label_column: str) -> dict[str, pd.Series]:
+def new_cases(ledger: Ledger, table: Table, label_column: str) -> dict[str, pd.Series]:
     """By reference, after checking every row. One that is already enrolled is passed over, so a sheet may grow."""
+    check_units(table.units, ledger.protocol.case_units)
+    frame = table.frame
     cases = as_in_history(frame, ledger.baseline.fields)
     labels = pd.Series(as_labels(frame[label_column]), frame.index, object).fillna("")
     if (is_unusable := (labels == "") | labels.map(folded).duplicated()).any():
@@ -122,8 +136,6 @@ def doubts_about(ledger: Ledger, case: object) -> list[str]:
 
 
 def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolled:
-    from engine.trials._torch_process import TorchProcess  # PyTorch is slow to import
-
     if ledger.why_closed:
         raise InputError(ledger.why_closed)
     if label and (twin := next((each for each in ledger.cases if folded(each.enrolled.label) == folded(label)), None)):
@@ -140,7 +152,7 @@ def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolle
         standard,
         allowed,
         thresholds,
-        lambda: beliefs_of(ledger, TorchProcess).outlook(seen.places[0], standard, seen.means[0], seen.noises[0]),
+        lambda: _outlook(ledger, seen, standard),
         ledger.went_well,
     )
     picture = Picture.of(choice, standard, allowed)
@@ -160,16 +172,43 @@ def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolle
     )
 
 
+def _outlook(ledger: Ledger, seen: Forecast, standard: int) -> Outlook:
+    """GPyTorch solves afresh for each case, which in a long trial takes seconds and fragments the memory."""
+    case = seen.places[0], standard, seen.means[0], seen.noises[0]
+    observed = _observed(ledger)
+    if len(observed) <= _MOST_SOLVED_AFRESH and importlib.util.find_spec("gpytorch"):
+        from engine.trials._torch_process import TorchProcess  # PyTorch is slow to import
+
+        return beliefs_of(ledger, TorchProcess).outlook(*case)
+    with _UPDATING:
+        known, beliefs = _UPDATED.pop(ledger.baseline, (set(), None))
+        if beliefs is None or not known <= set(observed):  # an outcome was corrected or completed
+            known, beliefs = set(), Beliefs(ledger.protocol, ledger.baseline, ArrayProcess)
+        _learn(beliefs, ledger, [each for each in observed if each not in known])
+        _UPDATED[ledger.baseline] = set(observed), beliefs
+        return beliefs.outlook(*case)
+
+
 def beliefs_of(ledger: Ledger, make: MakeProcess) -> Beliefs:
-    """A case unlike the history teaches nothing, since what standard care would have given it is a guess."""
-    baseline, beliefs = ledger.baseline, Beliefs(ledger.protocol, ledger.baseline, make)
-    if known := [case for case in ledger.cases if case.outcomes and case.action != UNLISTED]:
-        seen = baseline.forecast(as_frame([case.enrolled.cells for case in known], baseline.fields))
-        for case, place, means, noises, oddity in zip(
-            known, seen.places, seen.means, seen.noises, seen.oddities, strict=True
-        ):
-            if case.outcomes and not oddity and case.enrolled.standard in baseline.standards:
-                beliefs.add(
-                    Observation(place, case.action, case.enrolled.standard, ledger.values(case.outcomes), means, noises)
-                )
+    beliefs = Beliefs(ledger.protocol, ledger.baseline, make)
+    _learn(beliefs, ledger, _observed(ledger))
     return beliefs
+
+
+def _observed(ledger: Ledger) -> list[Case]:
+    return [case for case in ledger.cases if case.outcomes and case.action != UNLISTED]
+
+
+def _learn(beliefs: Beliefs, ledger: Ledger, cases: list[Case]) -> None:
+    """A case unlike the history teaches nothing, since what standard care would have given it is a guess."""
+    if not cases:
+        return
+    baseline = ledger.baseline
+    seen = baseline.forecast(as_frame([case.enrolled.cells for case in cases], baseline.fields))
+    for case, place, means, noises, oddity in zip(
+        cases, seen.places, seen.means, seen.noises, seen.oddities, strict=True
+    ):
+        if not oddity and case.enrolled.standard in baseline.standards:
+            beliefs.add(
+                Observation(place, case.action, case.enrolled.standard, ledger.values(case.outcomes), means, noises)
+            )

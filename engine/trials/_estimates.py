@@ -29,7 +29,7 @@ def estimated_gain(ledger: Ledger) -> tuple[Estimate, int]:
     known = [
         (case.enrolled.cells, ledger.values(case.outcomes)[-1])
         for case in ledger.cases
-        if case.departs and case.outcomes
+        if case.departs and ledger.protocol.objective.column in case.outcomes
     ]
     if len(known) < FEWEST_FOR_A_GAIN:
         return UNKNOWN, len(known)

@@ -1,5 +1,6 @@
 """Past cases, as the protocol reads them."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
 from engine.tables._display import shown
-from engine.tables._matching import with_columns
+from engine.tables._matching import folded, with_columns
 from engine.tables._quantities import as_days, as_numbers
 from engine.trials._actions import UNLISTED
 from engine.trials._cases import Field, as_in_history, outcome_values
@@ -27,6 +28,7 @@ class History:
     chances: np.ndarray  # of the logged action; 1 if they were not logged
     fields: tuple[Field, ...]
     notes: tuple[str, ...]
+    dated_by: str | None = None  # the column that `times` came from; otherwise they number the rows
 
     def __len__(self) -> int:
         return len(self.taken)
@@ -48,19 +50,24 @@ class History:
         """`keep` marks rows, or lists their places."""
         by_row = self.taken, self.standards, self.values, self.times, self.chances
         taken, standards, values, times, chances = (each[keep] for each in by_row)
-        return History(self.cases.iloc[keep], taken, standards, values, times, chances, self.fields, self.notes)
+        return History(
+            self.cases.iloc[keep], taken, standards, values, times, chances, self.fields, self.notes, self.dated_by
+        )
 
 
 def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ...] | None = None) -> History:
     """`known` are the fields of an earlier table that this one adds to."""
     shift, actions = protocol.shift, protocol.actions
     extra = [name for name in (shift.time_column, None if known else shift.chance_column) if name]
+    dates = None if shift.time_column else _dates_in(frame)
     frame = with_columns(frame, [*protocol.case_columns, *actions.columns, *protocol.outcome_columns, *extra])
     own = known or tuple(Field.learn(frame[name].infer_objects()) for name in protocol.case_columns)
     cases = as_in_history(frame, own)
     values = np.column_stack([outcome_values(frame[each.column]) for each in protocol.measures]) * protocol.signs
     taken, standards = actions.find_all(frame[list(actions.columns)]), protocol.standard.of(cases, actions)
     times = as_times(frame[shift.time_column]) if shift.time_column in extra else np.arange(len(frame), dtype=float)
+    if dates is not None:
+        times = as_times(dates.fillna(dates.median()))
     chances = np.ones(len(frame))
     if shift.chance_column in extra:
         chances = _chances(frame[shift.chance_column], taken == standards)
@@ -87,8 +94,32 @@ def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ..
             f"Left out {_rows(frame, lacking)} on standard care without an outcome. If good outcomes are the likelier "
             "to be missing, the bound is too low."
         )
-    found = History(cases, taken, standards, values, times, chances, own, tuple(notes)).at(is_usable)
+    found = History(
+        cases,
+        taken,
+        standards,
+        values,
+        times,
+        chances,
+        own,
+        tuple(notes),
+        shift.time_column if dates is None else str(dates.name),
+    ).at(is_usable)
     return found if known else _thinned(found, protocol)
+
+
+def _dates_in(frame: pd.DataFrame) -> pd.Series | None:
+    """The column that says when each case was treated, if one plainly does."""
+    for name, column in frame.items():
+        if re.search(r"birth|dob|death|died|follow|last|end", folded(name)):
+            continue
+        if column.dtype.kind in "iuf" and folded(name) in ("date", "year", "month", "week", "period", "order"):
+            return column
+        if column.dtype.kind == "O":
+            column = pd.to_datetime(column.astype("str"), format="ISO8601", errors="coerce", utc=True)
+        if column.dtype.kind == "M" and column.count() > 0.9 * len(column) and column.nunique() > 2:
+            return column
+    return None
 
 
 def _rows(frame: pd.DataFrame, marks: np.ndarray) -> str:

@@ -1,7 +1,7 @@
 """A trial at one moment. It never changes: an event gives a new one, and every count is derived from the events."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from numbers import Integral
 
@@ -21,7 +21,9 @@ class Case:
     enrolled: Enrolled
     action: int  # until it is confirmed, the recommended one
     is_confirmed: bool = False
-    outcomes: dict[str, float] | None = None
+    outcomes: dict[str, float] = field(default_factory=dict)  # those that are in so far
+    has_safety_outcomes: bool = False
+    is_complete: bool = False
     is_lost: bool = False
     falls_short: bool = False  # of a threshold
     came_past_the_gate: bool = False  # its departure had no room in the budget
@@ -41,7 +43,7 @@ class Case:
     @property
     def is_pending(self) -> bool:
         """It may yet be a breach, so it holds a place in the budget. A lost case keeps it."""
-        return self.departs and self.outcomes is None
+        return self.departs and not (self.has_safety_outcomes or self.falls_short)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +78,21 @@ class Ledger:
         return replace(case, action=action, is_confirmed=True, came_past_the_gate=is_past)
 
     def _with_outcomes(self, case: Case, outcomes: dict[str, float] | None) -> Case:
-        if outcomes is None:
+        if not outcomes:
             return case
-        falls_short = is_breach(self.values(outcomes), np.array(case.enrolled.thresholds))
-        return replace(case, outcomes=outcomes, is_lost=False, falls_short=falls_short)
+        values = self.values(outcomes)
+        return replace(
+            case,
+            outcomes=outcomes,
+            has_safety_outcomes=not np.isnan(values[:-1]).any(),
+            is_complete=not np.isnan(values).any(),
+            is_lost=False,
+            falls_short=is_breach(values, np.array(case.enrolled.thresholds)),
+        )
 
     def values(self, outcomes: dict[str, float]) -> np.ndarray:
-        """By measure, with higher as better."""
-        return np.array([outcomes[each.column] for each in self.protocol.measures]) * self.protocol.signs
+        """By measure, with higher as better, and NaN for one that is not in yet."""
+        return np.array([outcomes.get(each.column, np.nan) for each in self.protocol.measures]) * self.protocol.signs
 
     def _account(self, cases: Sequence[Case]) -> Account:
         breaches, pending = sum(case.is_breach for case in cases), sum(case.is_pending for case in cases)
@@ -96,9 +105,9 @@ class Ledger:
     @cached_property
     def went_well(self) -> set[int]:
         """The listed actions of departures whose outcomes were no breach."""
-        return {case.action for case in self.cases if case.departs and case.outcomes and not case.is_breach} - {
-            UNLISTED
-        }
+        return {
+            case.action for case in self.cases if case.departs and case.has_safety_outcomes and not case.is_breach
+        } - {UNLISTED}
 
     @property
     def past_the_gate(self) -> list[int]:

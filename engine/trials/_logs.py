@@ -9,7 +9,7 @@ from engine.trials._actions import UNLISTED
 from engine.trials._events import ControlsAdded, Corrected, Enrolled, Event, Lost, Recorded, Taken
 from engine.trials._ledger import Case, Ledger
 from engine.trials._protocol import Measure, Protocol
-from engine.trials._reasons import amount
+from engine.trials._reasons import amount, margin_text, second_thoughts
 
 _CHANGES = {
     "none": "Like the cases to come",
@@ -20,23 +20,25 @@ _CHANGES = {
 
 
 def status(case: Case) -> str:
-    if case.outcomes is None:
-        return "lost" if case.is_lost else "awaited"
-    return "breach" if case.is_breach else "recorded"
+    if case.is_breach:
+        return "breach"
+    return "recorded" if case.is_complete else "lost" if case.is_lost else "awaited"
 
 
 def outcome_text(ledger: Ledger, number: int) -> str:
     case = ledger.case(number)
-    if not (case.is_breach and case.outcomes):
+    if case.outcomes and not (case.is_breach or case.is_complete or case.is_lost):
+        return f"Case {number} has {listed(case.outcomes)} recorded, and the rest is awaited."
+    if not case.is_breach:
         return f"Case {number}'s outcome is {status(case)}."
     if not np.isfinite(case.enrolled.thresholds).all():
         return f"Case {number} is a breach, as every departure is when the history can set no limit."
     broken = [
         f"{each.column} is {case.outcomes[each.column]:.10g}, and its limit was {amount(each.sign * limit, each)} "
         f"(standard care could plausibly have given {amount(each.sign * (limit + each.margin), each)}, and the margin "
-        f"is {amount(each.margin, each)})"
+        f"is {margin_text(each)})"
         for each, limit in zip(ledger.protocol.safety, case.enrolled.thresholds, strict=True)
-        if each.sign * case.outcomes[each.column] < limit
+        if each.sign * case.outcomes.get(each.column, np.nan) < limit
     ]
     return f"Case {number} is a breach: {'; '.join(broken)}."
 
@@ -73,7 +75,7 @@ def cases_table(ledger: Ledger) -> pd.DataFrame:
             text(case.enrolled.standard),
             text(case.enrolled.action),
             text(case.action) if case.is_confirmed else "",
-            *((case.outcomes or {}).get(name) for name in protocol.outcome_columns),
+            *(case.outcomes.get(name) for name in protocol.outcome_columns),
             *np.where(np.isfinite(case.enrolled.thresholds), case.enrolled.thresholds * protocol.signs[:-1], np.nan),
             case.enrolled.reason,
         )
@@ -89,7 +91,12 @@ def cases_table(ledger: Ledger) -> pd.DataFrame:
 
 def open_recommendations(ledger: Ledger) -> pd.DataFrame:
     rows = [
-        (case.number, case.enrolled.label, ledger.protocol.actions.text(case.action), case.enrolled.reason)
+        (
+            case.number,
+            case.enrolled.label,
+            ledger.protocol.actions.text(case.action),
+            second_thoughts(ledger, case) or case.enrolled.reason,
+        )
         for case in ledger.cases
         if not (case.is_confirmed or case.is_lost)
     ]
@@ -135,16 +142,16 @@ def protocol_table(protocol: Protocol) -> pd.DataFrame:
     actions = protocol.actions
     levels = (list(dict.fromkeys(own)) for own in zip(*actions.settings, strict=True))
     rows = [
-        ("Context", listed(protocol.context, most=50)),
+        ("Context", listed(protocol.context, most=len(protocol.context))),
         *(
-            (f"Action: {column}", listed(map(shown, own), most=25))
+            (f"Action: {column}", listed(map(shown, own), most=len(own)))
             for column, own in zip(actions.columns, levels, strict=True)
         ),
         ("Standard of care", protocol.standard.text(actions)),
-        *(("Safety outcome", f"{way(each)}; margin {amount(each.margin, each)}") for each in protocol.safety),
+        *(("Safety outcome", f"{way(each)}; margin {margin_text(each)}") for each in protocol.safety),
         ("Objective", way(protocol.objective)),
         *(
-            ("Ruled out", f"{listed(map(actions.text, each.actions))}, if {each.condition}")
+            ("Ruled out", f"{listed(map(actions.text, each.actions), most=len(each.actions))}, if {each.condition}")
             for each in protocol.exclusions
         ),
         *(

@@ -8,7 +8,7 @@ from engine._wording import counted, distinct_names, listed
 from engine.tables._groups import as_groups
 from engine.trials._estimates import FEWEST_FOR_A_GAIN, best_actions, estimated_gain, one_run_bound
 from engine.trials._ledger import Ledger
-from engine.trials._reasons import amount
+from engine.trials._reasons import margin_text
 
 NOT_COVERED = (
     "Any one patient or subgroup. Departures can be few and still often harmful, so watch the breaches per departure.",
@@ -53,7 +53,7 @@ def why_void(ledger: Ledger) -> str:
 
 def guarantee(ledger: Ledger) -> str:
     protocol = ledger.protocol
-    margins = listed((f"{amount(each.margin, each)} in {each.column}" for each in protocol.safety), last="or")
+    margins = listed((f"{margin_text(each)} in {each.column}" for each in protocol.safety), last="or")
     return (
         f"On average, at most {100 * protocol.alpha:g}% of the {protocol.planned:,} planned cases do worse than "
         f"standard care would have done for them by more than {margins}. In any one trial it can be more: up to "
@@ -62,7 +62,8 @@ def guarantee(ledger: Ledger) -> str:
 
 
 def figures_table(ledger: Ledger) -> pd.DataFrame:
-    cases, objective, (gain, settled) = ledger.cases, ledger.protocol.objective, estimated_gain(ledger)
+    cases, objective, gain = ledger.cases, ledger.protocol.objective, estimated_gain(ledger)[0]
+    settled = sum(case.departs and not case.is_pending for case in cases)
     on_standard, breaches = sum(not case.departs for case in cases), ledger.account.breaches
     rows = {
         "On standard care": f"{on_standard:,} of {len(cases):,} ({percent(on_standard / len(cases))})",
@@ -72,7 +73,7 @@ def figures_table(ledger: Ledger) -> pd.DataFrame:
         if gain.is_known
         else f"not known: under {FEWEST_FOR_A_GAIN} departures have outcomes",
         "Overridden": f"{sum(case.action != case.enrolled.action for case in cases):,}",
-        "Awaiting an outcome": f"{sum(case.outcomes is None and not case.is_lost for case in cases):,}",
+        "Awaiting an outcome": f"{sum(not (case.is_complete or case.is_lost) for case in cases):,}",
         "Lost": f"{sum(case.is_lost for case in cases):,}",
     }
     return pd.DataFrame(rows.items(), columns=["Figure", "So far"])

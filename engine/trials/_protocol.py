@@ -60,6 +60,7 @@ class Protocol:
     method: Method = "adapted"
     random_state: int = 0
     largest_step: int | None = None  # along the grid, from standard care or an action that has gone well
+    units: dict[str, str] = field(default_factory=dict)  # of the columns that describe a case
 
     def __post_init__(self) -> None:
         self._check_numbers()
@@ -67,6 +68,7 @@ class Protocol:
         plain = {
             "planned": int(self.planned),
             "random_state": int(self.random_state),
+            "largest_step": self.largest_step and int(self.largest_step),
             "alpha": float(f"{float(self.alpha):.7g}"),
         }
         for name, value in plain.items():
@@ -98,6 +100,8 @@ class Protocol:
         if not (isinstance(self.planned, Integral) and 1 <= self.planned <= MOST_PLANNED):
             raise InputError(f"planned must be a number of cases from 1 to {MOST_PLANNED:,}, not {self.planned!r}.")
         check_whole("random_state", self.random_state)
+        if self.largest_step is not None:
+            check_whole("largest_step", self.largest_step, 1)
 
     @property
     def measures(self) -> tuple[Measure, ...]:
@@ -117,6 +121,17 @@ class Protocol:
         """What must be said of a new case."""
         tested = [each.column for each in self.conditions]
         return list(dict.fromkeys([*self.context, *self.standard.needs, *tested]))
+
+    @property
+    def case_units(self) -> dict[str, str]:
+        """For each of the case's columns, with "" where it has none."""
+        return {name: self.units.get(name, "") for name in self.case_columns}
+
+    @property
+    def row_units(self) -> dict[str, str]:
+        """The same for a whole row: the case, its action and its outcomes."""
+        of_actions = dict(zip(self.actions.columns, self.actions.units, strict=False))
+        return self.case_units | of_actions | {each.column: each.unit for each in self.measures}
 
     @property
     def signs(self) -> np.ndarray:

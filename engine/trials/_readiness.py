@@ -1,5 +1,6 @@
 """Before the first case: can this trial achieve anything?"""
 
+import decimal
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from engine.trials._array_process import ArrayProcess
 from engine.trials._baseline import FEWEST_ROWS, Baseline, departures, fit_baseline, history_needed, in_force
 from engine.trials._beliefs import Beliefs
 from engine.trials._choosing import Account
+from engine.trials._drift import drift_in
 from engine.trials._history import History
 from engine.trials._protocol import Protocol
 from engine.trials._rules import allowed_for
@@ -34,22 +36,27 @@ class Readiness:
     coverage: Estimate
     held_out: int
     bounded: float  # the share of past cases for which there is a bound
-    possible: float  # and for which the margin alone allows a departure
-    margins_needed: tuple[float, ...]  # for half of those with a bound; by safety outcome
+    has_choice: float  # the share for which another action is allowed, within the largest step
+    possible: float  # the share with both, for which the margin alone allows a departure
+    margins_needed: tuple[float, ...]  # for that to be half, by safety outcome; empty if none would do
     noises: tuple[float, ...]
+    dated_by: str | None
+    drift: str
 
 
 def check_readiness(
     protocol: Protocol, history: History, baseline: Baseline, population: pd.DataFrame | None = None
 ) -> Readiness:
-    cases = history.cases.sample(min(len(history), _MOST_CASES), random_state=0)
-    seen, calibration = baseline.forecast(cases), baseline.calibration
+    sample = history.at(np.random.default_rng(0).permutation(len(history))[:_MOST_CASES])
+    seen, calibration = baseline.forecast(sample.cases), baseline.calibration
     bounds = seen.bounds(calibration.quantiles(seen.weights, protocol.miss_rate, 0, protocol.decay))
     caution = (
         Account(protocol.breach_rate, protocol.planned, 0, 0, 0).caution(protocol.method) if protocol.budget else 0
     )
     needed = bounds - seen.means[:, :-1] + caution * seen.noises[:, :-1]
     is_bounded = np.isfinite(bounds).all(axis=1)
+    has_choice = _has_choice(protocol, sample)
+    needed[~has_choice] = np.inf
     covered = _held_out(protocol, history, population)
     return Readiness(
         int((history.is_standard & in_force(protocol, history)).sum()),
@@ -59,10 +66,31 @@ def check_readiness(
         wilson(int(covered.sum()), len(covered)),
         len(covered),
         float(is_bounded.mean()),
+        float(has_choice.mean()),
         float((needed <= protocol.margins).all(axis=1).mean()) * bool(protocol.budget),
-        tuple(np.median(needed[is_bounded], axis=0).tolist()) if is_bounded.any() else (),
+        _margins_for_half(needed),
         tuple(np.median(seen.noises[:, :-1], axis=0).tolist()),
+        history.dated_by,
+        drift_in(protocol, history, baseline),
     )
+
+
+def _has_choice(protocol: Protocol, cases: History) -> np.ndarray:
+    actions, allowed = protocol.actions, allowed_for(cases.cases, protocol.exclusions, len(protocol.actions))
+    near = {own: actions.within(protocol.largest_step, own, ()) for own in set(cases.standards.tolist())}
+    return np.array(
+        [row[own] and (row & near[own]).sum() > 1 for row, own in zip(allowed, cases.standards.tolist(), strict=True)]
+    )
+
+
+def _margins_for_half(needed: np.ndarray) -> tuple[float, ...]:
+    """The same quantile of each outcome's needs, rounded up, so that entering them does give half."""
+    places = needed.argsort(axis=0).argsort(axis=0).max(axis=1)
+    margins = np.sort(needed, axis=0)[np.sort(places)[(len(needed) - 1) // 2]]
+    if not np.isfinite(margins).all():
+        return ()
+    upwards = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
+    return tuple(float(upwards.create_decimal(max(margin, 0.0))) for margin in margins.tolist())
 
 
 def _held_out(protocol: Protocol, history: History, population: pd.DataFrame | None) -> np.ndarray:

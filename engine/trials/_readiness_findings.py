@@ -35,21 +35,34 @@ def obstacle(protocol: Protocol, baseline: Baseline) -> str:
 def verdict(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
     if blocked := obstacle(protocol, baseline):
         return blocked
-    if not found.margins_needed:
+    if found.drift:
+        return (
+            f"This trial cannot start as it is set up. {found.drift} Say what changed under “How the history differs "
+            "from the cases to come”."
+        )
+    if not found.has_choice:
+        return (
+            "Every case gets standard care, because every other action is ruled out or beyond the largest step. Change "
+            "what is ruled out."
+        )
+    if not found.bounded:
         return (
             f"After weighing, the history counts as only {rounded(found.effective_rows)} rows, too few to set limits, "
             "so every case gets standard care. Bring more rows like the cases to come."
         )
     needed = listed(
         f"{amount(size, each)} in {each.column}"
-        for size, each in zip(found.margins_needed, protocol.safety, strict=True)
+        for size, each in zip(found.margins_needed, protocol.safety, strict=False)
     )
     if found.possible >= 0.5:
         return f"This trial can leave standard care for about {percent(found.possible)} of cases from the start."
-    text = (
-        f"The margin alone allows a departure for {percent(found.possible)} of cases; for half, it would have to be "
-        f"{needed}."
+    remedy = (
+        f"it would have to be {needed}"
+        if needed
+        else "no margin would do, since too few have both a limit and another allowed action"
     )
+    share = percent(math.floor(100 * found.possible) / 100 or found.possible)  # 49.7% must not read as half
+    text = f"The margin alone allows a departure for {share} of cases; for half, {remedy}."
     if found.possible >= _RARELY:
         return text
     return (
@@ -83,6 +96,19 @@ def checks_table(protocol: Protocol, found: Readiness) -> pd.DataFrame:
             f"about {percent(1 - protocol.alpha / 2)}",
             found.held_out and not doubts(protocol, found),
         ),
+        *(
+            [
+                (
+                    f"Change in standard care's outcomes, by {found.dated_by}",
+                    "a clear improvement" if found.drift else "none found",
+                    "none",
+                    not found.drift,
+                )
+            ]
+            if found.dated_by and protocol.shift.change != "drift"
+            else []
+        ),
+        ("Cases with another allowed action", percent(found.has_choice), "most", found.has_choice >= 0.5),
         ("Cases for which a limit can be set", percent(found.bounded), "most", found.bounded >= 0.5),
         (
             f"Cases for which the margin allows a departure, with a noise of {noises}",

@@ -3,17 +3,22 @@
 import numpy as np
 
 from engine._rounding import rounded
-from engine._wording import counted
+from engine._wording import counted, listed
 from engine.trials._choosing import Choice
 from engine.trials._conformal import rows_needed
-from engine.trials._events import Picture
-from engine.trials._ledger import Ledger
+from engine.trials._events import Corrected, Picture, Recorded
+from engine.trials._ledger import Case, Ledger
 from engine.trials._protocol import Measure
 
 
 def amount(value: float, measure: Measure) -> str:
     """`value` is in the measure's own direction."""
     return f"{rounded(value, 3)} {measure.unit}".strip()
+
+
+def margin_text(measure: Measure) -> str:
+    """With every digit, since it is part of the protocol."""
+    return f"{measure.margin:,.15g} {measure.unit}".strip()
 
 
 def limit_text(threshold: float, measure: Measure) -> str:
@@ -46,8 +51,33 @@ def reason_for(ledger: Ledger, choice: Choice, picture: Picture | None, threshol
     return f"It {keeps}, and is worth trying: its effect on {objective.column} is not yet known."
 
 
+def second_thoughts(ledger: Ledger, case: Case) -> str:
+    """Why an open recommendation can no longer be relied on, or "" if nothing speaks against it."""
+    if case.is_confirmed or not case.departs:
+        return ""
+    actions, later = ledger.protocol.actions, ledger.events[ledger.events.index(case.enrolled) :]
+    numbers = sorted({event.number for event in later if isinstance(event, Recorded | Corrected)})
+    against = [
+        other.number
+        for other in map(ledger.case, numbers)
+        if other.is_breach and actions.is_on_the_way(other.action, case.enrolled.standard, case.action)
+    ]
+    if not against:
+        return ""
+    which = f"case {against[0]} has" if len(against) == 1 else f"cases {listed(against)} have"
+    return (
+        f"Do not rely on this recommendation. Since it was made, {which} had a breach on this action or a smaller "
+        "step towards it."
+    )
+
+
 def _without_looking(ledger: Ledger, choice: Choice, oddity: str) -> str:
     account, protocol = ledger.account, ledger.protocol
+    if choice.why == "ruled out":
+        return (
+            f"the protocol rules out every other action{' within the largest step' * bool(protocol.largest_step)} for "
+            "this case"
+        )
     if choice.why == "caution":
         return "breaches have come faster than planned; departures resume after more cases"
     if choice.why == "gate" and not account.budget:

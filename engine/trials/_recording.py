@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from engine._wording import quoted
+from engine._wording import named, quoted
 from engine.errors import InputError
+from engine.tables._typed import checked_text
 from engine.trials._actions import UNLISTED
 from engine.trials._cases import YES_OR_NO, as_frame, number
 from engine.trials._events import ControlsAdded, Corrected, Lost, Recorded, Stopped, Taken
@@ -27,41 +28,55 @@ def taken(ledger: Ledger, case_number: int, action: int, note: str = "") -> Take
         )
     if action != case.enrolled.action and not note.strip():
         raise InputError("An override needs a reason. Say why.")
-    return Taken(case.number, action, note=note.strip())
+    return Taken(case.number, action, note=_note(note))
 
 
 def recorded(ledger: Ledger, case_number: int, action: int, outcomes: Outcomes, note: str = "") -> Recorded:
-    """Also of a case that was marked as lost."""
-    case = ledger.case(case_number)
-    if case.outcomes is not None:
+    """Add the outcomes that are in, also to a case that was marked as lost."""
+    case, new = ledger.case(case_number), checked_outcomes(ledger, outcomes)
+    if case.is_complete:
         raise InputError(f"Case {case.number} already has its outcome, so nothing was changed. Correct it instead.")
-    return Recorded(case.number, action, _checked(ledger, outcomes), note=note.strip())
+    if clashes := [name for name, value in new.items() if case.outcomes.get(name, value) != value]:
+        raise InputError(
+            f"Case {case.number} already has another {named(clashes)}, so nothing was changed. Correct it instead."
+        )
+    if case.outcomes and action != case.action:
+        raise InputError(
+            f"Case {case.number} is already logged as {ledger.protocol.actions.text(case.action)}. Correct it instead."
+        )
+    missing = [name for name in ledger.protocol.outcome_columns if name not in case.outcomes]
+    if not set(new) & set(missing):
+        raise InputError(f"Give a number for {named(missing, last='or')}. Nothing was changed.")
+    return Recorded(case.number, action, case.outcomes | new, note=_note(note))
 
 
 def corrected(ledger: Ledger, case_number: int, action: int | None, outcomes: Outcomes, note: str = "") -> Corrected:
     """What is not given stays as it was."""
-    case = ledger.case(case_number)
-    if outcomes and case.outcomes is None:
-        raise InputError(f"Case {case.number} has no outcome to correct. Record it instead.")
-    new = _checked(ledger, {**case.outcomes, **outcomes}) if case.outcomes else None
-    action = case.action if action is None else action
+    case, given = ledger.case(case_number), checked_outcomes(ledger, outcomes)
+    if unrecorded := [name for name in given if name not in case.outcomes]:
+        raise InputError(f"Case {case.number} has no outcome to correct in {named(unrecorded)}. Record it instead.")
+    action, new = case.action if action is None else action, case.outcomes | given
     if (action, new) == (case.action, case.outcomes):
         raise InputError(f"That is what case {case.number} already holds. Give the action or outcome that differs.")
-    return Corrected(case.number, action, new, note=note.strip())
+    return Corrected(case.number, action, new or None, note=_note(note))
 
 
 def lost(ledger: Ledger, case_number: int, note: str = "") -> Lost:
     case = ledger.case(case_number)
-    if case.outcomes is not None or case.is_lost:
+    if case.is_complete or case.is_lost:
         state = "is already marked as lost" if case.is_lost else "has its outcome, so it is not lost"
         raise InputError(f"Case {case.number} {state}. Nothing was changed.")
-    return Lost(case.number, note=note.strip())
+    return Lost(case.number, note=_note(note))
+
+
+def _note(text: str) -> str:
+    return checked_text(text, "reason").strip()
 
 
 def stopped(ledger: Ledger, note: str) -> Stopped:
     if ledger.why_closed:
         raise InputError(ledger.why_closed)
-    return Stopped(note=note.strip())
+    return Stopped(note=_note(note))
 
 
 def controls_added(ledger: Ledger, frame: pd.DataFrame, note: str) -> ControlsAdded:
@@ -97,11 +112,13 @@ def controls_added(ledger: Ledger, frame: pd.DataFrame, note: str) -> ControlsAd
     )
 
 
-def _checked(ledger: Ledger, outcomes: Outcomes) -> dict[str, float]:
+def checked_outcomes(ledger: Ledger, outcomes: Outcomes) -> dict[str, float]:
+    """As numbers. None stands for one that is not in yet."""
     graded = [each.column for each in ledger.protocol.safety]
     return {
-        name: number(outcomes.get(name), name, {} if name in graded else YES_OR_NO)
+        name: number(outcomes[name], name, {} if name in graded else YES_OR_NO)
         for name in ledger.protocol.outcome_columns
+        if outcomes.get(name) is not None
     }
 
 
@@ -109,6 +126,8 @@ def implausible(ledger: Ledger, given: dict[str, float]) -> list[str]:
     """Values that lie further outside the history's range than that is wide, below its 0, or above its top of 1."""
     found = {}
     for measure, expected in zip(ledger.protocol.measures, ledger.baseline.expectations, strict=True):
+        if measure.column not in given:
+            continue
         (low, high), value = np.sort(measure.sign * np.array(expected.extremes)), given[measure.column]
         if not 2 * low - high <= value <= 2 * high - low or value < 0 <= low or (high == 1 and value > 1):
             found[measure.column] = (

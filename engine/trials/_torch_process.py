@@ -1,11 +1,14 @@
 """The Gaussian process that a live trial uses. Importing this loads PyTorch."""
 
 import threading
+import warnings
 from typing import Any
 
-import gpytorch
 import numpy as np
 import torch
+
+with warnings.catch_warnings(action="ignore"):  # GPyTorch uses torch.jit.script, which PyTorch has deprecated
+    import gpytorch
 
 torch.set_num_threads(1)  # the matrices are small
 _LOCK = threading.Lock()  # GPyTorch's settings hold for the whole process

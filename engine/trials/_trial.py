@@ -11,6 +11,7 @@ import pandas as pd
 from engine._journal import MemoryJournal
 from engine._wording import named
 from engine.errors import InputError, InputWarning
+from engine.tables._new_rows import check_units
 from engine.trials._arguments import Names, StandardFunction, first_ledger, function_columns, standard_cells
 from engine.trials._cases import cells_of
 from engine.trials._enrolling import TrialJournal, enrol
@@ -19,7 +20,7 @@ from engine.trials._ledger import Ledger
 from engine.trials._logs import library_log
 from engine.trials._progress import why_void
 from engine.trials._protocol import Method
-from engine.trials._recording import corrected, implausible, lost, recorded
+from engine.trials._recording import checked_outcomes, corrected, implausible, lost, recorded
 
 Outcome = float | Mapping[str, float]
 
@@ -48,6 +49,8 @@ class Trial:
     margin : how much worse than standard care is tolerable, in the outcome's units.
     objective : the column to improve; by default the first safety outcome.
     lower_is_better : the outcomes, or the objective, for which that is so.
+    largest_step : how many allowed values a dose may lie from standard care, or from one that has gone well. With
+        None, even the first case may be offered the farthest.
     method : "adapted", or "published" for our rebuild of the published choice of action. Both keep the gate.
     """
 
@@ -68,6 +71,7 @@ class Trial:
         lower_is_better: Names = (),
         alpha: float = 0.1,
         planned: int = 200,
+        largest_step: int | None = 1,
         method: Method = "adapted",
         random_state: int = 0,
     ) -> None:
@@ -83,6 +87,7 @@ class Trial:
             lower_is_better=lower_is_better,
             alpha=alpha,
             planned=planned,
+            largest_step=largest_step,
             method=method,
             random_state=random_state,
         )
@@ -112,6 +117,7 @@ class Trial:
             )
             case = {**case, **{name: math.nan if cell is None else cell for name, cell in context.items()}}
             case = {**case, **standard_cells(protocol.actions, self._function, dict(case), "this case")}
+        check_units(getattr(case, "attrs", {}).get("units", {}), protocol.case_units)
         found = enrol(self._journal, case, key=key)
         return Proposal(found.number, protocol.actions.value(found.action), found.reason)
 
@@ -120,20 +126,21 @@ class Trial:
         number: int,
         *,
         action: object,
-        outcome: Outcome,
+        outcome: Outcome | None = None,
         objective: float | None = None,
         unlisted: bool = False,
         key: str | None = None,
     ) -> None:
         """What was really done, and what came of it: now or later, in any order.
 
+        Outcomes may come in several calls, and a breach counts as soon as its own outcome is in.
         With `unlisted`, the action may be one that is not allowed, which counts as a departure and teaches nothing. A
         departure for which the budget has no room is logged, with a warning that it voids the guarantee.
         """
         given, outcomes = self._action(action, unlisted), self._outcomes(outcome, objective)
-        self._write(
-            lambda ledger: recorded(ledger, number, given, outcomes), None if key is None else f"record {number} {key}"
-        )
+        key = None if key is None else f"record {number} {key}"
+        request = given, sorted(checked_outcomes(self._journal.read(), outcomes).items())
+        self._write(lambda ledger: recorded(ledger, number, given, outcomes), key, request)
         self._warn_if_implausible(number)
 
     def correct(
@@ -199,8 +206,8 @@ class Trial:
         for doubt in implausible(ledger, outcomes) if (outcomes := ledger.case(number).outcomes) else ():
             warnings.warn(f"{doubt} If that is a slip, correct it.", InputWarning, stacklevel=3)
 
-    def _write(self, decide: Callable[[Ledger], Event], key: str | None = None) -> None:
+    def _write(self, decide: Callable[[Ledger], Event], key: str | None = None, request: object = None) -> None:
         held = self.guarantee_holds
-        self._journal.write(decide, key=key)
+        self._journal.write(decide, key=key, request=request)
         if held and (why := why_void(self._journal.read())):
             warnings.warn(why, InputWarning, stacklevel=3)

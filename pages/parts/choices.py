@@ -39,6 +39,12 @@ def lasting_multiselect(
     return st.multiselect(label, offered, picks, format_func, key=widget, help=help, on_change=note_change)
 
 
+def has_picks(key: str) -> bool:
+    """For a fold around a `lasting_multiselect`, which stays open while a choice in it is in force."""
+    wishes: dict[object, bool] = drafts.value(f"wishes-{key}", {})
+    return any(wishes.values())
+
+
 def withdrawn(key: str, offered: Sequence[T]) -> list[T]:
     """Picks that are no longer on offer. The user's next change clears them."""
     wishes: dict[T, bool] = drafts.value(f"wishes-{key}", {})
@@ -65,9 +71,8 @@ def optional_column(
     )
 
 
-def bound_choice(label: str, titles: Mapping[str, str] | list[str], default: str, *, key: str, width: int) -> str:
+def bound_choice(label: str, titles: Mapping[str, str], default: str, *, key: str, width: int) -> str:
     """Pick what the page is about, among `titles` by id. Returns the id, which `address.chosen` keeps."""
-    titles = titles if isinstance(titles, Mapping) else dict(zip(titles, titles, strict=True))
     current = address.chosen(key, titles, default)
     ids = dict(zip(distinct_names(titles.values()), titles, strict=True))
     position = list(titles).index(current)

@@ -25,9 +25,11 @@ from pages.parts import forms, studies
 
 def _add_question(contents: Contents, key: str) -> None:
     demo = DEMOS[key]
-    contents.add_table(demo.file, demo.table())
+    table = contents.add_table(demo.file, demo.table())
     # Questions that serve a full ranking also show the rules soonest.
-    contents.start_elicitation(demo.question, demo.space(), Settings("rank"), name_column=demo.name_column, demo=key)
+    contents.start_elicitation(
+        demo.question, demo.space(), Settings("rank"), name_column=demo.name_column, demo=key, table=table
+    )
 
 
 def _add_analysis(contents: Contents, key: str) -> None:

@@ -98,6 +98,11 @@ def widget_key(key: str) -> str:
     return own
 
 
+def widget_value(key: str) -> Any:
+    """What such a widget holds, before it is drawn. None if it never was."""
+    return st.session_state.get(widget_key(key))
+
+
 def hand_over(study_id: str) -> None:
     """Let a set-up that was begun outside any study go on in the study that was just made for it."""
     _put((study_id, page()), _Draft(study_id, _current().values))

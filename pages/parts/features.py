@@ -70,8 +70,6 @@ def confirmed_features(
         )
     if remark:
         remark(features)
-    elif shunned:
-        return features
     # The key holds the features, so that a tick given for one list never vouches for another.
     is_confirmed = st.checkbox(
         "**Each of these features is known at the time of the decision**",

@@ -1,10 +1,13 @@
 """Which form, if any, stands in place of a page's results, and the button that ends a form."""
 
+import time
 from typing import Any
 
 import streamlit as st
 
 from pages.parts import drafts
+
+_DOUBLE_CLICK_SECONDS = 3
 
 
 def open_on(page: str) -> str | None:
@@ -32,8 +35,29 @@ def note_mistyped(key: str, text: str) -> None:
     st.session_state.setdefault("mistyped", {})[key] = text
 
 
+def has_mistyped() -> bool:
+    # A dialog runs again without the page, so a box that was noted may have been corrected since.
+    return any(st.session_state.get(key) == text for key, text in st.session_state.get("mistyped", {}).items())
+
+
 def forget_mistyped() -> None:
     st.session_state.pop("mistyped", None)
+
+
+def _note_press(label: str) -> None:
+    last, when = st.session_state.get("answered", ("", 0))
+    if last != label or time.monotonic() - when > _DOUBLE_CLICK_SECONDS:
+        st.session_state["pressed"] = label
+
+
+def report_lost_press() -> None:
+    """Call it after the page. If another window has changed things, the pressed button may not be drawn again."""
+    if label := st.session_state.pop("pressed", None):
+        st.toast(
+            f"**“{label}” did nothing,** because another window had just changed this. Check what is shown now.",
+            icon=":material/error:",
+            duration="infinite",
+        )
 
 
 def submit(label: str, *, in_form: bool = False, **options: Any) -> bool:
@@ -41,10 +65,11 @@ def submit(label: str, *, in_form: bool = False, **options: Any) -> bool:
 
     Pass `in_form` inside `st.form`. Other options are those of `st.button`, but for `on_click`.
     """
-    if not (st.form_submit_button if in_form else st.button)(label, **options):
+    if not (st.form_submit_button if in_form else st.button)(label, on_click=_note_press, args=(label,), **options):
         return False
-    # A dialog runs again without the page, so a box that was noted may have been corrected since.
-    if any(st.session_state.get(key) == text for key, text in st.session_state.get("mistyped", {}).items()):
+    st.session_state.pop("pressed", None)
+    st.session_state["answered"] = label, time.monotonic()
+    if has_mistyped():
         st.error("Nothing was done, because a number above could not be read. Correct it, then press again.")
         return False
     return True

@@ -6,7 +6,8 @@ import streamlit as st
 
 from engine._paths import APP_FOLDER
 from engine.errors import InputError, StorageError
-from pages.parts import drafts, forms, studies
+from pages.parts import closed_windows, drafts, forms, studies
+from pages.parts.access import gate
 from pages.parts.text import plain
 
 _ASSETS = APP_FOLDER / "assets"
@@ -26,12 +27,16 @@ def draw(page: str, *, is_admitted: bool) -> None:
     with st.container(key="frame"):
         st.html(f"<script>{_SCRIPTS}</script>", unsafe_allow_javascript=True)
         if is_admitted:
-            drafts.follow_window("")
+            closed_windows.note_window()
+            drafts.follow_window(gate.visitor_key())
             studies.draw_picker(page)
             _redraw_on_reconnecting()
         if st.session_state.pop("scroll_to_top", False):  # Streamlit keeps the position when the page stays the same
             # The same script twice in a row would run only once.
             st.html(f"<script>{_TO_TOP} // {uuid.uuid4()}</script>", unsafe_allow_javascript=True)
+    with st.container(key="storage-trouble"):  # always there, so that what follows keeps its place
+        if is_admitted and (trouble := studies.database().trouble):
+            st.error(plain(trouble))
 
 
 @st.fragment(run_every=86_400)

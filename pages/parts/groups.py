@@ -9,9 +9,10 @@ import streamlit as st
 
 from engine._wording import quoted
 from engine.errors import InputError
-from engine.fairness._groups import Grouping, cuts_from
+from engine.fairness._groups import Grouping
 from engine.policies._column_kinds import number_columns
 from engine.tables._table import Table
+from engine.tables._typed import typed_numbers
 from pages.parts.choices import tied
 from pages.parts.memory import remembered
 from pages.parts.text import plain
@@ -67,7 +68,10 @@ def _bands(key: str, column: str, grouping: Grouping, save: Save) -> None:
 
     def change(typed: str) -> None:
         try:
-            save(grouping=Grouping(grouping.columns, grouping.cuts | {column: cuts_from(typed)}), reference=None)
+            save(
+                grouping=Grouping(grouping.columns, grouping.cuts | {column: tuple(sorted(set(typed_numbers(typed))))}),
+                reference=None,
+            )
         except InputError as error:  # a callback would draw it above the title
             st.session_state[f"cut-error-{column}"] = error
 

@@ -7,6 +7,7 @@ from typing import TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from pages.parts import studies
 from pages.parts.text import explained, plain
 
 V = TypeVar("V")
@@ -49,6 +50,8 @@ def ask_before_deleting(question: str, consequence: str, delete: Callable[[], ob
     @st.dialog(question)
     def dialog() -> None:
         st.markdown(consequence)
+        if studies.database().backups:
+            st.caption("The backup that an upgrade made holds a copy, so it is deleted too.")
         with st.container(horizontal=True):
             is_kept, is_confirmed = st.button("Keep it"), st.button("Delete for good", type="primary")
         with explained():

@@ -16,6 +16,7 @@ from engine.tables._matching import matched
 from engine.tables._quantities import is_ordered
 from pages.parts.choices import kept
 from pages.parts.memory import remembered
+from pages.parts.numbers import number_box
 from pages.parts.text import plain
 
 
@@ -50,11 +51,12 @@ def ask_labels(
         if side == _ONE_OF:
             return _ask_which(column, key, known, asking)
         hint = f"{shown(column.min())} to {shown(column.max())}" if is_ordered(column) else None
-        at = st.number_input(
+        low, high = (column.min(), column.max()) if column.dtype.kind in "iuf" and not known else (None, None)
+        at = number_box(
             "This value",
-            value=cut.at if cut else None,
-            step=1.0,
-            format="%.10g",
+            cut.at if cut else None,
+            low=low,
+            high=high,
             placeholder=hint,
             width=220,
             **kept(f"cut-{key}"),

@@ -6,6 +6,7 @@ import streamlit as st
 
 from engine._wording import shortened, unused_name
 from engine.study._analyses import Analyses
+from pages.parts import forms
 from pages.parts.text import explained
 
 
@@ -17,7 +18,7 @@ def policy_form(analyses: Analyses, suggestion: str, save: Callable[..., object]
         name = st.text_input("Name", suggestion, key=f"policy-name-{suggestion}")
         who = st.text_input("Who chose it?", key="policy-who", persist_state="page")
         why = st.text_area("Why? (optional)", key=f"policy-why-{len(taken)}", height=90, max_chars=2000)
-        if st.form_submit_button("Save to the shortlist", type="primary"):
+        if forms.submit("Save to the shortlist", in_form=True, type="primary"):
             save(name=name, who=who, why=why.strip())
             st.toast("Saved to the shortlist.")
             st.rerun()

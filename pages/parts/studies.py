@@ -75,6 +75,8 @@ def draw_picker(page: str) -> None:
     if study and not before and st.session_state.pop("made_for_set_up", None) == study.id:
         drafts.hand_over(study.id)
     drafts.move_to(study.id if study else None, page)
+    if form := view.pop("form", None):
+        forms.show(page, form)
     st.session_state.update(view)
     st.selectbox(
         "Study",

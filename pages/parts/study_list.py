@@ -4,11 +4,12 @@ from functools import partial
 
 import streamlit as st
 
-from engine._wording import moment
+from engine._wording import moment, named
 from engine.study._archive import SUFFIX, export_study, import_study
 from engine.study._catalogue import StudyRow, add_study, delete_study, last_changed, list_studies, rename_study
+from engine.study._contents import Contents
 from engine.study._steps import holdings, is_out_of_date, next_step
-from pages.parts import studies
+from pages.parts import drafts, studies
 from pages.parts.downloads import file_name
 from pages.parts.layout import ask_before_deleting
 from pages.parts.text import explained, plain
@@ -33,6 +34,20 @@ def draw_open_study(study: StudyRow) -> None:
                 st.markdown(f"{question}  \n:small[:gray[{state}]]", width="stretch")
                 if st.button(f"Go to {studies.page_title(page)}", width=160):
                     studies.go_to(study.name, page)
+    if contents.table_names:
+        _draw_tables(contents)
+
+
+def _draw_tables(contents: Contents) -> None:
+    with st.expander(f"Its tables ({len(contents.table_names)})"):
+        for name in contents.table_names:
+            users = contents.users_of_table(name)
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                use = f"Needed for {named(users, most=3)}" if users else "No result needs it"
+                st.markdown(f"{plain(name)}  \n:small[:gray[{plain(use)}]]", width="stretch")
+                if st.button("Delete table", key=f"delete-table-{name}", type="tertiary", disabled=bool(users)):
+                    lost = f"**{plain(name)}** will be erased. A question that was made from it keeps its own options."
+                    ask_before_deleting("Delete the table?", lost, partial(contents.delete_table, name))
 
 
 def draw_new_study() -> None:
@@ -58,15 +73,18 @@ def draw_list() -> None:
                 studies.go_to(study.name, begun[0] if len(begun) == 1 else "home")
             if st.button("Rename", key=f"rename-{study.id}", type="tertiary"):
                 _rename(study)
-            export = partial(export_study, studies.database(), study)
-            st.download_button(
-                "Export",
-                export,
-                file_name(study.name, SUFFIX),
-                key=f"export-{study.id}",
-                on_click="ignore",
-                type="tertiary",
-            )
+            with st.popover("Export", key=f"exporting-{study.id}", type="tertiary"):
+                for label, with_names in (("Export the study", True), ("Export without people's names", False)):
+                    export = partial(export_study, studies.database(), study, with_names=with_names)
+                    st.download_button(
+                        label,
+                        export,
+                        file_name(study.name, SUFFIX),
+                        key=f"export-{study.id}-{with_names}",
+                        on_click="ignore",
+                        width="stretch",
+                    )
+                st.caption("Either file holds the study's tables, with any names in them.")
             if st.button("Delete", key=f"delete-{study.id}", type="tertiary"):
                 _delete(study)
 
@@ -87,9 +105,7 @@ def _rename(study: StudyRow) -> None:
     with st.form("rename-study", border=False), explained():
         name = st.text_input("New name", study.name)
         if st.form_submit_button("Save", type="primary"):
-            name = rename_study(studies.database(), study.id, name)
-            if study == studies.open_study():
-                studies.choose(name)
+            rename_study(studies.database(), study.id, name)
             st.rerun()
 
 
@@ -97,6 +113,7 @@ def _delete(study: StudyRow) -> None:
     def delete() -> None:
         delete_study(studies.database(), study.id)
         studies.contents.clear(study.id)
+        drafts.forget(study.id)
         if study == studies.open_study():
             studies.choose(None)
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from engine._journal import KeyReusedError
 from engine.errors import InputError, StorageError
 
 
@@ -31,5 +32,7 @@ def explained() -> Iterator[None]:
     """Show what is wrong with the input, here, and let the rest of the page draw."""
     try:
         yield
+    except KeyReusedError:
+        st.error("Not saved, because another window had just done this differently. Check what is shown now.")
     except (InputError, StorageError) as error:
         st.error(plain(error))

@@ -108,16 +108,14 @@ def test_groups_add_up_with_blanks_as_one_of_them(rows, random):
     whole, column = tally(events, risks >= 0.5), pd.Series(random.choices(["a", "b", None], k=len(events)))
     parts = costs_by_group(whole, risks, as_groups(column))
     assert len(parts) == column.nunique(dropna=False)
-    assert np.sum([list(vars(part.counts).values()) for part in parts], axis=0).tolist() == [
-        *vars(whole.counts).values()
-    ]
+    assert np.sum([part.counts.cells for part in parts], axis=0).tolist() == [*whole.counts.cells]
     assert sum(part.cost.value * part.counts.rows for part in parts) == pytest.approx(whole.row_costs.sum())
     assert all(part.own_cost <= part.cost.value + 1e-12 for part in parts)
 
 
 @given(st.tuples(*[st.integers(0, 5000)] * 4).filter(any), st.sampled_from([100, 1000]))
 def test_counts_per_1000_add_up_and_never_round_an_error_away(cells, people):
-    shown = list(vars(Counts(*cells).per(people)).values())
+    shown = Counts(*cells).per(people).cells
     assert sum(shown) == pytest.approx(people, abs=0.5)
     assert all(abs(each - cell * people / sum(cells)) <= 1 for each, cell in zip(shown, cells, strict=True))
     assert [each > 0 for each in shown] == [cell > 0 for cell in cells]

@@ -59,7 +59,9 @@ def test_an_odd_matrix_is_pointed_out(costs, caution):
 
 
 def test_costs_follow_their_names():
-    assert MATRIX.renamed(("c", "a"), ("x", "new", "z")).costs == ((50, 10, 0), (0, 1, 4))
+    assert CostMatrix.of(("c", "a"), ("z", "x"), MATRIX.by_name).costs == ((0, 50), (4, 0))
+    with pytest.raises(InputError, match="“new” when the truth is “a” is blank"):
+        CostMatrix.of(("a", "b", "c"), ("x", "new", "z"), MATRIX.by_name)
     with pytest.raises(InputError, match="“y” when the truth is “a” is blank"):
         CostMatrix(("a", "b"), ("x", "y"), ((0, math.nan), (1, 0)))
 
@@ -75,7 +77,7 @@ def test_a_fallible_reviewer_is_counted_by_expectation():
     reviewer = Reviewer(1, sensitivity=0.9, specificity=0.8)
     assert PRICES.of_review(np.array([0.3]), reviewer) == pytest.approx(1 + 0.3 * 2 + 0.7 * 1)
     tally = Tally(np.array([True, False]), np.array([DEFER, DEFER], np.int8), PRICES, reviewer)
-    assert list(vars(tally.counts).values()) == pytest.approx([0.9, 0.1, 0.2, 0.8])
+    assert list(tally.counts.cells) == pytest.approx([0.9, 0.1, 0.2, 0.8])
     assert tally.row_costs == pytest.approx([3, 2])
 
 

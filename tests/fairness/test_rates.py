@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from engine._intervals import wilson
 from engine.errors import InputError
 from engine.fairness import group_rates
-from engine.fairness._groups import Grouping, cuts_from
+from engine.fairness._groups import Grouping
 
 ROWS = st.lists(st.tuples(st.booleans(), st.booleans(), st.sampled_from(["a", "b", "c", None])), min_size=1)
 
@@ -80,9 +80,3 @@ def test_intersections_bands_and_blanks_have_readable_names():
     assert groups.isna().tolist() == [True, False, False, False]
     with pytest.raises(InputError, match="limit is 500"):
         Grouping(("id",)).of(pd.DataFrame({"id": map(str, range(501))}), {})
-
-
-def test_typed_cuts_are_never_guessed():
-    assert cuts_from("45, 25") == cuts_from(" 25;45 ") == cuts_from("25 45") == (25, 45)
-    with pytest.raises(InputError, match="“25,5” is not a plain number"):
-        cuts_from("25,5")

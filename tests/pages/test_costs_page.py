@@ -1,5 +1,7 @@
 """The Costs page without a browser."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -8,7 +10,7 @@ from engine.costs._prices import Reviewer
 from engine.demos._costs import COST_DEMOS
 from engine.policies._recipe import Ids, Role, ScoreColumn
 from engine.policies._terms import Practice
-from engine.study import load_study
+from engine.study import create_study, load_study
 from tests.cases import analysed, stored, terms
 
 CONFIRMATION = "**Each of these features"
@@ -89,13 +91,13 @@ def test_hourly_scores_and_an_own_split_are_recognised(visit, ward):
 
 
 def test_typed_costs_and_the_threshold_in_reverse(visit, desk):
-    user = visit("costs", "s").set("number_input", "One miss costs", 13.0)
+    user = visit("costs", "s").type("One miss costs", 13.0)
     assert desk.terms.costs.false_negative == user.find("select_slider", "One miss").value == 13
-    assert "worth 9 false alarms" in user.set("number_input", "Threshold", 10.0).reads("markdown")
+    assert "worth 9 false alarms" in user.type("Threshold", 10.0).reads("markdown")
     user.press("Use that ratio")
     assert desk.terms == terms(9, costs_are_confirmed=True)
-    user.set("number_input", "One event caught", 20.0)
-    assert "swapped" in user.set("number_input", "One case rightly", 2.0).reads("error")
+    user.type("One event caught", 20.0)
+    assert "swapped" in user.type("One case rightly", 2.0).reads("error")
     assert desk.terms.costs.true_negative == 0
 
 
@@ -114,7 +116,7 @@ def test_words_and_advanced_settings_are_stored(visit, desk):
     user = visit("costs", "s").press("Your words")
     user.find("text_input", "One row is").set_value("baby")
     assert "Flag babies" in user.press("Save").reads("subheader")
-    user.open_tab(True, "advanced").find("number_input", "Room for").set_value(5.0)
+    user.open_tab(True, "advanced").find("text_input", "Room for").set_value("5")
     user.app.session_state["advanced"] = True
     user.press("Apply the limits")
     assert desk.terms.limits == Limits(Capacity(5))
@@ -169,7 +171,7 @@ def test_a_cost_matrix_on_a_table(visit):
 def test_an_outcome_may_be_a_number_under_a_value(visit, ward):
     frame = pd.DataFrame({"grade": (20 - 20 * ward["risk"]).round().where(ward.index > 9), "risk": ward["risk"]})
     user = visit("costs").paste(frame.to_csv(index=False)).set("selectbox", "The outcome is in", "grade")
-    user.set("selectbox", "The event is when", "under").set("number_input", "This value", 10.0)
+    user.set("selectbox", "The event is when", "under").type("This value", 10.0)
     assert f"That is {(frame['grade'] < 10).sum()} of the 1,190 rows" in user.reads("caption")
     user.press("Find the threshold")
     analyses = load_study("grade, from risk")._contents.analyses
@@ -182,9 +184,7 @@ def test_example_costs_are_pointed_out_until_they_are_confirmed_and_so_is_a_scor
     user = visit("costs", "s")
     assert "example costs" in user.reads("caption")
     assert "example costs" not in user.press("They are right").reads("caption")
-    assert "It flags nobody, so “risk” plays no part" in user.set("number_input", "One miss costs", 0.0).reads(
-        "warning"
-    )
+    assert "It flags nobody, so “risk” plays no part" in user.type("One miss costs", 0.0).reads("warning")
 
 
 def test_a_second_outcome_is_kept_out_of_the_features_and_the_strongest_are_named(visit, ward):
@@ -192,7 +192,42 @@ def test_a_second_outcome_is_kept_out_of_the_features_and_the_strongest_are_name
     frame = ward.assign(late_sepsis=(is_event & is_male) | (ward.index % 50 == 0), earlier_sepsis=is_male).drop(
         columns="risk"
     )
-    user = visit("costs").paste(frame.to_csv(index=False)).set("multiselect", "Or models", ["Logistic regression"])
+    user = visit("costs").paste(frame.to_csv(index=False))
+    assert user.find("selectbox", "The outcome is in").value is None  # three columns could be it
+    user.set("selectbox", "The outcome is in", "sepsis").set("multiselect", "Or models", ["Logistic regression"])
     assert "“late_sepsis” is named like the outcome, and mostly goes with it. Left out." in user.reads("warning")
     assert "earlier_sepsis" not in user.reads("warning")
     assert "by themselves (AUC): lactate" in user.reads("markdown")
+
+
+def test_the_cost_matrix_is_stored_as_typed_and_a_table_moves_no_cost(visit):
+    create_study("s")
+    user = visit("costs", "s").press("I have more than two").type("What can be true", "urgent 1-2; low 3-5")
+    user.type("What can be done", "wait; treat now")
+    assert "is blank" in user.reads("error")
+    for label, cost in {
+        "wait, if urgent": "12,5",
+        "treat now, if urgent": 0,
+        "wait, if low": 0,
+        "treat now, if low": 1,
+    }.items():
+        user.type(label, cost)
+    stored_costs = load_study("s")._contents.analyses.matrix.costs
+    assert stored_costs == ((12.5, 0), (0, 1))
+    rows = "".join(
+        f"{level},{0.9 if level < 3 else 0.01},{0.1 if level < 3 else 0.99}\n" for level in [1, 2, 3, 4, 5] * 4
+    )
+    user.paste(f"KTAS,a,b\n{rows}").set("selectbox", "The true class", "KTAS")
+    user.set("multiselect", "Probability of urgent", ["a"]).set("multiselect", "Probability of low", ["b"])
+    for window in (user, visit("costs", address=user.app.query_params)):
+        assert (window.column("treat now"), window.column("wait")) == (["8", "0"], ["0", "12"])
+    assert load_study("s")._contents.analyses.matrix.costs == stored_costs
+
+
+def test_one_limit_is_cleared_by_emptying_its_box(visit, desk):
+    desk.change(lambda own: replace(own, limits=Limits(Capacity(50), sensitivity=0.5)))
+    user = visit("costs", "s").open_tab(True, "advanced")
+    user.find("text_input", "Room for").set_value("")
+    user.app.session_state["advanced"] = True
+    user.press("Apply the limits")
+    assert desk.terms.limits == Limits(sensitivity=0.5)

@@ -20,7 +20,7 @@ def test_every_page_of_the_finished_study_draws_and_a_change_upstream_shows(visi
     analyses.desk(analyses.listings[0].id).change(
         lambda terms: replace(terms, costs=Costs(false_positive=1, false_negative=9))
     )
-    for page in ("decision", "workshop", "report"):
+    for page in ("decision", "report"):
         assert "one missed death now costs 9" in visit(page, name).reads("warning")
     user = visit("decision", name).press("Withdraw the decision")
     assert "policies each do better" in user.reads("subheader")

@@ -64,14 +64,14 @@ def test_each_policy_is_checked_against_its_own_outcome(visit, contents, frame):
     on(user, tab).run()
     on(user, tab).set("radio", "Where is the table?", "Paste or type")
     on(user, tab).set("text_area", "Paste cells", frame.to_csv(index=False))
-    assert user.find("number_input", "This value").value == 14
-    assert on(user, tab).set("selectbox", "Policy", "7").find("number_input", "This value").value == 7
+    assert user.find("text_input", "This value").value == "14"
+    assert on(user, tab).set("selectbox", "Policy", "7").find("text_input", "This value").value == "7"
 
 
 def test_back_discards_a_change_to_the_set_up(visit, contents):
     save_policy(contents, 7.0)
-    user = visit("costs", "s").press("Change the set-up").set("number_input", "This value", 14.0)
-    assert user.press("Back").press("Change the set-up").find("number_input", "This value").value == 7
+    user = visit("costs", "s").press("Change the set-up").type("This value", 14.0)
+    assert user.press("Back").press("Change the set-up").find("text_input", "This value").value == "7"
 
 
 def test_a_kept_upload_can_be_removed(visit, contents, frame):

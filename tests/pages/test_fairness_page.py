@@ -41,8 +41,8 @@ def test_decisions_alone_are_enough(visit):
 
 def test_a_score_its_threshold_and_bands_are_stored(visit, ward):
     visit("fairness").paste(ward.to_csv(index=False)).press("See how each group fares")
-    user = visit("fairness", "risk, against sepsis").set("number_input", "Flag from", 20.0)
-    assert "not a plain number" in user.set("multiselect", "Groups by", ["age"]).set("text_input", "Cut", "old").reads(
+    user = visit("fairness", "risk, against sepsis").type("Flag from", 20.0)
+    assert "not a number" in user.set("multiselect", "Groups by", ["age"]).set("text_input", "Cut", "old").reads(
         "error"
     )
     user.set("text_input", "Cut", "65")
@@ -61,7 +61,7 @@ def test_a_score_its_threshold_and_bands_are_stored(visit, ward):
         ({"sepsis": "no"}, terms()),
         ({"risk": 0.5}, terms(0)),
         (
-            {"sex": ["![x](http://x) <b>"] * 5 + [None] * 1195},
+            {"sex": ["![x](http://x) <b>"] * 12 + [None] * 1188},
             terms(reviewer=Reviewer(0.2, 0.9, 0.9), cost_columns={"false_negative": "bill"}),
         ),
     ],

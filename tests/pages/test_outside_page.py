@@ -72,7 +72,9 @@ def test_a_model_of_the_study_can_be_hidden_and_its_deletion_is_explained(visit,
 
 
 def test_a_column_that_is_set_after_the_decision_is_no_feature(visit):
-    log = "Sex,Pay,Rate,Approved\n" + "".join(f"{'fm'[n % 2]},{n},{'5,yes' if n > 9 else ',no'}\n" for n in range(30))
+    log = "Sex,Pay,Rate,Approved\n" + "".join(
+        f"{'fm'[n % 2]},{n * n},{'5,yes' if n > 9 else ',no'}\n" for n in range(30)
+    )
     user = visit("outside").paste(log)
     assert user.find("multiselect", "Features").value == ["Sex", "Pay"]
     assert "probably set after it: “Rate”" in user.reads("warning")

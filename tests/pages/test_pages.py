@@ -77,11 +77,9 @@ def test_options_from_levels_without_those_ruled_out(visit):
 
 def test_options_from_ranges_with_the_plain_tree(visit):
     user = visit("preferences").set("segmented_control", "They come from", "Numeric ranges")
-    user.set("text_input", "Setting 1", "Warmth").set("number_input", "Lowest", 26.0).set(
-        "number_input", "Highest", 16.0
-    )
+    user.set("text_input", "Setting 1", "Warmth").type("Lowest", 26.0).type("Highest", 16.0)
     assert "lower end first" in user.reads("error")
-    user.set("number_input", "Lowest", 6.0).set("radio", "Model", "tree").press("Start comparing")
+    user.type("Lowest", 6.0).set("radio", "Model", "tree").press("Start comparing")
     stored = load_study(QUESTION)._contents.elicitation(QUESTION)
     assert (stored.settings.model, stored.settings.goal, stored.setup.space.ranges["Warmth"].step) == (
         "tree",
@@ -132,7 +130,7 @@ def test_scores_follow_a_correction_of_the_table(visit):
     elicitation.tell(2, 0, "first")
     user = visit("preferences", "s").open_tab("How do new options score?").paste("Name;P\nX;1,125\nY;2,875")
     assert user.set("radio", "“1", ",").reads("subheader").endswith(": “Y”.")
-    assert user.set("radio", "“1", ".").reads("subheader").endswith(": “X” and “Y”.")
+    assert "Not scored: rows 2 (“P” is 1125, far outside" in user.set("radio", "“1", ".").reads("warning")
 
 
 def test_answers_about_options_named_like_numbers_are_imported(visit):

@@ -50,8 +50,9 @@ def test_the_finding_in_the_users_words():
     words = Words(Noun.of("patient"), Noun.of("missed sepsis"), Noun.of("needless work-up"))
     advice = advise(analysed(SIX).sample(), terms(4, words=words, practice=Practice("today", ("1",))))
     assert headline(advice) == (
-        "Flag patients at 40% risk or more: 167 fewer cases of missed sepsis and 167 more needless work-ups per 1,000 "
-        "than current practice."
+        "Flag patients at 40% risk or more: 0 cases of missed sepsis and 334 needless work-ups per 1,000. That is 200 "
+        "fewer cases of missed sepsis and 200 more needless work-ups than current practice, on the 5 patients where "
+        "it is recorded."
     )
     assert verdict(advice).startswith("It is not clearly cheaper than current practice")
     assert robustness(advice).startswith("It is the cheapest if one missed sepsis is worth at least 2 needless")
@@ -152,7 +153,7 @@ def test_a_policy_decides_a_retyped_table_and_keeps_the_rows_it_cannot_score(war
     analysis, policy = saved(analysed(ward), terms(by_formula=True))
     result = apply_policy(analysis, policy, pd.DataFrame({"RISK ": [1 / 6, None, 0.1], "Decision": "theirs"}))
     assert result.decisions["Decision (2)"].tolist() == ["flag", "not decided", "pass"]
-    assert result.cautions == ["Not used: 1 row without “risk”."]
+    assert result.decisions["Why not decided"].tolist() == ["", "“risk” is blank, which it never was before", ""]
     with pytest.raises(InputError, match="lacks “risk”"):
         apply_policy(analysis, policy, ward[["age"]])
 
@@ -200,7 +201,8 @@ def test_equal_points_get_equal_decisions(ward):
 
 def test_a_small_change_keeps_its_sign():
     frame = pd.DataFrame({"sepsis": ["yes"] * 124 + ["no"] * 9876, "risk": [0.9] * 3 + [0.01] * 9997})
-    assert "0.3 fewer misses" in headline(advise(analysed(frame, split=Split(0)).sample(), terms()))
+    sample = analysed(frame.assign(today=[0] * 9999 + [1]), split=Split(0)).sample()
+    assert "0.3 fewer misses" in headline(advise(sample, terms(practice=Practice("today", ("1",)))))
 
 
 def test_a_stop_sets_the_threshold_that_it_shows(ward):
@@ -211,11 +213,11 @@ def test_a_stop_sets_the_threshold_that_it_shows(ward):
 def test_a_model_points_out_other_units_and_decides_no_empty_row(ward):
     analysis, policy = saved(analysed(ward, learners=(Learner("logistic"),)), terms())
     assert not apply_policy(analysis, policy, ward).cautions
-    for factor in (9, 1 / 9):
-        assert (
-            "“lactate” are far"
-            in apply_policy(analysis, policy, ward.assign(lactate=ward["lactate"] * factor)).cautions[0]
-        )
+    measured = ward.dropna()
+    assert apply_policy(analysis, policy, measured.assign(lactate=9 * measured["lactate"])).counts == {
+        "not decided": len(measured)
+    }
+    assert "“lactate” are far" in apply_policy(analysis, policy, ward.assign(lactate=ward["lactate"] / 9)).cautions[0]
     assert apply_policy(analysis, policy, ward[:2].reindex([0, 1, 2])).counts["not decided"] == 1
 
 

@@ -14,6 +14,7 @@ from engine.policies._guesses import likely_events, likely_id, likely_outcome, l
 from engine.policies._many_classes import from_columns, from_features, tempered, triage
 from engine.policies._recipe import EMPHASIS_NAMES, CostAware, Ids, Learner, Outcome, Recipe, Role, ScoreColumn, Split
 from engine.policies._screening import looks_reversed
+from engine.tables._labels import as_labels
 from tests.cases import FEATURES, SEPSIS, analysed, as_table, terms
 
 LOGISTIC = (Learner("logistic"),)
@@ -183,13 +184,14 @@ def test_several_classes_from_columns_or_features():
     truth = np.array(list("abc"))[(rng.random((2000, 1)) > chances.cumsum(axis=1)).sum(axis=1)]
     overconfident = 100 * chances**2 / (chances**2).sum(axis=1, keepdims=True)
     frame = pd.DataFrame(overconfident, columns=list("pqr")).assign(truth=truth)
-    stated = from_columns(frame, "truth", list("pqr"))
+    labels, columns = as_labels(frame["truth"]), [["p"], ["q"], ["r"]]
+    stated = from_columns(as_table(frame), labels, columns)
     assert tempered(stated).temperature == pytest.approx(2, rel=0.1)
     matrix = CostMatrix(("a", "b", "c"), ("x", "y", "z"), ((0, 1, 4), (5, 0, 2), (50, 10, 0)))
-    for forecasts in (tempered(stated), from_features(frame, "truth", list("pqr"))):
+    for forecasts in (tempered(stated), from_features(as_table(frame), labels, list("pqr"))):
         result = triage(forecasts, matrix)
         ours, *others = (cost.value for cost in result.costs.values())
         assert ours < min(others)
         assert (result.table.to_numpy() * matrix.array).sum() / 2000 == pytest.approx(ours)
     with pytest.raises(InputError, match="add up to 1"):
-        from_columns(frame.assign(r=0), "truth", list("pqr"))
+        from_columns(as_table(frame.assign(r=0)), labels, columns)

@@ -63,7 +63,7 @@ def test_what_cannot_be_estimated_says_why():
     assert "fewer than 30 cases in “f”" in cautions(breakdown)[0]
     assert "cannot show" in headline(of_log(counted_out(f=(0, 5, 0, 5), m=(0, 5, 0, 5)), LogRecipe(SEPSIS, FLAGS)))
     with pytest.raises(InputError, match="only one group, “f”"):
-        of_log(counted_out(f=(1, 1, 1, 1)), LogRecipe(SEPSIS, FLAGS))
+        of_log(counted_out(f=(2, 2, 2, 2)), LogRecipe(SEPSIS, FLAGS))
 
 
 def test_cases_without_an_outcome_still_count_as_flagged():

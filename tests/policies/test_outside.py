@@ -132,7 +132,12 @@ def test_the_log_alone_gives_rates_reasons_and_the_gap_within_bands():
 
 def test_a_group_under_five_is_withheld():
     log = people(100)[0].assign(Sex=["x"] * 4 + ["m"] * 96)
-    assert "fewer than 5 cases in “x”" in headline(inquire(log), "x")
+    with pytest.raises(InputError, match="Withheld: 1 group of under 5 people"):
+        inquire(log)
+    found = inquire(log.assign(Sex=["LONE"] * 3 + ["f"] * 47 + ["m"] * 50, Band=["a"] * 6 + ["b"] * 94))
+    tables = rates_table(found), bands_table(found, "f", "Band")[1]
+    assert "LONE" not in "".join(table.to_csv() for table in tables) + " ".join(cautions(found, "f"))
+    assert tables[1]["f"].tolist() == ["withheld", "withheld"]  # the second would give the first away
 
 
 REFUSED = "Id,Sex,Income,Debt,Home,Decision\n" + "".join(
@@ -200,7 +205,7 @@ def test_advice_without_ids_is_used_with_a_warning():
             lambda log, advice: (log, None, log.assign(Income=log["Income"] * 1000)),
             "“Income” is typically .* same units",
         ),
-        (lambda log, advice: (log.assign(Sex="m"),), "fewer than two groups"),
+        (lambda log, advice: (log.assign(Sex="m"),), "only one group"),
     ],
 )
 def test_files_that_do_not_fit_are_named(files, message):
@@ -233,7 +238,7 @@ def test_simulated_advice_works_and_the_audit_is_near_the_truth(kind, style):
     found = Inquiry.of(dossier, BY_SEX, Rebuilt.of(dossier, hidden.features))
     assert found.is_informative
     assert truth(simulation, found, "female").fidelity == pytest.approx(
-        found.rebuilt.rebuild.fidelity(found.method).value, abs=0.1
+        found.rebuilt.rebuild.fidelity(found.method), abs=0.1
     )
 
 
@@ -286,6 +291,6 @@ def test_the_headline_goes_to_the_clear_gap_that_touches_most_people_unless_anot
     ]
     dossier = compile_dossier(Columns(DECISION), file("log", pd.DataFrame(rows, columns=["Sex", "Decision"])))
     inquiry = Inquiry.of(dossier, BY_SEX, None)
-    assert (group_in_view(inquiry), cautions(inquiry, "many")) == ("many", [])
+    assert (group_in_view(inquiry), len(cautions(inquiry, "many"))) == ("many", 1)
     assert group_in_view(Inquiry.of(dossier, replace(BY_SEX, group="few"), None)) == "few"
-    assert rates_table(inquiry)["Group"].tolist() == ["few", "many", "most", "1 group of under 5 cases"]
+    assert rates_table(inquiry)["Group"].tolist() == ["few", "many", "most"]

@@ -100,7 +100,10 @@ def test_reweighing_makes_group_and_outcome_independent():
 
 @pytest.mark.parametrize("ids", [None, Ids("stay")], ids=["rows", "cases"])
 def test_a_saved_candidate_does_what_the_search_showed(ward, ids):
-    analysis, reports = analysed(ward.assign(stay=ward.index // 2), ids=ids), []
+    stays = ward.assign(stay=ward.index // 2)
+    if ids:  # an outcome that changed within a stay would date its event
+        stays["sepsis"] = stays.groupby("stay")["sepsis"].transform("max")
+    analysis, reports = analysed(stays, ids=ids), []
     wishes = small_search(slack=0.2)
     search = run_search(analysis, wishes, lambda *report: reports.append(report))
     assert [len(so_far.baselines) + len(so_far.candidates) for _, so_far in reports] == list(range(1, 15))

@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError
 from engine.preferences import Elicitation
-from engine.preferences._combinations import combinations, typed_levels
+from engine.preferences._combinations import combinations
 from engine.preferences._interview import Interview
 from engine.preferences._scales import LevelScale, NumberScale
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
 from engine.preferences._words import Mention, common_words
 from engine.tables._display import shown
+from engine.tables._typed import typed_list
 
 
 def conditions(scale):
@@ -146,7 +147,7 @@ def test_common_words_are_those_that_tell_texts_apart():
     ],
 )
 def test_typed_levels(text, levels):
-    assert typed_levels(text) == levels
+    assert typed_list(text) == levels
 
 
 def test_combinations_leave_out_what_is_ruled_out():

@@ -75,17 +75,27 @@ def test_values_that_no_original_option_had_are_pointed_out(interview_of, flats)
 
 
 def test_a_stop_is_suggested_only_when_there_is_reason(interview_of):
-    assert not progress(interview_of(10, goal="best")).suggests_stop
-    assert not progress(interview_of(39, goal="rank")).suggests_stop
-    assert progress(interview_of(40, goal="rank")).suggests_stop
+    assert not progress(interview_of(10, goal="best")).is_complete
+    assert not progress(interview_of(39, goal="rank")).is_complete
+    assert progress(interview_of(40, goal="rank")).is_complete
 
 
-@pytest.mark.parametrize(("goal", "wins", "is_clear"), [("best", 14, False), ("best", 29, True), ("rank", 29, False)])
-def test_a_leader_that_beat_everyone_is_clear(flats, goal, wins, is_clear):
-    elicitation = Elicitation(flats, goal=goal)
-    for other in flats.index[1 : wins + 1]:
-        elicitation.tell("flat 0", other, "first")
-    assert progress(elicitation._journal.read()).leader_is_clear == is_clear
+def is_told_to_stop(options, goal, seed, value):
+    elicitation = Elicitation(options, goal=goal, random_state=seed)
+    for _ in range(40):
+        pair = elicitation.ask()
+        elicitation.tell(*pair, "first" if value(pair[0]) > value(pair[1]) else "second")
+        if progress(elicitation._journal.read()).leader_is_clear:
+            return True
+    return False
+
+
+def test_a_careful_person_is_told_to_stop_and_a_coin_flipper_hardly_ever():
+    rng = np.random.default_rng(0)
+    options = pd.DataFrame(rng.random((100, 3)), columns=list("abc"))
+    assert any(is_told_to_stop(options, "best", seed, options["a"].get) for seed in range(3))
+    assert not is_told_to_stop(options, "rank", 0, options["a"].get)
+    assert sum(is_told_to_stop(options, "both", seed, lambda _: rng.random()) for seed in range(12)) <= 1
 
 
 def test_forecasts_are_made_before_the_answer_and_decide_the_consistency_check(interview_of):

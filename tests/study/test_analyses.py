@@ -52,7 +52,7 @@ def test_each_different_look_is_counted_and_outlives_its_analysis(ward):
         rule = advise(analysis.sample(), terms(miss)).rule
         analyses.count_look(analysis_id, judge(analysis.sample(role=Role.TEST), terms(miss), rule))
     analyses.delete(analysis_id)
-    assert (len(reopened().looks), reopened().listings) == (2, [])
+    assert (reopened().look_count, reopened().listings) == (2, [])
 
 
 def test_two_tabs_keep_each_others_settings_and_cannot_answer_twice(ward):

@@ -15,6 +15,7 @@ from engine.policies._terms import Noun, Words
 from engine.policies._worth import EXAMPLE_COSTS
 from engine.study import load_study
 from engine.study._steps import next_step
+from engine.study._workshop import Plan
 from tests.cases import analysed, stored, terms
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")
@@ -95,7 +96,7 @@ def test_a_change_upstream_is_named_and_leaves_the_stored_figures_alone(contents
         (lambda: contents.logs.set_lens(policy.analysis, Lens(Grouping(("unit",)))), "the groups are now by “unit”"),
         (
             lambda: load_study("s").elicitation(question).tell("high", "low", "first"),
-            "the comparison's result has changed",
+            "the comparison now puts “high” first",
         ),
         (
             lambda: contents.analyses.add(other, contents.add_table("ward.csv", other.table), terms()),
@@ -124,12 +125,12 @@ def test_the_next_step_follows_the_chain(ward):
     assert pages == ["costs", "fairness", "decision", "workshop", "decision", "report"]
 
 
-def test_adopting_a_policy_that_is_out_of_date_or_over_a_limit_says_so_for_good(contents, ward):
+def test_a_policy_over_a_limit_says_so_for_good_and_other_costs_do_not_date_it(contents, ward):
     decision, policy = contents.decision, contents.analyses.shortlist[0]
     contents.analyses.desk(policy.analysis).change(lambda _: terms(50, limits=Limits(Capacity(5, 100))))
     decision.adopt(policy, who="Chair", why="Because")
-    stale, over, *_ = reopened().decision.adopted.cautions
-    assert ("one miss now costs 50, not 5" in stale, over.startswith("It breaks")) == (True, True)
+    assert reopened().decision.adopted.cautions[0].startswith("It breaks")
+    assert decision.changes_since_policy(policy) == decision.changes_since_adoption(decision.adopted) == []
     other = analysed(ward[:900])
     contents.analyses.add(other, contents.add_table("ward.csv", other.table), terms())
     assert decision.compare() == decision.compare()
@@ -169,7 +170,7 @@ def test_the_adopted_gap_is_between_the_same_groups_on_the_test_rows_and_names_t
     contents.decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because")
     adopted = reopened().decision.adopted
     assert min(adopted.chosen.gap.value, adopted.tested.gap.value) > 0.8
-    assert any("leaves out “tiny”" in caution for caution in adopted.cautions)
+    assert any("leaves out 1 group" in caution for caution in adopted.cautions)
 
 
 def test_a_group_with_one_test_row_neither_shows_that_person_nor_hides_the_gap(ward):
@@ -185,3 +186,22 @@ def test_a_group_with_one_test_row_neither_shows_that_person_nor_hides_the_gap(w
     on_test, where_chosen = adopted.table.set_index("Figure").loc["Gap between groups per 1,000"]
     assert (on_test, where_chosen[0]) == ("not known", "9")
     assert all(words in " ".join(adopted.cautions) for words in ("flags groups unequally", "too few test rows"))
+
+
+def test_a_late_answer_that_leaves_the_winner_alone_does_not_date_the_decision(contents):
+    decision = contents.decision
+    own = load_study("s").elicitation(contents.question(decision.compare().elicitation))
+    own.tell("low", "high", "first")
+    decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because")
+    for name in ("Late", "Later"):
+        load_study("s").elicitation(contents.question(decision.comparison.elicitation), participant=name).tell(
+            "low", "high", "first"
+        )
+    assert decision.changes_since_adoption(decision.adopted) == []
+
+
+def test_a_room_follows_a_change_of_set_up(contents, ward):
+    first = contents.analyses.listings[0].id
+    contents.analyses.desk(first).workshop.open(Plan(10))
+    second = contents.analyses.add(analysed(ward, calibration="platt"), "ward.csv", terms()).id
+    assert (contents.analyses.lineage(first)[-1].id, contents.analyses.room_of(second).subject) == (second, first)

@@ -5,6 +5,7 @@ from io import BytesIO
 
 import pandas as pd
 import pytest
+import sklearn
 import skops.io
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier, RandomForestClassifier
@@ -49,7 +50,9 @@ def test_the_usual_models_give_their_own_risks_on_a_retyped_table(ward, classifi
     assert opened.risks(ward.rename(columns=str.title), 1) == pytest.approx(
         model.predict_proba(ward[list(FEATURES)])[:, 1]
     )
-    assert [opened.event_class(events) for events in (["Yes"], ["no"], ["1"])] == [1, 0, 1]
+    assert [opened.event_class(events) for events in (["Yes"], ["no"])] == [1, 0]
+    with pytest.raises(InputError, match="its first, “no”, or its second, “yes”"):
+        opened.event_class(["1"])
 
 
 def test_what_could_run_code_is_refused_unopened():
@@ -135,3 +138,13 @@ def test_spellings_that_only_the_model_tells_apart_are_pointed_out():
     with pytest.raises(InputError, match="tells “Yes” and “yes” apart"):
         opened.check_spellings(as_table(theirs.replace("Yes", "yes")))
     assert opened.risks(theirs, 1) == pytest.approx(model.predict_proba(theirs)[:, 1])
+
+
+def test_a_model_of_another_version_that_fails_names_both_versions(ward, monkeypatch):
+    content = skops.io.dumps(fitted(ward, LogisticRegression()))
+    monkeypatch.setattr(skops.io, "loads", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("importlib.metadata.version", lambda _: "0.1")
+    with pytest.raises(
+        InputError, match=rf"saved with scikit-learn {sklearn.__version__}, and cannot be opened with 0\.1"
+    ):
+        OutsideModel.load(content)

@@ -195,3 +195,14 @@ def test_a_person_is_asked_again_when_their_role_is_no_longer_offered(workshop):
     assert not workshop.has_joined(person)
     workshop.join("phone", "", "Nurse")
     assert workshop.has_joined(person)
+
+
+def test_a_round_that_has_just_begun_does_not_replace_a_finished_one(workshop):
+    people = [workshop.join(name, name, None) for name in "abc"]
+    for person in people:
+        answer(workshop, person, 10)
+    workshop.start_round(2)
+    for taps, main in ((1, 1), (8, 2)):
+        for person in people[:2]:
+            answer(workshop, person, taps, round=2)
+        assert len(workshop.main_results(workshop.attendees())) == main

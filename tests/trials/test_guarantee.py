@@ -31,7 +31,7 @@ from engine.trials._readiness import check_readiness, rehearse
 from engine.trials._readiness_findings import verdict
 from engine.trials._recording import controls_added, recorded
 from engine.trials._simulation import simulate
-from tests.cases import DOSES, PATIENT, past_doses
+from tests.cases import DOSES, PATIENT, as_table, past_doses
 
 BUDGET = 3
 
@@ -204,19 +204,22 @@ def test_a_ruled_out_action_is_never_recommended():
     assert (is_silver[is_allergic].any(), is_silver.any()) == (False, True)
     unknown = enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": None})
     assert unknown.picture.is_allowed.tolist() == [True, True, True, False]
-    for spelling in ("Y", True, 1, "yes (rash)"):
+    for spelling in ("Y", True):
+        allergic = enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": spelling})
+        assert not allergic.picture.is_allowed[-1]
+    for spelling in (1, "yes (rash)"):
         with pytest.raises(InputError, match="A rule depends on “Silver allergy”"):
             enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": spelling})
 
 
 def test_a_table_of_cases_is_checked_whole_and_enrolled_once():
     journal, cases = MemoryJournal(first_ledger()), past_doses(5).assign(ref=list("abcde"))
-    for label, case in new_cases(journal.read(), cases[:2], "ref").items():
+    for label, case in new_cases(journal.read(), as_table(cases[:2]), "ref").items():
         enrol(journal, case, label=label)
     for wrong, message in (({"ref": list("abcdC")}, "row 4"), ({"weight": 60}, "Row 0: “a” is already enrolled")):
         with pytest.raises(InputError, match=message):
-            new_cases(journal.read(), cases.assign(**wrong), "ref")
-    assert list(new_cases(journal.read(), cases, "ref")) == ["c", "d", "e"]
+            new_cases(journal.read(), as_table(cases.assign(**wrong)), "ref")
+    assert list(new_cases(journal.read(), as_table(cases), "ref")) == ["c", "d", "e"]
     assert "“weight” at “550”" in doubts_about(journal.read(), {"weight": 550, "ward": None})[1]
 
 
@@ -275,7 +278,7 @@ def test_one_drugs_doses_do_not_vouch_for_anothers():
 
 
 def test_what_cases_would_get_today_keeps_to_the_largest_step():
-    ledger = Trial(past_doses(), **DOSES | {"actions": range(10, 90, 10)})._journal.read()
+    ledger = Trial(past_doses(), **DOSES | {"actions": range(10, 90, 10)}, largest_step=None)._journal.read()
     journal = MemoryJournal(Ledger(replace(ledger.protocol, largest_step=1), ledger.baseline))
     for _ in range(3):
         number = enrol(journal, PATIENT).number

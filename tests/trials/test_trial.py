@@ -206,9 +206,15 @@ def under_way():
         (lambda trial: trial.record(2, action=None, **FINE), "not among the allowed"),
         *(
             (lambda trial, v=v: trial.record(2, action=30, outcome=v, objective=1), "“comfort” must be a finite")
-            for v in (None, np.nan, np.inf, "ok")
+            for v in (np.nan, np.inf, "ok")
         ),
-        (lambda trial: trial.record(2, action=30, outcome=60), "“effect” must be a finite number, and it is missing"),
+        (
+            lambda trial: trial.record(
+                2,
+                action=30,
+            ),
+            "Give a number for “comfort” or “effect”",
+        ),
         (lambda trial: trial.correct(2, outcome=60), "no outcome to correct"),
         (lambda trial: trial.correct(1, outcome=np.nan), "finite"),
         (lambda trial: trial.mark_lost(1), "not lost"),

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
-from engine._intervals import Estimate, wilson
+from engine._intervals import wilson
 from engine.errors import InputError
 from engine.fairness._rebuild._counterfactuals import UNTIED, Counterfactuals
 from engine.fairness._rebuild._evidence import Evidence
@@ -59,8 +59,12 @@ class Rebuild:
             found[BLEND] = np.average([found[name] for name in shares], axis=0, weights=list(shares.values()))
         return {name: found[name].round(12) for name in names}
 
-    def fidelity(self, name: str) -> Estimate:
-        return wilson(int(((self.held_out[name] >= 0.5) == self.accepted).sum()), len(self.accepted))
+    def fidelity(self, name: str) -> float:
+        """The share of the log's decisions that it predicts when they are held out.
+
+        It has no interval. Noise in the log and a population unlike it move the true figure by more than sampling does.
+        """
+        return float(((self.held_out[name] >= 0.5) == self.accepted).mean())
 
     @property
     def majority(self) -> float:
@@ -68,7 +72,7 @@ class Rebuild:
         return float(max(self.accepted.mean(), 1 - self.accepted.mean()))
 
     def is_informative(self, name: str) -> bool:
-        return self.fidelity(name).low > self.majority
+        return wilson(self.fidelity(name) * len(self.accepted), len(self.accepted)).low > self.majority
 
 
 def rebuild(

@@ -30,7 +30,7 @@ class Surrogate:
 
         Compare it with the share of the commoner decision, which guessing reaches.
         """
-        return self._rebuild.fidelity(self._name).value
+        return self._rebuild.fidelity(self._name)
 
     def score(self, cases: pd.DataFrame) -> np.ndarray:
         """From 0 to 1, and at least 0.5 for a case that it accepts. It is not the real model's probability."""
@@ -50,6 +50,7 @@ def reconstruct(
     counterfactuals: pd.DataFrame | None = None,
     *,
     method: Method = "blend",
+    in_differences: bool = False,
     random_state: int = 0,
 ) -> Surrogate:
     """Rebuild a model from a log of its decisions, after RECAST (Zhao et al., arXiv 2606.27948).
@@ -61,6 +62,7 @@ def reconstruct(
     counterfactuals : changes that would have got a refused case accepted, indexed by its id. A blank or a missing
         column means unchanged, and a case may have several or none. Any that cannot be used are left out with an
         `InputWarning`.
+    in_differences : whether the counterfactuals' numbers are to be added to the case's, and not to replace them.
     method : "blend" weighs up to seven models by cross-validation. "recast" is the published rule, and "metric" is that
         rule after whitening, with a refitted boundary. docs/method-outside-audit.md has the details.
     """
@@ -76,7 +78,15 @@ def reconstruct(
     check_whole("random_state", random_state)
     ids, found = log.index.to_flat_index().to_series(), Counterfactuals.none(log)
     if counterfactuals is not None and len(table := _checked("counterfactuals", counterfactuals, may_be_empty=True)):
-        found = tied(log, accepted, ids, table, table.index.to_flat_index().to_series(), "counterfactuals")
+        found = tied(
+            log,
+            accepted,
+            ids,
+            table,
+            table.index.to_flat_index().to_series(),
+            "counterfactuals",
+            in_differences=in_differences,
+        )
     name, people = METHOD_NAMES[method], pd.factorize(ids, use_na_sentinel=False)[0]
     built = rebuild(log, accepted, people, found, only=None if name == BLEND else name, random_state=random_state)
     for note in (*too_many_levels(log, "cases"), *found.notes):

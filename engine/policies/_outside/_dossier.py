@@ -8,16 +8,18 @@ import pandas as pd
 
 from engine._wording import counted, named, quoted
 from engine.errors import InputError
+from engine.fairness._comparisons import numbered_ids
 from engine.fairness._rebuild._alignment import aligned, comparable, left_out, rows_text, too_many_levels
 from engine.fairness._rebuild._blend import FEW_CASES, FEWEST_COUNTERFACTUALS
 from engine.fairness._rebuild._counterfactuals import Counterfactuals, tied, untied
 from engine.models._encoding import Quantity
-from engine.policies._column_kinds import group_columns
+from engine.policies._lens import offered_groups
 from engine.policies._outside._advice_lists import one_row_each
 from engine.policies._recipe import Outcome
 from engine.policies._rows import read_labels
 from engine.tables._display import shown
 from engine.tables._matching import matched
+from engine.tables._new_rows import check_units
 from engine.tables._table import Table
 
 
@@ -69,7 +71,7 @@ class Dossier:
     def group_columns(self) -> list[str]:
         own = self.columns
         taken = own.decision.column, own.id, own.outcome and own.outcome.column, *own.reasons
-        return [name for name in group_columns(self.table) if name not in taken]
+        return [name for name in offered_groups(self.table) if name not in taken]
 
     @property
     def account(self) -> str:
@@ -107,14 +109,15 @@ def compile_dossier(
         notes.append(f"{source}: with fewer than {FEW_CASES} decisions, every figure is rough.")
     log = Cases(frame, comparable(frame[list(columns.features)], source), *read_labels(frame, columns.outcome))
     people, notes = np.arange(len(frame)), notes + too_many_levels(log.features, source)
-    if columns.id and len(
-        repeated := frame.index[frame[columns.id].duplicated(keep=False) & frame[columns.id].notna()]
-    ):
-        people = np.where(frame[columns.id].isna(), people + len(frame), pd.factorize(frame[columns.id])[0])
-        notes.append(
-            f"{source}: {quoted(columns.id)} repeats in {rows_text(repeated)}. Each is counted as a decision, "
-            "so if they are much alike, the intervals are too narrow."
-        )
+    if columns.id:
+        people = numbered_ids(frame[columns.id])
+        if len(repeated := frame.index[pd.Series(people).duplicated(keep=False)]):
+            notes.append(
+                f"{source}: {quoted(columns.id)} repeats in {rows_text(repeated)}. Each is counted as a decision, and "
+                "the intervals allow for that."
+            )
+    for other in filter(None, (advice, population)):
+        check_units(other.table.units, {name: log_file.table.units.get(name, "") for name in columns.features})
     given = (
         _counterfactuals(columns, log, accepted, advice)
         if advice and columns.features

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from engine._rounding import NOT_KNOWN, gap_text, percent, points, signed, with_interval
+from engine._rounding import NOT_KNOWN, percent, points, signed, with_interval
 from engine._wording import listed, named, quoted, unused_name
-from engine.fairness._disparity import claim
+from engine.fairness._comparisons import claim, verdict_text
 from engine.fairness._groups import alike_names
 from engine.fairness._rebuild._blend import BLEND
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL, Distance
@@ -20,19 +20,18 @@ def group_in_view(inquiry: Inquiry) -> str:
     """The user's choice, or else the one with the best claim to the headline."""
     if (chosen := inquiry.approach.group) in inquiry.others:
         return chosen
-    known = {name: gap for name in inquiry.others if (gap := inquiry.gap(name)).is_known}
-    return max(known, key=lambda name: claim(known[name], len(inquiry.in_log[name])), default=inquiry.others[0])
+    return max(
+        inquiry.others,
+        key=lambda name: claim(inquiry.gap(name), name in inquiry.clear_groups, len(inquiry.in_log[name])),
+    )
 
 
 def headline(inquiry: Inquiry, group: str) -> str:
     gap, reference = inquiry.gap(group), inquiry.reference
-    if not gap.is_known:
-        small = reference if inquiry.log_rate(group).is_known else group
-        return f"No gap can be estimated, because the log has fewer than {FEWEST_IN_A_CELL} cases in {quoted(small)}."
     own, other = (percent(rate.value) for rate in inquiry.rates(group))
     opening = "An estimated" if inquiry.corrects(group) else "In the log,"
     both = f"{opening} {own} in {quoted(group)} are accepted, against {other} in {quoted(reference)}"
-    return f"{both}: {gap_text(gap)}."
+    return f"{both}: {verdict_text(gap, group in inquiry.clear_groups, len(inquiry.others))}."
 
 
 def detail(inquiry: Inquiry, group: str) -> str:
@@ -41,7 +40,7 @@ def detail(inquiry: Inquiry, group: str) -> str:
         return f"This rests on the log's {len(dossier.accepted):,} decisions alone; no model was rebuilt."
     rebuild = inquiry.rebuilt.rebuild
     text = (
-        f"The rebuild decides about {with_interval(rebuild.fidelity(inquiry.method))} of cases as the model does; "
+        f"The rebuild predicts {percent(rebuild.fidelity(inquiry.method))} of the log's decisions without seeing them; "
         f"guessing would get {percent(rebuild.majority)}. "
     )
     if not inquiry.is_informative:
@@ -81,11 +80,9 @@ def cautions(inquiry: Inquiry, group: str) -> list[str]:
             f"The log alone shows a gap of {with_interval(alone, signed(points))} points. The finding is usually "
             "the nearer, because it allows for who happened to be in the log."
         )
-    count = sum(inquiry.gap(each).is_known for each in inquiry.others)
-    if gap.clearance > 0 and not gap.is_clear_among(count):
-        found.append(f"This is one of {count} gaps. With so many, one can look this clear by chance.")
+    found += filter(None, [inquiry.withholding])
     found += alike_names(list(inquiry.in_log))
-    if absent := [name for name in inquiry.scored if name not in inquiry.in_log]:
+    if absent := [name for name in inquiry.scored if name not in inquiry.in_log and not inquiry.withholding]:
         found.append(f"The population has {named(absent, most=3)}, and the log does not. Check the spelling.")
     return found
 
@@ -94,7 +91,7 @@ def across_thresholds(inquiry: Inquiry, group: str) -> str:
     if (parity := inquiry.parity(group)) is None:
         return f"This needs at least {FEWEST_IN_A_CELL} cases of each of the two groups among those scored."
     own, other = quoted(group), quoted(inquiry.reference)
-    if not parity.exceeds_chance and inquiry.gap(group).clearance > 0:
+    if not parity.exceeds_chance and group in inquiry.clear_groups:
         missing = "something" if inquiry.approach.group_is_a_feature else "the group itself, which it was not given"
         return (
             f"The rebuild shows no gap between {own} and {other} beyond chance, but the real decisions do. Go by the "
@@ -115,7 +112,7 @@ def across_thresholds(inquiry: Inquiry, group: str) -> str:
         text = f"Over all thresholds, the rebuild accepts {own} {way} often than {other}: by {size}."
     if not (inquiry.dossier.columns.is_random or inquiry.dossier.population):
         text += " But these are the log's selected cases, and the selection alone can make such a gap."
-    elif not (inquiry.gap(group).clearance > 0 or inquiry.log_gap(group).clearance > 0):
+    elif group not in inquiry.clear_groups:
         text += " The decisions themselves do not confirm a gap, so this may be the rebuild's own error."
     return text
 
@@ -146,7 +143,7 @@ def members_table(inquiry: Inquiry) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Method": name,
-            "Estimated fidelity": with_interval(rebuild.fidelity(name)),
+            "Estimated fidelity": percent(rebuild.fidelity(name)),
             "Weight in the blend": "" if name == BLEND else f"{rebuild.weights[name]:.0%}",
         }
         for name in (BLEND, *rebuild.weights)

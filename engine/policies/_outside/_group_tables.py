@@ -1,24 +1,41 @@
 """Tables by group that need no rebuild: rates, stated reasons, bands, and what the advice asks."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from engine._intervals import Estimate
+from engine._intervals import Estimate, Share
 from engine._rounding import NOT_KNOWN, points, rounded, signed, with_interval
-from engine._wording import counted, distinct_names, named, quoted
+from engine._wording import distinct_names, named, quoted
+from engine.fairness._comparisons import count_people
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL
 from engine.fairness._rebuild._recourse import FEWEST_FOR_A_RATIO, Recourse, ratio_of_means
+from engine.fairness._withholding import FEWEST_SHOWN, WITHHELD, withheld_cells
 from engine.policies._outside._guesses import likely_fixed
 from engine.policies._outside._inquiry import Inquiry, why_no_error_rates
-from engine.policies._outside._log_alone import error_rates, gap_within_bands, reasons, share, within_bands
+from engine.policies._outside._log_alone import error_cases, gap_within_bands, reasons, within_bands
 
 _TOO_FEW = f"{NOT_KNOWN}: under {FEWEST_IN_A_CELL} cases"
 _TIMES = "{:.2f}".format
 
 
-def _share(marks: np.ndarray) -> str:
-    found = share(marks)
-    return f"{with_interval(found)} of {len(marks):,}" if found.is_known else f"{marks.sum()} of {len(marks)}"
+def _share(inquiry: Inquiry, marks: np.ndarray, cases: np.ndarray) -> str:
+    found = inquiry.share(marks, cases)
+    return f"{with_interval(found)} of {len(cases):,}" if found.is_known else WITHHELD if len(cases) else "no cases"
+
+
+def _shares_of_parts(inquiry: Inquiry, marks: Sequence[np.ndarray], parts: Sequence[np.ndarray]) -> list[str]:
+    """For parts of a group whose whole is shown too."""
+    is_withheld = withheld_cells([count_people(inquiry.dossier.people[cases]) for cases in parts])
+    return [
+        WITHHELD if is_hidden and len(cases) else _share(inquiry, own, cases)
+        for own, cases, is_hidden in zip(marks, parts, is_withheld, strict=True)
+    ]
+
+
+def _difference(inquiry: Inquiry, marks: np.ndarray, cases: Sequence[np.ndarray]) -> str:
+    return _gap(inquiry.share(marks, cases[0]).minus(inquiry.share(marks, cases[1])))
 
 
 def _gap(gap: Estimate) -> str:
@@ -28,26 +45,22 @@ def _gap(gap: Estimate) -> str:
 def rates_table(inquiry: Inquiry) -> pd.DataFrame:
     dossier, base, rows = inquiry.dossier, inquiry.log_rate(inquiry.reference), []
     has_error_rates = not why_no_error_rates(dossier.log, dossier.accepted)
-    tiny = {name: own for name, own in inquiry.in_log.items() if len(own) < FEWEST_IN_A_CELL}
     for group, own in inquiry.in_log.items():
-        if group in tiny:
-            continue
         rate, is_reference = inquiry.log_rate(group), group == inquiry.reference
         row = {
             "Group": group,
-            "Accepted": _share(dossier.accepted[own]),
+            "Accepted": _share(inquiry, dossier.accepted, own),
             "Gap (points)": "reference" if is_reference else _gap(rate.minus(base)),
             "Ratio": "" if is_reference else with_interval(rate.over(base), _TIMES),
         }
         if any(map(inquiry.corrects, inquiry.others)):
             row["Corrected gap"] = _gap(inquiry.gap(group)) if inquiry.corrects(group) and not is_reference else ""
         if has_error_rates:
-            refused, accepted = error_rates(inquiry, group)
-            row |= {"Refused, though it went well": _share(refused), "Accepted, though it went badly": _share(accepted)}
+            refused, accepted = _shares_of_parts(
+                inquiry, (~dossier.accepted, dossier.accepted), error_cases(inquiry, group)
+            )
+            row |= {"Refused, though it went well": refused, "Accepted, though it went badly": accepted}
         rows.append(row)
-    if tiny:  # their rates would show single people's decisions
-        name = f"{counted(len(tiny), 'group')} of under {FEWEST_IN_A_CELL} cases"
-        rows.append({"Group": name, "Accepted": f"withheld, for {counted(sum(map(len, tiny.values())), 'case')}"})
     return pd.DataFrame(rows)
 
 
@@ -58,8 +71,8 @@ def reasons_table(inquiry: Inquiry, group: str) -> pd.DataFrame:
     rows = [
         (
             reason,
-            *(_share(given[own]) for own in refused),
-            _gap(share(given[refused[0]]).minus(share(given[refused[1]]))),
+            *(_share(inquiry, given, own) for own in refused),
+            _difference(inquiry, given, refused),
         )
         for reason, given in reasons(inquiry).items()
     ]
@@ -69,14 +82,15 @@ def reasons_table(inquiry: Inquiry, group: str) -> pd.DataFrame:
 def bands_table(inquiry: Inquiry, group: str, column: str) -> tuple[str, pd.DataFrame]:
     """With the finding."""
     bands = within_bands(inquiry, group, column)
+    accepted = inquiry.dossier.accepted
+    sides = [_shares_of_parts(inquiry, [accepted] * len(bands), parts) for parts in zip(*bands.values(), strict=True)]
     rows = [
-        (band, _share(own), _share(other), _gap(share(own).minus(share(other)))) for band, (own, other) in bands.items()
+        (band, *shares, "" if WITHHELD in shares else _difference(inquiry, accepted, cases))
+        for (band, cases), *shares in zip(bands.items(), *sides, strict=True)
     ]
     table = pd.DataFrame(rows, columns=distinct_names([column, group, inquiry.reference, "Gap (points)"]))
     overall = inquiry.log_gap(group)
-    if not overall.is_known:
-        return f"This needs at least {FEWEST_IN_A_CELL} cases in each of the two groups.", table
-    if not (gap := gap_within_bands(bands)).is_known:
+    if not (gap := gap_within_bands(inquiry, bands)).is_known:
         return f"No band of {quoted(column)} holds both groups, so there are no like cases to compare.", table
     return (
         f"Within bands of {quoted(column)}, the gap is {_gap(gap)} points; over the whole log it is "
@@ -128,7 +142,7 @@ def recourse_table(inquiry: Inquiry, recourse: Recourse) -> pd.DataFrame:
     base, rows = _costs(inquiry, recourse, inquiry.reference), []
     for group, own in inquiry.in_log.items():
         costs, refused = _costs(inquiry, recourse, group), own[~inquiry.dossier.accepted[own]]
-        is_advised, is_enough = ~np.isnan(recourse.costs[refused]), len(costs) >= FEWEST_IN_A_CELL
+        is_advised, is_enough = ~np.isnan(recourse.costs), len(costs) >= FEWEST_IN_A_CELL
         ratio = "reference" if group == inquiry.reference else with_interval(ratio_of_means(costs, base), _TIMES)
         rows.append(
             {
@@ -137,8 +151,8 @@ def recourse_table(inquiry: Inquiry, recourse: Recourse) -> pd.DataFrame:
                 "Mean change": rounded(costs.mean()) if is_enough else _TOO_FEW,
                 "Median": rounded(float(np.median(costs))) if is_enough else "",
                 "Ratio of means": ratio,
-                "Refused without advice": _share(~is_advised),
-                "Advice that cannot be followed": _share(recourse.is_impossible[refused[is_advised]]),
+                "Refused without advice": _share(inquiry, ~is_advised, refused),
+                "Advice that cannot be followed": _share(inquiry, recourse.is_impossible, refused[is_advised[refused]]),
             }
         )
     return pd.DataFrame(rows)
@@ -148,9 +162,17 @@ def changes_table(inquiry: Inquiry, group: str) -> pd.DataFrame:
     """By feature, the share of each group's advice that changes it."""
     dossier, names, fixed = inquiry.dossier, (group, inquiry.reference), fixed_features(inquiry)
     changes = dossier.counterfactuals.changes(dossier.log.features)
-    by_group = [changes[np.isin(dossier.counterfactuals.cases, inquiry.in_log[name])] for name in names]
+    advised = dossier.counterfactuals.cases
+    by_group = [np.isin(advised, inquiry.in_log[name]) for name in names]
+
+    def shown(marks: np.ndarray, own: np.ndarray) -> str:
+        people = dossier.people[advised[own]]
+        if count_people(people) < FEWEST_SHOWN:
+            return WITHHELD
+        return f"{with_interval(Share.of(marks[own], people).estimate)} of {own.sum():,}"
+
     rows = [
-        (feature + " (cannot be changed)" * (feature in fixed), *(_share(own[:, place]) for own in by_group))
+        (feature + " (cannot be changed)" * (feature in fixed), *(shown(changes[:, place], own) for own in by_group))
         for place in np.argsort(-changes.sum(axis=0), kind="stable")
         if changes[:, place].any() and (feature := dossier.log.features.columns[place])
     ]

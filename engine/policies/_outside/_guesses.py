@@ -15,14 +15,19 @@ def likely_fixed(columns: list[str]) -> list[str]:
 
 
 def likely_acceptances(labels: list[str], column: str = "") -> list[str]:
-    """Yes or 1 only where the column's name says what is affirmed."""
-    accepting = r"^(accept|approv|grant|hire|admit|offer|select|originat|pass)"
-    return named_like(accepting, labels) or (likely_events(labels) if named_like(accepting, [column]) else [])
+    return _affirming(r"^(accept|approv|grant|hire|admit|offer|select|originat|pass)", labels, column)
 
 
 def likely_good_outcomes(labels: list[str], column: str = "") -> list[str]:
-    good = r"^(good|repaid|paid|fully paid|success)"
-    return named_like(good, labels) or (likely_events(labels) if named_like(good, [column]) else [])
+    return _affirming(r"^(good|repaid|paid|fully paid|success)", labels, column)
+
+
+def _affirming(start: str, labels: list[str], column: str) -> list[str]:
+    """Labels of one such word: “Approval denied” is none. Yes or 1 only where the column's name is such a word."""
+    word = rf"{start}[a-z]*( in full)?\W*$"
+    if len(named_like(start, labels)) > len(affirming := named_like(word, labels)) and not affirming:
+        return []
+    return affirming or (likely_events(labels) if named_like(word, [column]) else [])
 
 
 def likely_reasons(columns: list[str]) -> list[str]:

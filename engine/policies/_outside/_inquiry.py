@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from engine._intervals import UNKNOWN, Estimate, wilson
-from engine._wording import named, quoted
+from engine._intervals import UNKNOWN, Estimate, Share, design_effect, widened
+from engine._wording import quoted
 from engine.errors import InputError
+from engine.fairness._comparisons import count_people, holm
 from engine.fairness._groups import Grouping
 from engine.fairness._rebuild._alignment import aligned, comparable
 from engine.fairness._rebuild._blend import METHOD_NAMES, Method, Rebuild, rebuild
 from engine.fairness._rebuild._distances import FEWEST_IN_A_CELL, Distance, corrected_rate, distance, ranks
-from engine.policies._guesses import likely_group
+from engine.fairness._withholding import FEWEST_SHOWN, ShownGroups
+from engine.policies._lens import first_group
 from engine.policies._outside._dossier import Cases, Dossier
 from engine.tables._groups import as_groups, members_of
 
@@ -58,7 +60,7 @@ class Rebuilt:
 
 def first_approach(dossier: Dossier) -> Approach:
     columns = dossier.group_columns
-    return Approach(Grouping((likely_group(dossier.table, columns),) if columns else ()))
+    return Approach(Grouping((first_group(dossier.table, columns),) if columns else ()))
 
 
 def try_rebuilding(dossier: Dossier, features: list[str]) -> Rebuilt | str:
@@ -89,6 +91,7 @@ class Inquiry:
     reference: str
     rebuilt: Rebuilt | None
     population_lacks_groups: bool = False  # and so is set aside
+    withholding: str = ""  # what is not shown, to keep single people from view
 
     @classmethod
     def of(cls, dossier: Dossier, approach: Approach, rebuilt: Rebuilt | None) -> "Inquiry":
@@ -97,15 +100,12 @@ class Inquiry:
             dossier = replace(dossier, population=None)
             rebuilt = rebuilt and replace(rebuilt, scores=rebuilt.rebuild.held_out)
         labels, count = group_labels(dossier, approach.grouping), len(dossier.accepted)
-        in_log = members_of(labels[:count])
-        if len(in_log) < 2:
-            raise InputError(
-                f"By {named(approach.grouping.columns)} the log has fewer than two groups, so nothing can be compared. "
-                "Choose another column, or leave fewer groups out."
-            )
+        shown = ShownGroups.of(labels[:count], dossier.people, beside_totals=True)
+        shown.check_comparable(approach.grouping.columns)
+        in_log = members_of(shown.labels)
         reference = max(in_log, key=lambda name: (name == approach.reference, len(in_log[name])))
         scored = members_of(labels[count:]) if dossier.population else in_log
-        return cls(dossier, approach, in_log, scored, reference, rebuilt, lacks_groups)
+        return cls(dossier, approach, in_log, scored, reference, rebuilt, lacks_groups, shown.note)
 
     @property
     def others(self) -> list[str]:
@@ -131,9 +131,13 @@ class Inquiry:
             )
         )
 
+    def share(self, marks: np.ndarray, cases: np.ndarray) -> Estimate:
+        """The share of these cases of the log that are marked. Not known for so few people that it would show them."""
+        people = self.dossier.people[cases]
+        return Share.of(marks[cases], people).estimate if count_people(people) >= FEWEST_SHOWN else UNKNOWN
+
     def log_rate(self, group: str) -> Estimate:
-        own = self.dossier.accepted[self.in_log[group]]
-        return wilson(int(own.sum()), len(own)) if len(own) >= FEWEST_IN_A_CELL else UNKNOWN
+        return self.share(self.dossier.accepted, self.in_log[group])
 
     def log_gap(self, group: str) -> Estimate:
         return self.log_rate(group).minus(self.log_rate(self.reference))
@@ -147,11 +151,26 @@ class Inquiry:
         own, other = self.rates(group)
         return own.minus(other).within(-1, 1)
 
+    def _p_value(self, group: str) -> float:
+        if self.corrects(group):
+            return self.gap(group).p_value
+        own, other = (
+            Share.of(self.dossier.accepted[cases], self.dossier.people[cases])
+            for cases in (self.in_log[group], self.in_log[self.reference])
+        )
+        return own.p_value(other)
+
+    @cached_property
+    def clear_groups(self) -> set[str]:
+        """Those whose gap to the reference is more than chance, allowing for the number of groups."""
+        return holm({group: self._p_value(group) for group in self.others})
+
     def _corrected_rate(self, group: str) -> Estimate:
         assert self.rebuilt
         own, scored = self.in_log[group], self.scored[group]
         residuals = self.dossier.accepted[own].astype(int) - (self.rebuilt.rebuild.held_out[self.method][own] >= 0.5)
         found = corrected_rate(float((self.scores[scored] >= 0.5).mean()), residuals, len(scored))
+        found = widened(found, design_effect(residuals.astype(float), self.dossier.people[own]))
         overshoot = found.value - min(max(found.value, 0), 1)
         return Estimate(*(each - overshoot for each in vars(found).values()))
 

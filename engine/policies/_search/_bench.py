@@ -1,20 +1,22 @@
 """The rows that all candidates and baselines share, and how a model is measured on them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
 
-from engine._intervals import UNKNOWN, Estimate, mean_estimate, wilson
+from engine._intervals import UNKNOWN, Estimate, Share, mean_estimate, wilson
 from engine.costs._costs import worth_of_a_miss
 from engine.costs._prices import Prices
 from engine.costs._sweep import Sweep
-from engine.costs._tally import Counts
+from engine.costs._tally import Counts, design_effects
 from engine.errors import InputError
+from engine.fairness._comparisons import widest_gap
 from engine.fairness._disparity import disparity
-from engine.fairness._outcomes import widest_gap
+from engine.fairness._outcomes import CAUGHT, FALSE_ALARMS, rate_shares
+from engine.fairness._outcomes import FLAGGED as FLAG_RATE
 from engine.fairness._probe import Probe
 from engine.fairness._stability import COMBINED, explanations, stability
 from engine.models._calibration import calibrate
@@ -36,6 +38,7 @@ class Part:
     events: np.ndarray
     groups: np.ndarray  # -1 outside the groups that are compared
     prices: Prices
+    ids: np.ndarray | None = None  # where a person has several cases
 
     @property
     def rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -125,22 +128,19 @@ class Bench:
         risks = part.by_case(decider.risks(part.matrix))
         flags = decider.flags(risks, part.groups).astype(float)
         whole = _counts(part.events, flags)
-        by_group = [
-            _counts(part.events[own], flags[own]) for own in part.groups == np.arange(len(self.groups))[:, None]
-        ]
-        odds = [widest_gap([getattr(each, rate) for each in by_group]) for rate in ("sensitivity", "false_alarm_rate")]
-        informed, overlap = (
-            whole.sensitivity.minus(whole.false_alarm_rate),
-            wilson(whole.caught, whole.flagged + whole.missed),
-        )
+        overall = _shares(part, flags, np.ones(len(flags), bool))
+        by_group = [_shares(part, flags, own) for own in part.groups == np.arange(len(self.groups))[:, None]]
+        odds = [widest_gap([each[rate] for each in by_group]) for rate in (CAUGHT, FALSE_ALARMS)]
+        informed = overall[CAUGHT].estimate.minus(overall[FALSE_ALARMS].estimate)
+        overlap = wilson(whole.caught, whole.flagged + whole.missed)
         costs = part.prices.expected(part.events, flags)
         costs, (gesd, p_value) = costs[~np.isnan(costs)], self._gesd(decider, exam)
         return {
             AUC: Sweep.of(part.events, risks).auc,
             ACCURACY: Estimate(*((1 + each) / 2 for each in vars(informed).values())),
             F1: Estimate(*(2 * each / (1 + each) for each in vars(overlap).values())),
-            FLAGGED: whole.flag_rate,
-            PARITY: widest_gap([each.flag_rate for each in by_group]),
+            FLAGGED: overall[FLAG_RATE].estimate,
+            PARITY: widest_gap([each[FLAG_RATE] for each in by_group]),
             ODDS: max(odds, key=lambda gap: gap.value) if all(gap.is_known for gap in odds) else UNKNOWN,
             GESD: Estimate(gesd, np.nan, np.nan),
             COST: mean_estimate(costs, (costs.min(), costs.max())) if len(costs) else UNKNOWN,
@@ -156,6 +156,12 @@ class Bench:
             return np.nan, np.nan
         found = disparity(combined, exam.audited_groups, exam.probe.blanks)
         return found.value, found.p_value
+
+
+def _shares(part: Part, flags: np.ndarray, own: np.ndarray) -> dict[str, Share]:
+    events, ids = part.events[own], None if part.ids is None else part.ids[own]
+    effects = design_effects(events, flags[own] >= 0.5, ids)
+    return rate_shares(replace(_counts(events, flags[own]), design_effects=effects))
 
 
 def _counts(events: np.ndarray, flags: np.ndarray) -> Counts:

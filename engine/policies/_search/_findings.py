@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 import pandas as pd
 
 from engine._rounding import percent, points, rounded, with_interval
-from engine._wording import counted, listed, named
-from engine.fairness._disparity import FEW, LEVEL
+from engine._wording import counted, listed
+from engine.fairness._comparisons import FEW, LEVEL, widest_gap
 from engine.fairness._outcomes import FLAGGED as FLAG_RATE
-from engine.fairness._outcomes import widest_gap
 from engine.policies._breakdown import Breakdown
 from engine.policies._cautions import TOO_GOOD_AUC
 from engine.policies._findings import PER, per_thousand
@@ -62,7 +61,9 @@ def doubt(search: Search, chosen: Candidate, *, on_test: bool) -> str:
 
 def beside_the_rule_in_use(search: Search, breakdown: Breakdown) -> str:
     """The plain model is not the user's own rule, which is the one that they have just been looking at."""
-    rates = [group[FLAG_RATE] for group in breakdown.groups if group.name in search.groups]
+    rates = [
+        own for group in breakdown.groups if group.name in search.groups and (own := group.measures[FLAG_RATE].share)
+    ]
     counts = breakdown.decided.tally.counts
     return (
         f"The rule in use has a gap of {with_interval(widest_gap(rates), points)} points at a balanced accuracy of "
@@ -141,7 +142,7 @@ def notes(search: Search, on_front: Sequence[Candidate]) -> list[str]:
             f"An AUC of {auc:.2f} is often a leak: check that every feature is known at the time of the decision."
         )
     if search.too_small:
-        found.append(f"The gaps leave out {named(search.too_small, most=4)}, with fewer than {FEW} cases to judge by.")
+        found.append(f"The gaps leave out {counted(len(search.too_small), 'group')} of under {FEW} people to judge by.")
     return found
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from engine._wording import named
 from engine.errors import InputError
-from engine.fairness._disparity import FEW
+from engine.fairness._comparisons import FEW, count_people
 from engine.fairness._probe import Design, Probe
 from engine.models._splitting import lots
 from engine.models._training import encoded
@@ -31,9 +31,7 @@ def prepare(analysis: Analysis, wishes: Wishes) -> tuple[Bench, np.ndarray, list
     labels = wishes.grouping.of(frame, analysis.table.units)
     roles = _roles(analysis, labels.codes[rows.positions], seed)
     train, validation, test = (_at_most(rows.at(roles == role), seed) for role in (Role.TRAIN, Role.CHOOSE, Role.TEST))
-    sizes = [
-        pd.Series(labels[each.positions[each.cases()[0]]]).value_counts(sort=False) for each in (validation, train)
-    ]
+    sizes = [_people_by_group(each, labels) for each in (validation, train)]
     compared = [name for name in labels.categories if sizes[0][name] >= FEW and sizes[1][name]]
     too_small = [name for name in labels.categories if name not in compared]
     if len(compared) < 2:
@@ -56,6 +54,7 @@ def prepare(analysis: Analysis, wishes: Wishes) -> tuple[Bench, np.ndarray, list
             own.events[firsts],
             codes[at],
             prices_in(frame.iloc[at], terms.costs, terms.cost_columns),
+            own.units[firsts] if count_people(own.units) < len(firsts) else None,
         )
 
     exams = [_exam(part(own), features, train, compared, wishes) if len(own) else None for own in (validation, test)]
@@ -64,6 +63,11 @@ def prepare(analysis: Analysis, wishes: Wishes) -> tuple[Bench, np.ndarray, list
     _check_outcomes(bench)
     _ = bench.cuts  # once, before the bench is copied to other processes
     return bench, roles, too_small
+
+
+def _people_by_group(rows: Rows, labels: pd.Categorical) -> pd.Series:
+    firsts = rows.cases()[0]
+    return pd.Series(rows.units[firsts]).groupby(labels[rows.positions[firsts]], observed=False).nunique()
 
 
 def _roles(analysis: Analysis, groups: np.ndarray, seed: int) -> np.ndarray:
@@ -85,7 +89,10 @@ def _at_most(rows: Rows, seed: int) -> Rows:
 
 
 def _exam(part: Part, features: pd.DataFrame, train: Rows, groups: list[str], wishes: Wishes) -> Exam:
-    members = members_of(pd.Categorical.from_codes(part.groups, groups))
+    audited = part.groups
+    if part.ids is not None:  # GESD's test takes its cases as independent
+        audited = np.where(pd.DataFrame({"id": part.ids, "group": audited}).duplicated(), -1, audited)
+    members = members_of(pd.Categorical.from_codes(audited, groups))
     if len(members) < len(groups) or min(map(len, members.values())) < 2:
         return Exam(part, None, np.empty(0))
     drawn, codes = drawn_cases(members, max(_AUDITED_ROWS // len(groups), 10), wishes.random_state)

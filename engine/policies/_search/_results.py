@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engine._intervals import Estimate
+from engine._wording import counted, listed
 from engine.fairness._groups import Grouping
 from engine.fairness._probe import Form
 from engine.policies._scorers import Scorer
@@ -30,6 +31,13 @@ class Wishes:
     generations: int = 5
     genes: Form = "adapted"
     random_state: int = 0
+
+    @property
+    def title(self) -> str:
+        return (
+            f"by {listed(self.grouping.columns)}, {counted(len(self.features), 'feature')}, up to "
+            f"{100 * self.slack:g} points given up"
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,6 @@ def ranking_table(group: Group, most: int | None = None) -> pd.DataFrame:
     columns = {
         "Rank": ranking["rank"].to_numpy(),
         "Option": list(map(str, ranking.index)),
-        "Rank with other people": [
-            f"{low} to {high}" if low < high else str(low)
-            for low, high in zip(ranking["rank_low"], ranking["rank_high"], strict=True)
-        ],
         "First choice of": ranking["first_for"].to_numpy(),
         "Value": ranking["value"].round(2).to_numpy(),
     }

@@ -19,7 +19,6 @@ LEANING = (
     "Attributes that go together in the options are not told apart."
 )
 NO_DIVISION = "No attribute clearly divides the room. With few answers, that need not mean agreement."
-_FEWEST_TO_RESAMPLE = 5
 _A_SIDE = 0.15  # of the room; 5% land on each side by chance
 
 
@@ -49,15 +48,18 @@ def headline(group: Group) -> str:
         return "The room's answers cancel out, and separate no options."
     if len(top) > 1:
         return f"{len(top):,} options share first place: {leaders(group)}."
-    worst, first_for = int(top["rank_high"].iloc[0]), int(top["first_for"].iloc[0])
+    first_for = int(top["first_for"].iloc[0])
     own = (
         f"and is the first choice of {first_for} of the {len(group):,}"
         if first_for
         else "though it is nobody's own first choice"
     )
-    text = f"{leaders(group)} comes first, {own}."
-    is_telling = worst > 1 and len(group) >= _FEWEST_TO_RESAMPLE
-    return text + f" With other people like these, it could be as low as place {worst:,}." * is_telling
+    if tied := [option for option, place in group.places.items() if place == 1 and option != top.index[0]]:
+        return (
+            f"{leaders(group)} leads on average, but as many people put {named(tied, most=3)} first: {first_for} of "
+            f"the {len(group):,}."
+        )
+    return f"{leaders(group)} comes first, {own}."
 
 
 def is_early(group: Group) -> bool:

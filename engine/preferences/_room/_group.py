@@ -73,9 +73,23 @@ class Group:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """Best first. The `spread` ends hold the middle half of people's values, and the `rank` ends 80% of the ranks
-        when people are resampled. Neither is a confidence interval: they leave out how unsure each person's fit is."""
+        """Best first. The `spread` ends hold the middle half of people's values."""
         ranks, (low, high) = tier_ranks(self.average), np.quantile(self.values, [0.25, 0.75], axis=0)
+        columns = {
+            "rank": ranks,
+            "value": self.average,
+            "spread_low": low.astype(float),
+            "spread_high": high.astype(float),
+            "first_for": (self.values >= self.values.max(axis=1, keepdims=True) - 10**-_DIGITS).sum(axis=0),
+        }
+        return pd.DataFrame(columns, index=self.yardstick.space.table.index).sort_values("rank", kind="stable")
+
+    def resampled_ranks(self) -> pd.DataFrame:
+        """The ends of 80% of each option's ranks when the people are resampled.
+
+        This leaves out how unsure each person's fit is. It is no interval for the true rank, so no page shows it.
+        """
+        ranks = tier_ranks(self.average)
         weights = np.random.default_rng(0).multinomial(len(self), np.full(len(self), 1 / len(self)), _RESAMPLES)
         with one_thread():
             resampled = [
@@ -83,16 +97,16 @@ class Group:
                 for row in weights
             ]
         best, worst = np.quantile(resampled, [0.1, 0.9], axis=0, method="nearest")
-        columns = {
-            "rank": ranks,
-            "value": self.average,
-            "spread_low": low.astype(float),
-            "spread_high": high.astype(float),
-            "rank_low": np.minimum(best, ranks),
-            "rank_high": np.maximum(worst, ranks),
-            "first_for": (self.values >= self.values.max(axis=1, keepdims=True) - 10**-_DIGITS).sum(axis=0),
-        }
-        return pd.DataFrame(columns, index=self.yardstick.space.table.index).sort_values("rank", kind="stable")
+        ends = {"rank_low": np.minimum(best, ranks), "rank_high": np.maximum(worst, ranks)}
+        return pd.DataFrame(ends, index=self.yardstick.space.table.index)
+
+    @property
+    def places(self) -> dict[str, int]:
+        """By option, best first. One that as many people put first as the leader shares the first place."""
+        ranking = self.ranking
+        first_for = ranking["first_for"]
+        ranks = ranking["rank"].mask((first_for == first_for.iloc[0]) & (first_for > 0), 1)
+        return ranks.sort_values(kind="stable").to_dict()
 
     @cached_property
     def tree(self) -> tuple[Tree, float]:

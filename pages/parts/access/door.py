@@ -7,12 +7,15 @@ from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
+from starlette.formparsers import MultiPartParser
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from engine.errors import StorageError
+from engine.tables._limits import MAX_BYTES
+from pages.parts import closed_windows
 from pages.parts.access import rules, sessions
 
 _FOR_FACILITATORS = ("/media/", "/_stcore/upload_file/", "/_stcore/metrics")
@@ -23,9 +26,12 @@ _COOKIE_DAYS = 90
 async def lifespan(_app: object) -> AsyncIterator[None]:
     if rules.everyone_signs_in() and not rules.allowed_emails():
         rules.secret()
-    watching = asyncio.create_task(sessions.watch())
+    # Streamlit holds an upload in memory anyway. Passing it through the disk would only fail when that is full.
+    MultiPartParser.spool_max_size = 2 * MAX_BYTES
+    watchers = [asyncio.create_task(watch()) for watch in (sessions.watch, closed_windows.watch)]
     yield
-    watching.cancel()
+    for watcher in watchers:
+        watcher.cancel()
 
 
 class Door:

@@ -8,6 +8,7 @@ from engine.policies._advice_tables import cost_names
 from engine.policies._column_kinds import number_columns
 from pages.parts import forms
 from pages.parts.costs.view import View
+from pages.parts.numbers import number_box
 from pages.parts.text import explained, plain
 
 _BASES = {False: "The cheapest on these rows", True: "The formula's, from the costs alone"}
@@ -40,9 +41,7 @@ def draw(view: View) -> None:
 
 def _share(view: View, label: str, share: float | None, placeholder: str = "No limit") -> float | None:
     value = None if share is None else round(100 * share, 10)
-    typed = st.number_input(
-        f"{label} (%)", 0.0, 100.0, value, 1.0, "%g", view.key(label, share), placeholder=placeholder
-    )
+    typed = number_box(label, value, key=view.key(label, share), unit="%", low=0, high=100, placeholder=placeholder)
     return None if typed is None else typed / 100
 
 
@@ -52,24 +51,24 @@ def _limits(view: View) -> None:
     with st.form(view.key("limits", before), border=False), explained():
         st.markdown("**Limits**")
         left, right = st.columns(2)
-        flags = left.number_input(
-            "Room for this many flags",
-            0.0,
-            None,
-            float(old.flags) if before.capacity else None,
-            1.0,
-            "%g",
-            view.key("flags", before),
-            placeholder="No limit",
-        )
-        cases = right.number_input(
-            f"in every so many {plain(view.words.case.many)}",
-            1,
-            None,
-            old.cases,
-            key=view.key("cases", before),
-            help="100 for a rate. For a count, such as 12 a day, give the cases in a day.",
-        )
+        with left:
+            flags = number_box(
+                "Room for this many flags",
+                old.flags if before.capacity else None,
+                key=view.key("flags", before),
+                low=0,
+                placeholder="No limit",
+            )
+        with right:
+            cases = number_box(
+                f"in every so many {plain(view.words.case.many)}",
+                old.cases,
+                key=view.key("cases", before),
+                low=1,
+                whole=True,
+                required=True,
+                help="100 for a rate. For a count, such as 12 a day, give the cases in a day.",
+            )
         exactly = st.checkbox("Fill every place, even at a loss", old.exactly, view.key("exactly", before))
         split_ties = st.checkbox(
             "Split a tie that does not fit",
@@ -79,12 +78,12 @@ def _limits(view: View) -> None:
         )
         sensitivity = _share(view, "Catch at least this share of events", before.sensitivity or None)
         right_flags = _share(view, "At least this share of flags must be right", before.predictive_value or None)
-        buttons = st.container(horizontal=True)
-        if buttons.form_submit_button("Apply the limits"):
-            capacity = None if flags is None else Capacity(flags, cases, exactly, split_ties)
-            _apply(view, limits=Limits(capacity, sensitivity or 0, right_flags or 0))
-        if before and buttons.form_submit_button("Remove the limits"):
-            _apply(view, limits=Limits())
+        with st.container(horizontal=True):
+            if forms.submit("Apply the limits", in_form=True, help="An empty box means no such limit."):
+                capacity = None if flags is None else Capacity(flags, int(cases or 100), exactly, split_ties)
+                _apply(view, limits=Limits(capacity, sensitivity or 0, right_flags or 0))
+            if before and st.form_submit_button("Remove the limits"):
+                _apply(view, limits=Limits())
 
 
 def _apply(view: View, **fields: object) -> None:
@@ -98,25 +97,23 @@ def _reviewer(view: View) -> None:
     old = before or Reviewer(0, 0.9, 0.9)
     with st.form(view.key("reviewer", before), border=False), explained():
         st.markdown("**Send doubtful cases to a reviewer**")
-        cost = st.number_input(
+        cost = number_box(
             "One review costs",
-            0.0,
-            None,
-            float(old.cost) if before else None,
-            0.1,
-            "%g",
-            view.key("review", before),
+            old.cost if before else None,
+            key=view.key("review", before),
+            unit=view.words.unit,
+            low=0,
             placeholder="No reviews",
         )
         sensitivity = _share(view, "Events that the reviewer catches", old.sensitivity, "All")
         specificity = _share(view, "Others that the reviewer leaves alone", old.specificity, "All")
         most = _share(view, "Most cases that can be reviewed", old.most_share if old.most_share < 1 else None)
-        buttons = st.container(horizontal=True)
-        if buttons.form_submit_button("Apply the reviews"):
-            shares = (1 if share is None else share for share in (sensitivity, specificity, most))
-            _apply(view, reviewer=None if cost is None else Reviewer(cost, *shares))
-        if before and buttons.form_submit_button("Stop the reviews"):
-            _apply(view, reviewer=None)
+        with st.container(horizontal=True):
+            if forms.submit("Apply the reviews", in_form=True):
+                shares = (1 if share is None else share for share in (sensitivity, specificity, most))
+                _apply(view, reviewer=None if cost is None else Reviewer(cost, *shares))
+            if before and st.form_submit_button("Stop the reviews"):
+                _apply(view, reviewer=None)
 
 
 def _cost_columns(view: View) -> None:

@@ -19,7 +19,9 @@ from engine.policies._recipe import Outcome, Role
 from engine.policies._rows import left_out_text
 from engine.tables._downloads import as_csv
 from engine.tables._matching import matched
+from engine.tables._new_rows import with_units
 from pages.parts.charts import show_rows
+from pages.parts.choices import kept
 from pages.parts.costs.counts import side_by_side
 from pages.parts.costs.view import View
 from pages.parts.downloads import download, table_downloads
@@ -36,12 +38,13 @@ _DONE = {"flag": "flagged", "pass": "passed", "review": "for review"}
 def draw(view: View, policies: list[Policy]) -> None:
     st.header("Apply a policy to a new table")
     by_name = {policy.name: policy for policy in reversed(policies)}
-    policy = by_name[st.selectbox("Policy", list(by_name), key=view.key("applied", len(policies)), width=560)]
+    policy = by_name[st.selectbox("Policy", list(by_name), **kept(f"applied-{len(policies)}"), width=560)]
     analysis = view.analyses.open(policy.analysis)
     needed, known = needed_columns(analysis, policy), analysis.recipe.outcome
     st.markdown(
         plain(
-            f"It needs {named(needed, most=30)}. With {named(columns_to_check(analysis))} too, you will see whether "
+            f"It needs {with_units(needed, analysis.table.units)}. With {named(columns_to_check(analysis))} too, you "
+            "will see whether "
             "it still holds."
         )
     )
@@ -62,7 +65,7 @@ def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome:
     result = remembered(
         "applied",
         (policy.id, chosen.identity, outcome),
-        lambda: apply_policy(analysis, policy, chosen.table.frame, outcome),
+        lambda: apply_policy(analysis, policy, chosen.table.frame, outcome, units=chosen.table.units),
     )
     noun, shares = (
         policy.terms.words.case,
@@ -92,7 +95,7 @@ def _check(view: View, analysis: Analysis, policy: Policy, chosen: ChosenTable, 
     check = remembered(
         "checked",
         (policy.id, chosen.identity, outcome),
-        lambda: check_policy(analysis, policy, chosen.table.frame, outcome),
+        lambda: check_policy(analysis, policy, chosen.table.frame, outcome, units=chosen.table.units),
     )
     first, *more = still_holds(policy, check)
     st.subheader(plain(first))

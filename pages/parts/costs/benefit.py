@@ -9,7 +9,9 @@ from engine.figures._cost_checks import decision_curve_chart
 from engine.policies._advice_tables import net_benefit
 from engine.policies._findings import PER, one_sided_costs
 from pages.parts.charts import chart
+from pages.parts.choices import kept
 from pages.parts.costs.view import View, has_both_outcomes
+from pages.parts.numbers import number_box
 from pages.parts.text import plain
 
 
@@ -24,32 +26,26 @@ def draw(view: View) -> None:
         return
     risk, top = view.advice.costs.threshold, st.container()
     with st.container(horizontal=True):
-        harm = st.number_input(
+        harm = number_box(
             f"Harm of scoring, in events per {PER:,}",
-            0.0,
-            float(PER),
-            0.0,
-            1.0,
-            "%g",
-            key="harm",
-            persist_state="page",
+            0,
+            low=0,
+            high=PER,
+            **kept(f"harm-{view.listing.id}"),
             width=260,
             help="If getting the score takes a test that is itself a burden.",
         )
-        real = st.number_input(
-            "Real prevalence (%), if it differs",
-            0.001,
-            99.999,
-            None,
-            1.0,
-            "%g",
-            key="real",
-            persist_state="page",
+        real = number_box(
+            "Real prevalence, if it differs",
+            unit="%",
+            low=0.001,
+            high=99.999,
+            **kept(f"real-{view.listing.id}"),
             width=260,
             placeholder=percent(view.sample.prevalence),
             help="Needed for a case-control sample.",
         )
-    harm, prevalence = harm / PER, real and real / 100
+    harm, prevalence = (harm or 0) / PER, real and real / 100
     others = {name: view.analysis.sample(name).risk_sweep for name in view.analysis.fitted}
     sweeps = {view.sample.scorer.name: own} | {
         name: sweep for name, sweep in others.items() if sweep and name != view.sample.scorer.name

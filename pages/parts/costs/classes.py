@@ -1,5 +1,7 @@
 """More than two classes or actions: a cost matrix in a grid, for one case or for a table."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -10,16 +12,29 @@ from engine.costs._matrix import MOST_CLASSES, CostMatrix
 from engine.errors import InputError
 from engine.policies._column_kinds import label_columns, number_columns
 from engine.policies._findings import PER
-from engine.policies._guesses import likely_features, likely_probability
-from engine.policies._many_classes import Forecasts, from_columns, from_features, tempered, triage, triage_decisions
+from engine.policies._guesses import likely_probability
+from engine.policies._many_classes import (
+    Forecasts,
+    from_columns,
+    from_features,
+    likely_class,
+    tempered,
+    triage,
+    triage_decisions,
+    true_classes,
+)
+from engine.policies._screening import screen_class_features
 from engine.study._catalogue import StudyRow
 from engine.tables._labels import label_counts
-from pages.parts import forms, studies
+from engine.tables._typed import typed_list
+from pages.parts import drafts, forms, studies
 from pages.parts.charts import show_table
-from pages.parts.choices import lasting_multiselect
+from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.downloads import table_downloads
+from pages.parts.features import confirmed_features
 from pages.parts.layout import title_row
 from pages.parts.memory import remembered
+from pages.parts.numbers import number_box
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.tables.step import table_step
 from pages.parts.text import explained, plain
@@ -27,6 +42,7 @@ from pages.parts.text import explained, plain
 _EXAMPLE = CostMatrix(
     ("mild", "serious", "critical"), ("send home", "admit", "intensive care"), ((0, 1, 4), (5, 0, 2), (50, 10, 0))
 )
+_LEFT_OUT = "(leave these rows out)"
 _TABLE = "Truth,mild,serious,critical\nmild,0.7,0.2,0.1\ncritical,0.1,0.3,0.6"
 
 
@@ -34,77 +50,78 @@ def draw(study: StudyRow | None) -> None:
     with title_row("Which of several actions is cheapest?"):
         st.button("Back", on_click=forms.close)
     contents = studies.open_contents()
-    saved = contents and contents.analyses.matrix
-    grid_box = st.container()
+    left, right = st.columns([3, 2], gap="large")
+    matrix = None
+    with left, explained():
+        matrix = _matrix((contents and contents.analyses.matrix) or _EXAMPLE)
+        _store(study, matrix)
+    with right, explained():
+        if matrix:
+            _one_case(matrix)
     st.header("Try it on past cases")
     st.markdown("One row for each case, with its true class, and either a probability for each class or features.")
-    chosen, forecasts = table_step("classes", example=_TABLE, study=contents), None
+    chosen = table_step("classes", example=_TABLE, study=contents)
     with explained():
-        forecasts = _forecasts(chosen) if chosen else None
-    matrix = None
-    with grid_box, explained():
-        left, right = st.columns([3, 2], gap="large")
-        with left:
-            matrix = _matrix(saved or _EXAMPLE, forecasts.classes if forecasts else None)
-            if st.button("Save the matrix in the study", disabled=matrix == saved):
-                study = study or studies.new_study("Several actions")
-                studies.contents(study.id).analyses.set_matrix(matrix)
-                studies.choose(study.name)
-                st.rerun()
-        with right:
-            _one_case(matrix)
-    if chosen and forecasts and matrix:
-        with explained():
+        if chosen and matrix and (forecasts := _forecasts(chosen, matrix.classes)):
             _on_the_table(chosen, forecasts, matrix)
 
 
-def _names(label: str, names: tuple[str, ...], *, disabled: bool = False) -> tuple[str, ...]:
-    typed = st.text_input(label, "; ".join(names), key=f"{label}-{names}", disabled=disabled)
-    return names if disabled else tuple(filter(None, map(str.strip, typed.split(";" if ";" in typed else ","))))
-
-
-def _matrix(start: CostMatrix, classes: tuple[str, ...] | None) -> CostMatrix:
+def _matrix(stored: CostMatrix) -> CostMatrix:
+    """The boxes start from what was `stored` when this window first showed them."""
+    drafts.keep("first-matrix", start := drafts.value("first-matrix", stored))
     with st.container(horizontal=True):
-        own_actions = classes is not None and set(classes) != set(start.classes)
-        classes = _names("What can be true", classes or start.classes, disabled=classes is not None)
-        actions = _names(
-            "What can be done", tuple(f"treat as {name}" for name in classes) if own_actions else start.actions
+        classes, actions = (
+            typed_list(st.text_input(label, "; ".join(names), **kept(label)))[: MOST_CLASSES + 1]
+            for label, names in (("What can be true", start.classes), ("What can be done", start.actions))
         )
-    # Costs typed earlier outlive a change of names.
-    latest = st.session_state.get("latest_matrix", start)
-    if own_actions and set(latest.classes) != set(classes):  # another table's costs say nothing about these classes
-        latest = CostMatrix(classes, actions, tuple(map(tuple, (1 - np.eye(len(classes), len(actions))).tolist())))
-    first = remembered("first-matrix", (classes, actions), lambda: latest.renamed(classes, actions))
-    st.markdown(
-        ":small[What each action (column) costs, for each truth (row). Of equally cheap actions, the first is taken.]"
-    )
-    grid = st.data_editor(
-        pd.DataFrame(first.array, index=list(classes), columns=list(actions)),
-        key=f"matrix-{hash(first)}",
-        disabled=["_index"],
-        column_config={name: st.column_config.NumberColumn(format="%g", required=True) for name in actions},
-    )
-    matrix = st.session_state["latest_matrix"] = CostMatrix(
-        classes, actions, tuple(map(tuple, grid.to_numpy(float).tolist()))
-    )
+    st.markdown(":small[What each action costs, for each truth. Of equally cheap actions, the first is taken.]")
+    costs, known = {}, start.by_name
+    for truth in classes:
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+            st.markdown(f"**{plain(truth)}**", width=110)
+            for action in actions:
+                costs[truth, action] = number_box(
+                    f"{plain(action)}, if {plain(truth)}",
+                    known.get((truth, action)),
+                    width=150,
+                    **kept(f"cost-{truth!r}-{action!r}"),
+                )
+    matrix = CostMatrix.of(classes, actions, costs)
     for caution in matrix.cautions:
         st.warning(plain(caution))
     return matrix
 
 
+def _store(study: StudyRow | None, matrix: CostMatrix) -> None:
+    """Only a change made in this window is written, so an idle one cannot undo another's."""
+    if matrix != drafts.value("written-matrix", drafts.value("first-matrix", _EXAMPLE)):
+        owner = study or studies.new_study("Several actions")
+        studies.contents(owner.id).analyses.set_matrix(matrix)
+        drafts.keep("written-matrix", matrix)
+        if study is None:
+            studies.choose(owner.id, form="classes")
+            st.rerun()
+    if study and (stored := studies.contents(study.id).analyses.matrix):
+        st.caption(
+            "Saved in the study."
+            if stored == matrix
+            else "Another window has saved other costs since. A change here replaces them."
+        )
+
+
 def _shares(title: str, classes: tuple[str, ...], start: np.ndarray) -> np.ndarray:
     with st.container(horizontal=True):
         typed = [
-            st.number_input(
-                f"{plain(name)} (%)",
-                0.0,
-                100.0,
+            number_box(
+                plain(name),
                 round(100 * share, 1),
-                5.0,
-                "%g",
-                f"{title}-{classes}-{name}",
+                unit="%",
+                low=0,
+                high=100,
                 width=120,
+                **kept(f"{title}-{classes}-{name}"),
             )
+            or 0
             for name, share in zip(classes, start.tolist(), strict=True)
         ]
     if abs(sum(typed) - 100) > 1:
@@ -123,49 +140,76 @@ def _one_case(matrix: CostMatrix) -> None:
     show_table(pd.DataFrame(costs), alt="The expected cost of each action")
 
 
-def _forecasts(chosen: ChosenTable) -> Forecasts | None:
+def _forecasts(chosen: ChosenTable, classes: tuple[str, ...]) -> Forecasts | None:
     table, key = chosen.table, chosen.source
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        truth = st.selectbox("The true class is in", label_columns(table), None, key=f"truth-{key}", width=300)
-        is_trained = st.toggle("Train the probabilities here", key=f"train-{key}")
-        is_tempered = st.toggle("Calibrate by temperature", key=f"temper-{key}")
-    if truth is None:
+        truth = st.selectbox("The true class is in", label_columns(table), None, **kept(f"truth-{key}"), width=300)
+        is_trained = st.toggle("Train the probabilities here", **kept(f"train-{key}"))
+        is_tempered = st.toggle("Calibrate by temperature", **kept(f"temper-{key}"))
+    if truth is None or (class_of := _classes_of_labels(chosen, truth, classes)) is None:
         return None
-    classes = list(label_counts(table.frame[truth], purpose="the truth"))
-    if not 2 <= len(classes) <= MOST_CLASSES:
-        raise InputError(
-            f"{quoted(truth)} has {counted(len(classes), 'label')}. Choose a column with 2 to {MOST_CLASSES}."
-        )
+    inputs = chosen.identity, truth, classes, class_of
+    labels = remembered("true-classes", inputs, lambda: true_classes(table.frame[truth], classes, class_of))
+    features, by_class = [], []
     if is_trained:
-        offered = [name for name in table.frame if name != truth]
-        label = "Features to learn from: only what is known at the time of the decision"
-        columns = lasting_multiselect(label, offered, default=likely_features(table), key=f"class-features-{key}")
+        with st.spinner("Checking the features…"):
+            screening = remembered("class-screening", inputs, lambda: screen_class_features(table, truth, labels.codes))
+        features = confirmed_features(screening, f"class-features-{key}", truth)
     else:
-        numbers = [name for name in number_columns(table) if name != truth]
-        with st.container(horizontal=True):
-            picks = [
-                st.selectbox(
-                    f"Probability of {plain(name)}",
-                    numbers,
-                    likely_probability(name, numbers),
-                    key=f"p-{key}-{truth}-{name}",
-                    width=220,
-                )
-                for name in classes
-            ]
-        if len(columns := [name for name in picks if name]) < len(classes):
-            return None
+        by_class = _probability_columns(chosen, truth, classes, class_of)
+    if not (features if is_trained else all(by_class)):
+        return None
 
     def forecast() -> Forecasts:
-        forecasts = (from_features if is_trained else from_columns)(table.frame, truth, columns)
+        forecasts = from_features(table, labels, features) if is_trained else from_columns(table, labels, by_class)
         return tempered(forecasts) if is_tempered else forecasts
 
     with st.spinner("Working out the probabilities…"):
-        return remembered("forecasts", (chosen.identity, truth, columns, is_trained, is_tempered), forecast)
+        return remembered("forecasts", (inputs, features, by_class, is_tempered), forecast)
+
+
+def _classes_of_labels(chosen: ChosenTable, truth: str, classes: tuple[str, ...]) -> dict[str, str | None] | None:
+    """None until each label has a class, or is left out."""
+    counts, options = label_counts(chosen.table.frame[truth], purpose="the truth"), [*classes, _LEFT_OUT]
+    st.markdown("Give each label its class. Several labels can share one.")
+    with st.container(horizontal=True):
+        picks = {
+            label: st.selectbox(
+                f"{plain(quoted(label))} ({count:,})",
+                options,
+                options.index(guess) if (guess := likely_class(label, classes)) else None,
+                width=180,
+                **kept(f"class-{chosen.source}-{truth}-{label}-{classes}"),
+            )
+            for label, count in counts.items()
+        }
+    if None in picks.values():
+        return None
+    return {label: None if pick == _LEFT_OUT else pick for label, pick in picks.items()}
+
+
+def _probability_columns(
+    chosen: ChosenTable, truth: str, classes: tuple[str, ...], class_of: dict[str, str | None]
+) -> list[list[str]]:
+    numbers, by_class = [name for name in number_columns(chosen.table) if name != truth], []
+    for name, box in zip(classes, cycle(st.columns(min(len(classes), 4))), strict=False):
+        labels = [label for label, own in class_of.items() if own == name]
+        places = (likely_probability(each, numbers) for each in labels or [name])
+        with box:
+            by_class.append(
+                lasting_multiselect(
+                    f"Probability of {plain(name)}",
+                    numbers,
+                    default=[numbers[place] for place in places if place is not None],
+                    key=f"p-{chosen.source}-{truth}-{name}",
+                    help="Several columns are added up.",
+                )
+            )
+    return by_class
 
 
 def _on_the_table(chosen: ChosenTable, forecasts: Forecasts, matrix: CostMatrix) -> None:
-    has_other_mix = st.toggle("The real mix of classes differs from the table's", key="other-mix")
+    has_other_mix = st.toggle("The real mix of classes differs from the table's", **kept("other-mix"))
     result = triage(
         forecasts, matrix, _shares("The real shares", matrix.classes, forecasts.mix) if has_other_mix else None
     )
@@ -184,7 +228,7 @@ def _on_the_table(chosen: ChosenTable, forecasts: Forecasts, matrix: CostMatrix)
     frame = chosen.table.frame
     st.caption(
         f"Based on {counted(len(forecasts.truth), 'case')}; {len(frame) - len(forecasts.truth):,} with a "
-        "blank were left out. "
+        "blank or no class were left out. "
         f"The likeliest class's probability is off by {100 * forecasts.top_class_ece:.2g} points on average "
         "(top-class ECE). "
         + (f"The temperature is {forecasts.temperature:.2f}. " if forecasts.temperature else "")

@@ -5,7 +5,9 @@ import streamlit as st
 from engine._rounding import percent
 from engine.policies._what_if import Elsewhere
 from pages.parts.charts import show_table
+from pages.parts.choices import kept
 from pages.parts.costs.view import View, has_both_outcomes
+from pages.parts.numbers import number_box
 from pages.parts.text import plain
 
 
@@ -15,9 +17,11 @@ def draw(view: View) -> None:
     here = view.sample.prevalence
     start = min(max(float(f"{50 * here:.2g}"), 0.001), 99.999)
     label = f"Share with the event there (%). Here it is {percent(here)}."
-    typed = st.number_input(
-        label, 0.001, 99.999, start, 1.0, "%g", key=view.key("there"), persist_state="page", width=380
+    typed = number_box(
+        label, start, unit="%", low=0.001, high=99.999, required=True, width=380, **kept(f"there-{view.listing.id}")
     )
+    if typed is None:
+        return
     there = Elsewhere(view.advice, typed / 100)
     st.markdown(plain(there.finding))
     show_table(there.table, alt="The rule in another population")

@@ -6,14 +6,16 @@ import streamlit as st
 
 from engine.figures._crowd import icon_array
 from engine.figures._thresholds import cost_by_threshold
+from engine.policies._advice import cheaper_score
 from engine.policies._advice_tables import account
 from engine.policies._cautions import cautions, looks_reversed
-from engine.policies._findings import headline, restrictions, robustness, verdict
+from engine.policies._findings import cheaper_score_text, headline, restrictions, robustness, verdict
 from engine.policies._recipe import Recipe
 from pages.parts.charts import chart
 from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import View
 from pages.parts.layout import level_row
+from pages.parts.memory import remembered
 from pages.parts.text import explained, plain
 
 
@@ -33,6 +35,10 @@ def draw(view: View) -> None:
                 )
         for caution in cautions(advice):
             st.warning(plain(caution))
+        if cheaper := remembered("cheaper-score", advice, lambda: cheaper_score(view.analysis, advice)):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.warning(plain(cheaper_score_text(*cheaper, view.words)))
+                st.button("Use that score", on_click=view.use_score, args=(cheaper[0],))
         if repaired := _offer_a_repair(view):
             with explained():
                 run_analysis(

@@ -1,16 +1,21 @@
 """The page's title, and the menus beside it."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from engine._wording import counted, named
+from engine.policies._cautions import reversed_practice
 from engine.policies._column_kinds import label_columns, number_columns
 from engine.policies._guesses import likely_events
 from engine.policies._terms import Noun, Practice, Words
 from engine.study._catalogue import StudyRow
 from engine.tables._labels import label_counts
 from pages.parts import forms, studies
+from pages.parts.choices import bound_choice
 from pages.parts.costs.view import View, open_view
 from pages.parts.layout import ask_before_deleting, title_row
+from pages.parts.numbers import number_box
 from pages.parts.text import explained, plain
 
 _NOUNS = {
@@ -25,26 +30,23 @@ def draw(study: StudyRow) -> View:
     with title_row("Whom should we flag?"):
         if len(names := list(view.analysis.fitted)) > 1:
             name = view.analysis.score_name(view.terms.score)
-            tie = view.tied("score", name, lambda score: view.set(score=score, threshold=None))
+            tie = view.tied("score", name, view.use_score)
             st.selectbox("Score", names, names.index(name), label_visibility="collapsed", width=240, **tie)
         if st.button("Your words"):
             _words(view)
         if st.button("Current practice"):
             _practice(view)
-        if not view.listing.recipe.is_found and st.button(
-            "See the room" if view.desk.workshop.is_planned else "Ask a room"
-        ):
-            studies.go_to(study.name, "workshop", workshop=view.listing.id)
+        room = view.analyses.room_of(view.listing.id)
+        if not view.listing.recipe.is_found and st.button("See the room" if room.is_planned else "Ask a room"):
+            studies.go_to(study.name, "workshop", workshop=room.subject)
         with st.popover("Set-up"):
             _analyses(view)
     return view
 
 
 def _analyses(view: View) -> None:
-    names = [listing.name for listing in view.analyses.listings]
-    st.selectbox(
-        "This study's analyses", names, None, key="analysis", bind="query-params", placeholder=view.listing.name
-    )
+    titles = {listing.id: listing.name for listing in view.analyses.listings}
+    bound_choice("This study's analyses", titles, view.listing.id, key="analysis", width=360)
     st.caption(f"From {plain(view.listing.table)}, {counted(len(view.analysis.table.frame), 'row')}.")
     st.button("Change the set-up", on_click=forms.show, args=("costs", "change"), width="stretch")
     st.button("New analysis", on_click=forms.show, args=("costs",), width="stretch")
@@ -74,27 +76,24 @@ def _practice(view: View) -> None:
     numbers = number_columns(table)
     usable = {*numbers, *label_columns(table)} - {view.analysis.recipe.outcome.column}
     columns = [name for name in table.frame if name in usable]
-    column = st.selectbox("Column", columns, columns.index(before.column) if before else None)
+    column = st.selectbox(
+        "Column", columns, columns.index(before.column) if before and before.column in columns else None
+    )
     before = before if before and before.column == column else None
     practice = None
     with explained():
-        if column in numbers and table.frame[column].nunique() > 2:
-            left, right = st.columns(2)
-            rises = left.selectbox(
-                "Flagged when it is",
-                (True, False),
-                int(bool(before and not before.rises)),
-                {True: "at least", False: "at most"}.__getitem__,
+        practice = _flags_in(view, column, before) if column else None
+        if practice and table.frame[column].hasnans:
+            is_no_flag = st.checkbox(
+                "A blank means that the case was not flagged",
+                bool(before and before.blank_is_no_flag),
+                help="Otherwise the two are compared on the cases with a value.",
             )
-            threshold = right.number_input("This value", value=before.threshold if before else None, format="%g")
-            practice = None if threshold is None else Practice(column, threshold=threshold, rises=rises)
-        elif column:
-            labels = list(label_counts(table.frame[column], purpose="a record of flags"))
-            chosen = st.multiselect("Flagged when it is", labels, before.labels if before else likely_events(labels))
-            practice = Practice(column, tuple(chosen)) if chosen else None
-    st.caption("A blank counts as not flagged.")
+            practice = replace(practice, blank_is_no_flag=is_no_flag)
+        if practice and view.sample.is_reversed(practice):
+            st.warning(plain(reversed_practice(practice)))
     with st.container(horizontal=True):
-        if st.button("Compare with this", type="primary"):
+        if forms.submit("Compare with this", type="primary"):
             if practice is None:
                 st.error("Say which column shows the flags, and when it means a flag.")
             elif view.set(practice=practice):
@@ -103,13 +102,52 @@ def _practice(view: View) -> None:
             st.rerun()
 
 
+def _flags_in(view: View, name: str, before: Practice | None) -> Practice | None:
+    """The first guess is the one under which the flagged have the event more often."""
+    table = view.analysis.table
+    column = table.frame[name]
+    if table.kinds[name] != "number" or column.nunique() <= 2:
+        labels = list(label_counts(column, purpose="a record of flags"))
+        guess = likely_events(labels)
+        if view.sample.is_reversed(Practice(name, tuple(guess))):
+            guess = []
+        chosen = st.multiselect(
+            "Flagged when it is", labels, [each for each in before.labels if each in labels] if before else guess
+        )
+        return Practice(name, tuple(chosen)) if chosen else None
+    falls = not before.rises if before else view.sample.is_reversed(Practice(name, threshold=float(column.median())))
+    left, right = st.columns(2)
+    rises = left.selectbox(
+        "Flagged when it is",
+        (True, False),
+        int(falls),
+        {True: "at least", False: "at most"}.__getitem__,
+        key=f"rises-{name}",
+    )
+    with right:
+        threshold = number_box(
+            "This value",
+            before.threshold if before else None,
+            key=f"practice-{name}",
+            unit=table.units.get(name, ""),
+            low=column.min(),
+            high=column.max(),
+        )
+    return None if threshold is None else Practice(name, threshold=threshold, rises=rises)
+
+
 def _delete(view: View) -> None:
     def delete() -> None:
         view.analyses.delete(view.listing.id)
         studies.choose(view.study.name, analysis=None)
 
-    if users := view.analyses.users(view.listing.id):
-        st.warning(plain(f"The shortlist needs this analysis, for {named(users)}. Remove those first."))
+    if users := studies.contents(view.study.id).users_of_analysis(view.listing.id):
+        st.warning(plain(f"This analysis is needed for {named(users)}. Remove those first."))
         return
-    lost = f"**{plain(view.listing.name)}** will be erased, with its models and costs. Its table stays in the study."
+    people = sum(bool(each.rounds) for each in view.desk.workshop.attendees())
+    answers = f" **So will the either-or answers of {counted(people, 'person', 'people')}.**" if people else ""
+    lost = (
+        f"**{plain(view.listing.name)}** will be erased, with its models, costs, audits and searches.{answers} Its "
+        "table stays in the study, until you delete it on Home."
+    )
     ask_before_deleting("Delete the analysis?", lost, delete)

@@ -50,7 +50,7 @@ def draw(view: View) -> None:
 def _reliabilities(view: View) -> dict[str, Reliability]:
     samples = {name: view.analysis.sample(name) for name in view.analysis.fitted}
     return {
-        name: reliability(each.events, each.held_out_risks)
+        name: reliability(each.events, each.held_out_risks, ids=each.ids)
         for name, each in samples.items()
         if each.held_out_risks is not None
     }
@@ -69,7 +69,7 @@ def _row(view: View, name: str, check: Reliability | None) -> dict[str, str]:
         "Score": name,
         f"Cost per {PER:,}": cost,
         **({"Dearer than the one in use by": gap} if len(view.analysis.fitted) > 1 else {}),
-        "ROC AUC": with_interval(sample.sweep.auc, "{:.3f}".format),
+        "ROC AUC": with_interval(sample.auc, "{:.3f}".format),
         "PR AUC": f"{sample.sweep.average_precision:.3f}",
         "Calibration error": f"{100 * check.ece:.2g} points" if check else "needs risks",
         "Brier score": f"{check.brier:.3g} (no score: {check.brier_of_prevalence:.3g})" if check else "needs risks",

@@ -7,10 +7,10 @@ import streamlit as st
 
 from engine._wording import named
 from engine.errors import InputError
-from engine.policies._advice import fitting_terms
+from engine.policies._advice import first_terms
 from engine.policies._analysis import analyse, check_recipe
 from engine.policies._column_kinds import outcome_columns
-from engine.policies._guesses import likely_outcome, rival_outcomes
+from engine.policies._guesses import likely_outcome, outcome_candidates
 from engine.policies._recipe import Recipe
 from engine.policies._terms import Terms
 from engine.study._analyses import AnalysisListing
@@ -57,13 +57,15 @@ def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = Non
         if recipe is None:
             return
         is_waiting = bool(recipe.learners and not recipe.features)
-        if st.button(
+        if forms.submit(
             "Train and find the threshold" if recipe.learners else "Find the threshold",
             type="primary",
             disabled=is_waiting,
             help="First confirm the features, in step 3." if is_waiting else None,
         ):
             terms = replace(before.terms, threshold=None) if before else Terms()
+            if before and not set(recipe.score_names) <= set(before.analysis.fitted):
+                terms = replace(terms, score=None)  # the cheapest leads
             run_analysis(study, chosen.name, chosen.table, recipe, terms)
 
 
@@ -81,17 +83,15 @@ def _recipe(chosen: ChosenTable, before: Recipe | None) -> Recipe | None:
         columns.index(guess) if guess else None,
         **kept(f"outcome-{chosen.source}-{guess}"),
     )
-    if column is None:
-        return None
-    if column == guess and (
-        rivals := remembered("rivals", (chosen.identity, column), lambda: rival_outcomes(table, column))
-    ):
+    if len(rivals := remembered("rivals", chosen.identity, lambda: outcome_candidates(table))) > 1:
         st.caption(
             plain(
-                f"The outcome could also be {named(rivals, most=3, last='or')}. Take the one that the score predicts, "
-                "over the same period."
+                f"The outcome could be {named(rivals, most=4, last='or')}. Take the one that the score predicts, over "
+                "the same period."
             )
         )
+    if column is None:
+        return None
     with right:
         known = before.outcome if before and before.outcome.column == column else None
         outcome = ask_labels(table.frame[column], chosen.source, known)
@@ -116,7 +116,7 @@ def run_analysis(study: StudyRow | None, table_name: str, table: Table, recipe: 
         contents = studies.contents(study.id)
         table_name = contents.add_table(table_name, table)
         if analysis:
-            listing = contents.analyses.add(analysis, table_name, fitting_terms(analysis.sample(terms.score), terms))
+            listing = contents.analyses.add(analysis, table_name, first_terms(analysis, terms))
             _open(study, listing, terms)
     jobs.start_alone(contents.jobs, study, Training(table_name, recipe, terms))
 
@@ -130,6 +130,9 @@ def follow_training(study: StudyRow) -> None:
 
 
 def _open(study: StudyRow, listing: AnalysisListing, wanted: Terms) -> NoReturn:
-    if listing.first_terms != wanted:
-        st.toast("The settings under Advanced do not fit the new set-up, and were switched off.", duration="long")
-    studies.go_to(study.name, "costs", analysis=listing.name)
+    if replace(listing.first_terms, score=wanted.score) != wanted:
+        st.toast(
+            "Settings that do not fit the new set-up, under Advanced or Current practice, were switched off.",
+            duration="long",
+        )
+    studies.go_to(study.name, "costs", analysis=listing.id)

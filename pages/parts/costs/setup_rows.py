@@ -74,7 +74,7 @@ def draw(chosen: ChosenTable, recipe: Recipe, before: Recipe | None) -> Recipe:
         help="It turns a score into a risk that comes true as often as it says. Points, margins and trained models "
         "need it; probabilities are otherwise taken at their word.",
     )
-    return replace(recipe, ids=ids, split=split, calibration=calibration)  # type: ignore[arg-type]
+    return replace(recipe, ids=ids, split=split, calibration=calibration)
 
 
 def _ids(chosen: ChosenTable, column: str, outcome: Outcome, before: Ids | None) -> Ids:

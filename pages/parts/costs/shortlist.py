@@ -95,7 +95,7 @@ def _policy(view: View, policy: Policy) -> None:
         with st.container(horizontal=True):
             if st.button("Put it back on the sliders", key=f"load-{policy.id}"):
                 view.analyses.desk(policy.analysis).change(lambda _: terms)
-                studies.go_to(view.study.name, "costs", analysis=listing.name)
+                studies.go_to(view.study.name, "costs", analysis=listing.id)
             if st.button("See how each group fares", key=f"groups-{policy.id}"):
                 studies.go_to(view.study.name, "fairness", subject=policy_title(policy.name))
             with st.popover("Remove"):

@@ -7,11 +7,20 @@ import streamlit as st
 from engine.costs._either_or import QUESTIONS
 from engine.policies._advice_tables import cost_names
 from engine.policies._findings import amount, meaning_of_threshold
-from engine.policies._slider_stops import as_typed, cost_stops, cost_top, from_typed, stop_label, threshold_stops
+from engine.policies._slider_stops import (
+    as_typed,
+    cost_stops,
+    cost_top,
+    from_typed,
+    stop_label,
+    threshold_stops,
+    typed_range,
+)
 from engine.policies._terms import Source
 from engine.policies._worth import at_ratio
 from pages.parts import forms
 from pages.parts.costs.view import View
+from pages.parts.numbers import number_box
 from pages.parts.text import plain
 
 
@@ -66,8 +75,18 @@ def _cost(view: View, field: str, top: int) -> None:
         st.select_slider(
             label + unit, cost_stops(top, value), value, "{:,.12g}".format, **view.tied(f"{field}-{top}", value, save)
         )
-        tie = view.tied(f"typed-{field}", value, save)
-        st.number_input(f"{label}, typed", -1e12, 1e12, value, 1.0, "%g", label_visibility="collapsed", width=84, **tie)
+        number_box(
+            f"{label}, typed",
+            value,
+            key=view.key(f"typed-{field}"),
+            unit=view.words.unit,
+            low=-1e12,
+            high=1e12,
+            required=True,
+            save=save,
+            label_visibility="collapsed",
+            width=84,
+        )
 
 
 def _threshold(view: View) -> None:
@@ -85,12 +104,17 @@ def _threshold(view: View) -> None:
             label,
             **view.tied(f"threshold-{scorer.name}", label, lambda new: view.set(threshold=stops[new])),
         )
-        typed = as_typed(scorer, current)
-        tie = view.tied(
-            "typed-threshold", typed, lambda new: view.set(threshold=None if new is None else from_typed(scorer, new))
-        )
-        st.number_input(
-            "Threshold, typed", value=typed, step=1.0, format="%g", label_visibility="collapsed", width=84, **tie
+        low, high = typed_range(scorer, view.sample.scores)
+        number_box(
+            "Threshold, typed",
+            as_typed(scorer, current),
+            key=view.key("typed-threshold"),
+            unit="%" if scorer.is_risk else view.analysis.table.units.get(scorer.name, ""),
+            low=low,
+            high=high,
+            save=lambda new: view.set(threshold=None if new is None else from_typed(scorer, new)),
+            label_visibility="collapsed",
+            width=84,
         )
     meaning = meaning_of_threshold(advice)
     if advice.rule.on_gain:

@@ -14,7 +14,7 @@ from engine.policies._terms import Terms, Words
 from engine.study._analyses import Analyses, AnalysisListing
 from engine.study._catalogue import StudyRow
 from engine.study._desk import Desk
-from pages.parts import studies
+from pages.parts import address, studies
 from pages.parts.choices import tied
 from pages.parts.memory import remembered
 from pages.parts.text import explained
@@ -65,6 +65,9 @@ class View:
     def set_threshold(self, threshold: float | None) -> None:
         self.set(threshold=threshold)
 
+    def use_score(self, name: str) -> None:
+        self.set(score=name, threshold=None)
+
     def confirm_costs(self) -> None:
         self.set(costs_are_confirmed=True)
 
@@ -78,11 +81,10 @@ class View:
 
 def open_view(study: StudyRow) -> View:
     analyses = studies.contents(study.id).analyses
-    by_name = {listing.name: listing for listing in analyses.listings}
-    wanted = st.session_state.get("analysis") or st.query_params.get("analysis")
-    latest = max(reversed(by_name.values()), key=lambda each: not each.recipe.is_found)
-    listing = by_name.get(wanted or "", latest)  # one that a search added opens only when it is asked for
-    st.session_state["analysis"] = wanted and listing.name  # or it is forgotten while its menu is not drawn
+    latest = analyses.set_ups or analyses.listings  # one that a search added opens only when it is asked for
+    listing = analyses.listing(
+        address.chosen("analysis", {each.id: each.name for each in analyses.listings}, latest[-1].id)
+    )
     with st.spinner("Opening the analysis…"):
         analysis = analyses.open(listing.id)
     desk = analyses.desk(listing.id)

@@ -6,7 +6,7 @@ from engine._wording import counted, day, quoted
 from engine.policies._adopted import Adoption
 from engine.policies._grounds import out_of_date
 from engine.study._catalogue import StudyRow
-from pages.parts import reporting, studies
+from pages.parts import forms, reporting, studies
 from pages.parts.charts import show_table
 from pages.parts.text import bullets, explained, plain, plain_lines
 
@@ -26,7 +26,7 @@ def draw_form(study: StudyRow) -> None:
             "Adopting shows its figures on the test rows, and counts as a look at them. This study has had "
             f"{counted(contents.analyses.look_count, 'look')}."
         )
-        if not st.form_submit_button("Adopt it", type="primary"):
+        if not forms.submit("Adopt it", in_form=True, type="primary"):
             return
         if name is None:
             st.error("Choose the policy to adopt.")

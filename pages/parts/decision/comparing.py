@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine._wording import counted, named
+from engine._wording import counted, listed, named
 from engine.figures._line_up import line_up_chart
 from engine.policies._grounds import out_of_date
 from engine.policies._line_up import LineUp
@@ -18,8 +18,10 @@ def draw(study: StudyRow, line_up: LineUp) -> None:
     ranks, people = decision.places()
     with st.container(horizontal=True, vertical_alignment="center"):
         if ranks:
+            first = [name for name, rank in ranks.items() if rank == min(ranks.values())]
             st.markdown(
-                f"**{plain(next(iter(ranks)))}** comes first for the {counted(people, 'person', 'people')} who "
+                f"**{plain(listed(first))}** {'tie for' if first[1:] else 'comes'} first for the "
+                f"{counted(people, 'person', 'people')} who "
                 "compared them.",
                 width="stretch",
             )
@@ -57,7 +59,7 @@ def _buttons(study: StudyRow, *, has_result: bool) -> None:
         subject = contents.decision.compare().elicitation
         if is_for_a_room:
             studies.go_to(study.name, "workshop", workshop=subject)
-        studies.go_to(study.name, "preferences", question=contents.question(subject))
+        studies.go_to(study.name, "preferences", question=subject)
 
 
 def draw_out_of_date(study: StudyRow, elicitation_id: str) -> None:

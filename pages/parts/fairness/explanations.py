@@ -25,6 +25,7 @@ from pages.parts.charts import chart, show_rows, show_table
 from pages.parts.downloads import table_downloads
 from pages.parts.fairness.view import View
 from pages.parts.layout import draw_finding
+from pages.parts.numbers import number_box
 from pages.parts.text import plain
 
 _FORMS: dict[Form, str] = {"adapted": "Adapted GESD", "published": "GESD as published"}
@@ -65,12 +66,14 @@ def _start(view: View, settings: AuditSettings) -> None:
 def _advanced(view: View, before: AuditSettings) -> None:
     with st.expander("Advanced"), st.form(f"audit-{view.subject.id}", border=False):
         with st.container(horizontal=True, gap="large"):
-            rows = st.number_input(
+            rows = number_box(
                 "Cases from each group",
-                10,
-                MOST_ROWS // 2,
                 before.rows_per_group,
-                50,
+                key=f"rows-{view.subject.id}-{before.rows_per_group}",
+                low=10,
+                high=MOST_ROWS // 2,
+                whole=True,
+                required=True,
                 width=200,
                 help=f"Up to {MOST_ROWS:,} in all.",
             )
@@ -85,8 +88,8 @@ def _advanced(view: View, before: AuditSettings) -> None:
             explainers = st.radio(
                 "Explainers", list(_EXPLAINERS), list(_EXPLAINERS).index(before.explainers), _EXPLAINERS.__getitem__
             )
-        if st.form_submit_button("Audit with these settings"):
-            _start(view, AuditSettings(view.lens.grouping, form, explainers, rows))
+        if forms.submit("Audit with these settings", in_form=True) and rows:
+            _start(view, AuditSettings(view.lens.grouping, form, explainers, int(rows)))
 
 
 def _result(view: View, request: Auditing, audit: Audit) -> None:

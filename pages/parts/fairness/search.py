@@ -22,8 +22,8 @@ from engine.policies._search._results import (
 from engine.study._requests import Searching
 from pages.parts import jobs, studies
 from pages.parts.charts import chart
+from pages.parts.choices import bound_choice, kept
 from pages.parts.fairness import trade_offs
-from pages.parts.fairness.subjects import sliders_title
 from pages.parts.fairness.view import View
 from pages.parts.features import ask_features
 from pages.parts.memory import remembered
@@ -42,9 +42,7 @@ def draw(view: View) -> None:
         )
         if st.button("Set it up on the Costs page"):
             view.pin()
-            studies.go_to(
-                view.study.name, "costs", open_form=("costs", "new"), **preselecting("cases", view.subject.log.table)
-            )
+            studies.go_to(view.study.name, "costs", form="new", **preselecting("cases", view.subject.log.table))
         return
     work, origin = view.contents.jobs, view.contents.analyses.origin(view.subject.id)
     if origin.id != view.subject.id:
@@ -54,10 +52,10 @@ def draw(view: View) -> None:
             type="primary",
             on_click=studies.choose,
             args=(view.study.name,),
-            kwargs={"subject": sliders_title(origin.name)},
+            kwargs={"subject": origin.id, "search": view.contents.analyses.listing(view.subject.id).search},
         )
         return
-    earlier = [job for job in work.of(Searching, view.subject.id) if job.request.wishes.grouping == view.lens.grouping]
+    earlier = {job.id: job for job in work.of(Searching, view.subject.id)}
     if not earlier:
         st.markdown(
             "The search trains many small models, and keeps those that no other beats on accuracy, the gap between "
@@ -65,7 +63,12 @@ def draw(view: View) -> None:
         )
         _form(view, None)
         return
-    job = earlier[0]
+    titles = {
+        job.id: f"Search {len(earlier) - place}: {job.request.wishes.title}"
+        for place, job in enumerate(earlier.values())
+    }
+    latest = next(iter(earlier))
+    job = earlier[bound_choice("Search", titles, latest, key="search", width=440) if len(earlier) > 1 else latest]
     if jobs.is_done(work, job, "The search", partial(_so_far, job.request.wishes)):
         trade_offs.draw(view, job, work.result(job))
     with st.expander("Search again", job.state == "failed", key=f"again-{job.state}", on_change="rerun") as fold:
@@ -80,16 +83,27 @@ def _so_far(wishes: Wishes, search: Search) -> None:
     st.caption(f"{len(search.candidates)} of {total} candidates. Up and to the left is better.")
 
 
+def _name_proxies(view: View, features: list[str]) -> None:
+    frame, grouping = view.table.frame, view.lens.grouping
+    telling = remembered(
+        "proxies", (view.subject.id, grouping), lambda: proxies(frame, grouping.of(frame, view.table.units))
+    )
+    if in_use := [name for name in features if name in telling]:
+        st.warning(f"A model can tell the group almost for certain from {plain(named(in_use, last='or'))}.")
+
+
 def _form(view: View, before: Wishes | None) -> None:
     analysis, grouping, key = view.contents.analyses.open(view.subject.id), view.lens.grouping, view.subject.id
     recipe = analysis.recipe
     shunned = () if before else (*grouping.columns, *(column.name for column in recipe.columns))
     chosen = ChosenTable("", view.table, f"search-{key}", key, is_stored=True)
-    features = ask_features(chosen, recipe, before.features if before else recipe.features, shunned=shunned)
-    frame = view.table.frame
-    telling = remembered("proxies", (key, grouping), lambda: proxies(frame, grouping.of(frame, view.table.units)))
-    if in_use := [name for name in features if name in telling]:
-        st.warning(f"A model can tell the group almost for certain from {plain(named(in_use, last='or'))}.")
+    features = ask_features(
+        chosen,
+        recipe,
+        before.features if before else recipe.features,
+        shunned=shunned,
+        remark=partial(_name_proxies, view),
+    )
     old = before or Wishes(grouping, (), view.terms)
     left, middle, right = st.columns(3, gap="large")
     slack = left.slider(
@@ -97,7 +111,7 @@ def _form(view: View, before: Wishes | None) -> None:
         0,
         25,
         round(100 * old.slack),
-        key=f"slack-{key}",
+        **kept(f"slack-{key}"),
         help="Of balanced accuracy and of AUC, against logistic regression. Closing a wide gap can take 10 to 15.",
     )
     further = middle.multiselect(
@@ -105,21 +119,23 @@ def _form(view: View, before: Wishes | None) -> None:
         FURTHER_OBJECTIVES,
         old.objectives[len(USUAL_OBJECTIVES) :],
         NAMES.__getitem__,
-        key=f"further-{key}",
+        **kept(f"further-{key}"),
         select_all=False,
     )
     count = right.segmented_control(
-        "Candidates", list(SIZES), default=old.population * old.generations, required=True, key=f"size-{key}"
+        "Candidates", list(SIZES), default=old.population * old.generations, required=True, **kept(f"size-{key}")
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        is_asked = st.button("Search", type="primary")
+        is_asked = st.button(
+            "Search", type="primary", disabled=not features, help=None if features else "First confirm the features."
+        )
         with st.popover("Advanced", type="tertiary"):
             genes = st.radio(
                 "What the search varies",
                 list(_GENES),
                 list(_GENES).index(old.genes),
                 _GENES.__getitem__,
-                key=f"genes-{key}",
+                **kept(f"genes-{key}"),
             )
     terms = view.terms.without_a_rule
     wishes = Wishes(grouping, tuple(features), terms, (*USUAL_OBJECTIVES, *further), slack / 100, *SIZES[count], genes)

@@ -6,6 +6,7 @@ import streamlit as st
 
 from engine._wording import quoted
 from engine.fairness._groups import Grouping
+from engine.models._ids import repeated_ids
 from engine.models._model_files import CONVERSION, PickleError, checked_types
 from engine.policies._column_kinds import label_columns, number_columns, outcome_columns
 from engine.policies._decided import Decided
@@ -17,7 +18,7 @@ from engine.study._analyses import AnalysisListing
 from engine.study._catalogue import StudyRow
 from engine.study._requests import Scoring
 from pages.parts import demos, jobs, studies
-from pages.parts.choices import optional_column
+from pages.parts.choices import kept, lasting_multiselect, optional_column
 from pages.parts.costs.setup_scores import ask_about_score
 from pages.parts.fairness.header import TITLE
 from pages.parts.fairness.subjects import log_title
@@ -30,7 +31,7 @@ from pages.parts.text import explained, plain
 
 _EXAMPLE = "Sex,Decision,Defaulted\nfemale,refused,no\nmale,approved,no\nmale,refused,yes"
 _DECISIONS, _SCORE, _MODEL = "A column of decisions", "A score and a threshold", "A model file (.skops)"
-_CLASSES = {None: "The one named like the event, or else the second", 0: "Its first", 1: "Its second"}
+_CLASSES = {None: "The one named like the event", 0: "Its first", 1: "Its second"}
 
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
@@ -77,9 +78,14 @@ def _source(
         (_DECISIONS, _SCORE, _MODEL),
         first,
         horizontal=True,
-        key=f"by-{chosen.source}",
+        **kept(f"by-{chosen.source}"),
         label_visibility="collapsed",
     )
+    with st.container(width=380):
+        guess = remembered("repeated-id", chosen.identity, lambda: next(iter(repeated_ids(chosen.table)), None))
+        id_column = optional_column(
+            "An id, if a person has several rows", list(chosen.table.frame), guess, f"id-{chosen.source}"
+        )
     exposed = _analysis_with_test_rows(study, chosen) if outcome else None
     if exposed:
         st.warning(
@@ -87,12 +93,13 @@ def _source(
             "and count a look."
         )
     if source == _MODEL:
-        _model(study, chosen, outcome, exposed)
+        _model(study, chosen, LogRecipe(outcome, id=id_column), exposed)
         return
     recipe = (
         _decisions(chosen, outcome, labelled, decision) if source == _DECISIONS else _score(chosen, outcome, scores)
     )
     if recipe and st.button("See how each group fares", type="primary"):
+        recipe = replace(recipe, id=id_column)
         Decided.of_log(chosen.table, recipe, Lens(Grouping(())))  # so that what cannot be read is not stored
         study = study or studies.new_study(recipe.title)
         contents = studies.contents(study.id)
@@ -113,7 +120,7 @@ def _decisions(chosen: ChosenTable, outcome: Outcome | None, columns: list[str],
         "The decision is in",
         columns,
         columns.index(guess) if guess in columns else None,
-        key=f"decision-{chosen.source}",
+        **kept(f"decision-{chosen.source}"),
     )
     with right:
         flags = ask_labels(chosen.table.frame[column], chosen.source, asking=FLAGS) if column else None
@@ -126,7 +133,7 @@ def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> 
         "The score is in",
         columns,
         columns.index(guesses[0]) if guesses else None,
-        key=f"score-{chosen.source}",
+        **kept(f"score-{chosen.source}"),
         width=380,
     )
     if name is None:
@@ -137,9 +144,7 @@ def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> 
     return LogRecipe(outcome, score=score)
 
 
-def _model(
-    study: StudyRow | None, chosen: ChosenTable, outcome: Outcome | None, exposed: AnalysisListing | None
-) -> None:
+def _model(study: StudyRow | None, chosen: ChosenTable, recipe: LogRecipe, exposed: AnalysisListing | None) -> None:
     file = st.file_uploader("A fitted scikit-learn classifier or pipeline, saved with skops", key="model-file")
     if file is None:
         return
@@ -149,20 +154,25 @@ def _model(
         st.error(plain(error))
         st.code(CONVERSION)
         return
-    with st.expander("Advanced"):
-        columns = st.multiselect(
-            "If it was fitted without column names, its columns in order", list(chosen.table.frame), select_all=False
-        )
-        event_class = st.selectbox(
-            "Which of its classes is the event?", list(_CLASSES), format_func=_CLASSES.__getitem__
-        )
+    columns = lasting_multiselect(
+        "If it was fitted without column names, its columns in order",
+        list(chosen.table.frame),
+        key=f"model-columns-{chosen.source}",
+    )
+    event_class = st.selectbox(
+        "Which of its classes is the event?",
+        list(_CLASSES),
+        format_func=_CLASSES.__getitem__,
+        width=380,
+        key=f"class-{file.file_id}",
+    )
     if st.button("Score the table with this model", type="primary"):
         study = study or studies.new_study(file.name)
         contents = studies.contents(study.id)
         model = replace(
             contents.logs.store_model(file.name, file.getvalue()), columns=tuple(columns), event_class=event_class
         )
-        request = Scoring(contents.add_table(chosen.name, chosen.table), LogRecipe(outcome, model=model))
+        request = Scoring(contents.add_table(chosen.name, chosen.table), replace(recipe, model=model))
         if exposed:
             contents.analyses.count_other_look(exposed.id, model.blob)
         jobs.start_alone(contents.jobs, study, request)

@@ -35,7 +35,7 @@ def _several(view: View, job: Job[Searching], search: Search, candidates: list[C
         st.caption("The pick, and those on the front that differ most from it. You compare them on the Decision page.")
         if is_asked:
             with st.spinner("Saving the policies…"):
-                shortlist_search(analyses, job.request, search, candidates, view.terms, who=who)
+                shortlist_search(analyses, job, search, candidates, view.terms, who=who)
             view.set()
             studies.go_to(view.study.name, "decision")
 
@@ -45,7 +45,7 @@ def _one(view: View, job: Job[Searching], search: Search, on_front: list[Candida
     names, analyses = list(by_name), view.contents.analyses
 
     def save(**record: str) -> None:
-        save_found(analyses, job.request, search, by_name[which], **record)
+        save_found(analyses, job, search, by_name[which], **record)
         view.pin()
 
     with st.container(width=620):

@@ -14,6 +14,11 @@ class Subject:
     log: LogListing | None = None
     terms: Terms | None = None  # a policy's; the sliders' are read when they are needed
     rule: Rule | None = None
+    policy: str | None = None  # its id
+
+    @property
+    def key(self) -> str:
+        return self.policy or self.id
 
 
 def policy_title(name: str) -> str:
@@ -34,7 +39,7 @@ def subjects(contents: Contents) -> dict[str, Subject]:
     saved = {policy.analysis for policy in analyses.shortlist}
     return (
         {
-            policy_title(each.name): Subject(each.analysis, None, each.terms, each.rule)
+            policy_title(each.name): Subject(each.analysis, None, each.terms, each.rule, each.id)
             for each in sorted(analyses.shortlist, key=lambda each: bool(adopted and adopted.policy.id == each.id))[
                 ::-1
             ]

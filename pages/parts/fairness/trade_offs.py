@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine._wording import counted
+from engine._wording import counted, named
 from engine.figures._front import front_chart
 from engine.policies._effects import BRACKETS
 from engine.policies._grounds import cost_changes, out_of_date
@@ -24,6 +24,7 @@ from engine.policies._search._results import ACCURACY, AUC, COST, GESD, ODDS, PA
 from engine.study._jobs import Job
 from engine.study._requests import Searching
 from pages.parts.charts import chart, show_table
+from pages.parts.choices import kept
 from pages.parts.downloads import table_downloads
 from pages.parts.fairness import shortlisting
 from pages.parts.fairness.view import View
@@ -42,13 +43,13 @@ _AIMS = {
 def draw(view: View, job: Job[Searching], search: Search) -> None:
     wishes, analyses = job.request.wishes, view.contents.analyses
     on_front, is_tested = front(search.candidates, wishes.objectives), job.id in analyses.other_looks
-    if changed := cost_changes(wishes.terms, view.terms.without_a_rule):
+    if changed := cost_changes(wishes.terms, analyses.desk(view.subject.id).terms.without_a_rule):
         st.warning(plain(f"{out_of_date(changed)} Its costs are those of before. Search again to use the new ones."))
     finding, (controls, picture) = st.container(key="finding", gap="xxsmall"), st.columns([7, 16], gap="medium")
     with controls:
         st.markdown("**How much does each matter?**")
         weights: dict[str, float] = {
-            name: st.slider(_AIMS[name], 0, 10, 5, key=f"weight-{name}", persist_state="page", disabled=not on_front)
+            name: st.slider(_AIMS[name], 0, 10, 5, **kept(f"weight-{job.id}-{name}"), disabled=not on_front)
             for name in wishes.objectives
         }
         _test(view, job, search, is_tested)
@@ -72,7 +73,10 @@ def draw(view: View, job: Job[Searching], search: Search) -> None:
             )
             beaten = rivals(search, on_front, chosen, weights, on_test=on_test)
             st.markdown(f"{doubt(search, chosen, on_test=on_test)} {rows} {beaten}")
-            st.markdown(beside_the_rule_in_use(search, view.breakdown))
+            if wishes.grouping == view.lens.grouping:
+                st.markdown(beside_the_rule_in_use(search, view.breakdown))
+            else:
+                st.info(f"This search's groups are by {plain(named(wishes.grouping.columns))}, as they were set then.")
     if on_front and (found := notes(search, on_front)):
         st.info(plain(" ".join(found)))
     shortlisting.draw(view, job, search, on_front, chosen)

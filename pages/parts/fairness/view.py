@@ -13,7 +13,7 @@ from engine.policies._lens import Lens, lens_for, offered_groups
 from engine.policies._terms import Terms
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Contents
-from engine.study._requests import Request
+from engine.study._requests import Request, Searching
 from engine.tables._table import Table
 from pages.parts import studies
 from pages.parts.fairness.subjects import Subject
@@ -64,15 +64,15 @@ class View:
 
     def start(self, request: Request) -> None:
         with explained():
-            self.contents.jobs.start(request)
-            self.pin()
+            job = self.contents.jobs.start(request)
+            self.pin(**({"search": job.id} if isinstance(request, Searching) else {}))
             st.session_state["scroll_to_top"] = True
             st.rerun()
 
-    def pin(self) -> None:
+    def pin(self, **more: object) -> None:
         """Keep this subject and its groups, whatever is added to the study next."""
         self.set()
-        studies.choose(self.study.name, subject=self.title)
+        studies.choose(self.study.name, subject=self.subject.key, **more)
 
 
 def open_view(study: StudyRow, title: str, subject: Subject) -> View:

@@ -5,6 +5,7 @@ import streamlit as st
 
 from engine.figures._outside import map_chart
 from engine.policies._outside._behaviour import drivers, drivers_table, map_of, try_case
+from pages.parts import forms
 from pages.parts.cases import ask_case
 from pages.parts.charts import chart, show_table
 from pages.parts.memory import remembered
@@ -42,4 +43,5 @@ def _one_case(view: View, log: pd.DataFrame) -> None:
     with st.container(horizontal=True):
         case = ask_case(dict(log.items()), f"try-{view.audit.id}-{view.audit.rehearsal}", first, view.dossier.units)
     with explained():
-        st.info(plain(try_case(view.inquiry, case)))
+        if not forms.has_mistyped():
+            st.info(plain(try_case(view.inquiry, case)))

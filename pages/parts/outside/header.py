@@ -19,10 +19,12 @@ from pages.parts.text import bullets, plain
 
 
 def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
-    by_name = {audit.name: audit for audit in audits}
+    by_id = {audit.id: audit for audit in audits}
     with title_row(TITLE):
-        name = bound_choice("Audit", list(by_name), audits[-1].name, key="audit", width=340)
-        view = View(studies.contents(study.id), by_name[name])
+        chosen = bound_choice(
+            "Audit", {audit.id: audit.name for audit in audits}, audits[-1].id, key="audit", width=340
+        )
+        view = View(studies.contents(study.id), by_id[chosen])
         if files := view.audit.files:
             st.button(
                 "Set up again", on_click=_set_up_again, args=(view.audit.id, files), help="Starts from this set-up"

@@ -10,8 +10,9 @@ from engine.demos._outside import templates
 from engine.demos._self_check import Rehearsal
 from engine.policies._guesses import likely_case_id
 from engine.policies._outside._dossier import Columns, File, compile_dossier
+from engine.policies._outside._inquiry import Approach
 from engine.study._catalogue import StudyRow
-from engine.study._outside_audits import Files
+from engine.study._outside_audits import Files, OutsideAudit
 from engine.tables._downloads import as_csv, as_excel
 from engine.tables._matching import matched
 from pages.parts import demos, forms, studies
@@ -27,10 +28,12 @@ from pages.parts.text import explained, plain
 
 _LOG = "Id,Sex,Income,Debt,Decision\n1,female,31000,9000,refused\n2,male,52000,4000,accepted"
 _ADVICE = "Id,Income,Debt\n1,38000,\n1,,2500"
+_READINGS = {False: "New values, such as an income of 38,000", True: "Differences, such as +5,000"}
 _POPULATION = "Sex,Income,Debt\nfemale,44000,1200\nmale,27000,6100"
 
 
-def draw(study: StudyRow | None, *, can_go_back: bool, before: Files | None = None) -> None:
+def draw(study: StudyRow | None, *, can_go_back: bool, earlier: OutsideAudit | None = None) -> None:
+    before = earlier.files if earlier else None
     with title_row(TITLE):
         _templates()
         if study:
@@ -47,7 +50,7 @@ def draw(study: StudyRow | None, *, can_go_back: bool, before: Files | None = No
         log = replace(log, source=f"{log.source}-{forms.openings()}")
     with explained():
         if log and (columns := ask_columns(log, known)):
-            _other_files(study, log, columns)
+            _other_files(study, log, columns, earlier.approach if earlier and known else None)
 
 
 def _templates() -> None:
@@ -70,10 +73,10 @@ def _rehearse(study: StudyRow) -> None:
             analyses, own = contents.analyses, trained[name]
             rehearsal = Rehearsal.of_analysis(own, analyses.open(own), analyses.desk(own).terms)
             audit = contents.outside.add(f"Rehearsal: {name}", rehearsal=rehearsal)
-            studies.go_to(study.name, "outside", audit=audit.name)
+            studies.go_to(study.name, "outside", audit=audit.id)
 
 
-def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns) -> None:
+def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns, approach: Approach | None) -> None:
     advice = population = None
     if columns.features:
         step = partial(table_step, study=studies.open_contents(), beside=log)
@@ -84,11 +87,19 @@ def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns) -> 
         )
         if advice := step("advice", example=_ADVICE, sheet_names="advice|counterf|recourse|^cf|would"):
             advice_id = _advice_id(advice, columns)
-            are_added = bool(advice_id) and st.checkbox(
-                "Its numbers are differences, such as +5,000",
-                columns.advice_in_differences,
+            # No guess is made: either reading gives plausible cases, and the wrong one reverses the finding.
+            has_numbers = any(kind == "number" for name, kind in advice.table.kinds.items() if name != advice_id)
+            are_added = bool(advice_id and has_numbers) and st.radio(
+                "Its numbers are",
+                list(_READINGS),
+                int(columns.advice_in_differences) if columns.advice_id else None,
+                _READINGS.__getitem__,
+                horizontal=True,
                 **kept(f"differences-{log.source}-{advice.source}"),
             )
+            if are_added is None:
+                st.info("Say whether the advice gives new values or differences.")
+                return
             columns = replace(columns, advice_id=advice_id, advice_in_differences=are_added)
         st.header("4. A population (optional)")
         st.markdown("Cases with the same features and no decisions. With them the gap is estimated more tightly.")
@@ -99,7 +110,7 @@ def _other_files(study: StudyRow | None, log: ChosenTable, columns: Columns) -> 
                 return
     if advice is None:
         columns = replace(columns, advice_id=None, advice_in_differences=False)
-    _check_and_start(study, columns, log, advice, population)
+    _check_and_start(study, columns, approach, log, advice, population)
 
 
 def _advice_id(advice: ChosenTable, columns: Columns) -> str | None:
@@ -112,7 +123,9 @@ def _advice_id(advice: ChosenTable, columns: Columns) -> str | None:
         return optional_column("The case's id is in", names, guess, f"advice-id-{advice.source}")
 
 
-def _check_and_start(study: StudyRow | None, columns: Columns, log: ChosenTable, *others: ChosenTable | None) -> None:
+def _check_and_start(
+    study: StudyRow | None, columns: Columns, approach: Approach | None, log: ChosenTable, *others: ChosenTable | None
+) -> None:
     st.header("The check")
     files = [File(each.name, each.table) if each else None for each in others]
     inputs = columns, log.identity, [each and each.identity for each in others]
@@ -130,4 +143,6 @@ def _check_and_start(study: StudyRow | None, columns: Columns, log: ChosenTable,
         stored = Files(
             columns, log_name, *(contents.add_table(each.name, each.table) if each else None for each in others)
         )
-        studies.go_to(study.name, "outside", audit=contents.outside.add(log_name, files=stored).name)
+        if approach and not set(approach.grouping.columns) <= set(dossier.group_columns):
+            approach = None
+        studies.go_to(study.name, "outside", audit=contents.outside.add(log_name, files=stored, approach=approach).id)

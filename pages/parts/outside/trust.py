@@ -25,8 +25,8 @@ def draw(view: View) -> None:
         with left:
             chart(fidelity_chart(rebuilt.rebuild), key="fidelity", alt="Each method's fidelity, against guessing")
             st.caption(
-                "Each decision is predicted by a rebuild that saw neither it nor the advice under its id. The "
-                "intervals are approximate, and hold only for cases like the log's. "
+                "Each decision is predicted by a rebuild that saw neither it nor the advice under its id. There "
+                "is no interval: noise in the log, or cases unlike it, move the true figure more than chance does. "
                 "Guessing always gives the commoner decision."
             )
         methods = list(METHOD_NAMES)

@@ -30,7 +30,7 @@ class _Layout:
     def of(cls, space: TableSpace | RangeSpace) -> "_Layout":
         if isinstance(space, RangeSpace):
             return cls(1, {}, list(space.ranges))
-        lengths = {name: _longest(space.table[name]) for name in space.table}
+        lengths = {name: _longest(space.table[name]) for name in space.card_columns}
         texts = {
             name: min(length // _CHARACTERS_PER_LINE + 1, 8)
             for name, length in lengths.items()

@@ -48,15 +48,15 @@ def _buttons(view: View, interview: Interview, question: Question | None) -> Non
 
 def _progress(status: Progress) -> None:
     text = f"{counted(status.answered, 'answer')} saved"
-    if not status.suggests_stop:
+    if not status.is_complete:
         text += f". Expect to need up to {status.budget}."
-    st.progress(1.0 if status.suggests_stop else status.answered / status.budget, text)
-    if not status.suggests_stop:
+    st.progress(1.0 if status.is_complete else status.answered / status.budget, text)
+    if not status.is_complete:
         return
     if status.leader_is_clear:
-        st.markdown("**You could stop here.** If you chose with care, a much better option is unlikely to turn up.")
+        st.markdown("**You could stop here.** A much better option is unlikely to turn up.")
     elif not status.is_exhausted:
-        st.markdown("**You could stop here.** More answers would still sharpen the result, but slowly.")
+        st.markdown("That is the usual number of answers. The ranking says how sure the result is.")
     if st.button("See the ranking"):
         st.session_state["next_view"] = {"view": "Which is best?"}
         st.rerun()

@@ -13,7 +13,8 @@ from engine.preferences._range_space import RangeSpace
 from engine.preferences._settings import Goal
 from engine.preferences._table_space import TableSpace
 from engine.tables._table import Table
-from pages.parts.choices import lasting_multiselect
+from pages.parts import drafts
+from pages.parts.choices import has_picks, lasting_multiselect
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
@@ -26,16 +27,16 @@ class Draft:
     make_space: Callable[[], TableSpace | RangeSpace]
     goal: Goal = "both"
     name_column: str | None = None
-    to_store: ChosenTable | None = None
+    table: ChosenTable | None = None
 
 
 def row_count(key: str, *, start: int, most: int) -> int:
-    return min(start + st.session_state.get(f"{key}-added", 0), most)
+    return min(start + drafts.value(f"{key}-added", 0), most)
 
 
 def add_row_button(key: str, label: str) -> None:
-    added = {f"{key}-added": st.session_state.get(f"{key}-added", 0) + 1}
-    st.button(label, type="tertiary", icon=":material/add:", on_click=st.session_state.update, args=(added,))
+    added = f"{key}-added", drafts.value(f"{key}-added", 0) + 1
+    st.button(label, type="tertiary", icon=":material/add:", on_click=drafts.keep, args=added)
 
 
 def by_name(rows: list[tuple[str, T]]) -> dict[str, T]:
@@ -58,7 +59,9 @@ def ask_directions(table: Table, attributes: list[str], key: str) -> dict[str, W
         if name not in ordered and len(found := table.frame[name].dropna().unique()) <= _MOST_LEVELS_OFFERED
         for level in found
     ]
-    with st.expander("Say which way is better (optional)"):
+    with st.expander(
+        "Say which way is better (optional)", any(has_picks(f"{way}-{key}") for way in ("higher", "lower", "best"))
+    ):
         st.caption("This gives the model a head start. Answers that go the other way overrule it, and are pointed out.")
         left, middle, right = st.columns(3)
         with left:

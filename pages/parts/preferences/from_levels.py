@@ -3,11 +3,12 @@
 import streamlit as st
 
 from engine._wording import counted, named
-from engine.preferences._combinations import combinations, typed_levels
+from engine.preferences._combinations import combinations
 from engine.preferences._options import check_count, with_names
 from engine.preferences._table_space import TableSpace
 from engine.study._contents import Contents
-from pages.parts.choices import lasting_multiselect, withdrawn
+from engine.tables._typed import typed_list
+from pages.parts.choices import has_picks, kept, lasting_multiselect, withdrawn
 from pages.parts.memory import remembered
 from pages.parts.preferences.drafts import (
     Draft,
@@ -27,16 +28,13 @@ def draw(_study: Contents | None) -> Draft | None:
     for row in range(row_count("levels", start=3, most=20)):
         left, right = st.columns([1, 3])
         hint = hints[row] if row < len(hints) else ("", "")
-        name = left.text_input(
-            f"Attribute {row + 1}", key=f"attribute-{row}", persist_state="page", placeholder=hint[0]
-        )
+        name = left.text_input(f"Attribute {row + 1}", **kept(f"attribute-{row}"), placeholder=hint[0])
         text = right.text_input(
-            f"Levels of attribute {row + 1}, with commas between",
-            key=f"levels-{row}",
-            persist_state="page",
+            f"Levels of attribute {row + 1}, with semicolons or commas between",
+            **kept(f"levels-{row}"),
             placeholder=hint[1],
         )
-        rows.append((name.strip(), typed_levels(text)))
+        rows.append((name.strip(), typed_list(text)))
     add_row_button("levels", "Add an attribute")
     levels = by_name([(name, values) for name, values in rows if name and values])
     if not levels:
@@ -62,9 +60,10 @@ def _ruled_out(lines: dict[int, tuple[str, list[str]]]) -> list[list[tuple[str, 
     # By the attribute's line and not its name, so that renaming it changes nothing.
     offered = [(line, level) for line, (_, levels) in lines.items() for level in levels]
     rules, broken = [], []
-    with st.expander("Rule out combinations"):
+    rows = range(row_count("ruled-out", start=1, most=50))
+    with st.expander("Rule out combinations", any(has_picks(f"ruled-out-{row}") for row in rows)):
         st.caption("A combination is dropped when it has all the levels of one line.")
-        for row in range(row_count("ruled-out", start=1, most=50)):
+        for row in rows:
             key = f"ruled-out-{row}"
             rule = lasting_multiselect(
                 f"Never together, line {row + 1}",

@@ -6,6 +6,8 @@ import streamlit as st
 from engine.preferences._range_space import MAX_RANGES, RangeSpace, readable_step
 from engine.study._contents import Contents
 from engine.tables._table import Table
+from pages.parts.choices import kept
+from pages.parts.numbers import number_box
 from pages.parts.preferences.drafts import (
     Draft,
     add_row_button,
@@ -22,17 +24,13 @@ def draw(_study: Contents | None) -> Draft | None:
     for row in range(row_count("ranges", start=2, most=MAX_RANGES)):
         boxes = st.columns([3, 2, 2, 2, 2])
         hint = "" if row else "Room temperature"
-        name = boxes[0].text_input(f"Setting {row + 1}", key=f"range-{row}", persist_state="page", placeholder=hint)
+        name = boxes[0].text_input(f"Setting {row + 1}", **kept(f"range-{row}"), placeholder=hint)
         name = name.strip()
-        low, high, step = (
-            box.number_input(
-                label, value=None, format="%g", key=f"{label}-{row}", persist_state="page", placeholder=default
-            )
-            for box, label, default in zip(
-                boxes[1:4], ("Lowest", "Highest", "Step"), ("", "", "Automatic"), strict=True
-            )
-        )
-        unit = boxes[4].text_input("Unit", key=f"unit-{row}", persist_state="page").strip()
+        unit, numbers = boxes[4].text_input("Unit", **kept(f"unit-{row}")).strip(), []
+        for box, label, hint in zip(boxes[1:4], ("Lowest", "Highest", "Step"), ("", "", "Automatic"), strict=True):
+            with box:
+                numbers.append(number_box(label, placeholder=hint, **kept(f"{label}-{row}")))
+        low, high, step = numbers
         if name and low is not None and high is not None:
             rows.append((name, (low, high, readable_step(low, high) if step is None else step)))
             units[name] = unit

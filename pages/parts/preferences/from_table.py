@@ -2,17 +2,19 @@
 
 import streamlit as st
 
-from engine.preferences._guesses import likely_name_column, table_attributes
+from engine._wording import named
+from engine.preferences._guesses import likely_name_column, likely_texts, personal_columns, table_attributes
 from engine.preferences._options import check_count, with_names
 from engine.preferences._table_space import TableSpace
 from engine.study._contents import Contents
-from pages.parts.choices import lasting_multiselect
+from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.memory import remembered
 from pages.parts.preferences.drafts import (
     Draft,
     ask_directions,
 )
 from pages.parts.tables.step import table_step
+from pages.parts.text import plain
 
 _EXAMPLE = "Name,Price,Weight,Battery\nAlder,$900,1.2 kg,long\nBirch,$650,1.9 kg,short\nCedar,$780,1.4 kg,long"
 _EASY_ATTRIBUTES = 12
@@ -33,8 +35,7 @@ def draw(study: Contents | None) -> Draft | None:
         [None, *columns],
         0 if guess is None else columns.index(guess) + 1,
         lambda name: "(none: number them)" if name is None else name,
-        key=f"name-{key}-{guess}",
-        persist_state="page",
+        **kept(f"name-{key}-{guess}"),
     )
     with right:
         attributes = lasting_multiselect(
@@ -42,16 +43,26 @@ def draw(study: Contents | None) -> Draft | None:
             [name for name in columns if name != name_column],
             default=table_attributes(table),
             key=f"attributes-{key}",
-            help="The other columns are shown on the cards, but not learned from.",
         )
     unused = [name for name in columns if name not in (name_column, *attributes)]
-    hidden = lasting_multiselect("Keep off the cards", unused, key=f"hidden-{key}") if unused else []
-    if (rows := len(columns) - len(hidden)) > _EASY_ATTRIBUTES:
-        st.info(
-            f"Each card will show {rows} things, which is a lot to weigh. Take some out of the attributes, and keep "
-            "them off the cards."
+    texts, personal = remembered(
+        "private", chosen.identity, lambda: (likely_texts(table.frame), personal_columns(table.frame))
+    )
+    also_shown = (
+        lasting_multiselect(
+            "Also show on the cards",
+            unused,
+            default=texts,
+            key=f"shown-{key}",
+            help="The other columns are only in your own tables and downloads.",
         )
-    table = table.without(hidden)
+        if unused
+        else []
+    )
+    if exposed := [name for name in personal if name in (name_column, *attributes, *also_shown)]:
+        st.warning(f"{plain(named(exposed))} may identify people, and will be on every phone and in the report.")
+    if (rows := len(attributes) + len(also_shown)) > _EASY_ATTRIBUTES:
+        st.info(f"Each card will show {rows} things, which is a lot to weigh. Take some out.")
     directions = ask_directions(table, attributes, key)
 
     def make_space() -> TableSpace:
@@ -61,6 +72,7 @@ def draw(study: Contents | None) -> Draft | None:
             directions=directions,
             units=table.units,
             merge_duplicates=True,
+            also_shown=also_shown,
         )
 
-    return Draft(make_space, name_column=name_column, to_store=None if chosen.is_stored else chosen)
+    return Draft(make_space, name_column=name_column, table=chosen)

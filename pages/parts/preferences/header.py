@@ -7,6 +7,7 @@ from engine.study._catalogue import StudyRow
 from engine.study._contents import Listing
 from engine.study._participants import FACILITATOR
 from pages.parts import forms, studies
+from pages.parts.choices import bound_choice
 from pages.parts.decision.comparing import draw_out_of_date
 from pages.parts.layout import ask_before_deleting
 from pages.parts.preferences.view import View
@@ -17,19 +18,13 @@ _MODELS = {"hybrid": "tree and scorecard", "tree": "plain tree"}
 
 
 def draw(study: StudyRow, listings: list[Listing]) -> View:
-    by_name = {listing.name: listing for listing in listings}
     with st.container(horizontal=True, vertical_alignment="center"):
         title, who, menu = st.container(key="title"), st.container(width="content"), st.popover("Questions")
         room = st.container(width="content")
-    name = menu.selectbox(
-        "This study's questions",
-        list(by_name),
-        index=None,
-        key="question",
-        bind="query-params",
-        placeholder=listings[-1].name,
-    )
-    listing = by_name.get(name or "", listings[-1])
+    with menu:
+        titles = {listing.id: listing.name for listing in listings}
+        chosen = bound_choice("This study's questions", titles, listings[-1].id, key="question", width=360)
+    listing = next(each for each in listings if each.id == chosen)
     elicitation = studies.contents(study.id).elicitation(listing.name)
     if room.button("See the room" if elicitation.workshop.is_planned else "Ask a room"):
         studies.go_to(study.name, "workshop", workshop=listing.id)
@@ -78,7 +73,7 @@ def _reword(study: StudyRow, listing: Listing) -> None:
         name = st.text_input("Question", listing.name)
         st.caption("The answers given so far are kept, so keep the meaning too.")
         if st.form_submit_button("Save", type="primary"):
-            studies.choose(study.name, question=studies.contents(study.id).rename_elicitation(listing.id, name))
+            studies.contents(study.id).rename_elicitation(listing.id, name)
             st.rerun()
 
 
@@ -87,5 +82,7 @@ def _delete(study: StudyRow, listing: Listing) -> None:
         studies.contents(study.id).delete_elicitation(listing.id)
         studies.choose(study.name, question=None)
 
-    lost = f"Every answer to **{plain(listing.name)}** will be erased. This cannot be undone."
+    table = studies.contents(study.id).own_table(listing.id)
+    its_table = f", and so will its table, **{plain(table)}**" if table else ""
+    lost = f"Every answer to **{plain(listing.name)}** will be erased{its_table}. This cannot be undone."
     ask_before_deleting("Delete the question?", lost, delete)

@@ -5,8 +5,10 @@ import streamlit as st
 from engine.preferences._settings import Goal, ModelName, Settings, default_noise_to_prior
 from engine.study._catalogue import StudyRow
 from engine.study._names import checked_name
-from pages.parts import demos, studies
+from pages.parts import demos, forms, studies
+from pages.parts.choices import kept
 from pages.parts.layout import title_row
+from pages.parts.numbers import number_box
 from pages.parts.preferences import from_levels, from_ranges, from_table
 from pages.parts.text import explained
 
@@ -24,7 +26,12 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
         demos.back_or_demos("preferences", can_go_back=can_go_back)
     st.header("1. The options")
     source = st.segmented_control(
-        "They come from", list(_SOURCES), default="A table", required=True, label_visibility="collapsed"
+        "They come from",
+        list(_SOURCES),
+        default="A table",
+        required=True,
+        label_visibility="collapsed",
+        **kept("options-from"),
     )
     draft = None
     with explained():
@@ -37,8 +44,7 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
     question = left.text_input(
         "What should people be asked?",
         "Which option do you prefer?",
-        key="wording",
-        persist_state="page",
+        **kept("wording"),
         help="The option they pick is the one that moves up. For example: Which patient message is more urgent?",
     )
     goals = list(_GOALS)
@@ -48,25 +54,24 @@ def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
         goals.index(draft.goal),
         _GOALS.__getitem__,
         horizontal=True,
-        key=f"goal-{draft.goal}",
-        persist_state="page",
+        **kept(f"goal-{draft.goal}"),
     )
-    hide_tree = st.checkbox(
-        "Hide the tree until the end, so that it cannot sway the answers", key="hide", persist_state="page"
-    )
+    hide_tree = st.checkbox("Hide the tree until the end, so that it cannot sway the answers", **kept("hide"))
     with st.expander("Advanced"):
         settings = _advanced(goal)
-    if st.button("Start comparing", type="primary"):
+    if forms.submit("Start comparing", type="primary"):
         with explained():
             question, space = checked_name("question", question), draft.make_space()
             study = study or studies.new_study(question)
             contents = studies.contents(study.id)
-            elicitation = contents.start_elicitation(question, space, settings, name_column=draft.name_column)
-            if draft.to_store:
-                contents.add_table(draft.to_store.name, draft.to_store.table)
+            contents.check_unasked(question)
+            table = contents.add_table(draft.table.name, draft.table.table) if draft.table else None
+            elicitation = contents.start_elicitation(
+                question, space, settings, name_column=draft.name_column, table=table
+            )
             if hide_tree:
                 elicitation.hide_tree(True)
-            studies.go_to(study.name, "preferences", question=question)
+            studies.go_to(study.name, "preferences", question=elicitation.workshop.subject)
 
 
 def _advanced(goal: Goal) -> Settings:
@@ -75,25 +80,28 @@ def _advanced(goal: Goal) -> Settings:
         "Model",
         list(_MODELS),
         format_func=_MODELS.__getitem__,
+        **kept("model"),
         help="The plain tree is the published form. It gives all options in a box one value, ignores which way "
         "is better, and needs many more answers to find the best.",
     )
-    ratio = middle.number_input(
-        "Noise-to-prior ratio",
-        0.01,
-        100.0,
-        None,
-        0.1,
-        placeholder=f"{default_noise_to_prior(model):.2f}",
-        help="The variance of an answer's noise over the prior variance of an option's value. Raise it if answers "
-        "are often slips; each one then moves the model less.",
-    )
-    depth = right.number_input(
-        "Most conditions in a rule (depth)",
-        1,
-        6,
-        None,
-        placeholder="Automatic",
-        help="4, except for the plain tree on ranges, which needs 12.",
-    )
-    return Settings(goal, model, ratio, depth)
+    with middle:
+        ratio = number_box(
+            "Noise-to-prior ratio",
+            low=0.01,
+            high=100,
+            placeholder=f"{default_noise_to_prior(model):.2f}",
+            help="The variance of an answer's noise over the prior variance of an option's value. Raise it if answers "
+            "are often slips; each one then moves the model less.",
+            **kept("noise"),
+        )
+    with right:
+        depth = number_box(
+            "Most conditions in a rule (depth)",
+            low=1,
+            high=6,
+            whole=True,
+            placeholder="Automatic",
+            help="4, except for the plain tree on ranges, which needs 12.",
+            **kept("depth"),
+        )
+    return Settings(goal, model, ratio, None if depth is None else int(depth))

@@ -40,6 +40,9 @@ def table_step(
     likely = next((name for name in siblings if re.search(sheet_names, name, re.IGNORECASE)), None)
     if beside:
         sources = [_NONE, *([_SIBLING] if siblings else []), *sources]
+    if (wanted := st.session_state.pop(f"preselected-{key}", None)) in stored:
+        st.session_state[drafts.widget_key(_source_key(key, beside))] = _STORED
+        st.session_state[drafts.widget_key(f"{key}-stored")] = wanted
     source = st.radio(
         "Where is the table?",
         sources,
@@ -54,9 +57,10 @@ def table_step(
         return read_file(key, beside.workbook, as_text, first_sheet=likely or siblings[0])
     if study and source == _STORED:
         name = st.selectbox("Table", stored, **kept(f"{key}-stored"))
-        table = remembered(f"{key}-table", (study.id, name), lambda: study.table(name))
+        table = remembered(f"{key}-table", (study.id, name, study.table_digest(name)), lambda: study.table(name))
         draw_preview(table)
-        identity = f"{key}-{study.id}-{name}"  # so that two forms on one table never share an answer
+        # With the key, so that two forms on one table never share an answer.
+        identity = f"{key}-{study.id}-{name}-{study.table_digest(name)[:12]}"
         return ChosenTable(name, table, identity, identity, is_stored=True)
     if source == _PASTE:
         text = st.text_area(
@@ -125,4 +129,4 @@ def is_left_out(key: str, beside: ChosenTable) -> bool:
 
 def preselecting(key: str, stored_name: str) -> dict[str, str]:
     """The session state that opens that step on one of the study's tables."""
-    return {drafts.widget_key(f"{key}-source"): _STORED, drafts.widget_key(f"{key}-stored"): stored_name}
+    return {f"preselected-{key}": stored_name}

@@ -5,9 +5,11 @@ import uuid
 import pandas as pd
 import streamlit as st
 
-from engine._wording import counted, named, quoted
+from engine._wording import counted, quoted
 from engine.policies._guesses import likely_case_id
+from engine.tables._new_rows import with_units
 from engine.trials._enrolling import doubts_about, enrol, new_cases, request_of
+from pages.parts import forms
 from pages.parts.cases import ask_case
 from pages.parts.choices import optional_column
 from pages.parts.memory import remembered
@@ -52,8 +54,11 @@ def _one_case(view: View) -> bool:
     with st.form(f"case-{token}", enter_to_submit=False), explained():
         with st.container(horizontal=True, vertical_alignment="bottom"):
             label = st.text_input("Your reference (optional)", key=f"label-{token}", max_chars=60, width=200)
-            case = ask_case(like, token, takes_new_levels=True)
-            is_sent = st.form_submit_button("Enrol and recommend", type="primary")
+            case = ask_case(like, token, units=view.protocol.units, takes_new_levels=True)
+            is_sent = forms.submit("Enrol and recommend", in_form=True, type="primary")
+        if is_sent and not label and all(cell is None for cell in case.values()):  # as after a double click
+            st.caption("The form is empty, so nobody else was enrolled.")
+            return False
         if is_sent and is_confirmed(doubts_about(view.ledger, case), token):
             with st.spinner("Weighing the actions…"):
                 enrol(view.journal, case, key=token, label=label)
@@ -64,7 +69,8 @@ def _one_case(view: View) -> bool:
 def _many_cases(view: View) -> None:
     ledger, fields = view.ledger, view.ledger.baseline.fields
     st.markdown(
-        f"A row for each case, with a reference and {plain(named(each.name for each in fields))}. Each departure "
+        "A row for each case, with a reference and "
+        f"{plain(with_units(view.protocol.case_columns, view.protocol.units))}. Each departure "
         f"holds a place in the budget until its outcome is in, so at most {max(ledger.account.left, 0)} of them can "
         "leave standard care."
     )
@@ -78,7 +84,7 @@ def _many_cases(view: View) -> None:
     if column is None:
         st.info("A table needs a column with your own reference for each case, so that none is enrolled twice.")
         return
-    cases = remembered("new-cases", (ledger, chosen.identity, column), lambda: new_cases(ledger, frame, column))
+    cases = remembered("new-cases", (ledger, chosen.identity, column), lambda: new_cases(ledger, chosen.table, column))
     doubts = remembered(
         "doubts",
         (ledger, chosen.identity, column),
@@ -86,7 +92,7 @@ def _many_cases(view: View) -> None:
     )
     shown = doubts[:_MOST_DOUBTS] + [f"And {len(doubts) - _MOST_DOUBTS:,} more."] * (len(doubts) > _MOST_DOUBTS)
     is_ready = is_confirmed(shown, "table")
-    if st.button(f"Enrol {counted(len(cases), 'new case')}", type="primary", disabled=not is_ready):
+    if forms.submit(f"Enrol {counted(len(cases), 'new case')}", type="primary", disabled=not is_ready):
         bar = st.progress(0.0)
         for done, (label, case) in enumerate(cases.items()):
             enrolled = enrol(view.journal, case, key=f"reference {label}", label=label)

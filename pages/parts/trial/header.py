@@ -14,9 +14,11 @@ from pages.parts.trial.view import TITLE, View
 
 
 def draw(study: StudyRow, listings: list[TrialListing]) -> View:
-    by_name, contents = {listing.name: listing for listing in listings}, studies.contents(study.id)
+    by_id, contents = {listing.id: listing for listing in listings}, studies.contents(study.id)
     with title_row(TITLE):
-        listing = by_name[bound_choice("Trial", list(by_name), listings[-1].name, key="trial", width=340)]
+        listing = by_id[
+            bound_choice("Trial", {each.id: each.name for each in listings}, listings[-1].id, key="trial", width=340)
+        ]
         journal = contents.trials.journal(listing.id)
         view = View(contents, listing, journal, journal.read())
         st.button("New trial", on_click=forms.show, args=("trial",))

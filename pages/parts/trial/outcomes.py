@@ -1,13 +1,18 @@
 """Record outcomes: now or later, in any order. Also losses, corrections and control rows."""
 
+from collections.abc import Iterable
+
 import streamlit as st
 
 from engine._rounding import rounded
-from engine._wording import counted, named
+from engine._wording import counted
 from engine.errors import InputError
+from engine.tables._new_rows import check_units, with_units
 from engine.trials._ledger import Case
 from engine.trials._logs import outcome_text
 from engine.trials._recording import controls_added, corrected, lost, recorded, warnings_for
+from pages.parts import forms
+from pages.parts.numbers import number_box
 from pages.parts.tables.step import table_step
 from pages.parts.text import explained, plain
 from pages.parts.trial.view import View, is_confirmed
@@ -15,9 +20,8 @@ from pages.parts.trial.view import View, is_confirmed
 
 def draw(view: View) -> None:
     cases = view.ledger.cases
-    _note_a_lost_race(view)
-    if awaited := sorted((case for case in cases if case.outcomes is None), key=lambda case: case.is_lost):
-        if case := _ask_case(view, f"Which case? {len(awaited):,} without an outcome", awaited, "awaited"):
+    if awaited := sorted((case for case in cases if not case.is_complete), key=lambda case: case.is_lost):
+        if case := _ask_case(view, f"Which case? {len(awaited):,} with an outcome to come", awaited, "awaited"):
             _record(view, case)
     else:
         st.info("No outcome is awaited.")
@@ -28,14 +32,6 @@ def draw(view: View) -> None:
     if view.protocol.shift.change == "drift":
         with explained():
             _controls(view)
-
-
-def _note_a_lost_race(view: View) -> None:
-    chosen = st.session_state.get(f"awaited-{view.listing.id}")
-    if chosen and view.ledger.case(chosen).outcomes and st.session_state.get("recorded") != (view.listing.id, chosen):
-        st.error(
-            f"Somebody else has just recorded case {chosen}, so your entry was not saved. Compare it with the log."
-        )
 
 
 def _ask_case(view: View, label: str, cases: list[Case], key: str) -> Case | None:
@@ -53,30 +49,31 @@ def _ask_case(view: View, label: str, cases: list[Case], key: str) -> Case | Non
     return None if number is None else view.ledger.case(number)
 
 
-def _ask_outcomes(view: View, key: str, before: dict[str, float]) -> dict[str, object]:
-    units = {each.column: f" ({each.unit})" * bool(each.unit) for each in view.protocol.measures}
+def _ask_outcomes(view: View, key: str, names: Iterable[str], before: dict[str, float]) -> dict[str, object]:
+    units = view.protocol.row_units
     return {
-        name: st.number_input(
-            plain(name + unit), value=before.get(name), step=1.0, format="%.10g", key=f"{key}-{name}", width=200
-        )
-        for name, unit in units.items()
+        name: number_box(plain(name), before.get(name), key=f"{key}-{name}", unit=units[name], width=200)
+        for name in names
     }
 
 
 def _record(view: View, case: Case) -> None:
-    key = f"record-{view.listing.id}-{case.number}"
+    # With what is logged, so that a press on a form that another window has overtaken does not count.
+    key = f"record-{view.listing.id}-{case.number}-{case.action}-{case.outcomes}"
+    awaited = [name for name in view.protocol.outcome_columns if name not in case.outcomes]
     with st.form(key, enter_to_submit=False), explained():
+        if case.outcomes:
+            st.markdown(plain(outcome_text(view.ledger, case.number)))
         with st.container(horizontal=True):
-            action = view.ask_action("What was given?", case.action, f"{key}-given-{case.action}")
-            outcomes = _ask_outcomes(view, f"{key}-value", {})
+            action = view.ask_action("What was given?", case.action, f"{key}-given")
+            outcomes = _ask_outcomes(view, f"{key}-value", awaited, {})
             note = st.text_input("A note, or why it differs from the plan", key=f"{key}-note", max_chars=500, width=320)
-        with st.container(horizontal=True):
-            is_sent = st.form_submit_button("Record", type="primary")
-            is_lost = st.form_submit_button("It is lost", disabled=case.is_lost)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            is_sent = forms.submit("Record", in_form=True, type="primary")
+            is_lost = forms.submit("It is lost", in_form=True, disabled=case.is_lost)
+            if len(awaited) > 1:
+                st.caption("Record what is known now, and the rest later.")
         assert action is not None
-        shown, st.session_state[f"{key}-shown"] = st.session_state.get(f"{key}-shown", case.action), case.action
-        if (is_sent or is_lost) and shown != case.action:
-            raise InputError("Somebody else has just changed what this case was given. Check it, and press again.")
         if (is_sent or is_lost) and action != case.action and not (note.strip() and is_sent):
             raise InputError("That action differs from the plan. Say why in the note, and give the outcome with it.")
         if is_lost and is_confirmed(["A lost departure keeps its place in the safety budget."] * case.departs, key):
@@ -86,7 +83,6 @@ def _record(view: View, case: Case) -> None:
             if is_confirmed(warnings_for(view.ledger, event), key):
                 done = outcome_text(view.ledger.after(event), case.number)
                 view.journal.write(lambda ledger: recorded(ledger, case.number, action, outcomes, note))
-                st.session_state["recorded"] = view.listing.id, case.number
                 st.toast(plain(done), duration="long")
                 st.rerun()
 
@@ -96,9 +92,9 @@ def _correct(view: View, case: Case) -> None:
     with st.form(key, border=False, enter_to_submit=False), explained():
         with st.container(horizontal=True):
             action = view.ask_action("What was really given?", case.action, f"{key}-given")
-            outcomes = _ask_outcomes(view, f"{key}-value", case.outcomes) if case.outcomes else {}
+            outcomes = _ask_outcomes(view, f"{key}-value", case.outcomes, case.outcomes)
             note = st.text_input("What was wrong?", key=f"{key}-note", max_chars=500, width=320)
-        if st.form_submit_button("Correct it", help="The earlier entry stays in the log."):
+        if forms.submit("Correct it", in_form=True, help="The earlier entry stays in the log."):
             if not note.strip():
                 raise InputError("A correction needs a reason. Say what was wrong.")
             event = corrected(view.ledger, case.number, action, outcomes, note)
@@ -122,10 +118,11 @@ def _controls(view: View) -> None:
         "The control rows that set the limits are now worth "
         f"{rounded(ledger.calibration.aged(len(ledger.cases), protocol.decay).sum())} new ones, and fade with each "
         "case. Add about one for each case, from a control group that is not chosen by hand, with "
-        f"{plain(named(columns))}."
+        f"{plain(with_units(columns, protocol.row_units))}."
     )
     chosen = table_step(f"controls-{view.listing.id}", example=",".join(columns))
     if chosen and st.button("Add the rows that are new"):
+        check_units(chosen.table.units, protocol.row_units)
         frame = chosen.table.frame
         done = f"Added {counted(len(controls_added(ledger, frame, '').fingerprints), 'new row')}."
         view.write(lambda now: controls_added(now, frame, chosen.name), done)

@@ -8,6 +8,7 @@ from engine._wording import listed, shortened, unused_name
 from engine.study._catalogue import StudyRow
 from engine.study._names import checked_name
 from engine.study._requests import Rehearsing
+from engine.tables._new_rows import check_units
 from engine.trials._baseline import Baseline, fit_baseline
 from engine.trials._history import History, read_history
 from engine.trials._ledger import Ledger
@@ -15,7 +16,7 @@ from engine.trials._progress import guarantee
 from engine.trials._protocol import Protocol
 from engine.trials._readiness import Readiness, check_readiness, knows_other_actions
 from engine.trials._readiness_findings import checks_table, doubts, obstacle, rehearsal_text, reservation, verdict
-from pages.parts import jobs, studies
+from pages.parts import forms, jobs, studies
 from pages.parts.charts import show_table
 from pages.parts.memory import remembered
 from pages.parts.tables.chosen import ChosenTable
@@ -30,6 +31,8 @@ class _Checked:
 
 
 def _check(protocol: Protocol, table: ChosenTable, population: ChosenTable | None) -> _Checked:
+    if population:
+        check_units(population.table.units, protocol.case_units)
     history, target = read_history(protocol, table.table.frame), population.table.frame if population else None
     baseline = fit_baseline(protocol, history, target)
     return _Checked(history, baseline, check_readiness(protocol, history, baseline, target))
@@ -51,7 +54,7 @@ def draw(study: StudyRow | None, table: ChosenTable, population: ChosenTable | N
         )
     with st.container(width=900):
         show_table(checks_table(protocol, found.readiness), alt="The readiness check")
-    if obstacle(protocol, found.baseline):
+    if obstacle(protocol, found.baseline) or found.readiness.drift or not found.readiness.has_choice:
         return
     with explained():
         _rehearsal(study, table, population, protocol, found, inputs)
@@ -94,7 +97,7 @@ def _start(study: StudyRow | None, table: ChosenTable, ledger: Ledger, doubt: st
             unused_name(shortened(f"Trial of {listed(ledger.protocol.actions.columns)}", 100), taken),
             width=320,
         )
-        is_sent = st.button("Lock the protocol and start", type="primary")
+        is_sent = forms.submit("Lock the protocol and start", type="primary")
     if is_sent:
         name = checked_name("trial", name)
         study = study or studies.new_study(f"Trial from {table.name}")
@@ -102,4 +105,4 @@ def _start(study: StudyRow | None, table: ChosenTable, ledger: Ledger, doubt: st
         listing = contents.trials.start(
             name, ledger, history=contents.add_table(table.name, table.table), reservation=doubt
         )
-        studies.go_to(study.name, "trial", trial=listing.name)
+        studies.go_to(study.name, "trial", trial=listing.id)

@@ -10,7 +10,9 @@ from engine.figures._trial import benefit_chart, safety_chart
 from engine.tables._display import shown
 from engine.trials._ledger import Case
 from engine.trials._logs import open_recommendations, outcome_text
+from engine.trials._reasons import second_thoughts
 from engine.trials._recording import taken, warnings_for
+from pages.parts import forms
 from pages.parts.charts import chart, show_table
 from pages.parts.choices import tied
 from pages.parts.layout import level_row
@@ -45,7 +47,9 @@ def draw(view: View) -> None:
 
 def draw_advice(view: View, case: Case) -> None:
     enrolled, text = case.enrolled, view.protocol.actions.text
-    cells = "; ".join(f"{name} {shown(cell)}" for name, cell in enrolled.cells.items())
+    cells = "; ".join(
+        f"{name} {shown(cell, view.protocol.units.get(name, ''))}" for name, cell in enrolled.cells.items()
+    )
     usual = f", in place of {text(enrolled.standard)}" * (enrolled.action != enrolled.standard)
     title, reason = f"{text(enrolled.action)}{usual}", enrolled.reason
     if case.action != enrolled.action:
@@ -53,6 +57,9 @@ def draw_advice(view: View, case: Case) -> None:
             f"overridden with {text(case.action)}",
             f"The recommendation was {text(enrolled.action)}. {reason}",
         )
+    doubt = second_thoughts(view.ledger, case)
+    if doubt:
+        title, reason = f"{text(enrolled.action)} is now in doubt", doubt
     with st.container(key="finding", gap="xxsmall"):
         st.subheader(plain(f"{view.title_of(case)}: {title}"))
         if enrolled.why == "probe" and not case.is_confirmed:
@@ -68,11 +75,10 @@ def draw_advice(view: View, case: Case) -> None:
             given = f"Given: {text(case.action)}. " * case.is_confirmed
             st.markdown(plain(given + outcome_text(view.ledger, case.number)))
             return
-        if st.button("Accept", key=f"accept-{case.number}"):
-            view.write(
-                lambda ledger: taken(ledger, case.number, enrolled.action), "Accepted.", key=f"accept {case.number}"
-            )
-        if st.button("Override", key=f"override-{case.number}"):
+        # The key holds the doubt, so a press that was made before it arose does not count.
+        if forms.submit("Accept all the same" if doubt else "Accept", key=f"accept-{case.number}-{hash(doubt)}"):
+            view.write(lambda ledger: taken(ledger, case.number, enrolled.action, doubt), "Accepted.")
+        if forms.submit("Override", key=f"override-{case.number}"):
             _override(view, case)
 
 

@@ -5,9 +5,10 @@ import streamlit as st
 from engine.study._catalogue import StudyRow
 from engine.trials._actions import Actions
 from engine.trials._protocol import MOST_PLANNED, Method, Protocol
-from pages.parts import demos, studies
+from pages.parts import demos, drafts, studies
 from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.layout import title_row
+from pages.parts.numbers import number_box
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.tables.step import table_step
 from pages.parts.text import explained
@@ -51,18 +52,26 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
         "What is known of a case before acting, and bears on its outcome?", known, key=f"context-{key}"
     )
     with st.container(horizontal=True):
-        planned = st.number_input("Planned cases", 1, MOST_PLANNED, 200, 10, **kept("planned"), width=200)
+        planned = number_box(
+            "Planned cases", 200, low=1, high=MOST_PLANNED, whole=True, required=True, **kept("planned"), width=200
+        )
         rate = (
             "The share of the planned cases that may, on average, do worse than under standard care by more than the "
             "margin."
         )
-        alpha = st.number_input("Tolerated rate (%)", 0.5, 50.0, 10.0, 1.0, "%g", **kept("alpha"), help=rate, width=200)
+        alpha = number_box(
+            "Tolerated rate", 10, unit="%", low=0.5, high=50, required=True, **kept("alpha"), help=rate, width=200
+        )
         largest_step = _ask_largest_step(actions)
-    with st.expander("Rule out actions for some cases"):
+    with st.expander("Rule out actions for some cases", bool(drafts.widget_value(f"exclusion-{key}"))):
         exclusions = setup_actions.ask_exclusions(history, actions, known)
-    with st.expander("How the history differs from the cases to come"):
+    with st.expander(
+        "How the history differs from the cases to come", drafts.widget_value(f"change-{key}") not in (None, "none")
+    ):
         differences = setup_history.ask_shift(history, taken)
-    with st.expander("Advanced"):
+    with st.expander(
+        "Advanced", bool(drafts.widget_value("warm")) or drafts.widget_value("trial-method") == "published"
+    ):
         is_warm = st.checkbox(
             "Learn from the history's departures from standard care",
             help="They mislead if they were not assigned at random, but cannot break the guarantee.",
@@ -75,7 +84,7 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
         st.info("Choose at least one column that is known before acting.")
     elif exclusions is None or differences is None:
         st.info("Finish what is begun in the folds above.")
-    else:
+    elif planned and alpha:
         shift, population = differences
         protocol = Protocol(
             tuple(context),
@@ -84,12 +93,13 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
             safety,
             objective,
             alpha / 100,
-            planned,
+            int(planned),
             exclusions,
             shift,
             is_warm,
             method,
             largest_step=largest_step,
+            units={name: unit for name, unit in table.units.items() if name in known},
         )
         readiness.draw(study, history, population, protocol)
 

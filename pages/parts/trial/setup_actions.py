@@ -8,6 +8,7 @@ from engine.tables._labels import as_labels
 from engine.trials._actions import MOST_ACTIONS, Actions, Setting, steps
 from engine.trials._rules import Condition, Exclusion, Rule, Standard, Test
 from pages.parts.choices import kept
+from pages.parts.numbers import number_box
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 from pages.parts.trial.view import ACTION_WIDTH
@@ -63,7 +64,7 @@ def _ask_levels(history: ChosenTable, name: str) -> tuple[list[Setting], str]:
                 "Step": None,
             }
             low, high, step = (
-                st.number_input(label, value=value, step=1.0, format="%g", **kept(f"{label}-{key}"), width=150)
+                number_box(label, value, unit=history.table.units.get(name, ""), **kept(f"{label}-{key}"), width=150)
                 for label, value in ends.items()
             )
             grid = [] if low is None or high is None or step is None else steps(name, low, high, step)
@@ -106,7 +107,9 @@ def ask_standard(history: ChosenTable, actions: Actions, known: list[str]) -> St
         found = None if None in columns else Standard(columns=tuple(filter(None, columns)))
     else:
         count = (
-            st.number_input("Rules; the first that holds decides", 1, _MOST_RULES, **kept(f"{key}-count"), width=280)
+            st.selectbox(
+                "Rules; the first that holds decides", range(1, _MOST_RULES + 1), **kept(f"{key}-count"), width=280
+            )
             if how == _RULES
             else 0
         )
@@ -144,14 +147,18 @@ def _ask_condition(history: ChosenTable, known: list[str], key: str) -> Conditio
             width=280,
         )
         return Condition(name, test, labels=tuple(labels)) if labels else None
-    limit = st.number_input("Value", value=None, step=1.0, format="%g", **kept(f"{key}-limit"), width=150)
+    limit = number_box("Value", unit=history.table.units.get(name, ""), **kept(f"{key}-limit"), width=150)
     return None if limit is None else Condition(name, test, limit)
 
 
 def ask_exclusions(history: ChosenTable, actions: Actions, known: list[str]) -> tuple[Exclusion, ...] | None:
     key, found = f"exclusion-{history.source}", []
-    count = st.number_input(
-        "Number of rules", 0, _MOST_RULES, **kept(key), width=200, help="A rule also applies where its column is blank."
+    count = st.selectbox(
+        "Number of rules",
+        range(_MOST_RULES + 1),
+        **kept(key),
+        width=200,
+        help="A rule also applies where its column is blank.",
     )
     for number in range(count):
         with st.container(horizontal=True):

@@ -11,6 +11,7 @@ from engine.trials._history import as_times
 from engine.trials._protocol import Change, Shift
 from pages.parts import studies
 from pages.parts.choices import kept
+from pages.parts.numbers import number_box
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.tables.step import is_left_out, table_step
 from pages.parts.text import plain
@@ -76,7 +77,7 @@ def _ask_timing(history: ChosenTable, change: Change, taken: Collection[str]) ->
         return name, 0
     label, column = f"The change holds from {plain(name)}", table.frame[name]
     if table.kinds[name] == "number":
-        since = st.number_input(label, value=None, step=1.0, format="%g", **kept(f"since-{key}-{name}"))
+        since = number_box(label, **kept(f"since-{key}-{name}"))
         return None if since is None else (name, since)
     day = st.date_input(label, None, column.min(), column.max(), **kept(f"since-{key}-{name}"))
     return None if day is None else (name, float(as_times(pd.Series([pd.Timestamp(day)]))[0]))

@@ -8,6 +8,7 @@ from engine.policies._column_kinds import number_columns
 from engine.trials._baseline import check_graded
 from engine.trials._protocol import MOST_SAFETY_OUTCOMES, Measure
 from pages.parts.choices import kept
+from pages.parts.numbers import number_box
 from pages.parts.tables.chosen import ChosenTable
 from pages.parts.text import plain
 
@@ -58,13 +59,10 @@ def _ask_measure(history: ChosenTable, name: str, *, has_margin: bool) -> Measur
         way = st.radio(f"Better {plain(name)} is", ways, None, horizontal=True, help=_RANGES, **kept(f"way-{key}"))
         if has_margin:
             about = "How much worse than under standard care one case may do, in this column's units."
-            typed = st.number_input(
-                f"Tolerable margin{f' ({plain(unit)})' * bool(unit)}",
-                0.0,
-                None,
-                None,
-                1.0,
-                "%g",
+            typed = number_box(
+                "Tolerable margin",
+                unit=unit,
+                low=0,
                 **kept(f"margin-{key}"),
                 help=about,
                 width=200,

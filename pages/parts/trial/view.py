@@ -30,9 +30,9 @@ class View:
     def protocol(self) -> Protocol:
         return self.ledger.protocol
 
-    def write(self, decide: Callable[[Ledger], Event], done: str, *, key: str | None = None) -> NoReturn:
+    def write(self, decide: Callable[[Ledger], Event], done: str) -> NoReturn:
         """A refusal is raised, and what was typed stays."""
-        self.journal.write(decide, key=key)
+        self.journal.write(decide)
         st.toast(plain(done))
         st.rerun()
 

@@ -25,8 +25,13 @@ from pages.parts.text import plain
 from pages.parts.workshop.view import View
 
 
+def _set_up(view: View) -> str:
+    """The analysis whose sliders are in use, which may have replaced the one that the room was opened on."""
+    return view.contents.analyses.lineage(view.workshop.subject)[-1].id
+
+
 def _terms(view: View) -> Terms:
-    return view.contents.analyses.desk(view.workshop.subject).terms
+    return view.contents.analyses.desk(_set_up(view)).terms
 
 
 def _axis(view: View) -> str:
@@ -49,7 +54,7 @@ def draw_worth(view: View) -> None:
 
 
 def _use(view: View, room: CostRoom) -> None:
-    analyses, subject = view.contents.analyses, view.workshop.subject
+    analyses, subject = view.contents.analyses, _set_up(view)
 
     def change(terms: Terms) -> Terms:
         check_one_cost_of_a_miss(terms)
@@ -59,7 +64,7 @@ def _use(view: View, room: CostRoom) -> None:
         ).terms  # terms that lead to no rule are refused
 
     analyses.desk(subject).change(change)
-    studies.go_to(view.study.name, "costs", analysis=analyses.listing(subject).name)
+    studies.go_to(view.study.name, "costs", analysis=subject)
 
 
 def draw_stakes(view: View) -> None:
@@ -67,8 +72,8 @@ def draw_stakes(view: View) -> None:
     if room is None:
         return
     terms = _terms(view)
-    sample = view.contents.analyses.open(view.workshop.subject).sample(terms.score)
-    stakes = remembered("stakes", (room, terms), lambda: Stakes.of(room, sample, terms))
+    sample = view.contents.analyses.open(_set_up(view)).sample(terms.score)
+    stakes = remembered("stakes", (room, terms, _set_up(view)), lambda: Stakes.of(room, sample, terms))
     st.subheader(plain(stakes.finding))
     show_table(stakes.table, alt="The rule that each ratio leads to")
     st.caption(plain(f"Counted on the {len(sample):,} {terms.words.case.many} that thresholds are chosen on."))

@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine._wording import distinct_names
 from engine.study._catalogue import StudyRow
-from pages.parts import studies
+from pages.parts import address, studies
 from pages.parts.decision.comparing import draw_out_of_date
 from pages.parts.layout import title_row
 from pages.parts.text import plain
@@ -22,10 +22,7 @@ def subjects(study: StudyRow) -> dict[str, str]:
 def draw(study: StudyRow, titles: dict[str, str]) -> View:
     contents, is_projected = studies.contents(study.id), st.query_params.get("projector") == "on"
     latest = max(reversed(titles), key=lambda each: contents.workshop(each).is_planned)
-    wanted = st.session_state.pop("workshop", None) or st.query_params.get("workshop")
-    subject = wanted if wanted in titles else latest
-    if st.query_params.get("workshop") != subject:  # so that a reload comes back to it
-        st.query_params["workshop"] = subject
+    subject = address.chosen("workshop", titles, latest)
     with title_row(contents.question(subject)):
         if len(titles) > 1 and not is_projected:
             with st.popover("Questions"):

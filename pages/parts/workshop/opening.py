@@ -9,7 +9,8 @@ from engine.policies._worth import error_meanings
 from engine.preferences._progress import question_budget
 from engine.study._workshop import Plan, checked_roles
 from engine.study._workshop_kinds import PairWorkshop
-from pages.parts import demos, studies
+from pages.parts import demos, forms, studies
+from pages.parts.numbers import number_box
 from pages.parts.participant.joining import WHAT_IS_STORED
 from pages.parts.text import explained
 from pages.parts.workshop.view import View
@@ -41,7 +42,7 @@ def draw(view: View) -> None:
             introduction = error_meanings(analyses.desk(subject).terms.words)
             plan = Plan(QUESTIONS, introduction, prevalence=analyses.open(subject).sample().prevalence)
         fields = _fields(view, plan)
-        if st.form_submit_button("Open it to the room", type="primary"):
+        if forms.submit("Open it to the room", in_form=True, type="primary"):
             view.workshop.open(Plan(**vars(plan) | _checked(fields)))
             st.rerun()
 
@@ -50,7 +51,7 @@ def draw(view: View) -> None:
 def change_settings(view: View) -> None:
     with st.form("workshop-settings", border=False), explained():
         fields = _fields(view, view.workshop.plan)
-        if st.form_submit_button("Save", type="primary"):
+        if forms.submit("Save", in_form=True, type="primary"):
             view.workshop.change(**_checked(fields))
             st.rerun()
 
@@ -70,7 +71,16 @@ def _fields(view: View, plan: Plan) -> dict[str, Any]:
     }
     if isinstance(view.workshop, PairWorkshop):
         most = question_budget(view.workshop.space, _MOST_QUESTIONS)
-        fields["questions"] = st.number_input("Questions for each person", 1, most, plan.questions, width=240)
+        fields["questions"] = number_box(
+            "Questions for each person",
+            plan.questions,
+            key=f"questions-{view.workshop.subject}-{plan.questions}",
+            low=1,
+            high=most,
+            whole=True,
+            required=True,
+            width=240,
+        )
     fields["shows_own_result"] = st.checkbox("Show each person their own result at the end", plan.shows_own_result)
     st.caption(f"Participants also read: “{WHAT_IS_STORED}”")
     return fields

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from engine._rounding import rounded, with_interval
-from engine._wording import counted, listed
+from engine._wording import counted
 from engine.costs._room import ratios_table
 from engine.preferences._exports import described
 from engine.preferences._interview import Interview
@@ -16,7 +16,6 @@ from engine.study._participants import NOT_IN_THE_ROOM
 from engine.study._seats import Person
 from engine.study._workshop import Attendee
 from engine.study._workshop_kinds import PairWorkshop
-from pages.parts import studies
 from pages.parts.downloads import table_downloads
 from pages.parts.layout import ask_before_deleting
 from pages.parts.preferences.tree import draw_tree
@@ -102,9 +101,8 @@ def _downloads(view: View, attendees: list[Attendee[Any]], by_round: dict[int, A
 
 
 def _erase(view: View, person: Person) -> None:
-    copies = listed(["downloads", "exports", "backups", *(backup.name for backup in studies.database().backups)])
     lost = (
         f"**{plain(person.name)}** will be erased from this study, with their name, role and every answer to any of "
-        f"its questions. This cannot be undone.\n\n:small[Files made earlier still hold them: {plain(copies)}.]"
+        "its questions. This cannot be undone.\n\n:small[Downloads and exports made earlier still hold them.]"
     )
     ask_before_deleting("Erase this participant?", lost, lambda: view.workshop.seats.erase(person))

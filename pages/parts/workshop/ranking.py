@@ -40,10 +40,6 @@ def draw(view: View) -> None:
     if right:
         with right:
             show_table(ranking_table(group, _CHARTED), alt="The room's leading options")
-            st.caption(
-                "“Rank with other people” is the spread when these people are resampled. It leaves out how unsure each "
-                "person's own result is."
-            )
         _draw_every_option(group)
 
 

@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.figures._style import enlarged
 from engine.study._catalogue import StudyRow
 from engine.study._contents import Contents
-from engine.study._workshop import Attendee, Workshop, last_two, main_round
+from engine.study._workshop import Attendee, Workshop, last_two
 from pages.parts.charts import chart
 from pages.parts.memory import remembered
 from pages.parts.text import explained
@@ -41,11 +41,11 @@ class View:
 
     def result(self) -> Any | None:
         """Of the round that the facilitator chooses. Without one, this says why."""
-        _, by_round = self.results()
+        attendees, by_round = self.results()
         if not by_round:
             st.info("Results appear here once two people have answered a few questions.")
             return None
-        number = main_round(by_round)
+        number = self.workshop.main_round(attendees, by_round)
         if len(by_round) > 1 or number < self.workshop.plan.round:
             key = f"round-{self.workshop.subject}-{number}"
             number = st.segmented_control(
