@@ -1,4 +1,4 @@
-"""Lock every package to the version in this environment. Run it, with `uv` on the path, after changing a requirement."""
+"""Lock every package to this environment's version. Run it, with `uv` on the path, after changing a requirement."""
 
 import re
 import subprocess

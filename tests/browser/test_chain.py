@@ -76,7 +76,7 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
 
     expect(page.get_by_text("policies each do better on some count")).to_be_visible()
     click("button", "Ask a room")
-    page.get_by_role("spinbutton", name="Questions for each person").fill("3")
+    page.get_by_role("textbox", name="Questions for each person").fill("3")
     clicks.append("fewer questions")
     click("button", "Open it to the room")
     link = page.locator(".qr a").inner_text()

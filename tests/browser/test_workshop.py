@@ -42,7 +42,7 @@ def test_a_workshop_from_the_qr_code_through_a_killed_server_to_the_projector(ne
         press(lead, "Ask a room")
         lead.get_by_label("Your introduction").fill("*Welcome* ![x](http://localhost:9/x.png)")
         lead.get_by_label("Roles to choose from").fill("Nurse, Patient")
-        lead.get_by_role("spinbutton", name="Questions for each person").fill("3")
+        lead.get_by_role("textbox", name="Questions for each person").fill("3")
         press(lead, "Open it to the room")
         expect(lead.get_by_text("No other device has opened it yet")).to_be_visible()
         phone = new_page(lead.locator(".qr a").inner_text(), **PHONE)
