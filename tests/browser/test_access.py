@@ -27,8 +27,10 @@ def workshop(flats):
 
 
 def exported_url(page):
+    page.get_by_role("button", name="Export").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Export").click()
+        page.get_by_role("button", name="Export the study").click()
+    page.keyboard.press("Escape")
     assert download.value.path().read_bytes().startswith(b"PK")
     return download.value.url
 

@@ -67,6 +67,8 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
     click("link", "Fairness")
     expect(page.locator(".st-key-finding h3")).to_contain_text("are flagged, against")
     click("tab", "Is there a better model?")
+    clicks.append("the features are known in time")
+    page.get_by_text("Each of these features is known").click()
     click("button", "Search", exact=True)
     expect(page.get_by_text("of 60 candidates")).to_be_visible(timeout=90_000)
     leave_until_the_search_ends(page)
