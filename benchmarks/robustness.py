@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchmarks.output import mean_and_error, print_table
+from benchmarks.output import mean_and_error, print_table, verdict
 from benchmarks.people import leaders, make_person, rank_of_pick, tau, true_ranks
 from benchmarks.runs import RUNS, interviews
 from engine.preferences._progress import beats_chance, progress
@@ -58,6 +58,7 @@ def _stops(goal: Goal, count: int, slips: float) -> np.ndarray:
 def _stop_rule(goal: Goal, count: int) -> dict[str, str]:
     answers, hit, hit_at_end = _stops(goal, count, 0.1).T
     fired = ~np.isnan(answers)
+    on_flips = (~np.isnan(_stops(goal, count, _COIN_FLIPS)[:, 0])).mean()
     return {
         "Goal": goal,
         "Options": f"{count:,}",
@@ -65,7 +66,7 @@ def _stop_rule(goal: Goal, count: int) -> dict[str, str]:
         "Mean answers then": f"{answers[fired].mean():.0f}" if fired.any() else "",
         "Hit when it fires": f"{hit[fired].mean():.0%}" if fired.any() else "",
         "Hit at 40, all runs": f"{hit_at_end.mean():.0%}",
-        "Fires on coin flips": f"{(~np.isnan(_stops(goal, count, _COIN_FLIPS)[:, 0])).mean():.0%}",
+        "Fires on coin flips (target ≤ 5%)": f"{on_flips:.1%}, {verdict(on_flips <= 0.05)}",
     }
 
 

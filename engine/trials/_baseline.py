@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from engine._intervals import student_margin
 from engine._wording import quoted
 from engine.errors import InputError
 from engine.trials._cases import Field, as_in_history
@@ -170,8 +171,27 @@ def fit_baseline(
     found = Baseline(history.fields, contexts, expectations, weighing, uncalibrated, usual, float(history.times.max()))
     seen = found.forecast(held.cases)
     calibration = Calibration(seen.scores(held.values), seen.weights / weighing.unlogged / held.chances, -ages)
-    warm = departures(protocol, history, _MOST_WARM * protocol.learns_from_history)
+    if not protocol.learns_from_history:
+        history = history.at(np.isin(history.taken, _harmful_actions(protocol, history, found)))
+    warm = departures(protocol, history, _MOST_WARM)
     return replace(found, calibration=calibration, warm_start=found.observations(warm))
+
+
+def _harmful_actions(protocol: Protocol, history: History, baseline: Baseline) -> list[int]:
+    """Those whose past cases did clearly worse than standard care, by more than the margin.
+
+    Only these are learned from by default, so a history that was not randomised can make no action look safe.
+    """
+    past = departures(protocol, history, len(history))
+    if not len(past):
+        return []
+    changes = (past.values - baseline.forecast(past.cases).means)[:, :-1]
+    by_action = {action: changes[past.taken == action] for action in np.unique(past.taken).tolist()}
+    return [
+        action
+        for action, own in by_action.items()
+        if (own.mean(axis=0) + student_margin(own) < -protocol.margins).any()
+    ]
 
 
 def departures(protocol: Protocol, history: History, most: int) -> History:

@@ -56,7 +56,7 @@ class Protocol:
     planned: int = 200
     exclusions: tuple[Exclusion, ...] = ()
     shift: Shift = field(default_factory=Shift)
-    learns_from_history: bool = False  # from its departures from standard care
+    learns_from_history: bool = False  # from all its departures from standard care, and not only the harmful ones
     method: Method = "adapted"
     random_state: int = 0
     largest_step: int | None = None  # along the grid, from standard care or an action that has gone well

@@ -28,8 +28,13 @@ def test_from_survival_probabilities_to_a_download_of_who_is_flagged(server, new
     page.mouse.up()
     expect(finding).to_contain_text("Flag nobody")
     expect(typed := page.get_by_label("One miss costs, typed")).to_have_count(1)  # the redrawing is over
-    typed.fill("5")
+    typed.fill("5,0")
     page.keyboard.press("Enter")
+    expect(finding).to_have_text(before)
+
+    page.get_by_role("link", name="Fairness").click()
+    page.wait_for_url("**/fairness?*subject=*")
+    page.go_back()
     expect(finding).to_have_text(before)
 
     page.reload()

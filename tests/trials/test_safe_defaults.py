@@ -130,3 +130,12 @@ def test_a_long_trial_recommends_as_it_would_if_solved_afresh(monkeypatch):
     afresh = gains()
     monkeypatch.setattr(_enrolling, "_MOST_SOLVED_AFRESH", 2)
     np.testing.assert_allclose(gains(), afresh, atol=1e-6)
+
+
+@pytest.mark.parametrize(("change", "is_offered"), [(-12, False), (0, True), (12, True)])
+def test_the_history_can_speak_against_a_treatment_but_not_for_it(change, is_offered):
+    usual, other = past_doses().assign(dose="usual"), past_doses(40, seed=1).assign(dose="new")
+    history = pd.concat([usual, other.assign(comfort=other["comfort"] + change)], ignore_index=True)
+    trial = Trial(history, **DOSES | {"actions": ["usual", "new"], "standard_of_care": "usual", "margin": 5})
+    assert (trial.propose(PATIENT).action == "new") == is_offered
+    assert bool(trial._journal.read().baseline.warm_start) != is_offered

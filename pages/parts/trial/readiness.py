@@ -47,11 +47,6 @@ def draw(study: StudyRow | None, table: ChosenTable, population: ChosenTable | N
     st.markdown(f"**{plain(first)}{'.' * bool(rest)}** {plain(rest)}")
     for note in (*doubts(protocol, found.readiness), *found.history.notes):
         st.warning(plain(note))
-    if knows_other_actions(protocol, found.history) and not protocol.learns_from_history:
-        st.info(
-            "The history also holds other actions. The trial will start knowing nothing of them, and may try one that "
-            "did badly there, unless you rule it out or choose to learn from them under **Advanced**."
-        )
     with st.container(width=900):
         show_table(checks_table(protocol, found.readiness), alt="The readiness check")
     if obstacle(protocol, found.baseline) or found.readiness.drift or not found.readiness.has_choice:

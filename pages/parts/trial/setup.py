@@ -73,8 +73,9 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
         "Advanced", bool(drafts.widget_value("warm")) or drafts.widget_value("trial-method") == "published"
     ):
         is_warm = st.checkbox(
-            "Learn from the history's departures from standard care",
-            help="They mislead if they were not assigned at random, but cannot break the guarantee.",
+            "Learn from all the history's departures from standard care",
+            help="Otherwise only actions that did clear harm are learned from. The others mislead if they were not "
+            "assigned at random, but cannot break the guarantee.",
             **kept("warm"),
         )
         method = st.radio(
