@@ -15,10 +15,12 @@ _IDENTIFIER_NAME = re.compile(
 
 
 _PERSONAL_NAME = re.compile(
-    r"(^|\W)((sur|fore|first ?|last ?|full ?|given ?|family ?)name|e-?mail|(tele)?phone( ?(no|number))?$|mobile$|"
+    r"(^|\W)((sur|fore|first ?|last ?|full ?|given ?|family ?)name|e-?mail|((tele)?phone|tel)\W*(no|number)?$|"
+    r"mobile$|(hosp|hospital|record|chart|patient)\W*(no|nr|number)\W*$|^chart$|urn$|"
     r"address|post ?code|zip|dob|(date of )?birth ?(date|day)?$|mrn|nhs|ssn|passport)|"
     r"^(patient|person|client|customer|applicant|candidate|student|pupil|employee|staff|resident)s?('s)?( name)?$"
 )
+_LONG_NUMBER = 1_000_000  # from which a whole number about a person is more often a reference than an amount
 _CONTACT = r"[^@\s]+@[^@\s]+\.\w+|\+?\d[\d ()-]{8,}\d"
 
 
@@ -26,7 +28,7 @@ def personal_columns(options: pd.DataFrame) -> list[str]:
     """Those that may identify a person. Where the rows are people, so may any column of names or ids."""
     found = [name for name in options if _is_personal(options[name])]
     names = {folded(name) for name in options}
-    if found or ("age" in names and names & {"sex", "gender"}):
+    if found or ("age" in names and names & {"sex", "gender", "name"}):
         found += [name for name in options if name not in found and _tells_rows_apart(options[name])]
     return found
 
@@ -40,7 +42,8 @@ def _is_personal(column: pd.Series) -> bool:
 
 def _tells_rows_apart(column: pd.Series) -> bool:
     is_named_so = is_named_like_an_id(str(column.name)) or re.search(r"(^|\W)name$", folded(column.name))
-    return bool(is_named_so and column.nunique() > 0.7 * column.count()) or (
+    is_long_number = column.dtype.kind in "iu" and column.min() >= _LONG_NUMBER and (column % 50 != 0).any()
+    return bool((is_named_so or is_long_number) and column.nunique() > 0.7 * column.count()) or (
         _is_identifier(column) and not is_long_text(column)
     )
 

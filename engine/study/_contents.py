@@ -126,9 +126,10 @@ class Contents:
         return stored["name"]
 
     def users_of_table(self, name: str) -> list[str]:
-        """The names of what could not be opened without it. A question has its own copy of its options."""
+        """The names of what could not be opened without it, or holds a copy of it."""
         audits = (each for each in self.outside.listings if each.files)
         return [
+            *(each.name for each in self.elicitations if each.table == name),
             *(each.name for each in self.analyses.listings if each.table == name),
             *(each.name for each in self.logs.listings if each.table == name),
             *(
@@ -283,7 +284,5 @@ class Contents:
 
     def own_table(self, elicitation_id: str) -> str | None:
         """The table that only this question uses."""
-        sources = {each.id: each.table for each in self.elicitations}
-        name = sources.pop(elicitation_id, None)
-        is_own = name in self.table_names and name not in sources.values() and not self.users_of_table(name or "")
-        return name if is_own else None
+        name = next((each.table for each in self.elicitations if each.id == elicitation_id), None)
+        return name if name in self.table_names and len(self.users_of_table(name or "")) == 1 else None

@@ -117,6 +117,15 @@ class Workshop(ABC, Generic[State, Result]):
         return self._plan.read() is not None
 
     @property
+    def is_deleted(self) -> bool:
+        """Whether its question or analysis is gone."""
+        try:
+            self._check_listed()
+        except InputError:
+            return True
+        return False
+
+    @property
     def plan(self) -> Plan:
         return _planned(self._plan.read())
 

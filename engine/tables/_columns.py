@@ -91,6 +91,8 @@ def _without_no_value(cells: pa.Array) -> pa.Array:
 def _are_identifiers(cells: pa.Array) -> bool:
     """Leading zeros and very long runs of digits would be lost in a number."""
     cells = pc.ascii_ltrim(cells, "'") if pc.starts_with(cells[0], "'").as_py() else cells
+    if " " in cells[0].as_py():  # as in a telephone number
+        cells = pc.replace_substring(cells, " ", "")
     digits = as_mask(pc.ascii_is_decimal(cells))
     if digits.mean() < 0.5:
         return False

@@ -122,9 +122,10 @@ def _faults(
         return
     values, low, high = as_numbers(new, purpose="compared with the earlier rows"), float(old.min()), float(old.max())
     margin = (high - low or abs(high) or 1) * max(_MARGIN, _ROWS_FOR_MARGIN / old.count())
-    lowest = max(low - margin, 0) if low >= 0 and old.count() >= _ROWS_FOR_MARGIN else low - margin
+    lowest = max(low - margin, 0) if low >= 0 else low - margin
+    highest = 1 if low >= 0 and high <= 1 and old.nunique() >= _ROWS_FOR_MARGIN else np.inf  # of a share or a risk
     span = f"{shown(low)} to {shown(high)}"
-    is_far = (values < lowest) | (values > high + margin)
+    is_far = (values < lowest) | (values > min(high + margin, highest))
     yield (
         is_far,
         lambda row: f"{name} is {shown(values[row])}, far outside the earlier {span}",

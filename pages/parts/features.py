@@ -70,10 +70,14 @@ def confirmed_features(
         )
     if remark:
         remark(features)
+    return features if are_known_in_time(features, f"{key}-{outcome}", before) else []
+
+
+def are_known_in_time(features: Sequence[str], key: str, before: Sequence[str] = ()) -> bool:
+    """Ask the user to vouch for the features. Those that were confirmed `before` need no second tick."""
     # The key holds the features, so that a tick given for one list never vouches for another.
-    is_confirmed = st.checkbox(
+    return st.checkbox(
         "**Each of these features is known at the time of the decision**",
         set(features) <= set(before),
-        **kept(f"confirmed-{key}-{outcome}-{sorted(features)}"),
+        **kept(f"confirmed-{key}-{sorted(features)}"),
     )
-    return features if is_confirmed else []

@@ -7,6 +7,7 @@ import streamlit as st
 from engine._wording import shortened, unused_name
 from engine.study._analyses import Analyses
 from pages.parts import forms
+from pages.parts.choices import kept
 from pages.parts.text import explained
 
 
@@ -14,11 +15,11 @@ def policy_form(analyses: Analyses, suggestion: str, save: Callable[..., object]
     """`save` takes name, who and why."""
     taken = [policy.name for policy in analyses.shortlist]
     suggestion = unused_name(shortened(suggestion, 100), taken)
-    with st.form("save-policy", border=False), explained():
-        name = st.text_input("Name", suggestion, key=f"policy-name-{suggestion}")
-        who = st.text_input("Who chose it?", key="policy-who", persist_state="page")
-        why = st.text_area("Why? (optional)", key=f"policy-why-{len(taken)}", height=90, max_chars=2000)
-        if forms.submit("Save to the shortlist", in_form=True, type="primary"):
+    with explained():
+        name = st.text_input("Name", suggestion, **kept(f"policy-name-{suggestion}"))
+        who = st.text_input("Who chose it?", **kept("policy-who"))
+        why = st.text_area("Why? (optional)", **kept(f"policy-why-{len(taken)}"), height=90, max_chars=2000)
+        if forms.submit("Save to the shortlist", type="primary"):
             save(name=name, who=who, why=why.strip())
             st.toast("Saved to the shortlist.")
             st.rerun()

@@ -46,7 +46,7 @@ def _draw_tables(contents: Contents) -> None:
                 use = f"Needed for {named(users, most=3)}" if users else "No result needs it"
                 st.markdown(f"{plain(name)}  \n:small[:gray[{plain(use)}]]", width="stretch")
                 if st.button("Delete table", key=f"delete-table-{name}", type="tertiary", disabled=bool(users)):
-                    lost = f"**{plain(name)}** will be erased. A question that was made from it keeps its own options."
+                    lost = f"**{plain(name)}** will be erased."
                     ask_before_deleting("Delete the table?", lost, partial(contents.delete_table, name))
 
 

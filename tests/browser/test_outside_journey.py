@@ -11,6 +11,7 @@ def test_from_the_template_workbook_to_a_scored_population(server, new_page, tmp
     template.value.save_as(tmp_path / "audit.xlsx")
     page.keyboard.press("Escape")
     page.locator("input[type=file]").set_input_files(tmp_path / "audit.xlsx")
+    page.get_by_text("Each of these features is known").click()
     page.get_by_text("New values, such as").click()
     expect(page.get_by_text("pieces of advice")).to_contain_text("A population of 600.")
     page.get_by_role("button", name="Audit the decisions").click()

@@ -56,7 +56,7 @@ def test_a_log_of_groups_and_decisions_is_enough(visit):
 
 def test_too_few_refusals_for_a_rebuild_still_show_the_log(visit):
     log = "Sex,Pay,Decision\nf,1,refused\n" + "".join(f"{'fm'[n % 2]},{n},accepted\n" for n in range(30))
-    visit("outside").paste(log).press("Audit the decisions")
+    visit("outside").paste(log).set("checkbox", "**Each of these features", True).press("Audit the decisions")
     user = visit("outside", "Audit of Typed table")
     assert "at least 3 accepted and 3 refused" in user.reads("warning")
     assert draws_every_tab(user) == list(TABS[1:3])

@@ -1,5 +1,6 @@
 """What a question must not show, count twice or score."""
 
+import io
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +11,7 @@ from engine.errors import InputError, InputWarning
 from engine.preferences import Elicitation
 from engine.preferences._answers import Answer
 from engine.preferences._exports import described, gist
-from engine.preferences._guesses import likely_name_column
+from engine.preferences._guesses import likely_attributes, likely_name_column
 from engine.preferences._imports import not_yet_given
 from engine.preferences._interview import Interview
 from engine.preferences._options import with_names
@@ -19,6 +20,7 @@ from engine.preferences._room._group import Group
 from engine.preferences._room._tastes import Yardstick
 from engine.preferences._settings import Settings
 from engine.preferences._table_space import TableSpace
+from engine.tables import read_table
 from tests.cases import as_table
 
 WAITING = pd.DataFrame(
@@ -79,3 +81,17 @@ def test_a_room_that_is_split_evenly_has_no_first_place():
     group = Group.of(Yardstick(space), answers)
     assert group.places == {"b": 1, "a": 1, "c": 3}
     assert "comes first" not in headline(group)
+
+
+@pytest.mark.parametrize("heading", ["Hosp No", "Record no.", "Chart", "URN", "Tel", "Folder"])
+def test_a_short_list_of_patients_shows_neither_names_nor_numbers(heading):
+    lines = [
+        f"Synthetic {letter},{4481201 + 173 * row},{30 + 7 * row},{row % 3}" for row, letter in enumerate("ABCDEF")
+    ]
+    frame = read_table(io.BytesIO("\n".join([f"Name,{heading},Age,Pain", *lines]).encode()))
+    assert (likely_attributes(frame), likely_name_column(as_table(frame))) == (["Age", "Pain"], None)
+
+
+def test_a_large_amount_stays_an_attribute_of_options_that_are_not_people():
+    towns = pd.DataFrame({"Name": list("ABC"), "Population": [1_204_311, 2_518_077, 3_000_419], "Return": [1, 2, 3]})
+    assert (likely_attributes(towns)[1:], likely_name_column(as_table(towns))) == (["Population", "Return"], "Name")

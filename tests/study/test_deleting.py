@@ -164,3 +164,14 @@ def test_an_import_writes_nothing_to_the_temporary_folder(flats, monkeypatch):
     content = export_study(Database(), find_study(Database(), "s"))
     monkeypatch.setattr("tempfile.tempdir", "/nowhere")
     assert import_study(Database(), io.BytesIO(content)).name == "s (2)"
+
+
+def test_a_table_cannot_be_deleted_while_a_question_holds_a_copy_of_it(storage, flats):
+    contents = create_study("s")._contents
+    name = contents.add_table("flats", as_table(flats))
+    workshop = contents.start_elicitation("Which?", TableSpace.checked(flats), Settings(), table=name).workshop
+    with pytest.raises(InputError, match="Which"):
+        contents.delete_table(name)
+    assert not workshop.is_deleted
+    contents.delete_elicitation(workshop.subject)
+    assert (contents.table_names, workshop.is_deleted) == ([], True)

@@ -15,6 +15,7 @@ from engine.tables import read_table
 from engine.tables._dates import in_likely_century
 from engine.tables._files import load_grid
 from engine.tables._labels import respelt
+from engine.tables._new_rows import why_unusable
 from engine.tables._reading import interpret
 from engine.tables._values import Corrections
 
@@ -139,3 +140,15 @@ def test_a_column_that_is_left_out_leaves_no_trace_in_the_notes():
     table = interpret(load_grid(f"doctor,n\n{rows}\nNote: ask Ada King,".encode()), Corrections()).table
     assert "king" in " ".join(table.notes).lower()
     assert "king" not in " ".join(table.without(["doctor"]).notes).lower()
+
+
+def test_a_telephone_number_with_a_space_keeps_its_leading_zero():
+    table = read_table(io.BytesIO(b"Phone,Price\n07700 900101,1 250\n07700 900212,2 500\n"))
+    assert table.to_numpy().tolist() == [["07700 900101", 1250], ["07700 900212", 2500]]
+
+
+def test_a_share_above_one_and_a_first_negative_number_are_not_judged():
+    old = pd.DataFrame({"risk": np.linspace(0.02, 0.95, 12), "wait": [1, 30] * 6})
+    new = pd.DataFrame({"risk": [1.0, 1.3, 0.5], "wait": [0, 5, -1]})
+    assert list(map(bool, why_unusable(new, old))) == [False, True, True]
+    assert why_unusable(new[["wait"]], old[["wait"]][:4])[2]

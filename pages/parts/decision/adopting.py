@@ -8,6 +8,7 @@ from engine.policies._grounds import out_of_date
 from engine.study._catalogue import StudyRow
 from pages.parts import forms, reporting, studies
 from pages.parts.charts import show_table
+from pages.parts.choices import kept
 from pages.parts.text import bullets, explained, plain, plain_lines
 
 
@@ -17,16 +18,18 @@ def draw_form(study: StudyRow) -> None:
     ranked = list(decision.places()[0])
     names, number = list(dict.fromkeys([*ranked, *by_name])), len(decision.adoptions)
     st.header("Adopt one")
-    with st.form(f"adopt-{number}", border=False, width=760), explained():
+    with st.container(width=760), explained():
         left, right = st.columns([3, 2])
-        name = left.selectbox("Policy", names, 0 if ranked or len(names) == 1 else None)
-        who = right.text_input("Who decides?", placeholder="A person, or a committee")
-        why = st.text_area("Why?", height=90, max_chars=1200)
+        name = left.selectbox(
+            "Policy", names, 0 if ranked or len(names) == 1 else None, **kept(f"adopted-{number}-{sorted(names)}")
+        )
+        who = right.text_input("Who decides?", placeholder="A person, or a committee", **kept(f"adopter-{number}"))
+        why = st.text_area("Why?", height=90, max_chars=1200, **kept(f"adoption-why-{number}"))
         st.caption(
             "Adopting shows its figures on the test rows, and counts as a look at them. This study has had "
             f"{counted(contents.analyses.look_count, 'look')}."
         )
-        if not forms.submit("Adopt it", in_form=True, type="primary"):
+        if not forms.submit("Adopt it", type="primary"):
             return
         if name is None:
             st.error("Choose the policy to adopt.")

@@ -7,7 +7,7 @@ import streamlit as st
 from engine._wording import named
 from engine.errors import InputError
 from engine.policies._column_kinds import label_columns, outcome_columns
-from engine.policies._guesses import likely_case_id, likely_decision, likely_features
+from engine.policies._guesses import likely_case_id, likely_decision, likely_features, rival_outcomes
 from engine.policies._outside._dossier import Columns
 from engine.policies._outside._guesses import (
     likely_acceptances,
@@ -20,6 +20,7 @@ from engine.policies._outside._guesses import (
 from engine.policies._recipe import Outcome
 from engine.policies._rows import read_labels
 from pages.parts.choices import kept, lasting_multiselect, optional_column
+from pages.parts.features import are_known_in_time
 from pages.parts.memory import remembered
 from pages.parts.outcome import Asking, ask_labels
 from pages.parts.tables.chosen import ChosenTable
@@ -69,7 +70,8 @@ def ask_columns(log: ChosenTable, before: Columns | None) -> Columns | None:
         )
     accepted = read_labels(table.frame, decision)[0]
     late = [each for each in likely_set_afterwards(table.frame[free], accepted) if each not in reasons]
-    usable = [each for each in likely_features(table) if each in free and each not in (*late, *reasons)]
+    outcomes = [each for each in rival_outcomes(table, name or "") if each in free]
+    usable = [each for each in likely_features(table) if each in free and each not in (*late, *reasons, *outcomes)]
     telling = remembered(
         "give-aways", (log.identity, decision, usable), lambda: likely_give_aways(table.frame[usable], accepted)
     )
@@ -90,6 +92,10 @@ def ask_columns(log: ChosenTable, before: Columns | None) -> Columns | None:
             "score, it hides what drives the decision. "
             + ("**In use.**" if set(telling) & set(features) else "Left out.")
         )
+    if left_out := [each for each in outcomes if each not in features]:
+        st.caption(f"Left out, as probably what became of the case: {plain(named(left_out))}.")
+    if features and not are_known_in_time(features, key, before.features if before else ()):
+        return None
     was_selected = before is not None and not before.is_random
     is_random = st.radio(
         "The log is", list(_SAMPLES), int(was_selected), _SAMPLES.__getitem__, **kept(f"random-{key}"), horizontal=True

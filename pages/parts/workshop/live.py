@@ -58,7 +58,7 @@ def _results(view: View, plan: Plan) -> Tabs:
 def _refreshing(draw: Callable[[View], None], shown: Plan, seconds: int = _ARRIVALS_SECONDS) -> Callable[[View], None]:
     def refresh(view: View) -> None:
         with explained():
-            if view.workshop.plan != shown:  # another window has pressed a control
+            if view.workshop.is_deleted or view.workshop.plan != shown:  # in another window
                 st.rerun()
             draw(view)
 
