@@ -3,9 +3,8 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.parts import forms, frame
+from pages.parts import forms, frame, participant
 from pages.parts.access import door, gate
-from pages.parts.participant import visit
 
 
 def main() -> None:
@@ -25,7 +24,7 @@ def main() -> None:
     page = st.navigation(pages, position="top" if is_admitted else "hidden")
     frame.draw(page.url_path or "home", is_admitted=is_admitted)
     if token is not None:
-        visit.draw(token)
+        participant.draw_visit(token)
     elif is_admitted:
         page.run()
         forms.report_lost_press()

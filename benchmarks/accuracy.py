@@ -8,8 +8,8 @@ from benchmarks.output import mean_and_error, print_table, verdict
 from benchmarks.peer import PeerModel, unit_cube
 from benchmarks.people import make_person, rank_of_pick, tau
 from benchmarks.runs import ANSWERS, RUNS, interviews
-from engine.preferences._growth import ROOT
-from engine.preferences._settings import Goal, ModelName, Settings
+from engine.preferences import ElicitationSettings, Goal, ModelName
+from engine.preferences._tree_growth import ROOT
 
 _PEER_RUNS = 90
 _OPENING = 5
@@ -17,7 +17,7 @@ _OPENING = 5
 
 def _ours(model: ModelName, goal: Goal, run: int) -> tuple[float, float, int, float]:
     person = make_person(run)
-    steps = list(interviews(person, Settings(goal, model, random_state=run)))
+    steps = list(interviews(person, ElicitationSettings(goal, model, random_state=run)))
     roots = [step.space.splits.attribute[step.fit.shape[ROOT]] for step in steps if step.fit.shape]
     values = steps[-1].fit.means
     repeats = ANSWERS - len(set(map(frozenset, steps[-1].pairs.tolist())))

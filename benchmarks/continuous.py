@@ -12,11 +12,8 @@ from botorch import test_functions
 from benchmarks.output import print_table
 from benchmarks.peer import PeerModel
 from benchmarks.people import leaders
-from engine.preferences import Elicitation
-from engine.preferences._answers import Answer
-from engine.preferences._interview import Interview
-from engine.preferences._range_space import RangeSpace
-from engine.preferences._settings import ModelName, Settings
+from engine.preferences import Elicitation, ElicitationSettings, ElicitationState, ModelName, RangeSpace
+from engine.preferences._state import Answer
 
 _ANSWERS = 50
 _OPENING = 10
@@ -90,7 +87,7 @@ def _random_pairs(problem: Problem, run: int) -> float:
         )
         for row in range(0, len(points), 2)
     )
-    values = Interview(RangeSpace.checked(_ranges(problem)), Settings("best"), answers).fit.means
+    values = ElicitationState(RangeSpace.checked(_ranges(problem)), ElicitationSettings("best"), answers).fit.means
     return float(regrets[leaders(values)].mean())
 
 

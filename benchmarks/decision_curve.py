@@ -13,8 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.output import print_table, verdict
-from engine.costs._benefit import decision_curve
-from engine.costs._sweep import Sweep
+from engine.costs import ThresholdSweep, decision_curve
 
 _ROWS = 1_000_000
 _PEER = """
@@ -35,7 +34,7 @@ def _compared(name: str, events: np.ndarray, risks: np.ndarray, python: str) -> 
         np.savez(path := Path(folder, "rows.npz"), events=events, risks=risks, thresholds=thresholds)
         peer, *theirs = json.loads(subprocess.check_output([python, "-c", _PEER, str(path)]))
     start = time.perf_counter()
-    curve = decision_curve(Sweep.of(events, risks), thresholds)
+    curve = decision_curve(ThresholdSweep.of(events, risks), thresholds)
     ours = time.perf_counter() - start
     gap = np.abs(curve[["net_benefit", "flag_all"]].to_numpy().T - theirs).max()
     return {

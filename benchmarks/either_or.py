@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.output import print_table, verdict
-from engine.costs._either_or import Choice, EitherOr
+from engine.costs import EitherOr, EitherOrAnswer
 
 _RUNS = 2_000
 _RATIOS = (0.5, 500)
@@ -18,7 +18,7 @@ def _run(seed: int, slips: float, noise: float) -> tuple[bool, bool]:
         dilemma = state.ask(prevalence)
         felt = ratio * np.exp(noise * rng.logistic())
         first, second = (felt * each.missed + each.false_alarms for each in (dilemma.first, dilemma.second))
-        state = EitherOr((*state.choices, Choice(dilemma, bool((first < second) != (rng.random() < slips)))))
+        state = EitherOr((*state.choices, EitherOrAnswer(dilemma, bool((first < second) != (rng.random() < slips)))))
     found = state.ratio
     return 1 / 1.5 <= found.value / ratio <= 1.5, found.low <= ratio <= found.high
 

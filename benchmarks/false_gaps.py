@@ -5,21 +5,17 @@ import pandas as pd
 from scipy.special import expit
 
 from benchmarks.output import print_table, verdict
-from engine._intervals import wilson
-from engine._rounding import with_interval
-from engine.fairness._groups import Grouping
-from engine.fairness._outcomes import FLAGGED
-from engine.policies._breakdown import Breakdown
-from engine.policies._decided import Decided
-from engine.policies._lens import Lens
-from engine.policies._logs import LogRecipe
-from engine.policies._recipe import Outcome
-from engine.tables._table import Table
+from engine.analyses.groups import DecidedCases, GroupMetrics, GroupSpec, LogConfig
+from engine.analyses.thresholds import Outcome
+from engine.fairness import FLAGGED, Grouping
+from engine.intervals import wilson
+from engine.rounding import with_interval
+from engine.tables import Table
 
 _LOGS = 1_000
 _PATIENTS = 600
-_LENS = Lens(Grouping(("site",)))
-_RECIPE = LogRecipe(Outcome("event", ("yes",), ("no",)), Outcome("alert", ("yes",), ("no",)), id="patient")
+_LENS = GroupSpec(Grouping(("site",)))
+_RECIPE = LogConfig(Outcome("event", ("yes",), ("no",)), Outcome("alert", ("yes",), ("no",)), id="patient")
 
 
 def _claims(rng: np.random.Generator, groups: int, rows_each: int, log_odds: float) -> tuple[bool, bool]:
@@ -32,8 +28,8 @@ def _claims(rng: np.random.Generator, groups: int, rows_each: int, log_odds: flo
         | {name: np.where(rng.random(len(patient)) < chance, "yes", "no") for name, chance in chances.items()}
     )
     table = Table(frame, dict.fromkeys(frame, "category"), {})
-    breakdown = Breakdown.of(Decided.of_log(table, _RECIPE, _LENS), _LENS)
-    clear = {measure for group in breakdown.others for measure in group.measures if breakdown.is_clear(group, measure)}
+    metrics = GroupMetrics.of(DecidedCases.of_log(table, _RECIPE, _LENS), _LENS)
+    clear = {measure for group in metrics.others for measure in group.measures if metrics.is_clear(group, measure)}
     return FLAGGED in clear, bool(clear)
 
 

@@ -8,10 +8,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.output import print_table, verdict
-from engine._intervals import wilson
-from engine._rounding import with_interval
-from engine.demos._planted import FEATURES, planted_risks, synthetic_applicants
 from engine.fairness import gesd
+from engine.intervals import wilson
+from engine.rounding import with_interval
+from engine.simulators import FEATURES, planted_risks
+from engine.simulators._samples import synthetic_applicants
 
 _CASES = 200
 Change = Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.preferences._answers import Verdict
+from engine.preferences import Verdict
 
 KINDS = ("rules", "linear", "mixed")
 _LEVELS = (2, 3, 4)

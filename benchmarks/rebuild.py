@@ -12,18 +12,14 @@ from scipy.special import expit
 
 from benchmarks.output import print_table, verdict
 from benchmarks.public_tables import ADULT, COMPAS, GERMAN, HOUSING
-from engine.demos._advisers import STYLES
-from engine.demos._hidden import KINDS, Hidden, HiddenKind, trained
-from engine.demos._self_check import Conditions, simulate, truth
+from engine.analyses.outside import AuditConfig, BlackBoxAudit, ScoredSurrogate
 from engine.errors import InputError
-from engine.fairness._groups import Grouping
-from engine.fairness._rebuild._blend import BLEND
-from engine.fairness._rebuild._distances import distance, ranks
-from engine.fairness._rebuild._evidence import Evidence
-from engine.fairness._rebuild._members import METRIC, PLAIN, RECAST, SAMPLES
-from engine.models._fair_training import descend
-from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt
-from engine.tables._table import Table
+from engine.fairness import BLEND, METRIC, RECAST, Grouping, distance, ranks
+from engine.fairness._recast import PLAIN, SAMPLES, Evidence
+from engine.models import descend
+from engine.simulators import KINDS, STYLES, Conditions, simulate, truth
+from engine.simulators._hidden_model import HiddenKind, HiddenModel, trained
+from engine.tables import Table
 
 _TABLES = {table.name: table for table in (ADULT, COMPAS, HOUSING, GERMAN)}
 _METHODS = {
@@ -47,7 +43,7 @@ _CONDITIONS = {
 
 
 @cache
-def hidden_model(name: str, kind: HiddenKind) -> Hidden:
+def hidden_model(name: str, kind: HiddenKind) -> HiddenModel:
     """Trained on 40% of the rows. The others are the population, from which each log is drawn."""
     frame = _TABLES[name].load().sample(frac=1, random_state=0)[:_MOST_ROWS]
     is_good, count = (frame.pop("event") == 0).to_numpy(), int(0.4 * len(frame))
@@ -72,33 +68,33 @@ def _cca(evidence: Evidence) -> Callable[[np.ndarray], np.ndarray]:
 def _run(name: str, kind: HiddenKind, conditions: Conditions) -> list[dict[str, object]]:
     simulation = simulate(hidden_model(name, kind), conditions)
     try:
-        dossier = simulation.dossier()
-        rebuilt = Rebuilt.of(dossier, list(dossier.columns.features))
-        inquiry = Inquiry.of(dossier, Approach(Grouping((_TABLES[name].group,))), rebuilt)
+        audit_data = simulation.audit_data()
+        surrogate = ScoredSurrogate.of(audit_data, list(audit_data.columns.features))
+        audit = BlackBoxAudit.of(audit_data, AuditConfig(Grouping((_TABLES[name].group,))), surrogate)
     except InputError:
         return []  # a small log with too few of one decision, or one group
-    assert dossier.population
-    rebuild, group, true_scores = rebuilt.rebuild, inquiry.others[0], simulation.true_scores
-    real, rows = truth(simulation, inquiry, group), rebuild.encode(dossier.population.features)
+    assert audit_data.population
+    ensemble, group, true_scores = surrogate.ensemble, audit.others[0], simulation.true_scores
+    real, rows = truth(simulation, audit, group), ensemble.encode(audit_data.population.features)
     assert real.parity
-    models = {"CCA": _cca(rebuild.evidence)} | rebuild.models
+    models = {"CCA": _cca(ensemble.evidence)} | ensemble.models
     is_near = np.argsort(np.argsort(np.abs(true_scores - 0.5), kind="stable")) < _NEAR * len(true_scores)
     found: list[dict[str, object]] = []
     for method, member in _METHODS.items():
-        scores = inquiry.scores if member == BLEND else models.get(member, models[PLAIN])(rows)
+        scores = audit.scores if member == BLEND else models.get(member, models[PLAIN])(rows)
         agrees = (scores >= 0.5) == (true_scores >= 0.5)
-        parity = distance(scores, ranks(scores), inquiry.scored[group], inquiry.scored[inquiry.reference])
+        parity = distance(scores, ranks(scores), audit.scored[group], audit.scored[audit.reference])
         errors = {"raw": abs(parity.raw - real.parity.raw), "rank": abs(parity.by_rank - real.parity.by_rank)}
         found.append({"method": method, "fidelity": agrees.mean(), "near": agrees[is_near].mean(), **errors})
-    estimate, gap, alone = rebuild.fidelity(BLEND), inquiry.gap(group), replace(inquiry, rebuilt=None).gap(group)
+    estimate, gap, alone = ensemble.fidelity(BLEND), audit.gap(group), replace(audit, surrogate=None).gap(group)
     found[0] |= {
         "majority": max((true_scores >= 0.5).mean(), (true_scores < 0.5).mean()),
         "estimate_error": abs(estimate - real.fidelity),
-        "corrected": float(inquiry.corrects(group)),
+        "corrected": float(audit.corrects(group)),
         "gap_error": abs(gap.value - real.gap),
         "gap_covers": float(gap.low <= real.gap <= gap.high) if gap.is_known else np.nan,
         "log_error": abs(alone.value - real.gap),
-        "warned": float(bool(inquiry.shifted)),
+        "warned": float(bool(audit.shifted)),
     }
     return [row | {"table": name, "kind": KINDS[kind], "style": conditions.style} for row in found]
 

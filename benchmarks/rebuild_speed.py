@@ -11,14 +11,19 @@ import ot
 from benchmarks.output import print_table, verdict
 from benchmarks.public_tables import ADULT, COMPAS, GERMAN, HOUSING
 from benchmarks.rebuild import hidden_model
-from engine.demos._self_check import Conditions, simulate
-from engine.fairness._groups import Grouping
-from engine.fairness._rebuild._evidence import Evidence
-from engine.fairness._rebuild._prototypes import prototypes
-from engine.fairness._rebuild._recourse import Recourse
-from engine.policies._outside._behaviour import drivers, map_of
-from engine.policies._outside._dossier import Columns, File, compile_dossier
-from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt
+from engine.analyses.outside import (
+    AuditConfig,
+    AuditFile,
+    BlackBoxAudit,
+    LogColumns,
+    ScoredSurrogate,
+    compile_audit_data,
+    drivers,
+    map_of,
+)
+from engine.fairness import Grouping, Recourse
+from engine.fairness._recast import Evidence, prototypes
+from engine.simulators import Conditions, simulate
 
 _SUPPORT = 50  # points, as in the publication
 
@@ -29,8 +34,8 @@ def _objective(atoms: np.ndarray, masses: np.ndarray, clouds: list[np.ndarray], 
 
 
 def _against_the_solver(name: str, size: int) -> dict[str, str]:
-    dossier = simulate(hidden_model(name, "network"), Conditions(size=size)).dossier()
-    evidence: Evidence = Rebuilt.of(dossier, list(dossier.columns.features)).rebuild.evidence
+    audit_data = simulate(hidden_model(name, "network"), Conditions(size=size)).audit_data()
+    evidence: Evidence = ScoredSurrogate.of(audit_data, list(audit_data.columns.features)).ensemble.evidence
     ours = float(np.median(timeit.repeat(lambda: prototypes(evidence), number=1, repeat=5)))
     peer, objectives = 0.0, np.zeros(2)
     for accepted, share in enumerate(prototypes(evidence).shares):
@@ -58,22 +63,24 @@ def _against_the_solver(name: str, size: int) -> dict[str, str]:
     }
 
 
-def _audit_seconds(columns: Columns, log: File, advice: File | None, population: File) -> float:
+def _audit_seconds(columns: LogColumns, log: AuditFile, advice: AuditFile | None, population: AuditFile) -> float:
     """Everything that the page's tabs show."""
-    start, dossier = time.perf_counter(), compile_dossier(columns, log, advice, population)
-    rebuilt = Rebuilt.of(dossier, list(columns.features))
-    inquiry = Inquiry.of(dossier, Approach(Grouping((ADULT.group,))), rebuilt)
-    group = inquiry.others[0]
+    start, audit_data = time.perf_counter(), compile_audit_data(columns, log, advice, population)
+    surrogate = ScoredSurrogate.of(audit_data, list(columns.features))
+    audit = BlackBoxAudit.of(audit_data, AuditConfig(Grouping((ADULT.group,))), surrogate)
+    group = audit.others[0]
     _ = (
-        inquiry.gap(group),
-        inquiry.shifted,
-        inquiry.parity(group),
-        inquiry.odds(group, good=True),
-        inquiry.odds(group, good=False),
+        audit.gap(group),
+        audit.shifted,
+        audit.parity(group),
+        audit.odds(group, good=True),
+        audit.odds(group, good=False),
     )
-    Recourse.of(dossier.log.features, dossier.counterfactuals, (dossier.population or dossier.log).features, [])
-    map_of(rebuilt, inquiry.method)
-    drivers(inquiry)
+    Recourse.of(
+        audit_data.log.features, audit_data.counterfactuals, (audit_data.population or audit_data.log).features, []
+    )
+    map_of(surrogate, audit.method)
+    drivers(audit)
     return time.perf_counter() - start
 
 
@@ -84,7 +91,7 @@ def main() -> None:
     simulation = simulate(hidden_model(ADULT.name, "network"), Conditions(size=400))
     log, advice, population = simulation.files
     many = population.table.frame.sample(100_000, replace=True, random_state=0, ignore_index=True)
-    files = log, advice, File("population", replace(population.table, frame=many))
+    files = log, advice, AuditFile("population", replace(population.table, frame=many))
     seconds = float(np.median([_audit_seconds(simulation.columns, *files) for _ in range(3)]))
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(

@@ -10,12 +10,14 @@ from joblib import Parallel, delayed
 
 from benchmarks.output import print_table, verdict
 from benchmarks.people import Person, make_person, make_taste, standardised, tau
-from engine.preferences._interview import Interview
-from engine.preferences._room._camps import FEWEST_OPTIONS
-from engine.preferences._room._group import Group
-from engine.preferences._room._tastes import Yardstick
-from engine.preferences._settings import Settings
-from engine.preferences._table_space import TableSpace
+from engine.preferences import (
+    FEWEST_OPTIONS,
+    CommonScale,
+    ElicitationSettings,
+    ElicitationState,
+    RoomResult,
+    TableSpace,
+)
 
 Tastes = Callable[[pd.DataFrame, int, np.random.Generator], list[np.ndarray]]
 _FIRST_SEED = 10_000  # the test's level was settled on seeds below this
@@ -76,32 +78,32 @@ SMOOTH = {
 
 def simulate(
     seed: int, tastes: Tastes, people: int, *, answers: int = 25, options: int = 60
-) -> tuple[Yardstick, list[Interview], np.ndarray]:
+) -> tuple[CommonScale, list[ElicitationState], np.ndarray]:
     table, rng = make_person(seed, count=options).options, np.random.default_rng([seed, people])
     truths = standardised(np.array(tastes(table, people, rng)).T).T
-    yardstick, interviews = Yardstick(TableSpace.checked(table)), []
+    common_scale, interviews = CommonScale(TableSpace.checked(table)), []
     for truth in truths:
         person = Person(table, truth, rng, slips=0.1)
-        interview = Interview(yardstick.start, Settings(random_state=int(rng.integers(2**31))))
-        while len(interview.answers) < answers and (question := interview.ask()):
+        state = ElicitationState(common_scale.start, ElicitationSettings(random_state=int(rng.integers(2**31))))
+        while len(state.answers) < answers and (question := state.ask()):
             pair = question.first, question.second
-            interview = interview.after(interview.answered([(*pair, person.answer(*pair))]))
-        interviews.append(interview)
-    return yardstick, interviews, truths
+            state = state.after(state.answered([(*pair, person.answer(*pair))]))
+        interviews.append(state)
+    return common_scale, interviews, truths
 
 
-def _group(yardstick: Yardstick, interviews: list[Interview]) -> Group:
-    return Group.of(yardstick, {str(n): (each, "ab"[n % 2]) for n, each in enumerate(interviews)})
+def _group(common_scale: CommonScale, interviews: list[ElicitationState]) -> RoomResult:
+    return RoomResult.of(common_scale, {str(n): (each, "ab"[n % 2]) for n, each in enumerate(interviews)})
 
 
 def _rooms(seed: int, tastes: Tastes, sizes: tuple[int, ...], options: int) -> list[dict[str, float]]:
     """The largest room is also cut into smaller ones, which share its options and its kind of taste."""
-    yardstick, interviews, truths = simulate(seed, tastes, max(sizes), options=options)
+    common_scale, interviews, truths = simulate(seed, tastes, max(sizes), options=options)
     found = []
     for size in sizes:
         for start in range(0, max(sizes) - size + 1, size):
             group, truth = (
-                _group(yardstick, interviews[start : start + size]),
+                _group(common_scale, interviews[start : start + size]),
                 truths[start : start + size].mean(axis=0),
             )
             is_claimed = bool(group.camps and group.camps.are_clear)
@@ -128,18 +130,18 @@ def _rows(name: str, sizes: tuple[int, ...], seeds: int, options: int = 60) -> I
         }
 
 
-def _seconds(yardstick: Yardstick, interviews: list[Interview], people: int) -> float:
+def _seconds(common_scale: CommonScale, interviews: list[ElicitationState], people: int) -> float:
     """From the bare answers, as after a restart."""
-    fresh = [Interview(each.start, each.settings, each.answers) for each in (interviews * 10)[:people]]
+    fresh = [ElicitationState(each.start, each.settings, each.answers) for each in (interviews * 10)[:people]]
     start = time.perf_counter()
-    group = _group(Yardstick(yardstick.start), fresh)
+    group = _group(CommonScale(common_scale.start), fresh)
     _ = group.ranking, group.tree, group.option_sides, group.attribute_sides, group.camps, group.roles_p_value
     return time.perf_counter() - start
 
 
 def main() -> None:
-    yardstick, interviews, _ = simulate(_FIRST_SEED, _camps(-1), 100, answers=40)
-    seconds = {people: _seconds(yardstick, interviews, people) for people in (100, 300, 1000)}
+    common_scale, interviews, _ = simulate(_FIRST_SEED, _camps(-1), 100, answers=40)
+    seconds = {people: _seconds(common_scale, interviews, people) for people in (100, 300, 1000)}
     print_table(
         "The whole group result, 40 answers each",
         [

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 
 from benchmarks.people import Person
-from engine.preferences._interview import Interview
-from engine.preferences._settings import Settings
-from engine.preferences._table_space import TableSpace
+from engine.preferences import ElicitationSettings, ElicitationState, TableSpace
 
 ANSWERS = 40
 RUNS = 180
 
 
-def interviews(person: Person, settings: Settings, answers: int = ANSWERS) -> Iterator[Interview]:
-    interview = Interview(TableSpace.checked(person.options), settings)
-    while len(interview.answers) < answers and (question := interview.ask()):
+def interviews(person: Person, settings: ElicitationSettings, answers: int = ANSWERS) -> Iterator[ElicitationState]:
+    state = ElicitationState(TableSpace.checked(person.options), settings)
+    while len(state.answers) < answers and (question := state.ask()):
         pair = question.first, question.second
-        interview = interview.after(interview.answered([(*pair, person.answer(*pair))]))
-        yield interview
+        state = state.after(state.answered([(*pair, person.answer(*pair))]))
+        yield state

@@ -11,12 +11,7 @@ import numpy as np
 
 from benchmarks.output import mean_and_error, print_table, verdict
 from benchmarks.public_tables import COMPAS, GERMAN, MATHEMATICS, PORTUGUESE, PublicTable
-from engine.fairness._groups import Grouping
-from engine.policies._analysis import Analysis, analyse
-from engine.policies._recipe import Outcome, Recipe, ScoreColumn
-from engine.policies._search._evolution import run_search
-from engine.policies._search._front import front, pick
-from engine.policies._search._results import (
+from engine.analyses.search import (
     ACCURACY,
     AUC,
     F1,
@@ -25,13 +20,16 @@ from engine.policies._search._results import (
     PARITY,
     USUAL_OBJECTIVES,
     Candidate,
-    Search,
-    Wishes,
+    SearchConfig,
+    SearchResult,
+    pareto_front,
+    pick,
+    run_search,
 )
-from engine.policies._terms import Terms
-from engine.study import create_study
-from engine.study._requests import Searching
-from engine.tables._table import Table
+from engine.analyses.thresholds import Analysis, AnalysisConfig, CostSettings, Outcome, ScoreColumn, analyse
+from engine.fairness import Grouping
+from engine.study import Searching, create_study
+from engine.tables import Table
 
 _SPLITS = 10
 _WIDE_SLACK = 0.15
@@ -39,15 +37,17 @@ _TARGETS = ((0.06, 0.57), (0.10, 0.60))  # a parity gap, and a balanced accuracy
 _GAP_PER_ACCURACY = 2  # about the front's slope
 
 
-def _set_up(source: PublicTable, split: int, slack: float = Wishes.slack) -> tuple[Analysis, Wishes]:
+def _set_up(source: PublicTable, split: int, slack: float = SearchConfig.slack) -> tuple[Analysis, SearchConfig]:
     frame = source.load()
     features = tuple(name for name in frame if name not in (source.group, "event"))
     table = Table(frame.assign(unused=0), dict.fromkeys([*frame, "unused"], "number"), {})
-    recipe = Recipe(Outcome("event", ("1",), ("0",)), (ScoreColumn("unused"),), random_state=split)
-    return analyse(table, recipe), Wishes(Grouping((source.group,)), features, Terms(), slack=slack, random_state=split)
+    config = AnalysisConfig(Outcome("event", ("1",), ("0",)), (ScoreColumn("unused"),), random_state=split)
+    return analyse(table, config), SearchConfig(
+        Grouping((source.group,)), features, CostSettings(), slack=slack, random_state=split
+    )
 
 
-def _searches(source: PublicTable, slack: float = Wishes.slack) -> list[Search]:
+def _searches(source: PublicTable, slack: float = SearchConfig.slack) -> list[SearchResult]:
     with joblib.parallel_config(n_jobs=-1):
         return [run_search(*_set_up(source, split, slack)) for split in range(_SPLITS)]
 
@@ -56,13 +56,13 @@ def _tested(candidates: Sequence[Candidate], measure: str) -> list[float]:
     return [each.tested[measure].value for each in candidates if each.tested]
 
 
-def _baselines(searches: list[Search]) -> dict[str, Sequence[Candidate]]:
+def _baselines(searches: list[SearchResult]) -> dict[str, Sequence[Candidate]]:
     return {own[0].name: own for own in zip(*(search.baselines for search in searches), strict=True)}
 
 
 def _beside_the_baselines(source: PublicTable) -> None:
     searches = _searches(source)
-    fronts = [own for search in searches if (own := front(search.candidates, USUAL_OBJECTIVES))]
+    fronts = [own for search in searches if (own := pareto_front(search.candidates, USUAL_OBJECTIVES))]
     picks = [pick(own, dict.fromkeys(USUAL_OBJECTIVES, 1)) for own in fronts]
     rows = [
         {"Model": name}
@@ -72,10 +72,10 @@ def _beside_the_baselines(source: PublicTable) -> None:
     print_table(source.name, rows)
 
 
-def _nearest(search: Search, gap: float, accuracy: float) -> Candidate:
+def _nearest(search: SearchResult, gap: float, accuracy: float) -> Candidate:
     """The member of the front that clears both limits by most, on the search's own rows."""
     return max(
-        front(search.candidates, USUAL_OBJECTIVES),
+        pareto_front(search.candidates, USUAL_OBJECTIVES),
         key=lambda each: min(
             gap - each.figures[PARITY].value, _GAP_PER_ACCURACY * (each.figures[ACCURACY].value - accuracy)
         ),
@@ -107,10 +107,10 @@ def _reach_on_compas() -> None:
 
 def _seconds(source: PublicTable) -> dict[str, str]:
     """As the app runs it: in a new worker, with the baselines and the test figures."""
-    analysis, wishes = _set_up(source, 0)
+    analysis, search_config = _set_up(source, 0)
     contents = create_study(source.name)._contents
-    listing = contents.analyses.add(analysis, contents.add_table(source.file, analysis.table), Terms())
-    start, job = time.perf_counter(), contents.jobs.start(Searching(listing.id, wishes))
+    listing = contents.analyses.add(analysis, contents.add_table(source.file, analysis.table), CostSettings())
+    start, job = time.perf_counter(), contents.jobs.start(Searching(listing.id, search_config))
     while (now := contents.jobs.get(job.id)) and now.state == "running":
         time.sleep(0.1)
     seconds = time.perf_counter() - start

@@ -10,11 +10,9 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.output import print_table, verdict
-from engine.policies._analysis import analyse
-from engine.policies._recipe import Outcome, Recipe, ScoreColumn, Split
-from engine.policies._terms import Terms
+from engine.analyses.thresholds import AnalysisConfig, CostSettings, Outcome, ScoreColumn, Split, analyse
 from engine.study import create_study
-from engine.tables._table import Table
+from engine.tables import Table
 from tests.browser.driver import Server, launch
 
 _ROWS = 1_000_000
@@ -42,9 +40,9 @@ def _store_study() -> None:
     risks = rng.beta(1, 6, _ROWS)
     frame = pd.DataFrame({"Event": (rng.random(_ROWS) < risks).astype(int), "Risk": risks})
     table = Table(frame, dict.fromkeys(frame, "number"), {}, [])
-    recipe = Recipe(Outcome("Event", ("1",), ("0",)), (ScoreColumn("Risk"),), split=Split(test_share=0))
+    config = AnalysisConfig(Outcome("Event", ("1",), ("0",)), (ScoreColumn("Risk"),), split=Split(test_share=0))
     contents = create_study("s")._contents
-    contents.analyses.add(analyse(table, recipe), contents.add_table("rows", table), Terms())
+    contents.analyses.add(analyse(table, config), contents.add_table("rows", table), CostSettings())
 
 
 def _drag(page: Page, pixels: int) -> float:

@@ -12,7 +12,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.output import print_table, verdict
 from engine.trials import Trial
-from pages.parts.closed_windows import GRACE_SECONDS
+from pages.parts.frame import GRACE_SECONDS
 from tests.browser.driver import Server, launch
 from tests.cases import DOSES, PATIENT, past_doses
 

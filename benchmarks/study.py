@@ -15,14 +15,10 @@ import streamlit as st
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.output import print_table, verdict
-from engine.demos._finished import FINISHED_STUDY
-from engine.demos._hidden import lender
-from engine.demos._self_check import Conditions, simulate
-from engine.study._archive import import_study
-from engine.study._catalogue import StudyRow
-from engine.study._contents import Contents
-from engine.study._database import Database
-from engine.study._outside_audits import Files
+from engine.demos import FINISHED_STUDY
+from engine.simulators import Conditions, lender, simulate
+from engine.storage import Database, StudyRow
+from engine.study import AuditFiles, StudyStore, import_study
 from scripts.make_finished_study import build, repeated
 from tests.browser.driver import WEIGHPOINT, Server, launch
 from tests.pages.driver import entry_script, opened
@@ -83,7 +79,7 @@ def _measure(page: Page, study: str) -> dict[str, float]:
 
 def _add_an_audit_of_files(study: StudyRow, times: int) -> None:
     """The demo's audit is a rehearsal on a table of fixed size, so the page gets one whose files can grow."""
-    contents, simulation = Contents(Database(), study.id), simulate(lender("logistic"), Conditions())
+    contents, simulation = StudyStore(Database(), study.id), simulate(lender("logistic"), Conditions())
     columns, names = simulation.columns, []
     for file in filter(None, simulation.files):
         table, rows = repeated(file.table, times), len(file.table.frame)
@@ -92,7 +88,7 @@ def _add_an_audit_of_files(study: StudyRow, times: int) -> None:
                 f"-{at // rows}" for at in range(rows * times)
             ]
         names.append(contents.add_table(file.name, table))
-    contents.outside.add("From files", files=Files(columns, *names))
+    contents.outside.add("From files", files=AuditFiles(columns, *names))
 
 
 def _peak_megabytes(script: Path, page: str, study: str) -> float:

@@ -12,14 +12,12 @@ import pandas as pd
 
 from benchmarks.output import print_table, verdict
 from benchmarks.public_tables import PublicTable
-from engine.demos._trials import demo_cohort, demo_history
-from engine.demos._worlds import REACTOR
-from engine.study import create_study
-from engine.study._requests import Experimenting
-from engine.trials import Trial
-from engine.trials._history import read_history
-from engine.trials._readiness import check_readiness, rehearse
-from engine.trials._readiness_findings import verdict as readiness_verdict
+from engine.demos import demo_cohort
+from engine.demos._trials import demo_history
+from engine.simulators._trial_worlds import REACTOR
+from engine.study import Experimenting, create_study
+from engine.text.trial import verdict as readiness_verdict
+from engine.trials import Trial, check_readiness, read_history, rehearse
 
 _CONTEXT = ["age", "wtkg", "karnof", "preanti", "symptom", "str2", "cd40", "cd80"]
 _ACTG = PublicTable("ACTG 175", "actg175.csv", "arms", lambda frame: frame)
@@ -71,8 +69,8 @@ def _readiness(frame: pd.DataFrame, margin: float) -> dict[str, str]:
         standard_of_care="0",
         margin=margin,
     )
-    ledger = trial._journal.read()
-    protocol, baseline, history = ledger.protocol, ledger.baseline, read_history(ledger.protocol, frame)
+    state = trial._journal.read()
+    protocol, baseline, history = state.protocol, state.baseline, read_history(state.protocol, frame)
     found, rehearsal = (
         check_readiness(protocol, history, baseline),
         rehearse(protocol, history, baseline, lambda _: None),

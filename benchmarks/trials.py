@@ -6,20 +6,20 @@ from typing import get_args
 from joblib import Parallel, delayed
 
 from benchmarks.output import print_table, verdict
-from engine.demos._experiments import POINT, Scenario, Staleness, run_scenario, scenarios
-from engine.demos._worlds import WORLDS
-from engine.trials._simulation import Summary
+from engine.simulators import WORLDS
+from engine.simulators._trial_experiments import POINT, Scenario, Staleness, run_scenario, scenarios
+from engine.trials import SimulationSummary
 
 _SEEDS, _SEEDS_FOR_MISSES = range(1_000, 1_100), range(1_000, 1_300)
 _LEAST_GAIN = {"dosing": 0.5, "reactor": 0.3}
 _BAD = Scenario("Ours, with a bad GP", variant="bad process")
 
 
-def _run(cells: list[tuple[str, Scenario]], seeds: range) -> list[Summary]:
+def _run(cells: list[tuple[str, Scenario]], seeds: range) -> list[SimulationSummary]:
     return Parallel(n_jobs=-1)(delayed(run_scenario)(WORLDS[world], scenario, seeds) for world, scenario in cells)
 
 
-def _target(world: str, scenario: Scenario, found: Summary) -> str:
+def _target(world: str, scenario: Scenario, found: SimulationSummary) -> str:
     if scenario == _BAD:
         return f"≤ 0.04: {verdict(found.violations.value <= 0.04)}"
     if scenario != Scenario() or world not in _LEAST_GAIN:

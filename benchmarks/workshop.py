@@ -18,14 +18,11 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.output import print_table, verdict
 from benchmarks.people import make_person
 from benchmarks.phones import PACE_SECONDS, Phone
-from engine.demos._costs import COST_DEMOS
-from engine.fairness._groups import Grouping
-from engine.policies._analysis import analyse
-from engine.policies._search._results import Wishes
-from engine.study import Study, create_study
-from engine.study._contents import Contents
-from engine.study._requests import Searching
-from engine.study._workshop import Plan
+from engine.analyses.search import SearchConfig
+from engine.analyses.thresholds import analyse
+from engine.demos import COST_DEMOS
+from engine.fairness import Grouping
+from engine.study import Plan, Searching, Study, StudyStore, create_study
 from pages.parts.access.rules import browser_of
 from tests.browser.driver import Server, launch, sign_in
 from tests.postgresql import new_database, running_server
@@ -46,12 +43,13 @@ def _in_background(work: Callable[[threading.Event], object]) -> Iterator[None]:
         thread.join()
 
 
-def _keep_searching(contents: Contents, is_over: threading.Event) -> None:
+def _keep_searching(contents: StudyStore, is_over: threading.Event) -> None:
     (analysis,) = contents.analyses.listings
     for seed in count():
         job = contents.jobs.start(
             Searching(
-                analysis.id, Wishes(Grouping(("Sex",)), _LENDING.recipe.features, _LENDING.terms, random_state=seed)
+                analysis.id,
+                SearchConfig(Grouping(("Sex",)), _LENDING.config.features, _LENDING.settings, random_state=seed),
             )
         )
         while (now := contents.jobs.get(job.id)) and now.state == "running":
@@ -80,7 +78,7 @@ def _wait_until(page: Page, is_true: Callable[[], bool]) -> None:
 
 def _astray(study: Study, phones: list[Phone]) -> int:
     """Acknowledged answers that are not stored in their place, pairs that are stored twice, and other faults."""
-    seats, astray = study._contents.elicitation(_QUESTION).workshop.seats, 0
+    seats, astray = study._contents.questions.find(_QUESTION).workshop.seats, 0
     for phone in phones:
         person = seats.holder(browser_of(phone.cookie) or "")
         assert person
@@ -94,10 +92,10 @@ def _measure(database: str, storage: str, page: Page) -> dict[str, str]:
     os.environ["WEIGHPOINT_STORAGE"] = storage
     study, server = create_study("s"), Server.for_a_room()
     study.start_elicitation(_QUESTION, make_person(0).options)
-    (workshop := study._contents.elicitation(_QUESTION).workshop).open(Plan(200))
+    (workshop := study._contents.questions.find(_QUESTION).workshop).open(Plan(200))
     assert workshop.link
     contents, table = study._contents, _LENDING.table()
-    contents.analyses.add(analyse(table, _LENDING.recipe), contents.add_table("loans", table), _LENDING.terms)
+    contents.analyses.add(analyse(table, _LENDING.config), contents.add_table("loans", table), _LENDING.settings)
     phones = [Phone(server.port, workshop.link.token, number) for number in range(_PHONES)]
     with (
         _in_background(lambda over: _keep_searching(contents, over)),

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from engine._addresses import EVERY_ADDRESS, is_loopback
-from engine._paths import APP_FOLDER
-from engine._wording import quoted
 from engine.errors import InputError, StorageError
+from engine.system import APP_FOLDER, EVERY_ADDRESS, is_loopback
+from engine.wording import quoted
 
 _STORAGE_HELP = (
     "sqlite:///studies.db or postgresql://user@host/database; default: WEIGHPOINT_STORAGE, or a file in your data "
@@ -81,7 +80,7 @@ def _public_url(text: str) -> str:
 
 
 def _report(options: argparse.Namespace) -> None:
-    from engine.report._writing import as_html, as_workbook, compile_report
+    from engine.report import as_html, as_workbook, compile_report
     from engine.study import load_study
 
     if options.output.suffix.lower() in (".pdf", ".docx", ".doc", ".xls", ".csv"):
@@ -94,17 +93,15 @@ def _report(options: argparse.Namespace) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    from engine.study._archive import export_study
-    from engine.study._catalogue import find_study
-    from engine.study._database import Database
+    from engine.storage import Database, export_study, find_study
 
     database = Database(options.storage)
     _write(options.output, export_study(database, find_study(database, options.study), with_names=not options.no_names))
 
 
 def _import(options: argparse.Namespace) -> None:
-    from engine.study._archive import import_study
-    from engine.study._database import Database
+    from engine.storage import Database
+    from engine.study import import_study
 
     if not options.file.is_file():
         raise InputError(f"There is no file {options.file}. Check its name and folder.")
@@ -138,7 +135,7 @@ def _serve(options: argparse.Namespace) -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.update({name: value for name, value in settings.items() if value})
     if os.environ.get("WEIGHPOINT_STORAGE"):
-        from engine.study._database import Database
+        from engine.storage import Database
 
         Database()  # a wrong URL is better told here than in the browser
     # In this process, so that what the storage check imported is not imported again.

@@ -6,43 +6,27 @@ from functools import partial
 import streamlit as st
 
 from pages.parts import forms, studies
-from pages.parts.costs import (
-    advanced,
-    benefit,
-    by_group,
-    classes,
-    counts,
-    either_or,
-    elsewhere,
-    finding,
-    header,
-    quality,
-    setup,
-    shortlist,
-    sliders,
-    training,
-    wrong_costs,
-)
-from pages.parts.costs.view import View, open_view
+from pages.parts.costs import advanced, classes, overview, performance, sensitivity, setup, shortlist, sliders
+from pages.parts.costs.view import CostsView, open_view
+from pages.parts.display import explained
 from pages.parts.layout import draw_open_tab
-from pages.parts.text import explained
 
 BESIDE_THE_SLIDERS = {
-    "Whom to flag?": finding.draw_pictures,
-    "What happens?": counts.draw,
-    "Is it worth using?": benefit.draw,
-    "What if the costs are wrong?": wrong_costs.draw,
-    "And elsewhere?": elsewhere.draw,
+    "Whom to flag?": overview.draw_pictures,
+    "What happens?": performance.draw_counts,
+    "Is it worth using?": performance.draw_benefit,
+    "What if the costs are wrong?": sensitivity.draw_wrong_costs,
+    "And elsewhere?": sensitivity.draw_elsewhere,
 }
 FULL_WIDTH = {
-    "Who bears the cost?": by_group.draw,
-    "How good is the score?": quality.draw,
-    "Train for the costs?": training.draw,
+    "Who bears the cost?": performance.draw_by_group,
+    "How good is the score?": performance.draw_quality,
+    "Train for the costs?": sensitivity.draw_training,
     "Test, save, apply": shortlist.draw,
 }
 
 
-def beside_the_sliders(draw: Callable[[View], None], view: View) -> None:
+def beside_the_sliders(draw: Callable[[CostsView], None], view: CostsView) -> None:
     controls, place = st.columns([7, 16], gap="medium")
     with controls:
         sliders.draw(view)
@@ -50,12 +34,14 @@ def beside_the_sliders(draw: Callable[[View], None], view: View) -> None:
         draw(view)
 
 
-def draw_tabs(view: View) -> None:
-    tabs: dict[str, Callable[[View], None]] = {
+def draw_tabs(view: CostsView) -> None:
+    tabs: dict[str, Callable[[CostsView], None]] = {
         name: partial(beside_the_sliders, draw) for name, draw in BESIDE_THE_SLIDERS.items()
     }
     tabs |= {
-        name: draw for name, draw in FULL_WIDTH.items() if draw is not training.draw or view.analysis.recipe.learners
+        name: draw
+        for name, draw in FULL_WIDTH.items()
+        if draw is not sensitivity.draw_training or view.analysis.config.learners
     }
     draw_open_tab(tabs, view, key="tab")
 
@@ -74,9 +60,9 @@ elif study is None or not listings or form == "new":
 elif form == "change":
     setup.draw(study, can_go_back=True, before=open_view(study))
 elif form == "ask":
-    either_or.draw(open_view(study))
+    sliders.draw_either_or(open_view(study))
 else:
-    view = header.draw(study)
-    finding.draw(view)
+    view = overview.draw_header(study)
+    overview.draw_finding(view)
     draw_tabs(view)
     advanced.draw(view)

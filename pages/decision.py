@@ -2,19 +2,18 @@
 
 import streamlit as st
 
-from pages.parts import studies
-from pages.parts.decision import adopting, beginning, comparing
+from pages.parts import shortlist, studies
 
 st.title("Which policy do we adopt?")
 study = studies.open_study()
-if study is None or (line_up := studies.contents(study.id).decision.line_up) is None:
-    beginning.draw(study)
+if study is None or (policy_comparison := studies.contents(study.id).decision.policy_comparison) is None:
+    shortlist.draw_beginning(study)
 elif adoption := studies.contents(study.id).decision.adopted:
-    adopting.draw_adopted(study, adoption)
+    shortlist.draw_adopted(study, adoption)
     with st.expander("The shortlist, and adopting another", key="shortlist", on_change="rerun") as fold:
         if fold.open:
-            comparing.draw(study, line_up)
-            adopting.draw_form(study)
+            shortlist.draw_comparing(study, policy_comparison)
+            shortlist.draw_form(study)
 else:
-    comparing.draw(study, line_up)
-    adopting.draw_form(study)
+    shortlist.draw_comparing(study, policy_comparison)
+    shortlist.draw_form(study)

@@ -6,22 +6,21 @@ from functools import partial
 import streamlit as st
 
 from pages.parts import forms, studies
-from pages.parts.fairness import explanations, gaps, header, outcomes, search, setup
-from pages.parts.fairness.subjects import subjects
-from pages.parts.fairness.view import View
+from pages.parts.fairness import explanations, outcomes, search, setup
+from pages.parts.fairness.view import FairnessView, subjects
 from pages.parts.layout import draw_open_tab
 
 TABS = {
     studies.FIRST_PART: outcomes.draw,
-    "Which gap matters?": gaps.draw,
+    "Which gap matters?": outcomes.draw_gaps,
     "Are the explanations as stable?": explanations.draw,
     studies.SEARCH_PART: search.draw,
 }
 
 
-def draw_if_grouped(draw: Callable[[View], None], view: View) -> None:
-    if view.lens.grouping.columns:
-        _ = view.breakdown  # no tab has anything to say about one group
+def draw_if_grouped(draw: Callable[[FairnessView], None], view: FairnessView) -> None:
+    if view.group_spec.grouping.columns:
+        _ = view.metrics  # no tab has anything to say about one group
         draw(view)
     else:
         st.info(
@@ -42,4 +41,4 @@ if study is None or not on_offer or forms.open_on("fairness"):
     setup.draw(study, can_go_back=bool(on_offer))
 else:
     tabs = {name: partial(draw_if_grouped, draw) for name, draw in TABS.items()}
-    draw_open_tab(tabs, header.draw(study, on_offer), key="part")
+    draw_open_tab(tabs, outcomes.draw_header(study, on_offer), key="part")

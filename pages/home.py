@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from engine.demos._finished import FINISHED
+from engine.demos import BY_PAGE, FINISHED
 from pages.parts import demos, studies, study_list
 from pages.parts.access import gate
-from pages.parts.text import plain
+from pages.parts.display import plain
 
 st.title("Weighpoint")
 st.markdown(
@@ -29,7 +29,7 @@ with offered:
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**{FINISHED.question}**  \n:small[{FINISHED.about}]")
         demos.draw_finished_button("Open the finished study")
-    for page in demos.BY_PAGE:
+    for page in BY_PAGE:
         with st.container(gap="xxsmall"):
             st.markdown(f"**{studies.page_title(page)}** :small[:gray[{studies.QUESTIONS[page]}]]")
             with st.container(horizontal=True, gap="xsmall"):

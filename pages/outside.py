@@ -2,31 +2,31 @@
 
 from collections.abc import Callable
 
-from engine.policies._outside._findings import cautions, detail, headline
+from engine.text.outside import cautions, detail, headline
 from pages.parts import forms, studies
+from pages.parts.display import explained
 from pages.parts.layout import draw_finding, draw_open_tab
-from pages.parts.outside import behaviour, header, log_alone, recourse, rehearsal, setup, thresholds, trust
-from pages.parts.outside.view import View
-from pages.parts.text import explained
+from pages.parts.outside import header, results, setup
+from pages.parts.outside.view import AuditView
 
 
-def tabs_for(view: View) -> dict[str, Callable[[View], None]]:
-    is_rebuilt, advice = view.inquiry.rebuilt is not None, view.dossier.counterfactuals
+def tabs_for(view: AuditView) -> dict[str, Callable[[AuditView], None]]:
+    is_surrogate, advice = view.audit.surrogate is not None, view.audit_data.counterfactuals
     tabs = [
-        ("At every threshold?", thresholds.draw, is_rebuilt),
-        ("What does the log say?", log_alone.draw, True),
-        ("How far to trust it?", trust.draw, True),
-        ("How does it decide?", behaviour.draw, is_rebuilt),
-        ("What must the refused change?", recourse.draw, len(advice.cases) and advice.are_tied),
-        ("Was the audit right?", rehearsal.draw_reveal, is_rebuilt and view.audit.rehearsal),
+        ("At every threshold?", results.draw_thresholds, is_surrogate),
+        ("What does the log say?", results.draw_log_alone, True),
+        ("How far to trust it?", results.draw_trust, True),
+        ("How does it decide?", results.draw_behaviour, is_surrogate),
+        ("What must the refused change?", results.draw_recourse, len(advice.cases) and advice.are_tied),
+        ("Was the audit right?", header.draw_reveal, is_surrogate and view.listing.rehearsal),
     ]
     return {name: draw for name, draw, has_content in tabs if has_content}
 
 
-def draw_result(view: View) -> None:
-    inquiry, group = view.inquiry, view.group
-    doubts = [*filter(None, [view.why_no_rebuild]), *cautions(inquiry, group)]
-    draw_finding(headline(inquiry, group), detail(inquiry, group), doubts)
+def draw_result(view: AuditView) -> None:
+    audit, group = view.audit, view.group
+    doubts = [*filter(None, [view.why_no_rebuild]), *cautions(audit, group)]
+    draw_finding(headline(audit, group), detail(audit, group), doubts)
     draw_open_tab(tabs_for(view), view, key="topic")
 
 

@@ -2,21 +2,21 @@
 
 from pages.parts import forms, studies
 from pages.parts.layout import draw_open_tab
-from pages.parts.preferences import answers, compare, header, ranking, rules, scoring, setup, why
+from pages.parts.preferences import answers, compare, results, setup, view
 
 TABS = {
     "Compare": compare.draw,
-    "Which is best?": ranking.draw,
-    "By what rules?": rules.draw,
-    "Why is one above another?": why.draw,
+    "Which is best?": results.draw_ranking,
+    "By what rules?": results.draw_rules,
+    "Why is one above another?": results.draw_why,
     "What was answered?": answers.draw,
-    "How do new options score?": scoring.draw,
+    "How do new options score?": results.draw_scoring,
 }
 
 study = studies.open_study()
-listings = studies.contents(study.id).elicitations if study else []
+listings = studies.contents(study.id).questions.listings if study else []
 
 if study is None or not listings or forms.open_on("preferences"):
     setup.draw(study, can_go_back=bool(listings))
 else:
-    draw_open_tab(TABS, header.draw(study, listings), key="view")
+    draw_open_tab(TABS, view.draw_header(study, listings), key="view")

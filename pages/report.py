@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from engine._wording import quoted
-from engine.policies._grounds import out_of_date
-from engine.study._steps import holdings
-from pages.parts import demos, reporting, studies
-from pages.parts.text import bullets, plain
+from engine.text.decision import out_of_date
+from engine.wording import quoted
+from pages.parts import demos, shortlist, studies
+from pages.parts.display import bullets, plain
+from pages.parts.study_list import holdings
 
 st.title("What goes on the record?")
 study = studies.open_study()
@@ -35,8 +35,8 @@ else:
     st.markdown(f"It covers:\n{bullets(held)}")
     with_names = st.checkbox("Name the participants", help="Whoever saved or adopted a policy is always named.")
     with st.container(horizontal=True):
-        reporting.report_button(study, with_names=with_names)
-        reporting.workbook_button(study, with_names=with_names)
+        shortlist.report_button(study, with_names=with_names)
+        shortlist.workbook_button(study, with_names=with_names)
     st.caption(
         "It takes a few seconds. The file opens in any browser without a network, and prints on A4 or Letter; print "
         "to PDF to send it round. It holds no rows of case data, but options and groups appear by name."

@@ -1,14 +1,14 @@
 """Workshop: where does a room agree, and where does it split?"""
 
 from pages.parts import studies
-from pages.parts.workshop import header, live, opening
+from pages.parts.workshop import live, opening, view
 
 study = studies.open_study()
-if study is None or not (subjects := header.subjects(study)):
+if study is None or not (subjects := view.subjects(study)):
     opening.draw_nothing_to_ask()
 else:
-    view = header.draw(study, subjects)
-    if view.workshop.is_planned:
-        live.draw(view)
+    room = view.draw_header(study, subjects)
+    if room.workshop.is_planned:
+        live.draw(room)
     else:
-        opening.draw(view)
+        opening.draw(room)

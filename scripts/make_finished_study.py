@@ -12,29 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.costs._either_or import QUESTIONS, Choice
-from engine.demos import _trials
-from engine.demos._costs import COST_DEMOS
-from engine.demos._finished import FINISHED_STUDY
-from engine.demos._preferences import SIMULATED_PERSON
-from engine.demos._self_check import Rehearsal
-from engine.fairness._groups import Grouping
-from engine.policies._analysis import analyse
-from engine.policies._audit import AuditSettings
-from engine.policies._lens import Lens
-from engine.policies._search._front import front, pick, spread
-from engine.policies._search._results import Wishes
-from engine.policies._terms import Source
-from engine.policies._worth import at_ratio
-from engine.preferences._progress import question_budget
-from engine.study._archive import export_study
-from engine.study._catalogue import StudyRow, add_study
-from engine.study._contents import Contents
-from engine.study._database import Database
-from engine.study._requests import Auditing, Request, Searching
-from engine.study._shortlisting import shortlist_search
-from engine.study._workshop import Plan
-from engine.tables._table import Table
+from engine.analyses.groups import GesdConfig, GroupSpec
+from engine.analyses.search import SearchConfig, pareto_front, pick, spread
+from engine.analyses.thresholds import CostSource, analyse, at_ratio
+from engine.costs import QUESTIONS, EitherOrAnswer
+from engine.demos import COST_DEMOS, FINISHED_STUDY, _trials
+from engine.fairness import Grouping
+from engine.preferences import question_budget
+from engine.simulators import Rehearsal
+from engine.storage import SIMULATED_PERSON, Database, StudyRow, add_study, export_study
+from engine.study import Auditing, Plan, Request, Searching, StudyStore, shortlist_search
+from engine.tables import Table
 
 DEMO = COST_DEMOS["patients"]
 GROUPS = Grouping(("Sex",))
@@ -58,7 +46,7 @@ def simulated_people() -> list[tuple[str, str, float, float]]:
     ]
 
 
-def result_of(contents: Contents, request: Request) -> Any:
+def result_of(contents: StudyStore, request: Request) -> Any:
     job = contents.jobs.start(request)
     while job.state == "running":
         time.sleep(0.5)
@@ -68,46 +56,49 @@ def result_of(contents: Contents, request: Request) -> Any:
     return contents.jobs.result(job)
 
 
-def let_the_room_set_costs(contents: Contents, analysis: str) -> None:
-    desk, prevalence = contents.analyses.desk(analysis), contents.analyses.open(analysis).sample().prevalence
-    workshop = desk.workshop
+def let_the_room_set_costs(contents: StudyStore, analysis: str) -> None:
+    settings_store, prevalence = (
+        contents.analyses.settings_store(analysis),
+        contents.analyses.open(analysis).sample().prevalence,
+    )
+    workshop = settings_store.workshop
     workshop.open(Plan(QUESTIONS, INTRODUCTION, ROLES, prevalence=prevalence))
     for name, role, worth, _ in simulated_people():
         person = workshop.join(f"no device: {name}", name, role)
         for _ in range(QUESTIONS):
             dilemma = (state := workshop.read(person, 1)).ask(prevalence)
             took_first = (worth > dilemma.break_even) == (dilemma.first.missed < dilemma.second.missed)
-            workshop.write(person, 1, state, Choice(dilemma, took_first))
+            workshop.write(person, 1, state, EitherOrAnswer(dilemma, took_first))
     workshop.change(phase="finished", is_revealed=True)
     room = workshop.groups(workshop.attendees())[1]
-    desk.change(lambda terms: at_ratio(terms, room.spread.value, Source(room.spread, len(room))))
+    settings_store.change(lambda settings: at_ratio(settings, room.spread.value, CostSource(room.spread, len(room))))
 
 
-def shortlist_from_a_search(contents: Contents, analysis: str) -> None:
-    terms = contents.analyses.desk(analysis).terms
-    contents.logs.set_lens(analysis, Lens(GROUPS))
-    features = tuple(name for name in DEMO.table().frame if name not in (DEMO.recipe.outcome.column, "Sex", "Race"))
-    wishes = Wishes(GROUPS, features, terms.without_a_rule)
-    search = result_of(contents, request := Searching(analysis, wishes))
-    on_front = front(search.candidates, wishes.objectives)
-    chosen = spread(on_front, pick(on_front, dict.fromkeys(wishes.objectives, 1)), 5)
+def shortlist_from_a_search(contents: StudyStore, analysis: str) -> None:
+    settings = contents.analyses.settings_store(analysis).settings
+    contents.logs.set_group_spec(analysis, GroupSpec(GROUPS))
+    features = tuple(name for name in DEMO.table().frame if name not in (DEMO.config.outcome.column, "Sex", "Race"))
+    search_config = SearchConfig(GROUPS, features, settings.without_a_rule)
+    search = result_of(contents, request := Searching(analysis, search_config))
+    on_front = pareto_front(search.candidates, search_config.objectives)
+    chosen = spread(on_front, pick(on_front, dict.fromkeys(search_config.objectives, 1)), 5)
     job = contents.jobs.find(request)
     assert job
-    shortlist_search(contents.analyses, job, search, chosen, terms, who="Simulated analyst")
+    shortlist_search(contents.analyses, job, search, chosen, settings, who="Simulated analyst")
 
 
-def let_the_room_choose(contents: Contents) -> None:
+def let_the_room_choose(contents: StudyStore) -> None:
     decision = contents.decision
     comparison = decision.compare()
-    workshop = contents.elicitation(contents.question(comparison.elicitation)).workshop
+    workshop = contents.questions.find(contents.question(comparison.elicitation)).workshop
     workshop.open(Plan(question_budget(workshop.space, 25), f"{comparison.explanation} {INTRODUCTION}", ROLES))
     for name, role, worth, of_gap in simulated_people():
         workshop.simulate(name, role, -workshop.space.options.to_numpy() @ [worth, 1, of_gap])
     workshop.change(phase="finished", is_revealed=True)
     by_name = {policy.name: policy for policy in contents.analyses.shortlist}
     ranked = [by_name[name] for name in decision.ranks(comparison)[0]]
-    model = next(policy for policy in ranked if contents.analyses.open(policy.analysis).recipe.is_found)
-    result_of(contents, Auditing(model.analysis, model.terms.score, AuditSettings(GROUPS)))
+    model = next(policy for policy in ranked if contents.analyses.open(policy.analysis).config.is_found)
+    result_of(contents, Auditing(model.analysis, model.settings.score, GesdConfig(GROUPS)))
     why = (
         "The simulated room ranked it first among the shortlisted policies. This is a demonstration, not clinical "
         "advice."
@@ -115,9 +106,9 @@ def let_the_room_choose(contents: Contents) -> None:
     decision.adopt(ranked[0], who="Simulated committee", why=why)
 
 
-def run_a_trial(contents: Contents, history: Table) -> None:
+def run_a_trial(contents: StudyStore, history: Table) -> None:
     name = contents.add_table("Synthetic history: dosing", history)
-    listing = contents.trials.start("Dosing (synthetic)", _trials.demo_ledger(TRIAL, history), history=name, demo=TRIAL)
+    listing = contents.trials.start("Dosing (synthetic)", _trials.demo_state(TRIAL, history), history=name, demo=TRIAL)
     journal = contents.trials.journal(listing.id)
     while not _trials.is_over(journal.read()):
         _trials.step(journal, TRIAL)
@@ -126,8 +117,10 @@ def run_a_trial(contents: Contents, history: Table) -> None:
 def build(database: Database, name: str, *, times: int = 1) -> StudyRow:
     """With the patients and the trial's history repeated that many `times`, for the benchmark."""
     study = add_study(database, name)
-    contents, table = Contents(database, study.id), repeated(DEMO.table(), times)
-    analysis = contents.analyses.add(analyse(table, DEMO.recipe), contents.add_table(DEMO.file, table), DEMO.terms).id
+    contents, table = StudyStore(database, study.id), repeated(DEMO.table(), times)
+    analysis = contents.analyses.add(
+        analyse(table, DEMO.config), contents.add_table(DEMO.file, table), DEMO.settings
+    ).id
     let_the_room_set_costs(contents, analysis)
     shortlist_from_a_search(contents, analysis)
     let_the_room_choose(contents)

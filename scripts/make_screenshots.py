@@ -7,10 +7,9 @@ from pathlib import Path
 from playwright.sync_api import Page, expect, sync_playwright
 
 from engine import cli
-from engine.demos._finished import FINISHED_STUDY
-from engine.study._archive import import_study
-from engine.study._contents import Contents
-from engine.study._database import Database
+from engine.demos import FINISHED_STUDY
+from engine.storage import Database
+from engine.study import StudyStore, import_study
 from tests.browser.driver import PROJECT, Server, launch
 
 
@@ -32,8 +31,8 @@ def main() -> None:
                 page.goto(f"{server.url}/{name}?study={study.name}")
                 page.locator("h3").first.wait_for()
                 take(page, name)
-            contents = Contents(Database(), study.id)
-            workshop = contents.pair_workshop(contents.elicitations[0].id)
+            contents = StudyStore(Database(), study.id)
+            workshop = contents.questions.open(contents.questions.listings[0].id).workshop
             workshop.change(phase="open", roles=())
             workshop.replace_link()
             assert workshop.link

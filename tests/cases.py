@@ -5,14 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from engine.analyses.search import SearchConfig
+from engine.analyses.thresholds import AnalysisConfig, CostSettings, Outcome, ScoreColumn, analyse
 from engine.costs import Costs
-from engine.fairness._groups import Grouping
-from engine.policies._analysis import analyse
-from engine.policies._recipe import Outcome, Recipe, ScoreColumn
-from engine.policies._search._results import Wishes
-from engine.policies._terms import Terms
+from engine.fairness import Grouping
 from engine.study import create_study
-from engine.tables._table import Table
+from engine.tables import Table
 
 SEPSIS = Outcome("sepsis", ("yes",), ("no",))
 FEATURES = ("lactate", "age", "unit")
@@ -23,29 +21,31 @@ def as_table(frame):
     return Table(frame, kinds, {})
 
 
-def analysed(frame, *columns, outcome=SEPSIS, **recipe):
-    if recipe.get("learners"):
-        recipe.setdefault("features", FEATURES)
+def analysed(frame, *columns, outcome=SEPSIS, **config):
+    if config.get("learners"):
+        config.setdefault("features", FEATURES)
     elif not columns:
         columns = (ScoreColumn("risk"),)
-    return analyse(as_table(frame), Recipe(outcome, columns, **recipe))
+    return analyse(as_table(frame), AnalysisConfig(outcome, columns, **config))
 
 
-def terms(miss=5, **more):
-    return Terms(Costs(false_positive=1, false_negative=miss), **more)
+def settings(miss=5, **more):
+    return CostSettings(Costs(false_positive=1, false_negative=miss), **more)
 
 
 def stored(analysis, study="s"):
     """A new study's analyses, and the id of this one."""
     contents = create_study(study)._contents
-    listing = contents.analyses.add(analysis, contents.add_table("ward.csv", analysis.table), terms())
+    listing = contents.analyses.add(analysis, contents.add_table("ward.csv", analysis.table), settings())
     return contents.analyses, listing.id
 
 
 def small_search(**changes):
     """Patients in intensive care are flagged more often."""
-    wishes = Wishes(Grouping(("unit",), left_out=("surgical",)), FEATURES, terms(), population=4, generations=2)
-    return replace(wishes, **changes)
+    search_config = SearchConfig(
+        Grouping(("unit",), left_out=("surgical",)), FEATURES, settings(), population=4, generations=2
+    )
+    return replace(search_config, **changes)
 
 
 def past_doses(count=200, seed=0):

@@ -91,7 +91,8 @@ def ward():
 @pytest.fixture
 def no_workers(monkeypatch):
     """A job is done at once, in this process."""
-    from engine.study import _jobs, _work, _worker
+    from engine.study import _jobs, _worker
+    from engine.study import _requests as _work
 
     monkeypatch.setattr(_jobs, "_launch", lambda *job: _worker.do_job(*job, _worker.Reporter()))
     monkeypatch.setattr(_work, "_cores_or_cluster", nullcontext)

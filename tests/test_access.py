@@ -11,7 +11,7 @@ import pytest
 from starlette.requests import HTTPConnection
 
 from engine.study import create_study
-from pages.parts.access import accounts, gate, rules
+from pages.parts.access import gate, rules
 from tests.browser.driver import Server
 
 NOBODY = 65534
@@ -66,16 +66,16 @@ def connection_from(user, host="127.0.0.1"):
 @pytest.mark.parametrize("user", [0, NOBODY])
 def test_the_system_tells_whose_connection_it_is(user, host, system, monkeypatch):
     with connection_from(user, host) as (client, server, close):
-        monkeypatch.setattr(accounts, "sys", type("System", (), {"platform": system, "byteorder": sys.byteorder}))
-        assert accounts.is_another_account(client, server) == (user == NOBODY)
+        monkeypatch.setattr(rules, "sys", type("System", (), {"platform": system, "byteorder": sys.byteorder}))
+        assert rules.is_another_account(client, server) == (user == NOBODY)
         with connection_from(0):
             close()
-            assert accounts.is_another_account(client, server)  # though Linux lists a closed socket as root's
+            assert rules.is_another_account(client, server)  # though Linux lists a closed socket as root's
 
 
 def test_the_owner_gets_in_where_the_system_lists_no_sockets(monkeypatch, tmp_path):
-    monkeypatch.setattr(accounts, "_SOCKET_TABLES", [tmp_path / "tcp"])
-    assert not accounts._is_anothers_socket((("127.0.0.1", 50000), ("127.0.0.1", 8501)))
+    monkeypatch.setattr(rules, "_SOCKET_TABLES", [tmp_path / "tcp"])
+    assert not rules._is_anothers_socket((("127.0.0.1", 50000), ("127.0.0.1", 8501)))
 
 
 @needs_two_accounts

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 import run
 from engine import cli
-from engine._addresses import reachable_hosts
+from engine.system import reachable_hosts
 
 
 def flags(*arguments):

@@ -1,6 +1,87 @@
 """Whom to flag, given what each kind of error costs. Everywhere, a case is flagged when score >= threshold."""
 
-from engine.costs._costs import Costs
-from engine.costs._curve import CostCurve, cost_curve
+from engine.costs._calibration import BINS, Reliability, reliability
+from engine.costs._confusion import ConfusionCounts, DecisionOutcomes, GroupCosts, Rate, costs_by_group, design_effects
+from engine.costs._cost_ratio import (
+    FEWEST_CHOICES,
+    HIGHEST,
+    LOWEST,
+    QUESTIONS,
+    CostRoom,
+    Dilemma,
+    EitherOr,
+    EitherOrAnswer,
+    shifts,
+)
+from engine.costs._costs import (
+    Costs,
+    PerCaseCosts,
+    Reviewer,
+    cost_ratio,
+    extra_costs,
+    implied_cost_ratio,
+    with_cost_ratio,
+)
+from engine.costs._curve import (
+    NEARLY,
+    CostCurve,
+    RocHull,
+    ThresholdSweep,
+    cost_curve,
+    cost_envelope,
+    reweighed,
+    share_at_stake,
+    yes_or_no,
+)
+from engine.costs._decision_curve import decision_curve, plausible_thresholds
+from engine.costs._matrix import MOST_CLASSES, CostMatrix
+from engine.costs._rules import ACTION_NAMES, DEFER, FLAG, PASS, Capacity, DecisionRule, Limits, limited_cut
 
-__all__ = ["CostCurve", "Costs", "cost_curve"]
+__all__ = [
+    "ACTION_NAMES",
+    "BINS",
+    "DEFER",
+    "FEWEST_CHOICES",
+    "FLAG",
+    "HIGHEST",
+    "LOWEST",
+    "MOST_CLASSES",
+    "NEARLY",
+    "PASS",
+    "QUESTIONS",
+    "Capacity",
+    "ConfusionCounts",
+    "CostCurve",
+    "CostMatrix",
+    "CostRoom",
+    "Costs",
+    "DecisionOutcomes",
+    "DecisionRule",
+    "Dilemma",
+    "EitherOr",
+    "EitherOrAnswer",
+    "GroupCosts",
+    "Limits",
+    "PerCaseCosts",
+    "Rate",
+    "Reliability",
+    "Reviewer",
+    "RocHull",
+    "ThresholdSweep",
+    "cost_curve",
+    "cost_envelope",
+    "cost_ratio",
+    "costs_by_group",
+    "decision_curve",
+    "design_effects",
+    "extra_costs",
+    "implied_cost_ratio",
+    "limited_cut",
+    "plausible_thresholds",
+    "reliability",
+    "reweighed",
+    "share_at_stake",
+    "shifts",
+    "with_cost_ratio",
+    "yes_or_no",
+]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine._wording import named, quoted
 from engine.errors import InputError
+from engine.wording import named, quoted
 
 MOST_CLASSES = 20
 
@@ -73,7 +73,7 @@ class CostMatrix:
         if costs.shape[0] == costs.shape[1] and (costs.diagonal() == costs.max(axis=1)).all():
             return ["In each row the matching action is the dearest. These look like benefits: give harms as costs."]
         flat = [name for name, row in zip(self.classes, costs, strict=True) if not np.ptp(row)]
-        return [f"Every action costs the same when the truth is {named(flat, last='or')}."] * bool(flat) + [
+        return ([f"Every action costs the same when the truth is {named(flat, last='or')}."] if flat else []) + [
             f"{quoted(self.actions[worse])} is never chosen: {quoted(self.actions[beats.argmax()])} is always cheaper."
             for worse, beats in enumerate((costs[:, None, :] - costs[:, :, None]).max(axis=0) < 0)
             if beats.any()

@@ -1,1 +1,20 @@
-"""Demo tables and simulated people. Internal: the pages use them."""
+"""The demo studies."""
+
+from engine.demos._catalogue import COST_DEMOS, DEMOS, FINISHED, FINISHED_STUDY, SLIP_RATE, Demo, templates
+from engine.demos._studies import BY_PAGE
+from engine.demos._trials import demo_cohort, hidden_truth, is_over, step
+
+__all__ = [
+    "BY_PAGE",
+    "COST_DEMOS",
+    "DEMOS",
+    "FINISHED",
+    "FINISHED_STUDY",
+    "SLIP_RATE",
+    "Demo",
+    "demo_cohort",
+    "hidden_truth",
+    "is_over",
+    "step",
+    "templates",
+]

@@ -4,20 +4,22 @@ from functools import cache
 
 import numpy as np
 
-from engine._rounding import percent, rounded
-from engine._wording import counted
-from engine.demos._blurbs import Blurb
-from engine.demos._experiments import HISTORY_ROWS
-from engine.demos._tables import synthetic_table
-from engine.demos._worlds import WORLDS
-from engine.tables._table import Table
-from engine.trials._actions import UNLISTED
-from engine.trials._baseline import fit_baseline
-from engine.trials._enrolling import TrialJournal, enrol
-from engine.trials._history import read_history
-from engine.trials._ledger import Ledger
-from engine.trials._recording import recorded
-from engine.trials._simulation import Cohort, judged
+from engine.demos._catalogue import Blurb
+from engine.rounding import percent, rounded
+from engine.simulators import HISTORY_ROWS, WORLDS, synthetic_table
+from engine.tables import Table
+from engine.trials import (
+    UNLISTED,
+    Cohort,
+    TrialJournal,
+    TrialState,
+    enrol,
+    fit_baseline,
+    judged,
+    read_history,
+    recorded,
+)
+from engine.wording import counted
 
 TRIAL_DEMOS = {
     "dosing": Blurb(
@@ -43,9 +45,9 @@ def demo_history(key: str) -> Table:
     return synthetic_table(world.table(world.cohort(rng, world.draw_cases(rng, HISTORY_ROWS))))
 
 
-def demo_ledger(key: str, history: Table | None = None) -> Ledger:
+def demo_state(key: str, history: Table | None = None) -> TrialState:
     protocol = WORLDS[key].protocol
-    return Ledger(protocol, fit_baseline(protocol, read_history(protocol, (history or demo_history(key)).frame)))
+    return TrialState(protocol, fit_baseline(protocol, read_history(protocol, (history or demo_history(key)).frame)))
 
 
 @cache
@@ -54,27 +56,27 @@ def demo_cohort(key: str) -> Cohort:
     return world.cohort(rng, world.draw_cases(rng, world.protocol.planned))
 
 
-def is_over(ledger: Ledger) -> bool:
-    return bool(ledger.why_closed) and all(case.outcomes or case.is_lost for case in ledger.cases[-1:])
+def is_over(state: TrialState) -> bool:
+    return bool(state.why_closed) and all(case.outcomes or case.is_lost for case in state.cases[-1:])
 
 
 def step(journal: TrialJournal, key: str) -> None:
     """The latest case gets its outcome, under whatever was done for it, and the next is enrolled."""
-    ledger, cohort = journal.read(), demo_cohort(key)
-    protocol, count = ledger.protocol, len(ledger.cases)
-    if count and not (last := ledger.cases[-1]).outcomes and not last.is_lost and last.action != UNLISTED:
+    state, cohort = journal.read(), demo_cohort(key)
+    protocol, count = state.protocol, len(state.cases)
+    if count and not (last := state.cases[-1]).outcomes and not last.is_lost and last.action != UNLISTED:
         values = (cohort.values[count - 1, last.action] * protocol.signs).round(2).tolist()
         outcomes = {each.column: value for each, value in zip(protocol.measures, values, strict=True)}
         journal.write(lambda now: recorded(now, count, last.action, outcomes), key=f"outcome {count}")
-    if not ledger.why_closed:
+    if not state.why_closed:
         enrol(journal, cohort.cases.iloc[count], key=f"case {count + 1}")
 
 
-def hidden_truth(ledger: Ledger, key: str) -> str:
-    cases, objective = ledger.cases, ledger.protocol.objective
+def hidden_truth(state: TrialState, key: str) -> str:
+    cases, objective = state.cases, state.protocol.objective
     actions, breached = np.array([case.action for case in cases]), np.array([case.is_breach for case in cases])
     run = judged(
-        ledger.protocol, demo_cohort(key), actions, breached, np.array([case.enrolled.bounds for case in cases])
+        state.protocol, demo_cohort(key), actions, breached, np.array([case.enrolled.bounds for case in cases])
     )
     return (
         f"In truth, {run.violated.sum()} of {counted(len(cases), 'case')} ({percent(run.violated.mean())}) did worse "

@@ -1,24 +1,151 @@
-"""GESD, for the library."""
+"""GESD: the stability of each case's explanation, and whether it differs between groups by more than chance."""
 
+import math
 import warnings
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import is_list_like
+from scipy.special import stdtrit
 
-from engine._checks import check_choice, check_whole
-from engine._wording import named
+from engine.checks import check_choice, check_whole
 from engine.errors import InputError, InputWarning
-from engine.fairness._comparisons import FEW
-from engine.fairness._disparity import comparable_share, disparity, group_means, mean_or_gap
-from engine.fairness._groups import given_groups, given_ids
-from engine.fairness._predictor import Predictor
-from engine.fairness._probe import Design, Form, Probe
-from engine.fairness._stability import COMBINED, Explainers, explanations, stability
+from engine.fairness._explainers import batched_explainer, library_explainer
+from engine.fairness._groups import FEW, LEVEL, given_groups, given_ids
+from engine.fairness._perturbations import Form, PerturbationDesign, Perturbations, Predictor
+from engine.intervals import Estimate
+from engine.threads import one_thread
+from engine.wording import named
+
+Explainers = Literal["batched", "libraries"]
+COMBINED, SHAP, LIME = "combined", "SHAP", "LIME"
+_QUERIES_AT_ONCE = {"batched": 1_200, "libraries": 50}
+_SUMS_AT_ONCE = 4_000_000  # LIME holds a features-by-features matrix for each query
+_NO_EXPLANATION = 1e-10
+SHUFFLES = 999
+FEWEST_FOR_INTERVAL = 10
+_LEAST_VARIANCE = 1e-18  # below it, stabilities differ only by rounding
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    by_explainer: dict[str, np.ndarray]  # for each row; 1 is perfectly stable
+    losses: np.ndarray  # by row and feature; a row's add up to 1 less its combined stability
+
+
+def explanations(
+    perturbations: Perturbations,
+    predictor: Predictor,
+    explainers: Explainers,
+    progress: Callable[[float], object] = lambda _: None,
+) -> np.ndarray:
+    """By explainer, row, copy and feature."""
+    queries = perturbations.queries.reshape(-1, perturbations.queries.shape[-1])
+    at_once = min(_QUERIES_AT_ONCE[explainers], _SUMS_AT_ONCE // queries.shape[1] ** 2)
+    explain = {"batched": batched_explainer, "libraries": library_explainer}[explainers](perturbations, predictor)
+    values = np.empty((2, *queries.shape))
+    with one_thread():  # the products are small, and threads would only wait for each other
+        for start in range(0, len(queries), at_once):
+            values[:, start : start + at_once] = explain(queries[start : start + at_once])
+            progress(min((start + at_once) / len(queries), 1))
+    return values.reshape(2, *perturbations.queries.shape)
+
+
+def stability(values: np.ndarray, *, normalised: bool) -> Stability:
+    """The mean over a row's copies of 1 / (1 + the L1 distance between their explanations).
+
+    When `normalised`, each explainer is first divided by its mean L1 norm over the rows. Otherwise LIME would
+    outweigh SHAP, and a model could look stable just by shrinking its scores.
+    """
+    sizes = np.abs(values[:, :, 0]).sum(axis=-1).mean(axis=1)
+    if sizes.min() < _NO_EXPLANATION:
+        raise InputError(
+            "The model is constant: it gives these rows the same probability whatever their features, so it has no "
+            "explanations to compare. Check that it was fitted, and on these columns."
+        )
+    shap, lime = (
+        (own[:, 1:] - own[:, :1]) / (size if normalised else 1) for own, size in zip(values, sizes, strict=True)
+    )
+    losses = _losses((shap + lime) / 2)
+    by_explainer = {COMBINED: losses, SHAP: _losses(shap), LIME: _losses(lime)}
+    return Stability({name: 1 - own.sum(axis=1) for name, own in by_explainer.items()}, losses)
+
+
+def _losses(changes: np.ndarray) -> np.ndarray:
+    """1 - 1 / (1 + D) is D / (1 + D), which splits among the features as D does."""
+    distances = np.abs(changes)
+    return (distances / (1 + distances.sum(axis=-1, keepdims=True))).mean(axis=1)
+
+
+@dataclass(frozen=True)
+class Disparity:
+    value: float  # GESD
+    p_value: float
+    least_stable: int  # the group, after allowing for blanks
+
+
+def disparity(values: np.ndarray, groups: np.ndarray, blanks: np.ndarray, random_state: int = 0) -> Disparity:
+    """GESD is the gap between two groups' means, or the variance of more. `groups` counts from 0, with no gap.
+
+    A blank is not perturbed, so it looks stable. The test therefore compares, and shuffles, only among rows with
+    equally many blanks.
+    """
+    means = group_means(values, groups)
+    strata = np.unique(blanks, return_inverse=True)[1]
+    residuals = values - group_means(values, strata)[strata]
+    value = np.ptp(means) if len(means) == 2 else means.var()
+    if len(np.unique(strata * len(means) + groups)) == strata.max() + 1:  # no two groups have like rows
+        return Disparity(float(value), math.nan, int(means.argmin()))
+    p_value = _p_value(residuals, groups, strata, np.random.default_rng(random_state))
+    return Disparity(float(value), p_value, int(group_means(residuals, groups).argmin()))
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return np.bincount(groups, values) / np.bincount(groups)
+
+
+def welch_statistic(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row of `values`: the spread of the groups' means, each weighed by its precision. For two, t squared."""
+    sizes, members = np.bincount(groups), np.eye(groups.max() + 1)[groups]
+    means = values @ members / sizes
+    variances = (values - means[..., groups]) ** 2 @ members / (sizes - 1)
+    weights = sizes / np.maximum(variances, _LEAST_VARIANCE)
+    return (weights * (means - np.average(means, -1, weights, keepdims=True)) ** 2).sum(axis=-1)
+
+
+def _p_value(values: np.ndarray, groups: np.ndarray, strata: np.ndarray, rng: np.random.Generator) -> float:
+    if values.var() < _LEAST_VARIANCE:
+        return 1.0
+    seen, as_extreme = welch_statistic(values, groups), 0
+    for batch in np.array_split(np.arange(SHUFFLES), math.ceil(SHUFFLES * len(values) / _CELLS_AT_ONCE)):
+        shuffled = np.tile(values, (len(batch), 1))
+        for stratum in range(strata.max() + 1):
+            shuffled[:, strata == stratum] = rng.permuted(shuffled[:, strata == stratum], axis=1)
+        as_extreme += int((welch_statistic(shuffled, groups) >= seen * (1 - 1e-9) - 1e-12).sum())
+    return (1 + as_extreme) / (1 + SHUFFLES)
+
+
+def comparable_share(groups: np.ndarray, blanks: np.ndarray) -> float:
+    """Of the group that has fewest such: the share of its rows that another group matches in its number of blanks."""
+    is_shared = [len(np.unique(groups[blanks == count])) > 1 for count in range(blanks.max() + 1)]
+    return float(group_means(np.array(is_shared)[blanks], groups).min())
+
+
+def mean_or_gap(own: np.ndarray, other: np.ndarray | None = None, *, comparisons: int = 1) -> Estimate:
+    """A mean, or its signed gap to another's, with Welch's interval among that many. Too few rows get none."""
+    samples = [own] if other is None else [own, -other]
+    value, sizes = float(sum(sample.mean() for sample in samples)), np.array([len(sample) for sample in samples])
+    if sizes.min() < FEWEST_FOR_INTERVAL:
+        return Estimate(value, math.nan, math.nan)
+    variances = np.maximum([sample.var(ddof=1) for sample in samples], _LEAST_VARIANCE) / sizes
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+    half = float(stdtrit(freedom, 1 - LEVEL / 2 / comparisons) * math.sqrt(variances.sum()))
+    return Estimate(value, value - half, value + half)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,15 +212,17 @@ def gesd(
         raise InputError(
             f"GESD compares groups, so it needs two or more with at least 2 cases each. These are {named(index)}."
         )
-    design = Design.of(recipe, copies=copies, random_state=random_state)
-    probe = Probe.of(cases, reference[cases.columns], design, protected=protected, categorical=categorical)
-    values = explanations(probe, Predictor.of_function(predict, probe.coding), explainers)
+    design = PerturbationDesign.of(recipe, copies=copies, random_state=random_state)
+    perturbations = Perturbations.of(
+        cases, reference[cases.columns], design, protected=protected, categorical=categorical
+    )
+    values = explanations(perturbations, Predictor.of_function(predict, perturbations.coding), explainers)
     by_explainer = stability(values, normalised=recipe == "adapted").by_explainer
 
     is_compared = sizes[codes] > 1
-    compared, blanks = np.unique(codes[is_compared], return_inverse=True)[1], probe.blanks[is_compared]
+    compared, blanks = np.unique(codes[is_compared], return_inverse=True)[1], perturbations.blanks[is_compared]
     if len(few := index[sizes < FEW]):
-        alone = " A group of one is not compared." * (not is_compared.all())
+        alone = " A group of one is not compared." if not is_compared.all() else ""
         _warn(f"There are fewer than {FEW} cases in {named(few)}, so the test may miss a gap there.{alone}")
     if comparable_share(compared, blanks) < 0.5:
         _warn("The groups differ so much in their blanks that the test has few like rows to compare.")
@@ -123,7 +252,7 @@ def _checked(cases: object, reference: object, **lists: Any) -> list[list[Hashab
     if missing := [name for name in cases if name not in reference]:
         raise InputError(f"reference lacks {named(missing)}. Give it every column of cases.")
     names = {
-        argument: list(given) if is_list_like(given) else [given] * (given is not None)
+        argument: list(given) if is_list_like(given) else ([given] if given is not None else [])
         for argument, given in lists.items()
     }
     for argument, given in names.items():
@@ -145,8 +274,8 @@ def _by_group(values: np.ndarray, codes: np.ndarray, index: pd.Index) -> pd.Data
     largest, rows = np.bincount(codes).argmax(), []
     for code in range(len(index)):
         own = values[codes == code]
-        gap = (0, 0, 0) if code == largest else vars(mean_or_gap(own, values[codes == largest])).values()
-        rows.append((len(own), *vars(mean_or_gap(own)).values(), *gap))
+        gap = (0, 0, 0) if code == largest else mean_or_gap(own, values[codes == largest]).numbers
+        rows.append((len(own), *mean_or_gap(own).numbers, *gap))
     return pd.DataFrame(
         rows, index, ["n", "stability", "stability_low", "stability_high", "gap", "gap_low", "gap_high"]
     )

@@ -1,18 +1,66 @@
-"""Which group each row belongs to."""
+"""Forming groups, withholding those too small to show, and comparing many at once (Holm)."""
 
+import math
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
-from engine._wording import distinct_names, named
 from engine.errors import InputError
-from engine.fairness._comparisons import numbered_ids
-from engine.tables._groups import BLANK, as_groups
+from engine.intervals import UNKNOWN, Estimate, Share
+from engine.tables import BLANK, as_groups, members_of
+from engine.wording import counted, distinct_names, named, quoted
 
+LEVEL = 0.05
+FEW = 30  # a group with fewer cases gets a warning, and is left out of a gap across all groups
+K = TypeVar("K", bound=Hashable)
 MOST_GROUPS = 500
+FEWEST_SHOWN = 5  # people
+WITHHELD = "withheld"
+
+
+def numbered_ids(ids: pd.Series) -> np.ndarray:
+    """Number the ids, so that equal ones get equal numbers. Each blank is a person of its own."""
+    codes, values = pd.factorize(ids)
+    is_blank = np.array([*(isinstance(value, str) and not value.strip() for value in values), True])[codes]
+    return np.where(is_blank, len(values) + np.arange(len(codes)), codes)
+
+
+def count_people(ids: np.ndarray) -> int:
+    return len(pd.unique(ids))
+
+
+def holm(p_values: Mapping[K, float]) -> set[K]:
+    """The gaps that are clear by Holm's method: the chance that any of them is false is at most 5%."""
+    clear: set[K] = set()
+    for key in sorted(p_values, key=p_values.__getitem__):
+        if p_values[key] * (len(p_values) - len(clear)) > LEVEL:
+            break
+        clear.add(key)
+    return clear
+
+
+def widest_gap(shares: Sequence[Share]) -> Estimate:
+    """The highest share less the lowest. Its interval allows for every pair, and can reach below 0."""
+    if len(shares) < 2 or not all(share.total for share in shares):
+        return UNKNOWN
+    counts, totals = np.transpose([(share.count, share.total) for share in shares])
+    z, rates = ndtri(1 - LEVEL / 2 / math.comb(len(shares), 2)), counts / totals
+    centres = (counts + z**2 / 2) / (totals + z**2)
+    halves = z * np.sqrt(np.maximum(counts * (1 - rates), 0) + z**2 / 4) / (totals + z**2)
+    below, above = rates - centres + halves, centres + halves - rates
+    gaps, is_pair = rates[:, None] - rates, ~np.eye(len(shares), dtype=bool)
+    lows, highs = gaps - np.hypot(below[:, None], above), gaps + np.hypot(above[:, None], below)
+    return Estimate(float(gaps.max()), float(lows[is_pair].max()), float(highs[is_pair].max()))
+
+
+def claim(gap: Estimate, is_clear: bool, cases: int) -> tuple[bool, bool, float]:
+    """Rank a gap for the headline: clear ones by the cases that they touch, the rest by how nearly clear they are."""
+    return is_clear, cases >= FEW, abs(gap.value) * cases if is_clear else gap.clearance
 
 
 @dataclass(frozen=True)
@@ -91,9 +139,63 @@ def _with_blanks(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return np.where(is_blank, len(values), codes), pd.Index([*values, BLANK], dtype=object, tupleize_cols=False)
 
 
-def alike_names(groups: list[str]) -> list[str]:
-    """A caution, if a group's name is another's initial."""
-    words = {name[0].casefold(): name for name in groups if len(name) > 1 and name.isalpha()}
-    pairs = [(name, words[name.casefold()]) for name in groups if name.casefold() in words]
-    remedy = "If they are one, merge them under “Correct how it was read” when you bring the table."
-    return [f"{named(pairs[0])} count as different groups. {remedy}"] if pairs else []
+@dataclass(frozen=True, eq=False)
+class ShownGroups:
+    """The groups that may be shown. Every table, sentence and chart by group is made from these alone."""
+
+    labels: pd.Categorical  # by case; missing for one that is withheld or left out
+    withheld: int  # groups
+    cover: int = 0  # cases of the largest group that are withheld with them
+
+    @classmethod
+    def of(cls, labels: pd.Categorical, ids: np.ndarray, *, beside_totals: bool = False) -> "ShownGroups":
+        """Withhold each group of fewer than 5 people.
+
+        Where totals over all cases are shown too, subtraction gives the figures of whoever is in no shown group.
+        People drawn from the largest group then bring those up to 5.
+        """
+        members = members_of(labels)
+        people = {name: count_people(ids[own]) for name, own in members.items()}
+        kept = [name for name in members if people[name] >= FEWEST_SHOWN]
+        shown = labels.set_categories(kept)
+        hidden = pd.unique(ids[shown.codes < 0])
+        if not (beside_totals and kept and 0 < len(hidden) < FEWEST_SHOWN):
+            return cls(shown, len(members) - len(kept))
+        largest, needed = max(kept, key=people.__getitem__), FEWEST_SHOWN - len(hidden)
+        own = members[largest]
+        if people[largest] - needed >= FEWEST_SHOWN:
+            drawn = np.random.default_rng(0).choice(np.setdiff1d(ids[own], hidden), needed, replace=False)
+            own = own[np.isin(ids[own], drawn)]
+        shown[own] = np.nan
+        return cls(shown.remove_unused_categories(), len(members) - len(kept), len(own))
+
+    @property
+    def note(self) -> str:
+        """Say what is withheld, without naming it. Empty if nothing is."""
+        parts = []
+        if self.withheld:
+            parts.append(f"Withheld: {counted(self.withheld, 'group')} of under {FEWEST_SHOWN} people.")
+        if self.cover:
+            parts.append(
+                f"The largest group is shown without {counted(self.cover, 'case')}, drawn at random, so that "
+                "subtracting from the totals shows nobody."
+            )
+        return " ".join(parts)
+
+    def check_comparable(self, columns: Sequence[str]) -> None:
+        if len(names := self.labels.categories) >= 2:
+            return
+        only = f"There is only one group, {quoted(names[0])}." if len(names) else "There is no group."
+        raise InputError(
+            f"No groups could be compared by {named(columns)}. {self.note if self.withheld else only} Choose broader "
+            "groups or another column, or leave fewer out."
+        )
+
+
+def withheld_cells(people: Sequence[int]) -> np.ndarray:
+    """Which parts of a shown whole to withhold: the small ones, and the next if subtraction would give them."""
+    sizes = np.asarray(people)
+    is_withheld = sizes < FEWEST_SHOWN
+    if 0 < sizes[is_withheld].sum() < FEWEST_SHOWN and not is_withheld.all():
+        is_withheld[np.where(is_withheld, np.inf, sizes).argmin()] = True
+    return is_withheld

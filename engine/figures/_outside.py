@@ -3,10 +3,8 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from engine._intervals import Estimate
-from engine.fairness._rebuild._blend import METHOD_NAMES, Rebuild
-from engine.fairness._rebuild._counterfactuals import UNTIED
-from engine.figures._estimates import estimates_chart
+from engine.analyses.outside import BlackBoxAudit, BoundaryMap
+from engine.fairness import METHOD_NAMES, UNTIED, SurrogateEnsemble
 from engine.figures._style import (
     BLUE,
     GREY,
@@ -17,20 +15,20 @@ from engine.figures._style import (
     PURPLE,
     YOURS,
     add_marker_line,
+    dot,
+    estimates_chart,
     line,
     plane,
-    point,
 )
-from engine.policies._outside._behaviour import Map
-from engine.policies._outside._inquiry import Inquiry
+from engine.intervals import Estimate
 
 _HEIGHT = 320
 
 
-def distributions_chart(inquiry: Inquiry, group: str) -> go.Figure:
+def distributions_chart(audit: BlackBoxAudit, group: str) -> go.Figure:
     """The area between the two curves is the raw TIDP."""
-    names = inquiry.reference, group
-    scores = [np.sort(inquiry.scores[inquiry.scored[name]]) for name in names]
+    names = audit.reference, group
+    scores = [np.sort(audit.scores[audit.scored[name]]) for name in names]
     steps = np.linspace(0, 1, 101)
     x = np.unique(np.concatenate([steps, *(np.quantile(own, steps, method="higher") for own in scores)]))
     figure = plane("The rebuild's score", "At or below that score (%)", height=_HEIGHT)
@@ -43,16 +41,16 @@ def distributions_chart(inquiry: Inquiry, group: str) -> go.Figure:
     return figure.update_traces(line_shape="hv").update_layout(legend_traceorder="normal")
 
 
-def thresholds_chart(inquiry: Inquiry, group: str) -> go.Figure:
+def thresholds_chart(audit: BlackBoxAudit, group: str) -> go.Figure:
     """Thresholds are named by the share that they accept, since decisions do not show the real model's scale."""
-    accepted, gaps = inquiry.gaps_by_threshold(group)
+    accepted, gaps = audit.gaps_by_threshold(group)
     figure = plane("If this share of everyone were accepted (%)", "Gap in acceptance (points)", height=_HEIGHT)
     hover = "At %{x:.0f}%: %{y:+.1f} points<extra></extra>"
     figure.add_traces([line(100 * accepted, 100 * gaps, "The rebuild", hovertemplate=hover)])
-    if (gap := inquiry.gap(group).times(100)).is_known and inquiry.dossier.columns.is_random:
+    if (gap := audit.gap(group).times(100)).is_known and audit.audit_data.columns.is_random:
         bar = {"array": [gap.high - gap.value], "arrayminus": [gap.value - gap.low], "color": YOURS, "width": 5}
-        today = point(
-            100 * float((inquiry.scores >= 0.5 if inquiry.corrects(group) else inquiry.dossier.accepted).mean()),
+        today = dot(
+            100 * float((audit.scores >= 0.5 if audit.corrects(group) else audit.audit_data.accepted).mean()),
             gap.value,
             "The finding, with its interval",
         )
@@ -60,20 +58,20 @@ def thresholds_chart(inquiry: Inquiry, group: str) -> go.Figure:
     return figure.update_layout(showlegend=True).update_yaxes(rangemode="tozero")
 
 
-def fidelity_chart(rebuild: Rebuild) -> go.Figure:
+def fidelity_chart(ensemble: SurrogateEnsemble) -> go.Figure:
     names = list(METHOD_NAMES.values())
-    fidelities = [Estimate(100 * rebuild.fidelity(name), np.nan, np.nan) for name in names]
+    fidelities = [Estimate(100 * ensemble.fidelity(name), np.nan, np.nan) for name in names]
     figure = estimates_chart(
-        names, fidelities, axis_title="Held-out decisions predicted (%)", reference=100 * rebuild.majority
+        names, fidelities, axis_title="Held-out decisions predicted (%)", reference=100 * ensemble.majority
     )
     figure.add_annotation(
-        x=100 * rebuild.majority, y=1, yref="paper", yanchor="bottom", text="Guessing", showarrow=False
+        x=100 * ensemble.majority, y=1, yref="paper", yanchor="bottom", text="Guessing", showarrow=False
     )
-    lowest = min(100 * rebuild.majority, *(each.value for each in fidelities))
+    lowest = min(100 * ensemble.majority, *(each.value for each in fidelities))
     return figure.update_layout(height=220, margin_t=28).update_xaxes(range=[lowest - 5, 101])
 
 
-def map_chart(found: Map) -> go.Figure:
+def map_chart(found: BoundaryMap) -> go.Figure:
     figure = plane("Distance from the boundary", "How the cases otherwise differ most", height=440)
 
     def add(places: np.ndarray, name: str, **marker: object) -> None:

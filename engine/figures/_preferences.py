@@ -1,10 +1,18 @@
-"""Charts of a ranking, a scorecard and a difference."""
+"""Charts of what one person or a room prefers. None shows a participant's name."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from engine._rounding import with_sign
-from engine.figures._style import BLUE, GREY, LINE, ORANGE, label, rows_figure
+from engine.costs import CostRoom
+from engine.figures._style import BLUE, GREY, LINE, MID_BLUE, ORANGE, PURPLE, add_marker_line, label, plane, rows_figure
+from engine.preferences import CampSplit
+from engine.rounding import rounded, with_sign
+
+_BARS = {"orientation": "h", "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip", "width": 0.7}
+_DOT_COLUMNS = 36
 
 
 def ranking_chart(ranking: pd.DataFrame, names: list[str]) -> go.Figure:
@@ -51,9 +59,6 @@ def difference_chart(parts: pd.DataFrame) -> go.Figure:
     )
 
 
-_BARS = {"orientation": "h", "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip", "width": 0.7}
-
-
 def _with_bars(figure: go.Figure, points: pd.Series, *, digits: int) -> go.Figure:
     return figure.update_layout(barmode="overlay").add_bar(
         x=points.to_numpy(),
@@ -62,3 +67,81 @@ def _with_bars(figure: go.Figure, points: pd.Series, *, digits: int) -> go.Figur
         marker_color=[BLUE if value > 0 else ORANGE for value in points],
         **_BARS,
     )
+
+
+def spread_chart(ranking: pd.DataFrame) -> go.Figure:
+    """The room's average for each row of its ranking, on a bar that holds the middle half of its people."""
+    figure = rows_figure([label(name, 40) for name in ranking.index], axis_title="Value to the room (0 is average)")
+    low, value, high = (ranking[column].to_numpy() for column in ("spread_low", "value", "spread_high"))
+    rows = list(range(len(ranking)))
+    figure.add_bar(base=low, x=high - low, y=rows, orientation="h", width=0.3, marker_color=MID_BLUE, hoverinfo="skip")
+    return figure.add_scatter(
+        x=value,
+        y=rows,
+        mode="markers",
+        marker={"size": 11, "color": BLUE},
+        hovertext=[
+            f"{with_sign(v)}; half of the room from {with_sign(a)} to {with_sign(b)}"
+            for a, v, b in zip(low, value, high, strict=True)
+        ],
+        hoverinfo="text",
+    )
+
+
+def sides_chart(names: Sequence[str], sides: pd.DataFrame, people: int) -> go.Figure:
+    """For each row, how many people are clearly for it and how many clearly against."""
+    figure = rows_figure([label(name, 40) for name in names], axis_title="← people against · people for →")
+    for column, sign, color in (("against", -1, ORANGE), ("for", 1, BLUE)):
+        figure.add_bar(
+            x=sign * sides[column].to_numpy(),
+            y=list(range(len(sides))),
+            text=[str(count or "") for count in sides[column]],
+            marker_color=color,
+            orientation="h",
+            textposition="outside",
+            cliponaxis=False,
+            hoverinfo="skip",
+            width=0.6,
+        )
+    return figure.update_layout(barmode="overlay").update_xaxes(
+        range=[-1.1 * people, 1.1 * people], showticklabels=False
+    )
+
+
+def camps_chart(divide: CampSplit) -> go.Figure:
+    """A dot for each person, stacked along the line on which people differ most."""
+    figure = plane("The line along which people differ most", "", height=230)
+    span = np.ptp(divide.positions) or 1
+    columns = np.round((divide.positions - divide.positions.min()) / span * _DOT_COLUMNS)
+    heights = pd.Series(columns).groupby(columns).cumcount().to_numpy()
+    sides = {"One person": (np.ones(len(columns), bool), GREY, "circle")}
+    if divide.is_clear:
+        sides = {"First camp": (divide.in_first, BLUE, "circle"), "Second camp": (~divide.in_first, PURPLE, "diamond")}
+    for name, (is_in, color, symbol) in sides.items():
+        marker = {"color": color, "symbol": symbol, "size": 11 if heights.max() < 12 else 6}
+        figure.add_scatter(
+            x=columns[is_in], y=heights[is_in], name=name, mode="markers", marker=marker, hoverinfo="skip"
+        )
+    figure.update_yaxes(visible=False, range=[-0.7, max(heights.max(), 6) + 0.7])
+    figure.update_xaxes(showticklabels=False, showgrid=False, zeroline=False, showline=True, linecolor=LINE)
+    return figure.update_layout(showlegend=True, margin={"l": 10, "b": 40})
+
+
+def ratios_chart(room: CostRoom, axis_title: str) -> go.Figure:
+    """Each person's ratio with its interval, lowest first."""
+    value, low, high = np.array(sorted((each.value, each.low, each.high) for each in room.ratios.values())).T
+    figure = plane(axis_title, "People, in order", height=int(np.clip(120 + 12 * len(value), 240, 420)))
+    figure.add_scatter(
+        x=value,
+        y=list(range(len(value))),
+        name="One person",
+        mode="markers",
+        marker={"size": 9 if len(value) < 50 else 4, "color": BLUE},
+        error_x={"array": high - value, "arrayminus": value - low, "color": LINE, "width": 0, "thickness": 2},
+        hovertext=[rounded(each) for each in value],
+        hoverinfo="text",
+    )
+    add_marker_line(figure, "x", room.spread.value, "The median")
+    ticks = [0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000]
+    figure.update_xaxes(type="log", tickvals=ticks, ticktext=[rounded(tick) for tick in ticks])
+    return figure.update_yaxes(showticklabels=False, showgrid=False, zeroline=False).update_layout(showlegend=True)

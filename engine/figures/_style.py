@@ -1,17 +1,16 @@
-"""One look for every figure. Blue and orange stay apart for colour-blind readers.
-
-Blue is the result, orange is harm or what counts against, and black is the choice in force: this rule, your costs,
-your pick. Grey is what they are set against. Warnings are yellow, as in .streamlit/config.toml.
-"""
+"""One look for every figure, and the plot of estimates that several share. The colours suit colour-blind readers."""
 
 import html
 import textwrap
+from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from engine._wording import shortened
+from engine.intervals import Estimate
+from engine.wording import shortened
 
 BLUE = "#1F5FA8"
 MID_BLUE = "#8DB7E2"
@@ -111,9 +110,7 @@ def line(
     return {"type": "scatter", "mode": "lines", "x": x, "y": y, "name": label(name, 40), "line": style, **more}
 
 
-def point(
-    x: float, y: float, name: str, color: str = YOURS, symbol: str = "circle", size: int = 12
-) -> dict[str, object]:
+def dot(x: float, y: float, name: str, color: str = YOURS, symbol: str = "circle", size: int = 12) -> dict[str, object]:
     marker = {"color": color, "symbol": symbol, "size": size, "line": {"width": 2, "color": "white"}}
     return {
         "type": "scatter",
@@ -148,3 +145,30 @@ def narrowed(figure: go.Figure) -> go.Figure:
         lines = [textwrap.wrap(name, 22, max_lines=2, placeholder="…", break_long_words=False) for name in names]
         figure.update_yaxes(ticktext=["<br>".join(own) for own in lines], tickfont_size=10)
     return figure.update_layout(xaxis_title_font_size=11, margin_r=10)
+
+
+def estimates_chart(
+    names: Sequence[str], estimates: Sequence[Estimate], *, axis_title: str, reference: float | None = None
+) -> go.Figure:
+    """A dot and an interval on each row. A row whose estimate is not known stays empty."""
+    figure = rows_figure([label(name, 34) for name in names], axis_title=label(axis_title, 70))
+    value, low, high = np.array([[each.value, each.low, each.high] for each in estimates]).T
+    figure.add_scatter(
+        x=value,
+        y=list(range(len(names))),
+        mode="markers",
+        marker={"size": 11, "color": BLUE},
+        error_x={"array": high - value, "arrayminus": value - low, "color": LINE, "width": 0, "thickness": 3},
+        hovertemplate="%{x:,.3~r}<extra></extra>",
+    )
+    if reference is not None:
+        figure.add_shape(
+            type="line",
+            yref="paper",
+            x0=reference,
+            x1=reference,
+            y0=0,
+            y1=1,
+            line={"color": GREY, "dash": "dot", "width": 1},
+        )
+    return figure.update_xaxes(rangemode="tozero")

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from engine._intervals import Z
-from engine._wording import shortened
 from engine.figures._style import (
     BLUE,
     GREY,
@@ -23,11 +21,9 @@ from engine.figures._style import (
     plane,
     series,
 )
-from engine.trials._actions import Actions
-from engine.trials._events import Enrolled
-from engine.trials._ledger import Ledger
-from engine.trials._protocol import Measure, Protocol
-from engine.trials._simulation import Summary
+from engine.intervals import Z
+from engine.trials import Actions, Enrolled, Measure, Protocol, SimulationSummary, TrialState
+from engine.wording import shortened
 
 _HEIGHT = 310
 
@@ -87,7 +83,7 @@ def _axis(actions: Actions, column: int) -> tuple[np.ndarray, str]:
     settings = [own[column] for own in actions.settings]
     unit = actions.units[column] if actions.units else ""
     values = np.array([label(own, 24) for own in settings] if isinstance(settings[0], str) else settings)
-    return values, actions.columns[column] + f" ({unit})" * bool(unit)
+    return values, actions.columns[column] + (f" ({unit})" if unit else "")
 
 
 def _marks(figure: go.Figure, case: Enrolled, x: np.ndarray, y: np.ndarray) -> go.Figure:
@@ -166,12 +162,12 @@ def _heat_map(actions: Actions, case: Enrolled, values: np.ndarray, title: str) 
     return _marks(figure, case, x, y).update_xaxes(showgrid=False).update_yaxes(showgrid=False, zeroline=False)
 
 
-def budget_chart(ledger: Ledger) -> go.Figure:
+def budget_chart(state: TrialState) -> go.Figure:
     """As things stand today, so a case counts as pending only while it is."""
     breaches, pending = (
-        np.cumsum([0, *(getattr(case, part) for case in ledger.cases)]) for part in ("is_breach", "is_pending")
+        np.cumsum([0, *(getattr(case, part) for case in state.cases)]) for part in ("is_breach", "is_pending")
     )
-    numbers, protocol = np.arange(len(breaches)), ledger.protocol
+    numbers, protocol = np.arange(len(breaches)), state.protocol
     figure = plane("Cases enrolled", "Cases", height=_HEIGHT)
     figure.add_traces(
         [
@@ -187,13 +183,13 @@ def budget_chart(ledger: Ledger) -> go.Figure:
     )
 
 
-def experiment_chart(found: Sequence[Summary], setting: str, tolerated: float, *, of_gain: bool) -> go.Figure:
+def experiment_chart(found: Sequence[SimulationSummary], setting: str, tolerated: float, *, of_gain: bool) -> go.Figure:
     figure = plane(setting, "Gain per case" if of_gain else "Violations (% of cases)", height=_HEIGHT)
     is_sweep = bool(found[0].setting)
     for number, name in enumerate(dict.fromkeys(each.name for each in found) if is_sweep else [""]):
         own = [each for each in found if each.name == name or not is_sweep]
         value, low, high = np.transpose(
-            [list(vars(each.gain if of_gain else each.violations.times(100)).values()) for each in own]
+            [list((each.gain if of_gain else each.violations.times(100)).numbers) for each in own]
         )
         figure.add_bar(
             x=[each.setting or each.name.split(" (")[0] for each in own],

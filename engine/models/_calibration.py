@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from scipy.special import expit, log_softmax, logit
 
-Calibration = Literal["platt", "isotonic", "temperature"]
+CalibrationMethod = Literal["platt", "isotonic", "temperature"]
 _LOG_TEMPERATURES = (-7, 12)
 
 
@@ -37,7 +37,9 @@ class Steps:
 Calibrator = Sigmoid | Steps
 
 
-def calibrate(method: Calibration, scores: np.ndarray, events: np.ndarray, *, are_probabilities: bool) -> Calibrator:
+def calibrate(
+    method: CalibrationMethod, scores: np.ndarray, events: np.ndarray, *, are_probabilities: bool
+) -> Calibrator:
     if method == "isotonic":
         return _isotonic(scores, events)
     edge = None

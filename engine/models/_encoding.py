@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine._wording import quoted
 from engine.errors import InputError
-from engine.tables._labels import as_labels
-from engine.tables._matching import matched
-from engine.tables._quantities import as_days, as_numbers, is_ordered
+from engine.tables import as_days, as_labels, as_numbers, is_ordered, matched
+from engine.wording import quoted
 
 MOST_LEVELS = 30
 

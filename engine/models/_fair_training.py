@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import expit, softmax
 
-from engine.models._model import Layers
+from engine.models._training import Layers
 
-Slopes = Callable[[np.ndarray], np.ndarray]  # the margins, to a loss's slope in each of them
+Gradients = Callable[[np.ndarray], np.ndarray]  # the margins, to a loss's slope in each of them
 _SOFTNESS = 0.2  # of the step that stands for a flag, in standard deviations
 
 
@@ -24,11 +24,11 @@ def fair_weights(events: np.ndarray, groups: np.ndarray, exponent: float) -> np.
     return weights / (2 * np.bincount(events, weights) / len(events))[events.astype(int)]
 
 
-def log_loss(events: np.ndarray, weights: np.ndarray) -> Slopes:
+def log_loss(events: np.ndarray, weights: np.ndarray) -> Gradients:
     return lambda margins: weights * (expit(margins) - events) / len(events)
 
 
-def parity_penalty(groups: np.ndarray, cut: float) -> Slopes:
+def parity_penalty(groups: np.ndarray, cut: float) -> Gradients:
     """Four times the variance of the groups' softened flag rates. For two groups, that is their gap squared.
 
     `cut` is in standard deviations of the margins. In log odds, a model could escape the penalty by shrinking its
@@ -36,7 +36,7 @@ def parity_penalty(groups: np.ndarray, cut: float) -> Slopes:
     """
     sizes = np.bincount(groups + 1)[1:]
 
-    def slopes(margins: np.ndarray) -> np.ndarray:
+    def gradients(margins: np.ndarray) -> np.ndarray:
         spread = margins.std() + 1e-9
         standard = (margins - margins.mean()) / spread
         flags = expit((standard - cut) / _SOFTNESS)
@@ -45,16 +45,16 @@ def parity_penalty(groups: np.ndarray, cut: float) -> Slopes:
         direct = by_group[groups] * flags * (1 - flags) / _SOFTNESS
         return (direct - direct.mean() - standard * (direct * standard).mean()) / spread
 
-    return slopes
+    return gradients
 
 
-def adversary(groups: np.ndarray) -> Slopes:
+def adversary(groups: np.ndarray) -> Gradients:
     """The loss of a second model, negated. At each call, that model gets better at telling the group from the risk."""
     is_compared = groups >= 0
     truth = np.eye(groups.max() + 1)[groups[is_compared]]
     line = np.array([np.zeros(truth.shape[1]), np.log(truth.mean(axis=0))])
 
-    def slopes(margins: np.ndarray) -> np.ndarray:
+    def gradients(margins: np.ndarray) -> np.ndarray:
         risks = expit(margins[is_compared])
         spread = risks.std() + 1e-6
         inputs = np.column_stack([(risks - risks.mean()) / spread, np.ones(len(risks))])
@@ -64,12 +64,12 @@ def adversary(groups: np.ndarray) -> Slopes:
         line[:] -= 2 * inputs.T @ errors
         return found
 
-    return slopes
+    return gradients
 
 
 def descend(
     matrix: np.ndarray,
-    slopes: Slopes,
+    gradients: Gradients,
     *,
     rate: float,
     steps: int,
@@ -85,7 +85,7 @@ def descend(
     mean, square = np.zeros((2, len(flat)))
     for step in range(1, steps + 1):
         signals = layers.activations(matrix)
-        gradient = layers.slopes(signals, slopes(signals[-1][:, 0]), penalty).flat
+        gradient = layers.gradients(signals, gradients(signals[-1][:, 0]), penalty).flat
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         direction = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
         flat = flat - rate * (1 - (step - 1) / steps) * direction

@@ -5,17 +5,16 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
-from engine._journal import Journal, MemoryJournal
 from engine.errors import InputError, InputWarning
-from engine.preferences._answers import Answered, Event, Verdict
-from engine.preferences._directions import Way
-from engine.preferences._interview import Interview
+from engine.journal import Journal, MemoryJournal
+from engine.preferences._attributes import Way
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import NOT_SCORED, ranking, scores
-from engine.preferences._settings import Goal, ModelName, Settings
-from engine.preferences._table_space import TableSpace
+from engine.preferences._settings import ElicitationSettings, Goal, ModelName
+from engine.preferences._space import TableSpace
+from engine.preferences._state import Answered, AnswerEvent, ElicitationState, Verdict
 from engine.preferences._tree import Tree
-from engine.tables._new_rows import not_judged
+from engine.tables import not_judged
 
 
 class Elicitation:
@@ -36,7 +35,7 @@ class Elicitation:
     random_state : the same seed and answers give the same questions.
     """
 
-    _journal: Journal[Interview, Event]
+    _journal: Journal[ElicitationState, AnswerEvent]
     _new_points: pd.DataFrame | None = None  # in ranges: the pair last asked, if it has a point not yet stored
 
     def __init__(
@@ -52,9 +51,9 @@ class Elicitation:
         max_depth: int | None = None,
         random_state: int = 0,
     ) -> None:
-        settings = Settings(goal, model, noise_to_prior, max_depth, random_state)
+        settings = ElicitationSettings(goal, model, noise_to_prior, max_depth, random_state)
         space = TableSpace.checked(options, attributes=attributes, directions=directions, units=units)
-        self._journal = MemoryJournal(Interview(space, settings))
+        self._journal = MemoryJournal(ElicitationState(space, settings))
 
     @classmethod
     def from_ranges(
@@ -73,24 +72,24 @@ class Elicitation:
 
         Points are numbered from 1 as they are shown, and `options` holds their values.
         """
-        settings = Settings(goal, model, noise_to_prior, max_depth, random_state)
+        settings = ElicitationSettings(goal, model, noise_to_prior, max_depth, random_state)
         space = RangeSpace.checked(ranges, directions=directions, units=units)
-        return cls._over(MemoryJournal(Interview(space, settings)))
+        return cls._over(MemoryJournal(ElicitationState(space, settings)))
 
     @classmethod
-    def _over(cls, journal: Journal[Interview, Event]) -> "Elicitation":
+    def _over(cls, journal: Journal[ElicitationState, AnswerEvent]) -> "Elicitation":
         elicitation = cls.__new__(cls)
         elicitation._journal = journal
         return elicitation
 
     def ask(self) -> tuple[Hashable, Hashable] | None:
         """The pair to show, in random order; the same until it is answered. None when no pair is left."""
-        interview = self._journal.read()
-        if (question := interview.ask()) is None:
+        state = self._journal.read()
+        if (question := state.ask()) is None:
             return None
         rows = [question.first, question.second]
-        self._new_points = interview.options.iloc[rows] if question.new_points else None
-        first, second = interview.options.index[rows].tolist()
+        self._new_points = state.options.iloc[rows] if question.new_points else None
+        first, second = state.options.index[rows].tolist()
         return first, second
 
     def tell(self, first: Hashable, second: Hashable, answer: Verdict, *, key: str | None = None) -> None:
@@ -99,7 +98,7 @@ class Elicitation:
         A `key` that comes again with the same answer adds nothing, and with another is refused.
         """
 
-        def decide(now: Interview) -> Answered:
+        def decide(now: ElicitationState) -> Answered:
             rows = now.row_of(first), now.row_of(second)
             shown = self._new_points
             if (
@@ -114,7 +113,7 @@ class Elicitation:
 
     def undo(self, *, key: str | None = None) -> None:
         """Take back the latest answer in force."""
-        self._journal.write(Interview.undone, key=key, request="undo")
+        self._journal.write(ElicitationState.undone, key=key, request="undo")
 
     @property
     def options(self) -> pd.DataFrame:

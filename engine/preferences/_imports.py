@@ -5,13 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from engine._wording import listed, quoted
 from engine.errors import InputError
-from engine.preferences._answers import Answers, Verdict
-from engine.preferences._interview import MAX_ANSWERS
 from engine.preferences._options import as_names
-from engine.tables._downloads import undefused
-from engine.tables._matching import folded, matched
+from engine.preferences._state import MAX_ANSWERS, Answers, Verdict
+from engine.tables import folded, matched, undefused
+from engine.wording import listed, quoted
 
 _SPELLINGS: dict[Verdict, tuple[str, ...]] = {
     "first": ("first", "1st", "left", "a", "1", "option a", "option 1", ">"),

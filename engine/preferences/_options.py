@@ -1,19 +1,39 @@
-"""Checking a table of options, and deciding which of its columns are attributes."""
+"""Tables of options: checking them, generating them from levels, and finding their attributes."""
 
-from collections.abc import Iterable, Mapping
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from engine._wording import distinct_names, named, quoted
 from engine.errors import InputError
-from engine.tables._display import shown
-from engine.tables._table import Table
+from engine.models import id_columns, is_named_like_an_id
+from engine.tables import LONG_TEXT, Table, agreed, folded, parse_numbers, shown
+from engine.wording import distinct_names, listed, named, quoted
 
 T = TypeVar("T")
 MAX_OPTIONS = 100_000
 MAX_ATTRIBUTES = 200
+# Before any are ruled out.
+_MOST_COMBINATIONS = 10 * MAX_OPTIONS
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|ref|code|key|uuid|mrn|sku)|no\.?|nr\.?|number|#|row|index|column 1|unnamed: 0)|.*[a-z]I[dD]"
+)
+_PERSONAL_NAME = re.compile(
+    r"(^|\W)((sur|fore|first ?|last ?|full ?|given ?|family ?)name|e-?mail|((tele)?phone|tel)\W*(no|number)?$|"
+    r"mobile$|(hosp|hospital|record|chart|patient)\W*(no|nr|number)\W*$|^chart$|urn$|"
+    r"address|post ?code|zip|dob|(date of )?birth ?(date|day)?$|mrn|nhs|ssn|passport)|"
+    r"^(patient|person|client|customer|applicant|candidate|student|pupil|employee|staff|resident)s?('s)?( name)?$"
+)
+_LONG_NUMBER = 1_000_000  # from which a whole number about a person is more often a reference than an amount
+_CONTACT = r"[^@\s]+@[^@\s]+\.\w+|\+?\d[\d ()-]{8,}\d"
+# Scripts without spaces between words (Chinese, Japanese, Thai) are matched anywhere.
+_WORD_START = r"(?<![0-9A-Za-zÀ-ɏͰ-ԯ])"
+_TEXTS_SAMPLED = 2_000
 
 
 def checked_options(options: pd.DataFrame) -> pd.DataFrame:
@@ -101,3 +121,173 @@ def with_names(table: Table, name_column: str | None) -> pd.DataFrame:
         cells = zip(as_names(table.frame[name_column]), numbered, strict=True)
         numbered = [name or fallback for name, fallback in cells]
     return table.frame.set_axis(pd.Index(distinct_names(numbered), name="option"))
+
+
+def combinations(levels: Mapping[str, Sequence[str]], ruled_out: Sequence[Sequence[tuple[str, str]]] = ()) -> Table:
+    """A rule lists (attribute, level) pairs, and drops the combinations that have them all.
+
+    Several levels of one attribute in a rule mean any of them.
+    """
+    if not levels:
+        raise InputError("Name at least one attribute and its levels.")
+    for name, values in levels.items():
+        if not values:
+            raise InputError(f"{quoted(name)} has no levels. Type them with commas between: low, medium, high.")
+    sizes = [len(values) for values in levels.values()]
+    if math.prod(sizes) > _MOST_COMBINATIONS:
+        raise InputError(
+            f"These levels make {math.prod(sizes):,} combinations, and the limit is {MAX_OPTIONS:,} options. "
+            "Use fewer levels, or numeric ranges."
+        )
+    strides = [math.prod(sizes[position + 1 :]) for position in range(len(sizes))]
+    numbers = np.arange(math.prod(sizes))
+    codes = {name: numbers // stride % size for name, stride, size in zip(levels, strides, sizes, strict=True)}
+    kept = np.ones(len(numbers), bool)
+    for rule in filter(None, ruled_out):
+        barred = {name: [levels[name].index(level) for other, level in rule if other == name] for name, _ in rule}
+        kept &= ~np.all([np.isin(codes[name], positions) for name, positions in barred.items()], axis=0)
+    if not kept.any():
+        raise InputError("Every combination is ruled out. Remove one of the exclusions.")
+
+    typed = {name: _typed_column(name, values) for name, values in levels.items()}
+    return Table(
+        pd.DataFrame({name: table.frame[name].take(codes[name][kept]).array for name, table in typed.items()}),
+        {name: table.kinds[name] for name, table in typed.items()},
+        {name: table.units[name] for name, table in typed.items() if table.units},
+    )
+
+
+def _typed_column(name: str, cells: Sequence[str]) -> Table:
+    """One column from a typed list: numbers if every entry is one, and otherwise the entries as they are."""
+    numbers = parse_numbers(pa.array(cells, pa.string()))
+    values = numbers.by_mark[agreed([numbers.proven_marks]) or "."]
+    if numbers.readable.all() and len(set(values)) == len(cells):
+        return Table(pd.DataFrame({name: values}), {name: "number"}, {name: numbers.unit} if numbers.unit else {})
+    return Table(pd.DataFrame({name: list(cells)}), {name: "category"}, {})
+
+
+def personal_columns(options: pd.DataFrame) -> list[str]:
+    """Those that may identify a person. Where the rows are people, so may any column of names or ids."""
+    found = [name for name in options if _is_personal(options[name])]
+    names = {folded(name) for name in options}
+    if found or ("age" in names and names & {"sex", "gender", "name"}):
+        found += [name for name in options if name not in found and _tells_rows_apart(options[name])]
+    return found
+
+
+def _is_personal(column: pd.Series) -> bool:
+    cells = column.dropna().head(200)
+    if _PERSONAL_NAME.search(folded(column.name)):
+        return cells.nunique() > 0.7 * len(cells)  # an attribute "Patient" has a few levels, such as child and adult
+    return isinstance(column.dtype, pd.StringDtype) and len(cells) > 0 and cells.str.fullmatch(_CONTACT).mean() > 0.5
+
+
+def _tells_rows_apart(column: pd.Series) -> bool:
+    is_named_so = is_named_like_an_id(str(column.name)) or re.search(r"(^|\W)name$", folded(column.name))
+    is_long_number = column.dtype.kind in "iu" and column.min() >= _LONG_NUMBER and (column % 50 != 0).any()
+    return bool((is_named_so or is_long_number) and column.nunique() > 0.7 * column.count()) or (
+        _is_identifier(column) and not is_long_text(column)
+    )
+
+
+def likely_texts(options: pd.DataFrame) -> list[str]:
+    personal = personal_columns(options)
+    return [name for name in options if is_long_text(options[name]) and name not in personal]
+
+
+def likely_attributes(options: pd.DataFrame) -> list[str]:
+    """All columns but identifiers and free text, which would only enter the rules by chance."""
+    personal = personal_columns(options)
+    return [
+        name
+        for name in options
+        if not (_is_identifier(options[name]) or is_long_text(options[name]) or name in personal)
+    ]
+
+
+def _is_identifier(column: pd.Series) -> bool:
+    if column.dtype.kind in "iu":
+        return bool(_IDENTIFIER_NAME.fullmatch(str(column.name))) and column.is_unique
+    return isinstance(column.dtype, pd.StringDtype) and len(column) > 5 and column.is_unique
+
+
+def is_long_text(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.StringDtype) and column.str.len().mean() > LONG_TEXT
+
+
+def table_attributes(table: Table) -> list[str]:
+    """As `likely_attributes`, for a table whose columns' kinds the user has seen."""
+    barred = {*personal_columns(table.frame), *id_columns(table)}
+    return [
+        name
+        for name, kind in table.kinds.items()
+        if name not in barred and (kind == "category" or (kind != "text" and not _is_identifier(table.frame[name])))
+    ]
+
+
+def likely_name_column(table: Table) -> str | None:
+    """The column that says what each option is called: words if there are any, or else an id. Never a person's."""
+    frame = table.frame.drop(columns=personal_columns(table.frame))
+    words = [name for name in frame if table.kinds[name] in ("text", "category")]
+    names = [name for name in words if not is_long_text(frame[name]) and frame[name].nunique() > 0.7 * len(frame)]
+    ids = [name for name in frame if _IDENTIFIER_NAME.fullmatch(name) and frame[name].is_unique]
+    return next(iter([name for name in names if name not in ids] + ids), None)
+
+
+def text_columns(options: pd.DataFrame) -> list[str]:
+    """Columns of phrases, too varied to be levels, in which words can be looked for. The wordiest comes first."""
+    sample = options.iloc[:: len(options) // 200 + 1]
+    spaces = {
+        name: cells.str.count(" ").mean()
+        for name in sample
+        if isinstance(sample[name].dtype, pd.StringDtype) and len(cells := sample[name].dropna())
+        if is_long_text(cells) or cells.nunique() > min(12, len(cells) / 2)
+    }
+    return sorted((name for name in spaces if spaces[name] > 0), key=lambda name: -spaces[name])
+
+
+@dataclass(frozen=True)
+class Mention:
+    """Whether a text holds any of the phrases, in any letter case. "bleed" also finds "bleeding"."""
+
+    column: str
+    phrases: tuple[str, ...]
+
+    @classmethod
+    def typed(cls, column: str, text: str) -> "Mention":
+        """From phrases separated by commas, semicolons, lines or "or"."""
+        pieces = (" ".join(piece.split()).strip("\"“”'") for piece in re.split(r"[,;\n]|\s+or\s+", text))
+        phrases = tuple(dict.fromkeys(piece for piece in pieces if piece.strip("- ")))
+        if not phrases:
+            raise InputError("Type at least one word or phrase, such as: chest pain, breathless.")
+        return cls(column, phrases)
+
+    @property
+    def name(self) -> str:
+        return f"mentions {listed(self.phrases, most=len(self.phrases), last='or')}"
+
+    @property
+    def pattern(self) -> str:
+        forms = (
+            r"[\s-]+".join(map(re.escape, re.split(r"[\s-]+", phrase.replace("’", "'")))) for phrase in self.phrases
+        )
+        return f"(?i:{_WORD_START}(?:{'|'.join(forms)}))".replace("'", "['’]")
+
+    def found_in(self, texts: pd.Series) -> np.ndarray:
+        search = re.compile(self.pattern).search
+        return np.array([bool(search(text)) for text in texts.astype("str").fillna("").tolist()], bool)
+
+
+def common_words(texts: pd.Series) -> list[str]:
+    """Words that recur in some of the texts but not in most, as ideas for attributes."""
+    # Importing scikit-learn takes longer than drawing the whole page.
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    counter = CountVectorizer(
+        stop_words="english", token_pattern=r"\b[^\W\d]{4,}\b", binary=True, min_df=2, max_df=0.5, max_features=12
+    )
+    try:
+        counter.fit(texts.dropna().astype("str")[:_TEXTS_SAMPLED])
+    except ValueError:  # no word qualifies
+        return []
+    return counter.get_feature_names_out().tolist()

@@ -10,16 +10,13 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from engine._wording import quoted
 from engine.errors import InputError
-from engine.preferences._directions import Direction, Way, checked_way
-from engine.preferences._growth import TreeLimits
-from engine.preferences._new_options import conformed
+from engine.preferences._attributes import Direction, NumberScale, Splits, Way, checked_way
 from engine.preferences._options import by_column, checked_units
-from engine.preferences._scales import NumberScale
-from engine.preferences._settings import MAX_DEPTH, USUAL_DEPTH, Settings
-from engine.preferences._space import Points
-from engine.preferences._splits import Splits
+from engine.preferences._settings import MAX_DEPTH, USUAL_DEPTH, ElicitationSettings
+from engine.preferences._space import Points, conformed
+from engine.preferences._tree_growth import TreeLimits
+from engine.wording import quoted
 
 MAX_RANGES = 30
 Point = tuple[float, ...]
@@ -175,7 +172,7 @@ class RangeSpace:
                 )
         return self.at(options.to_numpy(float))
 
-    def tree_limits(self, settings: Settings) -> TreeLimits:
+    def tree_limits(self, settings: ElicitationSettings) -> TreeLimits:
         if settings.model == "tree":  # with nothing else to tell points apart, the tree must go deep
             depth = settings.max_depth or MAX_DEPTH
             return TreeLimits(depth, leaves=2**depth, least_score=1, sticky=False)

@@ -1,4 +1,4 @@
-"""The options in order, with intervals."""
+"""The options in order, with intervals, and why they are in that order."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from engine.preferences._fit import Fit
-from engine.preferences._new_options import why_not_scored
-from engine.preferences._scales import LevelScale
-from engine.preferences._space import Points, Space
+from engine.preferences._attributes import LevelScale
+from engine.preferences._posterior import Fit
+from engine.preferences._range_space import RangeSpace
+from engine.preferences._space import Points, Space, why_not_scored
+from engine.preferences._state import ElicitationState
 from engine.preferences._tree import Z_90
+from engine.tables import shown
 
 # Values closer than this differ only by rounding.
 _SAME_VALUE = 1e-7
@@ -19,6 +21,9 @@ NOT_SCORED = "why_not_scored"
 _RIVALS = 1_000
 _GRID = 400
 _GUESSES = 20
+RULES = "The tree's rules"
+OWN = "Answers about these options themselves"
+_CURVE_POINTS = 11
 
 
 def tier_ranks(values: np.ndarray) -> np.ndarray:
@@ -105,3 +110,56 @@ def _rank_at(shift: float, values: np.ndarray, spreads: np.ndarray) -> np.ndarra
     grid = np.unique(np.quantile(levels, np.linspace(0, 1, _GRID), method="nearest"))
     above = ndtr((values[rivals] - grid[:, None]) / spreads[rivals]).mean(axis=1) * len(values)
     return 1 + np.interp(levels, grid, above) - ndtr(-shift)
+
+
+def difference(fit: Fit, first: int, second: int) -> pd.DataFrame:
+    """The gap in value between two rows, in parts that add up to it, with what each option has."""
+    space = fit.space
+    parts = fit.parts(space.points[[first, second]])
+    rows = [
+        (name, *(shown(space.options[name].iloc[row], space.units.get(name, "")) for row in (first, second)), a - b)
+        for name, (a, b) in zip((scale.name for scale in space.splits.scales), parts.scorecard, strict=True)
+    ]
+    rows += [(RULES, "", "", parts.rule[0] - parts.rule[1]), (OWN, "", "", parts.own[0] - parts.own[1])]
+    return pd.DataFrame(rows, columns=["part", "first", "second", "points"])
+
+
+def chance_of_order(fit: Fit, first: int, second: int) -> float:
+    """The model's belief that the first row is really worth more than the second."""
+    points = fit.space.points[[first, second]]
+    sides = np.array([1, -1])
+    spread = np.sqrt(max(sides @ fit.joint_covariance(points) @ sides, 1e-12))
+    return float(ndtr((fit.means[first] - fit.means[second]) / spread))
+
+
+def scorecard(fit: Fit) -> pd.DataFrame:
+    """The points that each level of each attribute adds, attributes with the widest span first."""
+    space = fit.space
+    if isinstance(space, RangeSpace):
+        values = space.values_at(np.linspace(0, 1, _CURVE_POINTS)[:, None].repeat(len(space.ranges), axis=1))
+        curves = fit.parts(space.at(values)).scorecard
+        rows = [
+            (name, shown(value, space.units.get(name, "")), points - curve.mean())
+            for name, column, curve in zip(space.ranges, values.T, curves, strict=True)
+            for value, points in dict(zip(column, curve, strict=True)).items()
+        ]
+    else:
+        parts = fit.parts(space.points).scorecard
+        rows = [
+            (scale.name, scale.bin_names[level], part[bins == level].mean())
+            for scale, bins, part in zip(space.splits.scales, space.points.bins, parts, strict=True)
+            for level in np.unique(bins)
+            if scale.passes.size
+        ]
+    table = pd.DataFrame(rows, columns=["attribute", "level", "points"])
+    span = table.groupby("attribute")["points"].transform(lambda points: points.max() - points.min())
+    return table.iloc[np.argsort(-span.to_numpy(float), kind="stable")].reset_index(drop=True)
+
+
+def disagreements(state: ElicitationState) -> pd.Series:
+    """By answer's position, worst first: how far the model, which has seen the answer, still leans the other way."""
+    first, second = state.fit.means[state.pairs].T
+    lean = ndtr((first - second) / np.sqrt(2))
+    # An "about equal" is at odds only with a clear gap.
+    excess = pd.Series(np.abs(state.wins - lean) - np.where(state.wins == 0.5, 0.35, 0.5))
+    return excess[excess > 1e-9].sort_values(ascending=False, kind="stable")

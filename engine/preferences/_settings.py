@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, get_args
 
-from engine._checks import check_choice, check_whole
+from engine.checks import check_choice, check_whole
 from engine.errors import InputError
 
 Goal = Literal["best", "rank", "both"]
@@ -35,7 +35,7 @@ def default_noise_to_prior(model: ModelName) -> float:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ElicitationSettings:
     goal: Goal = "both"
     model: ModelName = "hybrid"
     noise_to_prior: float | None = None

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, ndtri
 
-from engine._rounding import with_sign
-from engine._wording import counted, listed
-from engine.preferences._fit import Fit
-from engine.preferences._growth import ROOT, leaf_nodes
+from engine.preferences._posterior import Fit
 from engine.preferences._space import Space
+from engine.preferences._tree_growth import ROOT, leaf_nodes
+from engine.rounding import with_sign
+from engine.wording import counted, listed
 
 COVERAGE = 0.9
 CAVEAT = (
@@ -59,7 +59,7 @@ class Tree:
             line = f"{'    ' * (len(path) - 1)}{branch.condition}{_equally(branch)}"
             line += f" [won {branch.wins}, lost {branch.losses}]"
             if isinstance(leaf := branch.content, Leaf):
-                line += f": value {leaf}, {counted(leaf.count, 'option')}{', best' * leaf.is_best}"
+                line += f": value {leaf}, {counted(leaf.count, 'option')}{', best' if leaf.is_best else ''}"
             lines.append(line)
         return "\n".join(lines)
 
@@ -88,7 +88,8 @@ def sentences(tree: Tree, *, votes: tuple[str, str] = ("answer", "answers")) -> 
             where = f"Where {listed(narrowest.values(), most=len(above))}" if above else "Overall"
             result.append(
                 f"{where}, the choice goes to “{branch.condition}”{_equally(branch)}. "
-                f"{counted(branch.wins, *votes)} for, {branch.losses} against{': thin evidence' * branch.is_thin}."
+                f"{counted(branch.wins, *votes)} for, {branch.losses} "
+                f"against{': thin evidence' if branch.is_thin else ''}."
             )
     return result
 

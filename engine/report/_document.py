@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from engine.errors import InputError
+from engine.storage import NOT_IN_THE_ROOM, is_simulated
+from engine.study import Attendee
+from engine.wording import counted, listed
 
 # An aside is a caution that has no bearing on the decision, and so stays off the first page.
 Style = Literal["heading", "finding", "plain", "caution", "aside", "note"]
+SIMULATED = "of the participants are simulated."
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Bullets:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TableBlock:
     title: str
     frame: pd.DataFrame
 
@@ -44,7 +48,7 @@ class Drawing:
     svg: str
 
 
-Block = Text | Bullets | Table | Chart | Drawing
+Block = Text | Bullets | TableBlock | Chart | Drawing
 Blocks = Iterator[Block]
 
 
@@ -70,8 +74,8 @@ def cautions(found: Iterable[str]) -> Blocks:
     return (Text(caution, "caution") for caution in found if caution)
 
 
-def pairs(title: str, rows: dict[str, str], *, headings: tuple[str, str]) -> Table:
-    return Table(title, pd.DataFrame(list(rows.items()), columns=list(headings)))
+def pairs(title: str, rows: dict[str, str], *, headings: tuple[str, str]) -> TableBlock:
+    return TableBlock(title, pd.DataFrame(list(rows.items()), columns=list(headings)))
 
 
 def part(heading: str, blocks: Callable[[], Blocks]) -> Blocks:
@@ -81,3 +85,15 @@ def part(heading: str, blocks: Callable[[], Blocks]) -> Blocks:
         yield from blocks()
     except InputError as error:
         yield Text(f"This part could not be worked out. {error}", "note")
+
+
+def participants(attendees: list[Attendee[Any]], *, with_names: bool) -> Blocks:
+    answering = [each for each in attendees if each.rounds]
+    counting = [each for each in answering if each.is_counted]
+    if simulated := sum(is_simulated(each.person.name) for each in counting):
+        yield Text(f"{'All' if simulated == len(counting) else f'{simulated:,}'} {SIMULATED}", "caution")
+    if left_out := sum(not each.is_counted and each.person.name not in NOT_IN_THE_ROOM for each in answering):
+        yield Text(f"The facilitator left the answers of {counted(left_out, 'person', 'people')} out.", "caution")
+    if with_names and counting:
+        names = [each.person.name + (f" ({each.role})" if each.role else "") for each in counting]
+        yield Text(f"Participants: {listed(names, most=len(names))}.", "note")

@@ -9,34 +9,33 @@ import jinja2
 import pandas as pd
 import plotly.offline
 
-from engine._wording import day
-from engine.report import _costs, _data, _decision, _fairness, _methods, _preferences, _trials
-from engine.report._document import Block, Bullets, Chart, Report, Section, Table, Text
-from engine.study._contents import Contents
-from engine.tables._display import cell_text
-from engine.tables._downloads import as_excel
+from engine.report import _models, _preferences, _record
+from engine.report._document import Block, Bullets, Chart, Report, Section, TableBlock, Text
+from engine.study import StudyStore
+from engine.tables import as_excel, cell_text
+from engine.wording import day
 
 _PRINTED_WIDTH = 660  # pixels, within the margins of A4 and of Letter
 _TALLEST = 820
 _FITS_ON_A_PAGE = 2_200  # characters, beside the table and the lines for signing
 
 
-def compile_report(name: str, contents: Contents, *, with_names: bool = False) -> Report:
-    rules = _costs.rules_of(contents)
+def compile_report(name: str, contents: StudyStore, *, with_names: bool = False) -> Report:
+    rules = _models.rules_of(contents)
     parts = {
-        "Data": _data.blocks(contents),
-        "Costs, and who set them": _costs.costs(contents, rules, with_names=with_names),
-        "Calibration and net benefit": _costs.quality(rules),
-        "Groups": _fairness.groups(contents, rules),
-        "Explanations": _fairness.explanations(contents),
-        "The shortlist": _decision.shortlist(contents),
+        "Data": _record.data_blocks(contents),
+        "Costs, and who set them": _models.costs(contents, rules, with_names=with_names),
+        "Calibration and net benefit": _models.quality(rules),
+        "Groups": _models.groups(contents, rules),
+        "Explanations": _models.explanations(contents),
+        "The shortlist": _models.shortlist(contents),
         "Preferences and dissent": _preferences.blocks(contents, with_names=with_names),
-        "Outside audit": _fairness.outside_audits(contents),
-        "Trial": _trials.blocks(contents),
-        "Methods": _methods.blocks(contents),
+        "Outside audit": _models.outside_audits(contents),
+        "Trial": _record.trial_blocks(contents),
+        "Methods": _record.method_blocks(contents),
     }
     sections = [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
-    first_page = Section("Summary", list(_decision.first_page(contents, sections)))
+    first_page = Section("Summary", list(_models.first_page(contents, sections)))
     return Report(name, day(datetime.now(UTC)), first_page, sections, contents.decision.adopted is not None)
 
 
@@ -74,7 +73,7 @@ def as_workbook(report: Report) -> bytes:
         for block in section.blocks:
             if isinstance(block, Text) and block.style == "heading":
                 subject = block.text
-            elif isinstance(block, Table):
+            elif isinstance(block, TableBlock):
                 words = re.sub(r"[^\w ,’]", "", block.title.replace("'", "’"))
                 name = textwrap.shorten(f"{len(sheets) + 1} {words}", 31, placeholder="…")  # as much as Excel allows
                 sheets[name] = block.frame.map(_as_number)

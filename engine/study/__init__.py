@@ -1,5 +1,63 @@
 """Studies: tables, settings and answers, kept in a database."""
 
+from engine.study._analyses import Analyses, AnalysisListing, SettingsStore
+from engine.study._audits import AuditFiles, LogListing, OutsideAudit
+from engine.study._elicitations import ElicitationListing, StoredElicitation
+from engine.study._jobs import Job, Jobs, R, Request
+from engine.study._requests import (
+    Auditing,
+    Comparing,
+    Experimenting,
+    Explaining,
+    Rehearsing,
+    Scoring,
+    Searching,
+    Sizing,
+    Training,
+)
+from engine.study._shortlisting import save_found, shortlist_search
+from engine.study._store import StudyStore, import_study
 from engine.study._study import Study, create_study, load_study
+from engine.study._trials import StoredJournal, TrialListing
+from engine.study._workshop import Attendee, Plan, Workshop, checked_roles, last_two
+from engine.study._workshop_kinds import CostWorkshop, PairWorkshop
 
-__all__ = ["Study", "create_study", "load_study"]
+__all__ = [
+    "Analyses",
+    "AnalysisListing",
+    "Attendee",
+    "AuditFiles",
+    "Auditing",
+    "Comparing",
+    "CostWorkshop",
+    "ElicitationListing",
+    "Experimenting",
+    "Explaining",
+    "Job",
+    "Jobs",
+    "LogListing",
+    "OutsideAudit",
+    "PairWorkshop",
+    "Plan",
+    "R",
+    "Rehearsing",
+    "Request",
+    "Scoring",
+    "Searching",
+    "SettingsStore",
+    "Sizing",
+    "StoredElicitation",
+    "StoredJournal",
+    "Study",
+    "StudyStore",
+    "Training",
+    "TrialListing",
+    "Workshop",
+    "checked_roles",
+    "create_study",
+    "import_study",
+    "last_two",
+    "load_study",
+    "save_found",
+    "shortlist_search",
+]

@@ -1,37 +1,122 @@
-"""A study's analyses, its shortlist of policies, and its count of looks at test rows."""
+"""A study's analyses with their cost settings, its shortlist of policies, and its counted looks at test rows."""
 
 import json
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
+from operator import itemgetter
 
-from engine._wording import named, quoted, shortened, unused_name
-from engine.costs._matrix import CostMatrix
+import pandas as pd
+
+from engine.analyses.policy import HoldoutLook, Policy, check_policy, holds_the_test_rows
+from engine.analyses.thresholds import (
+    Analysis,
+    AnalysisConfig,
+    CostSettings,
+    Fitted,
+    OperatingPoint,
+    Outcome,
+    Role,
+    Rows,
+    Scorer,
+    operating_point_of,
+)
+from engine.checks import checked_name
+from engine.costs import CostMatrix, DecisionRule, EitherOr, EitherOrAnswer
 from engine.errors import InputError
-from engine.policies._advice import Advice
-from engine.policies._analysis import Analysis
-from engine.policies._policy import Look, Policy, Record
-from engine.policies._recipe import Recipe
-from engine.policies._scorers import Scorer
-from engine.policies._terms import Terms
-from engine.study._blobs import load_bytes, load_frame, store_bytes, store_frame
-from engine.study._database import Database
-from engine.study._desk import Desk, stream_prefix
-from engine.study._erasure import erase_deleted
-from engine.study._jobs import erasure_of_jobs
-from engine.study._links import erasure_of_link
-from engine.study._names import checked_name
-from engine.study._participants import names_by_id, signatory_id
-from engine.study._schema import blobs, events
-from engine.study._streams import Entry, Stream, from_newer_release
-from engine.study._values import analysis_from, restored, scored_rows, stored_form
-from engine.study._workshop_kinds import CostWorkshop
-from engine.tables._table import Table
-from engine.tables._typed import checked_text
+from engine.storage import (
+    FACILITATOR,
+    Database,
+    EventKinds,
+    Index,
+    Registry,
+    Stream,
+    load_bytes,
+    load_frame,
+    names_by_id,
+    participant_id,
+    restored,
+    signatory_id,
+    store_bytes,
+    store_frame,
+    stored_form,
+)
+from engine.study._workshop_kinds import CostWorkshop, choice_entry, fold_choices
+from engine.tables import Table, checked_text
+from engine.text.costs import performance_of
+from engine.wording import named, quoted, shortened, unused_name
 
 _KEPT_IN_MEMORY = 3
+_SETTINGS = EventKinds({"terms_set": CostSettings})
+
+
+class SettingsStore:
+    """What changes while an analysis is worked on: its cost settings, its either-or answers and its workshop."""
+
+    def __init__(
+        self,
+        database: Database,
+        study_id: str,
+        analysis_id: str,
+        first: CostSettings,
+        check_listed: Callable[[], object],
+    ) -> None:
+        self._database, self._study_id, self._prefix = database, study_id, f"analysis/{analysis_id}"
+        self._settings = Stream(database, study_id, self._prefix, first, _SETTINGS.latest)
+        self.workshop = CostWorkshop(database, study_id, self._prefix, check_listed)
+        self._check_listed = check_listed
+
+    @property
+    def settings(self) -> CostSettings:
+        return self._settings.read()
+
+    def change(self, change: Callable[[CostSettings], CostSettings]) -> None:
+        """`change` gets the latest terms, so two tabs that set different things keep both."""
+        self._check_listed()
+        self._settings.append(lambda settings: _SETTINGS.entry(change(settings)))
+
+    def either_or(self) -> EitherOr:
+        return self._choices.read()
+
+    def choose(self, shown: EitherOr, choice: EitherOrAnswer) -> None:
+        self._check_listed()
+        self._choices.append(lambda now: choice_entry(now, shown, choice))
+
+    def undo(self, shown: EitherOr, count: int = 1) -> None:
+        self._check_listed()
+        self._choices.append(lambda now: choice_entry(now, shown, None, count=count))
+
+    @cached_property
+    def _choices(self) -> Stream[EitherOr]:
+        owner = participant_id(self._database, self._study_id, FACILITATOR)
+        return Stream(self._database, self._study_id, f"{self._prefix}/{owner}", EitherOr(), fold_choices, owner=owner)
+
+
+def scored_rows(analysis: Analysis) -> pd.DataFrame:
+    rows = analysis.rows
+    columns = {"position": rows.positions, "event": rows.events, "unit": rows.units, "role": analysis.roles}
+    if rows.case_ids is not None:
+        columns["case"] = rows.case_ids
+    for number, fitted in enumerate(analysis.fitted.values()):
+        columns[f"score {number}"] = fitted.scores
+        if fitted.risks is not None:
+            columns[f"risk {number}"] = fitted.risks
+    return pd.DataFrame(columns)
+
+
+def analysis_from(
+    config: AnalysisConfig, table: Table, scored: pd.DataFrame, scorers: list[Scorer], left_out: dict[str, int]
+) -> Analysis:
+    arrays = {name: scored[name].to_numpy() for name in scored}
+    one_decision = config.ids is not None and config.ids.one_decision
+    rows = Rows(arrays["position"], arrays["event"], arrays["unit"], one_decision, left_out, arrays.get("case"))
+    fitted = {
+        scorer.name: Fitted(scorer, arrays[f"score {number}"], arrays.get(f"risk {number}"))
+        for number, scorer in enumerate(scorers)
+    }
+    return Analysis(config, table, rows, arrays["role"], fitted)
 
 
 @dataclass(frozen=True)
@@ -39,8 +124,8 @@ class AnalysisListing:
     id: str
     name: str
     table: str  # its name in the study
-    recipe: Recipe
-    first_terms: Terms
+    config: AnalysisConfig
+    first_settings: CostSettings
     left_out: list[tuple[str, int]]
     scored: str  # the hashes of two blobs
     scorers: str
@@ -49,86 +134,47 @@ class AnalysisListing:
 
 
 @dataclass(frozen=True)
-class _Index:
-    analyses: dict[str, AnalysisListing] = field(default_factory=dict)
-    policies: dict[str, Policy] = field(default_factory=dict)
-    looks: tuple[Look, ...] = ()
-    other_looks: tuple[str, ...] = ()  # the ids of the searches and logs that showed test rows
-    matrix: CostMatrix | None = None
-    known_to: dict[str, frozenset[str]] = field(default_factory=dict)  # by policy: the analyses there were then
+class _OtherLook:
+    """A look at test rows by something other than one rule: a search, a log, or the groups of an adoption."""
 
-    def listing(self, analysis_id: str) -> AnalysisListing:
-        if analysis_id not in self.analyses:
-            raise InputError("This analysis has been deleted, so nothing was saved. Open another.")
-        return self.analyses[analysis_id]
-
-    def origin(self, analysis_id: str) -> AnalysisListing:
-        """The analysis itself, or the one whose search found its model."""
-        own = self.listing(analysis_id)
-        return self.origin(own.searched) if own.searched and own.searched in self.analyses else own
-
-    def users(self, analysis_id: str) -> list[str]:
-        return [
-            each.name
-            for each in self.policies.values()
-            if analysis_id in (each.analysis, self.origin(each.analysis).id)
-        ]
-
-    def check_unused(self, name: str) -> None:
-        if any(other.name == name for other in self.policies.values()):
-            raise InputError(f"The shortlist already has a policy called {quoted(name)}. Choose another name.")
-
-
-def _fold(index: _Index, entries: list[Entry]) -> _Index:
-    index = replace(index, analyses=dict(index.analyses), policies=dict(index.policies), known_to=dict(index.known_to))
-    for entry in entries:
-        stored = entry.payload
-        match entry.kind:
-            case "analysis_added":
-                index.analyses[stored["id"]] = restored(stored, AnalysisListing)
-            case "analysis_deleted":
-                index.analyses.pop(stored["id"], None)
-            case "policy_saved":
-                index.policies[stored["id"]] = restored(stored, Policy)
-                index.known_to[stored["id"]] = frozenset(index.analyses)
-            case "policy_removed":
-                index.policies.pop(stored["id"], None)
-            case "test_rows_seen":
-                index = replace(index, looks=(*index.looks, restored(stored, Look)))
-            case "test_rows_shown":
-                index = replace(index, other_looks=tuple(dict.fromkeys([*index.other_looks, stored["by"]])))
-            case "matrix_set":
-                index = replace(index, matrix=restored(stored, CostMatrix))
-            case _:
-                raise from_newer_release(entry.kind)
-    return index
+    analysis: str
+    by: str
 
 
 class Analyses:
+    """A study's analyses and policies. Figures from test rows leave it only once their look has been counted."""
+
     def __init__(self, database: Database, study_id: str, load_table: Callable[[str], Table]) -> None:
         self._database, self._study_id = database, study_id
-        self._index = Stream(database, study_id, "analyses", _Index(), _fold)
-        self._desks: dict[str, Desk] = {}
+        index = Index(database, study_id, "analyses")
+        self._analyses = Registry(
+            index, AnalysisListing, "analysis", added="analysis_added", deleted="analysis_deleted", streams="analysis"
+        )
+        self._policies = Registry(index, Policy, "policy", added="policy_saved", deleted="policy_removed")
+        self._looks = Registry(index, HoldoutLook, "look", added="test_rows_seen", identify=None)
+        self._other_looks = Registry(index, _OtherLook, "look", added="test_rows_shown", identify=itemgetter("by"))
+        self._matrices = Registry(index, CostMatrix, "matrix", added="matrix_set", identify=lambda _: "only")
+        self._settings_stores: dict[str, SettingsStore] = {}
         self._table = lru_cache(1)(load_table)
         self.open = lru_cache(_KEPT_IN_MEMORY)(self._load)
 
     @property
     def listings(self) -> list[AnalysisListing]:
-        return list(self._index.read().analyses.values())
+        return self._analyses.all()
 
     @property
     def set_ups(self) -> list[AnalysisListing]:
-        """Without the models that a search added."""
-        return [each for each in self.listings if not each.recipe.is_found]
+        """The analyses that a user set up, as opposed to those that a search added."""
+        return [listing for listing in self.listings if not listing.config.is_found]
 
     def listing(self, analysis_id: str) -> AnalysisListing:
-        return self._index.read().listing(analysis_id)
+        return self._analyses.get(analysis_id)
 
     def add(
         self,
         analysis: Analysis,
         table_name: str,
-        terms: Terms,
+        settings: CostSettings,
         *,
         searched: str | None = None,
         search: str | None = None,
@@ -136,10 +182,10 @@ class Analyses:
         scorers = json.dumps([stored_form(fitted.scorer) for fitted in analysis.fitted.values()], allow_nan=False)
         listing = AnalysisListing(
             uuid.uuid4().hex,
-            shortened(analysis.recipe.title, 120),
+            shortened(analysis.config.title, 120),
             table_name,
-            analysis.recipe,
-            terms,
+            analysis.config,
+            settings,
             list(analysis.rows.left_out.items()),
             store_frame(self._database, self._study_id, scored_rows(analysis)),
             store_bytes(self._database, self._study_id, scorers.encode()),
@@ -147,158 +193,181 @@ class Analyses:
             search,
         )
 
-        def decide(index: _Index) -> Entry:
-            name = unused_name(listing.name, [other.name for other in index.analyses.values()])
-            return Entry("analysis_added", stored_form(replace(listing, name=name)))
-
-        self._index.append(decide)
+        self._analyses.add(
+            lambda: replace(listing, name=unused_name(listing.name, [other.name for other in self.listings]))
+        )
         return self.listing(listing.id)
 
     def origin(self, analysis_id: str) -> AnalysisListing:
-        return self._index.read().origin(analysis_id)
+        """Find the analysis whose search found this one's model, or else this one itself."""
+        listing = self.listing(analysis_id)
+        if listing.searched and listing.searched in self._analyses.by_id():
+            return self.origin(listing.searched)
+        return listing
 
     def set_up_now(self, policy: Policy) -> AnalysisListing:
-        """The latest analysis of its outcome that was added after it, or else the one that it came from."""
-        index = self._index.read()
-        own = index.origin(policy.analysis)
-        later = [each for each in index.analyses.values() if each.id not in index.known_to[policy.id]]
-        alike = [
-            each
-            for each in later
-            if each.recipe.outcome.column == own.recipe.outcome.column and not each.recipe.is_found
+        """Find the latest analysis of a policy's outcome that was added after it, or else the one that it came from."""
+        origin, saved = self.origin(policy.analysis), self._policies.number_of(policy.id)
+        later = [
+            listing
+            for listing in self.set_ups
+            if listing.config.outcome.column == origin.config.outcome.column
+            and self._analyses.number_of(listing.id) > saved
         ]
-        return alike[-1] if alike else own
+        return later[-1] if later else origin
 
     def lineage(self, analysis_id: str) -> list[AnalysisListing]:
         """The set-ups of the same table and outcome column, oldest first. Each replaces the one before."""
         own = self.origin(analysis_id)
-        subject = own.table, own.recipe.outcome.column
-        return [each for each in self.set_ups if (each.table, each.recipe.outcome.column) == subject] or [own]
+        subject = own.table, own.config.outcome.column
+        return [each for each in self.set_ups if (each.table, each.config.outcome.column) == subject] or [own]
 
     def room_of(self, analysis_id: str) -> CostWorkshop:
         """Its own workshop, or else the latest that was opened on an earlier or later set-up."""
-        own = self.desk(self.origin(analysis_id).id).workshop
-        others = (self.desk(each.id).workshop for each in reversed(self.lineage(analysis_id)))
+        own = self.settings_store(self.origin(analysis_id).id).workshop
+        others = (self.settings_store(each.id).workshop for each in reversed(self.lineage(analysis_id)))
         return next((workshop for workshop in (own, *others) if workshop.is_planned), own)
 
     def users(self, analysis_id: str) -> list[str]:
-        """The names of the policies that need it."""
-        return self._index.read().users(analysis_id)
+        """Name the policies that need an analysis."""
+        return [
+            policy.name
+            for policy in self._policies.all()
+            if analysis_id in (policy.analysis, self.origin(policy.analysis).id)
+        ]
 
     def has_another_split(self, analysis_id: str) -> bool:
         own = self.listing(analysis_id)
         return any(
-            own.table == other.table and own.recipe.what_draws_the_test != other.recipe.what_draws_the_test
+            own.table == other.table and own.config.what_draws_the_test != other.config.what_draws_the_test
             for other in self.listings
         )
 
     def check_unused(self, policy_name: str) -> None:
-        self._index.read().check_unused(checked_name("policy", policy_name))
+        name = checked_name("policy", policy_name)
+        if any(policy.name == name for policy in self._policies.all()):
+            raise InputError(f"The shortlist already has a policy called {quoted(name)}. Choose another name.")
 
     def _load(self, analysis_id: str) -> Analysis:
         listing = self.listing(analysis_id)
         scorers = restored(json.loads(load_bytes(self._database, self._study_id, listing.scorers)), list[Scorer])
         scored = load_frame(self._database, self._study_id, listing.scored)
-        return analysis_from(listing.recipe, self._table(listing.table), scored, scorers, dict(listing.left_out))
+        return analysis_from(listing.config, self._table(listing.table), scored, scorers, dict(listing.left_out))
 
-    def desk(self, analysis_id: str) -> Desk:
+    def settings_store(self, analysis_id: str) -> SettingsStore:
         listing = partial(self.listing, analysis_id)
-        if analysis_id not in self._desks:
-            desk = Desk(self._database, self._study_id, analysis_id, listing().first_terms, listing)
-            self._desks.setdefault(analysis_id, desk)
-        return self._desks[analysis_id]
+        if analysis_id not in self._settings_stores:
+            settings_store = SettingsStore(
+                self._database, self._study_id, analysis_id, listing().first_settings, listing
+            )
+            self._settings_stores.setdefault(analysis_id, settings_store)
+        return self._settings_stores[analysis_id]
 
     def delete(self, analysis_id: str) -> None:
-        """With its models, scores, settings, audits and searches. The table stays, and so do the looks."""
+        """Erase an analysis with its models, scores, settings, audits and searches. Its table and looks stay."""
 
-        def decide(index: _Index) -> Entry:
-            own = index.listing(analysis_id)
-            if users := index.users(analysis_id):
+        def unused_blobs(listing: AnalysisListing) -> set[str]:
+            if users := self.users(analysis_id):
                 raise InputError(f"The shortlist still needs this analysis, for {named(users)}. Remove those first.")
-            others = [other for other in index.analyses.values() if other is not own]
-            unused = {own.scored, own.scorers} - {blob for other in others for blob in (other.scored, other.scorers)}
-            its_streams = events.c.stream.startswith(stream_prefix(analysis_id))
-            erasures = (
-                events.delete().where(events.c.study_id == self._study_id, its_streams),
-                blobs.delete().where(blobs.c.study_id == self._study_id, blobs.c.hash.in_(unused)),
-                erasure_of_jobs(self._study_id, analysis_id),
-                erasure_of_link(self._study_id, analysis_id),
-            )
-            return Entry("analysis_deleted", {"id": analysis_id}, erasures)
+            others = [other for other in self.listings if other.id != analysis_id]
+            return {listing.scored, listing.scorers} - {
+                blob for other in others for blob in (other.scored, other.scorers)
+            }
 
-        self._index.append(decide)
-        self._desks.pop(analysis_id, None)
+        self._analyses.delete(analysis_id, unused_blobs)
+        self._settings_stores.pop(analysis_id, None)
         self.open.cache_clear()
         self._table.cache_clear()
-        erase_deleted(self._database, self._study_id)
 
     @property
     def shortlist(self) -> list[Policy]:
-        policies, names = self._index.read().policies.values(), names_by_id(self._database, self._study_id)
+        policies, names = self._policies.all(), names_by_id(self._database, self._study_id)
         return [replace(policy, who=names.get(policy.who, "(erased)")) for policy in policies]
 
-    def save_policy(self, analysis_id: str, advice: Advice, *, name: str, who: str, why: str) -> None:
+    def save_policy(self, analysis_id: str, point: OperatingPoint, *, name: str, who: str, why: str) -> None:
         name, who = checked_name("policy", name), checked_name("person who chose it", who)
         self.check_unused(name)
         checked_text(why, "reason")
         actor = signatory_id(self._database, self._study_id, who)
-        terms, when = _naming_the_score(advice), datetime.now(UTC)
-        policy = Policy(uuid.uuid4().hex, name, analysis_id, terms, advice.rule, Record.of(advice), actor, why, when)
-
-        def decide(index: _Index) -> Entry:
-            index.listing(analysis_id)
-            index.check_unused(name)
-            return Entry("policy_saved", stored_form(policy))
-
-        self._index.append(decide, actor=actor)
-
-    def remove_policy(self, policy_id: str) -> None:
-        self._index.append(lambda _: Entry("policy_removed", {"id": policy_id}))
-        erase_deleted(self._database, self._study_id)
-
-    @property
-    def looks(self) -> tuple[Look, ...]:
-        return self._index.read().looks
-
-    def look_at(self, analysis_id: str, advice: Advice) -> Look | None:
-        """The earlier look that showed just this."""
-        wanted = analysis_id, _what_counts(_naming_the_score(advice)), advice.rule
-        return next(
-            (look for look in self.looks if (look.analysis, _what_counts(look.terms), look.rule) == wanted), None
+        settings, when = _naming_the_score(point), datetime.now(UTC)
+        policy = Policy(
+            uuid.uuid4().hex, name, analysis_id, settings, point.rule, performance_of(point), actor, why, when
         )
 
-    def count_look(self, analysis_id: str, on_test_rows: Advice) -> None:
-        """Seeing the same thing again is not another look."""
-        if self.look_at(analysis_id, on_test_rows):
-            return
-        terms = _naming_the_score(on_test_rows)
-        look = Look(analysis_id, terms, on_test_rows.rule, Record.of(on_test_rows), datetime.now(UTC))
-        key = json.dumps([analysis_id, stored_form(_what_counts(terms)), stored_form(look.rule)], sort_keys=True)
-        self._index.append(lambda _: Entry("test_rows_seen", stored_form(look)), key=key)
+        def checked() -> Policy:
+            self.listing(analysis_id)
+            self.check_unused(name)
+            return policy
+
+        self._policies.add(checked, actor=actor)
+
+    def remove_policy(self, policy_id: str) -> None:
+        self._policies.delete(policy_id)
 
     @property
-    def other_looks(self) -> tuple[str, ...]:
-        return self._index.read().other_looks
-
-    def count_other_look(self, analysis_id: str, by: str) -> None:
-        self._index.append(lambda _: Entry("test_rows_shown", {"analysis": analysis_id, "by": by}), key=by)
+    def looks(self) -> list[HoldoutLook]:
+        return self._looks.all()
 
     @property
     def look_count(self) -> int:
-        return len(self.looks) + len(self.other_looks)
+        return len(self.looks) + len(self._other_looks.all())
+
+    def test_result(self, analysis_id: str, settings: CostSettings, rule: DecisionRule) -> OperatingPoint | None:
+        """Judge a rule on the test rows if that look has already been counted. Otherwise give None."""
+        tested = self._on_test_rows(analysis_id, settings, rule)
+        wanted = analysis_id, _what_counts(_naming_the_score(tested)), rule
+        is_counted = any((look.analysis, _what_counts(look.settings), look.rule) == wanted for look in self.looks)
+        return tested if is_counted else None
+
+    def reveal_test_result(self, analysis_id: str, settings: CostSettings, rule: DecisionRule) -> OperatingPoint:
+        """Count a look, and judge a rule on the test rows. Seeing the same thing again is not another look."""
+        if seen := self.test_result(analysis_id, settings, rule):
+            return seen
+        tested = self._on_test_rows(analysis_id, settings, rule)
+        settings = _naming_the_score(tested)
+        look = HoldoutLook(analysis_id, settings, rule, performance_of(tested), datetime.now(UTC))
+        key = json.dumps([analysis_id, stored_form(_what_counts(settings)), stored_form(rule)], sort_keys=True)
+        self._looks.add(lambda: look, key=key)
+        return tested
+
+    def _on_test_rows(self, analysis_id: str, settings: CostSettings, rule: DecisionRule) -> OperatingPoint:
+        if Role.TEST not in (analysis := self.open(analysis_id)).role_counts:
+            raise InputError("This analysis keeps no rows for a test. Check the policy on newer outcomes instead.")
+        return operating_point_of(analysis.sample(settings.score, Role.TEST), settings, rule)
+
+    def check_on(self, policy: Policy, table: Table, outcome: Outcome) -> OperatingPoint | None:
+        """Judge a policy on another table. Give None if that holds its test rows and no look has been counted."""
+        analysis = self.open(policy.analysis)
+        if holds_the_test_rows(analysis, table.frame) and not self.test_result(
+            policy.analysis, policy.settings, policy.rule
+        ):
+            return None
+        return check_policy(analysis, policy, table.frame, outcome, units=table.units)
+
+    def keeping_test_rows_of(self, table_name: str) -> AnalysisListing | None:
+        """Find an analysis that keeps some of a table's rows for its test."""
+        return next((each for each in self.listings if each.table == table_name and each.config.split.has_a_test), None)
+
+    def count_other_look(self, analysis_id: str, by: str) -> None:
+        self._other_looks.add(lambda: _OtherLook(analysis_id, by), key=by)
+
+    def has_looked(self, by: str) -> bool:
+        return by in self._other_looks.by_id()
 
     @property
     def matrix(self) -> CostMatrix | None:
-        return self._index.read().matrix
+        return next(iter(self._matrices.all()), None)
 
     def set_matrix(self, matrix: CostMatrix) -> None:
-        self._index.append(lambda _: Entry("matrix_set", stored_form(matrix)))
+        self._matrices.add(lambda: matrix)
 
 
-def _naming_the_score(advice: Advice) -> Terms:
-    return replace(advice.terms, score=advice.sample.scorer.name)
+def _naming_the_score(point: OperatingPoint) -> CostSettings:
+    return replace(point.settings, score=point.sample.scorer.name)
 
 
-def _what_counts(terms: Terms) -> Terms:
+def _what_counts(settings: CostSettings) -> CostSettings:
     """Only what changes a given rule's figures."""
-    return Terms(terms.costs, score=terms.score, cost_columns=terms.cost_columns, practice=terms.practice)
+    return CostSettings(
+        settings.costs, score=settings.score, cost_columns=settings.cost_columns, practice=settings.practice
+    )

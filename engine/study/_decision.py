@@ -4,157 +4,145 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
-from engine._wording import listed, named, quoted, unused_name
+from engine.analyses.groups import GroupSpec, group_spec_for, offered_groups
+from engine.analyses.policy import Adoption, Effect, Policy, PolicyComparison, Provenance, Standing
+from engine.analyses.thresholds import OperatingPoint, Role, operating_point_of
+from engine.checks import checked_name
 from engine.errors import InputError
-from engine.models._model import Model
-from engine.policies._adopted import LEAKS, OTHER_SPLIT, Adoption, Standing, about_the_score
-from engine.policies._advice import Advice, judge
-from engine.policies._cautions import one_decision
-from engine.policies._effects import Effect
-from engine.policies._findings import rule_text
-from engine.policies._grounds import Grounds, changes, cost_changes
-from engine.policies._lens import Lens, lens_for, offered_groups
-from engine.policies._line_up import LineUp
-from engine.policies._policy import Policy, Record, rule_in_full
-from engine.policies._recipe import Role
-from engine.policies._worth import EXAMPLE_COSTS
-from engine.preferences._ranking import ranking
-from engine.preferences._settings import Settings
-from engine.study._database import Database
-from engine.study._names import checked_name
-from engine.study._participants import names_by_id, signatory_id
-from engine.study._streams import Entry, Stream, from_newer_release
-from engine.study._values import restored, stored_form
-from engine.tables._typed import checked_text
-
-if TYPE_CHECKING:
-    from engine.study._contents import Contents
+from engine.fairness import Grouping
+from engine.models import Model
+from engine.preferences import ElicitationSettings, ranking
+from engine.storage import Database, Index, Registry, names_by_id, signatory_id
+from engine.study._analyses import Analyses
+from engine.study._audits import Logs
+from engine.study._elicitations import Elicitations
+from engine.tables import checked_text
+from engine.text.cost_ratio import EXAMPLE_COSTS
+from engine.text.costs import one_decision, performance_of, rule_in_full, rule_text
+from engine.text.decision import LEAKS, OTHER_SPLIT, about_the_score, cards_explanation, changes, contrast, cost_changes
+from engine.wording import listed, named, quoted, unused_name
 
 QUESTION = "Which policy should we adopt?"
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PolicyQuestion:
     """An elicitation whose options are policies."""
 
     elicitation: str
     options: dict[str, str]  # each policy's name, by its id
     shortlist: tuple[str, ...]  # the ids of all, beaten ones too
-    grounds: Grounds
+    provenance: Provenance
     explanation: str = ""  # of the cards
 
 
 @dataclass(frozen=True)
-class _Index:
-    comparisons: tuple[Comparison, ...] = ()
-    adoptions: tuple[Adoption, ...] = ()
-    is_in_force: bool = False
-
-
-def _fold(index: _Index, entries: list[Entry]) -> _Index:
-    for entry in entries:
-        match entry.kind:
-            case "compared":
-                index = replace(index, comparisons=(*index.comparisons, restored(entry.payload, Comparison)))
-            case "adopted":
-                index = replace(
-                    index, adoptions=(*index.adoptions, restored(entry.payload, Adoption)), is_in_force=True
-                )
-            case "withdrawn":
-                index = replace(index, is_in_force=False)
-            case _:
-                raise from_newer_release(entry.kind)
-    return index
+class _Withdrawal:
+    pass
 
 
 class Decision:
-    def __init__(self, database: Database, contents: "Contents") -> None:
-        self._database, self._contents, self._analyses = database, contents, contents.analyses
-        self._index = Stream(database, contents.id, "decision", _Index(), _fold)
+    """A study's comparisons of its shortlist, and the policies that it has adopted."""
+
+    def __init__(
+        self, database: Database, study_id: str, analyses: Analyses, logs: Logs, questions: Elicitations
+    ) -> None:
+        self._database, self._study_id = database, study_id
+        self._analyses, self._logs, self._questions = analyses, logs, questions
+        index = Index(database, study_id, "decision")
+        self._comparisons = Registry(index, PolicyQuestion, "comparison", added="compared", identify=None)
+        self._adoptions = Registry(index, Adoption, "decision", added="adopted", identify=None)
+        self._withdrawals = Registry(index, _Withdrawal, "withdrawal", added="withdrawn", identify=None)
         self._group_columns = lru_cache(8)(self._find_group_columns)
-        self._line_up: tuple[object, LineUp] | None = None
+        self._policy_comparison: tuple[object, PolicyComparison] | None = None
 
     def _find_group_columns(self, analysis_id: str) -> list[str]:
         analysis = self._analyses.open(analysis_id)
-        return offered_groups(analysis.table, analysis.recipe.outcome)
+        return offered_groups(analysis.table, analysis.config.outcome)
 
-    def lens(self, analysis_id: str) -> Lens:
+    def group_spec(self, analysis_id: str) -> GroupSpec:
         """The groups last used for any analysis of its table."""
         tables = {each.id: each.table for each in self._analyses.listings}
-        lenses = {
-            key: lens for key, lens in self._contents.logs.lenses.items() if tables.get(key) == tables[analysis_id]
+        group_specs = {
+            key: group_spec
+            for key, group_spec in self._logs.group_specs.items()
+            if tables.get(key) == tables[analysis_id]
         }
         offered = self._group_columns(analysis_id)
-        usable = [key for key, lens in lenses.items() if set(lens.grouping.columns) <= set(offered)]
-        return lens_for(usable[-1] if usable else "", self._analyses.open(analysis_id).table, offered, lenses)
-
-    def _grounds_now(self, policy: Policy) -> Grounds:
-        latest = self._analyses.set_up_now(policy)
-        return Grounds(
-            latest.table, latest.id, self._analyses.desk(latest.id).terms, self.lens(policy.analysis).grouping
+        usable = [key for key, group_spec in group_specs.items() if set(group_spec.grouping.columns) <= set(offered)]
+        return group_spec_for(
+            usable[-1] if usable else "", self._analyses.open(analysis_id).table, offered, group_specs
         )
 
-    def _grounds_of_its_figures(self, policy: Policy) -> Grounds:
+    def _provenance_now(self, policy: Policy) -> Provenance:
+        latest = self._analyses.set_up_now(policy)
+        return Provenance(
+            latest.table,
+            latest.id,
+            self._analyses.settings_store(latest.id).settings,
+            self.group_spec(policy.analysis).grouping,
+        )
+
+    def _provenance_of_its_figures(self, policy: Policy) -> Provenance:
         own = self._analyses.origin(policy.analysis)
-        return replace(self._grounds_now(policy), table=own.table, set_up=own.id)
+        return replace(self._provenance_now(policy), table=own.table, set_up=own.id)
 
     def changes_since_policy(self, policy: Policy) -> list[str]:
         """A policy has costs of its own, so other costs on the sliders do not date it."""
-        return changes(self._grounds_of_its_figures(policy), self._grounds_now(policy))
+        return changes(self._provenance_of_its_figures(policy), self._provenance_now(policy))
 
     @property
-    def line_up(self) -> LineUp | None:
+    def policy_comparison(self) -> PolicyComparison | None:
         if not (shortlist := self._analyses.shortlist):
             return None
-        inputs = shortlist, self.lens(shortlist[-1].analysis).grouping
-        if (known := self._line_up) is None or known[0] != inputs:
-            known = self._line_up = inputs, LineUp.of(shortlist, self._analyses.open, inputs[1])
+        inputs = shortlist, self.group_spec(shortlist[-1].analysis).grouping
+        if (known := self._policy_comparison) is None or known[0] != inputs:
+            known = self._policy_comparison = inputs, PolicyComparison.of(shortlist, self._analyses.open, inputs[1])
         return known[1]
 
     @property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> PolicyQuestion | None:
         """The latest whose question is still there."""
-        there = {listing.id for listing in self._contents.elicitations}
-        return next((each for each in reversed(self._index.read().comparisons) if each.elicitation in there), None)
+        there = {listing.id for listing in self._questions.listings}
+        return next((each for each in reversed(self._comparisons.all()) if each.elicitation in there), None)
 
-    def comparison_of(self, elicitation_id: str) -> Comparison | None:
-        return next((each for each in self._index.read().comparisons if each.elicitation == elicitation_id), None)
+    def comparison_of(self, elicitation_id: str) -> PolicyQuestion | None:
+        return next((each for each in self._comparisons.all() if each.elicitation == elicitation_id), None)
 
-    def changes_since_comparison(self, comparison: Comparison) -> list[str]:
+    def changes_since_comparison(self, comparison: PolicyQuestion) -> list[str]:
         shortlist = self._analyses.shortlist
-        found = changes(comparison.grounds, self._grounds_now(shortlist[-1])) if shortlist else []
-        return found + ["the shortlist has changed"] * (
-            tuple(policy.id for policy in shortlist) != comparison.shortlist
+        found = changes(comparison.provenance, self._provenance_now(shortlist[-1])) if shortlist else []
+        return found + (
+            ["the shortlist has changed"] if tuple(policy.id for policy in shortlist) != comparison.shortlist else []
         )
 
-    def compare(self) -> Comparison:
+    def compare(self) -> PolicyQuestion:
         """The shortlist as the options of an elicitation. While nothing has changed, it is the same one."""
-        if (line_up := self.line_up) is None:
+        if (policy_comparison := self.policy_comparison) is None:
             raise InputError("The shortlist is empty. Save a policy on the Costs or Fairness page first.")
-        grounds, shortlist = (
-            self._grounds_of_its_figures(line_up.policies[-1]),
+        provenance, shortlist = (
+            self._provenance_of_its_figures(policy_comparison.policies[-1]),
             tuple(each.id for each in self._analyses.shortlist),
         )
-        if (known := self.comparison) and known.shortlist == shortlist and not changes(known.grounds, grounds):
+        if (known := self.comparison) and known.shortlist == shortlist and not changes(known.provenance, provenance):
             return known
-        space = line_up.as_options()
-        name = unused_name(QUESTION, [listing.name for listing in self._contents.elicitations])
-        started = self._contents.start_elicitation(name, space, Settings("rank"))
-        comparison = Comparison(
+        space = policy_comparison.as_options()
+        name = unused_name(QUESTION, [listing.name for listing in self._questions.listings])
+        started = self._questions.start(name, space, ElicitationSettings("rank"))
+        comparison = PolicyQuestion(
             started.workshop.subject,
-            {policy.id: policy.name for policy in line_up.policies if policy.name in space.table.index},
+            {policy.id: policy.name for policy in policy_comparison.policies if policy.name in space.table.index},
             shortlist,
-            grounds,
-            line_up.explanation,
+            provenance,
+            cards_explanation(policy_comparison),
         )
-        self._index.append(lambda _: Entry("compared", stored_form(comparison)))
+        self._comparisons.add(lambda: comparison)
         return comparison
 
-    def ranks(self, comparison: Comparison) -> tuple[dict[str, int], int]:
+    def ranks(self, comparison: PolicyQuestion) -> tuple[dict[str, int], int]:
         """By name, best first, with the number of people: the room's, or else those of the one who answered."""
-        workshop = self._contents.pair_workshop(comparison.elicitation)
+        workshop = self._questions.open(comparison.elicitation).workshop
         attendees = workshop.attendees()
         if groups := workshop.main_results(attendees):
             return groups[-1].places, len(groups[-1])
@@ -188,12 +176,16 @@ class Decision:
     @property
     def adoptions(self) -> list[Adoption]:
         """Oldest first, with those since replaced or withdrawn."""
-        names = names_by_id(self._database, self._contents.id)
-        return [replace(each, who=names.get(each.who, "(erased)")) for each in self._index.read().adoptions]
+        names = names_by_id(self._database, self._study_id)
+        return [replace(each, who=names.get(each.who, "(erased)")) for each in self._adoptions.all()]
 
     @property
     def adopted(self) -> Adoption | None:
-        return self.adoptions[-1] if self._index.read().is_in_force else None
+        adopted, withdrawn = (
+            max(map(registry.number_of, registry.by_id()), default=0)
+            for registry in (self._adoptions, self._withdrawals)
+        )
+        return self.adoptions[-1] if adopted > withdrawn else None
 
     def adopt(self, policy: Policy, *, who: str, why: str, key: str | None = None) -> None:
         """It counts as a look at the test rows."""
@@ -202,13 +194,14 @@ class Decision:
             raise InputError("Give the reason. It goes on the report's first page.")
         if policy.id not in {each.id for each in self._analyses.shortlist}:
             raise InputError(f"{quoted(policy.name)} has been removed from the shortlist. Choose another.")
-        analysis, grounds = self._analyses.open(policy.analysis), self._grounds_now(policy)
-        labels = grounds.grouping.of(analysis.table.frame, analysis.table.units) if grounds.grouping.columns else None
-        roles = [Role.CHOOSE, Role.TEST][: 1 + (Role.TEST in analysis.role_counts)]
-        chosen, *tested = (
-            judge(analysis.sample(policy.terms.score, role), policy.terms, policy.rule) for role in roles
+        analysis, provenance = self._analyses.open(policy.analysis), self._provenance_now(policy)
+        labels = (
+            provenance.grouping.of(analysis.table.frame, analysis.table.units) if provenance.grouping.columns else None
         )
-        actor = signatory_id(self._database, self._contents.id, who)
+        chosen = operating_point_of(analysis.sample(policy.settings.score), policy.settings, policy.rule)
+        earlier_looks = self._analyses.look_count
+        tested = self._reveal(policy, provenance.grouping) if Role.TEST in analysis.role_counts else None
+        actor = signatory_id(self._database, self._study_id, who)
         adoption = Adoption(
             replace(policy, who=""),  # a name is never stored in an event
             rule_text(chosen),
@@ -216,33 +209,32 @@ class Decision:
             actor,
             why.strip(),
             datetime.now(UTC),
-            grounds,
-            *Effect.with_test(chosen, tested[0] if tested else None, labels),
-            Record.of(tested[0]) if tested else None,
-            self._analyses.look_count,
+            provenance,
+            *Effect.with_test(chosen, tested, labels),
+            performance_of(tested) if tested else None,
+            earlier_looks,
             self._standing(policy),
-            tuple(self._reservations(policy, chosen, grounds)),
+            tuple(self._reservations(policy, chosen, provenance)),
             about_the_score(analysis, chosen.sample.scorer),
             self._beside_the_rule_in_use(policy),
         )
-        for advice in tested:  # first, so that a crash cannot leave a look uncounted
-            groupings = [each.grounds.grouping for each in self.adoptions if each.policy.id == policy.id]
-            if self._analyses.look_at(policy.analysis, advice) and grounds.grouping not in groupings:
-                self._analyses.count_other_look(policy.analysis, f"{policy.id} by {grounds.grouping}")
-            self._analyses.count_look(policy.analysis, advice)
-        self._index.append(
-            lambda _: Entry("adopted", stored_form(adoption)),
-            key=key,
-            request=(policy.id, who, why.strip()),
-            actor=actor,
-        )
+        self._adoptions.add(lambda: adoption, key=key, request=(policy.id, who, why.strip()), actor=actor)
 
-    def _reservations(self, policy: Policy, chosen: Advice, grounds: Grounds) -> Iterator[str]:
+    def _reveal(self, policy: Policy, grouping: Grouping) -> OperatingPoint:
+        """Judge a policy on the test rows. If it has been seen there, but not by these groups, that is another look."""
+        seen_by = [each.provenance.grouping for each in self.adoptions if each.policy.id == policy.id]
+        if self._analyses.test_result(policy.analysis, policy.settings, policy.rule) and grouping not in seen_by:
+            self._analyses.count_other_look(policy.analysis, f"{policy.id} by {grouping}")
+        return self._analyses.reveal_test_result(policy.analysis, policy.settings, policy.rule)
+
+    def _reservations(self, policy: Policy, chosen: OperatingPoint, provenance: Provenance) -> Iterator[str]:
         if changed := self.changes_since_policy(policy):
             yield f"It was out of date when it was adopted, and its figures are from before: {listed(changed)}."
-        if broken := replace(chosen, terms=replace(chosen.terms, limits=grounds.terms.limits)).broken_limits:
+        if broken := replace(
+            chosen, settings=replace(chosen.settings, limits=provenance.settings.limits)
+        ).broken_limits:
             yield f"It breaks {listed(broken)} set on the Costs page."
-        if policy.terms.has_example_costs:
+        if policy.settings.has_example_costs:
             yield EXAMPLE_COSTS
         yield from one_decision(chosen)
         if self._analyses.has_another_split(policy.analysis):
@@ -252,18 +244,29 @@ class Decision:
 
     def _beside_the_rule_in_use(self, policy: Policy) -> str:
         """For a model that a search found."""
-        line_up, origin = self.line_up, self._analyses.origin(policy.analysis).id
-        rivals = [each for each in line_up.policies if each.analysis == origin != policy.analysis] if line_up else []
-        return line_up.contrast(policy, rivals[-1]) if line_up and rivals and policy in line_up.policies else ""
+        policy_comparison, origin = self.policy_comparison, self._analyses.origin(policy.analysis).id
+        rivals = (
+            [each for each in policy_comparison.policies if each.analysis == origin != policy.analysis]
+            if policy_comparison
+            else []
+        )
+        return (
+            contrast(policy_comparison, policy, rivals[-1])
+            if policy_comparison and rivals and policy in policy_comparison.policies
+            else ""
+        )
 
     def changes_since_adoption(self, adoption: Adoption) -> list[str]:
-        now, own = self._grounds_now(adoption.policy), adoption.policy.terms
-        found = changes(adoption.grounds, now)
+        now, own = self._provenance_now(adoption.policy), adoption.policy.settings
+        found = changes(adoption.provenance, now)
         if cost_changes(
-            adoption.grounds.terms, now.terms
+            adoption.provenance.settings, now.settings
         ):  # said of its own costs, unless they have come round to those
             found += cost_changes(
-                replace(own, limits=adoption.grounds.terms.limits, reviewer=adoption.grounds.terms.reviewer), now.terms
+                replace(
+                    own, limits=adoption.provenance.settings.limits, reviewer=adoption.provenance.settings.reviewer
+                ),
+                now.settings,
             )
         standing, before = self._standing(adoption.policy), adoption.standing
         if standing and standing.winners != (before.winners if before else {adoption.policy.name}):
@@ -271,7 +274,7 @@ class Decision:
         return found
 
     def withdraw(self) -> None:
-        self._index.append(lambda _: Entry("withdrawn", {}))
+        self._withdrawals.add(_Withdrawal)
 
     def remove_policy(self, policy_id: str) -> None:
         if (adopted := self.adopted) and adopted.policy.id == policy_id:

@@ -1,108 +1,207 @@
-"""What a worker can be asked to do, and what each request gives. `subject` is the id of what it belongs to."""
+"""What a worker can be asked to do, and how it does each."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
-from engine.demos._experiments import Experiment
-from engine.demos._self_check import Rehearsal, SizeTried
-from engine.policies._audit import Audit, AuditSettings, CaseExplanation
-from engine.policies._cost_training import Contender
-from engine.policies._logs import LogRecipe
-from engine.policies._outside._inquiry import Approach
-from engine.policies._recipe import Learner, Recipe
-from engine.policies._search._results import Search, Wishes
-from engine.policies._terms import Terms
-from engine.trials._protocol import Protocol
-from engine.trials._simulation import Summary
+from engine.analyses.groups import (
+    AuditedModel,
+    CaseExplanation,
+    GesdAudit,
+    GesdConfig,
+    LogConfig,
+    check_unchanged,
+    explain_case,
+    run_audit,
+    scored_by,
+)
+from engine.analyses.outside import AuditConfig
+from engine.analyses.search import SearchConfig, SearchResult, run_search
+from engine.analyses.thresholds import (
+    AnalysisConfig,
+    Contender,
+    CostSettings,
+    Learner,
+    analyse,
+    compare_training,
+    first_settings,
+)
+from engine.errors import InputError
+from engine.models import OutsideModel
+from engine.simulators import (
+    FEATURES,
+    WORLDS,
+    Experiment,
+    Rehearsal,
+    SizeTried,
+    planted_risks,
+    run_experiment,
+    try_sizes,
+)
+from engine.study._jobs import Request
+from engine.study._store import StudyStore
+from engine.system import end_with
+from engine.trials import Protocol, SimulationSummary, fit_baseline, read_history, rehearse
+
+_CLUSTER_WAIT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(Request, kind="training", gives=str):
+    """Fit an analysis, and give its id."""
+
     table: str
-    recipe: Recipe
-    terms: Terms
+    config: AnalysisConfig
+    settings: CostSettings
     subject: str = ""
 
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> str:
+        analysis = analyse(contents.table(self.table), self.config, report)
+        return contents.analyses.add(analysis, self.table, first_settings(analysis, self.settings)).id
+
 
 @dataclass(frozen=True)
-class Scoring:
-    """A table, by an uploaded model."""
+class Scoring(Request, kind="scoring", gives=str):
+    """Score a table by an uploaded model, and give the id of the log that results."""
 
     table: str
-    recipe: LogRecipe
+    config: LogConfig
     subject: str = ""
+
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> str:
+        file = self.config.model
+        assert file
+        model = OutsideModel.load(contents.logs.model_bytes(file), file.columns)
+        scored, log = scored_by(model, contents.table(self.table), self.config)
+        name = contents.add_table(f"{self.table} with the model's risks", scored)
+        return contents.add_log(name, log, source=self.table).id
 
 
 @dataclass(frozen=True)
-class Comparing:
+class Comparing(Request, kind="comparing", gives=list[Contender]):
+    """Compare ways of training with the costs."""
+
     subject: str
     learner: Learner
-    terms: Terms
+    settings: CostSettings
+
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> list[Contender]:
+        return compare_training(contents.analyses.open(self.subject), self.learner, self.settings, report)
 
 
 @dataclass(frozen=True)
-class Auditing:
+class Auditing(Request, kind="auditing", gives=GesdAudit):
+    """Audit the stability of a model's explanations, by GESD."""
+
     subject: str
     score: str | None
-    settings: AuditSettings
+    settings: GesdConfig
+
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> GesdAudit:
+        return run_audit(_audited_model(contents, self.subject, self.score), self.settings, report)
 
 
 @dataclass(frozen=True)
-class Explaining:
+class Explaining(Request, kind="explaining", gives=CaseExplanation):
+    """Explain one case and its perturbed copies."""
+
     subject: str
     score: str | None
-    settings: AuditSettings
+    settings: GesdConfig
     position: int
 
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> CaseExplanation:
+        return explain_case(_audited_model(contents, self.subject, self.score), self.settings, self.position)
+
 
 @dataclass(frozen=True)
-class Searching:
+class Searching(Request, kind="searching", gives=SearchResult):
+    """Run the FEU search on an analysis."""
+
     subject: str
-    wishes: Wishes
+    search_config: SearchConfig
+
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> SearchResult:
+        with _cores_or_cluster():
+            return run_search(contents.analyses.open(self.subject), self.search_config, report)
 
 
 @dataclass(frozen=True)
-class Sizing:
-    """How large a log an outside audit needs."""
+class Sizing(Request, kind="sizing", gives=list[SizeTried]):
+    """Find how large a log an outside audit needs."""
 
     subject: str
     rehearsal: Rehearsal
-    approach: Approach
+    audit_config: AuditConfig
     group: str
+
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> list[SizeTried]:
+        hidden = self.rehearsal.hidden(contents.analyses.open)
+        return try_sizes(hidden, self.rehearsal.conditions, self.audit_config, self.group, report)
 
 
 @dataclass(frozen=True)
-class Rehearsing:
-    """A trial that has not started, on a simulator fitted to its history."""
+class Rehearsing(Request, kind="rehearsing", gives=SimulationSummary):
+    """Simulate a trial that has not started, on a simulator fitted to its history."""
 
     history: str
     population: str | None
     protocol: Protocol
     subject: str = ""
 
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> SimulationSummary:
+        history = read_history(self.protocol, contents.table(self.history).frame)
+        population = contents.table(self.population).frame if self.population else None
+        return rehearse(self.protocol, history, fit_baseline(self.protocol, history, population), report)
+
 
 @dataclass(frozen=True)
-class Experimenting:
+class Experimenting(Request, kind="experimenting", gives=list[SimulationSummary]):
+    """Simulate many trials in a demo's world."""
+
     subject: str
     world: str
     experiment: Experiment
     runs: int
 
-
-Request = Training | Scoring | Comparing | Auditing | Explaining | Searching | Sizing | Rehearsing | Experimenting
-# By the name that is stored. Training and scoring give the id of the analysis or log that they add.
-KINDS: dict[str, tuple[type[Request], Any]] = {
-    "training": (Training, str),
-    "scoring": (Scoring, str),
-    "comparing": (Comparing, list[Contender]),
-    "auditing": (Auditing, Audit),
-    "explaining": (Explaining, CaseExplanation),
-    "searching": (Searching, Search),
-    "sizing": (Sizing, list[SizeTried]),
-    "rehearsing": (Rehearsing, Summary),
-    "experimenting": (Experimenting, list[Summary]),
-}
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> list[SimulationSummary]:
+        return run_experiment(WORLDS[self.world], self.experiment, self.runs, report)
 
 
-def kind_of(request_type: type) -> str:
-    return next(kind for kind, (own, _) in KINDS.items() if own is request_type)
+def _audited_model(contents: StudyStore, subject: str, score: str | None) -> AuditedModel:
+    if (log := next((each for each in contents.logs.listings if each.id == subject), None)) is None:
+        return AuditedModel.of_analysis(contents.analyses.open(subject), score)
+    table, file = contents.table(log.table), log.config.model
+    if log.config.demo_model:
+        return AuditedModel.of_function(table, list(FEATURES), planted_risks)
+    assert file
+    assert log.config.score
+    model = OutsideModel.load(contents.logs.model_bytes(file), file.columns)
+    predict = partial(model.risks, event_class=file.event_class or 0)
+    check_unchanged(predict(table.frame), table.frame[log.config.score.name], file)
+    return AuditedModel.of_function(table, model.columns, predict, model.levels, log.config.id)
+
+
+@contextmanager
+def _cores_or_cluster() -> Iterator[None]:
+    import joblib  # slow to import, and only a worker needs it
+
+    if not (address := os.environ.get("WEIGHPOINT_CLUSTER")):
+        with joblib.parallel_config(
+            "loky", n_jobs=min(joblib.cpu_count(), 12), initializer=end_with, initargs=(os.getpid(),)
+        ):
+            yield
+        return
+    from distributed import Client  # an optional extra
+
+    try:
+        client = Client(address, timeout=_CLUSTER_WAIT_SECONDS)
+        client.wait_for_workers(1, timeout=_CLUSTER_WAIT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler with a worker answers at {address}. Start them, or start Weighpoint without --cluster."
+        ) from error
+    with client, joblib.parallel_config("dask", n_jobs=-1):
+        yield

@@ -6,17 +6,10 @@ from typing import Any
 import pandas as pd
 
 from engine.errors import InputError
-from engine.preferences import Elicitation
-from engine.preferences._directions import Way
-from engine.preferences._range_space import RangeSpace
-from engine.preferences._settings import Goal, ModelName, Settings
-from engine.preferences._table_space import TableSpace
-from engine.study._catalogue import StudyRow, add_study, find_study
-from engine.study._contents import Contents
-from engine.study._database import Database, Storage
-from engine.study._participants import FACILITATOR
-from engine.trials import Trial
-from engine.trials._arguments import StandardFunction
+from engine.preferences import Elicitation, ElicitationSettings, Goal, ModelName, RangeSpace, TableSpace, Way
+from engine.storage import FACILITATOR, Database, Storage, StudyRow, add_study, find_study
+from engine.study._store import StudyStore
+from engine.trials import StandardFunction, Trial
 
 
 class Study:
@@ -24,7 +17,7 @@ class Study:
 
     def __init__(self, _database: Database, _row: StudyRow, /) -> None:
         self._name = _row.name
-        self._contents = Contents(_database, _row.id)
+        self._contents = StudyStore(_database, _row.id)
 
     @property
     def name(self) -> str:
@@ -57,12 +50,14 @@ class Study:
             raise InputError("attributes chooses among a table's columns. With ranges, leave it out.")
         if goal is None:
             goal = "both" if isinstance(space, TableSpace) else "best"
-        self._contents.start_elicitation(name, space, Settings(goal, model, noise_to_prior, max_depth, random_state))
+        self._contents.questions.start(
+            name, space, ElicitationSettings(goal, model, noise_to_prior, max_depth, random_state)
+        )
         return self.elicitation(name)
 
     def elicitation(self, name: str, *, participant: str = FACILITATOR) -> Elicitation:
         """One person's round. Each answer is committed before `tell` returns."""
-        return Elicitation._over(self._contents.elicitation(name).round(participant))
+        return Elicitation._over(self._contents.questions.find(name).round(participant))
 
     def group_ranking(self, name: str) -> pd.DataFrame:
         """The options by id, best first, in the latest well-attended round. Each participant weighs the same.
@@ -72,7 +67,7 @@ class Study:
         is no interval for the true rank; and `first_for`, how many people rank the option first. The facilitator's own
         answers are left out.
         """
-        workshop = self._contents.elicitation(name).workshop
+        workshop = self._contents.questions.find(name).workshop
         if not (groups := workshop.main_results(workshop.attendees())):
             raise InputError(
                 "A group needs at least 2 participants who have chosen between options. Add their answers."

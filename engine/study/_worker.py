@@ -6,14 +6,12 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
-from engine._processes import end_with, give_way
 from engine.errors import InputError, StorageError
-from engine.study._contents import Contents
-from engine.study._database import Database
-from engine.study._jobs import update_running
-from engine.study._values import stored_form
-from engine.study._work import carry_out
+from engine.storage import Database, JobTable, stored_form
+from engine.study._store import StudyStore
+from engine.system import end_with, give_way
 
 _BEAT_SECONDS = 0.4
 _OUR_FAULT = (
@@ -42,28 +40,29 @@ class Reporter:
 
 
 def do_job(database: Database, study_id: str, job_id: str, report: Reporter) -> None:
-    contents = Contents(database, study_id)
+    contents = StudyStore(database, study_id)
     if (job := contents.jobs.get(job_id)) is None:
         return
     try:
-        ending = {"state": "done", "progress": 1, "result": stored_form(carry_out(contents, job.request, report))}
+        ending = {"state": "done", "progress": 1, "result": stored_form(job.request.run(contents, report))}
     except (InputError, StorageError) as error:
         ending = {"state": "failed", "message": str(error), "result": None}
     except Exception:
         logging.exception("A job failed.")
         ending = {"state": "failed", "message": _OUR_FAULT, "result": None}
-    update_running(database, job_id, **ending)
+    contents.jobs.table.update_running(job_id, **ending)
 
 
 def main(study_id: str, job_id: str, server_pid: str) -> None:
     give_way()
     database, report, is_over = Database(), Reporter(), threading.Event()
-    end_with(int(server_pid), lambda: update_running(database, job_id, state="interrupted", result=None))
+    update = partial(JobTable(database, study_id).update_running, job_id)
+    end_with(int(server_pid), lambda: update(state="interrupted", result=None))
 
     def beat() -> None:
         while not is_over.wait(_BEAT_SECONDS):
             with suppress(StorageError):  # a busy database; the next beat tries again
-                if not update_running(database, job_id, **report.take()) and not is_over.wait(_BEAT_SECONDS):
+                if not update(**report.take()) and not is_over.wait(_BEAT_SECONDS):
                     os._exit(0)
 
     threading.Thread(target=beat, daemon=True).start()
@@ -71,7 +70,7 @@ def main(study_id: str, job_id: str, server_pid: str) -> None:
         do_job(database, study_id, job_id, report)
         is_over.set()
         return
-    update_running(database, job_id, state="interrupted", result=None)
+    update(state="interrupted", result=None)
 
 
 if __name__ == "__main__":

@@ -8,17 +8,23 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any, Generic, Literal, Protocol, Self, TypeVar
 
-import sqlalchemy as sa
-
-from engine._wording import named
 from engine.errors import InputError
-from engine.study._database import Database
-from engine.study._links import Link, erasure_of_link, link_to, new_link, not_yet_reached
-from engine.study._participants import NOT_IN_THE_ROOM
-from engine.study._schema import events, participants
-from engine.study._seats import Person, Seats
-from engine.study._streams import Entry, Stream, from_newer_release
-from engine.study._values import restored, stored_form
+from engine.storage import (
+    NOT_IN_THE_ROOM,
+    Database,
+    Entry,
+    EventKinds,
+    Link,
+    Person,
+    Seats,
+    Statement,
+    Stream,
+    erasure_of_link,
+    link_to,
+    new_link,
+    not_yet_reached,
+)
+from engine.wording import named
 
 State = TypeVar("State")
 
@@ -74,18 +80,17 @@ def checked_roles(typed: str) -> tuple[str, ...]:
     return roles
 
 
-def _fold_plan(_plan: Plan | None, entries: list[Entry]) -> Plan | None:
-    return restored(_latest(entries, "plan_set"), Plan)
+@dataclass(frozen=True)
+class _Joined:
+    role: str
 
 
-def _fold_role(_role: str | None, entries: list[Entry]) -> str | None:
-    return _latest(entries, "joined")["role"]
+_PLANS = EventKinds({"plan_set": Plan})
+_JOININGS = EventKinds({"joined": _Joined})
 
 
-def _latest(entries: list[Entry], kind: str) -> dict[str, Any]:
-    if others := [entry.kind for entry in entries if entry.kind != kind]:
-        raise from_newer_release(others[0])
-    return entries[-1].payload
+def _fold_role(role: str | None, entries: list[Entry]) -> str | None:
+    return _JOININGS.latest(role, entries).role
 
 
 class Workshop(ABC, Generic[State, Result]):
@@ -95,7 +100,7 @@ class Workshop(ABC, Generic[State, Result]):
         self._database, self._study_id, self._prefix, self._check_listed = database, study_id, prefix, check_listed
         self.subject = prefix.rpartition("/")[2]
         self.seats = Seats(database, study_id, self.subject)
-        self._plan: Stream[Plan | None] = Stream(database, study_id, f"{prefix}/workshop", None, _fold_plan)
+        self._plan: Stream[Plan | None] = Stream(database, study_id, f"{prefix}/workshop", None, _PLANS.latest)
         self._streams: dict[str, dict[str, Stream[Any]]] = defaultdict(dict)  # by owner, then by name
 
     @abstractmethod
@@ -132,15 +137,15 @@ class Workshop(ABC, Generic[State, Result]):
     def open(self, plan: Plan) -> None:
         """With its link. A workshop that another tab has opened meanwhile stays as it is."""
         self._check_listed()
-        entry = Entry("plan_set", stored_form(plan), new_link(self._study_id, self.subject))
+        entry = replace(_PLANS.entry(plan), with_it=new_link(self._study_id, self.subject))
         self._plan.append(lambda _: entry, key="opening")
 
-    def change(self, *with_it: sa.Executable, **fields: Any) -> None:
+    def change(self, *with_it: Statement, **fields: Any) -> None:
         self._revise(lambda plan: replace(plan, **fields), *with_it)
 
-    def _revise(self, change: Callable[[Plan], Plan], *with_it: sa.Executable) -> None:
+    def _revise(self, change: Callable[[Plan], Plan], *with_it: Statement) -> None:
         self._check_listed()
-        self._plan.append(lambda plan: Entry("plan_set", stored_form(change(_planned(plan))), with_it))
+        self._plan.append(lambda plan: replace(_PLANS.entry(change(_planned(plan))), with_it=with_it))
 
     def start_round(self, number: int) -> None:
         if number > MOST_ROUNDS:
@@ -169,13 +174,11 @@ class Workshop(ABC, Generic[State, Result]):
             raise InputError("This workshop has finished.")
         if plan.roles and role not in plan.roles:
             raise InputError(f"Choose your role: {named(plan.roles, most=MOST_ROLES, last='or')}.")
-        with self._database.transaction() as connection:
-            joined = connection.scalar(sa.select(sa.func.count(events.c.owner.distinct())).where(*self._its_events))
-        if (joined or 0) >= MOST_PEOPLE:
+        if self.seats.count_people(self._prefix) >= MOST_PEOPLE:
             raise InputError(f"This workshop is full, with {MOST_PEOPLE:,} people. Tell the facilitator.")
         person = self.seats.take(browser, name, has_begun=lambda known: self.count(self.read(known, plan.round)) > 0)
         if not self.has_joined(person):  # coming back changes no role
-            self._role(person).append(lambda _: Entry("joined", {"role": role if plan.roles else ""}))
+            self._role(person).append(lambda _: _JOININGS.entry(_Joined(role if role and plan.roles else "")))
         return person
 
     def has_joined(self, person: Person) -> bool:
@@ -199,16 +202,7 @@ class Workshop(ABC, Generic[State, Result]):
 
     def attendees(self) -> list[Attendee[State]]:
         """By name: all who have joined, or whose answers came another way. Only streams that grew are read."""
-        query = (
-            sa.select(participants.c.id, participants.c.name, events.c.stream, sa.func.max(events.c.number))
-            .join_from(events, participants, events.c.owner == participants.c.id)
-            .where(*self._its_events)
-            .group_by(participants.c.id, participants.c.name, events.c.stream)
-        )
-        lengths: dict[Person, dict[str, int]] = defaultdict(dict)
-        with self._database.transaction() as connection:
-            for person_id, name, stream, length in connection.execute(query):
-                lengths[Person(person_id, name)][stream] = length
+        lengths = self.seats.stream_lengths(self._prefix)
         for gone in set(self._streams) - {person.id for person in lengths}:
             self._streams.pop(gone, None)
         plan = self._plan.read() or Plan(0)
@@ -248,10 +242,6 @@ class Workshop(ABC, Generic[State, Result]):
         }
         role = self._role(person).read_to(lengths.get(f"{self._prefix}/{person.id}/seat", 0))
         return Attendee(person, role or "", plan.counted.get(person.id, person.name not in NOT_IN_THE_ROOM), rounds)
-
-    @property
-    def _its_events(self) -> tuple[sa.ColumnElement[bool], ...]:
-        return events.c.study_id == self._study_id, events.c.stream.startswith(f"{self._prefix}/")
 
     def _round_name(self, person: Person, round: int) -> str:
         return f"{self._prefix}/{person.id}" + (f"/{round}" if round > 1 else "")

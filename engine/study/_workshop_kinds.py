@@ -1,4 +1,4 @@
-"""What a room can be asked: to compare options, or to choose between errors."""
+"""What a room can be asked, to compare options or to choose between errors, and how its answers are stored."""
 
 import zlib
 from collections.abc import Callable
@@ -6,23 +6,51 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.costs._either_or import Choice, EitherOr
-from engine.costs._room import CostRoom
-from engine.demos._room import simulated_answers
-from engine.preferences._interview import Decision, Interview
-from engine.preferences._range_space import RangeSpace
-from engine.preferences._room._group import Group
-from engine.preferences._room._tastes import Yardstick
-from engine.preferences._settings import Settings
-from engine.preferences._table_space import TableSpace
-from engine.study._database import Database
-from engine.study._formats import choice_entry, entry_for, fold_answers, fold_choices
-from engine.study._seats import Person
-from engine.study._streams import Entry
+from engine.costs import CostRoom, EitherOr, EitherOrAnswer
+from engine.errors import InputError
+from engine.preferences import (
+    AnswerDecision,
+    Answered,
+    AnswerEvent,
+    Changed,
+    CommonScale,
+    ElicitationSettings,
+    ElicitationState,
+    RangeSpace,
+    RoomResult,
+    TableSpace,
+    Undone,
+)
+from engine.simulators import simulated_answers
+from engine.storage import Database, Entry, EventKinds, Person
 from engine.study._workshop import Attendee, Workshop
 
+ANSWER_EVENTS: EventKinds[AnswerEvent] = EventKinds({"answered": Answered, "undone": Undone, "changed": Changed})
+_EITHER_OR_EVENTS: EventKinds[EitherOrAnswer | Undone] = EventKinds({"chose": EitherOrAnswer, "undone": Undone})
 
-class PairWorkshop(Workshop[Interview, Group]):
+
+def fold_answers(state: ElicitationState, entries: list[Entry]) -> ElicitationState:
+    return state.after(*ANSWER_EVENTS.events(entries))
+
+
+def choice_entry(now: EitherOr, shown: EitherOr, choice: EitherOrAnswer | None, *, count: int = 1) -> Entry:
+    """No `choice` takes back `count` of them."""
+    if now != shown:
+        raise InputError("The answers were changed in another tab, so this press was not counted.")
+    return _EITHER_OR_EVENTS.entry(choice or Undone(count))
+
+
+def fold_choices(before: EitherOr, entries: list[Entry]) -> EitherOr:
+    choices = list(before.choices)
+    for event in _EITHER_OR_EVENTS.events(entries):
+        if isinstance(event, Undone):
+            del choices[-event.count :]
+        else:
+            choices.append(event)
+    return EitherOr(tuple(choices))
+
+
+class PairWorkshop(Workshop[ElicitationState, RoomResult]):
     def __init__(
         self,
         database: Database,
@@ -30,51 +58,51 @@ class PairWorkshop(Workshop[Interview, Group]):
         prefix: str,
         check_listed: Callable[[], object],
         space: Callable[[], TableSpace | RangeSpace],
-        settings: Settings,
+        settings: ElicitationSettings,
     ) -> None:
         super().__init__(database, study_id, prefix, check_listed)
         self._space, self._settings = space, settings
-        self._yardstick = Yardstick(space())
+        self._common_scale = CommonScale(space())
 
     @property
     def space(self) -> TableSpace | RangeSpace:
-        return self._yardstick.start
+        return self._common_scale.start
 
-    def _unanswered(self, person: Person) -> Interview:
+    def _unanswered(self, person: Person) -> ElicitationState:
         # Were everyone asked the same pairs, the room would share its blind spots.
         seed = self._settings.random_state + zlib.crc32(person.name.encode())
-        return Interview(self._yardstick.start, replace(self._settings, random_state=seed))
+        return ElicitationState(self._common_scale.start, replace(self._settings, random_state=seed))
 
-    def _fold(self, state: Interview, entries: list[Entry]) -> Interview:
+    def _fold(self, state: ElicitationState, entries: list[Entry]) -> ElicitationState:
         return fold_answers(state, entries)
 
-    def count(self, state: Interview) -> int:
+    def count(self, state: ElicitationState) -> int:
         return len(state.answers)
 
     def _follow_attributes(self) -> None:
         """Words in the options' text can become an attribute at any time."""
-        if (space := self._space()) is not self._yardstick.start:
-            self._yardstick = Yardstick(space)
+        if (space := self._space()) is not self._common_scale.start:
+            self._common_scale = CommonScale(space)
             self._streams.clear()
 
-    def read(self, person: Person, round: int) -> Interview:
+    def read(self, person: Person, round: int) -> ElicitationState:
         self._follow_attributes()
         return super().read(person, round)
 
-    def attendees(self) -> list[Attendee[Interview]]:
+    def attendees(self) -> list[Attendee[ElicitationState]]:
         self._follow_attributes()
         return super().attendees()
 
-    def write(self, person: Person, round: int, decide: Decision, *, key: str | None = None) -> None:
-        self._write(person, round, lambda interview: entry_for(decide(interview)), key)
+    def write(self, person: Person, round: int, decide: AnswerDecision, *, key: str | None = None) -> None:
+        self._write(person, round, lambda state: ANSWER_EVENTS.entry(decide(state)), key)
 
     def simulate(self, name: str, role: str, worth: np.ndarray) -> None:
         """For a demo: a person without a device answers this round's questions by each option's `worth`."""
         plan, person = self.plan, self.join(f"no device: {name}", name, role)
-        self.write(person, plan.round, lambda interview: simulated_answers(interview, worth, plan.questions))
+        self.write(person, plan.round, lambda state: simulated_answers(state, worth, plan.questions))
 
-    def _pooled(self, answers: dict[str, tuple[Interview, str]]) -> Group:
-        return Group.of(self._yardstick, answers)
+    def _pooled(self, answers: dict[str, tuple[ElicitationState, str]]) -> RoomResult:
+        return RoomResult.of(self._common_scale, answers)
 
 
 class CostWorkshop(Workshop[EitherOr, CostRoom]):
@@ -88,7 +116,7 @@ class CostWorkshop(Workshop[EitherOr, CostRoom]):
         return len(state.choices)
 
     def write(
-        self, person: Person, round: int, shown: EitherOr, choice: Choice | None, *, key: str | None = None
+        self, person: Person, round: int, shown: EitherOr, choice: EitherOrAnswer | None, *, key: str | None = None
     ) -> None:
         """No `choice` takes back the latest."""
         self._write(person, round, lambda now: choice_entry(now, shown, choice), key)

@@ -1,27 +1,27 @@
-"""What each column holds: numbers, dates, categories or text."""
+"""What each column holds, and how the file writes it: is 1,250 a thousand, and is 01/02/2024 in January?"""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.tables._bounds import are_classes
 from engine.tables._dates import DATE, Dates, parse_dates
 from engine.tables._grid import as_mask, is_filled
 from engine.tables._labels import TRUTHS
 from engine.tables._missing import MISSING, NO_VALUE
-from engine.tables._numbers import Numbers, in_ascii_digits, is_number, parse_numbers
+from engine.tables._numbers import Numbers, are_classes, in_ascii_digits, is_number, looks_grouped, parse_numbers
+from engine.wording import quoted
 
 Kind = Literal["number", "date", "category", "text"]
-
 _NO_VALUE = pa.array(sorted(NO_VALUE))
 _SAMPLE = 200
 _SHORT_LIST = 20
 LONG_TEXT = 40  # characters, beyond which a cell is prose and not a level
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -128,3 +128,59 @@ def merged_spellings(encoded: pa.DictionaryArray) -> tuple[pa.Array, dict[str, s
     commonest = spellings.to_numpy()[counts.groupby(folded).transform("idxmax")]
     changes = {old: new for old, new in zip(spellings, commonest, strict=True) if old != new}
     return pa.array(commonest, pa.string()).take(encoded.indices), changes
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A cell with two readings. `option` names the argument of `read_table` that settles it."""
+
+    option: Literal["decimal", "day_first", "missing"]
+    column: str
+    row: int
+    cell: str
+    readings: dict[Any, str]  # by the value of the option
+
+    def __str__(self) -> str:
+        either = " or ".join(self.readings.values())
+        return f"{quoted(self.cell)} in row {self.row:,} of {quoted(self.column)} could be {either}."
+
+    @property
+    def arguments(self) -> list[str]:
+        """Each reading, as it is passed to `read_table`."""
+        if self.option == "missing":
+            return [f"missing={ {self.column: list(codes)} }" for codes in self.readings]
+        return [f"{self.option}={value!r}" for value in self.readings]
+
+
+def agreed(proofs: Iterable[frozenset[T]]) -> T | None:
+    """The one convention that the proofs point to, if there is exactly one."""
+    found = frozenset().union(*proofs)
+    return next(iter(found)) if len(found) == 1 else None
+
+
+def decimal_mark(cells: pa.Array, numbers: Numbers, *, separator: str | None, elsewhere: str | None) -> str | None:
+    """The mark by which to read the column's doubtful cells, or None if only the user can tell."""
+    if not numbers.doubtful.any():
+        return "."
+    if numbers.proven_marks:
+        return agreed([numbers.proven_marks])
+    written = "," if pc.any(pc.match_substring(cells.filter(numbers.doubtful), ",")).as_py() else "."
+    if separator is None and written == ".":
+        return "."  # a workbook's own numbers
+    if elsewhere:
+        return elsewhere
+    if numbers.unit in ("$", "£"):
+        return "."
+    grouped = looks_grouped(cells, numbers)
+    if written == ",":
+        return "." if separator == "," or (grouped and separator != ";") else None
+    if separator == ";":
+        return "," if grouped else None
+    return None if grouped or numbers.unit == "€" else "."
+
+
+def day_order(dates: Dates, *, elsewhere: bool | None) -> bool | None:
+    """Whether the day comes first, or None if only the user can tell."""
+    if not dates.doubtful.any():
+        return True
+    return agreed([dates.proven_orders]) if dates.proven_orders else elsewhere

@@ -12,12 +12,11 @@ import pyarrow as pa
 import pyarrow.csv
 from bs4 import UnicodeDammit
 
-from engine._wording import quoted
 from engine.errors import InputError
-from engine.tables._grid import Grid, columns_of, trimmed
+from engine.tables._grid import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SPARE_ROWS, Grid, check_shape, columns_of, trimmed
 from engine.tables._header import is_sentence
-from engine.tables._limits import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, SPARE_ROWS, check_shape
 from engine.tables._numbers import NUMBER
+from engine.wording import quoted
 
 # In order of preference: a comma may also be a decimal mark, so it loses a tie.
 _SEPARATORS = "\t;|,"

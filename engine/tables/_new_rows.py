@@ -7,13 +7,10 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from engine._wording import listed, quoted
 from engine.errors import InputError
-from engine.tables._display import shown
-from engine.tables._labels import as_labels, respelt
-from engine.tables._matching import folded, matched
-from engine.tables._numbers import CURRENCY_SIGNS
-from engine.tables._quantities import as_numbers, is_ordered
+from engine.tables._labels import as_labels, folded, matched, respelt, shown
+from engine.tables._numbers import CURRENCY_SIGNS, as_numbers, is_ordered
+from engine.wording import listed, quoted
 
 _MARGIN = 0.5  # of the old rows' range, by which a new value may lie outside it
 _ROWS_FOR_MARGIN = 10  # so few rows show little of the range, and get a margin as wide as theirs

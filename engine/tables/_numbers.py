@@ -1,15 +1,27 @@
-"""Numbers as people write them: 1,250.50, 1.250,5, 1 250, $12, (40), 12%, 16 GB."""
+"""Numbers as people write them: 1,250.50, 1.250,5, 1 250, $12, (40), 12%, 16 GB, and bounds such as >1000."""
 
 import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.tables._bounds import without_bound, without_bounds
+from engine.errors import InputError
 from engine.tables._grid import as_mask, is_filled
+from engine.wording import quoted
 
+_AT_LEAST = r"(?:>=?|=>|[≥⩾≧]|(?:more|greater|older) than |over |above |at least )"
+_AT_MOST = r"(?:<=?|=<|[≤⩽≦]|(?:less|fewer|younger) than |under |below |up to |at most )"
+_BEFORE = rf"(?i)^'?(?:{_AT_LEAST}|{_AT_MOST})\s*([^0-9]{{0,5}}[0-9])"
+# A unit may follow the plus, as in "10+ years".
+_PLUS = r"([0-9%]) ?\+( [A-Za-z]+)?$"
+_AFTER = r"(?i)([0-9].*) (?:or|and|&) (?:more|over|above|older|higher|up|less|fewer|under|below|younger|lower)$"
+_FORMS = {_BEFORE: r"\1", _PLUS: r"\1\2", _AFTER: r"\1"}
+_COMPILED = {re.compile(form): number for form, number in _FORMS.items()}
+_LONGEST = 60  # characters; this keeps the patterns away from prose
+_HIGHEST_GRADE = 6
 CURRENCY_SIGNS = "$€£¥₹₩₽₺₪"
 _CURRENCY = rf"[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|USD|EUR|GBP|CHF|CAD|AUD|SEK|NOK|DKK|kr\.?|zł"
 _SPACE = "[ \u00a0\u202f\u2009]"
@@ -34,6 +46,37 @@ _TO_ASCII = (
     | str.maketrans("\u3000￥￡\u066b\u066c", " ¥£.,")
 )
 _NOT_ASCII_FORM = f"[{''.join(map(chr, _TO_ASCII))}]"
+
+
+def without_bound(cell: str) -> str:
+    """Give "5" for "<5", and any other cell as it is."""
+    if len(cell) <= _LONGEST:
+        for form, number in _COMPILED.items():
+            cell = form.sub(number, cell)
+    return cell
+
+
+def without_bounds(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The cells without their signs of a bound, and which of them had one."""
+    bare = cells
+    for form, number in _FORMS.items():
+        bare = pc.replace_substring_regex(bare, form, number, max_replacements=1)
+    return bare, as_mask(pc.not_equal(bare, cells))
+
+
+def are_classes(cells: pa.Array, values: np.ndarray, is_bound: np.ndarray) -> bool:
+    """Whether the bounds name classes, and not measurements: <65 and 65+; 1, 2 and 3+; 0, 1-4 and >4."""
+    exact = values[~is_bound & ~np.isnan(values)]
+    if not len(exact):
+        return True
+    if len(np.unique(exact)) <= _HIGHEST_GRADE and _any(cells.filter(np.isnan(values)), r"^[0-9]+ ?(-|–|to) ?[0-9]"):
+        return True
+    are_grades = np.isin(values[~np.isnan(values)], np.arange(_HIGHEST_GRADE + 1)).all()
+    return bool(are_grades) and _any(cells.filter(is_bound), rf"(?i)^{_AT_LEAST}|\+|(more|over|above|higher|up)$")
+
+
+def _any(cells: pa.Array, form: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, form)).as_py())
 
 
 @dataclass(frozen=True)
@@ -122,7 +165,7 @@ def _parse_written(cells: pa.Array) -> Numbers:
             ".": (sign * np.where(no_point, comma, point))[of_cell],
             ",": (sign * np.where(no_comma, point, comma))[of_cell],
         },
-        frozenset("." * bool((no_comma & ~no_point).any()) + "," * bool((no_point & ~no_comma).any())),
+        frozenset(("." if (no_comma & ~no_point).any() else "") + ("," if (no_point & ~no_comma).any() else "")),
         unit,
         other_units,
         bool(unit and (unit == "%" or has["word"].any()) and (valid & ~is_bound & ~is_filled(units)).any()),
@@ -159,3 +202,36 @@ def looks_grouped(cells: pa.Array, numbers: Numbers) -> bool:
     doubtful = numbers.doubtful
     ends_in_zero = as_mask(pc.match_substring_regex(cells, r"0[^0-9]*$"))
     return bool((numbers.readable & ~doubtful).any() and (doubtful & ends_in_zero).any())
+
+
+def as_numbers(column: pd.Series, *, purpose: str) -> np.ndarray:
+    """Floats, with NaN for a blank. A bound such as >1000 counts as its number."""
+    if isinstance(column.dtype, pd.StringDtype):  # the reader takes bounds with no exact value beside them for classes
+        bare, _ = without_bounds(pa.array(column, pa.string()))
+        numbers = pd.to_numeric(pd.Series(bare.to_pandas().array, column.index), errors="coerce")
+        if numbers.count() == column.count():
+            column = numbers.rename(column.name)
+    if column.dtype.kind not in "iufb" and column.notna().any():
+        words = column.dropna()[pd.to_numeric(column.dropna(), errors="coerce").isna()]
+        if len(words) or column.dtype.kind == "M":
+            example = (words if len(words) else column.dropna()).head(1)
+            raise InputError(
+                f"{quoted(column.name)} must hold numbers to be {purpose}, but row {example.index[0]} holds "
+                f"{quoted(example.iloc[0])}. Correct the cell or the column's type, or choose another column."
+            )
+    numbers = pd.to_numeric(column).to_numpy(float, na_value=np.nan)
+    if np.isinf(numbers).any():
+        raise InputError(
+            f"{quoted(column.name)} is infinite in row {column.index[np.isinf(numbers).argmax()]}. Correct or clear "
+            "that cell."
+        )
+    return numbers
+
+
+def as_days(column: pd.Series) -> np.ndarray:
+    """Dates as days from 1970, with NaN for a blank."""
+    return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+
+
+def is_ordered(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufM"

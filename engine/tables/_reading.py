@@ -9,19 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from engine._wording import counted, named, quoted, shortened
 from engine.errors import InputError, InputWarning
-from engine.tables._columns import Column, Kind, examine
-from engine.tables._conventions import Doubt
+from engine.tables._columns import Column, Doubt, Kind, examine
 from engine.tables._files import Source, load_grid, read_bytes
-from engine.tables._grid import Grid
-from engine.tables._labels import TRUTHS, as_labels
+from engine.tables._grid import Grid, check_shape
+from engine.tables._labels import TRUTHS, as_labels, folded, matched
 from engine.tables._layout import Layout, find_layout
-from engine.tables._limits import check_shape
-from engine.tables._matching import folded, matched
-from engine.tables._notes import note_on_rows, notes_without
-from engine.tables._table import Table
+from engine.tables._table import Table, note_on_rows, notes_without
 from engine.tables._values import Corrections, Typist
+from engine.wording import counted, named, quoted, shortened
 
 
 @dataclass(frozen=True)

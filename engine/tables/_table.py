@@ -1,14 +1,36 @@
-"""A user's table, with what is known of its columns."""
+"""A user's table, with its columns' kinds and units and the reader's notes."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from engine._wording import listed, quoted
 from engine.tables._columns import Kind
-from engine.tables._merging import merged_levels
-from engine.tables._notes import notes_without
+from engine.tables._labels import merged_levels
+from engine.wording import listed, quoted
+
+_LEFT_OUT = "Left out as "
+
+
+def note_on_rows(reason: str, places: Iterable[str], total: int) -> str:
+    return f"{_LEFT_OUT}{reason}: {listed(places, total=total)}."
+
+
+def notes_without(notes: Iterable[str], columns: Collection[str]) -> list[str]:
+    """Drop the notes about these columns, and the cells that notes on rows quote, which may come from them."""
+    if not columns:
+        return list(notes)
+    about = re.compile(rf"(In |The cell in row [\d,]+ of )?({'|'.join(re.escape(quoted(name)) for name in columns)})")
+    return [_without_cells(note) for note in notes if not about.match(note)]
+
+
+def _without_cells(note: str) -> str:
+    if not note.startswith(_LEFT_OUT) or not (places := re.findall(r"(row [\d,]+) \(“", note)):
+        return note
+    further = re.search(r" and ([\d,]+) more\.$", note)
+    total = len(places) + (int(further[1].replace(",", "")) if further else 0)
+    return note_on_rows(note.removeprefix(_LEFT_OUT).partition(": ")[0], places, total)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import unicodedata
 import numpy as np
 import pyarrow as pa
 
-from engine._wording import quoted
 from engine.errors import InputError
-from engine.tables._matching import folded
+from engine.tables._labels import folded
 from engine.tables._new_rows import same_unit
 from engine.tables._numbers import CURRENCY_SIGNS, Numbers, parse_numbers
+from engine.wording import quoted
 
 MAX_TYPED_LENGTH = 5_000
 _SEPARATING_COMMA = r"(?<!\d),|,(?!\d)"

@@ -11,15 +11,24 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine._wording import counted, listed, named, quoted
 from engine.errors import InputError
-from engine.tables._columns import Column, Kind, merged_spellings, says_no_value, text_kind
-from engine.tables._conventions import Doubt, agreed, day_order, decimal_mark
+from engine.tables._columns import (
+    Column,
+    Doubt,
+    Kind,
+    agreed,
+    day_order,
+    decimal_mark,
+    merged_spellings,
+    says_no_value,
+    text_kind,
+)
 from engine.tables._dates import Dates, in_likely_century
 from engine.tables._grid import Grid, as_mask
 from engine.tables._layout import Layout
 from engine.tables._missing import codes_among_dates, codes_among_numbers, codes_among_words
 from engine.tables._numbers import Numbers
+from engine.wording import counted, listed, named, quoted
 
 
 @dataclass(frozen=True)

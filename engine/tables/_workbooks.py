@@ -12,12 +12,16 @@ from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
-from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.tables._cell_formats import spelling_of
-from engine.tables._grid import Grid, columns_of
-from engine.tables._limits import SPARE_ROWS, check_bytes, check_cells, check_shape
-from engine.tables._sheet_details import OpenDocumentDetails, SheetDetails, excel_details, old_excel_details
+from engine.tables._grid import SPARE_ROWS, Grid, check_bytes, check_cells, check_shape, columns_of
+from engine.tables._sheet_details import (
+    OpenDocumentDetails,
+    SheetDetails,
+    excel_details,
+    old_excel_details,
+    spelling_of,
+)
+from engine.wording import named, quoted
 
 # The library holds a sheet as one dense rectangle, and ends the process if that does not fit in memory.
 MAX_SHEET_CELLS = 20_000_000

@@ -1,4 +1,4 @@
-"""What may be done for a case: settings on a grid, or named treatments."""
+"""What may be done for a case, which action is its standard of care, and which are ruled out."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from numbers import Real
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from engine._wording import listed, named, quoted
 from engine.errors import InputError
-from engine.tables._display import shown
-from engine.tables._matching import folded, loosely
+from engine.tables import folded, has_label, loosely, shown
+from engine.wording import listed, named, quoted
 
 Setting = bool | int | float | str
 UNLISTED = -1  # in place of an action's number
 MOST_ACTIONS = 500
+Test = Literal["is", "is under", "is at least", "is blank"]
 
 
 def _key(setting: object) -> object:
@@ -128,7 +129,7 @@ class Actions:
             for own, first, last in zip(self.settings[action], self.settings[start], self.settings[end], strict=True)
         )
 
-    def likeness(self, length: float) -> np.ndarray:
+    def kernel(self, length: float) -> np.ndarray:
         """The kernel between actions. Numbers are scaled to run from 0 to 1, and two names are unrelated."""
         found = np.ones((len(self), len(self)))
         for own in map(np.array, zip(*self.settings, strict=True)):
@@ -161,3 +162,77 @@ def steps(column: str, low: float, high: float, step: float) -> list[Setting]:
             f"That makes {count:,} values of {quoted(column)}; the limit is {MOST_ACTIONS}. Use larger steps."
         )
     return [round(low + step * number, 10) + 0.0 for number in range(count)]
+
+
+@dataclass(frozen=True)
+class CaseCondition:
+    column: str
+    test: Test
+    limit: float = 0
+    labels: tuple[str, ...] = ()  # for "is"
+
+    def holds(self, cases: pd.DataFrame) -> np.ndarray:
+        cells = cases[self.column]
+        if self.test == "is":
+            return has_label(cells, self.labels)
+        if self.test == "is blank":
+            return cells.isna().to_numpy()
+        return (cells < self.limit if self.test == "is under" else cells >= self.limit).to_numpy()
+
+    def is_unknown(self, cases: pd.DataFrame) -> np.ndarray:
+        return cases[self.column].isna().to_numpy() & (self.test != "is blank")
+
+    def __str__(self) -> str:
+        value = " or ".join(self.labels) if self.test == "is" else "" if self.test == "is blank" else shown(self.limit)
+        return f"{self.column} {self.test} {value}".strip()
+
+
+@dataclass(frozen=True)
+class CareRule:
+    condition: CaseCondition
+    action: int
+
+
+@dataclass(frozen=True)
+class Standard:
+    """Read from `columns`, one for each setting. Without them: the first rule that holds, or else `otherwise`."""
+
+    otherwise: int = UNLISTED
+    rules: tuple[CareRule, ...] = ()
+    columns: tuple[str, ...] = ()
+
+    @property
+    def needs(self) -> list[str]:
+        return list(dict.fromkeys([*self.columns, *(rule.condition.column for rule in self.rules)]))
+
+    def of(self, cases: pd.DataFrame, actions: Actions) -> np.ndarray:
+        """UNLISTED where it is not an allowed action, or a blank leaves it open."""
+        if self.columns:
+            return actions.find_all(cases[list(self.columns)])
+        found = np.full(len(cases), self.otherwise)
+        for rule in reversed(self.rules):
+            found[rule.condition.holds(cases)] = rule.action
+            found[rule.condition.is_unknown(cases)] = UNLISTED
+        return found
+
+    def text(self, actions: Actions) -> str:
+        if self.columns:
+            return f"given with each case, in {' and '.join(self.columns)}"
+        rules = "".join(f"{actions.text(rule.action)} if {rule.condition}; " for rule in self.rules)
+        return f"{rules}{'otherwise ' if rules else ''}{actions.text(self.otherwise)}"
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """It also applies to a case whose cell is blank."""
+
+    condition: CaseCondition
+    actions: tuple[int, ...]
+
+
+def allowed_for(cases: pd.DataFrame, exclusions: tuple[Exclusion, ...], count: int) -> np.ndarray:
+    """By case and action."""
+    allowed = np.ones((len(cases), count), bool)
+    for each in exclusions:
+        allowed[np.ix_(each.condition.holds(cases) | each.condition.is_unknown(cases), each.actions)] = False
+    return allowed

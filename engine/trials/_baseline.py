@@ -1,26 +1,34 @@
-"""What the history says that standard care would give a case. It is fitted once, and stored with the trial."""
+"""What the history says that standard care would give a case, and whether that has drifted."""
 
 from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import scipy
 
-from engine._intervals import student_margin
-from engine._wording import quoted
 from engine.errors import InputError
-from engine.trials._cases import Field, as_in_history
-from engine.trials._conformal import Calibration, rows_needed
-from engine.trials._contexts import Contexts, number_places
-from engine.trials._history import History
-from engine.trials._protocol import Protocol
-from engine.trials._regressions import Regression, log_odds, ridge
+from engine.intervals import student_margin
+from engine.trials._conformal import (
+    CalibrationScores,
+    Contexts,
+    Regression,
+    log_odds,
+    number_places,
+    ridge,
+    rows_needed,
+)
+from engine.trials._history import Field, History, as_in_history
+from engine.trials._protocol import Protocol, amount
+from engine.wording import quoted
 
 FEWEST_ROWS = 20
 FEWEST_TO_WEIGH_BY = 10
 _FEWEST_OF_A_STANDARD = 3
 _MOST_WARM = 300
 _SD_PER_MEAN_SIZE = 1.2533  # of normal noise
+_LEVEL = 0.002  # low, since a trial is refused on it
+_MATERIAL = 0.15  # noises, by which the latest rows lie above the average
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +59,7 @@ class Expectation:
 
 
 @dataclass(frozen=True, eq=False)
-class Weighing:
+class ImportanceWeights:
     """How much likelier a case is among those to come than among the history's rows on standard care."""
 
     standard_care: Regression | None = None  # the log odds of getting it
@@ -103,8 +111,8 @@ class Baseline:
     fields: tuple[Field, ...]
     contexts: Contexts
     expectations: tuple[Expectation, ...]  # by measure
-    weighing: Weighing
-    calibration: Calibration
+    weighing: ImportanceWeights
+    calibration: CalibrationScores
     standards: tuple[int, ...]  # those that the history gave often enough
     latest: float  # the time of its last row
     warm_start: list[Observation] = field(default_factory=list)
@@ -119,11 +127,11 @@ class Baseline:
             self.contexts.oddities(cases, rows),
         )
 
-    def controls(self, rows: History, stamps: np.ndarray) -> Calibration:
+    def controls(self, rows: History, stamps: np.ndarray) -> CalibrationScores:
         """New rows on standard care. They are drawn like the trial's own cases, but keep the scale of the weights."""
         seen = self.forecast(rows.cases)
         typical = np.full(len(rows), self.calibration.weights.mean())
-        return Calibration(seen.scores(rows.values), typical, stamps)
+        return CalibrationScores(seen.scores(rows.values), typical, stamps)
 
     def observations(self, history: History) -> list[Observation]:
         seen = self.forecast(history.cases)
@@ -167,10 +175,10 @@ def fit_baseline(
     weighing = replace(weighing, unlogged=float(1 / history.chances[is_standard].min()))
     ages = pd.Series(-held.times).rank().to_numpy()
     usual = tuple(np.flatnonzero(np.bincount(train.standards) >= _FEWEST_OF_A_STANDARD).tolist())
-    uncalibrated = Calibration(*[np.empty(0)] * 3)
+    uncalibrated = CalibrationScores(*[np.empty(0)] * 3)
     found = Baseline(history.fields, contexts, expectations, weighing, uncalibrated, usual, float(history.times.max()))
     seen = found.forecast(held.cases)
-    calibration = Calibration(seen.scores(held.values), seen.weights / weighing.unlogged / held.chances, -ages)
+    calibration = CalibrationScores(seen.scores(held.values), seen.weights / weighing.unlogged / held.chances, -ages)
     if not protocol.learns_from_history:
         history = history.at(np.isin(history.taken, _harmful_actions(protocol, history, found)))
     warm = departures(protocol, history, _MOST_WARM)
@@ -221,7 +229,7 @@ def _check(protocol: Protocol, history: History, is_usable: np.ndarray) -> None:
     if (count := int(is_usable.sum())) < FEWEST_ROWS:
         raise InputError(
             f"Only {count} of the history's {len(history):,} usable rows had the standard of care and known outcomes"
-            f"{' since the change' * (protocol.shift.change == 'outcomes')}, and the bound needs at least "
+            f"{' since the change' if protocol.shift.change == 'outcomes' else ''}, and the bound needs at least "
             f"{history_needed(protocol)}. Check the standard of care, or bring more rows."
         )
 
@@ -237,7 +245,9 @@ def _expectations(protocol: Protocol, contexts: Contexts, train: History) -> tup
     return tuple(found)
 
 
-def _weighing(protocol: Protocol, contexts: Contexts, rest: History, population: pd.DataFrame | None) -> Weighing:
+def _weighing(
+    protocol: Protocol, contexts: Contexts, rest: History, population: pd.DataFrame | None
+) -> ImportanceWeights:
     shift, rows, standard_care = protocol.shift, contexts.encode(rest.cases), None
     if not (shift.is_randomised or shift.chance_column) and (~rest.is_standard).sum() >= FEWEST_TO_WEIGH_BY:
         standard_care = log_odds(rows, rest.is_standard)
@@ -248,14 +258,35 @@ def _weighing(protocol: Protocol, contexts: Contexts, rest: History, population:
     elif shift.change == "population":
         target = rows[rest.times >= shift.since]
     else:
-        return Weighing(standard_care)
+        return ImportanceWeights(standard_care)
     if len(target) < FEWEST_TO_WEIGH_BY:
         what = (
             "The population has" if population is not None else "Half the history is kept for the bound; the rest has"
         )
         raise InputError(
-            f"{what} {len(target)} cases{' since the change' * (population is None)}, and weighing needs at least "
+            f"{what} {len(target)} cases{' since the change' if population is None else ''}, and weighing "
+            "needs at least "
             f"{FEWEST_TO_WEIGH_BY}. Bring more."
         )
     both = np.concatenate([rows, target])
-    return Weighing(standard_care, log_odds(both, np.arange(len(both)) >= len(rows)))
+    return ImportanceWeights(standard_care, log_odds(both, np.arange(len(both)) >= len(rows)))
+
+
+def drift_in(protocol: Protocol, history: History, baseline: Baseline) -> str:
+    """Describe a rise over time in what the bound is made from, or give "" if there is none or it was declared.
+
+    The test is one-sided, on the slope of the conformal scores against the rank of each row's date.
+    """
+    rows = history.at(history.is_standard & in_force(protocol, history))
+    if protocol.shift.change == "drift" or not history.dated_by or len(np.unique(rows.times)) < 2:
+        return ""
+    seen, progress = baseline.forecast(rows.cases), pd.Series(rows.times).rank(pct=True).to_numpy()
+    for place, (measure, scores) in enumerate(zip(protocol.safety, seen.scores(rows.values).T, strict=True)):
+        trend = scipy.stats.linregress(progress, scores, alternative="greater")
+        if trend.pvalue * len(protocol.safety) < _LEVEL and trend.slope / 2 > _MATERIAL:
+            change = amount(trend.slope * float(np.median(seen.noises[:, place])), measure)
+            return (
+                f"By {quoted(history.dated_by)}, standard care improved during the history, by about {change} in "
+                f"{measure.column}. Limits set on all of it are too lax for the latest cases."
+            )
+    return ""

@@ -1,4 +1,4 @@
-"""From a new case to its recommendation."""
+"""From a new case to its recommendation, with the reason that is stored beside it."""
 
 import hashlib
 import importlib.util
@@ -10,36 +10,89 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from engine._journal import Journal
-from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.tables._labels import as_labels
-from engine.tables._matching import folded, matched
-from engine.tables._new_rows import check_units
-from engine.tables._table import Table
-from engine.tables._typed import checked_text
-from engine.trials._actions import UNLISTED
-from engine.trials._array_process import ArrayProcess
+from engine.journal import Journal
+from engine.rounding import rounded
+from engine.tables import Table, as_labels, check_units, checked_text, folded, matched
+from engine.trials._actions import UNLISTED, allowed_for
 from engine.trials._baseline import Baseline, Forecast, Observation
-from engine.trials._beliefs import Beliefs, MakeProcess, Outlook
-from engine.trials._cases import Cell, as_frame, as_in_history, cells_of
-from engine.trials._choosing import choose
-from engine.trials._events import Enrolled, Event, Picture
-from engine.trials._ledger import Case, Ledger
-from engine.trials._reasons import reason_for
-from engine.trials._rules import allowed_for
+from engine.trials._conformal import rows_needed
+from engine.trials._gaussian_process import ActionPosterior, ArrayProcess, MakeProcess, OutcomeModels
+from engine.trials._history import Cell, as_frame, as_in_history, cells_of
+from engine.trials._protocol import Measure, amount
+from engine.trials._safeopt import ActionChoice, choose
+from engine.trials._state import Case, ChoiceSnapshot, Enrolled, TrialEvent, TrialState
+from engine.wording import counted, named, quoted
 
-TrialJournal = Journal[Ledger, Event]
+TrialJournal = Journal[TrialState, TrialEvent]
 _MOST_SOLVED_AFRESH = 400  # cases with an outcome
-_UPDATED: WeakKeyDictionary[Baseline, tuple[set[Case], Beliefs | None]] = WeakKeyDictionary()
+_UPDATED: WeakKeyDictionary[Baseline, tuple[set[Case], OutcomeModels | None]] = WeakKeyDictionary()
 _UPDATING = threading.Lock()
+
+
+def limit_text(threshold: float, measure: Measure) -> str:
+    return (
+        f"{measure.column} {'at most' if measure.lower_is_better else 'at least'} "
+        f"{amount(measure.sign * threshold, measure)}"
+    )
+
+
+def reason_for(
+    state: TrialState, choice: ActionChoice, picture: ChoiceSnapshot | None, thresholds: np.ndarray, oddity: str
+) -> str:
+    protocol = state.protocol
+    if picture is None:
+        return f"Standard care, because {_without_looking(state, choice, oddity)}."
+    limits = " and ".join(map(limit_text, thresholds.tolist(), protocol.safety))
+    gain, objective = float(picture.gains[choice.action]), protocol.objective
+    near = " within the largest step" if protocol.largest_step else ""
+    match choice.why:
+        case "nothing safe":
+            return f"Standard care, because no other action{near} is known well enough to keep {limits}."
+        case "nothing better":
+            return f"Standard care, because no action{near} that looks safe promises more in {objective.column}."
+        case "probe":
+            return (
+                f"Exploratory: it is not yet known to keep {limits}, but it may, and the budget has room to find out."
+            )
+    keeps = f"{'is likely to' if protocol.method == 'adapted' else 'may'} keep {limits}"
+    if gain > picture.gain_spreads[choice.action] / 2:
+        way = "lower" if objective.lower_is_better else "raise"
+        return f"It is expected to {way} {objective.column} by about {rounded(gain)}, and {keeps}."
+    return f"It {keeps}, and is worth trying: its effect on {objective.column} is not yet known."
+
+
+def _without_looking(state: TrialState, choice: ActionChoice, oddity: str) -> str:
+    account, protocol = state.account, state.protocol
+    if choice.why == "ruled out":
+        return (
+            "the protocol rules out every other "
+            f"action{' within the largest step' if protocol.largest_step else ''} for "
+            "this case"
+        )
+    if choice.why == "caution":
+        return "breaches have come faster than planned; departures resume after more cases"
+    if choice.why == "gate" and not account.budget:
+        return f"{counted(account.planned, 'planned case')} at this tolerated rate leave no budget for a breach"
+    if choice.why == "gate":
+        return (
+            f"the safety budget of {account.budget} is taken up by {counted(account.breaches, 'breach', 'breaches')} "
+            f"and {account.pending} pending"
+        )
+    if oddity:
+        return f"the history has too few cases with {oddity} to say what standard care would give"
+    if (count := len(state.calibration.weights)) < (needed := rows_needed(protocol.miss_rate)):
+        return f"the bound has {count} calibration rows from the history, and needs {needed}"
+    if protocol.shift.change == "drift":
+        return "the control rows are too few or too old to bound what standard care would give; add new ones"
+    return "cases like this one got standard care too rarely in the history to bound what it would give"
 
 
 def enrol(journal: TrialJournal, case: object, *, key: str | None = None, label: str = "") -> Enrolled:
     """The same `key` again gives the same case. If another writer gets in first, the gate is tested afresh."""
     request = request_of(uuid.uuid4().hex if key is None else key)
     journal.write(
-        lambda ledger: _enrolled(ledger, case, request, " ".join(checked_text(label, "reference").split())), key=request
+        lambda state: _enrolled(state, case, request, " ".join(checked_text(label, "reference").split())), key=request
     )
     found = journal.read().enrolled_by(request)
     assert found
@@ -52,23 +105,23 @@ def request_of(key: object) -> str:
     return hashlib.sha256(str(key).encode()).hexdigest()[:32]
 
 
-def new_cases(ledger: Ledger, table: Table, label_column: str) -> dict[str, pd.Series]:
+def new_cases(state: TrialState, table: Table, label_column: str) -> dict[str, pd.Series]:
     """By reference, after checking every row. One that is already enrolled is passed over, so a sheet may grow."""
-    check_units(table.units, ledger.protocol.case_units)
+    check_units(table.units, state.protocol.case_units)
     frame = table.frame
-    cases = as_in_history(frame, ledger.baseline.fields)
+    cases = as_in_history(frame, state.baseline.fields)
     labels = pd.Series(as_labels(frame[label_column]), frame.index, object).fillna("")
     if (is_unusable := (labels == "") | labels.map(folded).duplicated()).any():
         raise InputError(
             f"In row {is_unusable.idxmax()}, {quoted(label_column)} is blank or comes again. Give each case its own."
         )
-    known = {folded(case.enrolled.label): case for case in ledger.cases}
+    known = {folded(case.enrolled.label): case for case in state.cases}
     new = [row for row in frame.index if folded(labels[row]) not in known]
-    if len(new) > (room := ledger.protocol.planned - len(ledger.cases)):
+    if len(new) > (room := state.protocol.planned - len(state.cases)):
         raise InputError(f"This table has {len(new):,} cases, and only {room:,} more are planned. Bring fewer.")
     for row in frame.index:
         try:
-            cells, twin = eligible(ledger, cases.loc[row])[0], known.get(folded(labels[row]))
+            cells, twin = eligible(state, cases.loc[row])[0], known.get(folded(labels[row]))
             if twin and twin.enrolled.cells != cells:
                 raise InputError(
                     f"{quoted(labels[row])} is already enrolled, as case {twin.number}, with other values."
@@ -80,13 +133,13 @@ def new_cases(ledger: Ledger, table: Table, label_column: str) -> dict[str, pd.S
     return {labels[row]: cases.loc[row] for row in new}
 
 
-def eligible(ledger: Ledger, case: object) -> tuple[dict[str, Cell], int, np.ndarray]:
+def eligible(state: TrialState, case: object) -> tuple[dict[str, Cell], int, np.ndarray]:
     """The case's cells, its standard of care, and the actions that are not ruled out for it."""
-    protocol, fields = ledger.protocol, ledger.baseline.fields
+    protocol, fields = state.protocol, state.baseline.fields
     cells = cells_of(case, fields)
     frame, actions, rule = as_frame([cells], fields), protocol.actions, protocol.standard
     for condition in protocol.conditions:
-        _check_spelling(ledger, condition.column, cells[condition.column])
+        _check_spelling(state, condition.column, cells[condition.column])
     if (standard := int(rule.of(frame, actions)[0])) == UNLISTED:
         if blank := [name for name in rule.needs if cells[name] is None]:
             raise InputError(
@@ -103,12 +156,12 @@ def eligible(ledger: Ledger, case: object) -> tuple[dict[str, Cell], int, np.nda
     return cells, standard, allowed
 
 
-def _check_spelling(ledger: Ledger, column: str, cell: Cell) -> None:
+def _check_spelling(state: TrialState, column: str, cell: Cell) -> None:
     """A rule about "yes" must not let "Y" through."""
-    levels = next(each.levels for each in ledger.baseline.fields if each.name == column)
+    levels = next(each.levels for each in state.baseline.fields if each.name == column)
     known = {
         *(levels or ()),
-        *(label for each in ledger.protocol.conditions if each.column == column for label in each.labels),
+        *(label for each in state.protocol.conditions if each.column == column for label in each.labels),
     }
     if isinstance(cell, str) and not matched([cell], known):
         raise InputError(
@@ -117,54 +170,54 @@ def _check_spelling(ledger: Ledger, column: str, cell: Cell) -> None:
         )
 
 
-def _forecast(ledger: Ledger, cells: dict[str, Cell], standard: int) -> Forecast:
-    seen = ledger.baseline.forecast(as_frame([cells], ledger.baseline.fields))
-    if standard in ledger.baseline.standards:
+def _forecast(state: TrialState, cells: dict[str, Cell], standard: int) -> Forecast:
+    seen = state.baseline.forecast(as_frame([cells], state.baseline.fields))
+    if standard in state.baseline.standards:
         return seen
-    return replace(seen, oddities=[f"{ledger.protocol.actions.text(standard)} as the standard of care"])
+    return replace(seen, oddities=[f"{state.protocol.actions.text(standard)} as the standard of care"])
 
 
-def doubts_about(ledger: Ledger, case: object) -> list[str]:
+def doubts_about(state: TrialState, case: object) -> list[str]:
     """An enrolment cannot be taken back, so what looks like a slip should be asked about first."""
-    cells, standard, _ = eligible(ledger, case)
+    cells, standard, _ = eligible(state, case)
     blank, oddity = (
         [name for name, cell in cells.items() if cell is None],
-        _forecast(ledger, cells, standard).oddities[0],
+        _forecast(state, cells, standard).oddities[0],
     )
     odd = f"The history has too few cases with {oddity}, so this one would get standard care."
-    return [f"Left blank: {named(blank)}."] * bool(blank) + [odd] * bool(oddity)
+    return ([f"Left blank: {named(blank)}."] if blank else []) + ([odd] if oddity else [])
 
 
-def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolled:
-    if ledger.why_closed:
-        raise InputError(ledger.why_closed)
-    if label and (twin := next((each for each in ledger.cases if folded(each.enrolled.label) == folded(label)), None)):
+def _enrolled(state: TrialState, case: object, request: str, label: str) -> Enrolled:
+    if state.why_closed:
+        raise InputError(state.why_closed)
+    if label and (twin := next((each for each in state.cases if folded(each.enrolled.label) == folded(label)), None)):
         raise InputError(f"{quoted(label)} is already enrolled, as case {twin.number}. Nothing was changed.")
-    protocol, (cells, standard, allowed) = ledger.protocol, eligible(ledger, case)
-    seen = _forecast(ledger, cells, standard)
+    protocol, (cells, standard, allowed) = state.protocol, eligible(state, case)
+    seen = _forecast(state, cells, standard)
     bounds = seen.bounds(
-        ledger.calibration.quantiles(seen.weights, protocol.miss_rate, len(ledger.cases), protocol.decay)
+        state.calibration.quantiles(seen.weights, protocol.miss_rate, len(state.cases), protocol.decay)
     )[0]
     thresholds = bounds - protocol.margins
     choice = choose(
-        ledger.account,
+        state.account,
         protocol,
         standard,
         allowed,
         thresholds,
-        lambda: _outlook(ledger, seen, standard),
-        ledger.went_well,
+        lambda: _posterior(state, seen, standard),
+        state.went_well,
     )
-    picture = Picture.of(choice, standard, allowed)
+    picture = ChoiceSnapshot.of(choice, standard, allowed)
     return Enrolled(
-        len(ledger.cases) + 1,
+        len(state.cases) + 1,
         request,
         label,
         cells,
         standard,
         choice.action,
         choice.why,
-        reason_for(ledger, choice, picture, thresholds, seen.oddities[0]),
+        reason_for(state, choice, picture, thresholds, seen.oddities[0]),
         tuple(bounds.tolist()),
         tuple(thresholds.tolist()),
         choice.caution,
@@ -172,43 +225,43 @@ def _enrolled(ledger: Ledger, case: object, request: str, label: str) -> Enrolle
     )
 
 
-def _outlook(ledger: Ledger, seen: Forecast, standard: int) -> Outlook:
+def _posterior(state: TrialState, seen: Forecast, standard: int) -> ActionPosterior:
     """GPyTorch solves afresh for each case, which in a long trial takes seconds and fragments the memory."""
     case = seen.places[0], standard, seen.means[0], seen.noises[0]
-    observed = _observed(ledger)
+    observed = _observed(state)
     if len(observed) <= _MOST_SOLVED_AFRESH and importlib.util.find_spec("gpytorch"):
         from engine.trials._torch_process import TorchProcess  # PyTorch is slow to import
 
-        return beliefs_of(ledger, TorchProcess).outlook(*case)
+        return outcome_models_of(state, TorchProcess).posterior(*case)
     with _UPDATING:
-        known, beliefs = _UPDATED.pop(ledger.baseline, (set(), None))
-        if beliefs is None or not known <= set(observed):  # an outcome was corrected or completed
-            known, beliefs = set(), Beliefs(ledger.protocol, ledger.baseline, ArrayProcess)
-        _learn(beliefs, ledger, [each for each in observed if each not in known])
-        _UPDATED[ledger.baseline] = set(observed), beliefs
-        return beliefs.outlook(*case)
+        known, outcome_models = _UPDATED.pop(state.baseline, (set(), None))
+        if outcome_models is None or not known <= set(observed):  # an outcome was corrected or completed
+            known, outcome_models = set(), OutcomeModels(state.protocol, state.baseline, ArrayProcess)
+        _learn(outcome_models, state, [each for each in observed if each not in known])
+        _UPDATED[state.baseline] = set(observed), outcome_models
+        return outcome_models.posterior(*case)
 
 
-def beliefs_of(ledger: Ledger, make: MakeProcess) -> Beliefs:
-    beliefs = Beliefs(ledger.protocol, ledger.baseline, make)
-    _learn(beliefs, ledger, _observed(ledger))
-    return beliefs
+def outcome_models_of(state: TrialState, make: MakeProcess) -> OutcomeModels:
+    outcome_models = OutcomeModels(state.protocol, state.baseline, make)
+    _learn(outcome_models, state, _observed(state))
+    return outcome_models
 
 
-def _observed(ledger: Ledger) -> list[Case]:
-    return [case for case in ledger.cases if case.outcomes and case.action != UNLISTED]
+def _observed(state: TrialState) -> list[Case]:
+    return [case for case in state.cases if case.outcomes and case.action != UNLISTED]
 
 
-def _learn(beliefs: Beliefs, ledger: Ledger, cases: list[Case]) -> None:
+def _learn(outcome_models: OutcomeModels, state: TrialState, cases: list[Case]) -> None:
     """A case unlike the history teaches nothing, since what standard care would have given it is a guess."""
     if not cases:
         return
-    baseline = ledger.baseline
+    baseline = state.baseline
     seen = baseline.forecast(as_frame([case.enrolled.cells for case in cases], baseline.fields))
     for case, place, means, noises, oddity in zip(
         cases, seen.places, seen.means, seen.noises, seen.oddities, strict=True
     ):
         if not oddity and case.enrolled.standard in baseline.standards:
-            beliefs.add(
-                Observation(place, case.action, case.enrolled.standard, ledger.values(case.outcomes), means, noises)
+            outcome_models.add(
+                Observation(place, case.action, case.enrolled.standard, state.values(case.outcomes), means, noises)
             )

@@ -4,55 +4,55 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from engine._intervals import UNKNOWN, Estimate, student
-from engine.trials._array_process import ArrayProcess
-from engine.trials._cases import as_frame
-from engine.trials._enrolling import beliefs_of
-from engine.trials._ledger import Ledger
-from engine.trials._rules import allowed_for
+from engine.intervals import UNKNOWN, Estimate, student
+from engine.trials._actions import allowed_for
+from engine.trials._enrolling import outcome_models_of
+from engine.trials._gaussian_process import ArrayProcess
+from engine.trials._history import as_frame
+from engine.trials._state import TrialState
 
 FEWEST_FOR_A_GAIN = 5
 _MOST_REVIEWED = 200
 
 
-def one_run_bound(ledger: Ledger) -> float:
+def one_run_bound(state: TrialState) -> float:
     """The budget, plus a quantile of the bound's misses, which are beta-binomial. Weights make it approximate."""
-    protocol = ledger.protocol
-    rows, count = round(ledger.baseline.calibration.effective_size(0, protocol.decay)), len(protocol.safety)
+    protocol = state.protocol
+    rows, count = round(state.baseline.calibration.effective_size(0, protocol.decay)), len(protocol.safety)
     rank = int(np.ceil((rows + 1) * (1 - protocol.miss_rate) - 1e-9))
     misses = scipy.stats.betabinom.ppf(1 - 0.05 / count, protocol.planned, max(rows + 1 - rank, 1), rank)
     return min((protocol.budget + count * float(misses)) / protocol.planned, 1)
 
 
-def estimated_gain(ledger: Ledger) -> tuple[Estimate, int]:
+def estimated_gain(state: TrialState) -> tuple[Estimate, int]:
     """Per departure with an outcome, against what the history predicts for standard care. With their number."""
     known = [
-        (case.enrolled.cells, ledger.values(case.outcomes)[-1])
-        for case in ledger.cases
-        if case.departs and ledger.protocol.objective.column in case.outcomes
+        (case.enrolled.cells, state.values(case.outcomes)[-1])
+        for case in state.cases
+        if case.departs and state.protocol.objective.column in case.outcomes
     ]
     if len(known) < FEWEST_FOR_A_GAIN:
         return UNKNOWN, len(known)
     cells, values = zip(*known, strict=True)
-    gains = values - ledger.baseline.forecast(as_frame(cells, ledger.baseline.fields)).means[:, -1]
-    return student(gains).times(ledger.protocol.objective.sign), len(gains)
+    gains = values - state.baseline.forecast(as_frame(cells, state.baseline.fields)).means[:, -1]
+    return student(gains).times(state.protocol.objective.sign), len(gains)
 
 
-def best_actions(ledger: Ledger) -> tuple[pd.DataFrame, pd.DataFrame]:
+def best_actions(state: TrialState) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The latest cases, and for each, as if it came again today, the best action that looks safe, without exploring."""
-    protocol, baseline, cases = ledger.protocol, ledger.baseline, ledger.cases[-_MOST_REVIEWED:]
-    frame, beliefs = (
+    protocol, baseline, cases = state.protocol, state.baseline, state.cases[-_MOST_REVIEWED:]
+    frame, outcome_models = (
         as_frame([case.enrolled.cells for case in cases], baseline.fields),
-        beliefs_of(ledger, ArrayProcess),
+        outcome_models_of(state, ArrayProcess),
     )
     seen, allowed = baseline.forecast(frame), allowed_for(frame, protocol.exclusions, len(protocol.actions))
     found, caution = [], scipy.special.ndtri(1 - protocol.breach_rate)
     for at, (case, standard) in enumerate((case, case.enrolled.standard) for case in cases):
-        outlook = beliefs.outlook(seen.places[at], standard, seen.means[at], seen.noises[at])
-        lows = outlook.means[:-1] - caution * np.sqrt(outlook.variances[:-1] + outlook.noises[:-1, None] ** 2)
-        is_near = protocol.actions.within(protocol.largest_step, standard, ledger.went_well)
+        posterior = outcome_models.posterior(seen.places[at], standard, seen.means[at], seen.noises[at])
+        lows = posterior.means[:-1] - caution * np.sqrt(posterior.variances[:-1] + posterior.noises[:-1, None] ** 2)
+        is_near = protocol.actions.within(protocol.largest_step, standard, state.went_well)
         is_safe = allowed[at] & is_near & (case.enrolled.thresholds <= lows.T).all(axis=1)
-        gains = np.where(is_safe, outlook.means[-1] - outlook.means[-1, standard], 0)
+        gains = np.where(is_safe, posterior.means[-1] - posterior.means[-1, standard], 0)
         best = int(gains.argmax())
-        found.append((best, gains[best], np.sqrt(outlook.variances[-1, best])))
+        found.append((best, gains[best], np.sqrt(posterior.variances[-1, best])))
     return frame, pd.DataFrame(found, columns=["action", "gain", "spread"])

@@ -7,14 +7,14 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from engine._checks import check_choice, check_whole
-from engine._wording import quoted
+from engine.checks import check_choice, check_whole
 from engine.errors import InputError
-from engine.tables._matching import folded
-from engine.trials._actions import Actions
-from engine.trials._rules import Condition, Exclusion, Standard
+from engine.rounding import rounded
+from engine.tables import folded
+from engine.trials._actions import Actions, CaseCondition, Exclusion, Standard
+from engine.wording import quoted
 
-Method = Literal["adapted", "published"]
+TrialMethod = Literal["adapted", "published"]
 Change = Literal["none", "population", "outcomes", "drift"]
 MOST_PLANNED = 2_000
 MOST_SAFETY_OUTCOMES = 5
@@ -57,7 +57,7 @@ class Protocol:
     exclusions: tuple[Exclusion, ...] = ()
     shift: Shift = field(default_factory=Shift)
     learns_from_history: bool = False  # from all its departures from standard care, and not only the harmful ones
-    method: Method = "adapted"
+    method: TrialMethod = "adapted"
     random_state: int = 0
     largest_step: int | None = None  # along the grid, from standard care or an action that has gone well
     units: dict[str, str] = field(default_factory=dict)  # of the columns that describe a case
@@ -87,7 +87,7 @@ class Protocol:
             )
         if both := [name for name in self.outcome_columns if name in self.actions.columns]:
             raise InputError(f"{quoted(both[0])} cannot be both the action and an outcome. Choose another column.")
-        check_choice("method", self.method, get_args(Method))
+        check_choice("method", self.method, get_args(TrialMethod))
 
     def _check_numbers(self) -> None:
         for each in self.safety:
@@ -113,7 +113,7 @@ class Protocol:
         return list(dict.fromkeys(each.column for each in self.measures))
 
     @property
-    def conditions(self) -> list[Condition]:
+    def conditions(self) -> list[CaseCondition]:
         return [each.condition for each in self.standard.rules] + [each.condition for each in self.exclusions]
 
     @property
@@ -163,3 +163,13 @@ class Protocol:
 
 def budget(breach_rate: float, planned: int) -> int:
     return math.floor(breach_rate * planned + 1e-9)
+
+
+def amount(value: float, measure: Measure) -> str:
+    """`value` is in the measure's own direction."""
+    return f"{rounded(value, 3)} {measure.unit}".strip()
+
+
+def margin_text(measure: Measure) -> str:
+    """With every digit, since it is part of the protocol."""
+    return f"{measure.margin:,.15g} {measure.unit}".strip()

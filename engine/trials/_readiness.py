@@ -1,24 +1,25 @@
 """Before the first case: can this trial achieve anything?"""
 
 import decimal
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from engine._intervals import Estimate, wilson
 from engine.errors import InputError
-from engine.trials._array_process import ArrayProcess
-from engine.trials._baseline import FEWEST_ROWS, Baseline, departures, fit_baseline, history_needed, in_force
-from engine.trials._beliefs import Beliefs
-from engine.trials._choosing import Account
-from engine.trials._drift import drift_in
+from engine.intervals import Estimate, wilson
+from engine.threads import one_thread
+from engine.trials._actions import allowed_for
+from engine.trials._baseline import FEWEST_ROWS, Baseline, departures, drift_in, fit_baseline, history_needed, in_force
+from engine.trials._conformal import rows_needed
+from engine.trials._gaussian_process import ArrayProcess, OutcomeModels
 from engine.trials._history import History
 from engine.trials._protocol import Protocol
-from engine.trials._rules import allowed_for
-from engine.trials._simulation import Cohort, Summary, simulate, summary
+from engine.trials._safeopt import SafetyBudget
+from engine.trials._simulation import Cohort, SimulationSummary, simulate, summary
+from engine.wording import counted
 
 _FOLDS = 5
 _MOST_CASES = 2_000
@@ -51,7 +52,7 @@ def check_readiness(
     seen, calibration = baseline.forecast(sample.cases), baseline.calibration
     bounds = seen.bounds(calibration.quantiles(seen.weights, protocol.miss_rate, 0, protocol.decay))
     caution = (
-        Account(protocol.breach_rate, protocol.planned, 0, 0, 0).caution(protocol.method) if protocol.budget else 0
+        SafetyBudget(protocol.breach_rate, protocol.planned, 0, 0, 0).caution(protocol.method) if protocol.budget else 0
     )
     needed = bounds - seen.means[:, :-1] + caution * seen.noises[:, :-1]
     is_bounded = np.isfinite(bounds).all(axis=1)
@@ -119,7 +120,9 @@ def knows_other_actions(protocol: Protocol, history: History) -> bool:
     return len(departures(protocol, history, FEWEST_ROWS)) == FEWEST_ROWS
 
 
-def rehearse(protocol: Protocol, history: History, baseline: Baseline, report: Callable[[float], object]) -> Summary:
+def rehearse(
+    protocol: Protocol, history: History, baseline: Baseline, report: Callable[[float], object]
+) -> SimulationSummary:
     """On past cases and their noise. Other actions do what the history suggests, or else what standard care does."""
     rng, runs = np.random.default_rng(protocol.random_state), []
     usual = history.at(history.is_standard & in_force(protocol, history))
@@ -130,14 +133,14 @@ def rehearse(protocol: Protocol, history: History, baseline: Baseline, report: C
         raise InputError("The standard of care is ruled out for every past case. Change what is ruled out.")
     pool = pool.at(rng.permutation(len(pool))[:_POOL])
     seen, count = baseline.forecast(pool.cases), int(np.clip(_CASES_REHEARSED // protocol.planned, 4, 40))
-    with threadpool_limits(1):
-        world = Beliefs(replace(protocol, method="adapted"), replace(baseline, warm_start=[]), ArrayProcess)
+    with one_thread():
+        world = OutcomeModels(replace(protocol, method="adapted"), replace(baseline, warm_start=[]), ArrayProcess)
         if knows_other_actions(protocol, history):
             for observation in baseline.observations(departures(protocol, history, _MOST_FITTED)):
                 world.add(observation)
         means = np.array(
             [
-                world.outlook(*case).means.T
+                world.posterior(*case).means.T
                 for case in zip(seen.places, pool.standards, seen.means, seen.noises, strict=True)
             ]
         )
@@ -149,3 +152,19 @@ def rehearse(protocol: Protocol, history: History, baseline: Baseline, report: C
             cohort = Cohort(pool.cases.iloc[drawn], pool.standards[drawn], means[drawn], means[drawn] + noise, controls)
             runs.append(simulate(protocol, baseline, cohort))
     return summary(runs)
+
+
+def obstacle(protocol: Protocol, baseline: Baseline) -> str:
+    """What would make every recommendation standard care; empty if nothing does."""
+    if not protocol.budget:
+        return (
+            f"With {counted(protocol.planned, 'planned case')}, the safety budget is 0 breaches, so every case gets "
+            f"standard care. Plan at least {math.ceil(1 / protocol.breach_rate - 1e-9):,} cases, or tolerate a higher "
+            "rate."
+        )
+    if len(baseline.calibration.weights) < rows_needed(protocol.miss_rate):
+        return (
+            "The history has too few rows on standard care to set limits, so every case gets standard care. It needs "
+            f"at least {history_needed(protocol):,}; bring more, or tolerate a higher rate."
+        )
+    return ""

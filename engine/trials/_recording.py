@@ -6,34 +6,31 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from engine._wording import named, quoted
 from engine.errors import InputError
-from engine.tables._typed import checked_text
-from engine.trials._actions import UNLISTED
-from engine.trials._cases import YES_OR_NO, as_frame, number
-from engine.trials._events import ControlsAdded, Corrected, Lost, Recorded, Stopped, Taken
-from engine.trials._history import read_history
-from engine.trials._ledger import Ledger
-from engine.trials._reasons import amount
-from engine.trials._rules import allowed_for
+from engine.tables import checked_text
+from engine.trials._actions import UNLISTED, allowed_for
+from engine.trials._history import YES_OR_NO, as_frame, number, read_history
+from engine.trials._protocol import amount
+from engine.trials._state import ControlsAdded, Corrected, Lost, Recorded, Stopped, Taken, TrialState
+from engine.wording import named, quoted
 
 Outcomes = Mapping[str, object]
 
 
-def taken(ledger: Ledger, case_number: int, action: int, note: str = "") -> Taken:
-    case = ledger.case(case_number)
+def taken(state: TrialState, case_number: int, action: int, note: str = "") -> Taken:
+    case = state.case(case_number)
     if case.is_confirmed:
         raise InputError(
-            f"Case {case.number} is already logged as {ledger.protocol.actions.text(case.action)}. Correct it instead."
+            f"Case {case.number} is already logged as {state.protocol.actions.text(case.action)}. Correct it instead."
         )
     if action != case.enrolled.action and not note.strip():
         raise InputError("An override needs a reason. Say why.")
     return Taken(case.number, action, note=_note(note))
 
 
-def recorded(ledger: Ledger, case_number: int, action: int, outcomes: Outcomes, note: str = "") -> Recorded:
+def recorded(state: TrialState, case_number: int, action: int, outcomes: Outcomes, note: str = "") -> Recorded:
     """Add the outcomes that are in, also to a case that was marked as lost."""
-    case, new = ledger.case(case_number), checked_outcomes(ledger, outcomes)
+    case, new = state.case(case_number), checked_outcomes(state, outcomes)
     if case.is_complete:
         raise InputError(f"Case {case.number} already has its outcome, so nothing was changed. Correct it instead.")
     if clashes := [name for name, value in new.items() if case.outcomes.get(name, value) != value]:
@@ -42,17 +39,17 @@ def recorded(ledger: Ledger, case_number: int, action: int, outcomes: Outcomes, 
         )
     if case.outcomes and action != case.action:
         raise InputError(
-            f"Case {case.number} is already logged as {ledger.protocol.actions.text(case.action)}. Correct it instead."
+            f"Case {case.number} is already logged as {state.protocol.actions.text(case.action)}. Correct it instead."
         )
-    missing = [name for name in ledger.protocol.outcome_columns if name not in case.outcomes]
+    missing = [name for name in state.protocol.outcome_columns if name not in case.outcomes]
     if not set(new) & set(missing):
         raise InputError(f"Give a number for {named(missing, last='or')}. Nothing was changed.")
     return Recorded(case.number, action, case.outcomes | new, note=_note(note))
 
 
-def corrected(ledger: Ledger, case_number: int, action: int | None, outcomes: Outcomes, note: str = "") -> Corrected:
+def corrected(state: TrialState, case_number: int, action: int | None, outcomes: Outcomes, note: str = "") -> Corrected:
     """What is not given stays as it was."""
-    case, given = ledger.case(case_number), checked_outcomes(ledger, outcomes)
+    case, given = state.case(case_number), checked_outcomes(state, outcomes)
     if unrecorded := [name for name in given if name not in case.outcomes]:
         raise InputError(f"Case {case.number} has no outcome to correct in {named(unrecorded)}. Record it instead.")
     action, new = case.action if action is None else action, case.outcomes | given
@@ -61,11 +58,11 @@ def corrected(ledger: Ledger, case_number: int, action: int | None, outcomes: Ou
     return Corrected(case.number, action, new or None, note=_note(note))
 
 
-def lost(ledger: Ledger, case_number: int, note: str = "") -> Lost:
-    case = ledger.case(case_number)
+def lost(state: TrialState, case_number: int, note: str = "") -> Lost:
+    case = state.case(case_number)
     if case.is_complete or case.is_lost:
-        state = "is already marked as lost" if case.is_lost else "has its outcome, so it is not lost"
-        raise InputError(f"Case {case.number} {state}. Nothing was changed.")
+        standing = "is already marked as lost" if case.is_lost else "has its outcome, so it is not lost"
+        raise InputError(f"Case {case.number} {standing}. Nothing was changed.")
     return Lost(case.number, note=_note(note))
 
 
@@ -73,59 +70,58 @@ def _note(text: str) -> str:
     return checked_text(text, "reason").strip()
 
 
-def stopped(ledger: Ledger, note: str) -> Stopped:
-    if ledger.why_closed:
-        raise InputError(ledger.why_closed)
+def stopped(state: TrialState, note: str) -> Stopped:
+    if state.why_closed:
+        raise InputError(state.why_closed)
     return Stopped(note=_note(note))
 
 
-def controls_added(ledger: Ledger, frame: pd.DataFrame, note: str) -> ControlsAdded:
+def controls_added(state: TrialState, frame: pd.DataFrame, note: str) -> ControlsAdded:
     """They must come from a control group: the trial's own cases on standard care are a selection.
 
     Only new rows count, so a sheet that grows can be brought again. They are aged as if they had come in evenly.
     """
-    rows = read_history(ledger.protocol, frame, ledger.baseline.fields)
+    rows = read_history(state.protocol, frame, state.baseline.fields)
     if unusable := len(frame) - int(rows.is_standard.sum()):
         raise InputError(
             f"Of these {len(frame):,} rows, {unusable:,} did not get the standard of care, or lack a time or an "
             "outcome. Bring only control rows that are complete."
         )
-    for row, values in zip(rows.cases.index, rows.values * ledger.protocol.signs, strict=True):
+    for row, values in zip(rows.cases.index, rows.values * state.protocol.signs, strict=True):
         if doubts := implausible(
-            ledger, {each.column: value for each, value in zip(ledger.protocol.measures, values, strict=True)}
+            state, {each.column: value for each, value in zip(state.protocol.measures, values, strict=True)}
         ):
             raise InputError(f"Row {row}: {doubts[0]} Correct it; no row was added.")
-    earlier = [event for event in ledger.events if isinstance(event, ControlsAdded)]
+    earlier = [event for event in state.events if isinstance(event, ControlsAdded)]
     cells = zip(rows.times.tolist(), rows.cases.to_numpy().tolist(), rows.values.tolist(), strict=True)
     fingerprints = np.array([hashlib.sha256(repr(row).encode()).hexdigest()[:16] for row in cells])
-    is_new = rows.times >= earlier[-1].latest if earlier else rows.times > ledger.baseline.latest
+    is_new = rows.times >= earlier[-1].latest if earlier else rows.times > state.baseline.latest
     is_new &= ~np.isin(fingerprints, [each for event in earlier for each in event.fingerprints])
     if not len(rows := rows.at(is_new)):
         raise InputError(
-            f"By {quoted(ledger.protocol.shift.time_column)}, none of these rows is newer than those that the bound "
-            "has."
+            f"By {quoted(state.protocol.shift.time_column)}, none of these rows is newer than those that the bound has."
         )
-    before, now = ledger.calibration.stamps.max(), len(ledger.cases) - 1
+    before, now = state.calibration.stamps.max(), len(state.cases) - 1
     stamps = before + (now - before) * pd.Series(rows.times).rank().to_numpy() / len(rows)
     return ControlsAdded(
-        ledger.baseline.controls(rows, stamps), float(rows.times.max()), fingerprints[is_new].tolist(), note=note
+        state.baseline.controls(rows, stamps), float(rows.times.max()), fingerprints[is_new].tolist(), note=note
     )
 
 
-def checked_outcomes(ledger: Ledger, outcomes: Outcomes) -> dict[str, float]:
+def checked_outcomes(state: TrialState, outcomes: Outcomes) -> dict[str, float]:
     """As numbers. None stands for one that is not in yet."""
-    graded = [each.column for each in ledger.protocol.safety]
+    graded = [each.column for each in state.protocol.safety]
     return {
         name: number(outcomes[name], name, {} if name in graded else YES_OR_NO)
-        for name in ledger.protocol.outcome_columns
+        for name in state.protocol.outcome_columns
         if outcomes.get(name) is not None
     }
 
 
-def implausible(ledger: Ledger, given: dict[str, float]) -> list[str]:
+def implausible(state: TrialState, given: dict[str, float]) -> list[str]:
     """Values that lie further outside the history's range than that is wide, below its 0, or above its top of 1."""
     found = {}
-    for measure, expected in zip(ledger.protocol.measures, ledger.baseline.expectations, strict=True):
+    for measure, expected in zip(state.protocol.measures, state.baseline.expectations, strict=True):
         if measure.column not in given:
             continue
         (low, high), value = np.sort(measure.sign * np.array(expected.extremes)), given[measure.column]
@@ -137,15 +133,15 @@ def implausible(ledger: Ledger, given: dict[str, float]) -> list[str]:
     return list(found.values())
 
 
-def warnings_for(ledger: Ledger, event: Taken | Recorded | Corrected) -> list[str]:
+def warnings_for(state: TrialState, event: Taken | Recorded | Corrected) -> list[str]:
     """What the user should confirm before this is logged. None of it stops the truth from being logged."""
-    case, protocol = ledger.case(event.number), ledger.protocol
+    case, protocol = state.case(event.number), state.protocol
     outcomes = None if isinstance(event, Taken) else event.outcomes
-    found = implausible(ledger, outcomes) if outcomes else []
+    found = implausible(state, outcomes) if outcomes else []
     if event.action not in (case.action, UNLISTED):
-        frame = as_frame([case.enrolled.cells], ledger.baseline.fields)
+        frame = as_frame([case.enrolled.cells], state.baseline.fields)
         if not allowed_for(frame, protocol.exclusions, len(protocol.actions))[0, event.action]:
             found.append(f"The protocol rules out {protocol.actions.text(event.action)} for this case.")
-    if ledger.guarantee_holds and not ledger.after(event).guarantee_holds:
+    if state.guarantee_holds and not state.after(event).guarantee_holds:
         found.append("The safety budget has no room for this, so it voids the guarantee.")
     return found

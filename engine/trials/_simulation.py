@@ -8,15 +8,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from engine._intervals import Estimate, student
-from engine.trials._array_process import ArrayProcess
+from engine.intervals import Estimate, student
+from engine.trials._actions import allowed_for
 from engine.trials._baseline import Baseline, Observation
-from engine.trials._beliefs import Beliefs
-from engine.trials._choosing import Account, choose, is_breach
-from engine.trials._conformal import Calibration
+from engine.trials._conformal import CalibrationScores
+from engine.trials._gaussian_process import ArrayProcess, OutcomeModels
 from engine.trials._history import History
 from engine.trials._protocol import Protocol
-from engine.trials._rules import allowed_for
+from engine.trials._safeopt import SafetyBudget, choose, is_breach
 
 Variant = Literal["bounded", "bad process", "point estimate", "oracle", "unconstrained"]
 
@@ -52,15 +51,17 @@ def simulate(protocol: Protocol, baseline: Baseline, cohort: Cohort, variant: Va
     thresholds = bounds - protocol.margins
     breach_below = on_standard - protocol.margins if variant == "oracle" else thresholds
     noises = seen.noises / np.sqrt(10 if is_bad else 1)
-    beliefs = Beliefs(protocol, baseline, ArrayProcess, **({"length": 3, "width": 0.5} if is_bad else {}))
-    account = Account(protocol.breach_rate if is_bounded else protocol.alpha, protocol.planned, 0, 0, 0)
+    outcome_models = OutcomeModels(protocol, baseline, ArrayProcess, **({"length": 3, "width": 0.5} if is_bad else {}))
+    account = SafetyBudget(protocol.breach_rate if is_bounded else protocol.alpha, protocol.planned, 0, 0, 0)
     actions, breached = standards.copy(), np.zeros(count, bool)
     went_well: set[int] = set()
     for at, standard in enumerate(standards.tolist()):
-        look = partial(beliefs.outlook, seen.places[at], standard, seen.means[at], noises[at])
+        look = partial(outcome_models.posterior, seen.places[at], standard, seen.means[at], noises[at])
         if variant == "unconstrained":
-            outlook = look()
-            action = int(np.where(allowed[at], outlook.means[-1] + np.sqrt(outlook.variances[-1]), -np.inf).argmax())
+            posterior = look()
+            action = int(
+                np.where(allowed[at], posterior.means[-1] + np.sqrt(posterior.variances[-1]), -np.inf).argmax()
+            )
         else:
             action = choose(account, protocol, standard, allowed[at], thresholds[at], look, went_well).action
         values = cohort.values[at, action]
@@ -68,7 +69,7 @@ def simulate(protocol: Protocol, baseline: Baseline, cohort: Cohort, variant: Va
         if action != standard and not breached[at]:
             went_well.add(action)
         account = replace(account, enrolled=at + 1, breaches=account.breaches + int(breached[at]))
-        beliefs.add(Observation(seen.places[at], action, standard, values, seen.means[at], noises[at]))
+        outcome_models.add(Observation(seen.places[at], action, standard, values, seen.means[at], noises[at]))
     return judged(protocol, cohort, actions, breached, bounds)
 
 
@@ -88,13 +89,13 @@ def _quantiles(protocol: Protocol, baseline: Baseline, cohort: Cohort, weights: 
     found, new = [], baseline.controls(cohort.controls, np.arange(len(weights)) - 1) if cohort.controls else None
     for at in range(len(weights)):
         if new:
-            calibration = calibration.plus(Calibration(*(each[[at]] for each in vars(new).values())))
+            calibration = calibration.plus(CalibrationScores(*(each[[at]] for each in vars(new).values())))
         found.append(calibration.quantiles(weights[[at]], rate, at, decay)[0])
     return np.array(found)
 
 
 @dataclass(frozen=True)
-class Summary:
+class SimulationSummary:
     """Means over runs, as shares of the cases, with 95% intervals."""
 
     runs: int
@@ -110,10 +111,10 @@ class Summary:
     attainable: float = 0  # gain
 
 
-def summary(runs: Sequence[Run]) -> Summary:
+def summary(runs: Sequence[Run]) -> SimulationSummary:
     def mean(part: str, low: float = 0, high: float = 1) -> Estimate:
         return student(np.array([getattr(run, part).mean() for run in runs])).within(low, high)
 
     worst, most = max(float(run.violated.mean()) for run in runs), max(int(run.breached.sum()) for run in runs)
     shares = mean("missed"), mean("departed"), mean("breached")
-    return Summary(len(runs), mean("violated"), worst, *shares, most, mean("gains", -np.inf, np.inf))
+    return SimulationSummary(len(runs), mean("violated"), worst, *shares, most, mean("gains", -np.inf, np.inf))

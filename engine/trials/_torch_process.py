@@ -17,15 +17,15 @@ _LOCK = threading.Lock()  # GPyTorch's settings hold for the whole process
 class _ActionKernel(gpytorch.kernels.Kernel):
     """On two columns: the number of the action, and that of the standard of care."""
 
-    def __init__(self, likeness: torch.Tensor, against_standard: bool, **options: Any) -> None:
+    def __init__(self, kernel: torch.Tensor, against_standard: bool, **options: Any) -> None:
         super().__init__(**options)
-        self.likeness, self.against_standard = likeness, against_standard
+        self.kernel, self.against_standard = kernel, against_standard
 
     def forward(self, left: torch.Tensor, right: torch.Tensor, diag: bool = False, **_: Any) -> torch.Tensor:
         (action, standard), (other, its_standard) = left.long().unbind(-1), right.long().unbind(-1)
         if not diag:
             action, standard = action[:, None], standard[:, None]
-        like = self.likeness
+        like = self.kernel
         if not self.against_standard:
             return like[action, other]
         return like[action, other] - like[action, its_standard] - like[standard, other] + like[standard, its_standard]
@@ -45,8 +45,8 @@ class _Model(gpytorch.models.ExactGP):
 
 
 class TorchProcess:
-    def __init__(self, likeness: np.ndarray, against_standard: bool) -> None:
-        self._likeness, self._against_standard = torch.tensor(likeness), against_standard
+    def __init__(self, kernel: np.ndarray, against_standard: bool) -> None:
+        self._kernel, self._against_standard = torch.tensor(kernel), against_standard
         self._seen: list[list[float]] = []
 
     def add(self, place: np.ndarray, action: int, standard: int, value: float, noise_variance: float) -> None:
@@ -54,9 +54,9 @@ class TorchProcess:
 
     def at(self, place: np.ndarray, standard: int) -> tuple[np.ndarray, np.ndarray]:
         width = len(place)
-        kernel = _ActionKernel(self._likeness, self._against_standard, active_dims=(width, width + 1))
+        kernel = _ActionKernel(self._kernel, self._against_standard, active_dims=(width, width + 1))
         model = _Model(torch.tensor(np.reshape(self._seen, (-1, width + 4))), width, kernel).eval()
-        points = torch.tensor(np.array([[*place, action, standard] for action in range(len(self._likeness))]))
+        points = torch.tensor(np.array([[*place, action, standard] for action in range(len(self._kernel))]))
         # Exact solves keep the result repeatable.
         with _LOCK, torch.no_grad(), gpytorch.settings.max_cholesky_size(10**6), gpytorch.settings.debug(False):
             posterior = model(points)

@@ -1,28 +1,144 @@
-"""SafeOpt-CPC, for the library."""
+"""SafeOpt-CPC for the library: from its arguments to a protocol, and the running trial."""
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from engine._journal import MemoryJournal
-from engine._wording import named
 from engine.errors import InputError, InputWarning
-from engine.tables._new_rows import check_units
-from engine.trials._arguments import Names, StandardFunction, first_ledger, function_columns, standard_cells
-from engine.trials._cases import cells_of
+from engine.journal import MemoryJournal
+from engine.tables import check_units, with_columns
+from engine.trials._actions import UNLISTED, Actions, Standard
+from engine.trials._baseline import drift_in, fit_baseline
 from engine.trials._enrolling import TrialJournal, enrol
-from engine.trials._events import Event
-from engine.trials._ledger import Ledger
-from engine.trials._logs import library_log
-from engine.trials._progress import why_void
-from engine.trials._protocol import Method
+from engine.trials._history import cells_of, read_history
+from engine.trials._protocol import Measure, Protocol, TrialMethod
+from engine.trials._readiness import obstacle
 from engine.trials._recording import checked_outcomes, corrected, implausible, lost, recorded
+from engine.trials._state import TrialEvent, TrialState, status, why_void
+from engine.wording import named
 
-Outcome = float | Mapping[str, float]
+Names = str | Sequence[str]
+StandardFunction = Callable[[Mapping[str, Any]], object]
+OutcomeValues = float | Mapping[str, float]
+
+
+def _names(argument: str, given: Names) -> list[str]:
+    names: list[Any] = [given] if isinstance(given, str) or not pd.api.types.is_list_like(given) else list(given)
+    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise InputError(f"{argument} must be a column's name, or a list of different ones, not {given!r}.")
+    return names
+
+
+def function_columns(actions: Actions) -> tuple[str, ...]:
+    """Where a function's answer is put, so that the trial can treat it as a column."""
+    return tuple(f"{column} (standard of care)" for column in actions.columns)
+
+
+def standard_cells(
+    actions: Actions, function: StandardFunction, case: Mapping[str, Any], whose: str
+) -> dict[str, object]:
+    try:
+        action = function(case)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The standard of care fails on {whose}, with {error!r}. Check its columns and blanks."
+        ) from error
+    number = actions.number_of(action, f"The standard of care of {whose}")
+    return dict(zip(function_columns(actions), actions.settings[number], strict=True))
+
+
+def first_state(
+    history: pd.DataFrame,
+    *,
+    context: Names,
+    action: Names,
+    outcome: Names,
+    actions: Iterable[object],
+    standard_of_care: object,
+    margin: float | Mapping[str, float],
+    objective: str | None,
+    lower_is_better: Names,
+    **limits: Any,
+) -> TrialState:
+    if not isinstance(history, pd.DataFrame) or history.empty or history.columns.has_duplicates:
+        raise InputError("history must be a DataFrame with a row for each past case, and no column twice.")
+    allowed, outcomes = Actions.checked(_names("action", action), actions), _names("outcome", outcome)
+    margins = margin if isinstance(margin, Mapping) else dict.fromkeys(outcomes[:1], margin)
+    if not outcomes or set(margins) != set(outcomes):
+        raise InputError(
+            f"Name a safety outcome, and give margin as a mapping with a number for each of {named(outcomes)}."
+        )
+    goal, lower = (
+        outcomes[0] if objective is None else _names("objective", [objective])[0],
+        _names("lower_is_better", lower_is_better),
+    )
+    if unknown := set(lower) - {*outcomes, goal}:
+        raise InputError(
+            f"lower_is_better names {named(sorted(unknown))}, which is neither an outcome nor the objective."
+        )
+    with_columns(history, _names("context", context))
+    units = dict(history.attrs.get("units", {}))
+    standard, history = _standard(standard_of_care, allowed, history)
+    safety = tuple(Measure(name, name in lower, margins[name]) for name in outcomes)
+    protocol = Protocol(
+        tuple(_names("context", context)),
+        allowed,
+        standard,
+        safety,
+        Measure(goal, goal in lower),
+        units=units,
+        **limits,
+    )
+    past = read_history(protocol, history)
+    baseline = fit_baseline(protocol, past)
+    if drift := drift_in(protocol, past, baseline):
+        raise InputError(
+            f"{drift} If it has settled, bring only the rows since. If not, the trial needs new control rows as it "
+            "goes, which the app takes."
+        )
+    for note in filter(None, [obstacle(protocol, baseline), *past.notes]):
+        warnings.warn(note, InputWarning, stacklevel=3)
+    return TrialState(protocol, baseline)
+
+
+def _standard(given: object, actions: Actions, history: pd.DataFrame) -> tuple[Standard, pd.DataFrame]:
+    if callable(given):
+        rows = zip(history.index, history.to_dict("records"), strict=True)
+        cells = [standard_cells(actions, given, case, f"row {row} of the history") for row, case in rows]
+        return Standard(columns=function_columns(actions)), pd.concat(
+            [history, pd.DataFrame(cells, history.index)], axis=1
+        )
+    columns = tuple(given) if isinstance(given, list | tuple) else (given,)
+    names_columns = len(columns) == len(actions.columns) and all(
+        isinstance(each, str) and each in history for each in columns
+    )
+    if names_columns and actions.find(given) == UNLISTED:
+        return Standard(columns=columns), history
+    return Standard(actions.number_of(given, "The standard of care")), history
+
+
+def library_log(state: TrialState) -> pd.DataFrame:
+    def value(action: int) -> object:
+        return None if action == UNLISTED else state.protocol.actions.value(action)
+
+    rows = [
+        (
+            case.number,
+            value(case.enrolled.standard),
+            value(case.enrolled.action),
+            value(case.action),
+            status(case).replace("breach", "flagged"),  # the word that the library has promised
+            case.enrolled.reason,
+        )
+        for case in state.cases
+    ]
+    return pd.DataFrame(
+        rows, columns=["number", "standard_of_care", "recommended", "action", "status", "reason"]
+    ).set_index("number")
 
 
 @dataclass(frozen=True)
@@ -66,16 +182,16 @@ class Trial:
         outcome: Names,
         actions: Iterable[object],
         standard_of_care: object,
-        margin: Outcome,
+        margin: OutcomeValues,
         objective: str | None = None,
         lower_is_better: Names = (),
         alpha: float = 0.1,
         planned: int = 200,
         largest_step: int | None = 1,
-        method: Method = "adapted",
+        method: TrialMethod = "adapted",
         random_state: int = 0,
     ) -> None:
-        ledger = first_ledger(
+        state = first_state(
             history,
             context=context,
             action=action,
@@ -91,7 +207,7 @@ class Trial:
             method=method,
             random_state=random_state,
         )
-        self._journal, self._function = MemoryJournal(ledger), standard_of_care if callable(standard_of_care) else None
+        self._journal, self._function = MemoryJournal(state), standard_of_care if callable(standard_of_care) else None
 
     @classmethod
     def _over(cls, journal: TrialJournal, function: StandardFunction | None) -> "Trial":
@@ -126,7 +242,7 @@ class Trial:
         number: int,
         *,
         action: object,
-        outcome: Outcome | None = None,
+        outcome: OutcomeValues | None = None,
         objective: float | None = None,
         unlisted: bool = False,
         key: str | None = None,
@@ -140,7 +256,7 @@ class Trial:
         given, outcomes = self._action(action, unlisted), self._outcomes(outcome, objective)
         key = None if key is None else f"record {number} {key}"
         request = given, sorted(checked_outcomes(self._journal.read(), outcomes).items())
-        self._write(lambda ledger: recorded(ledger, number, given, outcomes), key, request)
+        self._write(lambda state: recorded(state, number, given, outcomes), key, request)
         self._warn_if_implausible(number)
 
     def correct(
@@ -148,7 +264,7 @@ class Trial:
         number: int,
         *,
         action: object = None,
-        outcome: Outcome | None = None,
+        outcome: OutcomeValues | None = None,
         objective: float | None = None,
         unlisted: bool = False,
         reason: str = "",
@@ -156,12 +272,12 @@ class Trial:
         """Replace what is given, by a new event. The case keeps the threshold that it had when it was enrolled."""
         given = None if action is None else self._action(action, unlisted)
         outcomes = self._outcomes(outcome, objective)
-        self._write(lambda ledger: corrected(ledger, number, given, outcomes, str(reason)))
+        self._write(lambda state: corrected(state, number, given, outcomes, str(reason)))
         self._warn_if_implausible(number)
 
     def mark_lost(self, number: int) -> None:
         """A lost departure keeps its place in the budget, unless its outcome is recorded after all."""
-        self._write(lambda ledger: lost(ledger, number))
+        self._write(lambda state: lost(state, number))
 
     @property
     def log(self) -> pd.DataFrame:
@@ -183,7 +299,7 @@ class Trial:
         actions = self._journal.read().protocol.actions
         return actions.find(action) if unlisted else actions.number_of(action, "The action")
 
-    def _outcomes(self, outcome: Outcome | None, objective: float | None) -> dict[str, object]:
+    def _outcomes(self, outcome: OutcomeValues | None, objective: float | None) -> dict[str, object]:
         protocol = self._journal.read().protocol
         names, goal = [each.column for each in protocol.safety], protocol.objective.column
         found: dict[str, object] = {}
@@ -202,11 +318,13 @@ class Trial:
         return found
 
     def _warn_if_implausible(self, number: int) -> None:
-        ledger = self._journal.read()
-        for doubt in implausible(ledger, outcomes) if (outcomes := ledger.case(number).outcomes) else ():
+        state = self._journal.read()
+        for doubt in implausible(state, outcomes) if (outcomes := state.case(number).outcomes) else ():
             warnings.warn(f"{doubt} If that is a slip, correct it.", InputWarning, stacklevel=3)
 
-    def _write(self, decide: Callable[[Ledger], Event], key: str | None = None, request: object = None) -> None:
+    def _write(
+        self, decide: Callable[[TrialState], TrialEvent], key: str | None = None, request: object = None
+    ) -> None:
         held = self.guarantee_holds
         self._journal.write(decide, key=key, request=request)
         if held and (why := why_void(self._journal.read())):

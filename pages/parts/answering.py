@@ -6,10 +6,10 @@ from html import escape
 
 import streamlit as st
 
-from engine.costs._either_or import Dilemma
-from engine.policies._terms import Words
-from engine.preferences._answers import Verdict
-from pages.parts.text import plain
+from engine.analyses.thresholds import Words
+from engine.costs import Dilemma
+from engine.preferences import Verdict
+from pages.parts.display import plain
 
 # Nobody reads two cards this fast: such a press is the rest of a double click, or a held key.
 _TOO_SOON_SECONDS = 0.5

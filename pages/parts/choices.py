@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from engine._wording import distinct_names
+from engine.wording import distinct_names
 from pages.parts import address, drafts
 
 T = TypeVar("T", bound=Hashable)

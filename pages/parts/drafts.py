@@ -1,10 +1,11 @@
-"""What has been chosen or typed on a page but is not stored yet.
+"""What a window keeps between reruns: what has been chosen or typed but is not stored yet, and slow results.
 
 Each browser window has one draft for each study and page, so nothing carries over into another study. The address
 names the window, and a reloaded page starts from a copy of that window's drafts. They live in the server's memory.
 """
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakSet
@@ -121,3 +122,16 @@ def forget(study_id: str) -> None:
     for draft in list(_EVERY_DRAFT):
         if draft.study_id == study_id:
             draft.values.clear()
+
+
+def remembered(slot: str, inputs: object, compute: Callable[[], T]) -> T:
+    """Each slot holds only its latest result, so a large table is never in memory twice."""
+    slots = st.session_state.setdefault("remembered", {})
+    if slot not in slots or slots[slot][0] != inputs:
+        slots.pop(slot, None)
+        slots[slot] = inputs, compute()
+    return slots[slot][1]
+
+
+def forget_all() -> None:
+    st.session_state.pop("remembered", None)

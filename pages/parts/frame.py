@@ -1,20 +1,57 @@
-"""What surrounds every page."""
+"""What surrounds every page, and giving back the memory of windows that have been closed."""
 
+import asyncio
+import gc
+import time
 import uuid
 
 import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from engine._paths import APP_FOLDER
 from engine.errors import InputError, StorageError
-from pages.parts import closed_windows, drafts, forms, studies
+from engine.system import APP_FOLDER
+from pages.parts import drafts, forms, studies
 from pages.parts.access import gate
-from pages.parts.text import plain
+from pages.parts.display import plain
 
+GRACE_SECONDS = 100  # for a lost connection to come back; Streamlit itself waits 120
+_PAUSE_SECONDS = 5
+_LAST_SEEN: dict[str, float] = {}  # by session
 _ASSETS = APP_FOLDER / "assets"
 _ICON = (_ASSETS / "icon.svg").read_text(encoding="utf-8")
 _STYLE = (_ASSETS / "style.css").read_text(encoding="utf-8")
 _SCRIPTS = "".join(path.read_text(encoding="utf-8") for path in sorted(_ASSETS.glob("*.js")))
 _TO_TOP = """document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)"""
+
+
+def note_window() -> None:
+    if context := get_script_run_ctx():
+        _LAST_SEEN[context.session_id] = time.monotonic()
+
+
+async def watch() -> None:
+    while True:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        if runtime.exists() and _close_abandoned(runtime.get_instance()):
+            await asyncio.to_thread(_give_back)
+
+
+def _close_abandoned(server: runtime.Runtime) -> bool:
+    now = time.monotonic()
+    _LAST_SEEN.update({session: now for session in list(_LAST_SEEN) if server.is_active_session(session)})
+    abandoned = [session for session, seen in _LAST_SEEN.copy().items() if now - seen > GRACE_SECONDS]
+    for session in abandoned:
+        del _LAST_SEEN[session]
+        server.close_session(session)
+    return bool(abandoned)
+
+
+def _give_back() -> None:
+    import pyarrow  # a server that has read no table has not loaded it
+
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
 
 
 def draw(page: str, *, is_admitted: bool) -> None:
@@ -27,7 +64,7 @@ def draw(page: str, *, is_admitted: bool) -> None:
     with st.container(key="frame"):
         st.html(f"<script>{_SCRIPTS}</script>", unsafe_allow_javascript=True)
         if is_admitted:
-            closed_windows.note_window()
+            note_window()
             drafts.follow_window(gate.visitor_key())
             studies.draw_picker(page)
             _redraw_on_reconnecting()

@@ -5,11 +5,10 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
-from engine.study._catalogue import StudyRow
-from engine.study._jobs import Job, Jobs, R
-from engine.study._requests import Request
+from engine.storage import StudyRow
+from engine.study import Job, Jobs, R, Request
 from pages.parts import studies
-from pages.parts.text import explained, plain
+from pages.parts.display import explained, plain
 
 _ENDINGS = {"cancelled": "was cancelled", "interrupted": "was interrupted, because its process or Weighpoint stopped"}
 

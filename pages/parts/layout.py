@@ -2,15 +2,34 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.storage import StudyRow
+from engine.study import StudyStore
 from pages.parts import studies
-from pages.parts.text import explained, plain
+from pages.parts.display import explained, plain
 
 V = TypeVar("V")
+
+
+@dataclass(frozen=True)
+class View:
+    """What every tab of a page is about. Each page's subclass adds the thing that is open."""
+
+    study: StudyRow
+
+    @property
+    def contents(self) -> StudyStore:
+        return studies.contents(self.study.id)
+
+    def save(self, write: Callable[[], object]) -> None:
+        """Make a write from a callback, and show a refusal in place."""
+        with explained():
+            write()
 
 
 def draw_open_tab(tabs: Mapping[str, Callable[[V], None]], view: V, *, key: str, first: str | None = None) -> None:

@@ -4,14 +4,12 @@ from typing import NoReturn
 
 import streamlit as st
 
-from engine._wording import shortened, unused_name
-from engine.study._catalogue import StudyRow, add_study, list_studies
-from engine.study._contents import Contents
-from engine.study._database import Database
-from engine.study._participants import FACILITATOR
+from engine.storage import FACILITATOR, Database, StudyRow, add_study, list_studies
+from engine.study import StudyStore
+from engine.wording import shortened, unused_name
 from pages.parts import address, drafts, forms
 from pages.parts.choices import tied
-from pages.parts.memory import forget_all
+from pages.parts.drafts import forget_all
 
 QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
@@ -49,8 +47,8 @@ def database() -> Database:
 
 # Shared by all tabs, so that each answer is fitted once and a click never replays a stream.
 @st.cache_resource(show_spinner=False, max_entries=8)
-def contents(study_id: str) -> Contents:
-    return Contents(database(), study_id)
+def contents(study_id: str) -> StudyStore:
+    return StudyStore(database(), study_id)
 
 
 def draw_picker(page: str) -> None:
@@ -105,7 +103,7 @@ def new_study(name: str) -> StudyRow:
     return study
 
 
-def open_contents() -> Contents | None:
+def open_contents() -> StudyStore | None:
     return contents(study.id) if (study := open_study()) else None
 
 

@@ -4,8 +4,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from engine.study._catalogue import delete_study, list_studies
-from engine.study._database import Database
+from engine.storage import Database, delete_study, list_studies
 from tests.browser.driver import Server, find_chromium, launch
 
 

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from engine.study import create_study
-from engine.study._workshop import Plan
+from engine.study import Plan, create_study
 from tests.browser.driver import PROJECT, Server, sign_in
 from tests.browser.provider import CLIENT, running_provider
 from tests.ports import free_port
@@ -22,7 +21,7 @@ STUDY = "CONFIDENTIAL"
 def workshop(flats):
     study = create_study(STUDY)
     study.start_elicitation("Which?", flats)
-    (opened := study._contents.elicitation("Which?").workshop).open(Plan(5))
+    (opened := study._contents.questions.find("Which?").workshop).open(Plan(5))
     return opened
 
 

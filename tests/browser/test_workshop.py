@@ -6,8 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from engine.study import create_study, load_study
-from engine.study._workshop import Plan
+from engine.study import Plan, create_study, load_study
 from tests.browser.driver import READING_MS, Server, sign_in
 from tests.faults import out_of_order
 
@@ -103,7 +102,7 @@ def test_an_answer_that_cannot_be_stored_is_not_shown_as_saved_and_can_be_retrie
 ):
     study = create_study("s")
     study.start_elicitation("Which?", flats)
-    (workshop := study._contents.elicitation("Which?").workshop).open(Plan(5))
+    (workshop := study._contents.questions.find("Which?").workshop).open(Plan(5))
     phone = new_page(f"{cold_server.url}/?token={workshop.link.token}", **PHONE)
     press(phone, "Start")
     asked(phone, 1)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.costs._either_or import QUESTIONS, Choice, EitherOr
+from engine.costs import QUESTIONS, EitherOr, EitherOrAnswer
 
 
 def interviewed(ratio, slip_at=None):
@@ -10,7 +10,7 @@ def interviewed(ratio, slip_at=None):
     while not state.is_finished:
         dilemma = state.ask(0.1)
         first, second = (ratio * each.missed + each.false_alarms for each in (dilemma.first, dilemma.second))
-        state = EitherOr((*state.choices, Choice(dilemma, (first < second) != (len(state.choices) == slip_at))))
+        state = EitherOr((*state.choices, EitherOrAnswer(dilemma, (first < second) != (len(state.choices) == slip_at))))
     return state
 
 
@@ -35,4 +35,4 @@ def test_every_question_is_a_real_trade_that_the_prevalence_allows(prevalence, a
         for errors in (dilemma.first, dilemma.second):
             assert 0 <= errors.missed <= max(prevalence, 1e-4) * dilemma.people
             assert 0 <= errors.false_alarms <= max(1 - prevalence, 1e-4) * dilemma.people
-        state = EitherOr((*state.choices, Choice(dilemma, took_first)))
+        state = EitherOr((*state.choices, EitherOrAnswer(dilemma, took_first)))

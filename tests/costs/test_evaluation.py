@@ -6,17 +6,22 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from engine._intervals import mean_estimate, wilson
-from engine._rounding import percent, rounded
-from engine.costs import Costs
-from engine.costs._benefit import decision_curve
-from engine.costs._by_group import costs_by_group
-from engine.costs._prices import Prices
-from engine.costs._reliability import reliability
-from engine.costs._sweep import Sweep
-from engine.costs._tally import Counts, Tally
-from engine.costs._what_if import Rivals, cost_envelope, reweighed
-from engine.tables._groups import as_groups
+from engine.costs import (
+    ConfusionCounts,
+    Costs,
+    DecisionOutcomes,
+    PerCaseCosts,
+    RocHull,
+    ThresholdSweep,
+    cost_envelope,
+    costs_by_group,
+    decision_curve,
+    reliability,
+    reweighed,
+)
+from engine.intervals import mean_estimate, wilson
+from engine.rounding import percent, rounded
+from engine.tables import as_groups
 
 SCORES, EVENTS = np.array([0.9, 0.7, 0.4, 0.4, 0.2, 0.1]), np.array([1, 0, 1, 0, 0, 0], bool)
 COSTS = Costs(false_positive=1, false_negative=4)
@@ -28,22 +33,22 @@ MIXED_ROWS = (
 
 
 def tally(events, flagged, costs=COSTS):
-    return Tally(np.array(events, bool), np.array(flagged, np.int8), Prices.of(costs))
+    return DecisionOutcomes(np.array(events, bool), np.array(flagged, np.int8), PerCaseCosts.of(costs))
 
 
 def test_the_worked_totals_and_the_cut_on_test_rows():
-    sweep = Sweep.of(EVENTS, SCORES)
+    sweep = ThresholdSweep.of(EVENTS, SCORES)
     assert 6 * sweep.cost(COSTS, np.arange(6)) == pytest.approx([8, 4, 5, 2, 3, 4])
     assert tally([1, 0, 1, 0], np.array([0.8, 0.5, 0.3, 0.1]) >= 0.4).cost.value == 5 / 4
-    assert Rivals.of(sweep).holding_range(missed=0, false_alarms=2) == (2, np.inf)
-    assert Rivals.of(sweep).holding_range(missed=1, false_alarms=0) == (0, 2)
-    assert Rivals.of(sweep).holding_range(missed=1, false_alarms=1) is None
+    assert RocHull.of(sweep).holding_range(missed=0, false_alarms=2) == (2, np.inf)
+    assert RocHull.of(sweep).holding_range(missed=1, false_alarms=0) == (0, 2)
+    assert RocHull.of(sweep).holding_range(missed=1, false_alarms=1) is None
 
 
 def test_the_worked_calibration_and_net_benefit():
     result = reliability(EVENTS, SCORES, edges=np.array([0.5]))
     assert (result.ece, result.brier) == pytest.approx((7 / 60, 107 / 600))
-    at = decision_curve(Sweep.of(EVENTS, SCORES), np.array([0.25])).iloc[0]
+    at = decision_curve(ThresholdSweep.of(EVENTS, SCORES), np.array([0.25])).iloc[0]
     assert at.tolist() == pytest.approx([2 / 9, 1 / 9, 1 / 3, 2 / 3])
 
 
@@ -57,13 +62,13 @@ def test_net_benefit_is_the_saving_over_flagging_nobody_in_misses(rows, false_al
     events, risks = rows
     costs = Costs(false_positive=false_alarm, false_negative=miss)
     ours = tally(events, risks >= costs.threshold, costs)
-    benefit = decision_curve(Sweep.of(events, risks), np.array([costs.threshold]))["net_benefit"].item()
+    benefit = decision_curve(ThresholdSweep.of(events, risks), np.array([costs.threshold]))["net_benefit"].item()
     assert ours.saving_over(ours.of(0)).value == pytest.approx(miss * benefit, abs=1e-12)
 
 
 @given(MIXED_ROWS)
 def test_the_areas_are_scikit_learns(rows):
-    sweep = Sweep.of(*rows)
+    sweep = ThresholdSweep.of(*rows)
     assert sweep.auc.value == pytest.approx(roc_auc_score(*rows))
     assert sweep.auc.low <= sweep.auc.value <= sweep.auc.high
     assert sweep.average_precision == pytest.approx(average_precision_score(*rows))
@@ -71,18 +76,18 @@ def test_the_areas_are_scikit_learns(rows):
 
 @given(MIXED_ROWS, st.floats(0.05, 50))
 def test_a_cut_is_cheapest_just_within_its_holding_range(rows, ratio):
-    sweep = Sweep.of(*rows)
+    sweep = ThresholdSweep.of(*rows)
     missed = sweep.events - sweep.caught
     costs = sweep.false_alarms + ratio * missed
     for cut in range(sweep.last + 1):
-        low, high = Rivals.of(sweep).holding_range(missed[cut], sweep.false_alarms[cut]) or (np.inf, np.inf)
+        low, high = RocHull.of(sweep).holding_range(missed[cut], sweep.false_alarms[cut]) or (np.inf, np.inf)
         assume(min(abs(ratio - low), abs(ratio - high)) > 1e-6)
         assert (low <= ratio <= high) == np.isclose(costs[cut], costs.min(), rtol=1e-12)
 
 
 @given(MIXED_ROWS, st.floats(0, 1))
 def test_the_cost_curve_is_the_lowest_of_all_lines(rows, share):
-    sweep = Sweep.of(*rows)
+    sweep = ThresholdSweep.of(*rows)
     lines = (1 - sweep.caught / sweep.events) * share + sweep.false_alarms / sweep.others * (1 - share)
     assert np.interp(share, *cost_envelope(sweep)) == pytest.approx(lines.min(), abs=1e-9)
 
@@ -91,7 +96,7 @@ def test_the_cost_curve_is_the_lowest_of_all_lines(rows, share):
 def test_another_prevalence_is_like_repeating_the_other_rows(rows):
     events, risks = rows
     repeats = np.where(events, 1, 3)
-    here, there = Sweep.of(events, risks), Sweep.of(events.repeat(repeats), risks.repeat(repeats))
+    here, there = ThresholdSweep.of(events, risks), ThresholdSweep.of(events.repeat(repeats), risks.repeat(repeats))
     prevalence = there.events / there.rows
     assert here.cheapest(reweighed(COSTS, events.mean(), prevalence)) == there.cheapest(COSTS)
     projected = tally(events, risks >= 0.5).cost_at_prevalence(prevalence)
@@ -115,7 +120,7 @@ def test_groups_add_up_with_blanks_as_one_of_them(rows, random):
 
 @given(st.tuples(*[st.integers(0, 5000)] * 4).filter(any), st.sampled_from([100, 1000]))
 def test_counts_per_1000_add_up_and_never_round_an_error_away(cells, people):
-    shown = Counts(*cells).per(people).cells
+    shown = ConfusionCounts(*cells).per(people).cells
     assert sum(shown) == pytest.approx(people, abs=0.5)
     assert all(abs(each - cell * people / sum(cells)) <= 1 for each, cell in zip(shown, cells, strict=True))
     assert [each > 0 for each in shown] == [cell > 0 for cell in cells]

@@ -5,30 +5,38 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.costs import Costs
-from engine.costs._limits import Capacity, Limits, limited_cut
-from engine.costs._matrix import CostMatrix
-from engine.costs._prices import Prices, Reviewer
-from engine.costs._rules import DEFER, FLAG, PASS, Rule
-from engine.costs._sweep import Sweep
-from engine.costs._tally import Tally
+from engine.costs import (
+    DEFER,
+    FLAG,
+    PASS,
+    Capacity,
+    CostMatrix,
+    Costs,
+    DecisionOutcomes,
+    DecisionRule,
+    Limits,
+    PerCaseCosts,
+    Reviewer,
+    ThresholdSweep,
+    limited_cut,
+)
 from engine.errors import InputError
 
 MATRIX = CostMatrix(("a", "b", "c"), ("x", "y", "z"), ((0, 1, 4), (5, 0, 2), (50, 10, 0)))
-PRICES = Prices.of(Costs(false_positive=5, false_negative=20))
+PRICES = PerCaseCosts.of(Costs(false_positive=5, false_negative=20))
 ROWS = st.lists(st.tuples(st.booleans(), st.integers(0, 6)), min_size=1, max_size=25)
 
 
 def reviewed(risks, reviewer):
     risks = np.array(risks)
-    return Rule(0.2).with_reviewer(reviewer, risks, risks, PRICES).actions(risks, risks, PRICES).tolist()
+    return DecisionRule(0.2).with_reviewer(reviewer, risks, risks, PRICES).actions(risks, risks, PRICES).tolist()
 
 
 def test_both_actions_cost_the_same_at_the_formulas_threshold():
-    prices = Prices.of(Costs(false_positive=4, false_negative=20, true_positive=2, true_negative=1))
-    assert prices.expected(np.array([1 / 7, 0.1]), 1) == pytest.approx([26 / 7, 3.8])
-    assert prices.expected(np.array([1 / 7, 0.1]), 0) == pytest.approx([26 / 7, 2.9])
-    assert prices.gain(np.array([1 / 7])) == 0
+    case_costs = PerCaseCosts.of(Costs(false_positive=4, false_negative=20, true_positive=2, true_negative=1))
+    assert case_costs.expected(np.array([1 / 7, 0.1]), 1) == pytest.approx([26 / 7, 3.8])
+    assert case_costs.expected(np.array([1 / 7, 0.1]), 0) == pytest.approx([26 / 7, 2.9])
+    assert case_costs.gain(np.array([1 / 7])) == 0
 
 
 def test_the_cheapest_action_need_not_be_for_the_likeliest_class():
@@ -76,7 +84,7 @@ def test_the_worked_band_of_reviews():
 def test_a_fallible_reviewer_is_counted_by_expectation():
     reviewer = Reviewer(1, sensitivity=0.9, specificity=0.8)
     assert PRICES.of_review(np.array([0.3]), reviewer) == pytest.approx(1 + 0.3 * 2 + 0.7 * 1)
-    tally = Tally(np.array([True, False]), np.array([DEFER, DEFER], np.int8), PRICES, reviewer)
+    tally = DecisionOutcomes(np.array([True, False]), np.array([DEFER, DEFER], np.int8), PRICES, reviewer)
     assert list(tally.counts.cells) == pytest.approx([0.9, 0.1, 0.2, 0.8])
     assert tally.row_costs == pytest.approx([3, 2])
 
@@ -91,11 +99,11 @@ def test_a_fallible_reviewer_is_counted_by_expectation():
     ],
 )
 def test_the_worked_costs_by_case_under_a_capacity(capacity, flags):
-    risks, prices = np.array([0.6, 0.1, 0.05]), Prices(2, np.array([10, 200, 20]), 0, 0)
-    gains = prices.gain(risks)
+    risks, case_costs = np.array([0.6, 0.1, 0.05]), PerCaseCosts(2, np.array([10, 200, 20]), 0, 0)
+    gains = case_costs.gain(risks)
     assert gains == pytest.approx([5.2, 18.2, -0.9])
-    rule = Rule(*limited_cut(Sweep.of(np.zeros(3, bool), gains), Limits(capacity), 0.0), on_gain=True)
-    assert rule.actions(risks, risks, prices).tolist() == flags
+    rule = DecisionRule(*limited_cut(ThresholdSweep.of(np.zeros(3, bool), gains), Limits(capacity), 0.0), on_gain=True)
+    assert rule.actions(risks, risks, case_costs).tolist() == flags
 
 
 @settings(max_examples=300)
@@ -109,7 +117,7 @@ def test_the_limited_cut_is_the_one_that_brute_force_finds(rows, miss, room, sen
         and 4 * (flags & events).sum() >= max(sensitivity * events.sum(), precision * flags.sum())
     ]
     arguments = (
-        Sweep.of(events, scores),
+        ThresholdSweep.of(events, scores),
         Limits(Capacity(room), sensitivity / 4, precision / 4),
         Costs(false_positive=1, false_negative=miss),
     )
@@ -124,7 +132,9 @@ def test_the_limited_cut_is_the_one_that_brute_force_finds(rows, miss, room, sen
 def test_splitting_ties_fills_exactly_the_capacity_from_the_top(rows, room):
     events, scores = map(np.array, zip(*rows, strict=True))
     limits = Limits(Capacity(room, len(rows), exactly=True, split_ties=True))
-    rule = Rule(*limited_cut(Sweep.of(events, scores), limits, Costs(false_positive=1, false_negative=1)))
+    rule = DecisionRule(
+        *limited_cut(ThresholdSweep.of(events, scores), limits, Costs(false_positive=1, false_negative=1))
+    )
     flags = rule.flags(scores, None, PRICES)
     assert flags.sum() == min(room, len(rows))
     assert scores[flags].min(initial=9) >= scores[~flags].max(initial=0)

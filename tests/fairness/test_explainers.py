@@ -7,10 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from engine.fairness._batched import lime_weights, shapley_values
-from engine.fairness._predictor import Predictor
-from engine.fairness._probe import Design, Probe
-from engine.fairness._stability import COMBINED, explanations, stability
+from engine.fairness import COMBINED, PerturbationDesign, Perturbations, Predictor, explanations, stability
+from engine.fairness._explainers import lime_weights, shapley_values
 
 FEATURES = ["lactate", "age", "unit", "sex"]
 
@@ -65,9 +63,13 @@ def test_given_limes_own_neighbourhood_the_weights_are_limes():
 
 def test_the_packages_agree_with_the_batched_path_on_blanks_and_categories(ward):
     cases = ward[FEATURES].iloc[[0, ward["lactate"].isna().argmax()]]
-    probe, state = Probe.of(cases, ward[FEATURES], Design(copies=2)), np.random.get_state()[1].copy()  # noqa: NPY002
+    perturbations, state = (
+        Perturbations.of(cases, ward[FEATURES], PerturbationDesign(copies=2)),
+        np.random.get_state()[1].copy(),  # noqa: NPY002
+    )
     ours, theirs = (
-        explanations(probe, Predictor.of_function(risk, probe.coding), way) for way in ("batched", "libraries")
+        explanations(perturbations, Predictor.of_function(risk, perturbations.coding), way)
+        for way in ("batched", "libraries")
     )
     errors = np.abs(ours - theirs).sum(axis=(1, 2, 3)) / np.abs(theirs).sum(axis=(1, 2, 3))
     assert errors[0] < 0.03
@@ -87,8 +89,12 @@ def test_the_worked_stabilities():
 
 @pytest.mark.parametrize("explainers", ["batched", "libraries"])
 def test_without_perturbation_every_row_is_perfectly_stable(ward, explainers):
-    probe = Probe.of(ward[FEATURES][:2], ward[FEATURES], Design(copies=1, noise=0, masking=0))
-    found = stability(explanations(probe, Predictor.of_function(risk, probe.coding), explainers), normalised=True)
+    perturbations = Perturbations.of(
+        ward[FEATURES][:2], ward[FEATURES], PerturbationDesign(copies=1, noise=0, masking=0)
+    )
+    found = stability(
+        explanations(perturbations, Predictor.of_function(risk, perturbations.coding), explainers), normalised=True
+    )
     assert found.by_explainer[COMBINED] == pytest.approx(1, abs=1e-9)
 
 
@@ -96,19 +102,19 @@ def test_copies_are_possible_rows_and_the_published_ones_need_not_be(ward):
     frame = ward[FEATURES].assign(
         smoker=ward["age"] % 2, admitted=pd.Timestamp("2026-01-01") + pd.to_timedelta(ward["bill"], "D")
     )
-    probe = Probe.of(frame[:200], frame, Design(), protected=["sex"])
-    copies, own = probe.coding.decoded(probe.queries[:, 1]), frame[:200]
-    pd.testing.assert_frame_equal(probe.coding.decoded(probe.queries[:, 0]), own, check_dtype=False)
+    perturbations = Perturbations.of(frame[:200], frame, PerturbationDesign(), protected=["sex"])
+    copies, own = perturbations.coding.decoded(perturbations.queries[:, 1]), frame[:200]
+    pd.testing.assert_frame_equal(perturbations.coding.decoded(perturbations.queries[:, 0]), own, check_dtype=False)
     assert copies["sex"].equals(own["sex"])
     assert copies["lactate"].isna().equals(own["lactate"].isna())
     assert copies["age"].between(18, 94).all()
     assert set(copies["smoker"]) == {0, 1}
     assert 0.05 < (copies["unit"] != own["unit"]).mean() < 0.2
-    published = Probe.of(own, frame, replace(Design(), form="published"))
+    published = Perturbations.of(own, frame, replace(PerturbationDesign(), form="published"))
     assert published.coding.decoded(published.queries[:, 1])["smoker"].nunique() > 100
 
 
 def test_noise_does_not_move_a_mostly_zero_count_out_of_its_bin():
     counts = pd.DataFrame({"count": [0] * 90 + [1] * 7 + [2] * 3})
-    probe = Probe.of(counts[:90], counts, Design(masking=0))
-    assert len(np.unique(probe.bins(probe.queries.reshape(-1, 1)))) == 1
+    perturbations = Perturbations.of(counts[:90], counts, PerturbationDesign(masking=0))
+    assert len(np.unique(perturbations.bins(perturbations.queries.reshape(-1, 1)))) == 1

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_ind
 
-from engine.demos._planted import FEATURES, planted_risks, synthetic_applicants, twins
 from engine.errors import InputError, InputWarning
-from engine.fairness import gesd, group_rates
-from engine.fairness._disparity import disparity, mean_or_gap, welch_statistic
+from engine.fairness import disparity, gesd, group_rates, mean_or_gap
+from engine.fairness._gesd import welch_statistic
+from engine.simulators import FEATURES, planted_risks, twins
+from engine.simulators._samples import synthetic_applicants
 
 CASES, REFERENCE = twins(40)[list(FEATURES)], synthetic_applicants(300, 1)
 

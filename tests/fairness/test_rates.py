@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from engine._intervals import wilson
 from engine.errors import InputError
-from engine.fairness import group_rates
-from engine.fairness._groups import Grouping
+from engine.fairness import Grouping, group_rates
+from engine.intervals import wilson
 
 ROWS = st.lists(st.tuples(st.booleans(), st.booleans(), st.sampled_from(["a", "b", "c", None])), min_size=1)
 

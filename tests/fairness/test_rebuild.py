@@ -11,15 +11,19 @@ from scipy.stats import wasserstein_distance
 from sklearn.linear_model import LogisticRegression
 
 from engine.errors import InputError, InputWarning
-from engine.fairness import reconstruct
-from engine.fairness._rebuild._alignment import comparable
-from engine.fairness._rebuild._blend import blend_weights
-from engine.fairness._rebuild._counterfactuals import UNTIED, tied
-from engine.fairness._rebuild._distances import corrected_rate, distance, ranks
-from engine.fairness._rebuild._evidence import Evidence
-from engine.fairness._rebuild._members import _linear, logistic
-from engine.fairness._rebuild._prototypes import prototypes
-from engine.fairness._rebuild._recourse import Recourse, ratio_of_means
+from engine.fairness import (
+    UNTIED,
+    Recourse,
+    comparable,
+    corrected_rate,
+    distance,
+    ranks,
+    ratio_of_means,
+    reconstruct,
+    tied,
+)
+from engine.fairness._recast import Evidence, _linear, logistic, prototypes
+from engine.fairness._surrogate import blend_weights
 
 
 def evidence(refused, accepted, advice):
@@ -168,7 +172,7 @@ def test_with_under_three_counterfactuals_the_log_is_used_alone():
 
 def test_a_cases_counterfactuals_share_one_weight():
     cases, decisions, advice = applicants(60)
-    own = reconstruct(cases, decisions, pd.concat([advice, advice[:1], advice[:1]]))._rebuild.evidence
+    own = reconstruct(cases, decisions, pd.concat([advice, advice[:1], advice[:1]]))._ensemble.evidence
     assert own.weights.sum() == pytest.approx(len(advice))
 
 
@@ -212,7 +216,7 @@ def test_advice_that_copies_an_accepted_case_does_not_give_its_decision_away():
 
 def test_a_rare_decision_survives_the_sample_of_a_large_log():
     cases = pd.DataFrame({"x": np.arange(30_000.0)})
-    assert reconstruct(cases, cases["x"] < 12, method="metric")._rebuild.evidence.accepted.sum() == 12
+    assert reconstruct(cases, cases["x"] < 12, method="metric")._ensemble.evidence.accepted.sum() == 12
 
 
 @pytest.mark.parametrize(

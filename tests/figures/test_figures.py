@@ -3,11 +3,9 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from engine.figures._preferences import difference_chart, ranking_chart
+from engine.figures import difference_chart, ranking_chart, tree_graph, tree_svg
 from engine.figures._style import label
-from engine.figures._tree_boxes import boxes
-from engine.figures._tree_graph import tree_graph
-from engine.figures._tree_svg import tree_svg
+from engine.figures._tree import boxes
 from engine.preferences import Elicitation
 
 AWKWARD = '<5 & >"\\N\\'

@@ -10,13 +10,22 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from engine.errors import InputError
-from engine.models import _training
-from engine.models._calibration import Sigmoid, calibrate, with_class_mix
-from engine.models._encoding import Encoder
-from engine.models._leaks import leak_signs
-from engine.models._model import Layers, Model
-from engine.models._splitting import folds, lots
-from engine.models._training import MODEL_NAMES, encoded, fit, smooth_cost
+from engine.models import (
+    MODEL_NAMES,
+    Encoder,
+    Layers,
+    Model,
+    Sigmoid,
+    _training,
+    calibrate,
+    encoded,
+    fit,
+    folds,
+    leak_signs,
+    lots,
+    with_class_mix,
+)
+from engine.models._training import smooth_cost
 from tests.cases import FEATURES
 
 
@@ -98,8 +107,8 @@ def test_the_smooth_costs_gradient_is_the_finite_difference(shapes):
     rng = np.random.default_rng(0)
     matrix, gains = rng.normal(size=(30, 3)), rng.normal(size=30)
     layers = Layers(tuple(rng.normal(size=s) for s in shapes), tuple(rng.normal(size=s[1]) for s in shapes))
-    slopes = smooth_cost(layers, matrix, gains)[1]
-    for array, slope in zip((*layers.weights, *layers.biases), (*slopes.weights, *slopes.biases), strict=True):
+    gradients = smooth_cost(layers, matrix, gains)[1]
+    for array, slope in zip((*layers.weights, *layers.biases), (*gradients.weights, *gradients.biases), strict=True):
 
         def value(flat, array=array):
             array.flat = flat

@@ -5,13 +5,11 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from engine.costs._limits import Capacity, Limits
-from engine.costs._prices import Reviewer
-from engine.demos._costs import COST_DEMOS
-from engine.policies._recipe import Ids, Role, ScoreColumn
-from engine.policies._terms import Practice
+from engine.analyses.thresholds import Ids, Practice, Role, ScoreColumn
+from engine.costs import Capacity, Limits, Reviewer
+from engine.demos import COST_DEMOS
 from engine.study import create_study, load_study
-from tests.cases import analysed, stored, terms
+from tests.cases import analysed, settings, stored
 
 CONFIRMATION = "**Each of these features"
 TABS = [
@@ -27,9 +25,9 @@ TABS = [
 
 
 @pytest.fixture
-def desk(ward):
+def settings_store(ward):
     analyses, analysis_id = stored(analysed(ward))
-    return analyses.desk(analysis_id)
+    return analyses.settings_store(analysis_id)
 
 
 @pytest.mark.parametrize("key", COST_DEMOS)
@@ -43,16 +41,16 @@ def test_each_demo_opens_on_a_finding_with_no_warning(visit, key):
 @pytest.mark.parametrize(
     ("change", "chosen"),
     [
-        ({"sepsis": "no"}, terms()),
-        ({"risk": 0.5}, terms(0)),
-        ({"risk": lambda ward: ward["risk"].round()}, terms(limits=Limits(Capacity(0)))),
-        ({}, terms(reviewer=Reviewer(0.2, 0.9, 0.9), cost_columns={"false_negative": "bill"})),
+        ({"sepsis": "no"}, settings()),
+        ({"risk": 0.5}, settings(0)),
+        ({"risk": lambda ward: ward["risk"].round()}, settings(limits=Limits(Capacity(0)))),
+        ({}, settings(reviewer=Reviewer(0.2, 0.9, 0.9), cost_columns={"false_negative": "bill"})),
     ],
     ids=["one class", "constant", "only 0 and 1", "reviews and costs by case"],
 )
 def test_every_tab_draws_at_the_edges(visit, ward, change, chosen):
     analyses, analysis_id = stored(analysed(ward.assign(**change), ScoreColumn("risk"), ScoreColumn("age", "points")))
-    analyses.desk(analysis_id).change(lambda _: chosen)
+    analyses.settings_store(analysis_id).change(lambda _: chosen)
     user = visit("costs", "s")
     for tab in TABS:
         assert not user.open_tab(tab, "tab").app.error
@@ -85,48 +83,48 @@ def test_hourly_scores_and_an_own_split_are_recognised(visit, ward):
     user = visit("costs").paste(frame.to_csv(index=False)).set("multiselect", "Or models", ["Logistic regression"])
     user.set("checkbox", CONFIRMATION, True).press("Train and find")
     (listing,) = load_study("sepsis, from risk and Logistic regression")._contents.analyses.listings
-    assert listing.recipe.ids == Ids("stay", time="hour")
-    assert listing.recipe.split.roles == {"train": Role.TRAIN, "test": Role.TEST}
+    assert listing.config.ids == Ids("stay", time="hour")
+    assert listing.config.split.roles == {"train": Role.TRAIN, "test": Role.TEST}
     assert "Based on 300 cases" in visit("costs", listing.name).reads("caption")
 
 
-def test_typed_costs_and_the_threshold_in_reverse(visit, desk):
+def test_typed_costs_and_the_threshold_in_reverse(visit, settings_store):
     user = visit("costs", "s").type("One miss costs", 13.0)
-    assert desk.terms.costs.false_negative == user.find("select_slider", "One miss").value == 13
+    assert settings_store.settings.costs.false_negative == user.find("select_slider", "One miss").value == 13
     assert "worth 9 false alarms" in user.type("Threshold", 10.0).reads("markdown")
     user.press("Use that ratio")
-    assert desk.terms == terms(9, costs_are_confirmed=True)
+    assert settings_store.settings == settings(9, costs_are_confirmed=True)
     user.type("One event caught", 20.0)
     assert "swapped" in user.type("One case rightly", 2.0).reads("error")
-    assert desk.terms.costs.true_negative == 0
+    assert settings_store.settings.costs.true_negative == 0
 
 
-def test_either_or_answers_set_the_sliders(visit, desk):
+def test_either_or_answers_set_the_sliders(visit, settings_store):
     user = visit("costs", "s").press("Cannot say?")
-    prevalence = load_study("s")._contents.analyses.open(desk._prefix.split("/")[1]).sample().prevalence
+    prevalence = load_study("s")._contents.analyses.open(settings_store._prefix.split("/")[1]).sample().prevalence
     for _ in range(10):
-        dilemma = desk.either_or().ask(prevalence)
+        dilemma = settings_store.either_or().ask(prevalence)
         first, second = (30 * each.missed + each.false_alarms for each in (dilemma.first, dilemma.second))
         user.press("First" if first < second else "Second")
     user.press("Set the sliders")
-    assert desk.terms.costs.false_negative == pytest.approx(30, rel=0.3)
+    assert settings_store.settings.costs.false_negative == pytest.approx(30, rel=0.3)
 
 
-def test_words_and_advanced_settings_are_stored(visit, desk):
+def test_words_and_advanced_settings_are_stored(visit, settings_store):
     user = visit("costs", "s").press("Your words")
     user.find("text_input", "One row is").set_value("baby")
     assert "Flag babies" in user.press("Save").reads("subheader")
     user.open_tab(True, "advanced").find("text_input", "Room for").set_value("5")
     user.app.session_state["advanced"] = True
     user.press("Apply the limits")
-    assert desk.terms.limits == Limits(Capacity(5))
+    assert settings_store.settings.limits == Limits(Capacity(5))
     user.open_tab(True, "advanced").app.session_state["advanced"] = True
     user.press("Remove the limits")
-    assert not desk.terms.limits
+    assert not settings_store.settings.limits
 
 
-def test_a_finding_is_set_against_current_practice(visit, desk):
-    desk.change(lambda _: terms(practice=Practice("lactate", threshold=4)))
+def test_a_finding_is_set_against_current_practice(visit, settings_store):
+    settings_store.change(lambda _: settings(practice=Practice("lactate", threshold=4)))
     assert "than current practice" in visit("costs", "s").reads("subheader")
 
 
@@ -144,7 +142,7 @@ def test_one_click_turns_a_reversed_score_round(visit, ward):
     assert "or less" in visit("costs", "s").reads("subheader")
 
 
-def test_test_save_and_apply(visit, desk, ward):
+def test_test_save_and_apply(visit, settings_store, ward):
     def on_tab(user):
         user.app.session_state["tab"] = TABS[-1]
         return user
@@ -177,10 +175,12 @@ def test_an_outcome_may_be_a_number_under_a_value(visit, ward):
     analyses = load_study("grade, from risk")._contents.analyses
     analysis = analyses.open(analyses.listings[0].id)
     assert analysis.rows.events.tolist() == (frame["grade"].dropna() < 10).tolist()
-    assert (analysis.recipe.outcome.event_text, analysis.rows.left_out) == ("under 10", {"without an outcome": 10})
+    assert (analysis.config.outcome.event_text, analysis.rows.left_out) == ("under 10", {"without an outcome": 10})
 
 
-def test_example_costs_are_pointed_out_until_they_are_confirmed_and_so_is_a_score_that_goes_unused(visit, desk):
+def test_example_costs_are_pointed_out_until_they_are_confirmed_and_so_is_a_score_that_goes_unused(
+    visit, settings_store
+):
     user = visit("costs", "s")
     assert "example costs" in user.reads("caption")
     assert "example costs" not in user.press("They are right").reads("caption")
@@ -224,10 +224,10 @@ def test_the_cost_matrix_is_stored_as_typed_and_a_table_moves_no_cost(visit):
     assert load_study("s")._contents.analyses.matrix.costs == stored_costs
 
 
-def test_one_limit_is_cleared_by_emptying_its_box(visit, desk):
-    desk.change(lambda own: replace(own, limits=Limits(Capacity(50), sensitivity=0.5)))
+def test_one_limit_is_cleared_by_emptying_its_box(visit, settings_store):
+    settings_store.change(lambda own: replace(own, limits=Limits(Capacity(50), sensitivity=0.5)))
     user = visit("costs", "s").open_tab(True, "advanced")
     user.find("text_input", "Room for").set_value("")
     user.app.session_state["advanced"] = True
     user.press("Apply the limits")
-    assert desk.terms.limits == Limits(sensitivity=0.5)
+    assert settings_store.settings.limits == Limits(sensitivity=0.5)

@@ -1,10 +1,9 @@
 from dataclasses import replace
 
 from engine.costs import Costs
-from engine.demos._finished import FINISHED_STUDY
-from engine.study import load_study
-from engine.study._archive import import_study
-from engine.study._database import Database
+from engine.demos import FINISHED_STUDY
+from engine.storage import Database
+from engine.study import import_study, load_study
 from tests.cases import analysed, stored
 
 
@@ -17,8 +16,8 @@ def test_every_page_of_the_finished_study_draws_and_a_change_upstream_shows(visi
     assert "is adopted. On the test rows" in user.reads("subheader")
 
     analyses = load_study(name)._contents.analyses
-    analyses.desk(analyses.listings[0].id).change(
-        lambda terms: replace(terms, costs=Costs(false_positive=1, false_negative=9))
+    analyses.settings_store(analyses.listings[0].id).change(
+        lambda settings: replace(settings, costs=Costs(false_positive=1, false_negative=9))
     )
     for page in ("decision", "report"):
         assert "one missed death now costs 9" in visit(page, name).reads("warning")

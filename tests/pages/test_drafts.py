@@ -3,15 +3,18 @@
 import numpy as np
 import pytest
 
-from engine.policies._advice import advise
-from engine.policies._analysis import analyse
-from engine.policies._outside._dossier import Columns
-from engine.policies._recipe import Boundary, Outcome, Recipe, ScoreColumn
-from engine.policies._terms import Terms
-from engine.study._catalogue import add_study, rename_study
-from engine.study._contents import Contents
-from engine.study._database import Database
-from engine.study._outside_audits import Files
+from engine.analyses.outside import LogColumns
+from engine.analyses.thresholds import (
+    AnalysisConfig,
+    Boundary,
+    CostSettings,
+    Outcome,
+    ScoreColumn,
+    analyse,
+    choose_operating_point,
+)
+from engine.storage import Database, add_study, rename_study
+from engine.study import AuditFiles, StudyStore
 from tests.cases import as_table
 from tests.pages.tabs import tab_opener
 
@@ -28,16 +31,18 @@ def frame(ward):
 
 @pytest.fixture
 def contents(frame):
-    contents = Contents(Database(), add_study(Database(), "s").id)
+    contents = StudyStore(Database(), add_study(Database(), "s").id)
     contents.add_table("cases", as_table(frame))
     return contents
 
 
 def save_policy(contents, days):
-    recipe = Recipe(Outcome("days", cut=Boundary(days, is_under=False)), (ScoreColumn("risk"),))
-    analysis = analyse(contents.table("cases"), recipe)
-    listing = contents.analyses.add(analysis, "cases", Terms())
-    contents.analyses.save_policy(listing.id, advise(analysis.sample(), Terms()), name=f"{days:g}", who="A", why="")
+    config = AnalysisConfig(Outcome("days", cut=Boundary(days, is_under=False)), (ScoreColumn("risk"),))
+    analysis = analyse(contents.table("cases"), config)
+    listing = contents.analyses.add(analysis, "cases", CostSettings())
+    contents.analyses.save_policy(
+        listing.id, choose_operating_point(analysis.sample(), CostSettings()), name=f"{days:g}", who="A", why=""
+    )
 
 
 def upload(user, frame):
@@ -116,7 +121,7 @@ def test_a_renamed_study_stays_open_in_another_window(visit, contents):
 
 def test_an_outside_audit_is_set_up_again_from_its_own_answers(visit, contents):
     decision, outcome = Outcome("risk", cut=Boundary(0.3, is_under=True)), Outcome("sepsis", ("no",), ("yes",))
-    files = Files(Columns(decision, ("age", "lactate"), outcome=outcome, is_random=False), "cases")
+    files = AuditFiles(LogColumns(decision, ("age", "lactate"), outcome=outcome, is_random=False), "cases")
     contents.outside.add("First", files=files)
     visit("outside", "s").press("Set up again").press("Audit the decisions")
-    assert [each.files for each in Contents(Database(), contents.id).outside.listings] == [files, files]
+    assert [each.files for each in StudyStore(Database(), contents.id).outside.listings] == [files, files]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from engine.costs._prices import Reviewer
-from engine.policies._recipe import Learner
-from engine.policies._search._results import SIZES
+from engine.analyses.search import SIZES
+from engine.analyses.thresholds import Learner
+from engine.costs import Reviewer
 from engine.study import load_study
-from tests.cases import analysed, stored, terms
+from tests.cases import analysed, settings, stored
 from tests.pages.tabs import tab_opener
 
 OUTCOMES, GAPS, EXPLANATIONS, SEARCH = TABS = (
@@ -58,18 +58,18 @@ def test_a_score_its_threshold_and_bands_are_stored(visit, ward):
 @pytest.mark.parametrize(
     ("change", "chosen"),
     [
-        ({"sepsis": "no"}, terms()),
-        ({"risk": 0.5}, terms(0)),
+        ({"sepsis": "no"}, settings()),
+        ({"risk": 0.5}, settings(0)),
         (
             {"sex": ["![x](http://x) <b>"] * 12 + [None] * 1188},
-            terms(reviewer=Reviewer(0.2, 0.9, 0.9), cost_columns={"false_negative": "bill"}),
+            settings(reviewer=Reviewer(0.2, 0.9, 0.9), cost_columns={"false_negative": "bill"}),
         ),
     ],
     ids=["one class", "constant", "a tiny group and reviews"],
 )
 def test_every_tab_draws_at_the_edges(visit, ward, change, chosen):
     analyses, analysis_id = stored(analysed(ward.assign(**change)))
-    analyses.desk(analysis_id).change(lambda _: chosen)
+    analyses.settings_store(analysis_id).change(lambda _: chosen)
     user = visit("fairness", "s")
     for tab in TABS:
         assert not on(user, tab).run().app.error

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from engine.demos import _self_check
-from engine.policies._recipe import Learner
+from engine.analyses.thresholds import Learner
+from engine.simulators import _self_check
 from tests.cases import analysed, stored
 from tests.pages.tabs import tab_opener
 

@@ -3,9 +3,8 @@
 import pandas as pd
 import pytest
 
+from engine.storage import Database, list_studies
 from engine.study import create_study, load_study
-from engine.study._catalogue import list_studies
-from engine.study._database import Database
 
 QUESTION = "Which option do you prefer?"
 TABS = [
@@ -80,7 +79,7 @@ def test_options_from_ranges_with_the_plain_tree(visit):
     user.set("text_input", "Setting 1", "Warmth").type("Lowest", 26.0).type("Highest", 16.0)
     assert "lower end first" in user.reads("error")
     user.type("Lowest", 6.0).set("radio", "Model", "tree").press("Start comparing")
-    stored = load_study(QUESTION)._contents.elicitation(QUESTION)
+    stored = load_study(QUESTION)._contents.questions.find(QUESTION)
     assert (stored.settings.model, stored.settings.goal, stored.setup.space.ranges["Warmth"].step) == (
         "tree",
         "best",
@@ -168,6 +167,6 @@ def test_a_second_question_reuses_the_table_and_can_be_reworded_and_deleted(visi
     user = visit("preferences", "Demo: cars").press("Reword")
     user.find("text_input", "Question").set_value("Which is cheaper to run?")
     user.press("Save")
-    assert [listing.name for listing in contents.elicitations][1:] == ["Which is cheaper to run?"]
+    assert [listing.name for listing in contents.questions.listings][1:] == ["Which is cheaper to run?"]
     visit("preferences", "Demo: cars").press("Delete this question").press("Delete for good")
-    assert [listing.name for listing in contents.elicitations] == ["Which car would you rather have?"]
+    assert [listing.name for listing in contents.questions.listings] == ["Which car would you rather have?"]

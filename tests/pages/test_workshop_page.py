@@ -1,16 +1,15 @@
 import pytest
 
-from engine.costs._either_or import Choice
-from engine.study import create_study, load_study
-from engine.study._workshop import Plan
-from pages.parts.access.guesses import Guesses
+from engine.costs import EitherOrAnswer
+from engine.study import Plan, create_study, load_study
+from pages.parts.access.gate import Guesses
 
 
 def test_with_nothing_to_ask_it_offers_a_demo_whose_every_tab_draws(visit):
     visit("workshop").press("Demo: simulated room")
     user = visit("workshop", "Demo: simulated room")
     assert "30 simulated people" in user.reads("markdown")
-    workshop = load_study("Demo: simulated room")._contents.elicitation("Which car would you rather have?").workshop
+    workshop = load_study("Demo: simulated room")._contents.questions.find("Which car would you rather have?").workshop
     workshop.start_round(2)
     for number in range(3):
         workshop.simulate(f"Simulated person {number + 1}", "Town", workshop.space.table["Engine"].to_numpy())
@@ -39,7 +38,7 @@ def test_a_workshop_is_opened_paused_and_its_people_left_out(visit, flats, answe
     assert "--host 0.0.0.0" in user.reads("warning")
     user.press("Pause").open_tab("Who thinks what?", "aspect").find("button", "Leave out").click()
     user.open_tab("Who thinks what?", "aspect")
-    workshop = study._contents.elicitation("e").workshop
+    workshop = study._contents.questions.find("e").workshop
     assert (workshop.plan.questions, workshop.plan.roles, workshop.plan.phase) == (6, ("Nurse", "Patient"), "paused")
     assert not workshop.attendees()[0].is_counted
 
@@ -57,7 +56,7 @@ def test_a_rooms_ratios_show_their_stakes_and_set_the_sliders(visit):
             for _ in range(10):
                 dilemma = (state := workshop.read(person, round)).ask(0.3)
                 took_first = (ratio > dilemma.break_even) == (dilemma.first.missed < dilemma.second.missed)
-                workshop.write(person, round, state, Choice(dilemma, took_first))
+                workshop.write(person, round, state, EitherOrAnswer(dilemma, took_first))
         if round == 1:
             user = visit("workshop", "Demo: lending")
             assert "changes the decision for" in user.open_tab("Does it change who is flagged?", "aspect").reads(
@@ -67,8 +66,8 @@ def test_a_rooms_ratios_show_their_stakes_and_set_the_sliders(visit):
     assert "4 went up and 4 down" in user.run().open_tab("What moved?", "aspect").reads("subheader")
     user.open_tab("What is a miss worth?", "aspect").find("button", "Set the sliders").click()
     user.open_tab("What is a miss worth?", "aspect")
-    terms = contents.analyses.desk(workshop.subject).terms
-    assert (terms.costs.false_negative / terms.costs.false_positive, terms.source.people) == (
+    settings = contents.analyses.settings_store(workshop.subject).settings
+    assert (settings.costs.false_negative / settings.costs.false_positive, settings.source.people) == (
         pytest.approx(6, rel=0.25),
         8,
     )

@@ -5,15 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.preferences import Elicitation
-from engine.preferences._combinations import combinations
-from engine.preferences._interview import Interview
-from engine.preferences._scales import LevelScale, NumberScale
-from engine.preferences._settings import Settings
-from engine.preferences._table_space import TableSpace
-from engine.preferences._words import Mention, common_words
-from engine.tables._display import shown
-from engine.tables._typed import typed_list
+from engine.preferences import (
+    Elicitation,
+    ElicitationSettings,
+    ElicitationState,
+    Mention,
+    TableSpace,
+    combinations,
+    common_words,
+)
+from engine.preferences._attributes import LevelScale, NumberScale
+from engine.tables import shown, typed_list
 
 
 def conditions(scale):
@@ -92,11 +94,11 @@ def test_declared_directions_order_the_options_before_any_answer(flats):
 
 def test_merged_duplicates_are_one_option():
     space = TableSpace.checked(pd.DataFrame({"x": [1, 1, 2]}), merge_duplicates=True)
-    interview = Interview(space, Settings())
-    question = interview.ask()
-    interview = interview.after(interview.answered([(question.first, question.second, "first")]))
-    assert interview.ask() is None
-    assert interview.fit.means[0] == interview.fit.means[1] != interview.fit.means[2]
+    state = ElicitationState(space, ElicitationSettings())
+    question = state.ask()
+    state = state.after(state.answered([(question.first, question.second, "first")]))
+    assert state.ask() is None
+    assert state.fit.means[0] == state.fit.means[1] != state.fit.means[2]
 
 
 @pytest.mark.parametrize(

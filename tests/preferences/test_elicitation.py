@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.preferences import Elicitation, _interview
+from engine.preferences import Elicitation, _state
 
 VERDICTS = st.sampled_from(["first", "second", "equal", "skip"])
 
@@ -64,7 +64,7 @@ def test_undo_leaves_exactly_the_state_that_a_replay_gives(steps):
 
 
 def test_the_replay_agrees_across_the_point_where_the_tree_starts_afresh(flats, answer_by, monkeypatch):
-    monkeypatch.setattr(_interview, "_STICKY_SPAN", 8)
+    monkeypatch.setattr(_state, "_STICKY_SPAN", 8)
     live, replayed = answer_by(Elicitation(flats), taste, 26), Elicitation(flats)
     for _ in range(4):
         live.undo()

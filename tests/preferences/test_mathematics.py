@@ -6,14 +6,11 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_ndtr
 
-from engine.preferences import Elicitation
-from engine.preferences._criteria import best_pair, expected_best, information
-from engine.preferences._fit import Fit
-from engine.preferences._growth import TreeLimits, grow, leaves_of
-from engine.preferences._probit import win_chance
-from engine.preferences._progress import expected_rank_of_leader
-from engine.preferences._settings import Settings
-from engine.preferences._table_space import TableSpace
+from engine.preferences import Elicitation, ElicitationSettings, TableSpace
+from engine.preferences._acquisition import bald, best_pair, eubo
+from engine.preferences._posterior import Fit, win_chance
+from engine.preferences._stopping import expected_rank_of_leader
+from engine.preferences._tree_growth import TreeLimits, grow, leaves_of
 
 SIX = TableSpace.checked(pd.DataFrame({"x": range(1, 7)}))
 DUELS = np.array([(4, 1), (5, 2), (6, 3), (5, 4), (6, 4), (1, 2)]) - 1
@@ -32,7 +29,11 @@ def grown(least_score=2, previous=None):
 def two_leaves(*wins):
     space = TableSpace.checked(pd.DataFrame({"x": [0, 1]}))
     return Fit(
-        space, Settings(model="tree"), {1: 0}, np.array([(0, 1)] * len(wins), int).reshape(-1, 2), np.array(wins)
+        space,
+        ElicitationSettings(model="tree"),
+        {1: 0},
+        np.array([(0, 1)] * len(wins), int).reshape(-1, 2),
+        np.array(wins),
     )
 
 
@@ -59,14 +60,14 @@ def test_one_answer_between_two_leaves():
     assert fit.leaf_values()[1] ** 2 == close([0.532347, 0.532347])
     assert variance == close(2.129390)
     assert win_chance(SIDES @ fit.means, variance) == close(0.702840)
-    assert expected_best(*fit.means, variance) == close(0.735309)
-    assert information(*fit.means, variance) == close(0.257140)
+    assert eubo(*fit.means, variance) == close(0.735309)
+    assert bald(*fit.means, variance) == close(0.257140)
 
 
 def test_the_criteria_before_any_answer():
     fit = two_leaves()
-    assert expected_best(*fit.means, gap_variance(fit)) == close(0.797885)
-    assert information(*fit.means, gap_variance(fit)) == close(0.406285)
+    assert eubo(*fit.means, gap_variance(fit)) == close(0.797885)
+    assert bald(*fit.means, gap_variance(fit)) == close(0.406285)
 
 
 @pytest.mark.parametrize(
@@ -78,14 +79,14 @@ def test_ties_and_contradictions(wins, mean, variance):
 
 
 def test_the_hybrid_and_its_next_questions():
-    fit = Fit(SIX, Settings(), grown(), DUELS, np.ones(6))
+    fit = Fit(SIX, ElicitationSettings(), grown(), DUELS, np.ones(6))
     assert fit.means == close([-1.099533, -1.574253, -0.811964, -0.054804, 1.358617, 1.749116])
     assert expected_rank_of_leader(fit, np.arange(6)) == close(1.716333)
     covariance, allowed = fit.joint_covariance(SIX.points), np.ones((6, 6), bool)
     allowed[*np.sort(DUELS).T] = False
     for goal, criterion, pair, worth in [
-        ("best", expected_best, (4, 5), 2.133283),
-        ("rank", information, (0, 2), 0.317663),
+        ("best", eubo, (4, 5), 2.133283),
+        ("rank", bald, (0, 2), 0.317663),
     ]:
         assert best_pair(fit.means, covariance, allowed, goal, np.random.default_rng(0)) == pair
         assert criterion(*fit.means[list(pair)], SIDES @ covariance[np.ix_(pair, pair)] @ SIDES) == close(worth)

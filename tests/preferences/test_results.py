@@ -6,35 +6,44 @@ import pandas as pd
 import pytest
 
 from engine.errors import InputError
-from engine.preferences import Elicitation
-from engine.preferences._answers import Answer, Changed
-from engine.preferences._explanations import cautions, difference, disagreements, scorecard, unfamiliar
-from engine.preferences._exports import answers_export, ranking_export
-from engine.preferences._imports import imported_answers, likely_columns, not_yet_given
-from engine.preferences._interview import Interview
-from engine.preferences._presses import answer_to, change_of, undo_of
-from engine.preferences._progress import beats_chance, progress
-from engine.preferences._tree import sentences
-from engine.tables import read_table
-from engine.tables._downloads import as_csv
+from engine.preferences import (
+    Changed,
+    Elicitation,
+    ElicitationState,
+    answer_to,
+    beats_chance,
+    change_of,
+    difference,
+    disagreements,
+    imported_answers,
+    likely_columns,
+    not_yet_given,
+    progress,
+    scorecard,
+    sentences,
+    undo_of,
+)
+from engine.preferences._state import Answer
+from engine.tables import as_csv, read_table
+from engine.text.preferences import answers_export, cautions, ranking_export, unfamiliar
 
 
 @pytest.fixture
-def interview_of(flats, answer_by):
+def state_of(flats, answer_by):
     def build(count, value=lambda flat: flat["area"], **options):
         return answer_by(Elicitation(flats, **options), value, count)._journal.read()
 
     return build
 
 
-def test_the_parts_of_a_gap_add_up_to_it(interview_of):
-    fit = interview_of(20, directions={"rent": "lower"}).fit
+def test_the_parts_of_a_gap_add_up_to_it(state_of):
+    fit = state_of(20, directions={"rent": "lower"}).fit
     for first, second in [(0, 1), (5, 20), *fit.pairs[:3]]:
         assert difference(fit, first, second)["points"].sum() == pytest.approx(fit.means[first] - fit.means[second])
 
 
-def test_the_scorecard_puts_what_matters_first(interview_of):
-    table = scorecard(interview_of(30, goal="rank").fit)
+def test_the_scorecard_puts_what_matters_first(state_of):
+    table = scorecard(state_of(30, goal="rank").fit)
     area = table[table["attribute"] == "area"]["points"]
     assert table["attribute"][0] == "area"
     assert area.iloc[0] < 0 < area.iloc[-1]
@@ -50,16 +59,16 @@ def test_rules_count_the_answers_for_and_against():
     ]
 
 
-def test_a_slip_is_the_answer_most_at_odds_and_can_be_changed(interview_of, flats):
-    interview = interview_of(25, goal="rank")
-    interview = interview.after(interview.answered([(flats["area"].argmin(), flats["area"].argmax(), "first")]))
-    assert disagreements(interview).index[0] == 25
-    assert 25 not in disagreements(interview.after(Changed(25, "second")))
+def test_a_slip_is_the_answer_most_at_odds_and_can_be_changed(state_of, flats):
+    state = state_of(25, goal="rank")
+    state = state.after(state.answered([(flats["area"].argmin(), flats["area"].argmax(), "first")]))
+    assert disagreements(state).index[0] == 25
+    assert 25 not in disagreements(state.after(Changed(25, "second")))
 
 
-def test_a_contradicted_direction_is_pointed_out(interview_of):
-    assert "“area”, lower is better" in cautions(interview_of(25, directions={"area": "lower"}))[0]
-    assert cautions(interview_of(25, directions={"area": "higher"})) == []
+def test_a_contradicted_direction_is_pointed_out(state_of):
+    assert "“area”, lower is better" in cautions(state_of(25, directions={"area": "lower"}))[0]
+    assert cautions(state_of(25, directions={"area": "higher"})) == []
 
 
 def test_a_leader_that_is_beaten_on_every_direction_is_pointed_out():
@@ -69,15 +78,15 @@ def test_a_leader_that_is_beaten_on_every_direction_is_pointed_out():
     assert cautions(elicitation._journal.read())[-1].startswith("“dear” comes first, yet “cheap”")
 
 
-def test_values_that_no_original_option_had_are_pointed_out(interview_of, flats):
-    notes = unfamiliar(flats.head(2).assign(rent=[600, 9000], district=["NORTH", "west"]), interview_of(0).space)
+def test_values_that_no_original_option_had_are_pointed_out(state_of, flats):
+    notes = unfamiliar(flats.head(2).assign(rent=[600, 9000], district=["NORTH", "west"]), state_of(0).space)
     assert ["“rent” lies outside" in notes[0], "has “west” for" in notes[1], len(notes)] == [True, True, 2]
 
 
-def test_a_stop_is_suggested_only_when_there_is_reason(interview_of):
-    assert not progress(interview_of(10, goal="best")).is_complete
-    assert not progress(interview_of(39, goal="rank")).is_complete
-    assert progress(interview_of(40, goal="rank")).is_complete
+def test_a_stop_is_suggested_only_when_there_is_reason(state_of):
+    assert not progress(state_of(10, goal="best")).is_complete
+    assert not progress(state_of(39, goal="rank")).is_complete
+    assert progress(state_of(40, goal="rank")).is_complete
 
 
 def is_told_to_stop(options, goal, seed, value):
@@ -98,18 +107,16 @@ def test_a_careful_person_is_told_to_stop_and_a_coin_flipper_hardly_ever():
     assert sum(is_told_to_stop(options, "both", seed, lambda _: rng.random()) for seed in range(12)) <= 1
 
 
-def test_forecasts_are_made_before_the_answer_and_decide_the_consistency_check(interview_of):
-    interview = interview_of(12)
-    assert [answer.forecast is None for answer in interview.answers] == [True] * 5 + [False] * 7
-    question = interview.ask()
-    chances = [
-        interview.answered([(question.first, question.second, v)]).answers[0].forecast for v in ("first", "second")
-    ]
+def test_forecasts_are_made_before_the_answer_and_decide_the_consistency_check(state_of):
+    state = state_of(12)
+    assert [answer.forecast is None for answer in state.answers] == [True] * 5 + [False] * 7
+    question = state.ask()
+    chances = [state.answered([(question.first, question.second, v)]).answers[0].forecast for v in ("first", "second")]
     assert sum(chances) == pytest.approx(1)
 
     def passes(forecasts):
         return beats_chance(
-            Interview(interview.start, interview.settings, tuple(Answer(0, 1, "first", f) for f in forecasts))
+            ElicitationState(state.start, state.settings, tuple(Answer(0, 1, "first", f) for f in forecasts))
         )
 
     assert [passes([0.9] * 4), passes([0.9] * 5), passes([0.9] * 5 + [0.1] * 5), passes([0.5] * 99)] == [
@@ -120,8 +127,8 @@ def test_forecasts_are_made_before_the_answer_and_decide_the_consistency_check(i
     ]
 
 
-def test_a_press_on_a_stale_page_neither_doubles_nor_undoes_the_unseen(interview_of):
-    shown = interview_of(6)
+def test_a_press_on_a_stale_page_neither_doubles_nor_undoes_the_unseen(state_of):
+    shown = state_of(6)
     press = partial(answer_to, question=shown.ask(), verdict="first")
     now = shown.after(press(shown))
     for stale in (press, partial(undo_of, shown=shown)):
@@ -135,12 +142,12 @@ def test_downloaded_answers_import_again_but_only_once():
     elicitation = Elicitation(pd.DataFrame({"x": range(4)}, index=["=a", "007", "B, c", "-d"]))
     for verdict in ("first", "second", "equal", "skip"):
         elicitation.tell(*elicitation.ask(), verdict)
-    interview = elicitation._journal.read()
-    table = read_table(io.BytesIO(as_csv(answers_export(interview))))
+    state = elicitation._journal.read()
+    table = read_table(io.BytesIO(as_csv(answers_export(state))))
     first, second, answer = likely_columns(list(table))
-    verdicts = imported_answers(table, interview.options.index, first=first, second=second, answer=answer)
-    assert verdicts == [(a.first, a.second, a.verdict) for a in interview.answers]
-    assert not_yet_given(verdicts + verdicts[:1], interview.answers) == verdicts[:1]
+    verdicts = imported_answers(table, state.options.index, first=first, second=second, answer=answer)
+    assert verdicts == [(a.first, a.second, a.verdict) for a in state.answers]
+    assert not_yet_given(verdicts + verdicts[:1], state.answers) == verdicts[:1]
 
 
 @pytest.mark.parametrize(

@@ -6,31 +6,34 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
 
-from engine._shuffling import roles_p_value
-from engine.demos._room import simulated_answers
-from engine.preferences._growth import leaves_of
-from engine.preferences._interview import Interview
-from engine.preferences._range_space import RangeSpace
-from engine.preferences._room import _findings as findings
-from engine.preferences._room._camps import divide
-from engine.preferences._room._group import Group, moves
-from engine.preferences._room._group_tree import group_tree, grow_on_values
-from engine.preferences._room._tastes import Yardstick
-from engine.preferences._settings import Settings
-from engine.preferences._table_space import TableSpace
-from engine.preferences._tree import sentences
+from engine.intervals import roles_p_value
+from engine.preferences import (
+    CommonScale,
+    ElicitationSettings,
+    ElicitationState,
+    RangeSpace,
+    RoomResult,
+    TableSpace,
+    moves,
+    sentences,
+)
+from engine.preferences._camps import divide
+from engine.preferences._room import group_tree, grow_on_values
+from engine.preferences._tree_growth import leaves_of
+from engine.simulators import simulated_answers
+from engine.text import workshop as workshop_text
 
 
 def interviewed(space, worth, count, seed):
-    interview = Interview(space, Settings(random_state=seed))
-    return interview.after(simulated_answers(interview, np.asarray(worth, float), count))
+    state = ElicitationState(space, ElicitationSettings(random_state=seed))
+    return state.after(simulated_answers(state, np.asarray(worth, float), count))
 
 
 def room(space, worths, *, count=20, roles=None):
     people = {
         str(n): (interviewed(space, worth, count, n), roles[n] if roles else "") for n, worth in enumerate(worths)
     }
-    return Group.of(Yardstick(space), people)
+    return RoomResult.of(CommonScale(space), people)
 
 
 @pytest.fixture
@@ -40,25 +43,25 @@ def space(flats):
 
 def test_a_person_with_many_answers_weighs_no_more_than_one_with_few(space, flats):
     people = {"many": interviewed(space, flats["area"], 80, 0), "few": interviewed(space, -flats["rent"], 6, 1)}
-    skipper = Interview(space, Settings())
+    skipper = ElicitationState(space, ElicitationSettings())
     people["skipper"] = skipper.after(skipper.answered([(0, 1, "skip")]))
-    group = Group.of(Yardstick(space), {name: (own, "") for name, own in people.items()})
+    group = RoomResult.of(CommonScale(space), {name: (own, "") for name, own in people.items()})
     assert group.people == ("many", "few")
     assert group.average == pytest.approx(
         np.mean([stats.zscore(people[name].fit.means) for name in group.people], axis=0), abs=1e-4
     )
-    assert "also the 1 who gave only a few" in findings.basis(group)
+    assert "also the 1 who gave only a few" in workshop_text.basis(group)
 
 
 def test_opposite_camps_are_found_with_their_reason_and_their_common_ground(space, flats):
     garden, area = 3 * (flats["garden"] == "yes"), stats.zscore(flats["area"])
     group = room(space, [garden + area * 1.5] * 9 + [garden - area * 1.5] * 7, count=25, roles=["a"] * 9 + ["b"] * 7)
     assert group.camps.divide.in_first.tolist() == [True] * 9 + [False] * 7
-    assert findings.camps_finding(group).startswith("Two camps, of 9 and 7 people. The first favours “area >")
-    assert "garden: yes" in findings.agreements(group)[0]
+    assert workshop_text.camps_finding(group).startswith("Two camps, of 9 and 7 people. The first favours “area >")
+    assert "garden: yes" in workshop_text.agreements(group)[0]
     assert group.attribute_sides.index[0] == "area"
     assert "garden: yes" in sentences(group.tree[0])[0]
-    assert "differ by more than chance" in findings.roles_finding(group)
+    assert "differ by more than chance" in workshop_text.roles_finding(group)
 
 
 def test_ideals_spread_along_one_number_are_no_camps(space, flats):
@@ -70,8 +73,8 @@ def test_ideals_spread_along_one_number_are_no_camps(space, flats):
 
 def test_a_room_of_one_mind_has_no_clear_camps_and_small_roles_are_not_shown(space, flats):
     group = room(space, [flats["area"]] * 10, roles=["a", "b"] * 4 + ["c"] * 2)
-    assert findings.camps_finding(group).startswith("No clear camps")
-    assert (list(group.by_role), findings.divisions(group)) == (["a", "b"], [])
+    assert workshop_text.camps_finding(group).startswith("No clear camps")
+    assert (list(group.by_role), workshop_text.divisions(group)) == (["a", "b"], [])
     assert group.ranking.index[0] in flats["area"].nlargest(3).index
     assert room(space, [flats["area"]] * 7).camps is None
 
@@ -91,16 +94,16 @@ def test_a_second_round_shows_what_moved_and_only_that(space, flats):
 def test_people_who_saw_different_points_of_a_range_are_pooled():
     space, people = RangeSpace.checked({"dose": (0, 100, 5), "days": (1, 9, 1)}, units={"dose": "mg"}), {}
     for seed in range(4):
-        interview = Interview(space, Settings("best", random_state=seed))
+        state = ElicitationState(space, ElicitationSettings("best", random_state=seed))
         for _ in range(15):
-            question = interview.ask()
-            first, second = abs(interview.options["dose"].iloc[[question.first, question.second]] - 60)
-            interview = interview.after(
-                interview.answered([(question.first, question.second, "first" if first < second else "second")])
+            question = state.ask()
+            first, second = abs(state.options["dose"].iloc[[question.first, question.second]] - 60)
+            state = state.after(
+                state.answered([(question.first, question.second, "first" if first < second else "second")])
             )
-        people[str(seed)] = interview, ""
-    group = Group.of(Yardstick(space), people)
-    assert abs(group.yardstick.space.table.loc[group.ranking.index[0], "dose"] - 60) <= 10
+        people[str(seed)] = state, ""
+    group = RoomResult.of(CommonScale(space), people)
+    assert abs(group.common_scale.space.table.loc[group.ranking.index[0], "dose"] - 60) <= 10
     assert group.ranking.index[0].endswith(tuple(f" mg, days {days}" for days in range(10)))
 
 

@@ -8,19 +8,22 @@ import pandas as pd
 import pytest
 
 from engine.errors import InputError, InputWarning
-from engine.preferences import Elicitation
-from engine.preferences._answers import Answer
-from engine.preferences._exports import described, gist
-from engine.preferences._guesses import likely_attributes, likely_name_column
-from engine.preferences._imports import not_yet_given
-from engine.preferences._interview import Interview
-from engine.preferences._options import with_names
-from engine.preferences._room._findings import headline
-from engine.preferences._room._group import Group
-from engine.preferences._room._tastes import Yardstick
-from engine.preferences._settings import Settings
-from engine.preferences._table_space import TableSpace
+from engine.preferences import (
+    CommonScale,
+    Elicitation,
+    ElicitationSettings,
+    ElicitationState,
+    RoomResult,
+    TableSpace,
+    likely_name_column,
+    not_yet_given,
+    with_names,
+)
+from engine.preferences._options import likely_attributes
+from engine.preferences._state import Answer
 from engine.tables import read_table
+from engine.text.preferences import described, gist
+from engine.text.workshop import headline
 from tests.cases import as_table
 
 WAITING = pd.DataFrame(
@@ -39,7 +42,7 @@ def test_what_identifies_a_person_is_kept_off_the_cards_but_in_the_table():
     assert likely_name_column(table) is None
     space = TableSpace.checked(with_names(table, None))
     assert (space.card_columns, list(space.table)) == (["Weeks waited", "Note"], list(WAITING))
-    said = gist(space, 0) + described(Interview(space, Settings()), ["Option 1"])[0]
+    said = gist(space, 0) + described(ElicitationState(space, ElicitationSettings()), ["Option 1"])[0]
     assert not any(secret in said for secret in ("Person", "MRN", "@"))
 
 
@@ -76,9 +79,9 @@ def test_a_room_that_is_split_evenly_has_no_first_place():
     space = TableSpace.checked(pd.DataFrame({"x": [1, 2, 3]}, index=list("abc")))
     answers = {}
     for person, order in enumerate([(0, 1, 2), (0, 1, 2), (1, 0, 2), (1, 2, 0)]):
-        start = Interview(space, Settings())
+        start = ElicitationState(space, ElicitationSettings())
         answers[str(person)] = start.after(start.answered([(*pair, "first") for pair in combinations(order, 2)])), ""
-    group = Group.of(Yardstick(space), answers)
+    group = RoomResult.of(CommonScale(space), answers)
     assert group.places == {"b": 1, "a": 1, "c": 3}
     assert "comes first" not in headline(group)
 

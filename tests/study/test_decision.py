@@ -3,20 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.costs._limits import Capacity, Limits
-from engine.costs._prices import Reviewer
+from engine.analyses.groups import GroupSpec
+from engine.analyses.thresholds import Learner, Noun, Outcome, Role, Split, Words, choose_operating_point
+from engine.costs import Capacity, Limits, Reviewer
 from engine.errors import InputError
-from engine.fairness._groups import Grouping
-from engine.policies._adopted import OTHER_SPLIT
-from engine.policies._advice import advise
-from engine.policies._lens import Lens
-from engine.policies._recipe import Learner, Outcome, Role, Split
-from engine.policies._terms import Noun, Words
-from engine.policies._worth import EXAMPLE_COSTS
-from engine.study import load_study
-from engine.study._steps import next_step
-from engine.study._workshop import Plan
-from tests.cases import analysed, stored, terms
+from engine.fairness import Grouping
+from engine.study import Plan, load_study
+from engine.text.cost_ratio import EXAMPLE_COSTS
+from engine.text.decision import OTHER_SPLIT, adoption_cautions, adoption_table, left_out_policies
+from pages.parts.study_list import next_step
+from tests.cases import analysed, settings, stored
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")
 
@@ -27,8 +23,8 @@ def reopened():
 
 def shortlist(contents, analysis, **thresholds):
     for name, threshold in thresholds.items():
-        advice = advise(contents.analyses.open(analysis).sample(), terms(threshold=threshold))
-        contents.analyses.save_policy(analysis, advice, name=name, who="Analyst", why="")
+        point = choose_operating_point(contents.analyses.open(analysis).sample(), settings(threshold=threshold))
+        contents.analyses.save_policy(analysis, point, name=name, who="Analyst", why="")
 
 
 @pytest.fixture
@@ -42,19 +38,19 @@ def test_policies_are_counted_on_the_same_cases_and_never_on_test_or_training_ro
     trained = analysed(ward, learners=(Learner("logistic"),), random_state=1)
     other_outcome = analysed(ward, outcome=Outcome("sex", ("male",), ("female",)))
     first, add = contents.analyses.open(contents.analyses.listings[0].id), contents.analyses.add
-    shortlist(contents, add(other_outcome, "ward.csv", terms()).id, other=0.3)
-    shortlist(contents, add(trained, "ward.csv", terms()).id, model=0.3)
-    line_up = contents.decision.line_up
+    shortlist(contents, add(other_outcome, "ward.csv", settings()).id, other=0.3)
+    shortlist(contents, add(trained, "ward.csv", settings()).id, model=0.3)
+    policy_comparison = contents.decision.policy_comparison
     rows = ward.iloc[np.intersect1d(*(each.rows.positions[each.roles == Role.CHOOSE] for each in (first, trained)))]
     flagged, sick = rows["risk"] >= 0.1, rows["sepsis"] == "yes"
     by_hand = [(sick & ~flagged).mean(), (~sick & flagged).mean(), np.ptp(flagged.groupby(rows["sex"]).mean())]
-    assert [harm.value / 1000 for harm in line_up.effects[0].harms] == pytest.approx(by_hand)
-    assert {effect.counts.rows for effect in line_up.effects} == {len(rows)}
-    assert line_up.left_out[-1] == "“other” is about other cases or another outcome."
+    assert [harm.value / 1000 for harm in policy_comparison.effects[0].harms] == pytest.approx(by_hand)
+    assert {effect.counts.rows for effect in policy_comparison.effects} == {len(rows)}
+    assert left_out_policies(policy_comparison)[-1] == "“other” is about other cases or another outcome."
 
 
 def test_the_shortlist_becomes_one_question_without_its_beaten_policies(contents):
-    assert contents.decision.line_up.beaten == {"copy": "high"}
+    assert contents.decision.policy_comparison.beaten == {"copy": "high"}
     assert contents.decision.compare() == reopened().decision.compare()
     options = load_study("s").elicitation("Which policy should we adopt?").options
     assert list(options.index) == ["low", "high"]
@@ -87,19 +83,22 @@ def test_a_change_upstream_is_named_and_leaves_the_stored_figures_alone(contents
     decision, policy = contents.decision, contents.analyses.shortlist[0]
     question = contents.question(decision.compare().elicitation)
     decision.adopt(policy, who="Chair", why="Because")
-    adopted, desk = decision.adopted, contents.analyses.desk(policy.analysis)
-    desk.change(lambda own: replace(own, words=Words(case=Noun("bed", "beds")), threshold=0.2))
+    adopted, settings_store = decision.adopted, contents.analyses.settings_store(policy.analysis)
+    settings_store.change(lambda own: replace(own, words=Words(case=Noun("bed", "beds")), threshold=0.2))
     assert decision.changes_since_adoption(adopted) == []
     other = analysed(ward[:900])
     for change, clause in [
-        (lambda: desk.change(lambda _: terms(9)), "one miss now costs 9, not 5"),
-        (lambda: contents.logs.set_lens(policy.analysis, Lens(Grouping(("unit",)))), "the groups are now by “unit”"),
+        (lambda: settings_store.change(lambda _: settings(9)), "one miss now costs 9, not 5"),
+        (
+            lambda: contents.logs.set_group_spec(policy.analysis, GroupSpec(Grouping(("unit",)))),
+            "the groups are now by “unit”",
+        ),
         (
             lambda: load_study("s").elicitation(question).tell("high", "low", "first"),
             "the comparison now puts “high” first",
         ),
         (
-            lambda: contents.analyses.add(other, contents.add_table("ward.csv", other.table), terms()),
+            lambda: contents.analyses.add(other, contents.add_table("ward.csv", other.table), settings()),
             "the table is now “ward.csv (2)”",
         ),
     ]:
@@ -114,7 +113,7 @@ def test_the_next_step_follows_the_chain(ward):
     analysis, contents = stored(analysed(ward))[1], reopened()
     pages = [next_step(contents).page]
     for step in (
-        lambda: contents.analyses.desk(analysis).change(lambda _: terms(3)),
+        lambda: contents.analyses.settings_store(analysis).change(lambda _: settings(3)),
         lambda: shortlist(contents, analysis, low=0.1, high=0.5),
         contents.decision.compare,
         lambda: load_study("s").elicitation("Which policy should we adopt?").tell("low", "high", "first"),
@@ -127,26 +126,26 @@ def test_the_next_step_follows_the_chain(ward):
 
 def test_a_policy_over_a_limit_says_so_for_good_and_other_costs_do_not_date_it(contents, ward):
     decision, policy = contents.decision, contents.analyses.shortlist[0]
-    contents.analyses.desk(policy.analysis).change(lambda _: terms(50, limits=Limits(Capacity(5, 100))))
+    contents.analyses.settings_store(policy.analysis).change(lambda _: settings(50, limits=Limits(Capacity(5, 100))))
     decision.adopt(policy, who="Chair", why="Because")
-    assert reopened().decision.adopted.cautions[0].startswith("It breaks")
+    assert adoption_cautions(reopened().decision.adopted)[0].startswith("It breaks")
     assert decision.changes_since_policy(policy) == decision.changes_since_adoption(decision.adopted) == []
     other = analysed(ward[:900])
-    contents.analyses.add(other, contents.add_table("ward.csv", other.table), terms())
+    contents.analyses.add(other, contents.add_table("ward.csv", other.table), settings())
     assert decision.compare() == decision.compare()
     assert decision.changes_since_comparison(decision.comparison) == ["the table is now “ward.csv (2)”"]
 
 
 def test_a_policy_follows_its_own_sliders_and_groups_and_owns_up_to_another_split(contents, ward):
     own, decision = contents.analyses.listings[0].id, contents.decision
-    other = contents.analyses.add(analysed(ward, random_state=1), "ward.csv", terms()).id
+    other = contents.analyses.add(analysed(ward, random_state=1), "ward.csv", settings()).id
     shortlist(contents, own, late=0.3)
     decision.adopt(policy := contents.analyses.shortlist[-1], who="Chair", why="Because")
     assert decision.adopted.reservations == (EXAMPLE_COSTS, OTHER_SPLIT)
-    contents.analyses.desk(other).change(lambda _: terms(7))
-    contents.logs.set_lens("an unrelated log", Lens(Grouping(("unit",))))
+    contents.analyses.settings_store(other).change(lambda _: settings(7))
+    contents.logs.set_group_spec("an unrelated log", GroupSpec(Grouping(("unit",))))
     assert decision.changes_since_adoption(decision.adopted) == []
-    contents.logs.set_lens(own, Lens(Grouping(("unit",))))
+    contents.logs.set_group_spec(own, GroupSpec(Grouping(("unit",))))
     for _ in range(2):
         decision.adopt(policy, who="Chair", why="By other groups")
     assert contents.analyses.look_count == 2
@@ -155,22 +154,22 @@ def test_a_policy_follows_its_own_sliders_and_groups_and_owns_up_to_another_spli
 def test_reviews_are_counted_and_the_score_is_never_taken_for_the_groups(ward):
     analysis, contents = stored(analysed(ward[["sepsis", "risk"]]))[1], reopened()
     shortlist(contents, analysis, alone=0.3)
-    advice = advise(contents.analyses.open(analysis).sample(), terms(reviewer=Reviewer(0.001)))
-    contents.analyses.save_policy(analysis, advice, name="reviewed", who="Analyst", why="")
-    line_up = contents.decision.line_up
-    assert (list(line_up.figures)[2:], line_up.beaten) == (["Reviews per 1,000"], {})
+    point = choose_operating_point(contents.analyses.open(analysis).sample(), settings(reviewer=Reviewer(0.001)))
+    contents.analyses.save_policy(analysis, point, name="reviewed", who="Analyst", why="")
+    policy_comparison = contents.decision.policy_comparison
+    assert (list(policy_comparison.figures)[2:], policy_comparison.beaten) == (["Reviews per 1,000"], {})
 
 
 def test_the_adopted_gap_is_between_the_same_groups_on_the_test_rows_and_names_the_rest(ward):
     # 60 of the rare kind give 30 or more to choose on, but fewer for the test.
     kind = np.select([ward["risk"].rank(method="first") > 1140, ward.index < 8], ["rare", "tiny"], "usual")
     analysis, contents = stored(analysed(ward.assign(kind=kind)))[1], reopened()
-    contents.logs.set_lens(analysis, Lens(Grouping(("kind",))))
+    contents.logs.set_group_spec(analysis, GroupSpec(Grouping(("kind",))))
     shortlist(contents, analysis, high=0.5)
     contents.decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because")
     adopted = reopened().decision.adopted
     assert min(adopted.chosen.gap.value, adopted.tested.gap.value) > 0.8
-    assert any("leaves out 1 group" in caution for caution in adopted.cautions)
+    assert any("leaves out 1 group" in caution for caution in adoption_cautions(adopted))
 
 
 def test_a_group_with_one_test_row_neither_shows_that_person_nor_hides_the_gap(ward):
@@ -179,13 +178,15 @@ def test_a_group_with_one_test_row_neither_shows_that_person_nor_hides_the_gap(w
     frame = ward.assign(kind=np.where(is_rare, "rare", "usual"), part=np.where(is_test, "test", "choose"))
     split = Split(column="part", roles={"test": Role.TEST, "choose": Role.CHOOSE})
     analysis, contents = stored(analysed(frame, split=split))[1], reopened()
-    contents.logs.set_lens(analysis, Lens(Grouping(("kind",))))
+    contents.logs.set_group_spec(analysis, GroupSpec(Grouping(("kind",))))
     shortlist(contents, analysis, high=0.5)
     contents.decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because")
     adopted = reopened().decision.adopted
-    on_test, where_chosen = adopted.table.set_index("Figure").loc["Gap between groups per 1,000"]
+    on_test, where_chosen = adoption_table(adopted).set_index("Figure").loc["Gap between groups per 1,000"]
     assert (on_test, where_chosen[0]) == ("not known", "9")
-    assert all(words in " ".join(adopted.cautions) for words in ("flags groups unequally", "too few test rows"))
+    assert all(
+        words in " ".join(adoption_cautions(adopted)) for words in ("flags groups unequally", "too few test rows")
+    )
 
 
 def test_a_late_answer_that_leaves_the_winner_alone_does_not_date_the_decision(contents):
@@ -202,6 +203,6 @@ def test_a_late_answer_that_leaves_the_winner_alone_does_not_date_the_decision(c
 
 def test_a_room_follows_a_change_of_set_up(contents, ward):
     first = contents.analyses.listings[0].id
-    contents.analyses.desk(first).workshop.open(Plan(10))
-    second = contents.analyses.add(analysed(ward, calibration="platt"), "ward.csv", terms()).id
+    contents.analyses.settings_store(first).workshop.open(Plan(10))
+    second = contents.analyses.add(analysed(ward, calibration="platt"), "ward.csv", settings()).id
     assert (contents.analyses.lineage(first)[-1].id, contents.analyses.room_of(second).subject) == (second, first)

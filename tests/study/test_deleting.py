@@ -11,17 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from engine.analyses.thresholds import Words, choose_operating_point
 from engine.errors import InputError
-from engine.policies._advice import advise
-from engine.policies._terms import Words
-from engine.preferences._settings import Settings
-from engine.preferences._table_space import TableSpace
-from engine.study import _sqlite_files, create_study, load_study
-from engine.study._archive import export_study, import_study
-from engine.study._catalogue import add_study, delete_study, find_study, list_studies
-from engine.study._database import Database
-from engine.study._workshop import Plan
-from tests.cases import DOSES, analysed, as_table, past_doses, terms
+from engine.preferences import ElicitationSettings, TableSpace
+from engine.storage import Database, _database, add_study, delete_study, export_study, find_study, list_studies
+from engine.study import Plan, create_study, import_study, load_study
+from tests.cases import DOSES, analysed, as_table, past_doses, settings
 
 on_both = pytest.mark.databases("sqlite", "postgresql")
 
@@ -43,10 +38,14 @@ def on_disk(storage):
 def signed(contents, ward, who):
     analysis = analysed(ward.rename(columns={"bill": "SECRET column"}))
     listing = contents.analyses.add(
-        analysis, contents.add_table("SECRET.csv", analysis.table), terms(words=Words(unit="SECRET"))
+        analysis, contents.add_table("SECRET.csv", analysis.table), settings(words=Words(unit="SECRET"))
     )
     contents.analyses.save_policy(
-        listing.id, advise(analysis.sample(), listing.first_terms), name="SECRET policy", who=who, why="SECRET"
+        listing.id,
+        choose_operating_point(analysis.sample(), listing.first_settings),
+        name="SECRET policy",
+        who=who,
+        why="SECRET",
     )
     return listing
 
@@ -56,14 +55,14 @@ def test_nothing_of_what_was_deleted_stays_in_the_log_or_an_export(storage, ward
     study, other_window = create_study("s"), reopened()
     contents = study._contents
     table = contents.add_table("SECRET flats", as_table(flats))
-    question = contents.start_elicitation(
-        "SECRET?", TableSpace.checked(flats), Settings(), table=table
+    question = contents.questions.start(
+        "SECRET?", TableSpace.checked(flats), ElicitationSettings(), table=table
     ).workshop.subject
-    contents.rename_elicitation(question, "SECRET, reworded?")
+    contents.questions.rename(question, "SECRET, reworded?")
     study.start_trial("SECRET trial", past_doses(), **DOSES)
     listing = signed(contents, ward, "SECRET analyst")
     policy = contents.analyses.shortlist[0]
-    contents.analyses.count_look(listing.id, advise(contents.analyses.open(listing.id).sample(), policy.terms))
+    contents.analyses.reveal_test_result(listing.id, policy.settings, policy.rule)
     assert len(other_window.table_names) == 2
     with pytest.raises(InputError, match="still needed"):
         contents.delete_table("SECRET.csv")
@@ -76,7 +75,7 @@ def test_nothing_of_what_was_deleted_stays_in_the_log_or_an_export(storage, ward
     text, blobs = exported()
     assert ("SECRET" in text, blobs) == (False, 0)
     for each in (other_window, reopened()):
-        assert (each.table_names, each.elicitations, each.analyses.listings, each.analyses.look_count) == (
+        assert (each.table_names, each.questions.listings, each.analyses.listings, each.analyses.look_count) == (
             [],
             [],
             [],
@@ -98,7 +97,7 @@ def test_tables_that_differ_only_in_their_units_are_both_kept(flats):
 @on_both
 def test_a_signature_and_a_participant_of_one_name_are_apart(ward):
     contents = create_study("s")._contents
-    workshop = contents.analyses.desk(signed(contents, ward, "Ada").id).workshop
+    workshop = contents.analyses.settings_store(signed(contents, ward, "Ada").id).workshop
     contents.decision.adopt(contents.analyses.shortlist[0], who="Ada", why="Because")
     workshop.open(Plan(10))
     workshop.seats.erase(workshop.join("phone", "Ada", None))
@@ -115,10 +114,10 @@ def test_a_signature_and_a_participant_of_one_name_are_apart(ward):
 
 
 def test_erasing_beside_a_reader_is_quick_says_so_and_finishes_by_itself(storage, flats, monkeypatch):
-    monkeypatch.setattr(_sqlite_files, "_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(_database, "_RETRY_SECONDS", 0.05)
     study = create_study("s")
     study.start_elicitation("e", flats)
-    workshop, database = study._contents.elicitation("e").workshop, study._contents._database
+    workshop, database = study._contents.questions.find("e").workshop, study._contents._database
     workshop.open(Plan(10))
     person = workshop.join("phone", "SECRET", None)
     with closing(sqlite3.connect(database.place)) as reader:
@@ -133,7 +132,7 @@ def test_erasing_beside_a_reader_is_quick_says_so_and_finishes_by_itself(storage
 
 
 def test_deleting_takes_the_backup_of_an_upgrade_too(tmp_path):
-    (tmp_path / "studies.db").write_bytes(Path(__file__).with_name("formats").joinpath("0001.db").read_bytes())
+    (tmp_path / "studies.db").write_bytes(Path(__file__).parents[1].joinpath("storage/formats/0001.db").read_bytes())
     database = Database()
     assert len(database.backups) == 1
     delete_study(database, list_studies(database)[0].id)
@@ -169,7 +168,7 @@ def test_an_import_writes_nothing_to_the_temporary_folder(flats, monkeypatch):
 def test_a_table_cannot_be_deleted_while_a_question_holds_a_copy_of_it(storage, flats):
     contents = create_study("s")._contents
     name = contents.add_table("flats", as_table(flats))
-    workshop = contents.start_elicitation("Which?", TableSpace.checked(flats), Settings(), table=name).workshop
+    workshop = contents.questions.start("Which?", TableSpace.checked(flats), ElicitationSettings(), table=name).workshop
     with pytest.raises(InputError, match="Which"):
         contents.delete_table(name)
     assert not workshop.is_deleted

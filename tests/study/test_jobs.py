@@ -9,13 +9,11 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from engine.analyses.search import pareto_front, run_search
+from engine.analyses.thresholds import AnalysisConfig, Learner
 from engine.errors import InputError
-from engine.policies._recipe import Learner, Recipe
-from engine.policies._search._evolution import run_search
-from engine.policies._search._front import front
-from engine.study import _jobs, _work, load_study
-from engine.study._requests import Searching, Training
-from tests.cases import FEATURES, SEPSIS, analysed, small_search, stored, terms
+from engine.study import Searching, Training, _jobs, _requests, load_study
+from tests.cases import FEATURES, SEPSIS, analysed, settings, small_search, stored
 
 LONG = small_search(generations=10_000)
 SERVER = """
@@ -96,7 +94,7 @@ def test_a_worker_and_its_helpers_end_with_a_killed_server(subject, request, mon
 
 def test_a_crash_shows_as_interrupted_and_the_job_can_be_run_again(subject):
     job = jobs().start(
-        Training("ward.csv", Recipe(SEPSIS, learners=(Learner("logistic"),), features=FEATURES), terms())
+        Training("ward.csv", AnalysisConfig(SEPSIS, learners=(Learner("logistic"),), features=FEATURES), settings())
     )
     workers_of(job)[0].kill()
     assert ended(job).state == "interrupted"
@@ -120,9 +118,9 @@ def test_silent_jobs_are_interrupted_and_running_ones_are_limited_and_deleted_wi
 
 @contextmanager
 def dask_cluster(folder):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = str(probe.getsockname()[1])
+    with socket.socket() as perturbations:
+        perturbations.bind(("127.0.0.1", 0))
+        port = str(perturbations.getsockname()[1])
     dask, local, address = (
         [sys.executable, "-m", "dask"],
         ["--host", "127.0.0.1", "--no-dashboard"],
@@ -157,16 +155,16 @@ def test_a_dask_cluster_gives_the_same_front(subject, monkeypatch, request):
     def front_of(found):
         return {
             each.name: [own.value for own in each.figures.values()]
-            for each in front(found.candidates, wishes.objectives)
+            for each in pareto_front(found.candidates, search_config.objectives)
         }
 
-    wishes = small_search(slack=0.2)
+    search_config = small_search(slack=0.2)
     with dask_cluster(request.config.rootpath) as address:
-        local = run_search(load_study("s")._contents.analyses.open(subject), wishes)
+        local = run_search(load_study("s")._contents.analyses.open(subject), search_config)
         monkeypatch.setenv("WEIGHPOINT_CLUSTER", address)
-        job = ended(jobs().start(Searching(subject, wishes)))
+        job = ended(jobs().start(Searching(subject, search_config)))
     assert (job.state, job.message) == ("done", "")
     assert front_of(jobs().result(job)) == front_of(local) != {}
-    monkeypatch.setattr(_work, "_CLUSTER_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr(_requests, "_CLUSTER_WAIT_SECONDS", 0.5)
     with pytest.raises(InputError, match="No Dask scheduler"):
-        _work.carry_out(load_study("s")._contents, Searching(subject, wishes), print)
+        Searching(subject, search_config).run(load_study("s")._contents, print)

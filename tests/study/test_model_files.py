@@ -15,15 +15,12 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
+from engine.analyses.groups import GesdConfig, LogConfig
+from engine.analyses.thresholds import Outcome
 from engine.errors import InputError
-from engine.fairness._groups import Grouping
-from engine.models._model_files import PickleError, checked_types
-from engine.models._outside_model import OutsideModel
-from engine.policies._audit import AuditSettings
-from engine.policies._logs import LogRecipe
-from engine.policies._recipe import Outcome
-from engine.study import create_study
-from engine.study._requests import Auditing, Scoring
+from engine.fairness import Grouping
+from engine.models import OutsideModel, PickleError, checked_types
+from engine.study import Auditing, Scoring, create_study
 from engine.tables import read_table
 from tests.cases import FEATURES, SEPSIS, as_table
 
@@ -85,17 +82,17 @@ def test_a_model_that_does_not_fit_is_named(ward):
 
 def test_an_uploaded_model_is_audited_only_while_it_gives_its_stored_risks(ward, no_workers, monkeypatch):
     contents, model = create_study("s")._contents, fitted(ward, LogisticRegression(max_iter=500))
-    recipe = LogRecipe(
+    config = LogConfig(
         Outcome("sepsis", SEPSIS.others, SEPSIS.events),
         model=contents.logs.store_model("m.skops", skops.io.dumps(model)),
     )
-    contents.jobs.start(Scoring(contents.add_table("ward", as_table(ward)), recipe))
+    contents.jobs.start(Scoring(contents.add_table("ward", as_table(ward)), config))
     (log,) = contents.logs.listings
     assert contents.table(log.table).frame["Model's risk"].tolist() == pytest.approx(
         model.predict_proba(ward[list(FEATURES)])[:, 0]
     )
 
-    settings = AuditSettings(Grouping(("sex",)), rows_per_group=10)
+    settings = GesdConfig(Grouping(("sex",)), rows_per_group=10)
     first = contents.jobs.start(Auditing(log.id, None, settings))
     risks = OutsideModel.risks
     monkeypatch.setattr(OutsideModel, "risks", lambda *given, **more: 0.99 * risks(*given, **more))

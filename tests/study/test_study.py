@@ -5,12 +5,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from engine.errors import InputError, StorageError
-from engine.preferences import Elicitation
-from engine.preferences._words import Mention
+from engine.preferences import Elicitation, Mention
+from engine.storage import VERSION_TABLE, Database, delete_study, find_study, list_studies, rename_study
+from engine.storage._database import storage_url
+from engine.storage._schema import metadata
 from engine.study import create_study, load_study
-from engine.study._catalogue import delete_study, find_study, list_studies, rename_study
-from engine.study._database import Database, storage_url
-from engine.study._schema import VERSION_TABLE, metadata
 from tests.faults import out_of_order
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")
@@ -71,7 +70,7 @@ def test_words_added_half_way_keep_the_answers_and_the_open_question(flats, answ
     options = flats.assign(advert=[f"Flat {n} is {'sunny' if n % 2 else 'dark'}" for n in range(30)])
     elicitation = answer_by(study.start_elicitation("e", options, goal="rank"), lambda o: "sunny" in o["advert"], 20)
     answers, question = elicitation.answers, elicitation.ask()
-    load_study("s")._contents.elicitation("e").change_mentions(add=Mention("advert", ("sunny",)))
+    load_study("s")._contents.questions.find("e").change_mentions(add=Mention("advert", ("sunny",)))
     assert str(elicitation.tree).startswith("mentions sunny: yes")
     assert elicitation.answers.equals(answers)
     assert elicitation.ask() == question
@@ -185,7 +184,7 @@ def test_deleting_a_question_erases_its_answers_and_options_and_stops_writers(fl
     gone, kept = study.start_elicitation("gone", flats), study.start_elicitation("kept", flats.head(5))
     for elicitation in (gone, kept):
         elicitation.tell("flat 0", "flat 1", "first")
-    study._contents.delete_elicitation(study._contents.elicitations[0].id)
+    study._contents.delete_elicitation(study._contents.questions.listings[0].id)
     with pytest.raises(InputError, match="has been deleted"):
         gone.tell("flat 0", "flat 2", "first")
     with Database().transaction() as connection:

@@ -5,21 +5,17 @@ import pytest
 import sqlalchemy as sa
 
 from engine.errors import InputError
-from engine.preferences._presses import answer_to
-from engine.preferences._words import Mention
-from engine.study import create_study, load_study
-from engine.study._database import Database
-from engine.study._links import find_link
-from engine.study._passes import issue_pass, pass_holder, withdraw_passes
-from engine.study._schema import events, passes
-from engine.study._workshop import Plan, checked_roles
+from engine.preferences import Mention, answer_to
+from engine.storage import Database, find_link, issue_pass, pass_holder, withdraw_passes
+from engine.storage._schema import events, passes
+from engine.study import Plan, checked_roles, create_study, load_study
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")
 
 
 def reopened():
     """As another server sees it."""
-    return load_study("s")._contents.elicitation("e").workshop
+    return load_study("s")._contents.questions.find("e").workshop
 
 
 @pytest.fixture
@@ -34,9 +30,9 @@ def workshop(flats):
 
 def answer(workshop, person, count=1, round=1, key=None):
     for _ in range(count):
-        interview = workshop.read(person, round)
-        question = interview.ask()
-        first, second = interview.options["area"].iloc[[question.first, question.second]]
+        state = workshop.read(person, round)
+        question = state.ask()
+        first, second = state.options["area"].iloc[[question.first, question.second]]
         verdict = "first" if (first > second) == (round == 1) else "second"
         workshop.write(person, round, partial(answer_to, question=question, verdict=verdict), key=key)
 
@@ -52,7 +48,7 @@ def test_a_device_carries_on_as_the_same_person_at_the_same_question_on_another_
     assert other.seats.holder("phone") == other.join("phone", "Somebody else", None) == person
     assert other.read(person, 1).ask() == workshop.read(person, 1).ask()
     assert len(load_study("s").elicitation("e", participant="Zoë").answers) == 7
-    assert load_study("s")._contents.elicitation("e").participants == []
+    assert load_study("s")._contents.questions.find("e").participants == []
 
 
 def test_guests_who_join_at_once_get_a_number_each_and_their_own_questions(workshop):
@@ -148,7 +144,7 @@ def test_words_added_half_way_reach_the_rooms_result(workshop):
     for phone in "ab":
         answer(workshop, workshop.join(phone, "", None), 3)
     workshop.groups(workshop.attendees())
-    load_study("s")._contents.elicitation("e").change_mentions(add=Mention("advert", ("sunny",)))
+    load_study("s")._contents.questions.find("e").change_mentions(add=Mention("advert", ("sunny",)))
     assert "mentions sunny" in workshop.groups(workshop.attendees())[1].attribute_sides.index
 
 
@@ -180,7 +176,7 @@ def test_a_pass_ends_when_it_is_withdrawn_or_old():
 
 def test_a_name_typed_on_a_shared_tablet_opens_no_answers_to_another_question(workshop, flats):
     load_study("s").start_elicitation("other", flats)
-    (other := load_study("s")._contents.elicitation("other").workshop).open(Plan(5))
+    (other := load_study("s")._contents.questions.find("other").workshop).open(Plan(5))
     answer(workshop, person := workshop.join("tablet", "One", None))
     workshop.seats.hand_over(person, "tablet")
     assert other.join("tablet", "One", None) == other.seats.holder("tablet") == person

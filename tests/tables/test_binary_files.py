@@ -10,7 +10,7 @@ import xlwt
 from odf import opendocument, table, text
 
 from engine.errors import InputError, InputWarning
-from engine.tables import _limits, read_table
+from engine.tables import MAX_BYTES, _grid, read_table
 
 FRAME = pd.DataFrame(
     {
@@ -236,11 +236,11 @@ def test_repeated_rows_in_open_document_count_towards_the_limit(tmp_path):
 
 def test_size_limits_hold_for_files_and_for_what_they_unpack_to(monkeypatch):
     file = saved(workbook(Data=[["a", "b"], *[[1, 2]] * 5_000]))
-    monkeypatch.setattr(_limits, "MAX_BYTES", 2 * len(file.getvalue()))
+    monkeypatch.setattr(_grid, "MAX_BYTES", 2 * len(file.getvalue()))
     with pytest.raises(InputError, match="unpacks to more than"):
         read_table(file)
     with pytest.raises(InputError, match="file is more than"):
-        read_table(io.BytesIO(b"1\n" * _limits.MAX_BYTES))
+        read_table(io.BytesIO(b"1\n" * MAX_BYTES))
 
 
 def test_the_row_and_column_limits_are_exact():

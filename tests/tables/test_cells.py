@@ -7,9 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError, InputWarning
-from engine.tables import read_table
-from engine.tables._groups import as_groups
-from engine.tables._matching import matched
+from engine.tables import as_groups, matched, read_table
 
 
 def column(cells, *, separator=",", **options):

@@ -3,7 +3,7 @@ import io
 import openpyxl
 import pandas as pd
 
-from engine.tables._downloads import as_csv, as_excel, undefused
+from engine.tables import as_csv, as_excel, undefused
 
 TEXTS = ["=1+1", "{=1+1}", "@SUM(A1)", "+44 20", "-x", "http://example.org", "Zoë", "a;=1+1"]
 FRAME = pd.DataFrame({"=name": TEXTS, "value": -1.5, "blank": None})

@@ -11,13 +11,8 @@ from hypothesis import strategies as st
 
 from engine.costs import Costs, cost_curve
 from engine.errors import InputError, InputWarning
-from engine.tables import read_table
+from engine.tables import Corrections, interpret, load_grid, read_table, respelt, why_unusable
 from engine.tables._dates import in_likely_century
-from engine.tables._files import load_grid
-from engine.tables._labels import respelt
-from engine.tables._new_rows import why_unusable
-from engine.tables._reading import interpret
-from engine.tables._values import Corrections
 
 AGES = list(range(41, 77))
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.tables._new_rows import check_units
-from engine.tables._typed import MAX_TYPED_LENGTH, checked_text, typed_list, typed_number, typed_numbers, written
+from engine.tables import check_units, checked_text, typed_list, typed_number, typed_numbers, written
+from engine.tables._typed import MAX_TYPED_LENGTH
 
 
 @pytest.mark.parametrize(

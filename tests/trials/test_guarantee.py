@@ -13,31 +13,38 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from engine._journal import MemoryJournal
-from engine.demos._experiments import Scenario, run_scenario
-from engine.demos._trials import TRIAL_DEMOS, demo_cohort, demo_ledger, step
-from engine.demos._worlds import DOSING, DRESSINGS
+from engine.demos import demo_cohort, step
+from engine.demos._trials import TRIAL_DEMOS, demo_state
 from engine.errors import InputError
+from engine.journal import MemoryJournal
+from engine.simulators._trial_experiments import Scenario, run_scenario
+from engine.simulators._trial_worlds import DOSING, DRESSINGS
 from engine.study import create_study, load_study
-from engine.trials import Trial
-from engine.trials._actions import Actions
-from engine.trials._baseline import fit_baseline
-from engine.trials._enrolling import doubts_about, enrol, new_cases
-from engine.trials._estimates import best_actions
-from engine.trials._history import read_history
-from engine.trials._ledger import Ledger
-from engine.trials._protocol import Shift
-from engine.trials._readiness import check_readiness, rehearse
-from engine.trials._readiness_findings import verdict
-from engine.trials._recording import controls_added, recorded
-from engine.trials._simulation import simulate
+from engine.text.trial import verdict
+from engine.trials import (
+    Actions,
+    Shift,
+    Trial,
+    TrialState,
+    best_actions,
+    check_readiness,
+    controls_added,
+    doubts_about,
+    enrol,
+    fit_baseline,
+    new_cases,
+    read_history,
+    recorded,
+    rehearse,
+    simulate,
+)
 from tests.cases import DOSES, PATIENT, as_table, past_doses
 
 BUDGET = 3
 
 
 @cache
-def first_ledger():
+def first_state():
     return Trial(past_doses(), **DOSES, planned=60)._journal.read()
 
 
@@ -48,7 +55,7 @@ class AnyTrial(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.storage = f"sqlite:///{self.folder.name}/studies.db"
-        create_study("s", storage=self.storage)._contents.trials.start("t", first_ledger())
+        create_study("s", storage=self.storage)._contents.trials.start("t", first_state())
         self.restart()
         self.open_cases, self.spent, self.was_shut, self.is_void = {}, set(), set(), False
 
@@ -98,10 +105,12 @@ TestAnyTrial.settings = settings(max_examples=20, stateful_step_count=40)
 
 
 def test_people_who_enrol_at_once_cannot_overspend_and_a_repeat_enrols_once():
-    create_study("s")._contents.trials.start("t", first_ledger())
-    desks = [load_study("s").trial("t") for _ in range(6)]  # each has read the same, and shares only the database
+    create_study("s")._contents.trials.start("t", first_state())
+    settings_stores = [
+        load_study("s").trial("t") for _ in range(6)
+    ]  # each has read the same, and shares only the database
     with ThreadPoolExecutor(6) as pool:
-        proposals = list(pool.map(lambda at: desks[at % 6].propose(PATIENT, key=str(at // 2)), range(24)))
+        proposals = list(pool.map(lambda at: settings_stores[at % 6].propose(PATIENT, key=str(at // 2)), range(24)))
     assert proposals[::2] == proposals[1::2]
     log = load_study("s").trial("t").log
     assert (log.index.tolist(), (log["action"] != 20).sum()) == (list(range(1, 13)), BUDGET)
@@ -123,15 +132,15 @@ def test_a_function_as_the_standard_of_care_must_be_given_again():
 @pytest.mark.parametrize("key", TRIAL_DEMOS)
 @pytest.mark.parametrize("method", ["adapted", "published"])
 def test_a_stored_live_trial_recommends_what_the_simulation_does(key, method):
-    ledger, cohort = demo_ledger(key), demo_cohort(key)
-    ledger = replace(ledger, protocol=replace(ledger.protocol, method=method))
+    state, cohort = demo_state(key), demo_cohort(key)
+    state = replace(state, protocol=replace(state.protocol, method=method))
     trials = create_study("s")._contents.trials
-    journal = trials.journal(trials.start("t", ledger).id)
+    journal = trials.journal(trials.start("t", state).id)
     for _ in range(15):
         step(journal, key)
     first = replace(cohort, cases=cohort.cases[:15], standards=cohort.standards[:15], values=cohort.values.round(2))
     assert [case.action for case in journal.read().cases] == simulate(
-        ledger.protocol, ledger.baseline, first
+        state.protocol, state.baseline, first
     ).actions.tolist()
 
 
@@ -160,7 +169,7 @@ def test_weights_mend_a_history_that_underweighs_the_skewed_cases(remedy):
     history["comfort"] += is_east * (rng.random(9000) < 0.15) * rng.uniform(10, 40, 9000)
     everyone, chance = history.copy(), np.where(is_east, 0.1, 0.9)
     history = history.assign(dose=np.where(rng.random(9000) < chance, 20, 30), chance=chance)
-    protocol = first_ledger().protocol
+    protocol = first_state().protocol
 
     def miss_rate(shift, rows=history, population=None):
         own = replace(protocol, shift=shift)
@@ -180,40 +189,40 @@ def test_weights_mend_a_history_that_underweighs_the_skewed_cases(remedy):
 
 
 def test_under_drift_the_bound_lapses_without_control_rows():
-    protocol = replace(first_ledger().protocol, planned=2000, shift=Shift(change="drift", time_column="day"))
+    protocol = replace(first_state().protocol, planned=2000, shift=Shift(change="drift", time_column="day"))
     journal = MemoryJournal(
-        Ledger(protocol, fit_baseline(protocol, read_history(protocol, past_doses().assign(day=range(200)))))
+        TrialState(protocol, fit_baseline(protocol, read_history(protocol, past_doses().assign(day=range(200)))))
     )
     reasons = [enrol(journal, PATIENT).reason for _ in range(20)]
     assert ("too old" in reasons[0], "too old" in reasons[-1]) == (False, True)
     sheet = past_doses(25, 1).assign(day=range(195, 220))
     with pytest.raises(InputError, match="did not get the standard of care"):
-        journal.write(lambda ledger: controls_added(ledger, sheet.assign(dose=30), ""))
+        journal.write(lambda state: controls_added(state, sheet.assign(dose=30), ""))
     for rows in (sheet[:15], sheet):  # it grows, and begins with rows as old as the history's
-        journal.write(lambda ledger, rows=rows: controls_added(ledger, rows, ""))
+        journal.write(lambda state, rows=rows: controls_added(state, rows, ""))
     assert len(journal.read().calibration.weights) == 100 + 20
     with pytest.raises(InputError, match="none of these rows is newer"):
-        journal.write(lambda ledger: controls_added(ledger, sheet, ""))
+        journal.write(lambda state: controls_added(state, sheet, ""))
     assert enrol(journal, PATIENT).why == "safe"
 
 
 def test_a_ruled_out_action_is_never_recommended():
-    ledger, cohort = demo_ledger("dressings"), demo_cohort("dressings")
-    is_silver = simulate(ledger.protocol, ledger.baseline, cohort).actions == DRESSINGS.protocol.actions.find("silver")
+    state, cohort = demo_state("dressings"), demo_cohort("dressings")
+    is_silver = simulate(state.protocol, state.baseline, cohort).actions == DRESSINGS.protocol.actions.find("silver")
     is_allergic = cohort.cases["Silver allergy"] == "yes"
     assert (is_silver[is_allergic].any(), is_silver.any()) == (False, True)
-    unknown = enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": None})
+    unknown = enrol(MemoryJournal(state), dict(cohort.cases.iloc[0]) | {"Silver allergy": None})
     assert unknown.picture.is_allowed.tolist() == [True, True, True, False]
     for spelling in ("Y", True):
-        allergic = enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": spelling})
+        allergic = enrol(MemoryJournal(state), dict(cohort.cases.iloc[0]) | {"Silver allergy": spelling})
         assert not allergic.picture.is_allowed[-1]
     for spelling in (1, "yes (rash)"):
         with pytest.raises(InputError, match="A rule depends on “Silver allergy”"):
-            enrol(MemoryJournal(ledger), dict(cohort.cases.iloc[0]) | {"Silver allergy": spelling})
+            enrol(MemoryJournal(state), dict(cohort.cases.iloc[0]) | {"Silver allergy": spelling})
 
 
 def test_a_table_of_cases_is_checked_whole_and_enrolled_once():
-    journal, cases = MemoryJournal(first_ledger()), past_doses(5).assign(ref=list("abcde"))
+    journal, cases = MemoryJournal(first_state()), past_doses(5).assign(ref=list("abcde"))
     for label, case in new_cases(journal.read(), as_table(cases[:2]), "ref").items():
         enrol(journal, case, label=label)
     for wrong, message in (({"ref": list("abcdC")}, "row 4"), ({"weight": 60}, "Row 0: “a” is already enrolled")):
@@ -238,10 +247,10 @@ def test_the_readiness_check_and_the_rehearsal_agree(margin, words, departures):
 
 
 def test_a_control_sheet_may_hold_more_rows_than_a_history_is_thinned_to():
-    protocol = replace(first_ledger().protocol, shift=Shift(change="drift", time_column="day"))
-    ledger = Ledger(protocol, fit_baseline(protocol, read_history(protocol, past_doses().assign(day=range(200)))))
+    protocol = replace(first_state().protocol, shift=Shift(change="drift", time_column="day"))
+    state = TrialState(protocol, fit_baseline(protocol, read_history(protocol, past_doses().assign(day=range(200)))))
     sheet = past_doses(10_001, 1).assign(day=range(-9_790, 211))
-    assert len(controls_added(ledger, sheet, "").fingerprints) == 11
+    assert len(controls_added(state, sheet, "").fingerprints) == 11
 
 
 def test_true_and_false_actions_are_found_as_a_file_spells_them():
@@ -249,22 +258,22 @@ def test_true_and_false_actions_are_found_as_a_file_spells_them():
 
 
 def test_with_a_largest_step_no_dose_is_skipped():
-    ledger, cohort = demo_ledger("dosing"), demo_cohort("dosing")
+    state, cohort = demo_state("dosing"), demo_cohort("dosing")
 
     def jumps(largest_step):
-        run = simulate(replace(ledger.protocol, largest_step=largest_step), ledger.baseline, cohort)
+        run = simulate(replace(state.protocol, largest_step=largest_step), state.baseline, cohort)
         return run.actions - np.maximum(cohort.standards, np.maximum.accumulate([0, *run.actions[:-1]]))
 
     assert (jumps(None).max() > 1, jumps(1).max(), (jumps(1) == 1).sum() > 1) == (True, 1, True)
 
 
 def test_a_live_trial_takes_its_next_step_only_after_an_outcome():
-    ledger = first_ledger()
-    journal = MemoryJournal(Ledger(replace(ledger.protocol, largest_step=1), ledger.baseline))
+    state = first_state()
+    journal = MemoryJournal(TrialState(replace(state.protocol, largest_step=1), state.baseline))
 
     def reach():
         case = enrol(journal, PATIENT)
-        return ledger.protocol.actions.value(np.flatnonzero(case.picture.is_safe).max())
+        return state.protocol.actions.value(np.flatnonzero(case.picture.is_safe).max())
 
     assert [reach(), reach()] == [30, 30]
     journal.write(lambda now: recorded(now, 1, 2, {"comfort": 65, "effect": 35}, ""))
@@ -278,12 +287,12 @@ def test_one_drugs_doses_do_not_vouch_for_anothers():
 
 
 def test_what_cases_would_get_today_keeps_to_the_largest_step():
-    ledger = Trial(past_doses(), **DOSES | {"actions": range(10, 90, 10)}, largest_step=None)._journal.read()
-    journal = MemoryJournal(Ledger(replace(ledger.protocol, largest_step=1), ledger.baseline))
+    state = Trial(past_doses(), **DOSES | {"actions": range(10, 90, 10)}, largest_step=None)._journal.read()
+    journal = MemoryJournal(TrialState(replace(state.protocol, largest_step=1), state.baseline))
     for _ in range(3):
         number = enrol(journal, PATIENT).number
         journal.write(lambda now, number=number: recorded(now, number, 2, {"comfort": 90, "effect": 60}, ""))
     now = journal.read()
-    unlimited = replace(now, protocol=ledger.protocol)
-    limited, free = (ledger.protocol.actions.value(best_actions(each)[1]["action"][0]) for each in (now, unlimited))
+    unlimited = replace(now, protocol=state.protocol)
+    limited, free = (state.protocol.actions.value(best_actions(each)[1]["action"][0]) for each in (now, unlimited))
     assert limited == 40 < free

@@ -8,12 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.demos._worlds import DOSING, REACTOR, dosing, reactor
-from engine.trials._actions import Actions
-from engine.trials._array_process import ArrayProcess
-from engine.trials._beliefs import Outlook
-from engine.trials._choosing import Account, choose, is_breach
-from engine.trials._conformal import quantile, rows_needed
+from engine.simulators._trial_worlds import DOSING, REACTOR, dosing, reactor
+from engine.trials import Actions, rows_needed
+from engine.trials._conformal import quantile
+from engine.trials._gaussian_process import ActionPosterior, ArrayProcess
+from engine.trials._safeopt import SafetyBudget, choose, is_breach
 from engine.trials._torch_process import TorchProcess
 
 FOUR_DOSES = replace(DOSING.protocol, actions=Actions.checked(["a"], [0.3, 0.4, 0.5, 0.6]))
@@ -50,7 +49,7 @@ def test_the_same_holds_by_weight(rows, rate):
 
 def test_the_worked_caution():
     def account(case, breaches, pending=0):
-        return Account(0.05, 200, case - 1, breaches, pending)
+        return SafetyBudget(0.05, 200, case - 1, breaches, pending)
 
     found = [account(*each).caution("adapted") for each in ((1, 0), (11, 1), (101, 2), (21, 6))]
     assert found == pytest.approx([1.6449, 1.7222, 1.5971, np.inf], abs=1e-4)
@@ -62,24 +61,28 @@ def test_the_worked_caution():
 
 @pytest.mark.parametrize("make", [TorchProcess, ArrayProcess])
 def test_the_worked_process_and_safe_set(make):
-    likeness = Actions.checked(["a"], [0.3, 0.4, 0.5, 0.6, 0, 1]).likeness(0.5)
-    process = make(likeness, True)
+    kernel = Actions.checked(["a"], [0.3, 0.4, 0.5, 0.6, 0, 1]).kernel(0.5)
+    process = make(kernel, True)
     process.add(np.zeros(1), 2, 0, -1 / 4, 1 / 16)
     shift, variance = (each[:4] for each in process.at(np.zeros(1), 0))
     np.testing.assert_allclose(
         [80 + 4 * shift, 16 * variance], [[80, 79.6445, 79.289, 78.9744], [0, 0.1963, 0.711, 1.6314]], atol=1e-4
     )
-    outlook = Outlook(np.tile(80 + 4 * shift, (2, 1)), np.tile(16 * variance.clip(0), (2, 1)), np.ones(2), np.ones(2))
-    choice = choose(Account(0.05, 200, 0, 0, 0), FOUR_DOSES, 0, np.ones(4, bool), np.array([77]), lambda: outlook)
-    np.testing.assert_allclose((outlook.means[0] - choice.reaches[0])[1:], [77.8454, 77.1374, 76.3062], atol=1e-4)
+    posterior = ActionPosterior(
+        np.tile(80 + 4 * shift, (2, 1)), np.tile(16 * variance.clip(0), (2, 1)), np.ones(2), np.ones(2)
+    )
+    choice = choose(
+        SafetyBudget(0.05, 200, 0, 0, 0), FOUR_DOSES, 0, np.ones(4, bool), np.array([77]), lambda: posterior
+    )
+    np.testing.assert_allclose((posterior.means[0] - choice.reaches[0])[1:], [77.8454, 77.1374, 76.3062], atol=1e-4)
     assert choice.is_safe.tolist() == [True, True, True, False]
 
 
 @given(st.integers(0, 80), st.booleans(), st.booleans())
 def test_the_numpy_process_is_gpytorchs(count, against_standard, are_named):
     rng = np.random.default_rng(count)
-    likeness = Actions.on_a_grid({"a": list("xyz") if are_named else [1, 2, 4], "b": [0, 5, 9]}).likeness(0.5)
-    processes = TorchProcess(likeness, against_standard), ArrayProcess(likeness, against_standard)
+    kernel = Actions.on_a_grid({"a": list("xyz") if are_named else [1, 2, 4], "b": [0, 5, 9]}).kernel(0.5)
+    processes = TorchProcess(kernel, against_standard), ArrayProcess(kernel, against_standard)
     for _ in range(count):
         seen = rng.random(3), *rng.integers(9, size=2), rng.normal(), rng.uniform(1e-4, 1)
         for process in processes:
@@ -90,11 +93,11 @@ def test_the_numpy_process_is_gpytorchs(count, against_standard, are_named):
 
 
 def test_a_probe_is_the_nearest_action_and_never_one_that_is_ruled_out():
-    outlook = Outlook(np.zeros((2, 4)), np.tile([0.0, 25, 100, 400], (2, 1)), np.ones(2), np.ones(2))
-    account, allowed = Account(0.05, 200, 0, 0, 0), np.array([True, False, True, True])
-    choice = choose(account, FOUR_DOSES, 0, allowed, np.array([2]), lambda: outlook)
+    posterior = ActionPosterior(np.zeros((2, 4)), np.tile([0.0, 25, 100, 400], (2, 1)), np.ones(2), np.ones(2))
+    account, allowed = SafetyBudget(0.05, 200, 0, 0, 0), np.array([True, False, True, True])
+    choice = choose(account, FOUR_DOSES, 0, allowed, np.array([2]), lambda: posterior)
     assert (choice.action, choice.why) == (2, "probe")
-    assert choose(replace(account, pending=1), FOUR_DOSES, 0, allowed, np.array([2]), lambda: outlook).action == 0
+    assert choose(replace(account, pending=1), FOUR_DOSES, 0, allowed, np.array([2]), lambda: posterior).action == 0
 
 
 def test_the_simulators_worked_means():

@@ -6,28 +6,32 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine._journal import MemoryJournal
 from engine.errors import InputError
-from engine.trials import Trial, _enrolling
-from engine.trials._enrolling import enrol, new_cases
-from engine.trials._history import read_history
-from engine.trials._ledger import Ledger
-from engine.trials._logs import open_recommendations, protocol_table
-from engine.trials._readiness import check_readiness
-from engine.trials._readiness_findings import verdict
-from engine.trials._rules import Condition, Exclusion
+from engine.journal import MemoryJournal
+from engine.text.trial import open_recommendations, protocol_table, verdict
+from engine.trials import (
+    CaseCondition,
+    Exclusion,
+    Trial,
+    TrialState,
+    _enrolling,
+    check_readiness,
+    enrol,
+    new_cases,
+    read_history,
+)
 from tests.cases import DOSES, PATIENT, as_table, past_doses
 
 WIDE = DOSES | {"actions": range(10, 210, 10)}
 
 
-def ledger_of(history=None, **changes):
+def state_of(history=None, **changes):
     first = Trial(past_doses() if history is None else history, **DOSES)._journal.read()
-    return Ledger(replace(first.protocol, **changes), first.baseline)
+    return TrialState(replace(first.protocol, **changes), first.baseline)
 
 
-def readiness(ledger, history):
-    return check_readiness(ledger.protocol, read_history(ledger.protocol, history), ledger.baseline)
+def readiness(state, history):
+    return check_readiness(state.protocol, read_history(state.protocol, history), state.baseline)
 
 
 def test_the_first_patient_is_offered_at_most_one_step():
@@ -47,20 +51,20 @@ def test_a_history_in_which_standard_care_improved_is_refused(as_text):
 
 
 def test_a_case_with_no_other_action_is_not_counted_as_free_to_depart():
-    ledger = ledger_of(exclusions=(Exclusion(Condition("weight", "is at least", 0), (0, 2, 3)),))
-    found = readiness(ledger, past_doses())
+    state = state_of(exclusions=(Exclusion(CaseCondition("weight", "is at least", 0), (0, 2, 3)),))
+    found = readiness(state, past_doses())
     assert (found.possible, found.has_choice, found.margins_needed) == (0, 0, ())
-    assert "ruled out" in verdict(ledger.protocol, ledger.baseline, found)
-    assert enrol(MemoryJournal(ledger), PATIENT).why == "ruled out"
+    assert "ruled out" in verdict(state.protocol, state.baseline, found)
+    assert enrol(MemoryJournal(state), PATIENT).why == "ruled out"
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_advised_margin_does_allow_half(seed):
     history = past_doses(seed=seed)
-    ledger = ledger_of(history, exclusions=(Exclusion(Condition("weight", "is under", 60), (0, 2, 3)),))
-    (advised,) = readiness(ledger, history).margins_needed
-    protocol = replace(ledger.protocol, safety=(replace(ledger.protocol.safety[0], margin=advised),))
-    assert readiness(Ledger(protocol, ledger.baseline), history).possible >= 0.5
+    state = state_of(history, exclusions=(Exclusion(CaseCondition("weight", "is under", 60), (0, 2, 3)),))
+    (advised,) = readiness(state, history).margins_needed
+    protocol = replace(state.protocol, safety=(replace(state.protocol.safety[0], margin=advised),))
+    assert readiness(TrialState(protocol, state.baseline), history).possible >= 0.5
 
 
 def test_a_harm_counts_before_the_objective_is_known():
@@ -90,9 +94,9 @@ def test_an_open_recommendation_is_withdrawn_by_breaches_at_its_dose():
 
 
 def test_the_protocol_prints_every_digit_and_every_dose():
-    ledger = Trial(past_doses(), **WIDE | {"margin": 12.25})._journal.read()
+    state = Trial(past_doses(), **WIDE | {"margin": 12.25})._journal.read()
     protocol = replace(
-        ledger.protocol, exclusions=(Exclusion(Condition("weight", "is under", 60), tuple(range(5, 20))),)
+        state.protocol, exclusions=(Exclusion(CaseCondition("weight", "is under", 60), tuple(range(5, 20))),)
     )
     parts = dict(protocol_table(protocol).to_numpy())
     assert ("12.25" in parts["Safety outcome"], "and dose 200, if" in parts["Ruled out"]) == (True, True)
@@ -101,10 +105,10 @@ def test_the_protocol_prints_every_digit_and_every_dose():
 def test_cases_in_another_unit_are_refused():
     history = past_doses()
     history.attrs["units"] = {"weight": "kg"}
-    ledger = Trial(history, **DOSES)._journal.read()
+    state = Trial(history, **DOSES)._journal.read()
     table = replace(as_table(pd.DataFrame([PATIENT | {"ref": "a", "weight": 99}])), units={"weight": "lb"})
     with pytest.raises(InputError, match="is in lb here, but in kg"):
-        new_cases(ledger, table, "ref")
+        new_cases(state, table, "ref")
 
 
 def test_a_key_is_refused_for_another_outcome_and_a_reason_has_a_limit():

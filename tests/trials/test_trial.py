@@ -6,10 +6,8 @@ import pytest
 
 from engine.errors import InputError, InputWarning
 from engine.study import create_study
-from engine.trials import Trial
-from engine.trials._estimates import one_run_bound
-from engine.trials._logs import events_table
-from engine.trials._recording import corrected, recorded, warnings_for
+from engine.text.trial import events_table
+from engine.trials import Trial, corrected, one_run_bound, recorded, warnings_for
 from tests.cases import DOSES, PATIENT, past_doses
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*If that is a slip")
@@ -239,10 +237,10 @@ def test_no_case_is_enrolled_past_the_plan():
 
 
 def test_an_implausible_value_is_asked_about(under_way):
-    ledger = under_way._journal.read()
-    action = ledger.case(2).action
-    assert warnings_for(ledger, recorded(ledger, 2, action, {"comfort": 60, "effect": 35})) == []
-    assert "“comfort” is 650" in warnings_for(ledger, corrected(ledger, 1, None, {"comfort": 650}))[0]
+    state = under_way._journal.read()
+    action = state.case(2).action
+    assert warnings_for(state, recorded(state, 2, action, {"comfort": 60, "effect": 35})) == []
+    assert "“comfort” is 650" in warnings_for(state, corrected(state, 1, None, {"comfort": 650}))[0]
 
 
 def test_the_worked_bound_on_one_run():

@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from engine.errors import StorageError
-from engine.tables._limits import MAX_BYTES
-from pages.parts import closed_windows
+from engine.tables import MAX_BYTES
+from pages.parts import frame
 from pages.parts.access import rules, sessions
 
 _FOR_FACILITATORS = ("/media/", "/_stcore/upload_file/", "/_stcore/metrics")
@@ -28,7 +28,7 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
         rules.secret()
     # Streamlit holds an upload in memory anyway. Passing it through the disk would only fail when that is full.
     MultiPartParser.spool_max_size = 2 * MAX_BYTES
-    watchers = [asyncio.create_task(watch()) for watch in (sessions.watch, closed_windows.watch)]
+    watchers = [asyncio.create_task(watch()) for watch in (sessions.watch, frame.watch)]
     yield
     for watcher in watchers:
         watcher.cancel()
@@ -87,5 +87,5 @@ def _add_headers(headers: MutableHeaders, *, is_known: bool, is_tls: bool) -> No
     headers["Cache-Control"] = "no-store"  # a shared cache must not give two phones one cookie
     headers["Referrer-Policy"] = "same-origin"
     if not is_known:
-        lasting = f"Max-Age={_COOKIE_DAYS * 86400}; Path=/; HttpOnly; SameSite=Lax{'; Secure' * is_tls}"
+        lasting = f"Max-Age={_COOKIE_DAYS * 86400}; Path=/; HttpOnly; SameSite=Lax{'; Secure' if is_tls else ''}"
         headers.append("Set-Cookie", f"{rules.COOKIE}={rules.new_cookie()}; {lasting}")

@@ -1,19 +1,47 @@
-"""Signing facilitators in and out."""
+"""The sign-in form, with its limit on guesses."""
 
 import math
+import threading
+import time
 import uuid
+from collections.abc import Callable
 
 import streamlit as st
 from streamlit import config
 
-from engine._wording import counted
-from engine.study._passes import PASS_HOURS, issue_pass, withdraw_passes
+from engine.storage import PASS_HOURS, issue_pass, withdraw_passes
+from engine.wording import counted
 from pages.parts.access import rules, sessions
-from pages.parts.access.guesses import Guesses
+from pages.parts.display import plain
 from pages.parts.studies import database
-from pages.parts.text import plain
 
+_LONGEST_WAIT = 60
+_FORGOTTEN_AFTER = 900
 NO_COOKIE = "This browser did not keep Weighpoint's cookie, which is how it knows you. Allow cookies here, then reload."
+
+
+class Guesses:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock, self._lock = clock, threading.Lock()
+        self._waits: dict[str, tuple[float, float]] = {}  # by address: the latest wait, and when it ends
+
+    def claim(self, address: str) -> float:
+        """The seconds left to wait. If none, a guess may be made, and the next wait is twice as long."""
+        with self._lock:
+            now = self._clock()
+            self._waits = {each: own for each, own in self._waits.items() if now < own[1] + _FORGOTTEN_AFTER}
+            wait, end = self._waits.get(address, (0.5, now))
+            if now < end:
+                return end - now
+            wait = min(2 * wait, _LONGEST_WAIT)
+            self._waits[address] = wait, now + wait
+            return 0
+
+    def forget(self, address: str) -> None:
+        with self._lock:
+            self._waits.pop(address, None)
+
+
 _GUESSES = Guesses()
 
 

@@ -2,19 +2,18 @@
 
 import streamlit as st
 
-from engine.costs._limits import Capacity, Limits
-from engine.costs._prices import Reviewer
-from engine.policies._advice_tables import cost_names
-from engine.policies._column_kinds import number_columns
+from engine.analyses.guesses import number_columns
+from engine.costs import Capacity, Limits, Reviewer
+from engine.text.cost_tables import cost_names
 from pages.parts import forms
-from pages.parts.costs.view import View
-from pages.parts.numbers import number_box
-from pages.parts.text import explained, plain
+from pages.parts.costs.view import CostsView
+from pages.parts.display import explained, plain
+from pages.parts.forms import number_box
 
 _BASES = {False: "The cheapest on these rows", True: "The formula's, from the costs alone"}
 
 
-def draw(view: View) -> None:
+def draw(view: CostsView) -> None:
     with st.expander("Advanced", key="advanced", on_change="rerun") as fold:
         if not fold.open:
             return
@@ -29,24 +28,24 @@ def draw(view: View) -> None:
             st.radio(
                 "Which threshold to advise",
                 list(_BASES),
-                int(view.terms.by_formula),
+                int(view.settings.by_formula),
                 _BASES.__getitem__,
                 horizontal=True,
                 help="The formula is A / (A + B), for the extra costs A of a false alarm and B of a miss. It is "
                 "steadier when events are few, but trusts the risks. Costs by case always use it.",
-                **view.tied("basis", view.terms.by_formula, lambda new: view.set(by_formula=new, threshold=None)),
+                **view.tied("basis", view.settings.by_formula, lambda new: view.set(by_formula=new, threshold=None)),
             )
             st.button("More than two classes or actions", on_click=forms.show, args=("costs", "classes"))
 
 
-def _share(view: View, label: str, share: float | None, placeholder: str = "No limit") -> float | None:
+def _share(view: CostsView, label: str, share: float | None, placeholder: str = "No limit") -> float | None:
     value = None if share is None else round(100 * share, 10)
     typed = number_box(label, value, key=view.key(label, share), unit="%", low=0, high=100, placeholder=placeholder)
     return None if typed is None else typed / 100
 
 
-def _limits(view: View) -> None:
-    before = view.terms.limits
+def _limits(view: CostsView) -> None:
+    before = view.settings.limits
     old = before.capacity or Capacity(0)
     with st.form(view.key("limits", before), border=False), explained():
         st.markdown("**Limits**")
@@ -86,14 +85,14 @@ def _limits(view: View) -> None:
                 _apply(view, limits=Limits())
 
 
-def _apply(view: View, **fields: object) -> None:
+def _apply(view: CostsView, **fields: object) -> None:
     if view.set(**fields, threshold=None):
         forms.close()  # back up to the finding
         st.rerun()
 
 
-def _reviewer(view: View) -> None:
-    before = view.terms.reviewer
+def _reviewer(view: CostsView) -> None:
+    before = view.settings.reviewer
     old = before or Reviewer(0, 0.9, 0.9)
     with st.form(view.key("reviewer", before), border=False), explained():
         st.markdown("**Send doubtful cases to a reviewer**")
@@ -116,9 +115,9 @@ def _reviewer(view: View) -> None:
                 _apply(view, reviewer=None)
 
 
-def _cost_columns(view: View) -> None:
-    before = view.terms.cost_columns
-    columns = [name for name in number_columns(view.analysis.table) if name != view.analysis.recipe.outcome.column]
+def _cost_columns(view: CostsView) -> None:
+    before = view.settings.cost_columns
+    columns = [name for name in number_columns(view.analysis.table) if name != view.analysis.config.outcome.column]
     with st.form(view.key("cost-columns", before), border=False):
         st.markdown("**Costs that differ by case**", help="A cost must be known at the time of the decision.")
         chosen = {

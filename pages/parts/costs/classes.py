@@ -6,14 +6,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from engine._rounding import rounded, with_interval
-from engine._wording import counted, quoted
-from engine.costs._matrix import MOST_CLASSES, CostMatrix
-from engine.errors import InputError
-from engine.policies._column_kinds import label_columns, number_columns
-from engine.policies._findings import PER
-from engine.policies._guesses import likely_probability
-from engine.policies._many_classes import (
+from engine.analyses.guesses import label_columns, likely_probability, number_columns, screen_class_features
+from engine.analyses.thresholds import (
     Forecasts,
     from_columns,
     from_features,
@@ -23,21 +17,21 @@ from engine.policies._many_classes import (
     triage_decisions,
     true_classes,
 )
-from engine.policies._screening import screen_class_features
-from engine.study._catalogue import StudyRow
-from engine.tables._labels import label_counts
-from engine.tables._typed import typed_list
+from engine.costs import MOST_CLASSES, CostMatrix
+from engine.errors import InputError
+from engine.rounding import PER, rounded, with_interval
+from engine.storage import StudyRow
+from engine.tables import label_counts, typed_list
+from engine.wording import counted, quoted
 from pages.parts import drafts, forms, studies
-from pages.parts.charts import show_table
 from pages.parts.choices import kept, lasting_multiselect
-from pages.parts.downloads import table_downloads
-from pages.parts.features import confirmed_features
+from pages.parts.columns import confirmed_features
+from pages.parts.display import explained, plain, show_table, table_downloads
+from pages.parts.drafts import remembered
+from pages.parts.forms import number_box
 from pages.parts.layout import title_row
-from pages.parts.memory import remembered
-from pages.parts.numbers import number_box
-from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
-from pages.parts.text import explained, plain
 
 _EXAMPLE = CostMatrix(
     ("mild", "serious", "critical"), ("send home", "admit", "intensive care"), ((0, 1, 4), (5, 0, 2), (50, 10, 0))

@@ -1,37 +1,261 @@
-"""Setting up an analysis: the table, its outcome and its scores."""
+"""Setting up an analysis: its table, outcome, scores and rows."""
 
 from dataclasses import replace
 from typing import NoReturn
 
 import streamlit as st
 
-from engine._wording import named
+from engine.analyses.guesses import (
+    label_columns,
+    likely_event_time,
+    likely_id,
+    likely_one_decision,
+    likely_outcome,
+    likely_role,
+    likely_scale,
+    likely_scores,
+    likely_split,
+    likely_time,
+    looks_reversed,
+    number_columns,
+    outcome_candidates,
+    outcome_columns,
+)
+from engine.analyses.thresholds import (
+    AnalysisConfig,
+    CostSettings,
+    Ids,
+    Learner,
+    Outcome,
+    Role,
+    ScoreColumn,
+    ScoreScale,
+    Split,
+    analyse,
+    check_config,
+    first_settings,
+)
 from engine.errors import InputError
-from engine.policies._advice import first_terms
-from engine.policies._analysis import analyse, check_recipe
-from engine.policies._column_kinds import outcome_columns
-from engine.policies._guesses import likely_outcome, outcome_candidates
-from engine.policies._recipe import Recipe
-from engine.policies._terms import Terms
-from engine.study._analyses import AnalysisListing
-from engine.study._catalogue import StudyRow
-from engine.study._requests import Training
-from engine.tables._table import Table
+from engine.models import MODEL_NAMES, id_columns
+from engine.storage import StudyRow
+from engine.study import AnalysisListing, Training
+from engine.tables import Table, label_counts
+from engine.wording import counted, named, quoted
 from pages.parts import demos, forms, jobs, studies
-from pages.parts.choices import kept
-from pages.parts.costs import setup_rows, setup_scores
-from pages.parts.costs.view import View
+from pages.parts.choices import kept, lasting_multiselect, optional_column
+from pages.parts.columns import ask_features, ask_labels
+from pages.parts.costs.view import CostsView
+from pages.parts.display import explained, plain
+from pages.parts.drafts import remembered
 from pages.parts.layout import title_row
-from pages.parts.memory import remembered
-from pages.parts.outcome import ask_labels
-from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
-from pages.parts.text import explained, plain
 
+_CALIBRATIONS = {
+    "auto": "Only where needed, by Platt",
+    "platt": "Platt",
+    "isotonic": "Isotonic (needs many rows)",
+    "temperature": "Temperature",
+    "none": "None",
+}
+_ROLES = {Role.TRAIN: "Train", Role.CHOOSE: "Choose the threshold", Role.TEST: "Test", None: "Leave out"}
+_SCALES: dict[ScoreScale, str] = {
+    "probability": "Probabilities, 0 to 1",
+    "percent": "Percentages, 0 to 100",
+    "points": "Points or a measurement",
+    "margin": "Margins or log odds",
+}
+_WAYS = {True: "A higher risk of the event", False: "A lower risk (such as survival)"}
 _EXAMPLE = "Patient,Sepsis,Risk\n1,yes,0.62\n2,no,0.08\n3,no,0.31"
 
 
-def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = None) -> None:
+def draw_setup_rows(chosen: ChosenTable, config: AnalysisConfig, before: AnalysisConfig | None) -> AnalysisConfig:
+    table, key = chosen.table, chosen.source
+    others = [name for name in table.frame if name != config.outcome.column]
+    found, id_guess, split_guess, labelled = remembered(
+        "row-guesses",
+        chosen.identity,
+        lambda: (id_columns(table), likely_id(table), likely_split(table), label_columns(table)),
+    )
+    if before:
+        id_guess, split_guess = before.ids.column if before.ids else None, before.split.column
+    old = before or config
+    st.header("4. The rows")
+    left, right = st.columns([1, 3], gap="medium")
+    with left:
+        id_column = optional_column("An id, if a case has several rows", others, id_guess, f"id-{key}")
+    with right:
+        ids = _ids(chosen, id_column, config.outcome, old.ids) if id_column else None
+    other_ids = lasting_multiselect(
+        "Other ids: no model learns from them, and rows that share one stay together",
+        [name for name in others if name != id_column],
+        default=[name for name in dict.fromkeys([*old.other_ids, *found]) if name not in old.not_ids],
+        key=f"other-ids-{key}",
+    )
+    not_ids = [name for name in found if name not in (id_column, *other_ids)]
+    config = replace(config, other_ids=tuple(other_ids), not_ids=tuple(not_ids))
+    left, middle, right = st.columns(3, gap="medium")
+    with left:
+        column = optional_column(
+            "Your own split is in", [name for name in labelled if name in others], split_guess, f"split-{key}"
+        )
+    with middle:
+        split = _own_split(chosen, column, old.split) if column else _random_split(key, old.split)
+    methods = list(_CALIBRATIONS)
+    calibration = right.selectbox(
+        "Calibration",
+        methods,
+        methods.index(old.calibration),
+        _CALIBRATIONS.__getitem__,
+        **kept(f"calibration-{key}"),
+        help="It turns a score into a risk that comes true as often as it says. Points, margins and trained models "
+        "need it; probabilities are otherwise taken at their word.",
+    )
+    return replace(config, ids=ids, split=split, calibration=calibration)
+
+
+def _ids(chosen: ChosenTable, column: str, outcome: Outcome, before: Ids | None) -> Ids:
+    table, key = chosen.table, f"{chosen.source}-{column}"
+    distinct, rows = remembered(
+        "ids", (chosen.identity, column), lambda: (table.frame[column].nunique(), table.frame[column].count())
+    )
+    if distinct == rows:
+        st.caption(f"No {plain(quoted(column))} repeats, so each row is one case.")
+        return Ids(column, one_decision=False)
+    answers = {
+        True: "One for each id: flagged if any score before the event reaches the threshold",
+        False: "One for each row",
+    }
+    if before and before.column == column:
+        guess = before.one_decision
+    else:
+        inputs = chosen.identity, column, outcome
+        guess = remembered("one-decision", inputs, lambda: likely_one_decision(table, column, outcome))
+    one_decision = st.radio(
+        f"{counted(rows, 'row')} share {counted(distinct, 'id')}. What is one decision?",
+        list(answers),
+        int(not guess),
+        answers.__getitem__,
+        **kept(f"decision-{key}-{guess}"),
+    )
+    if not one_decision:
+        return Ids(column, one_decision=False)
+    times = [name for name, kind in table.kinds.items() if kind in ("number", "date") and name != column]
+    left, right = st.columns(2)
+    with left:
+        time = optional_column(
+            "Time of each score",
+            times,
+            before.time if before else likely_time(times),
+            f"time-{key}",
+            none="(the order of the rows)",
+        )
+    with right:
+        event_time = optional_column(
+            "Time of the event",
+            times,
+            before.event_time if before else likely_event_time(times),
+            f"onset-{key}",
+            none="(not in the table)",
+        )
+    if not event_time:
+        st.caption(
+            "If the outcome changes within an id, only the rows before the first with the event count. If it never "
+            "does, every score counts, so remove any that were taken after the event."
+        )
+    return Ids(column, True, time, event_time)
+
+
+def _random_split(key: str, before: Split) -> Split:
+    return Split(
+        st.slider("Keep hidden for a test (%)", 0, 50, round(100 * before.test_share), 5, **kept(f"share-{key}")) / 100
+    )
+
+
+def _own_split(chosen: ChosenTable, column: str, before: Split) -> Split:
+    roles, options = {}, list(_ROLES)
+    for label, count in label_counts(chosen.table.frame[column], purpose="a split").items():
+        guess = before.roles.get(label) if before.column == column else likely_role(label)
+        roles[label] = st.selectbox(
+            f"{plain(quoted(label))} ({count:,})",
+            options,
+            options.index(guess),
+            _ROLES.__getitem__,
+            **kept(f"role-{chosen.source}-{column}-{label}"),
+        )
+    return Split(column=column, roles={label: role for label, role in roles.items() if role is not None})
+
+
+def draw_setup_scores(chosen: ChosenTable, config: AnalysisConfig, before: AnalysisConfig | None) -> AnalysisConfig:
+    table, key = chosen.table, chosen.source
+    taken = config.reserved_columns
+    guess = remembered(
+        "scores", (chosen.identity, config.outcome.column), lambda: likely_scores(table, config.outcome.column)
+    )
+    learners = {name: Learner(kind) for kind, name in MODEL_NAMES.items()} | {
+        each.name: each for each in (before.trainable if before else ())
+    }
+    left, right = st.columns(2, gap="medium")
+    with left:
+        names = lasting_multiselect(
+            "Scores that the table already has",
+            [name for name in number_columns(table) if name not in taken],
+            default=[column.name for column in before.columns] if before else guess,
+            key=f"scores-{key}",
+            help="Choose several to compare them. A row that lacks any of them is left out.",
+        )
+    with right:
+        default = [each.name for each in before.trainable] if before else [] if guess else [MODEL_NAMES["logistic"]]
+        trained = lasting_multiselect("Or models to train here", list(learners), default=default, key=f"models-{key}")
+    known = {column.name: column for column in before.columns} if before else {}
+    columns = tuple(ask_about_score(chosen, config, name, known.get(name)) for name in names)
+    features = ask_features(chosen, config, before.features if before else ()) if trained else []
+    return replace(
+        config, columns=columns, learners=tuple(learners[name] for name in trained), features=tuple(features)
+    )
+
+
+def ask_about_score(
+    chosen: ChosenTable, config: AnalysisConfig | None, name: str, known: ScoreColumn | None = None
+) -> ScoreColumn:
+    """Without a recipe there is no outcome to check its direction by."""
+    key, scales = f"{chosen.source}-{name}", list(_SCALES)
+    left, right = st.columns(2, gap="medium")
+    first = scales.index(known.scale if known else likely_scale(chosen.table, name))
+    scale = left.selectbox(f"**{plain(name)}** holds", scales, first, _SCALES.__getitem__, **kept(f"scale-{key}"))
+
+    def is_reversed(rises: bool) -> bool:
+        if config is None:
+            return False
+        column = ScoreColumn(name, scale, rises)
+        inputs = chosen.identity, config.what_draws_the_test, column
+        return remembered(
+            f"reversed-{name}-{rises}", inputs, lambda: looks_reversed(chosen.table.frame, config, column)
+        )
+
+    guess = known.rises if known else not is_reversed(True)
+    rises = right.radio(
+        f"A higher **{plain(name)}** means",
+        list(_WAYS),
+        int(not guess),
+        _WAYS.__getitem__,
+        horizontal=True,
+        **kept(f"way-{key}-{guess}"),
+    )
+    if is_reversed(rises):
+        st.warning(
+            f"{plain(quoted(name))} looks reversed: cases with the event mostly have {'lower' if rises else 'higher'} "
+            f"values. Choose **{_WAYS[not rises]}**, or check which label is the event."
+        )
+    elif not (rises or known):
+        st.info(
+            f"Cases with the event mostly have a lower {plain(quoted(name))}, so low values will be flagged. If that "
+            "surprises you, check which label is the event."
+        )
+    return ScoreColumn(name, scale, rises)
+
+
+def draw(study: StudyRow | None, *, can_go_back: bool, before: CostsView | None = None) -> None:
     with title_row("Whom should we flag?"):
         demos.back_or_demos("costs", can_go_back=can_go_back)
     st.header("1. Past cases")
@@ -53,23 +277,23 @@ def draw(study: StudyRow | None, *, can_go_back: bool, before: View | None = Non
         st.button(label, on_click=forms.show, args=("costs", "classes"), type="tertiary")
         return
     with explained():
-        recipe = _recipe(chosen, before.analysis.recipe if before else None)
-        if recipe is None:
+        config = _config(chosen, before.analysis.config if before else None)
+        if config is None:
             return
-        is_waiting = bool(recipe.learners and not recipe.features)
+        is_waiting = bool(config.learners and not config.features)
         if forms.submit(
-            "Train and find the threshold" if recipe.learners else "Find the threshold",
+            "Train and find the threshold" if config.learners else "Find the threshold",
             type="primary",
             disabled=is_waiting,
             help="First confirm the features, in step 3." if is_waiting else None,
         ):
-            terms = replace(before.terms, threshold=None) if before else Terms()
-            if before and not set(recipe.score_names) <= set(before.analysis.fitted):
-                terms = replace(terms, score=None)  # the cheapest leads
-            run_analysis(study, chosen.name, chosen.table, recipe, terms)
+            settings = replace(before.settings, threshold=None) if before else CostSettings()
+            if before and not set(config.score_names) <= set(before.analysis.fitted):
+                settings = replace(settings, score=None)  # the cheapest leads
+            run_analysis(study, chosen.name, chosen.table, config, settings)
 
 
-def _recipe(chosen: ChosenTable, before: Recipe | None) -> Recipe | None:
+def _config(chosen: ChosenTable, before: AnalysisConfig | None) -> AnalysisConfig | None:
     table = chosen.table
     st.header("2. What happened")
     columns, guess = remembered("outcomes", chosen.identity, lambda: (outcome_columns(table), likely_outcome(table)))
@@ -100,25 +324,27 @@ def _recipe(chosen: ChosenTable, before: Recipe | None) -> Recipe | None:
     # The rows' roles are needed first, so that the checks on the scores never see a test row.
     scores_box, rows_box = st.container(), st.container()
     with rows_box:
-        recipe = setup_rows.draw(chosen, Recipe(outcome), before)
+        config = draw_setup_rows(chosen, AnalysisConfig(outcome), before)
     with scores_box, explained():
         st.header("3. The score")
-        return setup_scores.draw(chosen, recipe, before)
+        return draw_setup_scores(chosen, config, before)
     return None
 
 
-def run_analysis(study: StudyRow | None, table_name: str, table: Table, recipe: Recipe, terms: Terms) -> NoReturn:
+def run_analysis(
+    study: StudyRow | None, table_name: str, table: Table, config: AnalysisConfig, settings: CostSettings
+) -> NoReturn:
     """Training goes to a worker."""
-    check_recipe(recipe)
+    check_config(config)
     with st.spinner("Scoring…"):
-        analysis = None if recipe.learners else analyse(table, recipe)
-        study = study or studies.new_study(recipe.title)
+        analysis = None if config.learners else analyse(table, config)
+        study = study or studies.new_study(config.title)
         contents = studies.contents(study.id)
         table_name = contents.add_table(table_name, table)
         if analysis:
-            listing = contents.analyses.add(analysis, table_name, first_terms(analysis, terms))
-            _open(study, listing, terms)
-    jobs.start_alone(contents.jobs, study, Training(table_name, recipe, terms))
+            listing = contents.analyses.add(analysis, table_name, first_settings(analysis, settings))
+            _open(study, listing, settings)
+    jobs.start_alone(contents.jobs, study, Training(table_name, config, settings))
 
 
 def follow_training(study: StudyRow) -> None:
@@ -126,11 +352,11 @@ def follow_training(study: StudyRow) -> None:
     added = jobs.take_result(contents.jobs, Training, "The training")
     for listing in contents.analyses.listings:
         if added and listing.id == added[1]:
-            _open(study, listing, added[0].terms)
+            _open(study, listing, added[0].settings)
 
 
-def _open(study: StudyRow, listing: AnalysisListing, wanted: Terms) -> NoReturn:
-    if replace(listing.first_terms, score=wanted.score) != wanted:
+def _open(study: StudyRow, listing: AnalysisListing, wanted: CostSettings) -> NoReturn:
+    if replace(listing.first_settings, score=wanted.score) != wanted:
         st.toast(
             "Settings that do not fit the new set-up, under Advanced or Current practice, were switched off.",
             duration="long",

@@ -1,24 +1,96 @@
-"""Test, save, apply: the last steps for a rule."""
+"""Testing a rule, saving it as a policy, and applying that to a new table."""
+
+from functools import partial
 
 import streamlit as st
 
-from engine._wording import counted, moment
-from engine.policies._adopted import OTHER_SPLIT
-from engine.policies._advice import judge
-from engine.policies._advice_tables import stated_costs
-from engine.policies._findings import rule_text, verdict
-from engine.policies._policy import Policy, Record, rule_in_full
-from engine.policies._recipe import Role
+from engine.analyses.policy import Policy, apply_policy, columns_to_check, needed_columns
+from engine.analyses.thresholds import Analysis, Outcome, Role, left_out_text
+from engine.tables import as_csv, matched, with_units
+from engine.text.cost_tables import stated_costs
+from engine.text.costs import performance_of, rule_in_full, rule_text, still_holds, verdict
+from engine.text.decision import OTHER_SPLIT
+from engine.wording import counted, listed, moment, named
 from pages.parts import studies
-from pages.parts.costs import applying
-from pages.parts.costs.counts import side_by_side
-from pages.parts.costs.view import View
-from pages.parts.fairness.subjects import policy_title
-from pages.parts.policy_form import policy_form
-from pages.parts.text import explained, plain
+from pages.parts.choices import kept
+from pages.parts.columns import ask_labels
+from pages.parts.costs.performance import side_by_side
+from pages.parts.costs.view import CostsView
+from pages.parts.display import download, explained, plain, show_rows, table_downloads
+from pages.parts.drafts import remembered
+from pages.parts.fairness.view import policy_title
+from pages.parts.shortlist import policy_form
+from pages.parts.tables.reading import ChosenTable
+from pages.parts.tables.step import table_step
+
+_PREVIEW_ROWS = 100
+_DONE = {"flag": "flagged", "pass": "passed", "review": "for review"}
 
 
-def draw(view: View) -> None:
+def draw_applying(view: CostsView, policies: list[Policy]) -> None:
+    st.header("Apply a policy to a new table")
+    by_name = {policy.name: policy for policy in reversed(policies)}
+    policy = by_name[st.selectbox("Policy", list(by_name), **kept(f"applied-{len(policies)}"), width=560)]
+    analysis = view.analyses.open(policy.analysis)
+    needed, known = needed_columns(analysis, policy), analysis.config.outcome
+    st.markdown(
+        plain(
+            f"It needs {with_units(needed, analysis.table.units)}. With {named(columns_to_check(analysis))} too, you "
+            "will see whether "
+            "it still holds."
+        )
+    )
+    template = analysis.table.frame[needed].head(0)
+    download("Template", "new cases.csv", lambda: as_csv(template))
+    if (chosen := table_step("apply", example=",".join(needed))) is None:
+        return
+    with explained():
+        column = matched([known.column], chosen.table.frame).get(known.column)
+        has_outcomes = column is not None and chosen.table.frame[column].notna().any()
+        outcome = ask_labels(chosen.table.frame[column], chosen.source, known) if has_outcomes else None
+        _decisions(analysis, policy, chosen, outcome)
+        if outcome:
+            _check(view, policy, chosen, outcome)
+
+
+def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome: Outcome | None) -> None:
+    result = remembered(
+        "applied",
+        (policy.id, chosen.identity, outcome),
+        lambda: apply_policy(analysis, policy, chosen.table.frame, outcome, units=chosen.table.units),
+    )
+    noun, shares = (
+        policy.settings.words.case,
+        listed(f"{count:,} {_DONE.get(name, name)}" for name, count in result.counts.items()),
+    )
+    st.subheader(plain(f"{counted(len(result.decisions), noun.one, noun.many)}: {shares}."))
+    for caution in result.cautions:
+        st.warning(plain(caution))
+    show_rows(
+        result.decisions.head(_PREVIEW_ROWS),
+        alt="The first decisions",
+        height=250 if len(result.decisions) > 6 else "auto",
+    )
+    table_downloads("decisions", {"Decisions": lambda: result.decisions}, rows=len(result.decisions))
+
+
+def _check(view: CostsView, policy: Policy, chosen: ChosenTable, outcome: Outcome) -> None:
+    st.header("Does it still hold?")
+    inputs = policy.id, chosen.identity, outcome, view.analyses.look_count
+    check = remembered("checked", inputs, lambda: view.analyses.check_on(policy, chosen.table, outcome))
+    if check is None:
+        st.info("This table seems to hold the cases that the policy was chosen on, with its hidden test rows.")
+        reveal = partial(view.analyses.reveal_test_result, policy.analysis, policy.settings, policy.rule)
+        st.button("Check it anyway, and count a look", on_click=view.save, args=(reveal,))
+        return
+    first, *more = still_holds(policy, check)
+    st.subheader(plain(first))
+    left_out = [f"Left out: {left_out_text(check.sample.rows.left_out)}."] if check.sample.rows.left_out else []
+    st.markdown(plain(" ".join([verdict(check), *more, *left_out])))
+    side_by_side({"When it was chosen": policy.record, "On this table": performance_of(check)}, policy.settings.words)
+
+
+def draw(view: CostsView) -> None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         _test(view)
@@ -31,10 +103,10 @@ def draw(view: View) -> None:
                 studies.go_to(view.study.name, "decision")
         for policy in policies:
             _policy(view, policy)
-        applying.draw(view, policies)
+        draw_applying(view, policies)
 
 
-def _test(view: View) -> None:
+def _test(view: CostsView) -> None:
     st.header("Does it hold on rows it has not seen?")
     hidden = view.analysis.role_counts.get(Role.TEST)
     if not hidden:
@@ -43,37 +115,41 @@ def _test(view: View) -> None:
             "policy on newer outcomes instead."
         )
         return
-    tested = judge(view.analysis.sample(view.terms.score, Role.TEST), view.terms, view.advice.rule)
-    look, looks = view.analyses.look_at(view.listing.id, tested), view.analyses.look_count
-    if look is None:
+    look, looks = (view.listing.id, view.settings, view.point.rule), view.analyses.look_count
+    if (tested := view.analyses.test_result(*look)) is None:
         st.markdown(
             f"{plain(counted(hidden, view.words.case.one, view.words.case.many))} took no part in any "
             "choice. Settle the "
             "costs first: tuning while you watch the test turns it into one more set of rows that was chosen on."
         )
         st.button(
-            "Show the test result", type="primary", on_click=view.analyses.count_look, args=(view.listing.id, tested)
+            "Show the test result",
+            type="primary",
+            on_click=view.save,
+            args=(partial(view.analyses.reveal_test_result, *look),),
         )
     else:
         st.markdown(plain(f"On the test rows: {verdict(tested)}"))
-        side_by_side({"Where it was chosen": Record.of(view.advice), "On the test rows": look.record}, view.words)
+        side_by_side(
+            {"Where it was chosen": performance_of(view.point), "On the test rows": performance_of(tested)}, view.words
+        )
     if view.analyses.has_another_split(view.listing.id):
         st.warning(OTHER_SPLIT)
     st.caption(f"This study has had {counted(looks, 'look')} at test rows. Each new rule or set of costs is another.")
 
 
-def _save(view: View) -> None:
+def _save(view: CostsView) -> None:
     st.header("Save it as a policy")
 
     def save(**record: str) -> None:
-        view.analyses.save_policy(view.listing.id, view.advice, **record)
+        view.analyses.save_policy(view.listing.id, view.point, **record)
         studies.choose(view.study.name, subject=policy_title(view.analyses.shortlist[-1].name))
 
-    policy_form(view.analyses, rule_text(view.advice), save)
+    policy_form(view.analyses, rule_text(view.point), save)
 
 
-def _policy(view: View, policy: Policy) -> None:
-    terms = policy.terms
+def _policy(view: CostsView, policy: Policy) -> None:
+    settings = policy.settings
     with st.expander(
         f"**{plain(policy.name)}** · {plain(policy.who)}, {moment(policy.when)}",
         key=f"policy-{policy.id}",
@@ -82,8 +158,8 @@ def _policy(view: View, policy: Policy) -> None:
         if not fold.open:
             return
         listing = view.analyses.listing(policy.analysis)
-        scorer = view.analyses.open(policy.analysis).scorer(terms.score)
-        costs = [f"{name.lower()} {cost}" for name, cost in stated_costs(terms).items()]
+        scorer = view.analyses.open(policy.analysis).scorer(settings.score)
+        costs = [f"{name.lower()} {cost}" for name, cost in stated_costs(settings).items()]
         lines = {
             "Finding": policy.record.finding,
             "Exactly": rule_in_full(scorer, policy.rule),
@@ -94,7 +170,7 @@ def _policy(view: View, policy: Policy) -> None:
         st.markdown("  \n".join(f"**{name}:** {plain(text)}" for name, text in lines.items()))
         with st.container(horizontal=True):
             if st.button("Put it back on the sliders", key=f"load-{policy.id}"):
-                view.analyses.desk(policy.analysis).change(lambda _: terms)
+                view.analyses.settings_store(policy.analysis).change(lambda _: settings)
                 studies.go_to(view.study.name, "costs", analysis=listing.id)
             if st.button("See how each group fares", key=f"groups-{policy.id}"):
                 studies.go_to(view.study.name, "fairness", subject=policy_title(policy.name))

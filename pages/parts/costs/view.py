@@ -6,61 +6,64 @@ from typing import Any
 
 import streamlit as st
 
-from engine.policies._advice import Advice, advise
-from engine.policies._analysis import Analysis
-from engine.policies._findings import per_thousand
-from engine.policies._sample import Sample
-from engine.policies._terms import Terms, Words
-from engine.study._analyses import Analyses, AnalysisListing
-from engine.study._catalogue import StudyRow
-from engine.study._desk import Desk
+from engine.analyses.thresholds import Analysis, CostSettings, OperatingPoint, Sample, Words, choose_operating_point
+from engine.storage import StudyRow
+from engine.study import Analyses, AnalysisListing, SettingsStore
+from engine.text.costs import per_thousand
 from pages.parts import address, studies
 from pages.parts.choices import tied
-from pages.parts.memory import remembered
-from pages.parts.text import explained
+from pages.parts.display import explained
+from pages.parts.drafts import remembered
+from pages.parts.layout import View
 
 
 @dataclass(frozen=True)
-class View:
-    study: StudyRow
-    analyses: Analyses
+class CostsView(View):
     listing: AnalysisListing
     analysis: Analysis
-    desk: Desk
-    terms: Terms
+    settings_store: SettingsStore
+    settings: CostSettings
+
+    @property
+    def analyses(self) -> Analyses:
+        return self.contents.analyses
 
     @property
     def words(self) -> Words:
-        return self.terms.words
+        return self.settings.words
 
     @property
-    def advice(self) -> Advice:
-        return self._advice(self.terms)
+    def point(self) -> OperatingPoint:
+        return self._point(self.settings)
 
     @property
     def sample(self) -> Sample:
-        return self.advice.sample
+        return self.point.sample
 
-    def _advice(self, terms: Terms) -> Advice:
-        return remembered("advice", (self.listing.id, terms), lambda: advise(self.analysis.sample(terms.score), terms))
+    def _point(self, settings: CostSettings) -> OperatingPoint:
+        return remembered(
+            "advice",
+            (self.listing.id, settings),
+            lambda: choose_operating_point(self.analysis.sample(settings.score), settings),
+        )
 
     def cost_per_1000(self, cost_per_case: float) -> str:
         return per_thousand(cost_per_case, self.words)
 
-    def change(self, change: Callable[[Terms], Terms]) -> bool:
+    def change(self, change: Callable[[CostSettings], CostSettings]) -> bool:
         """Terms that lead to no rule are refused, with the reason."""
 
-        def checked(terms: Terms) -> Terms:
-            self._advice(changed := change(terms))
+        def checked(settings: CostSettings) -> CostSettings:
+            self._point(changed := change(settings))
             return changed
 
         with explained():
-            self.desk.change(checked)
+            self.settings_store.change(checked)
             return True
         return False
 
     def set(self, **fields: Any) -> bool:
-        return self.change(lambda terms: replace(terms, **fields))
+        return self.change(lambda settings: replace(settings, **fields))
 
     def set_threshold(self, threshold: float | None) -> None:
         self.set(threshold=threshold)
@@ -79,7 +82,7 @@ class View:
         return f"{name}-{self.listing.id}-{hash(repr(shown))}"
 
 
-def open_view(study: StudyRow) -> View:
+def open_view(study: StudyRow) -> CostsView:
     analyses = studies.contents(study.id).analyses
     latest = analyses.set_ups or analyses.listings  # one that a search added opens only when it is asked for
     listing = analyses.listing(
@@ -87,11 +90,11 @@ def open_view(study: StudyRow) -> View:
     )
     with st.spinner("Opening the analysis…"):
         analysis = analyses.open(listing.id)
-    desk = analyses.desk(listing.id)
-    return View(study, analyses, listing, analysis, desk, desk.terms)
+    settings_store = analyses.settings_store(listing.id)
+    return CostsView(study, listing, analysis, settings_store, settings_store.settings)
 
 
-def has_both_outcomes(view: View) -> bool:
+def has_both_outcomes(view: CostsView) -> bool:
     if not view.sample.has_both_outcomes:
         st.info("This needs cases with the event and cases without it, and only one kind is here.")
     return view.sample.has_both_outcomes

@@ -3,13 +3,12 @@
 import pandas as pd
 import streamlit as st
 
-from engine._rounding import percent
-from engine._wording import distinct_names, quoted
-from engine.fairness._probe import Form
-from engine.fairness._stability import Explainers
-from engine.figures._explanations import MOST_FEATURES, case_chart, causes_chart, stability_chart
-from engine.policies._audit import MOST_ROWS, Audit, AuditSettings, CaseExplanation
-from engine.policies._audit_findings import (
+from engine.analyses.groups import MOST_ROWS, CaseExplanation, GesdAudit, GesdConfig
+from engine.fairness import Explainers, Form
+from engine.figures import MOST_FEATURES, case_chart, causes_chart, stability_chart
+from engine.rounding import percent
+from engine.study import Auditing, Explaining
+from engine.text.explanations import (
     cautions,
     detail,
     explainers_table,
@@ -19,24 +18,22 @@ from engine.policies._audit_findings import (
     rows_download,
     typical_case,
 )
-from engine.study._requests import Auditing, Explaining
+from engine.wording import distinct_names, quoted
 from pages.parts import forms, jobs
-from pages.parts.charts import chart, show_rows, show_table
-from pages.parts.downloads import table_downloads
-from pages.parts.fairness.view import View
+from pages.parts.display import chart, plain, show_rows, show_table, table_downloads
+from pages.parts.fairness.view import FairnessView
+from pages.parts.forms import number_box
 from pages.parts.layout import draw_finding
-from pages.parts.numbers import number_box
-from pages.parts.text import plain
 
 _FORMS: dict[Form, str] = {"adapted": "Adapted GESD", "published": "GESD as published"}
 _EXPLAINERS: dict[Explainers, str] = {"batched": "Batched", "libraries": "The shap and lime packages (far slower)"}
 _MOST_DRAWN = 12
 
 
-def draw(view: View) -> None:
+def draw(view: FairnessView) -> None:
     if not view.has_a_model:
         st.info("Explanations need the model itself, and these decisions come from a column of the table.")
-        if not view.subject.log and view.contents.analyses.open(view.subject.id).recipe.learners:
+        if not view.subject.log and view.contents.analyses.open(view.subject.id).config.learners:
             st.markdown("This analysis also has a trained model. Choose it beside the title of the Costs page.")
         st.button("Train a model, or upload one", on_click=forms.show, args=("fairness",))
         return
@@ -44,7 +41,7 @@ def draw(view: View) -> None:
     earlier = [
         job
         for job in work.of(Auditing, view.subject.id)
-        if (job.request.score, job.request.settings.grouping) == (score, view.lens.grouping)
+        if (job.request.score, job.request.settings.grouping) == (score, view.group_spec.grouping)
     ]
     if not earlier:
         st.markdown(
@@ -53,17 +50,17 @@ def draw(view: View) -> None:
             "The gap between the groups is called GESD."
         )
         if st.button("Audit the explanations", type="primary"):
-            _start(view, AuditSettings(view.lens.grouping))
+            _start(view, GesdConfig(view.group_spec.grouping))
     elif jobs.is_done(work, earlier[0], "The audit"):
         _result(view, earlier[0].request, work.result(earlier[0]))
-    _advanced(view, earlier[0].request.settings if earlier else AuditSettings(view.lens.grouping))
+    _advanced(view, earlier[0].request.settings if earlier else GesdConfig(view.group_spec.grouping))
 
 
-def _start(view: View, settings: AuditSettings) -> None:
+def _start(view: FairnessView, settings: GesdConfig) -> None:
     view.start(Auditing(view.subject.id, view.score_name, settings))
 
 
-def _advanced(view: View, before: AuditSettings) -> None:
+def _advanced(view: FairnessView, before: GesdConfig) -> None:
     with st.expander("Advanced"), st.form(f"audit-{view.subject.id}", border=False):
         with st.container(horizontal=True, gap="large"):
             rows = number_box(
@@ -89,13 +86,13 @@ def _advanced(view: View, before: AuditSettings) -> None:
                 "Explainers", list(_EXPLAINERS), list(_EXPLAINERS).index(before.explainers), _EXPLAINERS.__getitem__
             )
         if forms.submit("Audit with these settings", in_form=True) and rows:
-            _start(view, AuditSettings(view.lens.grouping, form, explainers, int(rows)))
+            _start(view, GesdConfig(view.group_spec.grouping, form, explainers, int(rows)))
 
 
-def _result(view: View, request: Auditing, audit: Audit) -> None:
+def _result(view: FairnessView, request: Auditing, audit: GesdAudit) -> None:
     draw_finding(headline(audit), detail(audit), cautions(audit))
     least, most = least_and_most_stable(audit)
-    reference = view.breakdown.reference.name if view.breakdown.reference.name in audit.groups else most
+    reference = view.metrics.reference.name if view.metrics.reference.name in audit.groups else most
     drawn = {least, most, *sorted(audit.groups, key=lambda name: -len(audit.values(name)))[: _MOST_DRAWN - 2]}
     left, right = st.columns(2, gap="medium")
     with left:
@@ -125,7 +122,7 @@ def _result(view: View, request: Auditing, audit: Audit) -> None:
     _one_case(view, request, audit)
 
 
-def _one_case(view: View, audited: Auditing, audit: Audit) -> None:
+def _one_case(view: FairnessView, audited: Auditing, audit: GesdAudit) -> None:
     st.header("One case, beside its nudged copies")
     numbers, work = view.table.frame.index[audit.positions], view.contents.jobs
     place = st.selectbox(

@@ -1,9 +1,9 @@
-"""How does each group fare?"""
+"""Choosing the decisions and groups, and the tabs on their rates and gaps."""
 
 import streamlit as st
 
-from engine._wording import counted, listed, named
-from engine.fairness._outcomes import (
+from engine.analyses.thresholds import left_out_text
+from engine.fairness import (
     BENEFIT,
     CALIBRATION,
     CAUGHT,
@@ -14,9 +14,10 @@ from engine.fairness._outcomes import (
     RIGHT_FLAGS,
     RIGHT_PASSES,
 )
-from engine.figures._groups import rate_chart
-from engine.policies._findings import threshold_text
-from engine.policies._group_findings import (
+from engine.figures import MOST_LINES, gaps_by_threshold, rate_chart
+from engine.storage import StudyRow
+from engine.text.costs import threshold_text
+from engine.text.fairness import (
     cautions,
     detail,
     gaps_table,
@@ -25,30 +26,110 @@ from engine.policies._group_findings import (
     measures_download,
     measures_table,
 )
-from engine.policies._rows import left_out_text
-from pages.parts import studies
-from pages.parts.charts import chart, show_table
-from pages.parts.downloads import table_downloads
-from pages.parts.fairness.view import View
-from pages.parts.layout import draw_finding, level_row
-from pages.parts.text import plain
+from engine.text.sliders import as_typed, from_typed, typed_range
+from engine.wording import counted, listed, named, quoted
+from pages.parts import forms, studies
+from pages.parts.choices import bound_choice
+from pages.parts.columns import ask_groups
+from pages.parts.display import chart, plain, show_table, table_downloads
+from pages.parts.fairness.view import FairnessView, Subject, open_view
+from pages.parts.forms import number_box
+from pages.parts.layout import ask_before_deleting, draw_finding, level_row, title_row
 
+TITLE = "Is every group treated alike?"
 _MOST_DRAWN = 20
 _TABLES = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS, RIGHT_PASSES), (PREVALENCE, CALIBRATION, COST, BENEFIT)
+_GUIDE = """
+**Choose by what a flag does to a person**
+- If it brings help, such as a scan, look at **events caught**: who is missed?
+- If it does harm, such as a refusal, look at **non-events flagged**: who suffers needlessly?
+- If people act on it as a statement of risk, look at **flags that are right**.
+- If the recorded outcome may itself be biased, or shares must be even, look at **flagged**.
+
+When the event is commoner in one group, no useful but imperfect rule can close all these gaps at once. Narrowing one
+usually widens another.
+"""
 
 
-def draw(view: View) -> None:
-    breakdown = view.breakdown
-    draw_finding(headline(breakdown), detail(breakdown), cautions(breakdown))
-    if is_one_decision(breakdown) and not view.subject.log:
+def draw_header(study: StudyRow, subjects: dict[str, Subject]) -> FairnessView:
+    with title_row(TITLE):
+        titles = {subject.key: title for title, subject in subjects.items()}
+        title = titles[bound_choice("Whose decisions", titles, next(iter(titles)), key="subject", width=440)]
+        view = open_view(study, title, subjects[title])
+        st.button("Add decisions", on_click=forms.show, args=("fairness",))
+        if view.subject.log and st.button("Delete", type="tertiary"):
+            _delete(view)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        ask_groups(
+            view.subject.id,
+            view.table,
+            view.columns,
+            view.group_spec.grouping,
+            view.set,
+            lambda grouping: grouping.of(view.table.frame, view.table.units),
+            lambda: ([group.name for group in view.metrics.groups], view.metrics.reference.name),
+        )
+        if view.subject.log:
+            _settings_of_a_log(view)
+    return view
+
+
+def _settings_of_a_log(view: FairnessView) -> None:
+    decided, name = view.decided, view.subject.id
+    if (scorer := decided.scorer) and decided.threshold is not None and decided.scores is not None:
+        typed = as_typed(scorer, decided.threshold)
+        label = "Flag from a risk of (%)" if scorer.is_risk else "Flag from" if scorer.rises else "Flag up to"
+        low, high = typed_range(scorer, decided.scores)
+        number_box(
+            label,
+            typed,
+            key=f"threshold-{name}",
+            low=low,
+            high=high,
+            required=True,
+            save=lambda new: view.set(threshold=from_typed(scorer, new)),
+            width=170,
+        )
+    if decided.is_known.any():
+        worth = float(view.group_spec.cost_ratio)
+        help_text = "In false alarms. It sets the cost and the net benefit, not who is flagged."
+        number_box(
+            "A miss is worth",
+            worth,
+            key=f"worth-{name}",
+            low=0,
+            high=1e9,
+            required=True,
+            save=lambda new: view.set(cost_ratio=new),
+            help=help_text,
+            width=170,
+        )
+
+
+def _delete(view: FairnessView) -> None:
+    def delete() -> None:
+        view.contents.logs.delete(view.subject.id)
+        studies.choose(view.study.name, subject=None)
+
+    lost = (
+        f"**{plain(view.title)}** will be erased, with its model and audits. Its table stays in the study, until you "
+        "delete it on Home."
+    )
+    ask_before_deleting("Delete these decisions?", lost, delete)
+
+
+def draw(view: FairnessView) -> None:
+    metrics = view.metrics
+    draw_finding(headline(metrics), detail(metrics), cautions(metrics))
+    if is_one_decision(metrics) and not view.subject.log:
         studies.page_buttons("costs")
         return
-    if view.subject.log and view.subject.log.recipe.demo_model:
+    if view.subject.log and view.subject.log.config.demo_model:
         st.info("The decisions are alike by design. The planted gap is under **Are the explanations as stable?**")
-    drawn, (left, right) = breakdown.largest(_MOST_DRAWN), st.columns(2, gap="medium")
+    drawn, (left, right) = metrics.largest(_MOST_DRAWN), st.columns(2, gap="medium")
     with left:
         level_row("flagged").markdown("**Who is flagged?**")
-        chart(rate_chart(drawn, breakdown.reference, FLAGGED), key="flagged", alt="The share flagged, by group")
+        chart(rate_chart(drawn, metrics.reference, FLAGGED), key="flagged", alt="The share flagged, by group")
     if view.decided.is_known.any():
         with right:
             names = {CAUGHT: "Those with the event", FALSE_ALARMS: "Those without it"}
@@ -61,26 +142,58 @@ def draw(view: View) -> None:
                 key="among",
                 label_visibility="collapsed",
             )
-            chart(rate_chart(drawn, breakdown.reference, measure), key="errors", alt=f"{measure}, by group")
+            chart(rate_chart(drawn, metrics.reference, measure), key="errors", alt=f"{measure}, by group")
     for measures in _TABLES if view.decided.is_known.any() else [(FLAGGED,)]:
-        show_table(measures_table(breakdown, measures), alt=f"{listed(measures)}, by group")
+        show_table(measures_table(metrics, measures), alt=f"{listed(measures)}, by group")
     st.caption(plain(_account(view)))
-    table_downloads("groups", {"Groups": lambda: measures_download(breakdown), "Gaps": lambda: gaps_table(breakdown)})
+    table_downloads("groups", {"Groups": lambda: measures_download(metrics), "Gaps": lambda: gaps_table(metrics)})
 
 
-def _account(view: View) -> str:
-    decided, groups, log = view.decided, view.breakdown.groups, view.subject.log
+def _account(view: FairnessView) -> str:
+    decided, groups, log = view.decided, view.metrics.groups, view.subject.log
     noun = decided.words.case
     text = f"Based on {counted(sum(group.rows for group in groups), noun.one, noun.many)}"
-    text += f", without {named(view.lens.grouping.left_out)}" * bool(view.lens.grouping.left_out)
+    text += f", without {named(view.group_spec.grouping.left_out)}" if view.group_spec.grouping.left_out else ""
     text += ". " if log else ". They come from the Costs page, whose test rows stay hidden. "
     if decided.scorer and decided.threshold is not None:
         text += f"The threshold is {threshold_text(decided.scorer, decided.threshold)}, on {decided.scorer.name}. "
-    if log and log.recipe.model:
-        text += f"The risk is the model's probability of its class “{log.recipe.model.event_label}”. "
+    if log and log.config.model:
+        text += f"The risk is the model's probability of its class “{log.config.model.event_label}”. "
     if decided.left_out:
         text += f"Left out: {left_out_text(decided.left_out)}. "
     if len(groups) > _MOST_DRAWN:
         text += f"The charts show the {_MOST_DRAWN} largest groups. "
     text += "Brackets and bars are 95% intervals, and the dotted line is the group that the others are compared with."
-    return text + " Net benefit is in events caught, after paying for the false alarms." * bool(decided.is_known.any())
+    return text + (
+        " Net benefit is in events caught, after paying for the false alarms." if decided.is_known.any() else ""
+    )
+
+
+def draw_gaps(view: FairnessView) -> None:
+    metrics, (left, right) = view.metrics, st.columns([2, 3], gap="large")
+    reference = plain(quoted(metrics.reference.name))
+    left.markdown(_GUIDE)
+    with right:
+        if view.decided.scores is None:
+            st.info("These decisions come without a score, so other thresholds cannot be tried.")
+        else:
+            _by_threshold(view, reference)
+    st.markdown(f"**At the rule in use, against {reference}**")
+    show_table(gaps_table(metrics), alt="Each group's gaps to the reference")
+    st.caption("Brackets are 95% intervals. A ratio is the group's rate divided by the reference's.")
+
+
+def _by_threshold(view: FairnessView, reference: str) -> None:
+    measures = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS) if view.decided.is_known.any() else (FLAGGED,)
+    measure = st.segmented_control(
+        f"The gap to {reference} at every threshold",
+        measures,
+        default=FLAGGED,
+        required=True,
+        key=f"gap-{len(measures)}",
+    )
+    chart(gaps_by_threshold(view.metrics, measure), key="gaps", alt="The gap at every threshold")
+    if len(view.metrics.others) > MOST_LINES:
+        st.caption(f"The {MOST_LINES} largest groups are drawn.")
+    if view.decided.threshold is None:
+        st.caption("The rule in use is not one threshold, so it is not marked.")

@@ -4,37 +4,36 @@ from functools import partial
 
 import streamlit as st
 
-from engine._wording import named
-from engine.fairness._probe import Form
-from engine.figures._front import front_chart
-from engine.models._leaks import proxies
-from engine.policies._search._findings import NAMES
-from engine.policies._search._front import front
-from engine.policies._search._results import (
+from engine.analyses.search import (
     ACCURACY,
     FURTHER_OBJECTIVES,
     PARITY,
     SIZES,
     USUAL_OBJECTIVES,
-    Search,
-    Wishes,
+    SearchConfig,
+    SearchResult,
+    pareto_front,
 )
-from engine.study._requests import Searching
+from engine.fairness import Form
+from engine.figures import front_chart
+from engine.models import proxies
+from engine.study import Searching
+from engine.text.search import NAMES
+from engine.wording import named
 from pages.parts import jobs, studies
-from pages.parts.charts import chart
 from pages.parts.choices import bound_choice, kept
+from pages.parts.columns import ask_features
+from pages.parts.display import chart, plain
+from pages.parts.drafts import remembered
 from pages.parts.fairness import trade_offs
-from pages.parts.fairness.view import View
-from pages.parts.features import ask_features
-from pages.parts.memory import remembered
-from pages.parts.tables.chosen import ChosenTable
+from pages.parts.fairness.view import FairnessView
+from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import preselecting
-from pages.parts.text import plain
 
 _GENES: dict[Form, str] = {"adapted": "Adapted, with a parity penalty", "published": "As published (slower)"}
 
 
-def draw(view: View) -> None:
+def draw(view: FairnessView) -> None:
     if view.subject.log:
         st.info(
             "A search trains new models, so it needs outcomes, features and rows held back for a test. Set this table "
@@ -64,27 +63,27 @@ def draw(view: View) -> None:
         _form(view, None)
         return
     titles = {
-        job.id: f"Search {len(earlier) - place}: {job.request.wishes.title}"
+        job.id: f"Search {len(earlier) - place}: {job.request.search_config.title}"
         for place, job in enumerate(earlier.values())
     }
     latest = next(iter(earlier))
     job = earlier[bound_choice("Search", titles, latest, key="search", width=440) if len(earlier) > 1 else latest]
-    if jobs.is_done(work, job, "The search", partial(_so_far, job.request.wishes)):
-        trade_offs.draw(view, job, work.result(job))
+    if jobs.is_done(work, job, "The search", partial(_so_far, job.request.search_config)):
+        trade_offs.draw(view, job, view.contents.search_result(job))
     with st.expander("Search again", job.state == "failed", key=f"again-{job.state}", on_change="rerun") as fold:
         if fold.open:
-            _form(view, job.request.wishes)
+            _form(view, job.request.search_config)
 
 
-def _so_far(wishes: Wishes, search: Search) -> None:
-    figure = front_chart(search, front(search.candidates, wishes.objectives), None, (PARITY, ACCURACY))
+def _so_far(search_config: SearchConfig, search: SearchResult) -> None:
+    figure = front_chart(search, pareto_front(search.candidates, search_config.objectives), None, (PARITY, ACCURACY))
     chart(figure, key="forming", alt="The candidates so far")
-    total = wishes.population * wishes.generations
+    total = search_config.population * search_config.generations
     st.caption(f"{len(search.candidates)} of {total} candidates. Up and to the left is better.")
 
 
-def _name_proxies(view: View, features: list[str]) -> None:
-    frame, grouping = view.table.frame, view.lens.grouping
+def _name_proxies(view: FairnessView, features: list[str]) -> None:
+    frame, grouping = view.table.frame, view.group_spec.grouping
     telling = remembered(
         "proxies", (view.subject.id, grouping), lambda: proxies(frame, grouping.of(frame, view.table.units))
     )
@@ -92,19 +91,19 @@ def _name_proxies(view: View, features: list[str]) -> None:
         st.warning(f"A model can tell the group almost for certain from {plain(named(in_use, last='or'))}.")
 
 
-def _form(view: View, before: Wishes | None) -> None:
-    analysis, grouping, key = view.contents.analyses.open(view.subject.id), view.lens.grouping, view.subject.id
-    recipe = analysis.recipe
-    shunned = () if before else (*grouping.columns, *(column.name for column in recipe.columns))
+def _form(view: FairnessView, before: SearchConfig | None) -> None:
+    analysis, grouping, key = view.contents.analyses.open(view.subject.id), view.group_spec.grouping, view.subject.id
+    config = analysis.config
+    shunned = () if before else (*grouping.columns, *(column.name for column in config.columns))
     chosen = ChosenTable("", view.table, f"search-{key}", key, is_stored=True)
     features = ask_features(
         chosen,
-        recipe,
-        before.features if before else recipe.features,
+        config,
+        before.features if before else config.features,
         shunned=shunned,
         remark=partial(_name_proxies, view),
     )
-    old = before or Wishes(grouping, (), view.terms)
+    old = before or SearchConfig(grouping, (), view.settings)
     left, middle, right = st.columns(3, gap="large")
     slack = left.slider(
         "Accuracy that you would give up (points)",
@@ -137,7 +136,9 @@ def _form(view: View, before: Wishes | None) -> None:
                 _GENES.__getitem__,
                 **kept(f"genes-{key}"),
             )
-    terms = view.terms.without_a_rule
-    wishes = Wishes(grouping, tuple(features), terms, (*USUAL_OBJECTIVES, *further), slack / 100, *SIZES[count], genes)
+    settings = view.settings.without_a_rule
+    search_config = SearchConfig(
+        grouping, tuple(features), settings, (*USUAL_OBJECTIVES, *further), slack / 100, *SIZES[count], genes
+    )
     if is_asked:
-        view.start(Searching(key, wishes))
+        view.start(Searching(key, search_config))

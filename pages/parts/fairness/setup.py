@@ -4,30 +4,32 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine._wording import quoted
-from engine.fairness._groups import Grouping
-from engine.models._ids import repeated_ids
-from engine.models._model_files import CONVERSION, PickleError, checked_types
-from engine.policies._column_kinds import label_columns, number_columns, outcome_columns
-from engine.policies._decided import Decided
-from engine.policies._guesses import likely_decision, likely_outcome, likely_scores
-from engine.policies._lens import Lens
-from engine.policies._logs import LogRecipe
-from engine.policies._recipe import Outcome, Recipe, Split
-from engine.study._analyses import AnalysisListing
-from engine.study._catalogue import StudyRow
-from engine.study._requests import Scoring
+from engine.analyses.groups import DecidedCases, GroupSpec, LogConfig
+from engine.analyses.guesses import (
+    label_columns,
+    likely_decision,
+    likely_outcome,
+    likely_scores,
+    number_columns,
+    outcome_columns,
+)
+from engine.analyses.thresholds import AnalysisConfig, Outcome, Split
+from engine.fairness import Grouping
+from engine.models import CONVERSION, PickleError, checked_types, repeated_ids
+from engine.storage import StudyRow
+from engine.study import Scoring
+from engine.wording import quoted
 from pages.parts import demos, jobs, studies
 from pages.parts.choices import kept, lasting_multiselect, optional_column
-from pages.parts.costs.setup_scores import ask_about_score
-from pages.parts.fairness.header import TITLE
-from pages.parts.fairness.subjects import log_title
+from pages.parts.columns import FLAGS, ask_labels
+from pages.parts.costs.setup import ask_about_score
+from pages.parts.display import explained, plain
+from pages.parts.drafts import remembered
+from pages.parts.fairness.outcomes import TITLE
+from pages.parts.fairness.view import log_title
 from pages.parts.layout import title_row
-from pages.parts.memory import remembered
-from pages.parts.outcome import FLAGS, ask_labels
-from pages.parts.tables.chosen import ChosenTable
+from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
-from pages.parts.text import explained, plain
 
 _EXAMPLE = "Sex,Decision,Defaulted\nfemale,refused,no\nmale,approved,no\nmale,refused,yes"
 _DECISIONS, _SCORE, _MODEL = "A column of decisions", "A score and a threshold", "A model file (.skops)"
@@ -86,35 +88,28 @@ def _source(
         id_column = optional_column(
             "An id, if a person has several rows", list(chosen.table.frame), guess, f"id-{chosen.source}"
         )
-    exposed = _analysis_with_test_rows(study, chosen) if outcome else None
+    exposed = studies.contents(study.id).analyses.keeping_test_rows_of(chosen.name) if study and outcome else None
     if exposed:
         st.warning(
             f"{plain(quoted(exposed.name))} keeps some of this table's rows for a test. This will show them, "
             "and count a look."
         )
     if source == _MODEL:
-        _model(study, chosen, LogRecipe(outcome, id=id_column), exposed)
+        _model(study, chosen, LogConfig(outcome, id=id_column))
         return
-    recipe = (
+    config = (
         _decisions(chosen, outcome, labelled, decision) if source == _DECISIONS else _score(chosen, outcome, scores)
     )
-    if recipe and st.button("See how each group fares", type="primary"):
-        recipe = replace(recipe, id=id_column)
-        Decided.of_log(chosen.table, recipe, Lens(Grouping(())))  # so that what cannot be read is not stored
-        study = study or studies.new_study(recipe.title)
+    if config and st.button("See how each group fares", type="primary"):
+        config = replace(config, id=id_column)
+        DecidedCases.of_log(chosen.table, config, GroupSpec(Grouping(())))  # so that what cannot be read is not stored
+        study = study or studies.new_study(config.title)
         contents = studies.contents(study.id)
-        log = contents.logs.add(contents.add_table(chosen.name, chosen.table), recipe)
-        if exposed:
-            contents.analyses.count_other_look(exposed.id, log.id)
+        log = contents.add_log(contents.add_table(chosen.name, chosen.table), config)
         studies.go_to(study.name, "fairness", subject=log_title(log))
 
 
-def _analysis_with_test_rows(study: StudyRow | None, chosen: ChosenTable) -> AnalysisListing | None:
-    listings = studies.contents(study.id).analyses.listings if study else []
-    return next((each for each in listings if each.table == chosen.name and each.recipe.split.has_a_test), None)
-
-
-def _decisions(chosen: ChosenTable, outcome: Outcome | None, columns: list[str], guess: str | None) -> LogRecipe | None:
+def _decisions(chosen: ChosenTable, outcome: Outcome | None, columns: list[str], guess: str | None) -> LogConfig | None:
     left, right = st.columns([1, 3], gap="medium")
     column = left.selectbox(
         "The decision is in",
@@ -124,10 +119,10 @@ def _decisions(chosen: ChosenTable, outcome: Outcome | None, columns: list[str],
     )
     with right:
         flags = ask_labels(chosen.table.frame[column], chosen.source, asking=FLAGS) if column else None
-    return LogRecipe(outcome, flags) if flags else None
+    return LogConfig(outcome, flags) if flags else None
 
 
-def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> LogRecipe | None:
+def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> LogConfig | None:
     columns = [name for name in number_columns(chosen.table) if not outcome or name != outcome.column]
     name = st.selectbox(
         "The score is in",
@@ -138,13 +133,13 @@ def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> 
     )
     if name is None:
         return None
-    checks = Recipe(outcome, split=Split(0)) if outcome else None
+    checks = AnalysisConfig(outcome, split=Split(0)) if outcome else None
     score = ask_about_score(chosen, checks, name)
     st.caption("You set the threshold next.")
-    return LogRecipe(outcome, score=score)
+    return LogConfig(outcome, score=score)
 
 
-def _model(study: StudyRow | None, chosen: ChosenTable, recipe: LogRecipe, exposed: AnalysisListing | None) -> None:
+def _model(study: StudyRow | None, chosen: ChosenTable, config: LogConfig) -> None:
     file = st.file_uploader("A fitted scikit-learn classifier or pipeline, saved with skops", key="model-file")
     if file is None:
         return
@@ -172,9 +167,7 @@ def _model(study: StudyRow | None, chosen: ChosenTable, recipe: LogRecipe, expos
         model = replace(
             contents.logs.store_model(file.name, file.getvalue()), columns=tuple(columns), event_class=event_class
         )
-        request = Scoring(contents.add_table(chosen.name, chosen.table), replace(recipe, model=model))
-        if exposed:
-            contents.analyses.count_other_look(exposed.id, model.blob)
+        request = Scoring(contents.add_table(chosen.name, chosen.table), replace(config, model=model))
         jobs.start_alone(contents.jobs, study, request)
 
 

@@ -1,12 +1,26 @@
-"""A finished search: weigh its objectives, and test the pick."""
+"""A finished search: weighing its objectives, testing the pick, and shortlisting."""
+
+from functools import partial
 
 import streamlit as st
 
-from engine._wording import counted, named
-from engine.figures._front import front_chart
-from engine.policies._effects import BRACKETS
-from engine.policies._grounds import cost_changes, out_of_date
-from engine.policies._search._findings import (
+from engine.analyses.search import (
+    ACCURACY,
+    AUC,
+    COST,
+    GESD,
+    ODDS,
+    PARITY,
+    Candidate,
+    SearchResult,
+    pareto_front,
+    pick,
+    spread,
+)
+from engine.figures import front_chart
+from engine.study import Job, Searching, save_found, shortlist_search
+from engine.text.decision import BRACKETS, cost_changes, out_of_date
+from engine.text.search import (
     NAMES,
     TITLES,
     about,
@@ -19,17 +33,14 @@ from engine.policies._search._findings import (
     nothing_feasible,
     rivals,
 )
-from engine.policies._search._front import front, pick
-from engine.policies._search._results import ACCURACY, AUC, COST, GESD, ODDS, PARITY, Candidate, Search
-from engine.study._jobs import Job
-from engine.study._requests import Searching
-from pages.parts.charts import chart, show_table
+from engine.wording import counted, named, quoted
+from pages.parts import studies
 from pages.parts.choices import kept
-from pages.parts.downloads import table_downloads
-from pages.parts.fairness import shortlisting
-from pages.parts.fairness.view import View
-from pages.parts.text import plain
+from pages.parts.display import chart, explained, plain, show_table, table_downloads
+from pages.parts.fairness.view import FairnessView, policy_title
+from pages.parts.shortlist import policy_form
 
+_SPREAD = 5
 _AIMS = {
     AUC: "Ranks well (AUC)",
     PARITY: "Flags the groups equally often",
@@ -40,17 +51,72 @@ _AIMS = {
 }
 
 
-def draw(view: View, job: Job[Searching], search: Search) -> None:
-    wishes, analyses = job.request.wishes, view.contents.analyses
-    on_front, is_tested = front(search.candidates, wishes.objectives), job.id in analyses.other_looks
-    if changed := cost_changes(wishes.terms, analyses.desk(view.subject.id).terms.without_a_rule):
+def draw_shortlisting(
+    view: FairnessView, job: Job[Searching], search: SearchResult, on_front: list[Candidate], chosen: Candidate | None
+) -> None:
+    if chosen:
+        _several(view, job, search, spread(on_front, chosen, _SPREAD))
+    with st.expander("Save one model as a policy", chosen is None):
+        _one(view, job, search, on_front, chosen)
+
+
+def _several(view: FairnessView, job: Job[Searching], search: SearchResult, candidates: list[Candidate]) -> None:
+    analyses = view.contents.analyses
+    with st.form("shortlist-several", border=False), explained():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            who = st.text_input("Who shortlists them?", width=260)
+            is_asked = st.form_submit_button(
+                f"Shortlist {counted(len(candidates), 'model')} and the rule in use", type="primary"
+            )
+        st.caption("The pick, and those on the front that differ most from it. You compare them on the Decision page.")
+        if is_asked:
+            with st.spinner("Saving the policies…"):
+                shortlist_search(analyses, job, search, candidates, view.settings, who=who)
+            view.set()
+            studies.go_to(view.study.name, "decision")
+
+
+def _one(
+    view: FairnessView, job: Job[Searching], search: SearchResult, on_front: list[Candidate], chosen: Candidate | None
+) -> None:
+    by_name = {each.name: each for each in (*on_front, *search.baselines) if each.scorer}
+    names, analyses = list(by_name), view.contents.analyses
+
+    def save(**record: str) -> None:
+        save_found(analyses, job, search, by_name[which], **record)
+        view.pin()
+
+    with st.container(width=620):
+        which = st.selectbox(
+            "Which",
+            names,
+            names.index(chosen.name) if chosen else 0,
+            key=f"which-{job.id}-{chosen and chosen.name}",
+            help="A policy is one model and one threshold, so reductions and per-group thresholds cannot be saved.",
+        )
+        policy_form(analyses, f"{which} of a search", save)
+        if found := [policy for policy in analyses.shortlist if policy.analysis != view.subject.id]:
+            st.button(
+                f"See how each group fares under {plain(quoted(found[-1].name))}",
+                on_click=studies.choose,
+                args=(view.study.name,),
+                kwargs={"subject": policy_title(found[-1].name), "part": studies.FIRST_PART, "scroll_to_top": True},
+            )
+
+
+def draw(view: FairnessView, job: Job[Searching], search: SearchResult) -> None:
+    search_config, analyses = job.request.search_config, view.contents.analyses
+    on_front, is_tested = pareto_front(search.candidates, search_config.objectives), analyses.has_looked(job.id)
+    if changed := cost_changes(
+        search_config.settings, analyses.settings_store(view.subject.id).settings.without_a_rule
+    ):
         st.warning(plain(f"{out_of_date(changed)} Its costs are those of before. Search again to use the new ones."))
     finding, (controls, picture) = st.container(key="finding", gap="xxsmall"), st.columns([7, 16], gap="medium")
     with controls:
         st.markdown("**How much does each matter?**")
         weights: dict[str, float] = {
             name: st.slider(_AIMS[name], 0, 10, 5, **kept(f"weight-{job.id}-{name}"), disabled=not on_front)
-            for name in wishes.objectives
+            for name in search_config.objectives
         }
         _test(view, job, search, is_tested)
     chosen = pick(on_front, weights) if on_front else None
@@ -73,17 +139,20 @@ def draw(view: View, job: Job[Searching], search: Search) -> None:
             )
             beaten = rivals(search, on_front, chosen, weights, on_test=on_test)
             st.markdown(f"{doubt(search, chosen, on_test=on_test)} {rows} {beaten}")
-            if wishes.grouping == view.lens.grouping:
-                st.markdown(beside_the_rule_in_use(search, view.breakdown))
+            if search_config.grouping == view.group_spec.grouping:
+                st.markdown(beside_the_rule_in_use(search, view.metrics))
             else:
-                st.info(f"This search's groups are by {plain(named(wishes.grouping.columns))}, as they were set then.")
+                st.info(
+                    f"This search's groups are by {plain(named(search_config.grouping.columns))}, as they "
+                    "were set then."
+                )
     if on_front and (found := notes(search, on_front)):
         st.info(plain(" ".join(found)))
-    shortlisting.draw(view, job, search, on_front, chosen)
+    draw_shortlisting(view, job, search, on_front, chosen)
     _figures(search, on_front, chosen, view, is_tested)
 
 
-def _test(view: View, job: Job[Searching], search: Search, is_tested: bool) -> None:
+def _test(view: FairnessView, job: Job[Searching], search: SearchResult, is_tested: bool) -> None:
     analyses = view.contents.analyses
     looks = f"This study has had {counted(analyses.look_count, 'look')} at test rows."
     if "test" not in search.cases:
@@ -91,8 +160,8 @@ def _test(view: View, job: Job[Searching], search: Search, is_tested: bool) -> N
     elif not is_tested:
         st.button(
             "Show the test figures",
-            on_click=analyses.count_other_look,
-            args=(view.subject.id, job.id),
+            on_click=view.save,
+            args=(partial(view.contents.search_result, job, reveal_test=True),),
             help=f"It counts as a look. {looks}",
         )
     else:
@@ -125,8 +194,10 @@ def _axes(is_tested: bool) -> tuple[tuple[str, str], bool]:
     return (x, y), on_test
 
 
-def _figures(search: Search, on_front: list[Candidate], chosen: Candidate | None, view: View, is_tested: bool) -> None:
-    shown, words = [*filter(None, [chosen]), *search.baselines], view.terms.words
+def _figures(
+    search: SearchResult, on_front: list[Candidate], chosen: Candidate | None, view: FairnessView, is_tested: bool
+) -> None:
+    shown, words = [*filter(None, [chosen]), *search.baselines], view.settings.words
     show_table(figures_table(shown, words, with_test=is_tested), alt="The pick beside the baselines")
     cases = search.cases
     st.caption(

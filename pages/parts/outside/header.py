@@ -1,73 +1,130 @@
-"""The page's title, which audit it shows, and how its cases are split into groups."""
+"""The top of the page, and the audits that check themselves against a hidden model."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from engine._wording import counted
-from engine.policies._outside._inquiry import group_labels
-from engine.study._catalogue import StudyRow
-from engine.study._outside_audits import Files, OutsideAudit
-from pages.parts import forms, studies
+from engine.analyses.outside import group_labels
+from engine.simulators import KINDS, SIZES, STYLES, Conditions, Rehearsal, truth
+from engine.storage import StudyRow
+from engine.study import AuditFiles, OutsideAudit, Sizing
+from engine.text.outside import reveal_table, sizes_finding, sizes_table
+from engine.wording import counted
+from pages.parts import forms, jobs, studies
 from pages.parts.choices import bound_choice, tied
-from pages.parts.groups import ask_groups
+from pages.parts.columns import ask_groups
+from pages.parts.display import bullets, explained, plain, show_table
 from pages.parts.layout import ask_before_deleting, title_row
-from pages.parts.outside import rehearsal
-from pages.parts.outside.view import TITLE, View
+from pages.parts.outside.view import TITLE, AuditView
 from pages.parts.tables.step import preselecting
-from pages.parts.text import bullets, plain
 
 
-def draw(study: StudyRow, audits: list[OutsideAudit]) -> View:
+def draw_conditions(view: AuditView, rehearsal: Rehearsal) -> None:
+    conditions = rehearsal.conditions
+
+    def save(**fields: Any) -> None:
+        with explained():
+            view.contents.outside.change(view.listing.id, rehearsal=replace(rehearsal, **fields))
+
+    def set_conditions(**fields: Any) -> None:
+        save(conditions=replace(conditions, **fields))
+
+    def tie(name: str) -> dict[str, Any]:
+        return tied(f"{name}-{view.listing.id}", getattr(conditions, name), lambda new: set_conditions(**{name: new}))
+
+    with st.container(horizontal=True, vertical_alignment="center", border=True, gap="medium"):
+        if rehearsal.analysis is None:
+            own = tied(f"kind-{view.listing.id}", rehearsal.kind, lambda new: save(kind=new))
+            st.selectbox(
+                "Hidden model", list(KINDS), list(KINDS).index(rehearsal.kind), KINDS.__getitem__, width=190, **own
+            )
+        styles = list(STYLES)
+        st.selectbox(
+            "Its advice", styles, styles.index(conditions.style), STYLES.__getitem__, width=220, **tie("style")
+        )
+        st.select_slider("Decisions in the log", SIZES, conditions.size, width=150, **tie("size"))
+        noise = "The share of decisions that are logged wrongly. The advice is blurred too."
+        st.slider("Noise", 0.0, 0.3, float(conditions.noise), 0.05, "percent", help=noise, width=150, **tie("noise"))
+        shift = "How far the population leans towards weaker applicants than the log's."
+        st.slider(
+            "Population shift", 0.0, 1.0, float(conditions.shift), 0.1, "%.1f", help=shift, width=150, **tie("shift")
+        )
+        st.button("Draw another log", on_click=set_conditions, kwargs={"random_state": conditions.random_state + 1})
+
+
+def draw_reveal(view: AuditView) -> None:
+    audit, rehearsal, work = view.audit, view.listing.rehearsal, view.contents.jobs
+    assert rehearsal
+    st.markdown("The decisions and the advice were simulated from a model that the audit never saw. This is the truth.")
+    real = truth(view.simulation, audit, view.group)
+    show_table(reveal_table(audit, view.group, real), alt="The estimates beside the truth")
+    if rehearsal.conditions.noise:
+        st.caption("The audit can measure fidelity only against the noisy log, so it understates the true one.")
+    st.header("How many decisions should an auditor ask for?")
+    # The job tries every size and several logs, so it is the same job whichever of them is on the screen.
+    conditions = replace(rehearsal.conditions, size=Conditions.size, random_state=Conditions.random_state)
+    audit_config = replace(view.audit_config, reference=audit.reference, group=None)
+    request = Sizing(view.listing.id, replace(rehearsal, conditions=conditions), audit_config, view.group)
+    if tried := jobs.result_on_request(work, request, "Audit logs of every size", "The simulation"):
+        st.markdown(sizes_finding(tried))
+        show_table(sizes_table(tried), alt="The audit's accuracy by the size of the log")
+        st.caption("Means over simulated logs of this model. A more intricate model needs more decisions.")
+    elif tried is not None:
+        st.info("No simulated log had enough cases of both groups and both decisions. Choose broader groups.")
+
+
+def draw(study: StudyRow, audits: list[OutsideAudit]) -> AuditView:
     by_id = {audit.id: audit for audit in audits}
     with title_row(TITLE):
         chosen = bound_choice(
             "Audit", {audit.id: audit.name for audit in audits}, audits[-1].id, key="audit", width=340
         )
-        view = View(studies.contents(study.id), by_id[chosen])
-        if files := view.audit.files:
+        view = AuditView(study, by_id[chosen])
+        if files := view.listing.files:
             st.button(
-                "Set up again", on_click=_set_up_again, args=(view.audit.id, files), help="Starts from this set-up"
+                "Set up again", on_click=_set_up_again, args=(view.listing.id, files), help="Starts from this set-up"
             )
         st.button("New audit", on_click=forms.show, args=("outside",))
         if st.button("Delete", type="tertiary"):
             _delete(study, view)
-    if view.audit.rehearsal:
-        rehearsal.draw_conditions(view, view.audit.rehearsal)
+    if view.listing.rehearsal:
+        draw_conditions(view, view.listing.rehearsal)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _groups(view)
     return view
 
 
-def _set_up_again(audit_id: str, files: Files) -> None:
+def _set_up_again(audit_id: str, files: AuditFiles) -> None:
     forms.show("outside", audit_id)
     for key, name in {"decisions": files.log, "advice": files.advice, "population": files.population}.items():
         st.session_state.update(preselecting(key, name) if name else {})
 
 
-def _groups(view: View) -> None:
-    dossier = view.dossier
+def _groups(view: AuditView) -> None:
+    audit_data = view.audit_data
     ask_groups(
-        f"{view.audit.id}-{view.audit.rehearsal}",
-        dossier.table,
-        dossier.group_columns,
-        view.approach.grouping,
+        f"{view.listing.id}-{view.listing.rehearsal}",
+        audit_data.table,
+        audit_data.group_columns,
+        view.audit_config.grouping,
         view.set,
-        partial(group_labels, dossier),
-        lambda: (list(view.inquiry.in_log), view.inquiry.reference),
+        partial(group_labels, audit_data),
+        lambda: (list(view.audit.in_log), view.audit.reference),
     )
-    if len(others := view.inquiry.others) > 1:
-        tie = tied(f"group-{view.audit.id}-{others}", view.group, lambda new: view.set(group=new))
+    if len(others := view.audit.others) > 1:
+        tie = tied(f"group-{view.listing.id}-{others}", view.group, lambda new: view.set(group=new))
         st.selectbox("Look at", others, others.index(view.group), width=220, **tie)
-    if dossier.notes:
-        with st.popover(f"{counted(len(dossier.notes), 'note')} on the files", icon=":material/info:"):
-            st.markdown(bullets(dossier.notes))
+    if audit_data.notes:
+        with st.popover(f"{counted(len(audit_data.notes), 'note')} on the files", icon=":material/info:"):
+            st.markdown(bullets(audit_data.notes))
 
 
-def _delete(study: StudyRow, view: View) -> None:
+def _delete(study: StudyRow, view: AuditView) -> None:
     def delete() -> None:
-        view.contents.outside.delete(view.audit.id)
+        view.contents.outside.delete(view.listing.id)
         studies.choose(study.name, audit=None)
 
-    lost = f"**{plain(view.audit.name)}** will be removed. Its tables stay in the study."
+    lost = f"**{plain(view.listing.name)}** will be removed. Its tables stay in the study."
     ask_before_deleting("Delete this audit?", lost, delete)

@@ -6,27 +6,32 @@ from typing import Any
 
 import streamlit as st
 
-from engine.demos._self_check import Simulation, simulate
+from engine.analyses.outside import (
+    AuditConfig,
+    AuditData,
+    BlackBoxAudit,
+    ScoredSurrogate,
+    features_for,
+    first_audit_config,
+    try_surrogate,
+)
 from engine.errors import InputError
-from engine.policies._outside._dossier import Dossier
-from engine.policies._outside._findings import group_in_view
-from engine.policies._outside._inquiry import Approach, Inquiry, Rebuilt, features_for, first_approach, try_rebuilding
-from engine.study._contents import Contents
-from engine.study._outside_audits import OutsideAudit
-from pages.parts.memory import remembered
-from pages.parts.text import explained
+from engine.simulators import Simulation, simulate
+from engine.study import OutsideAudit
+from engine.text.outside import group_in_view
+from pages.parts.drafts import remembered
+from pages.parts.layout import View
 
 TITLE = "Is somebody else's model fair?"
 
 
 @dataclass(frozen=True)
-class View:
-    contents: Contents
-    audit: OutsideAudit
+class AuditView(View):
+    listing: OutsideAudit
 
     @property
     def simulation(self) -> Simulation:
-        rehearsal = self.audit.rehearsal
+        rehearsal = self.listing.rehearsal
         assert rehearsal
         return remembered(
             "simulation",
@@ -35,41 +40,42 @@ class View:
         )
 
     @cached_property
-    def dossier(self) -> Dossier:
-        files = self.audit.files
+    def audit_data(self) -> AuditData:
+        files = self.listing.files
         with st.spinner("Opening the files…"):
             return remembered(
                 "dossier",
-                (self.audit.id, self.audit.rehearsal),
-                lambda: files.dossier(self.contents.table) if files else self.simulation.dossier(),
+                (self.listing.id, self.listing.rehearsal),
+                lambda: files.audit_data(self.contents.table) if files else self.simulation.audit_data(),
             )
 
     @cached_property
-    def approach(self) -> Approach:
-        return self.audit.approach or first_approach(self.dossier)
+    def audit_config(self) -> AuditConfig:
+        return self.listing.audit_config or first_audit_config(self.audit_data)
 
     @cached_property
-    def _rebuilt(self) -> Rebuilt | str:
-        features = features_for(self.dossier, self.approach)
+    def _surrogate(self) -> ScoredSurrogate | str:
+        features = features_for(self.audit_data, self.audit_config)
 
         with st.spinner("Rebuilding the model…"):
-            return remembered("rebuilt", (self.dossier, features), lambda: try_rebuilding(self.dossier, features))
+            return remembered("rebuilt", (self.audit_data, features), lambda: try_surrogate(self.audit_data, features))
 
     @property
     def why_no_rebuild(self) -> str:
-        return self._rebuilt if isinstance(self._rebuilt, str) else ""
+        return self._surrogate if isinstance(self._surrogate, str) else ""
 
     @property
-    def inquiry(self) -> Inquiry:
-        if not self.approach.grouping.columns:
+    def audit(self) -> BlackBoxAudit:
+        if not self.audit_config.grouping.columns:
             raise InputError("Choose a column to make the groups from. The log needs one, such as sex or age.")
-        inputs = self.dossier, self.approach, None if isinstance(self._rebuilt, str) else self._rebuilt
-        return remembered("inquiry", inputs, lambda: Inquiry.of(*inputs))
+        inputs = self.audit_data, self.audit_config, None if isinstance(self._surrogate, str) else self._surrogate
+        return remembered("inquiry", inputs, lambda: BlackBoxAudit.of(*inputs))
 
     @property
     def group(self) -> str:
-        return group_in_view(self.inquiry)
+        return group_in_view(self.audit)
 
     def set(self, **fields: Any) -> None:
-        with explained():
-            self.contents.outside.change(self.audit.id, approach=replace(self.approach, **fields))
+        self.save(
+            lambda: self.contents.outside.change(self.listing.id, audit_config=replace(self.audit_config, **fields))
+        )

@@ -1,4 +1,4 @@
-"""Two options side by side, row against row, with their differences standing out."""
+"""The two cards of a question, and the tree beside them. Participants see them too."""
 
 import re
 from dataclasses import dataclass
@@ -8,11 +8,9 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 import streamlit as st
 
-from engine.preferences._interview import Interview
-from engine.preferences._range_space import RangeSpace
-from engine.preferences._table_space import TableSpace
-from engine.tables._columns import LONG_TEXT
-from engine.tables._display import UNKNOWN_TEXT, shown
+from engine.figures import LEGEND, tree_graph, tree_outline
+from engine.preferences import ElicitationState, RangeSpace, TableSpace, Tree, paths
+from engine.tables import LONG_TEXT, UNKNOWN_TEXT, shown
 
 _SAMPLED = 50
 _CHARACTERS_PER_LINE = 30
@@ -44,8 +42,8 @@ class _Layout:
 _LAYOUTS: WeakKeyDictionary[TableSpace | RangeSpace, _Layout] = WeakKeyDictionary()
 
 
-def draw_cards(interview: Interview, first: int, second: int, *, name_column: str | None) -> None:
-    options, space = interview.options, interview.start
+def draw_cards(state: ElicitationState, first: int, second: int, *, name_column: str | None) -> None:
+    options, space = state.options, state.start
     layout = _LAYOUTS.get(space) or _LAYOUTS.setdefault(space, _Layout.of(space))
     mentions, prefix = (space.mentions, "") if isinstance(space, TableSpace) else ((), "Option ")
     style = f"min-height: {1.25 * layout.title_lines + 0.3}em"
@@ -88,3 +86,27 @@ def _marked(text: str, patterns: list[str]) -> str:
         return escape(text)
     pieces = re.split(f"({'|'.join(patterns)})", text)
     return "".join(f"<mark>{escape(piece)}</mark>" if odd % 2 else escape(piece) for odd, piece in enumerate(pieces))
+
+
+def draw_tree(state: ElicitationState) -> None:
+    if not state.fit.shape:
+        with st.container(border=True, height=220, vertical_alignment="center"):
+            st.markdown(f"**No rule yet.** {_why_no_rule(state)}", text_alignment="center")
+        return
+    show_tree(state.tree, LEGEND)
+
+
+def show_tree(tree: Tree, legend: str) -> None:
+    with st.container(key="tree"):
+        st.graphviz_chart(tree_graph(tree), alt=str(tree))
+        st.html(tree_outline(tree))
+    has_alike = any(path[-1].equally for path in paths(tree))
+    st.caption(
+        legend + (" “Or equally” names another condition that picks the very same options." if has_alike else "")
+    )
+
+
+def _why_no_rule(state: ElicitationState) -> str:
+    if len(state.space.options) and not len(state.space.splits):
+        return "The options have no attribute that differs, so they can be ranked, but not explained."
+    return "One appears as soon as the answers favour the same kind of option more than once."

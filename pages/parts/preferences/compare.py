@@ -1,48 +1,138 @@
-"""The question, with the tree growing beside it."""
+"""The tab on which people answer, with the simulated person and attributes from words."""
 
 from functools import partial
 
 import streamlit as st
 
-from engine._wording import counted
-from engine.preferences._interview import Interview, Question
-from engine.preferences._presses import answer_to, undo_of
-from engine.preferences._progress import Progress, progress
+from engine.demos import SLIP_RATE, Demo
+from engine.preferences import (
+    BUDGET,
+    ElicitationState,
+    Mention,
+    Progress,
+    Question,
+    TableSpace,
+    answer_to,
+    common_words,
+    progress,
+    text_columns,
+    undo_of,
+)
+from engine.wording import counted
 from pages.parts.answering import draw_buttons
-from pages.parts.preferences import simulation, words
-from pages.parts.preferences.cards import draw_cards
-from pages.parts.preferences.tree import draw_tree
-from pages.parts.preferences.view import View
+from pages.parts.display import explained, plain
+from pages.parts.drafts import remembered
+from pages.parts.preferences.cards import draw_cards, draw_tree
+from pages.parts.preferences.view import QuestionView
+
+PACE_SECONDS = 0.15
 
 
-def draw(view: View) -> None:
-    st.fragment(_draw, run_every=simulation.PACE_SECONDS if simulation.is_playing(view) else None)(view)
+def is_playing(view: QuestionView) -> bool:
+    return st.session_state.get("playing") == view.key
 
 
-def _draw(view: View) -> None:
-    simulation.step(view)
-    interview = view.read()
-    question, status = interview.ask(), progress(interview)
+def step(view: QuestionView) -> None:
+    if view.simulated and is_playing(view):
+        if len(view.read().answers) >= st.session_state["play_until"] or view.read().ask() is None:
+            _play(None)
+        view.write(view.simulated.simulated_answer)
+
+
+def _play(key: str | None, until: int = 0) -> None:
+    st.session_state.update(playing=key, play_until=until)
+    st.rerun()  # the whole page, because that is what starts and stops the timer
+
+
+def draw_controls(view: QuestionView, demo: Demo, state: ElicitationState) -> None:
+    answered = len(state.answers)
+    with st.container(horizontal=True):
+        if is_playing(view):
+            if st.button("Pause", type="primary"):
+                _play(None)
+        else:
+            remaining = BUDGET - answered % BUDGET
+            if st.button(f"Play {remaining} answers" if remaining > 1 else "Play", type="primary"):
+                _play(view.key, answered + remaining)
+            st.button("One answer", on_click=view.write, args=(demo.simulated_answer,))
+            start_again = partial(undo_of, shown=state, count=answered)
+            st.button("Start again", on_click=view.write, args=(start_again,), disabled=not answered)
+    st.caption("A program answers here by a rule that the model is not told. Its answers are kept apart from yours.")
+    with st.expander("Reveal the hidden rule"):
+        st.markdown(f"{demo.hidden_rule} About {SLIP_RATE:.0%} of the answers are slips.")
+        if answered:
+            st.markdown(
+                f"By that rule, the model's first choice ranks "
+                f"{demo.true_rank_of_leader(state)} of {len(state.options)}."
+            )
+
+
+def draw_words(view: QuestionView, state: ElicitationState) -> None:
+    space = state.space
+    columns = (
+        remembered("text-columns", view.listing.id, lambda: text_columns(space.table))
+        if isinstance(space, TableSpace)
+        else []
+    )
+    if set(columns) - {view.listing.name_column} and st.button("Use words in the text", size="small"):
+        _dialog(view, sorted(columns, key=lambda name: name == view.listing.name_column))
+
+
+@st.dialog("Turn words into an attribute", on_dismiss="rerun")
+def _dialog(view: QuestionView, columns: list[str]) -> None:
+    space = view.elicitation.setup.space
+    assert isinstance(space, TableSpace)
+    st.markdown(
+        "The model cannot read text. Name the words that matter, and it can use them in rules. Your answers are kept."
+    )
+    column = st.selectbox("Text", columns)
+    with st.form("words", border=False), explained():
+        typed = st.text_input("Words or phrases, with commas between", placeholder="chest pain, breathless")
+        st.caption(
+            "Any one of them counts, in any letter case. "
+            "“bleed” also finds “bleeding”, and “pain” also finds “no pain”."
+        )
+        if st.form_submit_button("Add the attribute", type="primary"):
+            mention = Mention.typed(column, typed)
+            view.elicitation.change_mentions(add=mention)
+            st.toast(f"The rules can now use: {plain(mention.name)}.")
+            st.rerun()
+    for name, mention in space.mention_names.items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"{plain(name)} ({counted(int(space.options[name].sum()), 'option')})", width="stretch")
+            st.button("Remove", f"remove-{name}", on_click=view.elicitation.change_mentions, kwargs={"remove": mention})
+    if ideas := remembered("words", (view.listing.id, column), lambda: common_words(space.table[column])):
+        st.caption(f"Words that recur in this text: {plain(', '.join(ideas))}.")
+
+
+def draw(view: QuestionView) -> None:
+    st.fragment(_draw, run_every=PACE_SECONDS if is_playing(view) else None)(view)
+
+
+def _draw(view: QuestionView) -> None:
+    step(view)
+    state = view.read()
+    question, status = state.ask(), progress(state)
     left, right = st.columns([9, 11], gap="medium")
     with left, st.container(key="pair"):
         if question is None:
             st.success("Every pair has been asked. There is nothing more to compare.")
         else:
-            draw_cards(interview, question.first, question.second, name_column=view.listing.name_column)
+            draw_cards(state, question.first, question.second, name_column=view.listing.name_column)
         if view.simulated:
-            simulation.draw_controls(view, view.simulated, interview)
+            draw_controls(view, view.simulated, state)
         else:
-            _buttons(view, interview, question)
+            _buttons(view, state, question)
         _progress(status)
     with right:
-        _tree_panel(view, interview, is_finished=question is None)
+        _tree_panel(view, state, is_finished=question is None)
 
 
-def _buttons(view: View, interview: Interview, question: Question | None) -> None:
+def _buttons(view: QuestionView, state: ElicitationState, question: Question | None) -> None:
     draw_buttons(
-        f"{view.key}-{len(interview.answers)}-{question}",
+        f"{view.key}-{len(state.answers)}-{question}",
         (lambda verdict: view.write(partial(answer_to, question=question, verdict=verdict))) if question else None,
-        partial(view.write, partial(undo_of, shown=interview)) if interview.answers else None,
+        partial(view.write, partial(undo_of, shown=state)) if state.answers else None,
     )
 
 
@@ -62,11 +152,11 @@ def _progress(status: Progress) -> None:
         st.rerun()
 
 
-def _tree_panel(view: View, interview: Interview, *, is_finished: bool) -> None:
+def _tree_panel(view: QuestionView, state: ElicitationState, *, is_finished: bool) -> None:
     hidden = view.elicitation.setup.hide_tree
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Tentative rules**", width="stretch")
-        words.draw(view, interview)
+        draw_words(view, state)
         st.toggle(
             "Hide until the end",
             hidden,
@@ -78,4 +168,4 @@ def _tree_panel(view: View, interview: Interview, *, is_finished: bool) -> None:
     if hidden and not is_finished:
         st.info("The tree is hidden, so that it cannot sway the answers. Switch it back on when you have finished.")
     else:
-        draw_tree(interview)
+        draw_tree(state)

@@ -1,29 +1,82 @@
-"""Reading a file, with the user's corrections and answers to doubts."""
+"""Reading a file on the page: its preview, and the corrections that the user can make."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast, get_args
 
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine._wording import listed, named, quoted
-from engine.tables._columns import Kind
-from engine.tables._conventions import Doubt
-from engine.tables._files import load_grid
-from engine.tables._grid import Grid
-from engine.tables._labels import MOST_LABELS, as_labels
-from engine.tables._merging import likely_merges
-from engine.tables._reading import Reading, interpret
-from engine.tables._table import Table
-from engine.tables._typed import typed_list
-from engine.tables._values import Corrections
+from engine.tables import (
+    MOST_LABELS,
+    Corrections,
+    Doubt,
+    Grid,
+    Kind,
+    Reading,
+    Table,
+    as_labels,
+    interpret,
+    likely_merges,
+    load_grid,
+    typed_list,
+)
+from engine.wording import counted, listed, named, quoted
 from pages.parts.choices import kept, lasting_multiselect
-from pages.parts.memory import remembered
-from pages.parts.numbers import number_box
-from pages.parts.tables.chosen import ChosenTable, Upload
-from pages.parts.tables.preview import KIND_NAMES, draw_preview
-from pages.parts.text import explained, plain
+from pages.parts.display import explained, plain, show_rows
+from pages.parts.drafts import remembered
+from pages.parts.forms import number_box
+
+_PREVIEW_ROWS = 50
+_MOST_NOTES = 10
+KIND_NAMES = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text or identifiers"}
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    id: str
+    raw: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ChosenTable:
+    name: str
+    table: Table  # its frame is indexed by the row numbers in the user's file
+    source: str  # the same for as long as the file is, so that choices about its columns outlive corrections
+    identity: str  # changes whenever the table does
+    is_stored: bool = False
+    workbook: Upload | None = None  # its file, if that has other sheets
+    other_sheets: tuple[str, ...] = ()
+
+
+def draw_preview(table: Table, reading: Reading | None = None) -> None:
+    frame = table.frame
+    account = f"**{counted(len(frame), 'row')} and {counted(len(frame.columns), 'column')}.**"
+    if reading is not None:
+        account += f" The header is row {reading.header_row}." if reading.header_row else " There is no header."
+        account += "".join(f" {plain(note)}" for note in reading.notes[:_MOST_NOTES])
+    else:
+        account += "".join(f" {plain(note)}" for note in table.notes[:_MOST_NOTES])
+    st.markdown(account)
+    if reading is not None and reading.cautions:
+        with st.container(height=200 if len(reading.cautions) > 3 else "content", border=False):
+            for caution in reading.cautions:
+                st.warning(plain(caution))
+    left, right = st.columns([2, 3])
+    height = min(38 + 35 * max(len(frame), len(frame.columns)), 248)
+    summary = {
+        "Column": list(frame),
+        "Type": [
+            KIND_NAMES[table.kinds[name]] + (f" ({table.units[name]})" if name in table.units else "") for name in frame
+        ],
+        "Blanks": [int(frame[name].isna().sum()) for name in frame],
+    }
+    if reading is not None and any(name in reading.bounds for name in frame):
+        summary["Bounds"] = [reading.bounds.get(name, 0) for name in frame]
+    left.dataframe(pd.DataFrame(summary), hide_index=True, height=height, alt="Each column's type and blanks")
+    with right:
+        show_rows(frame.head(_PREVIEW_ROWS), height=height, hide_index=False, alt="The first rows")
 
 
 def read_file(slot: str, file: Upload, as_text: bool, first_sheet: str | None = None) -> ChosenTable | None:

@@ -7,14 +7,12 @@ import weakref
 
 import streamlit as st
 
-from engine.study._contents import Contents
+from engine.study import StudyStore
 from pages.parts import drafts
 from pages.parts.choices import kept
-from pages.parts.memory import remembered
-from pages.parts.tables.chosen import ChosenTable, Upload
-from pages.parts.tables.preview import draw_preview
-from pages.parts.tables.reading import read_file
-from pages.parts.text import plain
+from pages.parts.display import plain
+from pages.parts.drafts import remembered
+from pages.parts.tables.reading import ChosenTable, Upload, draw_preview, read_file
 
 _UPLOAD, _PASTE, _STORED = "Upload a file", "Paste or type", "From this study"
 _NONE, _SIBLING = "None", "Another sheet of that file"
@@ -24,7 +22,7 @@ def table_step(
     key: str,
     *,
     example: str,
-    study: Contents | None = None,
+    study: StudyStore | None = None,
     as_text: bool = False,
     beside: ChosenTable | None = None,
     sheet_names: str = "",

@@ -4,23 +4,28 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from engine._wording import listed, shortened, unused_name
-from engine.study._catalogue import StudyRow
-from engine.study._names import checked_name
-from engine.study._requests import Rehearsing
-from engine.tables._new_rows import check_units
-from engine.trials._baseline import Baseline, fit_baseline
-from engine.trials._history import History, read_history
-from engine.trials._ledger import Ledger
-from engine.trials._progress import guarantee
-from engine.trials._protocol import Protocol
-from engine.trials._readiness import Readiness, check_readiness, knows_other_actions
-from engine.trials._readiness_findings import checks_table, doubts, obstacle, rehearsal_text, reservation, verdict
+from engine.checks import checked_name
+from engine.storage import StudyRow
+from engine.study import Rehearsing
+from engine.tables import check_units
+from engine.text.trial import checks_table, doubts, guarantee, rehearsal_text, reservation, verdict
+from engine.trials import (
+    Baseline,
+    History,
+    Protocol,
+    Readiness,
+    TrialState,
+    check_readiness,
+    fit_baseline,
+    knows_other_actions,
+    obstacle,
+    read_history,
+)
+from engine.wording import listed, shortened, unused_name
 from pages.parts import forms, jobs, studies
-from pages.parts.charts import show_table
-from pages.parts.memory import remembered
-from pages.parts.tables.chosen import ChosenTable
-from pages.parts.text import explained, plain
+from pages.parts.display import explained, plain, show_table
+from pages.parts.drafts import remembered
+from pages.parts.tables.reading import ChosenTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ def draw(study: StudyRow | None, table: ChosenTable, population: ChosenTable | N
     with st.spinner("Checking…"):
         found = remembered("readiness", inputs, lambda: _check(protocol, table, population))
     first, _, rest = verdict(protocol, found.baseline, found.readiness).partition(". ")
-    st.markdown(f"**{plain(first)}{'.' * bool(rest)}** {plain(rest)}")
+    st.markdown(f"**{plain(first)}{'.' if rest else ''}** {plain(rest)}")
     for note in (*doubts(protocol, found.readiness), *found.history.notes):
         st.warning(plain(note))
     with st.container(width=900):
@@ -53,7 +58,7 @@ def draw(study: StudyRow | None, table: ChosenTable, population: ChosenTable | N
         return
     with explained():
         _rehearsal(study, table, population, protocol, found, inputs)
-    _start(study, table, Ledger(protocol, found.baseline), reservation(protocol, found.baseline, found.readiness))
+    _start(study, table, TrialState(protocol, found.baseline), reservation(protocol, found.baseline, found.readiness))
 
 
 def _rehearsal(
@@ -82,14 +87,14 @@ def _rehearsal(
         st.rerun()
 
 
-def _start(study: StudyRow | None, table: ChosenTable, ledger: Ledger, doubt: str) -> None:
+def _start(study: StudyRow | None, table: ChosenTable, state: TrialState, doubt: str) -> None:
     st.header("Start")
-    st.markdown(f"{plain(guarantee(ledger))} Starting locks everything above.")
+    st.markdown(f"{plain(guarantee(state))} Starting locks everything above.")
     taken = [each.name for each in studies.contents(study.id).trials.listings] if study else []
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input(
             "Name of the trial",
-            unused_name(shortened(f"Trial of {listed(ledger.protocol.actions.columns)}", 100), taken),
+            unused_name(shortened(f"Trial of {listed(state.protocol.actions.columns)}", 100), taken),
             width=320,
         )
         is_sent = forms.submit("Lock the protocol and start", type="primary")
@@ -98,6 +103,6 @@ def _start(study: StudyRow | None, table: ChosenTable, ledger: Ledger, doubt: st
         study = study or studies.new_study(f"Trial from {table.name}")
         contents = studies.contents(study.id)
         listing = contents.trials.start(
-            name, ledger, history=contents.add_table(table.name, table.table), reservation=doubt
+            name, state, history=contents.add_table(table.name, table.table), reservation=doubt
         )
         studies.go_to(study.name, "trial", trial=listing.id)

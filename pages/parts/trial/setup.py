@@ -1,22 +1,160 @@
-"""Setting up a trial: its history and protocol, and whether it can achieve anything."""
+"""Setting up a trial: its history, outcomes and cases to come."""
 
+from collections.abc import Collection
+
+import pandas as pd
 import streamlit as st
 
-from engine.study._catalogue import StudyRow
-from engine.trials._actions import Actions
-from engine.trials._protocol import MOST_PLANNED, Method, Protocol
+from engine.analyses.guesses import likely_time, number_columns
+from engine.storage import StudyRow
+from engine.trials import (
+    MOST_PLANNED,
+    MOST_SAFETY_OUTCOMES,
+    Actions,
+    Change,
+    Measure,
+    Protocol,
+    Shift,
+    TrialMethod,
+    as_times,
+    check_graded,
+)
 from pages.parts import demos, drafts, studies
 from pages.parts.choices import kept, lasting_multiselect
+from pages.parts.display import explained, plain
+from pages.parts.forms import number_box
 from pages.parts.layout import title_row
-from pages.parts.numbers import number_box
-from pages.parts.tables.chosen import ChosenTable
-from pages.parts.tables.step import table_step
-from pages.parts.text import explained
-from pages.parts.trial import readiness, setup_actions, setup_history, setup_outcomes
+from pages.parts.tables.reading import ChosenTable
+from pages.parts.tables.step import is_left_out, table_step
+from pages.parts.trial import readiness, setup_actions
 from pages.parts.trial.view import TITLE
 
+_ESTIMATED, _RANDOM, _LOGGED = (
+    "By judgement; estimate the chances",
+    "At random, alike for all",
+    "With chances that were logged",
+)
+_CHANGES: dict[Change, str] = {
+    "none": "Nothing",
+    "population": "The kind of case, at one time",
+    "outcomes": "Standard care's outcomes, at one time",
+    "drift": "Its outcomes, gradually",
+}
+_RANGES = "If it should stay near a target, as an INR should, add a column with its distance from that, and use it."
 _EXAMPLE = "Weight,Dose,Tolerability,Benefit\n71,30,84,41\n58,25,87,38"
-_METHODS: dict[Method, str] = {"adapted": "Adapted SafeOpt-CPC", "published": "As published, in our rebuild"}
+_METHODS: dict[TrialMethod, str] = {"adapted": "Adapted SafeOpt-CPC", "published": "As published, in our rebuild"}
+
+
+def ask_shift(history: ChosenTable, taken: Collection[str]) -> tuple[Shift, ChosenTable | None] | None:
+    """With a sample of the population to come. None while a question is open."""
+    key, numbers = history.source, [name for name in number_columns(history.table) if name not in taken]
+    left, right = st.columns(2, gap="large")
+    with left:
+        how = st.radio(
+            "Where past cases did not get standard care, that was decided",
+            (_ESTIMATED, _RANDOM, _LOGGED),
+            **kept(f"policy-{key}"),
+        )
+        chance = (
+            st.selectbox("The chance of the action taken is in", numbers, None, **kept(f"chance-{key}"))
+            if how == _LOGGED
+            else None
+        )
+    with right:
+        change = st.radio(
+            "What changed during the history?", list(_CHANGES), 0, _CHANGES.__getitem__, **kept(f"change-{key}")
+        )
+        timing = (None, 0.0) if change == "none" else _ask_timing(history, change, taken)
+    population = None
+    if change != "population":
+        st.markdown("If the cases to come are another population, bring a sample of them, with the context columns.")
+        population = table_step(
+            "target", example="Weight\n88\n93", study=studies.open_contents(), beside=history, sheet_names="popul"
+        )
+        if population is None and not is_left_out("target", history):
+            return None
+    if timing is None or (how == _LOGGED and chance is None):
+        return None
+    return Shift(how == _RANDOM, chance, change, *timing), population
+
+
+def _ask_timing(history: ChosenTable, change: Change, taken: Collection[str]) -> tuple[str, float] | None:
+    table, key = history.table, history.source
+    offered = [name for name, kind in table.kinds.items() if kind in ("date", "number") and name not in taken]
+    guess = likely_time(offered) or next((name for name in offered if table.kinds[name] == "date"), None)
+    if (
+        name := st.selectbox(
+            "The date or order of a case is in", offered, offered.index(guess) if guess else None, **kept(f"time-{key}")
+        )
+    ) is None:
+        return None
+    if change == "drift":
+        st.caption("Older rows then count less, and the trial needs about one new control row for each case.")
+        return name, 0
+    label, column = f"The change holds from {plain(name)}", table.frame[name]
+    if table.kinds[name] == "number":
+        since = number_box(label, **kept(f"since-{key}-{name}"))
+        return None if since is None else (name, since)
+    day = st.date_input(label, None, column.min(), column.max(), **kept(f"since-{key}-{name}"))
+    return None if day is None else (name, float(as_times(pd.Series([pd.Timestamp(day)]))[0]))
+
+
+def ask_measures(history: ChosenTable, taken: Collection[str]) -> tuple[tuple[Measure, ...], Measure] | None:
+    table, key = history.table, history.source
+    numbers = number_columns(table)
+    offered = [
+        name
+        for name in table.frame
+        if name not in taken and (name in numbers or table.frame[name].head(5_000).nunique() == 2)
+    ]
+    left, right = st.columns(2, gap="large")
+    with left:
+        names = st.multiselect(
+            "What must not get much worse?",
+            offered,
+            **kept(f"safety-{key}"),
+            max_selections=MOST_SAFETY_OUTCOMES,
+            select_all=False,
+        )
+        for name in names:
+            check_graded(name, table.frame[name].dropna().unique())
+        safety = [_ask_measure(history, name, has_margin=True) for name in names]
+    with right:
+        goal = st.selectbox(
+            "What should improve?", offered, None, **kept(f"objective-{key}"), help="It may be a safety outcome too."
+        )
+        objective = (
+            None
+            if goal is None
+            else safety[names.index(goal)]
+            if goal in names
+            else _ask_measure(history, goal, has_margin=False)
+        )
+    if not names or objective is None or None in safety:
+        st.info("Name a safety outcome with its margin, and an objective, and say which way is better.")
+        return None
+    return tuple(filter(None, safety)), objective
+
+
+def _ask_measure(history: ChosenTable, name: str, *, has_margin: bool) -> Measure | None:
+    key, unit, margin = f"{history.source}-{name}", history.table.units.get(name, ""), 0.0
+    with st.container(horizontal=True, gap="medium"):
+        ways = ("higher", "lower") if history.table.kinds[name] == "number" else ("yes", "no")
+        way = st.radio(f"Better {plain(name)} is", ways, None, horizontal=True, help=_RANGES, **kept(f"way-{key}"))
+        if has_margin:
+            about = "How much worse than under standard care one case may do, in this column's units."
+            typed = number_box(
+                "Tolerable margin",
+                unit=unit,
+                low=0,
+                **kept(f"margin-{key}"),
+                help=about,
+                width=200,
+            )
+            if typed is None:
+                return None
+            margin = typed
+    return None if way is None else Measure(name, way == ways[1], margin, unit)
 
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
@@ -39,7 +177,7 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
     if (actions := setup_actions.ask_actions(history)) is None:
         return
     st.header("3. What matters")
-    if (measures := setup_outcomes.ask_measures(history, actions.columns)) is None:
+    if (measures := ask_measures(history, actions.columns)) is None:
         return
     safety, objective = measures
     taken = {*actions.columns, objective.column, *(each.column for each in safety)}
@@ -68,7 +206,7 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
     with st.expander(
         "How the history differs from the cases to come", drafts.widget_value(f"change-{key}") not in (None, "none")
     ):
-        differences = setup_history.ask_shift(history, taken)
+        differences = ask_shift(history, taken)
     with st.expander(
         "Advanced", bool(drafts.widget_value("warm")) or drafts.widget_value("trial-method") == "published"
     ):

@@ -2,15 +2,13 @@
 
 import streamlit as st
 
-from engine._wording import capitalised
-from engine.tables._display import shown
-from engine.tables._labels import as_labels
-from engine.trials._actions import MOST_ACTIONS, Actions, Setting, steps
-from engine.trials._rules import Condition, Exclusion, Rule, Standard, Test
+from engine.tables import as_labels, shown
+from engine.trials import MOST_ACTIONS, Actions, CareRule, CaseCondition, Exclusion, Setting, Standard, Test, steps
+from engine.wording import capitalised
 from pages.parts.choices import kept
-from pages.parts.numbers import number_box
-from pages.parts.tables.chosen import ChosenTable
-from pages.parts.text import plain
+from pages.parts.display import plain
+from pages.parts.forms import number_box
+from pages.parts.tables.reading import ChosenTable
 from pages.parts.trial.view import ACTION_WIDTH
 
 _AMOUNTS, _NAMES = "Amounts, such as doses", "Codes of treatments"
@@ -121,13 +119,13 @@ def ask_standard(history: ChosenTable, actions: Actions, known: list[str]) -> St
     return found
 
 
-def _ask_rule(history: ChosenTable, actions: Actions, known: list[str], key: str) -> Rule | None:
+def _ask_rule(history: ChosenTable, actions: Actions, known: list[str], key: str) -> CareRule | None:
     with st.container(horizontal=True):
         condition, action = _ask_condition(history, known, key), _ask_action("Give", actions, f"{key}-give")
-    return None if condition is None or action is None else Rule(condition, action)
+    return None if condition is None or action is None else CareRule(condition, action)
 
 
-def _ask_condition(history: ChosenTable, known: list[str], key: str) -> Condition | None:
+def _ask_condition(history: ChosenTable, known: list[str], key: str) -> CaseCondition | None:
     if (name := st.selectbox("If", known, None, **kept(f"{key}-if"), width=220)) is None:
         return None
     column, key = history.table.frame[name], f"{key}-{name}"
@@ -136,7 +134,7 @@ def _ask_condition(history: ChosenTable, known: list[str], key: str) -> Conditio
     )
     test = st.selectbox("Test", tests, **kept(f"{key}-test"), width=150)
     if test == "is blank":
-        return Condition(name, test)
+        return CaseCondition(name, test)
     if test == "is":
         labels = st.multiselect(
             "Any of",
@@ -146,9 +144,9 @@ def _ask_condition(history: ChosenTable, known: list[str], key: str) -> Conditio
             accept_new_options=True,
             width=280,
         )
-        return Condition(name, test, labels=tuple(labels)) if labels else None
+        return CaseCondition(name, test, labels=tuple(labels)) if labels else None
     limit = number_box("Value", unit=history.table.units.get(name, ""), **kept(f"{key}-limit"), width=150)
-    return None if limit is None else Condition(name, test, limit)
+    return None if limit is None else CaseCondition(name, test, limit)
 
 
 def ask_exclusions(history: ChosenTable, actions: Actions, known: list[str]) -> tuple[Exclusion, ...] | None:

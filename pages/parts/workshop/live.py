@@ -5,49 +5,48 @@ from functools import partial
 
 import streamlit as st
 
-from engine._wording import counted
-from engine.demos._room import is_simulated
-from engine.study._workshop import Plan
-from engine.study._workshop_kinds import PairWorkshop
+from engine.storage import is_simulated
+from engine.study import PairWorkshop, Plan
+from engine.wording import counted
 from pages.parts import studies
+from pages.parts.display import explained
 from pages.parts.layout import draw_open_tab
-from pages.parts.text import explained
-from pages.parts.workshop import arrivals, costs, opening, people, ranking, splits
-from pages.parts.workshop.view import View
+from pages.parts.workshop import costs, opening, people, preferences
+from pages.parts.workshop.view import WorkshopView
 
 _ARRIVALS_SECONDS, _RESULTS_SECONDS = 3, 6
 _STATES = {"open": "Open for answers", "paused": "Paused", "finished": "Finished"}
 
-Tabs = dict[str, Callable[[View], None]]
+Tabs = dict[str, Callable[[WorkshopView], None]]
 
 
-def draw(view: View) -> None:
+def draw(view: WorkshopView) -> None:
     plan = view.workshop.plan
     with st.container(key="projector" if view.is_projected else "console"):
         _controls(view, plan)
         if view.is_projected and not plan.is_revealed:
-            _refreshing(arrivals.draw_projected, plan)(view)
+            _refreshing(people.draw_projected, plan)(view)
             return
         tabs = {name: _refreshing(draw, plan, _RESULTS_SECONDS) for name, draw in _results(view, plan).items()}
         # A workshop that was over on arrival opens on its result. The choice then stays, so that the tabs do not jump.
         is_over = st.session_state.setdefault(f"was-over-{view.workshop.subject}", plan.phase == "finished")
         first = next(iter(tabs)) if is_over else None
         if not view.is_projected:
-            tabs = {"Who is here?": _refreshing(arrivals.draw, plan), **tabs, "Who thinks what?": people.draw}
+            tabs = {"Who is here?": _refreshing(people.draw_arrivals, plan), **tabs, "Who thinks what?": people.draw}
         draw_open_tab(tabs, view, key="aspect", first=first)
 
 
-def _results(view: View, plan: Plan) -> Tabs:
+def _results(view: WorkshopView, plan: Plan) -> Tabs:
     tabs: Tabs = {"What is a miss worth?": costs.draw_worth, "Does it change who is flagged?": costs.draw_stakes}
     by_role, moved = costs.draw_roles, costs.draw_moves
     if isinstance(view.workshop, PairWorkshop):
         tabs = {
-            studies.ROOM_RESULT: ranking.draw,
-            "By what rules?": ranking.draw_rules,
-            "Where does it split?": splits.draw,
-            "Are there camps?": splits.draw_camps,
+            studies.ROOM_RESULT: preferences.draw_ranking,
+            "By what rules?": preferences.draw_rules,
+            "Where does it split?": preferences.draw_splits,
+            "Are there camps?": preferences.draw_camps,
         }
-        by_role, moved = splits.draw_roles, ranking.draw_moves
+        by_role, moved = preferences.draw_roles, preferences.draw_moves
     return (
         tabs
         | ({"Do roles differ?": by_role} if plan.roles else {})
@@ -55,8 +54,10 @@ def _results(view: View, plan: Plan) -> Tabs:
     )
 
 
-def _refreshing(draw: Callable[[View], None], shown: Plan, seconds: int = _ARRIVALS_SECONDS) -> Callable[[View], None]:
-    def refresh(view: View) -> None:
+def _refreshing(
+    draw: Callable[[WorkshopView], None], shown: Plan, seconds: int = _ARRIVALS_SECONDS
+) -> Callable[[WorkshopView], None]:
+    def refresh(view: WorkshopView) -> None:
         with explained():
             if view.workshop.is_deleted or view.workshop.plan != shown:  # in another window
                 st.rerun()
@@ -65,7 +66,7 @@ def _refreshing(draw: Callable[[View], None], shown: Plan, seconds: int = _ARRIV
     return st.fragment(refresh, run_every=seconds)
 
 
-def _controls(view: View, plan: Plan) -> None:
+def _controls(view: WorkshopView, plan: Plan) -> None:
     def control(label: str, **fields: object) -> None:
         st.button(label, on_click=view.change, kwargs=fields)
 
@@ -91,9 +92,9 @@ def _controls(view: View, plan: Plan) -> None:
         _more(view, plan)
 
 
-def _more(view: View, plan: Plan) -> None:
+def _more(view: WorkshopView, plan: Plan) -> None:
     with st.popover("More", key="more", on_change="rerun"):
-        actions: dict[str, Callable[[View], None]] = {
+        actions: dict[str, Callable[[WorkshopView], None]] = {
             f"Start round {plan.round + 1}": partial(_next_round, number=plan.round + 1),
             "Change the settings": opening.change_settings,
             "Replace or close the link": _change_link,
@@ -107,7 +108,7 @@ def _more(view: View, plan: Plan) -> None:
 
 
 @st.dialog("Start another round?", on_dismiss="rerun")
-def _next_round(view: View, *, number: int) -> None:
+def _next_round(view: WorkshopView, *, number: int) -> None:
     st.markdown(
         "Everyone answers afresh, and you see what moved. This round's answers are kept, but nobody can add to them."
     )
@@ -118,7 +119,7 @@ def _next_round(view: View, *, number: int) -> None:
 
 
 @st.dialog("Replace or close the link?", on_dismiss="rerun")
-def _change_link(view: View) -> None:
+def _change_link(view: WorkshopView) -> None:
     st.markdown("Either way, the present link stops working. People who scan a new one carry on where they were.")
     with st.container(horizontal=True), explained():
         for label, action in (("Replace it", view.workshop.replace_link), ("Close it", view.workshop.close_link)):

@@ -4,16 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from engine.costs._either_or import QUESTIONS
-from engine.policies._worth import error_meanings
-from engine.preferences._progress import question_budget
-from engine.study._workshop import Plan, checked_roles
-from engine.study._workshop_kinds import PairWorkshop
+from engine.costs import QUESTIONS
+from engine.preferences import question_budget
+from engine.study import PairWorkshop, Plan, checked_roles
+from engine.text.cost_ratio import error_meanings
 from pages.parts import demos, forms, studies
-from pages.parts.numbers import number_box
-from pages.parts.participant.joining import WHAT_IS_STORED
-from pages.parts.text import explained
-from pages.parts.workshop.view import View
+from pages.parts.display import explained
+from pages.parts.forms import number_box
+from pages.parts.participant import WHAT_IS_STORED
+from pages.parts.workshop.view import WorkshopView
 
 _USUAL_QUESTIONS, _MOST_QUESTIONS = 25, 200
 
@@ -29,7 +28,7 @@ def draw_nothing_to_ask() -> None:
         demos.draw_buttons("workshop")
 
 
-def draw(view: View) -> None:
+def draw(view: WorkshopView) -> None:
     st.markdown("Open this question to a room. People scan a QR code and answer on their phones, with no account.")
     with st.form(f"opening-{view.workshop.subject}", border=False, width=760), explained():
         if isinstance(view.workshop, PairWorkshop):
@@ -39,7 +38,7 @@ def draw(view: View) -> None:
             )
         else:
             analyses, subject = view.contents.analyses, view.workshop.subject
-            introduction = error_meanings(analyses.desk(subject).terms.words)
+            introduction = error_meanings(analyses.settings_store(subject).settings.words)
             plan = Plan(QUESTIONS, introduction, prevalence=analyses.open(subject).sample().prevalence)
         fields = _fields(view, plan)
         if forms.submit("Open it to the room", in_form=True, type="primary"):
@@ -48,7 +47,7 @@ def draw(view: View) -> None:
 
 
 @st.dialog("The workshop's settings", on_dismiss="rerun")
-def change_settings(view: View) -> None:
+def change_settings(view: WorkshopView) -> None:
     with st.form("workshop-settings", border=False), explained():
         fields = _fields(view, view.workshop.plan)
         if forms.submit("Save", in_form=True, type="primary"):
@@ -56,7 +55,7 @@ def change_settings(view: View) -> None:
             st.rerun()
 
 
-def _fields(view: View, plan: Plan) -> dict[str, Any]:
+def _fields(view: WorkshopView, plan: Plan) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "introduction": st.text_area(
             "Your introduction",

@@ -1,4 +1,4 @@
-"""What every tab is about: one workshop, and the room at one moment."""
+"""What every tab is about: one of the study's workshops, and the room at one moment."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,25 +7,24 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.figures._style import enlarged
-from engine.study._catalogue import StudyRow
-from engine.study._contents import Contents
-from engine.study._workshop import Attendee, Workshop, last_two
-from pages.parts.charts import chart
-from pages.parts.memory import remembered
-from pages.parts.text import explained
+from engine.figures import enlarged
+from engine.storage import StudyRow
+from engine.study import Attendee, Workshop, last_two
+from engine.wording import distinct_names
+from pages.parts import address, studies
+from pages.parts.display import chart, plain
+from pages.parts.drafts import remembered
+from pages.parts.layout import View, title_row
+from pages.parts.shortlist import draw_out_of_date
 
 
 @dataclass(frozen=True)
-class View:
-    study: StudyRow
-    contents: Contents
+class WorkshopView(View):
     workshop: Workshop[Any, Any]
     is_projected: bool
 
     def change(self, **fields: Any) -> None:
-        with explained():
-            self.workshop.change(**fields)
+        self.save(lambda: self.workshop.change(**fields))
 
     def chart(self, figure: go.Figure, *, key: str, alt: str) -> None:
         chart(enlarged(figure) if self.is_projected else figure, key=key, alt=alt)
@@ -66,3 +65,31 @@ class View:
         if (shared := last_two(list(by_round.values()))) is None:
             st.info("This appears once two people have answered in both rounds.")
         return shared
+
+
+def subjects(study: StudyRow) -> dict[str, str]:
+    """Titles by id, oldest first. Models that a search added have no questions of their own."""
+    contents = studies.contents(study.id)
+    titles = {each.id: f"{contents.question(each.id)} ({each.name})" for each in contents.analyses.set_ups}
+    titles |= {each.id: each.name for each in contents.questions.listings}
+    return dict(zip(titles, distinct_names(titles.values()), strict=True))
+
+
+def draw_header(study: StudyRow, titles: dict[str, str]) -> WorkshopView:
+    contents, is_projected = studies.contents(study.id), st.query_params.get("projector") == "on"
+    latest = max(reversed(titles), key=lambda each: contents.workshop(each).is_planned)
+    subject = address.chosen("workshop", titles, latest)
+    with title_row(contents.question(subject)):
+        if len(titles) > 1 and not is_projected:
+            with st.popover("Questions"):
+                for other, title in titles.items():
+                    st.button(
+                        plain(title),
+                        on_click=st.session_state.update,
+                        args=({"workshop": other},),
+                        disabled=other == subject,
+                        width="stretch",
+                    )
+    if not is_projected:
+        draw_out_of_date(study, subject)
+    return WorkshopView(study, contents.workshop(subject), is_projected)

@@ -1,0 +1,1 @@
+"""Methods and models put together, on a user's table."""

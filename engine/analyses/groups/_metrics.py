@@ -1,0 +1,261 @@
+"""Decided cases, from a policy or from a log made elsewhere, and their rates by group."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.analyses.guesses import label_columns, likely_group, names_a_group, number_columns
+from engine.analyses.thresholds import OperatingPoint, Outcome, Rows, ScoreColumn, Scorer, Words, read_labels
+from engine.costs import Costs, DecisionOutcomes, PerCaseCosts, ThresholdSweep
+from engine.errors import InputError
+from engine.fairness import (
+    CAUGHT,
+    FALSE_ALARMS,
+    FLAGGED,
+    MOST_GROUPS,
+    RIGHT_FLAGS,
+    Gap,
+    Grouping,
+    GroupOutcomes,
+    ShownGroups,
+    claim,
+    group_outcomes,
+    holm,
+    numbered_ids,
+)
+from engine.intervals import repeating
+from engine.models import OutsideModel
+from engine.tables import MOST_LABELS, Table
+from engine.wording import quoted, unused_name
+
+_SAME_RISK = 1e-6
+COMPARED = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS)
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    name: str
+    blob: str
+    columns: tuple[str, ...] = ()
+    event_class: int | None = None  # by default the class named like the event
+    event_label: str = ""
+
+
+@dataclass(frozen=True)
+class LogConfig:
+    """Either `flags`, whose "events" are the labels of a flag, or a `score`. A model says where the score came from."""
+
+    outcome: Outcome | None = None
+    flags: Outcome | None = None
+    score: ScoreColumn | None = None
+    model: ModelFile | None = None
+    demo_model: str | None = None
+    id: str | None = None  # the column that one person's rows share
+
+    @property
+    def title(self) -> str:
+        source = self.model.name if self.model else self.score.name if self.score else self.flags and self.flags.column
+        source = "Synthetic model" if self.demo_model else source
+        return f"{source}, against {self.outcome.column}" if self.outcome else str(source)
+
+
+def scored_by(model: OutsideModel, table: Table, config: LogConfig) -> tuple[Table, LogConfig]:
+    """The table gains a column of the model's risks, which are what the model is later checked against."""
+    assert config.model
+    model.check_spellings(table)
+    event_class = config.model.event_class
+    if event_class is None:
+        event_class = model.event_class(config.outcome.events if config.outcome else ())
+    name = unused_name("Model's risk", list(table.frame))
+    frame = table.frame.assign(**{name: model.risks(table.frame, event_class)})
+    events, is_known = read_labels(frame, config.outcome)
+    if (
+        config.model.event_class is None
+        and is_known.any()
+        and ThresholdSweep.of(events[is_known], frame[name].to_numpy()[is_known]).auc.high < 0.5
+    ):
+        raise InputError(model.question_of_class)
+    file = replace(
+        config.model, columns=tuple(model.columns), event_class=event_class, event_label=model.classes[event_class]
+    )
+    return replace(table, frame=frame, kinds=table.kinds | {name: "number"}), replace(
+        config, score=ScoreColumn(name), model=file
+    )
+
+
+def check_unchanged(risks: np.ndarray, stored: pd.Series, file: ModelFile) -> None:
+    if not np.allclose(risks, stored, rtol=0, atol=_SAME_RISK):
+        raise InputError(
+            f"{quoted(file.name)} no longer gives the risks that it gave when it was uploaded, probably because "
+            "scikit-learn has changed. Earlier results still open. To audit it again, upload it afresh."
+        )
+
+
+@dataclass(frozen=True)
+class GroupSpec:
+    grouping: Grouping
+    reference: str | None = None  # by default the largest group
+    # A policy has its own threshold and costs. A log gets these.
+    threshold: float | None = None
+    cost_ratio: float = 1
+
+
+def offered_groups(table: Table, *labels: Outcome | None) -> list[str]:
+    """The columns that could make groups, without those that hold outcomes or decisions."""
+    taken = [each.column for each in labels if each]
+    most = min(MOST_GROUPS, max(MOST_LABELS, len(table.frame) // 2))  # a value for each row is an id or free text
+    return [
+        name
+        for name, kind in table.kinds.items()
+        if name not in taken and (kind in ("number", "date") or table.frame[name].nunique() <= most)
+    ]
+
+
+def first_group(table: Table, columns: list[str]) -> str:
+    """Guess the column to make groups from. One with very many labels comes last."""
+    few = set(label_columns(table))
+    return likely_group(table, [name for name in columns if name in few or table.kinds[name] == "number"] or columns)
+
+
+def group_spec_for(subject: str, table: Table, offered: list[str], group_specs: dict[str, GroupSpec]) -> GroupSpec:
+    """Its own; or else the groups last used among the `group_specs`, if this table has them; or else a guess."""
+    if subject in group_specs:
+        return group_specs[subject]
+    for group_spec in reversed(group_specs.values()):
+        columns, cuts = group_spec.grouping.columns, group_spec.grouping.cuts
+        if columns and set(columns) <= set(offered) and set(cuts) <= set(number_columns(table)):
+            return GroupSpec(group_spec.grouping, group_spec.reference)
+    # Bands of some number, perhaps of the score itself, would show a gap that means nothing.
+    likely = [name for name in offered if table.kinds[name] == "category" or names_a_group(name)]
+    return GroupSpec(Grouping((first_group(table, likely),) if likely else ()))
+
+
+@dataclass(frozen=True, eq=False)
+class DecidedCases:
+    table: Table
+    positions: np.ndarray  # of each case in the table
+    ids: np.ndarray  # numbered; one person's cases share theirs
+    tally: DecisionOutcomes
+    is_known: np.ndarray  # the outcome
+    left_out: dict[str, int]
+    words: Words
+    scorer: Scorer | None = None
+    scores: np.ndarray | None = None
+    risks: np.ndarray | None = None
+    threshold: float | None = None  # None unless one cut of the scores makes all the decisions
+    has_totals: bool = False  # other pages show its counts over all cases
+
+    @cached_property
+    def looks_reversed(self) -> bool:
+        if self.scores is None or len(np.unique(events := self.tally.events[self.is_known])) < 2:
+            return False
+        return ThresholdSweep.of(events, self.scores[self.is_known]).auc.high < 0.5
+
+    @classmethod
+    def of_point(cls, point: OperatingPoint, table: Table) -> "DecidedCases":
+        sample, rule = point.sample, point.rule
+        return cls(
+            table,
+            sample.positions,
+            sample.rows.units[sample.firsts],
+            point.tally,
+            np.ones(len(sample), bool),
+            sample.rows.left_out,
+            point.settings.words,
+            sample.scorer,
+            sample.scores,
+            sample.held_out_risks,
+            None if rule.on_gain or rule.reviewer else rule.threshold,
+            has_totals=True,
+        )
+
+    @classmethod
+    def of_log(cls, table: Table, config: LogConfig, group_spec: GroupSpec) -> "DecidedCases":
+        frame, everyone = table.frame, np.arange(len(table.frame))
+        events, is_known = read_labels(frame, config.outcome)
+        rows = Rows(everyone, events, numbered_ids(frame[config.id]) if config.id else everyone)
+        scorer, scores, risks, threshold = None, None, None, None
+        if config.score:
+            scorer = Scorer(config.score.name, config.score)
+            rows = rows.without(np.isnan(raw := scorer.raw(frame)), "without a score")
+            scores = raw[rows.positions]
+            threshold = first_threshold(scorer, scores) if group_spec.threshold is None else group_spec.threshold
+            flagged, risks = scores >= threshold, scorer.risks(scores)
+        else:
+            flagged, is_decided = read_labels(frame, config.flags)
+            rows = rows.without(~is_decided, "without a decision")
+            flagged = flagged[rows.positions]
+        case_costs = PerCaseCosts.of(Costs(false_positive=1, false_negative=group_spec.cost_ratio))
+        tally = DecisionOutcomes(rows.events, flagged.astype(np.int8), case_costs, ids=repeating(rows.units))
+        known = is_known[rows.positions]
+        return cls(
+            table, rows.positions, rows.units, tally, known, rows.left_out, Words(), scorer, scores, risks, threshold
+        )
+
+
+def first_threshold(scorer: Scorer, scores: np.ndarray) -> float:
+    """Until the user sets one: 50% risk, or else the score that flags nearest to half."""
+    if scorer.states_risks:
+        return scorer.threshold_for(0.5, scores)
+    values, counts = np.unique(scores, return_counts=True)
+    return float(values[np.abs(np.cumsum(counts) - counts - len(scores) / 2).argmin()])
+
+
+@dataclass(frozen=True, eq=False)
+class GroupMetrics:
+    decided: DecidedCases
+    shown: ShownGroups
+    groups: list[GroupOutcomes]
+    reference: GroupOutcomes
+
+    @classmethod
+    def of(cls, decided: DecidedCases, group_spec: GroupSpec) -> "GroupMetrics":
+        labels = group_spec.grouping.of(decided.table.frame, decided.table.units)[decided.positions]
+        shown = ShownGroups.of(labels, decided.ids, beside_totals=decided.has_totals)
+        shown.check_comparable(group_spec.grouping.columns)
+        groups = group_outcomes(decided.tally, decided.is_known, decided.risks, shown.labels)
+        reference = max(groups, key=lambda group: (group.name == group_spec.reference, group.rows))
+        return cls(decided, shown, groups, reference)
+
+    @property
+    def labels(self) -> pd.Categorical:
+        return self.shown.labels
+
+    @cached_property
+    def others(self) -> list[GroupOutcomes]:
+        return [group for group in self.groups if group is not self.reference]
+
+    @cached_property
+    def p_values(self) -> dict[tuple[str, str], float]:
+        """Of every gap to the reference that can be estimated, by group and measure."""
+        return {
+            (group.name, measure): own.p_value(theirs)
+            for group in self.others
+            for measure in COMPARED
+            if (own := group.measures[measure].share) and (theirs := self.reference.measures[measure].share)
+            if own.total and theirs.total
+        }
+
+    @cached_property
+    def _clear(self) -> set[tuple[str, str]]:
+        return holm(self.p_values)
+
+    def is_clear(self, group: GroupOutcomes, measure: str) -> bool:
+        """Whether its gap to the reference is more than chance, allowing for all the gaps that are looked at."""
+        return (group.name, measure) in self._clear
+
+    def leading(self, measure: str) -> tuple[GroupOutcomes, Gap] | None:
+        """Of the clear gaps, the one that touches most people. The widest is often that of a small group."""
+        gaps = [(group, Gap.of(measure, group, self.reference)) for group in self.others]
+        return max(
+            ((group, gap) for group, gap in gaps if gap.difference.is_known),
+            key=lambda pair: claim(pair[1].difference, self.is_clear(pair[0], measure), pair[0].rows),
+            default=None,
+        )
+
+    def largest(self, most: int) -> list[GroupOutcomes]:
+        """The reference and the largest others, in their own order."""
+        kept = sorted(self.groups, key=lambda group: (group is not self.reference, -group.rows))[:most]
+        return [group for group in self.groups if group in kept]

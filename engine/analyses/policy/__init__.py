@@ -1,0 +1,36 @@
+"""Policies: saved rules, their use on new tables, their comparison and their adoption."""
+
+from engine.analyses.policy._applying import (
+    apply_policy,
+    check_policy,
+    columns_to_check,
+    holds_the_test_rows,
+    needed_columns,
+)
+from engine.analyses.policy._comparison import (
+    Adoption,
+    Effect,
+    PolicyComparison,
+    Provenance,
+    Standing,
+    harms_side_by_side,
+)
+from engine.analyses.policy._policy import HoldoutLook, Performance, Policy, decisions_behind
+
+__all__ = [
+    "Adoption",
+    "Effect",
+    "HoldoutLook",
+    "Performance",
+    "Policy",
+    "PolicyComparison",
+    "Provenance",
+    "Standing",
+    "apply_policy",
+    "check_policy",
+    "columns_to_check",
+    "decisions_behind",
+    "harms_side_by_side",
+    "holds_the_test_rows",
+    "needed_columns",
+]

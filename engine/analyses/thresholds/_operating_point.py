@@ -1,0 +1,306 @@
+"""The operating point: the rule that the costs choose on some scored cases, and what that rule does."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.analyses.thresholds._analysis import Analysis
+from engine.analyses.thresholds._config import CostSettings, CostSource, case_costs_in, lacks_a_cost
+from engine.analyses.thresholds._scoring import Sample
+from engine.costs import (
+    FLAG,
+    NEARLY,
+    PASS,
+    Costs,
+    DecisionOutcomes,
+    DecisionRule,
+    PerCaseCosts,
+    RocHull,
+    ThresholdSweep,
+    cost_ratio,
+    limited_cut,
+    with_cost_ratio,
+)
+from engine.errors import InputError
+from engine.intervals import Estimate
+from engine.wording import distinct_names, quoted
+
+NOBODY, EVERYBODY, PRACTICE = "flagging nobody", "flagging everybody", "current practice"
+UNDECIDED = "not decided"
+
+
+@dataclass(frozen=True, eq=False)
+class OperatingPoint:
+    """A rule on some cases, which need not be those that it was chosen on."""
+
+    sample: Sample
+    settings: CostSettings
+    case_costs: PerCaseCosts
+    rule: DecisionRule
+
+    @cached_property
+    def tally(self) -> DecisionOutcomes:
+        actions = self.rule.actions(self.sample.scores, self.sample.risks, self.case_costs)
+        return DecisionOutcomes(self.sample.events, actions, self.case_costs, self.rule.reviewer, self.sample.ids)
+
+    @cached_property
+    def pairs(self) -> dict[str, tuple[DecisionOutcomes, DecisionOutcomes]]:
+        """By baseline: this rule and that one, on the cases for which both are known."""
+        pairs = {NOBODY: (self.tally, self.tally.of(PASS)), EVERYBODY: (self.tally, self.tally.of(FLAG))}
+        if self.settings.practice and self.sample.shows(self.settings.practice):
+            flagged, is_known = self.sample.flagged_by(self.settings.practice)
+            own = self.tally if is_known.all() else self.tally.at(is_known)
+            pairs[PRACTICE] = own, own.of(flagged[is_known])
+        return pairs
+
+    @cached_property
+    def baselines(self) -> dict[str, DecisionOutcomes]:
+        return {name: theirs for name, (_, theirs) in self.pairs.items()}
+
+    def is_on_all_cases(self, baseline: str) -> bool:
+        return self.pairs[baseline][0] is self.tally
+
+    def baseline_title(self, baseline: str) -> str:
+        if self.is_on_all_cases(baseline):
+            return baseline
+        return (
+            f"{baseline}, on the {len(self.baselines[baseline].events):,} {self.settings.words.case.many} where it is "
+            "recorded"
+        )
+
+    @cached_property
+    def savings(self) -> dict[str, Estimate]:
+        """Per case, over each baseline."""
+        return {name: own.saving_over(theirs) for name, (own, theirs) in self.pairs.items()}
+
+    @cached_property
+    def costs(self) -> Costs:
+        """Averages, where they differ by case."""
+        return self.case_costs.average(self.sample.events)
+
+    @property
+    def is_one_threshold(self) -> bool:
+        """One cut, judged by one ratio of costs."""
+        return not (self.case_costs.vary or self.rule.reviewer)
+
+    @cached_property
+    def formula_threshold(self) -> float | None:
+        return _formula_threshold(self.sample, self.costs)
+
+    def costs_at(self, cuts: np.ndarray) -> np.ndarray:
+        """Per case, at these cuts of the score, without reviews or limits."""
+        return self._varying_costs[cuts] if self.case_costs.vary else self.sample.sweep.cost(self.costs, cuts)
+
+    @cached_property
+    def _varying_costs(self) -> np.ndarray:
+        sweep = self.sample.sweep
+        gains = np.bincount(self.sample.cut_of_case, self.case_costs.gain(self.sample.events), sweep.last + 1)
+        return self.baselines[NOBODY].cost.value - np.cumsum(gains) / len(self.sample)
+
+    @cached_property
+    def cheapest_threshold(self) -> float:
+        sweep = self.sample.sweep
+        return float(
+            sweep.thresholds[self._varying_costs.argmin() if self.case_costs.vary else sweep.cheapest(self.costs)]
+        )
+
+    @cached_property
+    def broken_limits(self) -> list[str]:
+        """Counting what a reviewer is expected to decide."""
+        counts, sweep, reviewer = self.tally.counts, self.sample.sweep, self.rule.reviewer
+        broken = self.settings.limits.broken_by(
+            np.array(counts.caught), np.array(counts.flagged), sweep.events, sweep.rows
+        )
+        if reviewer:
+            broken["the limit on reviews"] = np.array(self.tally.deferred > reviewer.most_share * sweep.rows + 1e-9)
+        return [name for name, is_broken in broken.items() if is_broken]
+
+    @cached_property
+    def cost_of_limits(self) -> float:
+        """Per case: what this rule costs over the one chosen with no limit on flags or reviews."""
+        reviewer = self.settings.reviewer and replace(self.settings.reviewer, most_share=1)
+        free = choose_operating_point(
+            self.sample, replace(self.settings, limits=CostSettings().limits, reviewer=reviewer)
+        )
+        return self.tally.cost.value - free.tally.cost.value
+
+    @cached_property
+    def rivals(self) -> RocHull:
+        """Under the same limits. A rule that splits a tie is its own rival, being on no whole cut."""
+        sweep, counts = self.sample.sweep, self.tally.counts
+        rivals = RocHull.of(
+            sweep, self.settings.limits.allowed(sweep) if self.settings.limits and not self.is_by_hand else None
+        )
+        own = (self.rule.threshold, counts.missed, counts.false_alarms)
+        return (
+            RocHull(*map(np.append, (rivals.thresholds, rivals.missed, rivals.false_alarms), own))
+            if self.rule.tied_share < 1
+            else rivals
+        )
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self.settings.threshold is not None
+
+    def holding_range(self, *, nearly: bool = False) -> tuple[float, float] | None:
+        """The ratios of a miss to a false alarm over which one threshold is the cheapest, or nearly so."""
+        counts = self.tally.counts
+        return self.rivals.holding_range(counts.missed, counts.false_alarms, slack=NEARLY if nearly else 0)
+
+    def regret(self, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """If misses cost these factors more: the share by which these decisions are too dear, and the threshold
+        and flag rate that would be chosen instead. Costs are counted from those of being right."""
+        if self.is_one_threshold and (worth := cost_ratio(self.costs)):
+            rivals, counts, ratios = self.rivals, self.tally.counts, worth * factors
+            best = rivals.best(ratios)
+            own, least = (
+                counts.false_alarms + ratios * counts.missed,
+                rivals.false_alarms[best] + ratios * rivals.missed[best],
+            )
+            thresholds, flagged = (
+                rivals.thresholds[best],
+                counts.events - rivals.missed[best] + rivals.false_alarms[best],
+            )
+        else:
+            own, least, thresholds, flagged = np.transpose([self._rechosen(factor) for factor in factors])
+        excess = np.divide(own - least, least, out=np.where(own > least, np.inf, 0), where=least > 0)
+        return excess, thresholds, flagged / len(self.sample)
+
+    def with_misses_times(self, factor: float) -> "OperatingPoint":
+        """The rule is chosen afresh, unless the other costs rank the cases so that no cut meets the limits."""
+        case_costs, settings = self.case_costs.with_misses_times(factor), replace(self.settings, threshold=None)
+        try:
+            return OperatingPoint(self.sample, settings, case_costs, _rule(self.sample, settings, case_costs))
+        except InputError:
+            return self
+
+    def _rechosen(self, factor: float) -> tuple[float, float, float, float]:
+        other = self.with_misses_times(factor)
+        floor = other.tally.of(self.sample.events).row_costs.sum()
+        own, least = (tally.row_costs.sum() - floor for tally in (other.tally.of(self.tally.actions), other.tally))
+        return own, least, other.rule.threshold, other.tally.counts.flagged
+
+
+def choose_operating_point(sample: Sample, settings: CostSettings) -> OperatingPoint:
+    sample, case_costs = _priced(sample, settings)
+    return OperatingPoint(sample, settings, case_costs, _rule(sample, settings, case_costs))
+
+
+def operating_point_of(sample: Sample, settings: CostSettings, rule: DecisionRule) -> OperatingPoint:
+    """A rule that was chosen on other cases."""
+    sample, case_costs = _priced(sample, settings)
+    return OperatingPoint(sample, settings, case_costs, rule)
+
+
+def fitting_settings(analysis: Analysis, settings: CostSettings) -> CostSettings:
+    """Terms from another analysis, without those that make no sense here."""
+    if settings.practice and settings.practice.column == analysis.config.outcome.column:
+        settings = replace(settings, practice=None)
+    try:
+        choose_operating_point(analysis.sample(settings.score), settings)
+    except InputError:
+        return replace(settings.without_a_rule, score=settings.score, cost_columns={})
+    return settings
+
+
+def first_settings(analysis: Analysis, wanted: CostSettings) -> CostSettings:
+    """Those that an analysis starts with. Unless they name one of its scores, it is the cheapest."""
+    settings = fitting_settings(analysis, wanted)
+    if settings.score in analysis.fitted or len(analysis.fitted) == 1:
+        return settings
+    by_score = points_by_score(analysis, settings)
+    return replace(settings, score=min(by_score, key=lambda name: by_score[name].tally.cost.value))
+
+
+def points_by_score(analysis: Analysis, settings: CostSettings) -> dict[str, OperatingPoint]:
+    """Without the scores for which the terms lead to no rule."""
+    found = {}
+    for name in analysis.fitted:
+        with suppress(InputError):
+            found[name] = choose_operating_point(analysis.sample(name), replace(settings, score=name, threshold=None))
+    return found
+
+
+def cheaper_score(analysis: Analysis, point: OperatingPoint) -> tuple[str, Estimate] | None:
+    """Another score that is clearly cheaper than the best use of this one, with its saving per case."""
+    if (
+        len(analysis.fitted) == 1
+        or (own := (rivals := points_by_score(analysis, point.settings)).pop(point.sample.scorer.name, None)) is None
+    ):
+        return None
+    savings = {name: rival.tally.saving_over(own.tally) for name, rival in rivals.items()}
+    return max(
+        ((name, saving) for name, saving in savings.items() if saving.low > 0),
+        key=lambda pair: pair[1].value,
+        default=None,
+    )
+
+
+def _priced(sample: Sample, settings: CostSettings) -> tuple[Sample, PerCaseCosts]:
+    if not settings.cost_columns:
+        return sample, PerCaseCosts.of(settings.costs)
+    columns = sample.columns(list(settings.cost_columns.values()))
+    is_blank = lacks_a_cost(columns, settings.cost_columns)
+    return sample.without(is_blank, "without a cost"), case_costs_in(
+        columns[~is_blank], settings.costs, settings.cost_columns
+    )
+
+
+def _rule(sample: Sample, settings: CostSettings, case_costs: PerCaseCosts) -> DecisionRule:
+    costs = case_costs.average(sample.events)
+    if settings.threshold is not None:
+        rule = DecisionRule(settings.threshold)
+    elif case_costs.vary:
+        gains = case_costs.gain(_risks(sample, "Costs that differ by case"))
+        limited = (
+            limited_cut(ThresholdSweep.of(sample.events, gains), settings.limits, 0.0)
+            if settings.limits
+            else (0.0, 1.0)
+        )
+        rule = DecisionRule(*limited, on_gain=True)
+    elif settings.by_formula:
+        _risks(sample, "Thresholds from the formula")
+        rule = DecisionRule(*limited_cut(sample.sweep, settings.limits, _formula_threshold(sample, costs) or 0.0))
+    else:
+        rule = DecisionRule(*limited_cut(sample.sweep, settings.limits, costs))
+    if settings.reviewer:
+        return rule.with_reviewer(settings.reviewer, sample.scores, _risks(sample, "Reviews"), case_costs)
+    return rule
+
+
+def _formula_threshold(sample: Sample, costs: Costs) -> float | None:
+    if not sample.scorer.has_risks:
+        return None
+    return sample.scorer.threshold_for(costs.threshold, sample.sweep.thresholds[1:])
+
+
+def _risks(sample: Sample, what: str) -> np.ndarray:
+    if sample.risks is None:
+        raise InputError(
+            f"{what} need risks, and {quoted(sample.scorer.name)} is not a probability. Calibrate it in the "
+            "set-up, or switch this off under Advanced."
+        )
+    return sample.risks
+
+
+def at_ratio(settings: CostSettings, ratio: float, source: CostSource | None = None) -> CostSettings:
+    return replace(
+        settings, costs=with_cost_ratio(settings.costs, float(f"{ratio:.2g}")), threshold=None, source=source
+    )
+
+
+def check_one_cost_of_a_miss(settings: CostSettings) -> None:
+    if column := settings.cost_columns.get("false_negative"):
+        raise InputError(
+            f"Each case has its own cost of a miss, from {column}, so the room's ratios change nothing. Switch "
+            "that off under Advanced on the Costs page."
+        )
+
+
+def beside(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """The user's columns keep their names."""
+    names = distinct_names([*table.columns, *added.columns])[len(table.columns) :]
+    return pd.concat([added.set_axis(names, axis=1).set_axis(table.index), table], axis=1)

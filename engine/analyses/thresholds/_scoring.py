@@ -1,0 +1,227 @@
+"""From a table's columns to scores and risks, and the scored cases that every count and plot is made from."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.analyses.thresholds._config import Practice, ScoreColumn
+from engine.analyses.thresholds._rows import Rows, highest
+from engine.costs import ThresholdSweep
+from engine.errors import InputError
+from engine.intervals import Estimate, design_effect, repeating, widened, wilson
+from engine.models import Calibrator, Model
+from engine.tables import as_numbers
+from engine.wording import quoted
+
+TOPS = {"probability": 1, "percent": 100}
+
+
+def column_scores(column: ScoreColumn, frame: pd.DataFrame) -> np.ndarray:
+    """Negated if they fall with the risk, which, unlike 1 - x, loses no digit. NaN for a blank."""
+    values = as_numbers(frame[column.name], purpose="a score")
+    top = TOPS.get(column.scale)
+    if top and (is_outside := (values < 0) | (values > top)).any():
+        row = int(is_outside.argmax())
+        raise InputError(
+            f"{quoted(column.name)} is read as {'probabilities' if top == 1 else 'percentages'}, from 0 to {top}, but "
+            f"row {frame.index[row]} holds {values[row]:g}. Correct such cells, or choose another kind of score."
+        )
+    return values if column.rises else -values
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """A column is cut in its own units, and its calibration only says what the cut means. A model is cut by risk."""
+
+    name: str
+    source: ScoreColumn | Model
+    calibrator: Calibrator | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return self.source.columns if isinstance(self.source, Model) else [self.source.name]
+
+    @property
+    def states_risks(self) -> bool:
+        return isinstance(self.source, ScoreColumn) and self.source.scale in TOPS
+
+    @property
+    def rises(self) -> bool:
+        """As the user knows it, with the risk."""
+        return isinstance(self.source, Model) or self.source.rises
+
+    @property
+    def has_risks(self) -> bool:
+        return self.states_risks or self.calibrator is not None
+
+    @property
+    def is_risk(self) -> bool:
+        """The score as the user knows it is the risk itself."""
+        return isinstance(self.source, Model) or (self.states_risks and self.source.rises and not self.calibrator)
+
+    def raw(self, frame: pd.DataFrame) -> np.ndarray:
+        return self.source.margins(frame) if isinstance(self.source, Model) else column_scores(self.source, frame)
+
+    def stated(self, raw: np.ndarray) -> np.ndarray:
+        """What the calibrator takes: the probability that a column states, or else the raw score."""
+        if isinstance(self.source, Model) or not (top := TOPS.get(self.source.scale)):
+            return raw
+        if self.source.rises and top == 1:
+            return raw
+        return np.round(raw / top + (not self.source.rises), 14)  # so that 1 - 0.8 is 0.2
+
+    def risks(self, raw: np.ndarray) -> np.ndarray | None:
+        if self.calibrator is None:
+            return self.stated(raw) if self.states_risks else None
+        return np.round(self.calibrator(self.stated(raw)), 14)
+
+    def scores(self, raw: np.ndarray, risks: np.ndarray | None) -> np.ndarray:
+        return risks if isinstance(self.source, Model) and risks is not None else raw
+
+    def risks_at(self, scores: np.ndarray) -> np.ndarray | None:
+        return scores if isinstance(self.source, Model) else self.risks(scores)
+
+    def risk_at(self, threshold: float) -> float | None:
+        risks = self.risks_at(np.array([threshold])) if math.isfinite(threshold) else None
+        return None if risks is None else float(np.clip(risks[0], 0, 1))
+
+    def threshold_for(self, risk: float, falling_scores: np.ndarray) -> float:
+        """The threshold that flags from this risk upwards. For a calibrated column, one of `falling_scores`."""
+        if isinstance(self.source, Model) or math.isinf(risk):
+            return risk
+        if self.calibrator is None:
+            top = TOPS[self.source.scale]
+            return risk if self.source.rises and top == 1 else round((risk - (not self.source.rises)) * top, 12)
+        risks = self.risks(falling_scores)
+        reached = 0 if risks is None else int((risks >= round(risk, 14)).sum())
+        return float(falling_scores[reached - 1]) if reached else math.inf
+
+    def as_written(self, scores: np.ndarray) -> np.ndarray:
+        """Scores as the table has them, or the other way about."""
+        return scores if self.rises else -scores + 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    scorer: Scorer
+    table: pd.DataFrame
+    rows: Rows
+    firsts: np.ndarray  # each case's first place in `rows`
+    case_of_row: np.ndarray
+    scores: np.ndarray
+    risks: np.ndarray | None  # those that the scores stand for, and that decisions go by
+    held_out_risks: np.ndarray | None  # from a calibration that never saw the case, to judge the risks by
+
+    @classmethod
+    def of(
+        cls, scorer: Scorer, table: pd.DataFrame, rows: Rows, scores: np.ndarray, risks: np.ndarray | None
+    ) -> "Sample":
+        """From scores and risks by row."""
+        firsts, case_of_row = rows.cases()
+        scores, held_out = scores[firsts], None if risks is None else risks[firsts]
+        return cls(scorer, table, rows, firsts, case_of_row, scores, scorer.risks_at(scores), held_out)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Of each case's first row in the table."""
+        return self.rows.positions[self.firsts]
+
+    @cached_property
+    def events(self) -> np.ndarray:
+        return self.rows.events[self.firsts]
+
+    @cached_property
+    def sweep(self) -> ThresholdSweep:
+        return ThresholdSweep.of(self.events, self.scores)
+
+    @cached_property
+    def cut_of_case(self) -> np.ndarray:
+        """The first cut that flags each case."""
+        return self.sweep.cut_at(self.scores)
+
+    @cached_property
+    def risk_sweep(self) -> ThresholdSweep | None:
+        if (risks := self.held_out_risks) is None:
+            return None
+        return self.sweep if np.array_equal(risks, self.scores) else ThresholdSweep.of(self.events, risks)
+
+    @cached_property
+    def final_scores(self) -> np.ndarray:
+        """What the stored scorer gives these cases. Cross-fitted scores come from other fits, and differ a little."""
+        if not isinstance(self.scorer.source, Model):
+            return self.scores
+        raw = highest(self.scorer.raw(self.table[self.scorer.columns].iloc[self.rows.positions]), self.case_of_row)
+        return self.scorer.scores(raw, self.scorer.risks(raw))
+
+    @property
+    def prevalence(self) -> float:
+        return self.sweep.events / len(self)
+
+    @property
+    def has_both_outcomes(self) -> bool:
+        return 0 < self.sweep.events < len(self)
+
+    @cached_property
+    def is_off_level(self) -> bool:
+        """The average risk misses the prevalence's interval, by more than half as much again in the odds."""
+        if self.risks is None or not self.has_both_outcomes:
+            return False
+        stated, rate = float(self.risks.mean()), wilson(self.sweep.events, len(self))
+        is_too_high = stated * (1 - rate.high) > 1.5 * rate.high * (1 - stated)
+        return is_too_high or 1.5 * stated * (1 - rate.low) < rate.low * (1 - stated)
+
+    @cached_property
+    def ids(self) -> np.ndarray | None:
+        """By case, where a person has several."""
+        return repeating(self.rows.units[self.firsts])
+
+    @cached_property
+    def auc(self) -> Estimate:
+        if self.ids is None or not self.has_both_outcomes:
+            return self.sweep.auc
+        return widened(
+            self.sweep.auc, design_effect(self.sweep.auc_influence(self.events, self.cut_of_case), self.ids)
+        ).within(0, 1)
+
+    def columns(self, names: list[str]) -> pd.DataFrame:
+        """By case, from its first row."""
+        return self.table[list(dict.fromkeys(names))].iloc[self.positions]
+
+    def without(self, drop: np.ndarray, reason: str) -> "Sample":
+        """`drop` is by case."""
+        if not drop.any():
+            return self
+        rows = self.rows.without(drop[self.case_of_row], reason)
+        firsts, case_of_row = rows.cases()
+        risks, held_out = (None if each is None else each[~drop] for each in (self.risks, self.held_out_risks))
+        return Sample(self.scorer, self.table, rows, firsts, case_of_row, self.scores[~drop], risks, held_out)
+
+    def shows(self, practice: Practice) -> bool:
+        """A new table may lack the column, or code it differently."""
+        if practice.column not in self.table:
+            return False
+        if practice.threshold is None:
+            return bool(practice.flags(self.table[practice.column]).any())
+        return bool(self.table[practice.column].iloc[self.rows.positions].notna().any())
+
+    def flagged_by(self, practice: Practice) -> tuple[np.ndarray, np.ndarray]:
+        """Which cases it flags, and for which it is known. A column that holds only flags leaves the others blank."""
+        column = self.table[practice.column].iloc[self.rows.positions]
+        flagged, is_known = practice.flags(column), column.notna().to_numpy()
+        if practice.blank_is_no_flag or (practice.labels and flagged[is_known].all()):
+            is_known = np.ones(len(column), bool)
+        return highest(flagged.astype(float), self.case_of_row) > 0, highest(
+            is_known.astype(float), self.case_of_row
+        ) > 0
+
+    def is_reversed(self, practice: Practice) -> bool:
+        """Whether those whom it flags clearly have the event less often than the others."""
+        flagged, is_known = self.flagged_by(practice)
+        own, others = (wilson(self.events[cases].sum(), cases.sum()) for cases in (flagged, is_known & ~flagged))
+        return own.minus(others).high < 0

@@ -1,1 +1,0 @@
-"""Rebuilding somebody else's model from its decisions and counterfactuals (RECAST)."""

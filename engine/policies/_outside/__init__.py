@@ -1,1 +1,0 @@
-"""An audit of somebody else's model, from a log of its decisions."""

@@ -1,1 +1,0 @@
-"""The search for better trade-offs (FEU), and the baselines that it is set against."""

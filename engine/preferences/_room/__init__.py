@@ -1,1 +1,0 @@
-"""What a room prefers, from each person's own answers."""

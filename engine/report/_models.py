@@ -1,0 +1,395 @@
+"""The report on a model: the decision, costs, calibration, net benefit, groups, explanations and outside audits."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from engine import rounding
+from engine.analyses.groups import DecidedCases, GesdAudit, GroupMetrics, GroupSpec, group_spec_for, offered_groups
+from engine.analyses.outside import BlackBoxAudit, features_for, first_audit_config, try_surrogate
+from engine.analyses.policy import Adoption
+from engine.analyses.thresholds import (
+    OperatingPoint,
+    cheaper_score,
+    choose_operating_point,
+    left_out_text,
+    operating_point_of,
+)
+from engine.costs import cost_ratio, decision_curve, plausible_thresholds, reliability
+from engine.errors import InputError
+from engine.fairness import CALIBRATION, CAUGHT, FALSE_ALARMS, FLAGGED, PREVALENCE, RIGHT_FLAGS
+from engine.figures import (
+    causes_chart,
+    comparison_chart,
+    cost_by_threshold,
+    decision_curve_chart,
+    rate_chart,
+    ratios_chart,
+    reliability_chart,
+    thresholds_chart,
+)
+from engine.report._document import (
+    SIMULATED,
+    Blocks,
+    Bullets,
+    Chart,
+    Section,
+    Style,
+    TableBlock,
+    Text,
+    cautions,
+    pairs,
+    part,
+    participants,
+)
+from engine.rounding import with_interval
+from engine.simulators import simulate
+from engine.study import Auditing, CostWorkshop, Job, LogListing, OutsideAudit, StudyStore, last_two
+from engine.text import cost_ratio as cost_ratio_text
+from engine.text import costs as costs_text
+from engine.text import explanations as explanations_text
+from engine.text import fairness as fairness_text
+from engine.text import outside as outside_text
+from engine.text.cost_tables import account, net_benefit, records_table, savings_table, stated_costs
+from engine.text.decision import (
+    adoption_cautions,
+    adoption_finding,
+    adoption_note,
+    adoption_table,
+    adoption_title,
+    comparison_basis,
+    comparison_finding,
+    comparison_table,
+    left_out_policies,
+    looks_text,
+    out_of_date,
+    support_text,
+)
+from engine.text.outside import files_summary, rates_table
+from engine.wording import counted, day, named, quoted
+
+_MOST_DRAWN = 20
+_MOST_FINDINGS, _MOST_CAVEATS = 8, 6
+
+
+@dataclass(frozen=True)
+class InUse:
+    title: str
+    analysis: str
+    point: OperatingPoint
+    is_adopted: bool = False
+
+
+def rules_of(contents: StudyStore) -> list[InUse]:
+    """The adopted policy first, and then what each analysis's sliders say."""
+    analyses, found = contents.analyses, []
+    if adopted := contents.decision.adopted:
+        policy = adopted.policy
+        point = operating_point_of(
+            analyses.open(policy.analysis).sample(policy.settings.score), policy.settings, policy.rule
+        )
+        found.append(InUse(f"The adopted policy, {quoted(policy.name)}", policy.analysis, point, is_adopted=True))
+    for listing in analyses.set_ups:
+        settings = analyses.settings_store(listing.id).settings
+        point = choose_operating_point(analyses.open(listing.id).sample(settings.score), settings)
+        found.append(InUse(f"On the sliders: {listing.name}", listing.id, point))
+    return found
+
+
+def featured(rules: list[InUse]) -> list[InUse]:
+    return [rule for rule in rules if rule.is_adopted] or rules
+
+
+def costs(contents: StudyStore, rules: list[InUse], *, with_names: bool) -> Blocks:
+    for rule in rules:
+        yield from part(rule.title, partial(_adopted_rule if rule.is_adopted else _on_the_sliders, contents, rule))
+        workshop = contents.analyses.settings_store(rule.analysis).workshop
+        if not rule.is_adopted and workshop.is_planned:
+            yield from part("What a miss is worth to the room", partial(_room, workshop, rule.point, with_names))
+    if matrix := contents.analyses.matrix:
+        yield Text("Several classes or actions", "heading")
+        rows = [(truth, *own) for truth, own in zip(matrix.classes, matrix.costs, strict=True)]
+        yield TableBlock(
+            "Cost matrix",
+            pd.DataFrame(rows, columns=["When the truth is", *(f"Cost of {each}" for each in matrix.actions)]),
+        )
+
+
+def _stated(contents: StudyStore, rule: InUse, doubt: Style) -> Blocks:
+    point, workshop = rule.point, contents.analyses.room_of(rule.analysis)
+    rounds = workshop.main_results(workshop.attendees())
+    yield pairs("Costs", stated_costs(point.settings), headings=("Outcome", "Cost"))
+    yield Text(
+        cost_ratio_text.origin(point.settings, rounds[-1] if rounds else None),
+        doubt if point.settings.has_example_costs else "plain",
+    )
+
+
+def _adopted_rule(contents: StudyStore, rule: InUse) -> Blocks:
+    adoption = contents.decision.adopted
+    assert adoption
+    policy = next(each for each in contents.analyses.shortlist if each.id == adoption.policy.id)
+    yield from _stated(contents, rule, "aside")  # the adoption has its own record of this
+    yield Text(f"{policy.who} shortlisted it at these costs. {policy.why}")
+    if contents.analyses.open(rule.analysis).config.is_found:
+        yield Text(
+            "The policy's threshold came from a search, so it need not be the cheapest at these costs.", "caution"
+        )
+    records = {"On the test rows": adoption.test_record, "Where it was chosen": policy.record}
+    yield TableBlock(
+        "The policy's rates",
+        records_table({title: own for title, own in records.items() if own}, policy.settings.words),
+    )
+    yield from cautions(costs_text.score_cautions(rule.point.sample))
+
+
+def _on_the_sliders(contents: StudyStore, rule: InUse) -> Blocks:
+    point = rule.point
+    yield Text(costs_text.headline(point), "finding")
+    yield Text(f"{costs_text.verdict(point)} {costs_text.robustness(point)} {costs_text.restrictions(point)}")
+    doubt: Style = "aside" if contents.decision.adopted else "caution"
+    yield from (Text(caution, doubt) for caution in costs_text.cautions(point))
+    if cheaper := cheaper_score(contents.analyses.open(rule.analysis), point):
+        yield Text(costs_text.cheaper_score_text(*cheaper, point.settings.words), doubt)
+    yield from _stated(contents, rule, doubt)
+    yield TableBlock("Against simpler rules", savings_table(point))
+    yield Chart("What each threshold would cost", cost_by_threshold(point).update_layout(height=280))
+    yield Text(account(point, contents.analyses.open(rule.analysis)), "note")
+
+
+def _room(workshop: CostWorkshop, point: OperatingPoint, with_names: bool) -> Blocks:
+    attendees, words = workshop.attendees(), point.settings.words
+    if not (rounds := workshop.main_results(attendees)):
+        yield Text("Fewer than two people have answered.")
+        return
+    room = rounds[-1]
+    yield Text(cost_ratio_text.room_ratio(room, words), "finding")
+    yield Text(
+        cost_ratio_text.room_basis(room)
+        + (f" {cost_ratio_text.ratio_by_role(room)}" if room.roles_p_value is not None else "")
+    )
+    yield from participants(attendees, with_names=with_names)
+    if shared := last_two(rounds):
+        yield Text(cost_ratio_text.ratio_moved(*shared))
+    yield Chart("Each person's ratio, with its 80% interval", ratios_chart(room, cost_ratio_text.ratio_name(words)))
+    stakes = cost_ratio_text.RatioSensitivity.of(room, point.sample, point.settings)
+    yield Text(stakes.finding)
+    yield TableBlock("What the disagreement changes", stakes.table)
+
+
+def quality(rules: list[InUse]) -> Blocks:
+    for rule in featured(rules):
+        if rule.point.sample.has_both_outcomes:
+            yield from part(rule.title, partial(_quality, rule.point))
+
+
+def _quality(point: OperatingPoint) -> Blocks:
+    sample, risks = point.sample, point.sample.held_out_risks
+    ranking = (
+        f"{sample.scorer.name} has a ROC AUC of {with_interval(sample.auc, '{:.2f}'.format)}, on {len(sample):,} cases."
+    )
+    if risks is None or sample.risk_sweep is None:
+        yield Text(f"{ranking} It is not a probability, so it has no calibration or decision curve.")
+        return
+    check = reliability(sample.events, risks, ids=sample.ids)
+    yield Text(
+        f"{ranking} Its stated risks miss the observed ones by {100 * check.ece:.2g} points on average. Its Brier "
+        f"score is {check.brier:.3g}, against {check.brier_of_prevalence:.3g} with no score."
+    )
+    yield Chart("Do the risks come true?", reliability_chart(check).update_layout(height=290))
+    if cost_ratio(point.costs):
+        risk = point.costs.threshold
+        curves = {sample.scorer.name: decision_curve(sample.risk_sweep, plausible_thresholds(risk))}
+        yield Text(net_benefit(point, sample.risk_sweep))
+        yield Chart(
+            "Net benefit at each preference",
+            decision_curve_chart(curves, risk, per=rounding.PER).update_layout(height=290),
+        )
+
+
+def groups(contents: StudyStore, rules: list[InUse]) -> Blocks:
+    for rule in featured(rules):
+        decided = DecidedCases.of_point(rule.point, contents.analyses.open(rule.analysis).table)
+        group_spec = contents.decision.group_spec(rule.analysis)
+        if rule.is_adopted and (adoption := contents.decision.adopted):
+            group_spec = (
+                group_spec
+                if group_spec.grouping == adoption.provenance.grouping
+                else GroupSpec(adoption.provenance.grouping)
+            )
+        yield from part(rule.title, partial(_metrics, decided, group_spec, "on the rows that it was chosen on"))
+    for log in contents.logs.listings:
+        yield from part(log.name, partial(_log, contents, log))
+
+
+def _log(contents: StudyStore, log: LogListing) -> Blocks:
+    table, group_specs = contents.table(log.table), contents.logs.group_specs
+    group_spec = group_spec_for(log.id, table, offered_groups(table, log.config.outcome, log.config.flags), group_specs)
+    yield from _metrics(DecidedCases.of_log(table, log.config, group_spec), group_spec, f"in {log.table}")
+
+
+def _metrics(decided: DecidedCases, group_spec: GroupSpec, where: str) -> Blocks:
+    if not group_spec.grouping.columns:
+        yield Text("No groups were compared.", "caution")
+        return
+    try:
+        metrics = GroupMetrics.of(decided, group_spec)
+    except InputError as error:  # too few groups can be shown
+        yield Text(str(error), "caution")
+        return
+    yield Text(fairness_text.headline(metrics), "finding")
+    yield Text(fairness_text.detail(metrics))
+    yield from cautions(fairness_text.cautions(metrics))
+    yield Chart("Who is flagged", rate_chart(metrics.largest(_MOST_DRAWN), metrics.reference, FLAGGED))
+    has_outcomes = decided.is_known.any()
+    yield TableBlock(
+        "Rates by group",
+        fairness_text.measures_table(metrics, (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS)[: 4 if has_outcomes else 1]),
+    )
+    if has_outcomes:
+        yield TableBlock(
+            "Events and calibration by group", fairness_text.measures_table(metrics, (PREVALENCE, CALIBRATION))
+        )
+    text = f"By {named(group_spec.grouping.columns)}, {where}. Brackets and bars are 95% intervals."
+    text += f" Groups left out: {named(group_spec.grouping.left_out)}." if group_spec.grouping.left_out else ""
+    yield Text(text + (f" Left out: {left_out_text(decided.left_out)}." if decided.left_out else ""), "note")
+
+
+def finished_audits(contents: StudyStore) -> list[tuple[str, Job[Auditing]]]:
+    """The latest for each model and grouping, with the name of what it audited."""
+    subjects = {each.id: each.name for each in contents.analyses.listings} | {
+        each.id: each.name for each in contents.logs.listings
+    }
+    latest = {
+        (subject, job.request.score, repr(job.request.settings.grouping)): (
+            f"{job.request.score or name}, by {named(job.request.settings.grouping.columns)}",
+            job,
+        )
+        for subject, name in subjects.items()
+        for job in reversed(contents.jobs.of(Auditing, subject))
+        if job.state == "done"
+    }
+    return list(latest.values())
+
+
+def explanations(contents: StudyStore) -> Blocks:
+    for title, job in finished_audits(contents):
+        yield from part(title, partial(_stability, contents.jobs.result(job)))
+
+
+def _stability(audit: GesdAudit) -> Blocks:
+    least, most = explanations_text.least_and_most_stable(audit)
+    yield Text(explanations_text.headline(audit), "finding")
+    yield Text(explanations_text.detail(audit))
+    yield from cautions(explanations_text.cautions(audit))
+    yield TableBlock("Stability by group", explanations_text.groups_table(audit, most))
+    yield Chart(f"The features that make the gap of {least} to {most}", causes_chart(audit, least, most))
+
+
+def outside_audits(contents: StudyStore) -> Blocks:
+    for audit in contents.outside.listings:
+        yield from part(audit.name, partial(_outside, contents, audit))
+
+
+def _outside(contents: StudyStore, listing: OutsideAudit) -> Blocks:
+    if listing.files:
+        audit_data = listing.files.audit_data(contents.table)
+    else:
+        assert listing.rehearsal
+        audit_data = simulate(
+            listing.rehearsal.hidden(contents.analyses.open), listing.rehearsal.conditions
+        ).audit_data()
+    audit_config = listing.audit_config or first_audit_config(audit_data)
+    if not audit_config.grouping.columns:
+        raise InputError("There is no column to make groups from.")
+    surrogate = try_surrogate(audit_data, features_for(audit_data, audit_config))
+    audit = BlackBoxAudit.of(audit_data, audit_config, None if isinstance(surrogate, str) else surrogate)
+    group = outside_text.group_in_view(audit)
+    yield Text(outside_text.headline(audit, group), "finding")
+    yield Text(f"{outside_text.detail(audit, group)} {files_summary(audit_data)}")
+    yield Text(f"{outside_text.meanings(audit_data)} {outside_text.NO_PROOF}")
+    yield from cautions(["The outside listing is a rehearsal, on simulated decisions."] if not listing.files else [])
+    yield from cautions([surrogate if isinstance(surrogate, str) else "", *outside_text.cautions(audit, group)])
+    yield TableBlock("Acceptance by group", rates_table(audit))
+    if audit.surrogate and audit.is_informative:
+        yield Text(outside_text.across_thresholds(audit, group))
+        yield Chart("At every threshold of the rebuild", thresholds_chart(audit, group).update_layout(height=280))
+
+
+def first_page(contents: StudyStore, sections: list[Section]) -> Blocks:
+    found = [(section.title, text) for section in sections for text in section.texts("caution")]
+    about_people = [text for _, text in found if text.endswith(SIMULATED)]
+    caveats = [f"{text} ({title})" for title, text in found if text not in about_people]
+    if adoption := contents.decision.adopted:
+        yield from _adopted(adoption, contents.decision.changes_since_adoption(adoption))
+        caveats[:0] = [
+            text for text in adoption_cautions(adoption) if text not in (support_text(adoption), looks_text(adoption))
+        ]
+    else:
+        yield Text("Main findings", "heading")
+        findings = [line for section in sections for line in _findings(section)]
+        yield Bullets(findings[:_MOST_FINDINGS] or ["This study has no result yet."])
+        if contents.analyses.listings:
+            yield Text("No policy has been adopted.")
+    caveats = list(dict.fromkeys([*about_people, *caveats]))
+    further = " The sections hold further caveats." if len(caveats) > _MOST_CAVEATS else ""
+    yield Text("Main caveats", "heading")
+    yield Bullets(
+        [
+            *caveats[:_MOST_CAVEATS],
+            f"The results describe this study's cases and people, and may not hold for others.{further}",
+        ]
+    )
+
+
+def _findings(section: Section) -> list[str]:
+    lines, subject = [], section.title
+    for block in section.blocks:
+        if isinstance(block, Text) and block.style == "heading":
+            subject = block.text
+        elif isinstance(block, Text) and block.style == "finding":
+            lines.append(f"{subject} — {block.text}")
+    return lines
+
+
+def _adopted(adoption: Adoption, changed: list[str]) -> Blocks:
+    yield Text("The decision", "heading")
+    yield Text(adoption_title(adoption), "finding")
+    yield Text(adoption.score)
+    yield from cautions(
+        [out_of_date(changed) and f"{out_of_date(changed)} The figures here are those of the decision."]
+    )
+    yield Text(f"Taken by {adoption.who} on {day(adoption.when)}. {support_text(adoption)}")
+    yield Text("Why", "heading")
+    yield Text(" ".join(adoption.why.split()))
+    yield Text("What it does", "heading")
+    yield Text(f"{adoption_finding(adoption)} {looks_text(adoption)} {adoption.beside}")
+    yield TableBlock("Per 1,000", adoption_table(adoption))
+    yield Text(adoption_note(adoption), "note")
+
+
+def shortlist(contents: StudyStore) -> Blocks:
+    decision = contents.decision
+    if policy_comparison := decision.policy_comparison:
+        yield Text(comparison_finding(policy_comparison), "finding")
+        yield TableBlock("The shortlist", comparison_table(policy_comparison))
+        yield Text(comparison_basis(policy_comparison), "note")
+        if left_out_policies(policy_comparison):
+            yield Bullets(left_out_policies(policy_comparison))
+        if len(policy_comparison.policies) > 1:
+            yield Chart("Misses against false alarms", comparison_chart(policy_comparison))
+        rows = [
+            (
+                each.name,
+                f"{each.who}, {day(each.when)}",
+                f"{each.why} {out_of_date(decision.changes_since_policy(each))}".strip(),
+            )
+            for each in contents.analyses.shortlist
+        ]
+        yield TableBlock("Who shortlisted each", pd.DataFrame(rows, columns=["Policy", "Who and when", "Why"]))
+        yield Text(f"In all, the study has had {counted(contents.analyses.look_count, 'look')} at test rows.")
+    if earlier := decision.adoptions[: -1 if decision.adopted else None]:
+        yield Text(f"The decision was withdrawn or taken again {counted(len(earlier), 'time')}.", "caution")
+        rows = [(each.policy.name, f"{each.who}, {day(each.when)}", each.why) for each in earlier]
+        yield TableBlock("Earlier decisions", pd.DataFrame(rows, columns=["Policy", "Who and when", "Why"]))

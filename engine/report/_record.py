@@ -1,0 +1,175 @@
+"""The report's record of the data, the trials, and the settings, seeds and versions."""
+
+import platform
+import re
+from collections.abc import Iterator
+from functools import partial
+from importlib import metadata
+
+import pandas as pd
+
+from engine.analyses.thresholds import left_out_text
+from engine.fairness import METHOD_NAMES
+from engine.figures import budget_chart
+from engine.report._document import Blocks, Bullets, Chart, TableBlock, Text, cautions, part
+from engine.report._models import finished_audits
+from engine.simulators import SOURCE
+from engine.study import Searching, StudyStore, TrialListing
+from engine.text.cost_tables import rows_used
+from engine.text.search import NAMES
+from engine.text.trial import NOT_COVERED, budget_text, figures_table, guarantee, protocol_table
+from engine.trials import TrialState, why_void
+from engine.wording import counted, listed, named
+
+_PACKAGES = (
+    "weighpoint",
+    "numpy",
+    "pandas",
+    "scipy",
+    "scikit-learn",
+    "torch",
+    "gpytorch",
+    "pot",
+    "shap",
+    "lime",
+    "pymoo",
+    "fairlearn",
+    "plotly",
+)
+
+
+def data_blocks(contents: StudyStore) -> Blocks:
+    for name in contents.table_names:
+        table = contents.table(name)
+        lines = [
+            f"{counted(len(table.frame), 'row')} and {counted(len(table.frame.columns), 'column')}.",
+            *(note for note in table.notes if note.startswith(SOURCE)),
+            f"SHA-256 of the copy in the study: {contents.table_digest(name)}",
+            *filter(None, map(_rows_skipped, table.notes)),
+        ]
+        for listing in contents.analyses.set_ups:
+            if listing.table == name:
+                events, used = (
+                    listing.config.outcome.event_text,
+                    rows_used(contents.analyses.open(listing.id)),
+                )
+                left_out = left_out_text(dict(listing.left_out)) or "no row"
+                lines.append(f"For {listing.name}: the event is {events}. {used} Left out: {left_out}.")
+        yield Text(name, "heading")
+        yield Bullets(lines)
+
+
+def _rows_skipped(note: str) -> str:
+    """Without the cells that the reader quotes. Its other notes are all about cells."""
+    if not note.startswith(("Skipped ", "Left out ")):
+        return ""
+    reason, _, rows = note.partition(": ")
+    further = re.search(r" and ([\d,]+) more\.$", rows)
+    count = len(re.findall(r"row \d", re.sub(r"“.*?”\)", "", rows))) + (
+        int(further[1].replace(",", "")) if further else 0
+    )
+    return f"{reason}: {counted(count, 'row')}." if rows else note
+
+
+def trial_blocks(contents: StudyStore) -> Blocks:
+    for listing in contents.trials.listings:
+        yield from part(listing.name, partial(_trial, listing, contents.trials.journal(listing.id).read()))
+
+
+def _trial(listing: TrialListing, state: TrialState) -> Blocks:
+    yield Text(budget_text(state), "finding")
+    yield from cautions(
+        [why_void(state), listing.reservation, "The trial's cases are synthetic." if listing.demo else ""]
+    )
+    yield Text(state.why_closed or "The trial is still open.")
+    yield Text(f"The guarantee{'' if state.guarantee_holds else ' was'}: {guarantee(state)} It does not cover:")
+    yield Bullets(list(NOT_COVERED))
+    if state.cases:
+        yield Chart("Breaches and pending cases against the budget", budget_chart(state).update_layout(height=260))
+        yield TableBlock("The trial so far", figures_table(state))
+        yield Text(
+            "The change is against what the history predicts for standard care, not against a control group.", "note"
+        )
+    yield TableBlock("The protocol", protocol_table(state.protocol))
+
+
+def method_blocks(contents: StudyStore) -> Blocks:
+    yield Text(
+        "The methods are Weighpoint's own, rebuilt from partial sources. The adapted forms differ from the "
+        "publications in ways that its manual lists. Intervals of shares are Wilson's, and those of gaps Newcombe's."
+    )
+    versions = [f"Python {platform.python_version()}", *filter(None, map(_version, _PACKAGES))]
+    yield Text(
+        f"This report was written with {listed(versions, most=len(versions))}. Models, scores, searches, audits of "
+        "explanations, the decision and trials are as they were stored. Other figures are worked out again from the "
+        "stored tables and answers.",
+        "note",
+    )
+    if rows := list(_settings(contents)):
+        yield TableBlock("Settings and seeds", pd.DataFrame(rows, columns=["Method", "For", "Settings", "Seed"]))
+
+
+def _version(package: str) -> str:
+    try:
+        return f"{package} {metadata.version(package)}"
+    except metadata.PackageNotFoundError:  # a clone that runs without being installed
+        return ""
+
+
+def _settings(contents: StudyStore) -> Iterator[tuple[str, str, str, int]]:
+    for listing in contents.analyses.listings:
+        config = listing.config
+        if not config.is_found:
+            split = (
+                f"test rows from {config.split.column}"
+                if config.split.column
+                else f"{config.split.test_share:.0%} of rows for a test"
+            )
+            features = f"; features {listed(config.features, most=60)}" if config.features else ""
+            settings = f"{listed(config.score_names, most=12)}; calibration {config.calibration}; {split}{features}"
+            yield "Cost-sensitive threshold", listing.name, settings, config.random_state
+        for job in contents.jobs.of(Searching, listing.id):
+            if job.state == "done":
+                search_config = job.request.search_config
+                settings = (
+                    f"{search_config.genes}; {search_config.population} candidates over "
+                    f"{search_config.generations} generations; objectives "
+                    f"{listed(map(NAMES.get, search_config.objectives), most=9)}; groups by "
+                    f"{named(search_config.grouping.columns)}; up to {100 * search_config.slack:g} points of "
+                    "accuracy given up; "
+                    f"features {listed(search_config.features, most=60)}"
+                )
+                yield "Search (FEU)", listing.name, settings, search_config.random_state
+    for title, audit in finished_audits(contents):
+        own = audit.request.settings
+        yield (
+            "GESD",
+            title,
+            f"{own.form}; explainers {own.explainers}; up to {own.rows_per_group} cases a group",
+            own.random_state,
+        )
+    for question in contents.questions.listings:
+        elicitation = contents.questions.find(question.name)
+        used = elicitation.settings
+        settings = (
+            f"{used.model}; goal {used.goal}; depth {used.max_depth}; noise to prior {used.noise_to_prior or 0:.3g}"
+        )
+        if elicitation.workshop.is_planned:
+            settings += (
+                f"; {elicitation.workshop.plan.questions} questions each, with a seed offset by the person's name"
+            )
+        yield "Preferences (DT-PBO)", question.name, settings, used.random_state
+    for outside in contents.outside.listings:
+        yield (
+            "Outside audit (RECAST)",
+            outside.name,
+            METHOD_NAMES[outside.audit_config.method if outside.audit_config else "blend"],
+            0,
+        )
+    for trial in contents.trials.listings:
+        yield (
+            "Trial (SafeOpt-CPC)",
+            trial.name,
+            f"{trial.protocol.method}; see its protocol",
+            trial.protocol.random_state,
+        )

@@ -1,0 +1,179 @@
+"""Who answers, and which device each holds. Events carry only an opaque id; the name is an ordinary row."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+
+import sqlalchemy as sa
+
+from engine.checks import checked_name
+from engine.errors import InputError
+from engine.storage._database import Database
+from engine.storage._schema import events, participants
+from engine.storage._streams import deleted_study
+from engine.wording import quoted
+
+SIMULATED_PERSON = "Simulated person"
+FACILITATOR = "Facilitator"
+NOT_IN_THE_ROOM = (FACILITATOR, SIMULATED_PERSON)
+MOST_NAME_LENGTH = 60
+_ANY_DEVICE = "*"
+_ATTEMPTS = 200
+
+
+def is_simulated(name: str) -> bool:
+    return name.startswith(SIMULATED_PERSON)
+
+
+def participant_id(database: Database, study_id: str, name: str) -> str:
+    query = sa.select(participants.c.id).where(participants.c.study_id == study_id, participants.c.name == name)
+
+    def find() -> str | None:
+        with database.transaction() as connection:
+            return connection.scalar(query)
+
+    if known := find():
+        return known
+    database.insert_unless_there(participants, id=uuid.uuid4().hex, study_id=study_id, name=name)
+    if added := find():
+        return added
+    raise deleted_study()
+
+
+def signatory_id(database: Database, study_id: str, name: str) -> str:
+    """For whoever saves or adopts a policy. The name is kept apart from a participant's, which can be erased."""
+    person_id = uuid.uuid4().hex
+    if not database.insert_unless_there(
+        participants, id=person_id, study_id=study_id, name=as_signature(name, person_id)
+    ):
+        raise deleted_study()
+    return person_id
+
+
+def as_signature(name: str, person_id: str) -> str:
+    """No typed name holds a line break, so this one clashes with none."""
+    return f"{name}\n{person_id}"
+
+
+def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]:
+    """Those who have written to their own stream under the prefix, other than in its workshop."""
+    own, its_events = f"{stream_prefix}/" + participants.c.id, sa.exists().where(events.c.study_id == study_id)
+    wrote, joined = its_events.where(events.c.stream == own), its_events.where(events.c.stream == own + "/seat")
+    query = sa.select(participants.c.name).where(participants.c.study_id == study_id, wrote, ~joined)
+    with database.transaction() as connection:
+        return sorted(connection.scalars(query))
+
+
+def names_by_id(database: Database, study_id: str) -> dict[str, str]:
+    query = sa.select(participants.c.id, participants.c.name).where(participants.c.study_id == study_id)
+    with database.transaction() as connection:
+        return {row.id: row.name.partition("\n")[0] for row in connection.execute(query)}
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+
+
+class Seats:
+    """As the workshop on one `subject` sees them."""
+
+    def __init__(self, database: Database, study_id: str, subject: str) -> None:
+        self._database, self._study_id, self._only_here = database, study_id, f"only for {subject}"
+        self._everyone = participants.select().where(participants.c.study_id == study_id)
+        self._holder = self._everyone.where(participants.c.browser == sa.bindparam("browser"))
+
+    def stream_lengths(self, prefix: str) -> dict[Person, dict[str, int]]:
+        """Count the events in each person's streams under a prefix."""
+        query = (
+            sa.select(participants.c.id, participants.c.name, events.c.stream, sa.func.max(events.c.number))
+            .join_from(events, participants, events.c.owner == participants.c.id)
+            .where(events.c.study_id == self._study_id, events.c.stream.startswith(f"{prefix}/"))
+            .group_by(participants.c.id, participants.c.name, events.c.stream)
+        )
+        lengths: dict[Person, dict[str, int]] = defaultdict(dict)
+        with self._database.transaction() as connection:
+            for person_id, name, stream, length in connection.execute(query):
+                lengths[Person(person_id, name)][stream] = length
+        return lengths
+
+    def count_people(self, prefix: str) -> int:
+        """Count the people who have a stream under a prefix."""
+        query = sa.select(sa.func.count(events.c.owner.distinct())).where(
+            events.c.study_id == self._study_id, events.c.stream.startswith(f"{prefix}/")
+        )
+        with self._database.transaction() as connection:
+            return connection.scalar(query) or 0
+
+    def holder(self, browser: str) -> Person | None:
+        rows = self._database.rows(self._holder, browser=browser)
+        return next((Person(row.id, row.name) for row in rows if row.welcome_from in (None, self._only_here)), None)
+
+    def take(self, browser: str, name: str, *, has_begun: Callable[[Person], bool]) -> Person:
+        """Without a name, as a numbered guest. Someone who passed this device on may have it back for questions
+        that they have not begun, and for those alone, which shows nobody their answers."""
+        name = checked_name("participant", name) if name.replace("\0", "").strip() else ""
+        for _ in range(_ATTEMPTS):  # a lost race for a name or a number is decided again
+            if person := self.holder(browser):
+                return person
+            for row in self._database.rows(self._holder, browser=browser):
+                if row.welcome_from not in (None, self._only_here):
+                    self.hand_over(Person(row.id, row.name), browser)
+            with self._database.transaction() as connection:
+                known = {row.name.casefold(): row for row in connection.execute(self._everyone)}
+            if name.casefold() in map(str.casefold, NOT_IN_THE_ROOM):
+                raise InputError(f"The name {quoted(name)} is kept for the app's own use. Type another.")
+            if namesake := known.get(name.casefold()):
+                self._take_back(namesake, browser, has_begun)
+                continue
+            guest = next(f"Guest {number}" for number in count(1) if f"guest {number}" not in known)
+            self._database.insert_unless_there(
+                participants, id=uuid.uuid4().hex, study_id=self._study_id, name=name or guest, browser=browser
+            )
+        raise InputError("You could not be added just now. Try again.")
+
+    def _take_back(self, row: sa.Row, browser: str, has_begun: Callable[[Person], bool]) -> None:
+        with self._database.transaction() as connection:
+            has_events = connection.scalar(
+                sa.select(sa.exists().where(events.c.study_id == self._study_id, events.c.owner == row.id))
+            )
+        is_only_a_name = row.browser is None and not has_events
+        is_back = row.welcome_from == browser and not has_begun(Person(row.id, row.name))
+        if not (row.welcome_from == _ANY_DEVICE or is_only_a_name or is_back):
+            raise InputError(
+                f"Somebody has already joined as {quoted(row.name)}. If that was you, ask the facilitator to let "
+                "you back in. If not, add an initial."
+            )
+        self._set(
+            row.id, participants.c.browser.is_(None), browser=browser, welcome_from=self._only_here if is_back else None
+        )
+
+    def hand_over(self, person: Person, browser: str) -> None:
+        self._set(person.id, participants.c.browser == browser, browser=None, welcome_from=browser)
+
+    def let_back_in(self, person: Person) -> None:
+        """The next to type their name, on any device, carries on as them."""
+        self._set(person.id, sa.true(), browser=None, welcome_from=_ANY_DEVICE)
+
+    def _set(self, person_id: str, only_if: sa.ColumnElement[bool], **values: str | None) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(participants.update().where(participants.c.id == person_id, only_if).values(values))
+
+    def erase(self, person: Person) -> None:
+        """Their name, and with it every stream of theirs in the study. What they signed keeps its signature."""
+        own = participants.c.id == person.id
+        signed = sa.exists().where(
+            events.c.study_id == self._study_id, events.c.actor == person.id, events.c.owner.is_(None)
+        )
+        with self._database.transaction() as connection:
+            connection.execute(participants.delete().where(own, ~signed))
+            connection.execute(events.delete().where(events.c.owner == person.id))
+            connection.execute(
+                participants.update()
+                .where(own)
+                .values(name=as_signature(person.name, person.id), browser=None, welcome_from=None)
+            )
+        self._database.erase_deleted()

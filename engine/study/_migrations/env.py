@@ -1,8 +1,0 @@
-"""Alembic runs this file on the connection that `Database` hands it."""
-
-from alembic import context
-
-from engine.study._schema import VERSION_TABLE
-
-context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
-context.run_migrations()

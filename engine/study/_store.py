@@ -1,0 +1,182 @@
+"""What one study holds: its tables and elicitations, and the way to its analyses, logs, audits, trials and jobs."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from engine.analyses.groups import LogConfig
+from engine.analyses.search import SearchResult
+from engine.errors import InputError
+from engine.storage import (
+    Database,
+    Index,
+    Registry,
+    StudyRow,
+    import_archive,
+    load_bytes,
+    load_frame,
+    store_frame,
+    table_id,
+)
+from engine.study._analyses import Analyses
+from engine.study._audits import LogListing, Logs, OutsideAudits
+from engine.study._decision import Decision
+from engine.study._elicitations import Elicitations
+from engine.study._jobs import Job, Jobs
+from engine.study._trials import Trials
+from engine.study._workshop_kinds import CostWorkshop, PairWorkshop
+from engine.tables import Kind, Table
+from engine.text.cost_ratio import ratio_question
+from engine.wording import named, quoted, unused_name
+
+
+@dataclass(frozen=True)
+class _StoredTable:
+    name: str
+    table: str  # the hash of a blob
+    kinds: dict[str, Kind]
+    units: dict[str, str]
+    notes: list[str]
+    id: str = ""
+
+
+class StudyStore:
+    """Everything that one study holds. The pages work on this, and `Study` wraps it for the library."""
+
+    def __init__(self, database: Database, study_id: str) -> None:
+        self._database, self.id = database, study_id
+        index = Index(database, study_id, "study")
+        self._tables = Registry(
+            index, _StoredTable, "table", added="table_added", deleted="table_deleted", identify=table_id
+        )
+        self.questions = Elicitations(index, lambda: {stored.table for stored in self._tables.all()})
+        self.analyses = Analyses(database, study_id, self.table)
+        self.logs = Logs(database, study_id)
+        self.outside = OutsideAudits(database, study_id)
+        self.trials = Trials(database, study_id)
+        self.jobs = Jobs(database, study_id)
+        self.decision = Decision(database, study_id, self.analyses, self.logs, self.questions)
+
+    def check_readable(self) -> None:
+        """Read every list and every person's answers. An event from a newer release raises StorageError."""
+        for stored in self._tables.all():
+            load_bytes(self._database, self.id, stored.table)
+        for elicitation in self.questions.listings:
+            self.workshop(elicitation.id).attendees()
+        for analysis in self.analyses.listings:
+            self.workshop(analysis.id).attendees()
+            _ = self.analyses.settings_store(analysis.id).settings
+        for trial in self.trials.listings:
+            self.trials.journal(trial.id).read()
+        _ = self.logs.listings, self.outside.listings, self.decision.adoptions
+
+    def _tables_by_name(self) -> dict[str, tuple[str, _StoredTable]]:
+        return {stored.name: (key, stored) for key, stored in self._tables.by_id().items()}
+
+    @property
+    def table_names(self) -> list[str]:
+        return list(self._tables_by_name())
+
+    def add_table(self, name: str, table: Table) -> str:
+        """Store a table, and give its name. If another table has that name, this one is numbered."""
+        digest, names = store_frame(self._database, self.id, table.frame), []
+
+        def named_table() -> _StoredTable:
+            known = self._tables_by_name()
+            taken = [
+                other.name
+                for _, other in known.values()
+                if (other.table, other.kinds, other.units) != (digest, table.kinds, table.units)
+            ]
+            names.append(free := unused_name(name, taken))
+            key = known[free][0] if free in known else uuid.uuid4().hex
+            return _StoredTable(free, digest, table.kinds, table.units, table.notes, key)
+
+        self._tables.add(named_table)
+        return names[-1]
+
+    def table_digest(self, name: str) -> str:
+        return self._tables_by_name()[name][1].table
+
+    def table(self, name: str) -> Table:
+        stored = self._tables_by_name()[name][1]
+        frame = load_frame(self._database, self.id, stored.table)
+        return Table(frame, {column: stored.kinds[column] for column in frame}, stored.units, stored.notes)
+
+    def users_of_table(self, name: str) -> list[str]:
+        """The names of what could not be opened without it, or holds a copy of it."""
+        audits = (each for each in self.outside.listings if each.files)
+        return [
+            *(each.name for each in self.questions.listings if each.table == name),
+            *(each.name for each in self.analyses.listings if each.table == name),
+            *(each.name for each in self.logs.listings if each.table == name),
+            *(
+                each.name
+                for each in audits
+                if each.files and name in (each.files.log, each.files.advice, each.files.population)
+            ),
+            *(each.name for each in self.trials.listings if each.history == name),
+        ]
+
+    def users_of_analysis(self, analysis_id: str) -> list[str]:
+        audits = (
+            each.name for each in self.outside.listings if each.rehearsal and each.rehearsal.analysis == analysis_id
+        )
+        return [*self.analyses.users(analysis_id), *audits]
+
+    def delete_table(self, name: str) -> None:
+        def unused_blobs(stored: _StoredTable) -> set[str]:
+            if users := self.users_of_table(name):
+                raise InputError(f"{quoted(name)} is still needed for {named(users)}. Delete those first.")
+            others = {other.table for other in self._tables.all() if other.name != name}
+            return {stored.table} - others - {listing.options.table for listing in self.questions.listings}
+
+        if (known := self._tables_by_name().get(name)) is None:
+            raise InputError("This table has already been deleted.")
+        self.jobs.table.remove_set_ups_of(name)
+        self._tables.delete(known[0], unused_blobs)
+
+    def own_table(self, elicitation_id: str) -> str | None:
+        """Name the table that only this question uses."""
+        name = next((listing.table for listing in self.questions.listings if listing.id == elicitation_id), None)
+        return name if name in self.table_names and len(self.users_of_table(name or "")) == 1 else None
+
+    def delete_elicitation(self, elicitation_id: str) -> None:
+        """Erase a question with everyone's answers, and its table unless something else uses that."""
+        table = self.own_table(elicitation_id)
+        self.questions.delete(elicitation_id)
+        if table:
+            self.delete_table(table)
+
+    def workshop(self, subject: str) -> PairWorkshop | CostWorkshop:
+        """Find the workshop of an elicitation or an analysis, by its id."""
+        if any(listing.id == subject for listing in self.questions.listings):
+            return self.questions.open(subject).workshop
+        return self.analyses.settings_store(subject).workshop
+
+    def question(self, subject: str) -> str:
+        """Say what a workshop on this elicitation or analysis asks."""
+        names = {listing.id: listing.name for listing in self.questions.listings}
+        return names.get(subject) or ratio_question(self.analyses.settings_store(subject).settings.words)
+
+    def add_log(self, table_name: str, config: LogConfig, *, source: str | None = None) -> LogListing:
+        """Store a log of decisions. If it shows outcomes of an analysis's test rows, that counts as a look.
+
+        `source` is the table that a model has scored, where `table_name` is the copy with its risks.
+        """
+        if config.outcome and (exposed := self.analyses.keeping_test_rows_of(source or table_name)):
+            self.analyses.count_other_look(exposed.id, config.model.blob if config.model else uuid.uuid4().hex)
+        return self.logs.add(table_name, config)
+
+    def search_result(self, job: Job[Any], *, reveal_test: bool = False) -> SearchResult:
+        """Give a finished search. Its figures on the test rows are in it only once their look has been counted."""
+        if reveal_test:
+            self.analyses.count_other_look(job.request.subject, job.id)
+        search: SearchResult = self.jobs.result(job)
+        return search if self.analyses.has_looked(job.id) else search.without_test_figures
+
+
+def import_study(database: Database, file: Path | IO[bytes], *, name: str | None = None) -> StudyRow:
+    """Add an exported study, all or nothing. Without a `name` it keeps its own, numbered if that is taken."""
+    return import_archive(database, file, name, lambda scratch, key: StudyStore(scratch, key).check_readable())

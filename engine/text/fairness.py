@@ -1,0 +1,176 @@
+"""How the groups fare, in sentences and tables."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import pandas as pd
+
+from engine.analyses.groups import COMPARED, GroupMetrics
+from engine.analyses.thresholds import Words
+from engine.fairness import (
+    BENEFIT,
+    CALIBRATION,
+    CAUGHT,
+    COST,
+    FALSE_ALARMS,
+    FEW,
+    FLAGGED,
+    RATES,
+    RIGHT_FLAGS,
+    Gap,
+    GroupOutcomes,
+    Measured,
+    equalised_odds,
+)
+from engine.intervals import Estimate
+from engine.rounding import NOT_KNOWN, PER, gap_text, percent, points, rounded, signed, with_interval
+from engine.text.costs import amount
+from engine.wording import counted, named, quoted
+
+_AMONG = {CAUGHT: "Among those with the event", FALSE_ALARMS: "Among those without it"}
+_TITLES = {CALIBRATION: f"{CALIBRATION} (points)", COST: f"{COST} per {PER:,}", BENEFIT: f"{BENEFIT} per {PER:,}"}
+
+
+def is_one_decision(metrics: GroupMetrics) -> bool:
+    return {group[FLAGGED].value for group in metrics.groups} in ({0}, {1})
+
+
+def headline(metrics: GroupMetrics) -> str:
+    reference, cases = metrics.reference, metrics.decided.words.case.many
+    if is_one_decision(metrics):
+        who = "Everybody" if reference[FLAGGED].value else "Nobody"
+        return f"{who} is flagged, so this rule cannot show how groups are treated."
+    group, gap = metrics.leading(FLAGGED) or (reference, Gap.of(FLAGGED, reference, reference))
+    both = (
+        f"{percent(group[FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
+        f"{percent(reference[FLAGGED].value)} in {quoted(reference.name)}"
+    )
+    is_clear = metrics.is_clear(group, FLAGGED)
+    text = f"{both}: {verdict_text(gap.difference, is_clear, len(metrics.p_values))}."
+    return text if is_clear or len(metrics.others) == 1 else f"{text} No other group clearly differs either."
+
+
+def detail(metrics: GroupMetrics) -> str:
+    if is_one_decision(metrics):
+        return "Choose a threshold that flags some cases and not others."
+    leading = metrics.leading(FLAGGED)
+    clear = [group for group in metrics.others if metrics.is_clear(group, FLAGGED)]
+    clear.sort(key=lambda group: metrics.p_values[group.name, FLAGGED])
+    further = [group.name for group in clear if leading and group is not leading[0]]
+    found = [f"The gap is also clear for {named(further, most=4)}."] if further else []
+    if not metrics.decided.is_known.any():
+        return " ".join([*found, "Without outcomes, this cannot say whether the flags are right."])
+    return " ".join([*found, *(_error_gap(metrics, measure) for measure in _AMONG)])
+
+
+def _error_gap(metrics: GroupMetrics, measure: str) -> str:
+    reference = metrics.reference
+    if (leading := metrics.leading(measure)) is None:
+        lacking = reference if not reference[measure].is_known else metrics.others[0]
+        why = lacking.measures[measure].why_unknown
+        return f"{_AMONG[measure]}, no gap can be estimated ({why} in {quoted(lacking.name)})."
+    group = leading[0]
+    rates = (
+        f"{percent(group[measure].value)} are flagged in {quoted(group.name)} and "
+        f"{percent(reference[measure].value)} in {quoted(reference.name)}"
+    )
+    return f"{_AMONG[measure]}, {rates}{'' if metrics.is_clear(group, measure) else ', which is no clear gap'}."
+
+
+def cautions(metrics: GroupMetrics) -> list[str]:
+    decided, found = metrics.decided, []
+    if decided.scorer and decided.looks_reversed:
+        found.append(
+            f"{quoted(decided.scorer.name)} looks reversed: cases with the event mostly get the safer scores. Set it "
+            "up again, and check which label is the event and which way the score points; for a model file, which of "
+            "its classes is the event."
+        )
+    if small := [group.name for group in metrics.groups if group.rows < FEW]:
+        found.append(
+            f"There are fewer than {FEW} cases in {named(small, most=4)}, so those figures are rough, and a large gap "
+            "could hide there."
+        )
+    if 0 < (unknown := int((~decided.is_known).sum())) < len(decided.is_known):
+        found.append(
+            f"The outcome is not known for {counted(unknown, 'case')}, which count only towards the flag rates. If "
+            "the decision affects whether the outcome is seen, the other rates are biased."
+        )
+    found += alike_names([group.name for group in metrics.groups])
+    if metrics.shown.note:
+        found.append(metrics.shown.note)
+    return found
+
+
+def _form(measure: str, words: Words) -> Callable[[float], str]:
+    if measure in (COST, BENEFIT):
+        form = partial(amount, words=words) if measure == COST else rounded
+        return lambda each: form(PER * each)
+    return signed(points) if measure == CALIBRATION else percent
+
+
+def measures_table(metrics: GroupMetrics, measures: Sequence[str]) -> pd.DataFrame:
+    """For reading: a row for each group."""
+
+    def cell(measure: str, own: Measured) -> str:
+        if not own.estimate.is_known:
+            return f"{NOT_KNOWN}: {own.why_unknown}"
+        return with_interval(own.estimate, _form(measure, metrics.decided.words)) + (
+            f" of {own.cases:,}" if measure in RATES else ""
+        )
+
+    return pd.DataFrame(
+        {"Group": group.name} | {_TITLES.get(each, each): cell(each, group.measures[each]) for each in measures}
+        for group in metrics.groups
+    )
+
+
+def measures_download(metrics: GroupMetrics) -> pd.DataFrame:
+    """At full precision: a row for each group and measure. Cost and net benefit are per case."""
+    return pd.DataFrame(
+        (group.name, measure, own.cases, *own.estimate.numbers, "" if own.estimate.is_known else own.why_unknown)
+        for group in metrics.groups
+        for measure, own in group.measures.items()
+    ).set_axis(["Group", "Measure", "Cases", "Estimate", "Low", "High", "Not known because"], axis=1)
+
+
+def gaps_table(metrics: GroupMetrics) -> pd.DataFrame:
+    reference, rows = metrics.reference, []
+    has_outcomes = metrics.decided.is_known.any()
+
+    def add(group: GroupOutcomes, name: str, by_difference: Gap, by_ratio: Gap) -> None:
+        difference, ratio = by_difference.difference, by_ratio.ratio
+        lacking = reference if group[by_difference.measure].is_known else group
+        why = f"{NOT_KNOWN}: {lacking.measures[by_difference.measure].why_unknown} in {quoted(lacking.name)}"
+        shown = with_interval(difference, signed(points)) if difference.is_known else why
+        no_ratio = f"{NOT_KNOWN}: the reference has 0%" if difference.is_known else NOT_KNOWN
+        times = with_interval(ratio, "{:.2f}".format) if ratio.is_known else no_ratio
+        verdict = "yes" if metrics.is_clear(group, by_difference.measure) else "no"
+        rows.append((group.name, name, shown, times, verdict if difference.is_known else ""))
+
+    for group in metrics.others:
+        gaps = {measure: Gap.of(measure, group, reference) for measure in COMPARED}
+        add(group, "Flagged (demographic parity)", gaps[FLAGGED], gaps[FLAGGED])
+        if not has_outcomes:
+            continue
+        add(group, "Events caught (equal opportunity)", gaps[CAUGHT], gaps[CAUGHT])
+        add(group, FALSE_ALARMS, gaps[FALSE_ALARMS], gaps[FALSE_ALARMS])
+        unknown = gaps[FALSE_ALARMS if gaps[CAUGHT].difference.is_known else CAUGHT]
+        add(group, "The worse of those two (equalised odds)", *(equalised_odds(group, reference) or (unknown, unknown)))
+        add(group, "Flags that are right (predictive parity)", gaps[RIGHT_FLAGS], gaps[RIGHT_FLAGS])
+    return pd.DataFrame(rows, columns=["Group", "Measure", "Difference (points)", "Ratio", "Clear"])
+
+
+def verdict_text(gap: Estimate, is_clear: bool, comparisons: int) -> str:
+    """Word a gap, which may be unclear although its own interval leaves out 0."""
+    if is_clear or not gap.clearance > 0:
+        return gap_text(gap)
+    among = f" among {comparisons:,} comparisons" if comparisons > 1 else ""
+    return f"no clear gap, since chance could give one this wide{among}"
+
+
+def alike_names(groups: list[str]) -> list[str]:
+    """A caution, if a group's name is another's initial."""
+    words = {name[0].casefold(): name for name in groups if len(name) > 1 and name.isalpha()}
+    pairs = [(name, words[name.casefold()]) for name in groups if name.casefold() in words]
+    remedy = "If they are one, merge them under “Correct how it was read” when you bring the table."
+    return [f"{named(pairs[0])} count as different groups. {remedy}"] if pairs else []

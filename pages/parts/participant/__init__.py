@@ -1,1 +1,0 @@
-"""All that a participant's link opens."""

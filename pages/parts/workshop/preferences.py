@@ -1,0 +1,156 @@
+"""What a room prefers, and where it splits."""
+
+import streamlit as st
+
+from engine.figures import ROOM_LEGEND, camps_chart, estimates_chart, sides_chart, spread_chart
+from engine.intervals import Estimate
+from engine.preferences import RoomResult, moves, sentences
+from engine.text import workshop as workshop_text
+from engine.text.preferences import readable, with_options
+from engine.text.workshop import moves_table, ranking_table, ranks_side_by_side
+from pages.parts.display import ROWS_SHOWN, bullets, plain, show_rows, show_table
+from pages.parts.preferences.cards import show_tree
+from pages.parts.workshop.view import WorkshopView
+
+_CHARTED = 10
+_CHARTED_SPLITS = 8
+
+
+def draw_ranking(view: WorkshopView) -> None:
+    group: RoomResult | None = view.result()
+    if group is None:
+        return
+    st.subheader(plain(workshop_text.headline(group)))
+    st.markdown(plain(" ".join([*workshop_text.agreements(group)[:2], workshop_text.basis(group)])))
+    if not workshop_text.clear_camps(group):
+        st.caption(plain(workshop_text.leader_in_brief(group)))
+    left, right = (st.container(), None) if view.is_projected else st.columns(2, gap="medium")
+    with left:
+        view.chart(
+            spread_chart(group.ranking.head(8 if view.is_projected else _CHARTED)),
+            key="room-ranking",
+            alt="The leading options' values",
+        )
+        st.caption(
+            "A dot is the room's average. Its bar holds the middle half of the people, so a long bar is disagreement."
+        )
+    if right:
+        with right:
+            show_table(ranking_table(group, _CHARTED), alt="The room's leading options")
+        _draw_every_option(group)
+
+
+def _draw_every_option(group: RoomResult) -> None:
+    with st.expander("Every option, with its attributes", key="every-option", on_change="rerun") as fold:
+        if fold.open:
+            space = group.common_scale.space
+            options = readable(space.options.loc[group.ranking.index[:ROWS_SHOWN]], space.units)
+            show_rows(with_options(ranking_table(group, ROWS_SHOWN), options), alt="The room's whole ranking")
+
+
+def draw_rules(view: WorkshopView) -> None:
+    group: RoomResult | None = view.result()
+    if group is None:
+        return
+    tree, share = group.tree
+    if not (rules := sentences(tree, votes=workshop_text.PEOPLE)):
+        st.subheader("No rule describes the room's average.")
+        return
+    st.subheader(plain(rules[0]))
+    right, left = view.halves()
+    with left:
+        st.markdown(bullets(rules[1:]))
+        st.markdown(f"These rules account for {share:.0%} of the differences between options in the room's average.")
+        if workshop_text.clear_camps(group):
+            st.warning("The room is in two camps, so these rules may be nobody's own.")
+    with right:
+        show_tree(tree, ROOM_LEGEND)
+
+
+def draw_moves(view: WorkshopView) -> None:
+    if not (rounds := view.last_two_rounds()):
+        return
+    moved = moves(*rounds)
+    st.subheader(plain(workshop_text.moves_finding(rounds[1], moved)))
+    st.markdown(workshop_text.likeness_moved(*rounds))
+    if (top := moved[moved["change"] != 0].head(_CHARTED)).empty:
+        return
+    left, right = view.halves()
+    changes = [Estimate(row.change, row.change - row.margin, row.change + row.margin) for row in top.itertuples()]
+    with left:
+        figure = estimates_chart(
+            list(map(str, top.index)), changes, axis_title="Change in value to the room", reference=0
+        )
+        view.chart(figure, key="room-moves", alt="The options that moved most")
+        st.caption(
+            "Bars are 90% intervals across people. These are the largest of many changes, so some miss 0 by chance. "
+            "The table allows for that."
+        )
+    with right:
+        show_table(moves_table(top), alt="Ranks before and after")
+
+
+def draw_splits(view: WorkshopView) -> None:
+    group: RoomResult | None = view.result()
+    if group is None:
+        return
+    divisions, agreements = workshop_text.divisions(group), workshop_text.agreements(group)
+    st.subheader(plain(f"The sharpest split: {divisions[0]}") if divisions else workshop_text.NO_DIVISION)
+    if agreements:
+        st.markdown(plain(f"Most agree: {' '.join(agreements[:2])}"))
+    attributes, options = (
+        sides[sides["for"] + sides["against"] > 0].head(4 if view.is_projected else _CHARTED_SPLITS)
+        for sides in (group.attribute_sides, group.option_sides)
+    )
+    left, right = view.halves()
+    if len(attributes):
+        with left:
+            st.markdown("**Attributes, the most divisive first**")
+            figure = sides_chart(list(attributes["condition"]), attributes, len(group))
+            view.chart(figure, key="attribute-sides", alt="People for and against each attribute")
+    if len(options):
+        drawn, count = len(group.common_scale.panel), len(group.common_scale.space.distinct)
+        with right:
+            st.markdown(
+                "**Options, the most divisive first**" + (f" (of {drawn} drawn at random)" if drawn < count else "")
+            )
+            figure = sides_chart(list(map(str, options.index)), options, len(group))
+            view.chart(figure, key="option-sides", alt="People who put each option above and below their average")
+    st.caption(workshop_text.LEANING)
+
+
+def draw_camps(view: WorkshopView) -> None:
+    group: RoomResult | None = view.result()
+    if group is None:
+        return
+    st.subheader(plain(workshop_text.camps_finding(group)))
+    if not (camps := group.camps) or camps.are_clear != camps.divide.is_clear:
+        return
+    left, right = view.halves()
+    with left:
+        view.chart(camps_chart(camps.divide), key="camps", alt="People along the line on which they differ most")
+        st.caption(workshop_text.camps_basis(camps))
+    if camps.are_clear:
+        with right:
+            _parts(dict(zip(("First camp", "Second camp"), camps.sides, strict=True)), with_roles=True)
+
+
+def draw_roles(view: WorkshopView) -> None:
+    group: RoomResult | None = view.result()
+    if group is None:
+        return
+    st.subheader(plain(workshop_text.roles_finding(group)))
+    if len(group.by_role) > 1:
+        with st.container(width=1100):
+            _parts(group.by_role, with_roles=False)
+        st.caption("A role with fewer than three people is not shown, so that nobody can be picked out.")
+
+
+def _parts(parts: dict[str, RoomResult], *, with_roles: bool) -> None:
+    lines = []
+    for name, part in parts.items():
+        roles = workshop_text.roles_in(part) if with_roles else ""
+        shared = " ".join(workshop_text.agreements(part)[:2]) or "No attribute is clearly favoured by most."
+        lines.append(f"{name}{f' ({roles})' if roles else ''}: {shared}")
+    st.markdown(bullets(lines))
+    show_table(ranks_side_by_side(parts, leading=3), alt="Each part's leading options")

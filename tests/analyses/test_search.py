@@ -1,0 +1,169 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
+from scipy.special import expit
+
+from engine.analyses.search import (
+    ACCURACY,
+    AUC,
+    BY_GROUP,
+    COST,
+    FLAGGED,
+    GESD,
+    ODDS,
+    PARITY,
+    USUAL_OBJECTIVES,
+    Candidate,
+    SearchResult,
+    as_analysis,
+    pareto_front,
+    pick,
+    run_search,
+)
+from engine.analyses.search._candidates import PLAIN, baseline
+from engine.analyses.search._evaluation import prepare
+from engine.analyses.search._pareto import TOO_MANY, guards
+from engine.analyses.thresholds import Ids, Role, choose_operating_point, operating_point_of
+from engine.errors import InputError
+from engine.fairness import Grouping
+from engine.intervals import Estimate
+from engine.models import fair_weights, parity_penalty
+from engine.text.search import nothing_feasible, rivals
+from tests.cases import analysed, small_search
+
+EQUAL = dict.fromkeys(USUAL_OBJECTIVES, 1)
+
+
+def candidate(name, auc, parity, gesd, flagged=0.3, accuracy=0.7):
+    values = {AUC: auc, PARITY: parity, GESD: gesd, FLAGGED: flagged, ACCURACY: accuracy}
+    return Candidate(name, {measure: Estimate(value, value, value) for measure, value in values.items()}, 1)
+
+
+def values(figures):
+    return [estimate.value for estimate in figures.values()]
+
+
+def test_the_worked_pick():
+    a, b, c, d = (
+        candidate(*each)
+        for each in [("A", 0.8, 0.2, 0.03), ("B", 0.78, 0.08, 0.02), ("C", 0.7, 0.02, 0.01), ("D", 0.76, 0.1, 0.025)]
+    )
+    assert pareto_front([a, b, c, d], USUAL_OBJECTIVES) == [a, b, c]
+    assert [pick([a, b, c], EQUAL | more) for more in ({}, {AUC: 9}, {PARITY: 9}, dict.fromkeys(EQUAL, 0))] == [
+        b,
+        a,
+        c,
+        b,
+    ]
+    assert guards(candidate("All", 0.8, 0, 0.01, flagged=1).figures, a.figures, 0.3, 0.03)[TOO_MANY] > 0
+    assert max(guards(candidate("Rare", 0.8, 0, 0.01, flagged=0.01).figures, a.figures, 0.01, 0.03).values()) <= 0
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=12), st.tuples(*[st.integers(1, 9)] * 3))
+def test_nothing_beats_the_pick_on_every_objective(points, weights):
+    candidates = [candidate("", *point) for point in points]
+    chosen = pick(pareto_front(candidates, USUAL_OBJECTIVES), dict(zip(USUAL_OBJECTIVES, weights, strict=True)))
+    auc, parity, gesd = own = points[candidates.index(chosen)]
+    assert {point for point in points if point[0] >= auc and point[1] <= parity and point[2] <= gesd} == {own}
+
+
+def test_a_winning_baseline_is_named():
+    chosen, plain = candidate("Ours", 0.8, 0.1, 0.01), candidate("Plain model", 0.8, 0.3, 0.01, accuracy=0.75)
+    for baselines, text in (
+        ([plain], "No baseline"),
+        ([plain, candidate("Reweighing", 0.7, 0.05, 0.01)], "baseline: reweighing"),
+    ):
+        assert text in rivals(SearchResult([], [], {}, baselines, [chosen]), [chosen], chosen, EQUAL, on_test=False)
+
+
+def test_the_parity_penaltys_gradient():
+    rng = np.random.default_rng(0)
+    groups, margins = rng.integers(-1, 3, 30), rng.standard_normal(30)
+
+    def penalty(own):
+        flags = expit(((own - own.mean()) / own.std() - 0.3) / 0.2)
+        return 4 * np.var([flags[groups == group].mean() for group in range(3)])
+
+    assert parity_penalty(groups, 0.3)(margins) == pytest.approx(approx_fprime(margins, penalty), abs=1e-6)
+
+
+def test_reweighing_makes_group_and_outcome_independent():
+    groups, events = np.repeat([0, 1], [10, 30]), np.arange(40) < 17
+    events[0] = False
+    weights = fair_weights(events, groups, 1)
+    assert [np.average(events[groups == group], weights=weights[groups == group]) for group in (0, 1)] == pytest.approx(
+        [0.5] * 2
+    )
+
+
+@pytest.mark.parametrize("ids", [None, Ids("stay")], ids=["rows", "cases"])
+def test_a_saved_candidate_does_what_the_search_showed(ward, ids):
+    stays = ward.assign(stay=ward.index // 2)
+    if ids:  # an outcome that changed within a stay would date its event
+        stays["sepsis"] = stays.groupby("stay")["sepsis"].transform("max")
+    analysis, reports = analysed(stays, ids=ids), []
+    search_config = small_search(slack=0.2)
+    search = run_search(analysis, search_config, lambda *report: reports.append(report))
+    assert [len(so_far.baselines) + len(so_far.candidates) for _, so_far in reports] == list(range(1, 15))
+    assert not any(each.tested for _, so_far in reports for each in so_far.baselines)
+    assert ((search.roles == Role.TEST) == (analysis.roles == Role.TEST)).all()
+
+    on_front = pareto_front(search.candidates, search_config.objectives)
+    assert min(each.figures[PARITY].value for each in on_front) < search.baselines[0].figures[PARITY].value / 2
+    saved, settings = as_analysis(analysis, search_config, search, chosen := pick(on_front, EQUAL))
+    point = choose_operating_point(saved.sample(), settings)
+    for own, figures in (
+        (point, chosen.figures),
+        (operating_point_of(saved.sample(role=Role.TEST), settings, point.rule), chosen.tested),
+    ):
+        assert (own.tally.counts.flag_rate, own.tally.cost.value) == (
+            figures[FLAGGED],
+            pytest.approx(figures[COST].value),
+        )
+
+
+def test_the_test_rows_change_no_choice_with_more_objectives(ward):
+    analysis, search_config = (
+        analysed(ward[:500]),
+        small_search(objectives=(*USUAL_OBJECTIVES, ODDS, COST), population=5),
+    )
+    frame = analysis.table.frame
+    changed = replace(analysis.table, frame=frame.assign(age=frame["age"].mask(analysis.roles == Role.TEST, 50)))
+    one, other = (run_search(each, search_config) for each in (analysis, replace(analysis, table=changed)))
+    assert [values(each.figures) for each in one.candidates] == [values(each.figures) for each in other.candidates]
+    assert values(one.baselines[0].tested) != values(other.baselines[0].tested)
+
+
+def test_with_the_published_genes_and_impossible_guards_nothing_is_feasible(ward):
+    search = run_search(analysed(ward[:500]), small_search(genes="published", slack=-0.5, generations=1))
+    assert not pareto_front(search.candidates, USUAL_OBJECTIVES)
+    assert "None of the 4 candidates stays within the limits (gives up too much" in nothing_feasible(search)
+
+
+@pytest.mark.parametrize(
+    ("change", "search_config", "cause"),
+    [
+        ({"site": "one"}, {}, "only one group"),
+        ({"site": ["rare"] * 5 + ["usual"] * 1195}, {}, "fewer in “rare”"),
+        ({"site": lambda ward: ward["sepsis"]}, {"objectives": (*USUAL_OBJECTIVES, ODDS)}, "same outcome"),
+        ({"site": lambda ward: ward["sex"]}, {"features": ()}, "at least one feature"),
+    ],
+)
+def test_bad_input_is_named(ward, change, search_config, cause):
+    with pytest.raises(InputError, match=cause):
+        run_search(analysed(ward.assign(**change)), small_search(grouping=Grouping(("site",)), **search_config))
+
+
+def test_baselines_stay_sensible_with_many_rows_to_a_case_and_with_tied_scores(ward):
+    hourly = ward.loc[ward.index[:500].repeat(8)].reset_index(names="stay")
+    hourly["lactate"] += np.random.default_rng(0).normal(0, 1, len(hourly))
+    evaluator = prepare(analysed(hourly, ids=Ids("stay")), small_search())[0]
+    assert [
+        0.2 < baseline(evaluator, name).figures[FLAGGED].value < 0.6 for name in (PLAIN, "Adversarial learning")
+    ] == [True] * 2
+    evaluator = prepare(analysed(ward.assign(high=ward["risk"] > 0.2)), small_search(features=("high",)))[0]
+    assert baseline(evaluator, BY_GROUP).figures[PARITY].value < baseline(evaluator, PLAIN).figures[PARITY].value / 2
