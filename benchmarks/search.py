@@ -108,7 +108,7 @@ def _reach_on_compas() -> None:
 def _seconds(source: PublicTable) -> dict[str, str]:
     """As the app runs it: in a new worker, with the baselines and the test figures."""
     analysis, search_config = _set_up(source, 0)
-    contents = create_study(source.name)._contents
+    contents = create_study(source.name).store
     listing = contents.analyses.add(analysis, contents.add_table(source.file, analysis.table), CostSettings())
     start, job = time.perf_counter(), contents.jobs.start(Searching(listing.id, search_config))
     while (now := contents.jobs.get(job.id)) and now.state == "running":

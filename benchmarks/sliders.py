@@ -41,7 +41,7 @@ def _store_study() -> None:
     frame = pd.DataFrame({"Event": (rng.random(_ROWS) < risks).astype(int), "Risk": risks})
     table = Table(frame, dict.fromkeys(frame, "number"), {}, [])
     config = AnalysisConfig(Outcome("Event", ("1",), ("0",)), (ScoreColumn("Risk"),), split=Split(test_share=0))
-    contents = create_study("s")._contents
+    contents = create_study("s").store
     contents.analyses.add(analyse(table, config), contents.add_table("rows", table), CostSettings())
 
 

@@ -52,7 +52,7 @@ def _step_seconds() -> list[float]:
 
 def _job_seconds(world: str) -> float:
     """20 trials of each of five methods, in a new worker."""
-    jobs, start = create_study(world)._contents.jobs, time.perf_counter()
+    jobs, start = create_study(world).store.jobs, time.perf_counter()
     job = jobs.start(Experimenting("", world, "methods", 20))
     while (now := jobs.get(job.id)) and now.state == "running":
         time.sleep(0.1)

@@ -78,7 +78,7 @@ def _wait_until(page: Page, is_true: Callable[[], bool]) -> None:
 
 def _astray(study: Study, phones: list[Phone]) -> int:
     """Acknowledged answers that are not stored in their place, pairs that are stored twice, and other faults."""
-    seats, astray = study._contents.questions.find(_QUESTION).workshop.seats, 0
+    seats, astray = study.store.questions.find(_QUESTION).workshop.seats, 0
     for phone in phones:
         person = seats.holder(browser_of(phone.cookie) or "")
         assert person
@@ -92,9 +92,9 @@ def _measure(database: str, storage: str, page: Page) -> dict[str, str]:
     os.environ["WEIGHPOINT_STORAGE"] = storage
     study, server = create_study("s"), Server.for_a_room()
     study.start_elicitation(_QUESTION, make_person(0).options)
-    (workshop := study._contents.questions.find(_QUESTION).workshop).open(Plan(200))
+    (workshop := study.store.questions.find(_QUESTION).workshop).open(Plan(200))
     assert workshop.link
-    contents, table = study._contents, _LENDING.table()
+    contents, table = study.store, _LENDING.table()
     contents.analyses.add(analyse(table, _LENDING.config), contents.add_table("loans", table), _LENDING.settings)
     phones = [Phone(server.port, workshop.link.token, number) for number in range(_PHONES)]
     with (

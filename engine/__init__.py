@@ -1,1 +1,3 @@
 """Weighpoint's methods and storage. The public names are listed in docs/library.md."""
+
+__version__ = "0.1.0"

@@ -1,7 +1,9 @@
 """Checks on arguments and names that every package shares."""
 
-from collections.abc import Collection
+import secrets
+from collections.abc import Collection, Iterable
 from numbers import Integral
+from pathlib import Path
 
 from engine.errors import InputError
 from engine.wording import named
@@ -28,3 +30,23 @@ def checked_name(what: str, name: object) -> str:
     if len(name) > MAX_NAME_LENGTH:
         raise InputError(f"The {what}'s name has {len(name):,} characters. Shorten it to {MAX_NAME_LENGTH}.")
     return name
+
+
+def checked_seed(random_state: int | None) -> int:
+    """Give the seed to use. For None, draw a new one, which a stored result then keeps."""
+    if random_state is None:
+        return secrets.randbelow(2**31)
+    check_whole("random_state", random_state)
+    return random_state
+
+
+def listed_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    """Take one name, or several, as a tuple."""
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{path} could not be written ({error.strerror}). Choose another place.") from error

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from engine.checks import write_file
 from engine.errors import InputError, StorageError
 from engine.system import APP_FOLDER, EVERY_ADDRESS, is_loopback
 from engine.wording import quoted
@@ -80,23 +81,21 @@ def _public_url(text: str) -> str:
 
 
 def _report(options: argparse.Namespace) -> None:
-    from engine.report import as_html, as_workbook, compile_report
+    from engine.report import write_report
     from engine.study import load_study
 
-    if options.output.suffix.lower() in (".pdf", ".docx", ".doc", ".xls", ".csv"):
-        raise InputError(
-            "The report is a web page. Name a file that ends in .html, and print that to PDF; or .xlsx for its tables."
-        )
-    study = load_study(options.study, storage=options.storage)
-    report = compile_report(study.name, study._contents, with_names=options.names)
-    _write(options.output, as_workbook(report) if options.output.suffix.lower() == ".xlsx" else as_html(report))
+    write_report(load_study(options.study, storage=options.storage), options.output, names=options.names)
+    print(f"Wrote {options.output}.")
 
 
 def _export(options: argparse.Namespace) -> None:
     from engine.storage import Database, export_study, find_study
 
     database = Database(options.storage)
-    _write(options.output, export_study(database, find_study(database, options.study), with_names=not options.no_names))
+    write_file(
+        options.output, export_study(database, find_study(database, options.study), with_names=not options.no_names)
+    )
+    print(f"Wrote {options.output}.")
 
 
 def _import(options: argparse.Namespace) -> None:
@@ -106,14 +105,6 @@ def _import(options: argparse.Namespace) -> None:
     if not options.file.is_file():
         raise InputError(f"There is no file {options.file}. Check its name and folder.")
     print(f"Imported {quoted(import_study(Database(options.storage), options.file, name=options.name).name)}.")
-
-
-def _write(file: Path, content: bytes) -> None:
-    try:
-        file.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"{file} could not be written ({error.strerror}). Choose another place.") from error
-    print(f"Wrote {file}.")
 
 
 def _serve(options: argparse.Namespace) -> None:

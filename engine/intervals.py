@@ -1,10 +1,13 @@
 """Estimates with their intervals, design effects, and a permutation test."""
 
+import html
 import math
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import scipy
 
 Z = 1.959963984540054
@@ -32,14 +35,14 @@ class Estimate:
         return Estimate(self.value * factor, *sorted((self.low * factor, self.high * factor)))
 
     def minus(self, other: "Estimate") -> "Estimate":
-        """For independent estimates (Newcombe, 1998)."""
+        """Subtract an independent estimate, with Newcombe's (1998) interval."""
         gap = self.value - other.value
         below = math.hypot(self.value - self.low, other.high - other.value)
         above = math.hypot(self.high - self.value, other.value - other.low)
         return Estimate(gap, gap - below, gap + above)
 
     def over(self, other: "Estimate") -> "Estimate":
-        """The ratio of independent shares: the same recipe, on the logarithms."""
+        """Divide by an independent share, with Newcombe's interval on the logarithms."""
         if not (self.is_known and other.value > 0):
             return UNKNOWN
         if self.value == 0:
@@ -77,6 +80,14 @@ def wilson(count: float, total: float) -> Estimate:
     half = Z * math.sqrt(max(count * (total - count), 0) / total + Z**2 / 4) / (total + Z**2)
     share = count / total
     return Estimate(share, min(max(centre - half, 0), share), max(min(centre + half, 1), share))
+
+
+def wilson_arrays(counts: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Compute `wilson` for many shares at once, as their values, lower ends and upper ends."""
+    totals = np.where(totals > 0, totals, np.nan)
+    shares, centres = counts / totals, (counts + Z**2 / 2) / (totals + Z**2)
+    halves = Z * np.sqrt(counts * (1 - shares) + Z**2 / 4) / (totals + Z**2)
+    return shares, np.clip(centres - halves, 0, shares), np.clip(centres + halves, shares, 1)
 
 
 def mean_estimate(
@@ -170,7 +181,10 @@ def repeating(ids: np.ndarray) -> np.ndarray | None:
 
 
 def roles_p_value(by_role: Sequence[np.ndarray]) -> float | None:
-    """From each role's people by measures. None with fewer than two roles."""
+    """Test by permutation whether roles differ, from each role's array of people by measures.
+
+    None with fewer than two roles.
+    """
     if len(by_role) < 2:
         return None
     people = np.concatenate(by_role).astype(float)
@@ -181,3 +195,31 @@ def roles_p_value(by_role: Sequence[np.ndarray]) -> float | None:
         [(((shuffled == role) @ people) ** 2).sum(axis=1) / len(own) for role, own in enumerate(by_role)], axis=0
     )
     return float((between >= between[0] - 1e-9).mean())
+
+
+def estimates_table(estimates: Mapping[str, Estimate]) -> pd.DataFrame:
+    """Tabulate named estimates, with the columns `estimate`, `low` and `high`."""
+    return pd.DataFrame([each.numbers for each in estimates.values()], list(estimates), ["estimate", "low", "high"])
+
+
+def with_ends(name: str, estimate: Estimate) -> dict[str, float]:
+    """Spread an estimate over the three columns `name`, `name_low` and `name_high`."""
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+class ShownAsTable(ABC):
+    """A result that prints, and shows in a notebook, as its title above its table."""
+
+    @property
+    @abstractmethod
+    def table(self) -> pd.DataFrame: ...
+
+    @property
+    def _title(self) -> str:
+        return type(self).__name__
+
+    def __repr__(self) -> str:
+        return f"{self._title}\n{self.table.round(4)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{html.escape(self._title)}</p>{self.table.round(4).to_html(max_rows=20)}"

@@ -56,7 +56,7 @@ class UsedKeys:
 
 
 class MemoryJournal(Generic[State, Event]):
-    """For a state whose `after(event)` gives the next."""
+    """A journal in memory, for a state whose `after(event)` gives the next."""
 
     def __init__(self, state: State) -> None:
         self._state: Any = state

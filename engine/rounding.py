@@ -20,7 +20,7 @@ def rounded(number: float, digits: int = 2) -> str:
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100% for a share that is neither."""
+    """Write a share in per cent, never as 0% or 100% if it is neither."""
     if math.isnan(share):
         return NOT_KNOWN
     if 0.99 < share < 1 - 1e-12:

@@ -27,7 +27,7 @@ def is_loopback(host: str) -> bool:
 
 
 def reachable_hosts(listening: str) -> dict[str, str]:
-    """Each host that a phone might reach, with the name of its network connection. The likeliest comes first."""
+    """List each host that a phone might reach, with the name of its network connection. The likeliest comes first."""
     if listening not in EVERY_ADDRESS:
         return {listening: "this computer only" if is_loopback(listening) else "as started"}
     working = {name for name, state in psutil.net_if_stats().items() if state.isup}
@@ -46,7 +46,7 @@ def web_address(host: str, port: int) -> str:
 
 
 def end_with(pid: int, last_words: Callable[[], object] = lambda: None) -> None:
-    """It watches, because a process that is killed tells nobody."""
+    """End this process when another ends. It watches, because a process that is killed tells nobody."""
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
@@ -62,6 +62,9 @@ def end_with(pid: int, last_words: Callable[[], object] = lambda: None) -> None:
 
 
 def give_way() -> None:
-    """So that people who are answering come first. The processes that this one starts do the same."""
+    """Lower this process's priority, so that people who are answering come first.
+
+    The processes that this one starts do the same.
+    """
     with suppress(psutil.AccessDenied):  # it is lower already
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))

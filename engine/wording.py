@@ -13,7 +13,7 @@ def shortened(text: str, length: int) -> str:
 
 
 def capitalised(text: str) -> str:
-    """Unlike str.capitalize, it leaves "ICU" alone."""
+    """Capitalise the first letter. Unlike str.capitalize, it leaves "ICU" alone."""
     return text[:1].upper() + text[1:]
 
 
@@ -61,7 +61,7 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 
 
 def day(time: datetime) -> str:
-    """In this computer's time zone."""
+    """Write a date in this computer's time zone."""
     local = time.astimezone()
     return f"{local.day} {local:%B %Y}"
 

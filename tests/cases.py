@@ -35,7 +35,7 @@ def settings(miss=5, **more):
 
 def stored(analysis, study="s"):
     """A new study's analyses, and the id of this one."""
-    contents = create_study(study)._contents
+    contents = create_study(study).store
     listing = contents.analyses.add(analysis, contents.add_table("ward.csv", analysis.table), settings())
     return contents.analyses, listing.id
 

@@ -91,8 +91,7 @@ def ward():
 @pytest.fixture
 def no_workers(monkeypatch):
     """A job is done at once, in this process."""
-    from engine.study import _jobs, _worker
-    from engine.study import _requests as _work
+    from engine.study import _jobs, _requests, _worker
 
     monkeypatch.setattr(_jobs, "_launch", lambda *job: _worker.do_job(*job, _worker.Reporter()))
-    monkeypatch.setattr(_work, "_cores_or_cluster", nullcontext)
+    monkeypatch.setattr(_requests, "_cores_or_cluster", nullcontext)

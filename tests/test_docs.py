@@ -1,4 +1,7 @@
 import re
+import runpy
+
+import pytest
 
 from benchmarks.output import PAGE, names_in, with_figures
 
@@ -29,3 +32,10 @@ def test_the_manuals_links_and_pictures_exist(request):
     for page in (root / "README.md", *root.glob("docs/*.md")):
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+@pytest.mark.parametrize("name", ["evaluate_a_model", "elicit_preferences", "run_a_trial"])
+def test_each_example_ends_in_a_report_of_its_study(name, request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = runpy.run_path(request.config.rootpath / f"examples/{name}.py")["study"]
+    assert study.name in (tmp_path / "report.html").read_text(encoding="utf-8")

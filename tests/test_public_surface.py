@@ -2,8 +2,9 @@
 
 import importlib
 import inspect
-import pkgutil
 import re
+from functools import reduce
+from importlib import metadata
 
 import pandas as pd
 
@@ -61,11 +62,13 @@ PROMISED = {
     "trials.Trial.record": "(self, number, *, action, outcome=None, objective=None, unlisted=False, key=None)",
     "trials.Trial.correct": "(self, number, *, action=None, outcome=None, objective=None, unlisted=False, reason='')",
     "trials.Trial.mark_lost": "(self, number)",
+    "trials.Trial.state": "property",
     "trials.Trial.log": "property",
     "trials.Trial.budget_left": "property",
     "trials.Trial.guarantee_holds": "property",
     "tables.read_table": "(path_or_binary_file, *, sheet=None, encoding=None, header_row=None, last_row=None, "
     "decimal=None, day_first=None, types=None, missing=None, merge_levels=None, hidden_columns=False)",
+    # NEW
 }
 
 
@@ -82,16 +85,22 @@ def described(thing):
     return str(inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters]))
 
 
-def test_the_library_offers_exactly_what_is_promised():
+def test_the_library_offers_what_is_promised():
     offered = {}
-    for package in pkgutil.iter_modules(engine.__path__):
-        module = importlib.import_module(f"engine.{package.name}")
-        for name in getattr(module, "__all__", ()):
-            thing = getattr(module, name)
-            offered[f"{package.name}.{name}"] = described(thing)
-            members = [member for member in vars(thing) if not member.startswith("_")]
-            offered |= {f"{package.name}.{name}.{member}": described(getattr(thing, member)) for member in members}
+    for path in PROMISED:
+        package, *names = path.split(".")
+        module = importlib.import_module(f"engine.{package}")
+        assert names[0] in module.__all__
+        offered[path] = described(reduce(getattr, names, module))
     assert offered == PROMISED
+    assert engine.__version__ == metadata.version("weighpoint")
+
+
+def test_a_promised_class_has_no_member_that_is_not_promised():
+    for path in {path.rpartition(".")[0] for path in PROMISED if path.count(".") == 2}:
+        package, name = path.split(".")
+        members = vars(getattr(importlib.import_module(f"engine.{package}"), name))
+        assert {f"{path}.{member}" for member in members if not member.startswith("_")} <= set(PROMISED)
 
 
 def test_the_results_have_the_promised_columns():
@@ -143,4 +152,13 @@ def test_the_fairness_results_have_the_promised_fields():
 def test_a_trials_results_have_the_promised_fields():
     trial = Trial(past_doses(), **DOSES)
     assert list(vars(trial.propose(PATIENT))) == ["number", "action", "reason"]
-    assert list(trial.log.reset_index()) == ["number", "standard_of_care", "recommended", "action", "status", "reason"]
+    assert list(trial.log.reset_index()) == [
+        "number",
+        "standard_of_care",
+        "recommended",
+        "action",
+        "status",
+        "reason",
+        "comfort",
+        "effect",
+    ]

@@ -44,13 +44,13 @@ def label_columns(table: Table) -> list[str]:
 
 
 def group_columns(table: Table) -> list[str]:
-    """Those with a few labels, and those that can be cut into bands."""
+    """List the columns that have a few labels, or can be cut into bands."""
     labelled = set(label_columns(table))
     return [name for name, kind in table.kinds.items() if name in labelled or kind in ("number", "date")]
 
 
 def outcome_columns(table: Table) -> list[str]:
-    """Those with a few labels, and numbers that can be cut in two."""
+    """List the columns that have a few labels, and the numbers that can be cut in two."""
     usable = {*label_columns(table), *number_columns(table)}
     return [name for name in table.frame if name in usable]
 
@@ -60,7 +60,7 @@ def named_like(pattern: str, names: list[str]) -> list[str]:
 
 
 def likely_outcome(table: Table) -> str | None:
-    """None where several columns could be it, as a death in hospital and a later one."""
+    """Guess the outcome's column, or give None if several could be it."""
     return candidates[0] if len(candidates := outcome_candidates(table)) == 1 else None
 
 
@@ -80,7 +80,7 @@ def rival_outcomes(table: Table, chosen: str) -> list[str]:
 
 
 def shares_a_word(name: str, outcome: str) -> bool:
-    """Of those that name an outcome, as is_recid and two_year_recid do, or death and hospdead."""
+    """Whether two names share a word for an outcome, as is_recid and two_year_recid do."""
     own, other = (
         {re.sub("dead|died|mortal", "death", word) for word in re.findall(_OUTCOME, folded(each))}
         for each in (name, outcome)
@@ -89,7 +89,7 @@ def shares_a_word(name: str, outcome: str) -> bool:
 
 
 def likely_events(labels: list[str]) -> list[str]:
-    """Nothing where it could be either, as with 1 and 2."""
+    """Guess which labels are the event, or none where it could be either, as with 1 and 2."""
     known = likely_outcomes(labels)
     if any(re.fullmatch(r"[\d.]+", label) and label not in ("0", "1") for label in known):
         return []
@@ -108,7 +108,7 @@ def likely_scores(table: Table, outcome: str) -> list[str]:
 
 
 def likely_scale(table: Table, name: str) -> ScoreScale:
-    """Points, when in doubt: they are calibrated, so a wrong guess of that kind does no harm."""
+    """Guess a score's scale. In doubt it is points, which are calibrated, so that a wrong guess does no harm."""
     low, high = table.frame[name].min(), table.frame[name].max()
     if pd.isna(low):
         return "points"
@@ -120,7 +120,7 @@ def likely_scale(table: Table, name: str) -> ScoreScale:
 
 
 def likely_id(table: Table) -> str | None:
-    """Of the ids whose values repeat, the narrowest: the admission rather than the patient."""
+    """Guess the narrowest id whose values repeat: the admission rather than the patient."""
     return next(reversed(repeated_ids(table)), None)
 
 
@@ -158,7 +158,7 @@ def likely_split(table: Table) -> str | None:
 
 
 def likely_features(table: Table) -> list[str]:
-    """Not free text, dates or ids."""
+    """Guess the features: every column but free text, dates and ids."""
     ids = id_columns(table)
     return [name for name, kind in table.kinds.items() if kind in ("number", "category") and name not in ids]
 
@@ -192,7 +192,7 @@ def likely_probability(class_name: str, columns: list[str]) -> int | None:
 
 
 def likely_case_id(table: Table, columns: list[str]) -> str | None:
-    """One whose values mostly differ."""
+    """Guess the column of the cases' ids, whose values must mostly differ."""
     references = named_like(r"^(applica(nt|tion)|loan|ref|reference)(\W?(id|no|number))?\W?$|^\w+id$", columns)
     named_so = [name for name in columns if name in references or is_named_like_an_id(name)]
     candidates, head = named_so + [name for name in id_columns(table) if name in columns], table.frame.head(20_000)
@@ -215,7 +215,10 @@ def likely_good_outcomes(labels: list[str], column: str = "") -> list[str]:
 
 
 def _affirming(start: str, labels: list[str], column: str) -> list[str]:
-    """Labels of one such word: “Approval denied” is none. Yes or 1 only where the column's name is such a word."""
+    """Find the labels that consist of one affirming word, as “Approval denied” does not.
+
+    Yes or 1 only where the column's name is such a word.
+    """
     word = rf"{start}[a-z]*( in full)?\W*$"
     if len(named_like(start, labels)) > len(affirming := named_like(word, labels)) and not affirming:
         return []
@@ -236,14 +239,14 @@ def likely_result(columns: list[str]) -> str | None:
 
 
 def likely_set_afterwards(frame: pd.DataFrame, accepted: np.ndarray) -> list[str]:
-    """Columns that are filled in mostly for one decision, as an interest rate is."""
+    """Find the columns that are filled in mostly for one decision, as an interest rate is."""
     if accepted.all() or not accepted.any():
         return []
     return list(frame.columns[(frame[accepted].isna().mean() - frame[~accepted].isna().mean()).abs() > 0.8])
 
 
 def likely_give_aways(frame: pd.DataFrame, accepted: np.ndarray) -> list[str]:
-    """Columns that settle the decision by themselves, as the model's own score does."""
+    """Find the columns that settle the decision by themselves, as the model's own score does."""
     return [name for name, auc in strengths(frame, accepted).items() if auc >= 0.99]
 
 
@@ -269,7 +272,7 @@ class Screening:
 
 
 def screen_features(table: Table, config: AnalysisConfig) -> Screening:
-    """Check the columns that could be features of a model of the recipe's outcome. Ids are not offered."""
+    """Check the columns that could be features of a model of the outcome. Ids are not offered."""
     rows, outcome = _visible_rows(table.frame, config), config.outcome.column
     rows = rows.at(np.sort(np.unique(rows.units, return_index=True)[1]))  # an id's rows would vouch for each other
     taken = with_found_ids(config, id_columns(table)).reserved_columns

@@ -25,6 +25,7 @@ from engine.costs._costs import (
 from engine.costs._curve import (
     NEARLY,
     CostCurve,
+    Cut,
     RocHull,
     ThresholdSweep,
     cost_curve,
@@ -55,6 +56,7 @@ __all__ = [
     "CostMatrix",
     "CostRoom",
     "Costs",
+    "Cut",
     "DecisionOutcomes",
     "DecisionRule",
     "Dilemma",

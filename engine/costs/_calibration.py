@@ -21,7 +21,10 @@ class Reliability:
 def reliability(
     events: np.ndarray, risks: np.ndarray, edges: np.ndarray | None = None, ids: np.ndarray | None = None
 ) -> Reliability:
-    """`edges` lie between the bins. By default the bins are of equal size, which suits rare events too."""
+    """Compute the calibration curve, the ECE and the Brier score.
+
+    `edges` lie between the bins. By default the bins are of equal size, which suits rare events too.
+    """
     if edges is None:
         edges = np.unique(np.quantile(risks, np.arange(1, BINS) / BINS, method="higher"))
     bins = np.searchsorted(edges, risks, "right")

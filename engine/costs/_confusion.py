@@ -108,7 +108,10 @@ class ConfusionCounts:
         return self.share("negative_predictive_value").estimate
 
     def per(self, people: int) -> "ConfusionCounts":
-        """For showing. Counts that will be shown as whole numbers are rounded so that they still add up."""
+        """Scale the counts to so many people.
+
+        Counts that will be shown as whole numbers are rounded so that they still add up.
+        """
         caught, missed, false_alarms, cleared = (count * people / self.rows for count in self.cells)
 
         def split(flagged: float, passed: float, whole: int) -> tuple[float, float]:
@@ -130,7 +133,7 @@ class ConfusionCounts:
 def design_effects(
     events: np.ndarray, flags: np.ndarray, ids: np.ndarray | None, rates: Sequence[Rate] = get_args(Rate)
 ) -> dict[str, float]:
-    """Each rate's design effect. Without ids there are none."""
+    """Compute each rate's design effect. Without ids there are none."""
     if ids is None:
         return {}
     everyone = slice(None)
@@ -160,7 +163,7 @@ class DecisionOutcomes:
     ids: np.ndarray | None = None  # numbered, where a person has several cases; every interval allows for that
 
     def of(self, actions: np.ndarray | int) -> "DecisionOutcomes":
-        """Other decisions on the same cases."""
+        """Judge other decisions on the same cases."""
         return replace(self, actions=np.broadcast_to(np.int8(actions), self.events.shape))
 
     def at(self, rows: np.ndarray) -> "DecisionOutcomes":
@@ -196,7 +199,7 @@ class DecisionOutcomes:
 
     @property
     def _cell_costs(self) -> np.ndarray:
-        """With prices that do not vary, estimates need only these and the counts, however many rows there are."""
+        """Each cell's cost. If costs do not vary by case, estimates need only these and the counts."""
         return self.case_costs.expected(np.array([[0], [1]]), self._acted) + self._review_costs
 
     @property
@@ -213,7 +216,7 @@ class DecisionOutcomes:
 
     @cached_property
     def cost(self) -> Estimate:
-        """Per case."""
+        """The mean cost per case."""
         average = self.case_costs.average(self.events)
         possible = [average.false_negative, average.true_negative] if self._ever(PASS) else []
         possible += [average.true_positive, average.false_positive] if self._ever(FLAG) else []
@@ -222,7 +225,7 @@ class DecisionOutcomes:
         return _mean(self._cell_costs, self.table, possible)
 
     def saving_over(self, other: "DecisionOutcomes") -> Estimate:
-        """Per case. It is paired, so what both sets of decisions get wrong adds no noise."""
+        """Estimate the saving per case. It is paired, so what both sets of decisions get wrong adds no noise."""
         false_alarm, miss = extra_costs(self.case_costs.average(self.events))
         pairs = _counted(self._cells * np.int8(3) + other.actions, (2, 3, 3))  # outcome, our action, theirs
         possible = [0.0]
@@ -244,7 +247,7 @@ class DecisionOutcomes:
 
 
 def _counted(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """For so few values in single bytes, this is several times faster than bincount."""
+    """Count each cell. For so few values in single bytes, this is several times faster than bincount."""
     return np.array([np.count_nonzero(cells == cell) for cell in range(math.prod(shape))]).reshape(shape)
 
 

@@ -80,7 +80,7 @@ class EitherOr:
 
     @property
     def is_one_sided(self) -> bool:
-        """Every choice went the same way, so the ratio may lie beyond what the questions cover."""
+        """Whether every choice went the same way, so that the ratio may lie beyond what the questions cover."""
         return len({choice.avoids_misses for choice in self.choices}) == 1
 
     def ask(self, prevalence: float) -> Dilemma:
@@ -139,7 +139,7 @@ class CostRoom:
 
     @cached_property
     def by_role(self) -> dict[str, "CostRoom"]:
-        """Only roles with enough people to hide one among them."""
+        """The result of each role that has enough people to hide one among them."""
         rooms = {
             role: self._among([person for person, own in self.roles.items() if own == role])
             for role in sorted(set(self.roles.values()) - {""})
@@ -151,13 +151,13 @@ class CostRoom:
         return roles_p_value([room._logs[:, None] for room in self.by_role.values()])
 
     def shared_with(self, other: "CostRoom") -> tuple["CostRoom", "CostRoom"]:
-        """Both, cut down to the people in both, in one order."""
+        """Cut two rounds down to the people in both, in one order."""
         people = [person for person in self.ratios if person in other.ratios]
         return self._among(people), other._among(people)
 
 
 def shifts(before: CostRoom, after: CostRoom) -> tuple[int, int, float]:
-    """For two rounds of the same people: how many went up, how many down, and the sign test's p-value."""
+    """Count who went up and who went down between two rounds, and give the sign test's p-value."""
     changes = after._logs - before._logs
     up, down = int((changes > 1e-9).sum()), int((changes < -1e-9).sum())
     return up, down, min(2 * float(bdtr(min(up, down), up + down, 0.5)), 1)

@@ -61,7 +61,10 @@ def extra_costs(costs: Costs) -> tuple[float, float]:
 
 
 def cost_ratio(costs: Costs) -> float | None:
-    """In false alarms. None when one action is always best, whatever the risk."""
+    """Give the cost ratio B / A: how many false alarms a miss is worth.
+
+    None when one action is always best, whatever the risk.
+    """
     false_alarm, miss = extra_costs(costs)
     return miss / false_alarm if false_alarm > 0 and miss > 0 else None
 
@@ -125,7 +128,7 @@ class PerCaseCosts:
         return replace(self, false_negative=self.true_positive + factor * self.miss)
 
     def average(self, events: np.ndarray) -> Costs:
-        """Each cost averaged over the cases that can incur it."""
+        """Average each cost over the cases that can incur it."""
 
         def mean(price: CaseCost, rows: np.ndarray) -> float:
             return float(np.mean(price[rows] if isinstance(price, np.ndarray) and rows.any() else price))

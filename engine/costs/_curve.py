@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from engine.costs._costs import Costs, extra_costs
 from engine.errors import InputError
-from engine.intervals import UNKNOWN, Estimate, Z
+from engine.intervals import UNKNOWN, Estimate, ShownAsTable, Z, wilson_arrays
 from engine.wording import counted, listed, named
 
 # Without it, costs (1, 3) and (0.1, 0.3) would break ties differently.
@@ -113,13 +113,13 @@ class ThresholdSweep:
         return int(np.searchsorted(self.flagged, min(capacity, self.rows), "right")) - 1
 
     def cost(self, costs: Costs, cuts: np.ndarray | int) -> np.ndarray:
-        """Per row."""
+        """Give the cuts' cost per row."""
         false_alarm, miss = extra_costs(costs)
         passing_all = costs.false_negative * float(self.events) + costs.true_negative * float(self.others)
         return (passing_all + false_alarm * self.false_alarms[cuts] - miss * self.caught[cuts]) / self.rows
 
     def cheapest(self, costs: Costs, among: np.ndarray | None = None) -> int:
-        """Of equally cheap cuts, the one that flags fewest. `among` must be in rising order."""
+        """Find the cheapest cut, and of equally cheap ones that which flags fewest. `among` must be in rising order."""
         cuts = self.candidates(self.last) if among is None else among
         false_alarm, miss = extra_costs(costs)
         spent, saved = false_alarm * self.false_alarms[cuts], miss * self.caught[cuts]
@@ -134,7 +134,10 @@ class ThresholdSweep:
 
     @cached_property
     def _corners(self) -> np.ndarray:
-        """Where the ROC curve turns. Unlike its convex hull, they hold the best cut under every capacity too."""
+        """The cuts where the ROC curve turns.
+
+        Unlike its convex hull, they hold the best cut under every capacity too.
+        """
         up, across = np.diff(self.caught), np.diff(self.false_alarms)
         return np.append(0, 1 + np.flatnonzero(up[:-1] * across[1:] != up[1:] * across[:-1]))
 
@@ -153,7 +156,7 @@ class ThresholdSweep:
         return self.hull(self.candidates(self.last))
 
     def thinned(self, *keep: int, most: int = 400) -> np.ndarray:
-        """Enough cuts to draw a curve: evenly spread over the events, the other rows and the first few flags."""
+        """Choose enough cuts to draw a curve: evenly spread over the events, the other rows and the first few flags."""
         if self.last < 2 * most:
             return np.arange(self.last + 1)
         steps = np.linspace(0, 1, most)
@@ -183,7 +186,7 @@ class ThresholdSweep:
         return Estimate(area, area / (area + (1 - area) * factor), area / (area + (1 - area) / factor))
 
     def auc_influence(self, events: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-        """Each case's part in the error of the AUC, given the first cut that flags it."""
+        """Give each case's part in the error of the AUC, given the first cut that flags it."""
         others_below = 1 - (self.false_alarms[cuts] + self.false_alarms[cuts - 1]) / 2 / self.others
         events_above = (self.caught[cuts] + self.caught[cuts - 1]) / 2 / self.events
         area = self.auc.value
@@ -258,7 +261,7 @@ class Cut:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CostCurve:
+class CostCurve(ShownAsTable):
     """Get one from `cost_curve`."""
 
     _sweep: ThresholdSweep
@@ -278,6 +281,50 @@ class CostCurve:
         sweep = self._sweep
         cut = sweep.cheapest(costs, sweep.candidates(sweep.last if capacity is None else sweep.within(capacity)))
         return Cut(float(sweep.thresholds[cut]), float(sweep.cost(costs, cut)), int(sweep.flagged[cut]))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each cut, by `threshold`, from flagging nobody to flagging everybody.
+
+        The columns are the counts `flagged`, `true_positives`, `false_positives`, `false_negatives` and
+        `true_negatives`, and the rates `sensitivity`, `specificity`, `ppv` and `npv`. Each rate has `_low` and `_high`,
+        the ends of its 95% Wilson interval.
+        """
+        sweep = self._sweep
+        missed, cleared = sweep.events - sweep.caught, sweep.others - sweep.false_alarms
+        columns = {
+            "flagged": sweep.flagged,
+            "true_positives": sweep.caught,
+            "false_positives": sweep.false_alarms,
+            "false_negatives": missed,
+            "true_negatives": cleared,
+        }
+        rates = {
+            "sensitivity": (sweep.caught, missed),
+            "specificity": (cleared, sweep.false_alarms),
+            "ppv": (sweep.caught, sweep.false_alarms),
+            "npv": (cleared, missed),
+        }
+        for name, (right, wrong) in rates.items():
+            columns |= dict(
+                zip((name, f"{name}_low", f"{name}_high"), wilson_arrays(right, right + wrong), strict=True)
+            )
+        return pd.DataFrame(columns, pd.Index(sweep.thresholds, name="threshold"))
+
+    @property
+    def auc(self) -> Estimate:
+        """The area under the ROC curve, as `.value`, with DeLong's 95% interval as `.low` and `.high`."""
+        return self._sweep.auc
+
+    def cost(self, costs: Costs) -> pd.Series:
+        """Give the cost per row of every cut, by threshold."""
+        sweep = self._sweep
+        by_cut = sweep.cost(costs, np.arange(sweep.last + 1))
+        return pd.Series(by_cut, pd.Index(sweep.thresholds, name="threshold"), name="cost")
+
+    @property
+    def _title(self) -> str:
+        return f"CostCurve of {self._sweep.rows:,} rows, {self._sweep.events:,} with the event"
 
 
 def cost_curve(y_true: ArrayLike, y_score: ArrayLike) -> CostCurve:

@@ -34,5 +34,5 @@ def decision_curve(
 
 
 def plausible_thresholds(risk: float) -> np.ndarray:
-    """From 0 to where a miss is worth a quarter of what `risk` says."""
+    """Space risk thresholds from 0 to where a miss is worth a quarter of what `risk` says."""
     return np.linspace(0, min(4 * risk / (1 + 3 * risk), 0.99), 200)

@@ -14,7 +14,7 @@ MOST_CLASSES = 20
 
 @dataclass(frozen=True)
 class CostMatrix:
-    """Rows are the truth, and columns are actions."""
+    """The cost of each action under each truth. Rows are the truth, and columns are actions."""
 
     classes: tuple[str, ...]
     actions: tuple[str, ...]
@@ -39,7 +39,7 @@ class CostMatrix:
     def of(
         cls, classes: Sequence[str], actions: Sequence[str], by_name: Mapping[tuple[str, str], float | None]
     ) -> "CostMatrix":
-        """From costs by truth and action. A cost never moves to another name."""
+        """Make a matrix from costs by truth and action. A cost never moves to another name."""
         rows = ((by_name.get((truth, action)) for action in actions) for truth in classes)
         return cls(
             tuple(classes),

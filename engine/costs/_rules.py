@@ -31,7 +31,7 @@ class DecisionRule:
         return actions
 
     def flags(self, scores: np.ndarray, risks: np.ndarray | None, case_costs: PerCaseCosts) -> np.ndarray:
-        """Before any review."""
+        """Mark the flagged cases, before any review."""
         values = case_costs.gain(risks) if self.on_gain and risks is not None else scores
         flagged = values >= self.threshold
         if self.tied_share < 1:
@@ -43,7 +43,10 @@ class DecisionRule:
     def with_reviewer(
         self, reviewer: Reviewer, scores: np.ndarray, risks: np.ndarray, case_costs: PerCaseCosts
     ) -> "DecisionRule":
-        """When reviews are limited, those that save most. Cases that save the same move together."""
+        """Add a reviewer, who gets the cases that save most if reviews are limited.
+
+        Cases that save the same move together.
+        """
         savings = _review_savings(self.flags(scores, risks, case_costs), risks, case_costs, reviewer)
         room = math.floor(reviewer.most_share * len(savings) + 1e-9)
         first_left_out = np.partition(savings, -room - 1)[-room - 1] if room < len(savings) else 0

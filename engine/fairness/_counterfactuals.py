@@ -22,13 +22,16 @@ def rows_text(rows: pd.Index) -> str:
 
 
 def comparable(cases: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Numbers as floats, and categories as text."""
+    """Copy the cases with numbers as floats, and categories as text."""
     columns = {name: _typed(cases[name]) for name in cases}
     return pd.DataFrame({name: _like(own, own, source) for name, own in columns.items()}, cases.index, cases.columns)
 
 
 def _typed(column: pd.Series) -> pd.Series:
-    """Numbers, dates and durations that pandas holds as mere objects would otherwise pass for categories."""
+    """Infer a column's type.
+
+    Numbers, dates and durations that pandas holds as mere objects would otherwise pass for categories.
+    """
     if column.dtype != object and column.dtype.kind != "m":
         return column
     match pd.api.types.infer_dtype(column):
@@ -54,7 +57,7 @@ def too_many_levels(log: pd.DataFrame, source: str) -> list[str]:
 def aligned(
     table: pd.DataFrame, log: pd.DataFrame, source: str, *, partial: bool = False
 ) -> tuple[pd.DataFrame, list[str]]:
-    """`table` in the `comparable` log's columns, types and spellings, with notes on levels that the log never had.
+    """Put a table into the `comparable` log's columns, types and spellings, with notes on new levels.
 
     If `partial`, a column that it lacks is blank.
     """
@@ -113,7 +116,7 @@ class Counterfactuals:
         return bool((self.cases != UNTIED).all())
 
     def changes(self, log: pd.DataFrame) -> np.ndarray:
-        """By counterfactual and feature."""
+        """Mark which features each counterfactual changes."""
         return _differs(self.rows, log.iloc[self.cases])
 
 
@@ -164,7 +167,7 @@ def tied(
 
 
 def untied(log: pd.DataFrame, table: pd.DataFrame, source: str) -> Counterfactuals:
-    """Without ids, nothing can be filled in, so every column is needed."""
+    """Take counterfactuals that name no case. Without ids, nothing can be filled in, so every column is needed."""
     rows, notes = aligned(table, log, source)
     if (rows.isna().mean() - log.isna().mean()).max() > 0.5:
         raise InputError(
@@ -207,7 +210,7 @@ def _look_like_differences(found: Counterfactuals, log: pd.DataFrame, source: st
 
 @dataclass(frozen=True, eq=False)
 class Recourse:
-    """By case in the log."""
+    """The cost of recourse for each case in the log."""
 
     costs: np.ndarray  # of its cheapest counterfactual; NaN with none
     is_impossible: np.ndarray  # every one of its counterfactuals changes something that cannot be changed
@@ -228,7 +231,7 @@ class Recourse:
 
 
 def ratio_of_means(own: np.ndarray, other: np.ndarray) -> Estimate:
-    """With a percentile bootstrap."""
+    """Estimate the ratio of two means, with a percentile bootstrap."""
     if min(len(own), len(other)) < FEWEST_FOR_A_RATIO:
         return UNKNOWN
     rng = np.random.default_rng(0)

@@ -69,7 +69,7 @@ def _stops(
 
 
 def _predicted(predictor: Predictor, blocks: list[np.ndarray]) -> list[np.ndarray]:
-    """In one call, because a call's overhead can outweigh its rows."""
+    """Score several blocks in one call, because a call's overhead can outweigh its rows."""
     ends = np.cumsum([0, *map(len, blocks)])
     return np.split(predictor.predict(np.concatenate(blocks)) if ends[-1] else np.empty(0), ends[1:-1])
 
@@ -101,7 +101,10 @@ def lime_weights(bins: np.ndarray, own: np.ndarray, nearby_bins: np.ndarray, nea
 
 
 def library_explainer(perturbations: Perturbations, predictor: Predictor) -> Explainer:
-    """Both are seeded afresh for each row, so that all rows share their draws."""
+    """Make an explainer from the shap and lime packages.
+
+    Both are seeded afresh for each row, so that all rows share their draws.
+    """
 
     def explain(queries: np.ndarray) -> np.ndarray:
         return np.array([_from_shap(perturbations, predictor, queries), _from_lime(perturbations, predictor, queries)])
@@ -165,7 +168,7 @@ def _from_lime(perturbations: Perturbations, predictor: Predictor, queries: np.n
 
 
 def _values_in(drawn: np.ndarray, bins: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each drawn bin, one of the values that lie in it."""
+    """Draw, for each drawn bin, one of the values that lie in it."""
     order = np.argsort(bins, kind="stable")
     starts, ends = np.searchsorted(bins[order], drawn), np.searchsorted(bins[order], drawn, "right")
     return values[order[rng.integers(starts, ends)]]

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from pandas.api.types import is_list_like
 from scipy.special import stdtrit
 
-from engine.checks import check_choice, check_whole
+from engine.checks import check_choice, check_whole, checked_seed
 from engine.errors import InputError, InputWarning
 from engine.fairness._explainers import batched_explainer, library_explainer
 from engine.fairness._groups import FEW, LEVEL, given_groups, given_ids
 from engine.fairness._perturbations import Form, PerturbationDesign, Perturbations, Predictor
-from engine.intervals import Estimate
+from engine.intervals import Estimate, ShownAsTable
 from engine.threads import one_thread
 from engine.wording import named
 
@@ -44,7 +44,7 @@ def explanations(
     explainers: Explainers,
     progress: Callable[[float], object] = lambda _: None,
 ) -> np.ndarray:
-    """By explainer, row, copy and feature."""
+    """Compute SHAP and LIME values, by explainer, row, copy and feature."""
     queries = perturbations.queries.reshape(-1, perturbations.queries.shape[-1])
     at_once = min(_QUERIES_AT_ONCE[explainers], _SUMS_AT_ONCE // queries.shape[1] ** 2)
     explain = {"batched": batched_explainer, "libraries": library_explainer}[explainers](perturbations, predictor)
@@ -110,7 +110,10 @@ def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def welch_statistic(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """For each row of `values`: the spread of the groups' means, each weighed by its precision. For two, t squared."""
+    """Compute Welch's statistic for each row of `values`: the precision-weighted spread of the groups' means.
+
+    For two, t squared.
+    """
     sizes, members = np.bincount(groups), np.eye(groups.max() + 1)[groups]
     means = values @ members / sizes
     variances = (values - means[..., groups]) ** 2 @ members / (sizes - 1)
@@ -131,7 +134,7 @@ def _p_value(values: np.ndarray, groups: np.ndarray, strata: np.ndarray, rng: np
 
 
 def comparable_share(groups: np.ndarray, blanks: np.ndarray) -> float:
-    """Of the group that has fewest such: the share of its rows that another group matches in its number of blanks."""
+    """Give the lowest share, over the groups, of rows that another group matches in their number of blanks."""
     is_shared = [len(np.unique(groups[blanks == count])) > 1 for count in range(blanks.max() + 1)]
     return float(group_means(np.array(is_shared)[blanks], groups).min())
 
@@ -148,12 +151,20 @@ def mean_or_gap(own: np.ndarray, other: np.ndarray | None = None, *, comparisons
     return Estimate(value, value - half, value + half)
 
 
-@dataclass(frozen=True, eq=False)
-class Gesd:
+@dataclass(frozen=True, eq=False, repr=False)
+class Gesd(ShownAsTable):
     value: float
     p_value: float
     by_group: pd.DataFrame
     by_explainer: pd.DataFrame
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.by_group
+
+    @property
+    def _title(self) -> str:
+        return f"Gesd of {self.value:.3g}, p = {self.p_value:.3g}"
 
 
 def gesd(
@@ -168,7 +179,7 @@ def gesd(
     recipe: Form = "adapted",
     explainers: Explainers = "batched",
     copies: int = 10,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> Gesd:
     """Whether a model's explanations are less stable for some groups (Popoola and Sheppard, arXiv 2605.15295).
 
@@ -196,7 +207,8 @@ def gesd(
     `_high` from 10 rows up, and `blank_share`. `by_explainer` has `value` and `p_value` for each explainer alone.
     """
     protected, categorical = _checked(cases, reference, protected=protected, categorical=categorical)
-    _check_options(predict, recipe, explainers, copies, random_state)
+    _check_options(predict, recipe, explainers, copies)
+    random_state = checked_seed(random_state)
     if isinstance(groups, str | int):
         groups = cases[_checked(cases, reference, groups=groups)[0]]
     codes, index = given_groups(groups, len(cases))
@@ -261,13 +273,12 @@ def _checked(cases: object, reference: object, **lists: Any) -> list[list[Hashab
     return [list(given) for given in names.values()]
 
 
-def _check_options(predict: object, recipe: object, explainers: object, copies: object, random_state: object) -> None:
+def _check_options(predict: object, recipe: object, explainers: object, copies: object) -> None:
     if not callable(predict):
         raise InputError("predict must be a function, such as lambda rows: model.predict_proba(rows)[:, 1].")
     check_choice("recipe", recipe, get_args(Form))
     check_choice("explainers", explainers, get_args(Explainers))
     check_whole("copies", copies, 1)
-    check_whole("random_state", random_state)
 
 
 def _by_group(values: np.ndarray, codes: np.ndarray, index: pd.Index) -> pd.DataFrame:

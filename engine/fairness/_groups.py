@@ -72,7 +72,10 @@ class Grouping:
     left_out: tuple[str, ...] = ()  # groups
 
     def of(self, frame: pd.DataFrame, units: dict[str, str]) -> pd.Categorical:
-        """Missing for a row that is left out. Pass the whole table, so that every part of it has the same bands."""
+        """Give each row's group, which is missing for a row that is left out.
+
+        Pass the whole table, so that every part of it has the same bands.
+        """
         parts = [as_groups(frame[name], units.get(name, ""), cuts=self.cuts.get(name, ())) for name in self.columns]
         codes, combinations = _intersections([part.codes for part in parts])
         if len(combinations) > MOST_GROUPS:
@@ -94,7 +97,7 @@ class Grouping:
 
 
 def _intersections(codes: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's combination of codes, and the combinations that occur, in order."""
+    """Give each row's combination of codes, and the combinations that occur, in order."""
     combined = np.zeros(len(codes[0]), np.int64)
     for own in codes:
         combined = pd.factorize(combined * (int(own.max()) + 1) + own, sort=True)[0]
@@ -193,7 +196,7 @@ class ShownGroups:
 
 
 def withheld_cells(people: Sequence[int]) -> np.ndarray:
-    """Which parts of a shown whole to withhold: the small ones, and the next if subtraction would give them."""
+    """Choose which parts of a shown whole to withhold: the small ones, and the next if subtraction would give them."""
     sizes = np.asarray(people)
     is_withheld = sizes < FEWEST_SHOWN
     if 0 < sizes[is_withheld].sum() < FEWEST_SHOWN and not is_withheld.all():

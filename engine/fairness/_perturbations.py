@@ -52,7 +52,10 @@ class Coding:
         return as_numbers(column, purpose="a feature")
 
     def decoded(self, matrix: np.ndarray) -> pd.DataFrame:
-        """Numbers come back as floats. A code between two levels takes the nearer."""
+        """Turn a coded matrix back into a table.
+
+        Numbers come back as floats. A code between two levels takes the nearer.
+        """
         frame = pd.DataFrame(matrix, columns=self.names)
         for name, levels in self.levels.items():
             codes = np.nan_to_num(np.rint(frame[name].to_numpy()).clip(0, len(levels) - 1), nan=-1).astype(int)
@@ -65,7 +68,7 @@ class Coding:
 
 
 def _joined(reference: pd.Series, cases: pd.Series) -> pd.Series:
-    """In the type that the model was trained on."""
+    """Join the reference and the cases, in the type that the model was trained on."""
     both = pd.concat([own for own in (reference, cases) if own.notna().any()] or [reference], ignore_index=True)
     if isinstance(reference.dtype, pd.CategoricalDtype):
         known = reference.cat.categories
@@ -81,7 +84,7 @@ def _sort_of(column: pd.Series) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """In two steps, so that rows are encoded once however often SHAP mixes them."""
+    """A model in two steps, so that rows are encoded once however often SHAP mixes them."""
 
     embed: Callable[[np.ndarray], np.ndarray]  # coded rows, to the columns that the model reads
     owners: np.ndarray  # the feature that each of those columns comes from
@@ -203,7 +206,7 @@ def _check_size(cases: pd.DataFrame, design: PerturbationDesign) -> None:
 def _copies(
     own: np.ndarray, observed: np.ndarray, is_categorical: bool, design: PerturbationDesign, rng: np.random.Generator
 ) -> np.ndarray:
-    """Of one feature. A blank stays blank."""
+    """Perturb the copies of one feature. A blank stays blank."""
     shape = len(own), design.copies
     if not len(observed):
         return own

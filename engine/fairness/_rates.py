@@ -125,7 +125,7 @@ class Gap:
 
 
 def equalised_odds(group: GroupOutcomes, reference: GroupOutcomes) -> tuple[Gap, Gap] | None:
-    """Of the gaps in events caught and in non-events flagged: the wider difference, and the ratio further from 1.
+    """Measure equalised odds: the wider gap in true or false positive rate, and the ratio further from 1.
 
     None unless both groups have cases with the event and without.
     """
@@ -148,7 +148,7 @@ def drawn_thresholds(scores: np.ndarray, current: float) -> np.ndarray:
 def rates_by_threshold(
     measure: str, events: np.ndarray, scores: np.ndarray, thresholds: np.ndarray, ids: np.ndarray | None
 ) -> list[Estimate]:
-    """For one group."""
+    """Estimate one group's rate at each threshold."""
     if not len(scores):
         return [UNKNOWN] * len(thresholds)
     sweep = ThresholdSweep.of(events, scores)

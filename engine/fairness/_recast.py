@@ -28,7 +28,7 @@ class Evidence:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Of the counterfactuals: those of one case share a weight of 1."""
+        """The counterfactuals' weights, of which those of one case add up to 1."""
         return np.where(self.origins == UNTIED, 1, 1 / np.bincount(self.origins + 1)[self.origins + 1])
 
     def of(self, keep: np.ndarray) -> "Evidence":
@@ -37,7 +37,7 @@ class Evidence:
         return Evidence(self.cases[keep], self.accepted[keep], self.counterfactuals[stays], places[self.origins[stays]])
 
     def blind_to(self, held: np.ndarray) -> "Evidence":
-        """Without those cases, and without advice that copies one of them, as "be like this applicant" does."""
+        """Leave out those cases, and any advice that copies one of them, as "be like this applicant" does."""
         rest, seen = self.of(~held), {row.tobytes() for row in self.cases[held]}
         stays = np.array([row.tobytes() not in seen for row in rest.counterfactuals], bool)
         return Evidence(rest.cases, rest.accepted, rest.counterfactuals[stays], rest.origins[stays])
@@ -126,7 +126,10 @@ def logistic(rows: np.ndarray, targets: np.ndarray, weights: np.ndarray, *, stre
 
 
 def _linear(evidence: Evidence, label: float | None, strength: float = 10) -> LinearModel:
-    """`label` is what a counterfactual counts as. With None, they are not used."""
+    """Fit a logistic regression to the log.
+
+    `label` is what a counterfactual counts as. With None, they are not used.
+    """
     count = 0 if label is None else len(evidence.counterfactuals)
     return logistic(
         np.concatenate([evidence.cases, evidence.counterfactuals[:count]]),
@@ -206,7 +209,7 @@ def _bracket_trees(evidence: Evidence, seed: int) -> Scores:
 
 
 def members(evidence: Evidence, seed: int) -> dict[str, Callable[[Evidence], Scores]]:
-    """Those that this evidence allows."""
+    """List the blend's members that this evidence allows."""
     found: dict[str, Callable[[Evidence], Scores]] = {
         RECAST: prototypes,
         METRIC: metric_recast,

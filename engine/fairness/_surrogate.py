@@ -10,11 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from engine.checks import check_choice, check_whole
+from engine.checks import check_choice, checked_seed
 from engine.costs import yes_or_no
 from engine.errors import InputError, InputWarning
 from engine.fairness._counterfactuals import UNTIED, Counterfactuals, aligned, comparable, tied, too_many_levels
+from engine.fairness._groups import given_groups
 from engine.fairness._recast import METRIC, RECAST, Evidence, Scores, members
+from engine.fairness._threshold_invariance import distances_by_group
 from engine.intervals import wilson
 from engine.models import Encoder, folds, lots
 from engine.threads import one_thread
@@ -51,7 +53,7 @@ class SurrogateEnsemble:
         return self.all_scores(frame, [name])[name]
 
     def all_scores(self, frame: pd.DataFrame, names: Collection[str]) -> dict[str, np.ndarray]:
-        """Rounded, so that equal rows get equal scores whichever batch they are in."""
+        """Score cases by each method, rounded so that equal rows get equal scores in any batch."""
         shares = {name: weight for name, weight in self.weights.items() if weight > _NO_WEIGHT and BLEND in names}
         found = {name: np.empty(len(frame)) for name in self.models if name in shares or name in names}
         for start in range(0, len(frame), _ROWS_AT_ONCE):
@@ -87,7 +89,10 @@ def fit_ensemble(
     only: str | None = None,
     random_state: int = 0,
 ) -> SurrogateEnsemble:
-    """`people` numbers the cases, so that one person's share a fold. `only` names a member to fit alone."""
+    """Fit the members, and weigh them by cross-validation.
+
+    `people` numbers the cases, so that one person's share a fold. `only` names a member to fit alone.
+    """
     shares = np.maximum(MOST_LEARNED_FROM / len(log), _KEPT_OF_EACH / np.bincount(accepted)[accepted.astype(int)])
     is_learned = lots(people, accepted, (random_state, 0)) <= shares
     _check_decisions(accepted[is_learned], people[is_learned])
@@ -115,7 +120,10 @@ def fit_ensemble(
 
 
 def blend_weights(held_out: np.ndarray, accepted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In proportion to exp(-summed squared error). With each case's blended score, by weights that leave it out."""
+    """Weigh the members by exp(-summed squared error), and blend each case's scores by weights that leave it out.
+
+    With each case's blended score, by weights that leave it out.
+    """
     errors = (held_out - accepted[:, None]) ** 2
     return softmax(-errors.sum(axis=0)), (softmax(errors - errors.sum(axis=0), axis=1) * held_out).sum(axis=1)
 
@@ -168,7 +176,10 @@ class Surrogate:
         return self._ensemble.fidelity(self._name)
 
     def score(self, cases: pd.DataFrame) -> np.ndarray:
-        """From 0 to 1, and at least 0.5 for a case that it accepts. It is not the real model's probability."""
+        """Score cases from 0 to 1, and at least 0.5 for a case that it accepts.
+
+        It is not the real model's probability.
+        """
         rows, notes = aligned(_checked("cases", cases, may_be_empty=True), self._log, "cases")
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=2)
@@ -178,6 +189,29 @@ class Surrogate:
         """1 for a case that it accepts, and 0 otherwise."""
         return (self.score(cases) >= 0.5).astype(int)
 
+    def tidp(self, cases: pd.DataFrame, *, groups: ArrayLike | pd.DataFrame) -> pd.DataFrame:
+        """Measure threshold-invariant demographic parity: the Wasserstein distance between two groups' scores.
+
+        Returns
+        -------
+        A row for each group against the largest. `by_rank` is the mean gap in acceptance over all thresholds, and `raw`
+        the distance on the surrogate's own scale. Shuffled groups stay below `rank_chance` and `raw_chance` 19 times
+        in 20. `lead` is positive if the group scores higher. All are NaN where either group has under 5 cases.
+        """
+        return distances_by_group(self.score(cases), *given_groups(groups, len(cases)), np.ones(len(cases), bool))
+
+    def tieo(self, cases: pd.DataFrame, y_true: ArrayLike, *, groups: ArrayLike | pd.DataFrame) -> pd.DataFrame:
+        """Measure threshold-invariant equalised odds: `tidp` among the cases with each true outcome, 0 and 1."""
+        outcomes, scores = yes_or_no("y_true", y_true, meaning="a good outcome"), self.score(cases)
+        if len(outcomes) != len(cases):
+            raise InputError(f"cases has {len(cases):,} rows and y_true {len(outcomes):,}. Give one outcome for each.")
+        codes, index = given_groups(groups, len(cases))
+        by_outcome = {value: distances_by_group(scores, codes, index, outcomes == value) for value in (0, 1)}
+        return pd.concat(by_outcome, names=["outcome"])
+
+    def __repr__(self) -> str:
+        return f"Surrogate({self._name}, from {len(self._log):,} decisions, fidelity {self.fidelity:.3f})"
+
 
 def reconstruct(
     cases: pd.DataFrame,
@@ -186,7 +220,7 @@ def reconstruct(
     *,
     method: SurrogateMethod = "blend",
     in_differences: bool = False,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> Surrogate:
     """Rebuild a model from a log of its decisions, after RECAST (Zhao et al., arXiv 2606.27948).
 
@@ -210,7 +244,7 @@ def reconstruct(
             f"cases has {len(log):,} rows and decisions {len(accepted):,}. Give one decision for each case."
         )
     check_choice("method", method, METHOD_NAMES)
-    check_whole("random_state", random_state)
+    random_state = checked_seed(random_state)
     ids, found = log.index.to_flat_index().to_series(), Counterfactuals.none(log)
     if counterfactuals is not None and len(table := _checked("counterfactuals", counterfactuals, may_be_empty=True)):
         found = tied(

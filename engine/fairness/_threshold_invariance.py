@@ -1,7 +1,7 @@
 """Gaps between two groups that hold at every threshold (TIDP and TIEO), and the corrected gap in acceptance."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 import pandas as pd
@@ -29,12 +29,15 @@ class ScoreDistance:
 
 
 def ranks(scores: np.ndarray) -> np.ndarray:
-    """From 0 to 1. Take them once, over the whole population."""
+    """Turn scores into ranks from 0 to 1. Take them once, over the whole population."""
     return (pd.Series(scores).rank().to_numpy() - 0.5) / len(scores)
 
 
 def distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np.ndarray) -> ScoreDistance:
-    """`own` and `other` are places in `scores`."""
+    """Measure the Wasserstein distance between two groups' scores, raw and by rank, and what chance gives.
+
+    `own` and `other` are places in `scores`.
+    """
     both = np.concatenate([own, other])
     values, firsts, places, sizes = np.unique(scores[both], return_index=True, return_inverse=True, return_counts=True)
     widths = np.diff([values, ranked[both][firsts]], axis=1).T
@@ -47,6 +50,19 @@ def distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np.
     raw_chance, rank_chance = np.quantile(_area(drawn, steps, np.diff(centres, axis=1).T), 0.95, axis=0).tolist()
     lead = float(ranked[own].mean() - ranked[other].mean())
     return ScoreDistance(float(raw), float(by_rank), raw_chance, rank_chance, lead)
+
+
+def distances_by_group(scores: np.ndarray, codes: np.ndarray, groups: pd.Index, among: np.ndarray) -> pd.DataFrame:
+    """Tabulate each group's `distance` to the largest, among the marked cases. Ranks are taken over all cases."""
+    ranked, largest = ranks(scores), int(np.bincount(codes).argmax())
+    reference, others = np.flatnonzero(among & (codes == largest)), np.delete(np.arange(len(groups)), largest)
+    rows = [
+        asdict(distance(scores, ranked, members, reference))
+        if min(len(members), len(reference)) >= FEWEST_IN_A_CELL
+        else {}
+        for members in (np.flatnonzero(among & (codes == code)) for code in others)
+    ]
+    return pd.DataFrame(rows, groups[others], [column.name for column in fields(ScoreDistance)], float)
 
 
 def _area(counts: np.ndarray, sizes: np.ndarray, widths: np.ndarray) -> np.ndarray:

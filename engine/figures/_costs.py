@@ -2,16 +2,15 @@
 
 import base64
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from html import escape
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 
 from engine.analyses.policy import PolicyComparison
-from engine.analyses.thresholds import EVERYBODY, NOBODY, OperatingPoint, Scorer
-from engine.costs import FLAG, NEARLY, PASS, ConfusionCounts, Reliability, ThresholdSweep, cost_envelope
+from engine.analyses.thresholds import EVERYBODY, NOBODY, OperatingPoint, Sample, Scorer
+from engine.costs import FLAG, NEARLY, PASS, ConfusionCounts, cost_envelope, decision_curve, share_at_stake
 from engine.figures._style import (
     BLUE,
     GREY,
@@ -28,6 +27,7 @@ from engine.figures._style import (
     series,
 )
 from engine.rounding import PER, rounded
+from engine.text.cost_tables import OtherCosts
 
 _MARKS = {
     "Cheapest": (BLUE, "circle", 17),
@@ -88,7 +88,7 @@ def _marked_thresholds(point: OperatingPoint) -> dict[str, float]:
 
 
 def _level(name: str, cost: float, least: float) -> dict[str, object]:
-    """Named at the end where the curve meets it, on the side that the curve does not take."""
+    """Draw a baseline's cost, named at the end where the curve meets it, on the side that the curve does not take."""
     side = {EVERYBODY: "start", NOBODY: "end"}.get(name, "middle")
     anchor = "bottom" if least < cost - 0.02 * abs(cost) else "top"
     text = {"text": name.capitalize(), "textposition": side, "yanchor": anchor, "font": {"color": GREY, "size": 12}}
@@ -96,23 +96,42 @@ def _level(name: str, cost: float, least: float) -> dict[str, object]:
     return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": cost, "y1": cost, "line": style, "label": text}
 
 
-def decision_curve_chart(curves: Mapping[str, pd.DataFrame], risk: float, *, per: int) -> go.Figure:
+def _with_rivals(point: OperatingPoint, rivals: Sequence[Sample]) -> dict[str, Sample]:
+    name = point.sample.scorer.name
+    return {name: point.sample} | {rival.scorer.name: rival for rival in rivals if rival.scorer.name != name}
+
+
+def decision_curve_chart(
+    point: OperatingPoint, rivals: Sequence[Sample] = (), *, harm: float = 0, prevalence: float | None = None
+) -> go.Figure:
+    """Draw net benefit against the risk threshold, for the point's score and for any `rivals` that state risks."""
+    risk = point.costs.threshold
+    thresholds = point.decision_curve().index.to_numpy()
+    curves = {
+        name: decision_curve(sample.risk_sweep, thresholds, harm=harm, prevalence=prevalence)
+        for name, sample in _with_rivals(point, rivals).items()
+        if sample.risk_sweep
+    }
     first = next(iter(curves.values()))
     x = 100 * first.index.to_numpy()
-    traces = [line(x, per * curve["net_benefit"], name, *series(n)) for n, (name, curve) in enumerate(curves.items())]
+    traces = [line(x, PER * curve["net_benefit"], name, *series(n)) for n, (name, curve) in enumerate(curves.items())]
     traces += [
-        line(x, per * first["flag_all"], "Flag everybody", GREY, "dash"),
+        line(x, PER * first["flag_all"], "Flag everybody", GREY, "dash"),
         line(x, 0 * x, "Flag nobody", GREY, "dot"),
     ]
-    top = per * max(first["flag_all"].max(), *(curve["net_benefit"].max() for curve in curves.values())) or 1
-    figure = plane("Risk at which acting and not acting are equally good (%)", f"Net events caught per {per:,}")
+    top = PER * max(first["flag_all"].max(), *(curve["net_benefit"].max() for curve in curves.values())) or 1
+    figure = plane("Risk at which acting and not acting are equally good (%)", f"Net events caught per {PER:,}")
     figure.add_traces([*traces, line([100 * risk] * 2, [-top, 2 * top], "Your costs", YOURS, "dash", hoverinfo="skip")])
     return figure.update_layout(
         hovermode="x", yaxis={"range": [-0.1 * top, 1.08 * top], "hoverformat": ".3~r"}, xaxis_hoverformat=".3~r"
     )
 
 
-def regret_chart(ratios: np.ndarray, excess: np.ndarray, assumed: float, *, x_title: str) -> go.Figure:
+def regret_chart(point: OperatingPoint, other: OtherCosts | None = None) -> go.Figure:
+    """Draw how much dearer the point's decisions are than the best ones, if the true cost ratio is another."""
+    other = other or OtherCosts.of(point)
+    ratios, excess, assumed = other.ratios, other.excess, other.assumed
+    x_title = f"Real worth of a miss, in {point.settings.words.false_alarm.many}"
     figure = plane(x_title, "Dearer than the best choice (%)", height=340)
     figure.add_traces(
         [
@@ -131,8 +150,10 @@ def regret_chart(ratios: np.ndarray, excess: np.ndarray, assumed: float, *, x_ti
     return figure.update_yaxes(range=[-1, 50])
 
 
-def cost_curve_chart(sweep: ThresholdSweep, counts: ConfusionCounts, share: float) -> go.Figure:
-    """Each threshold is a straight line here, and the best of them make the curve."""
+def cost_curve_chart(point: OperatingPoint) -> go.Figure:
+    """Draw the cost curve (Drummond and Holte, 2006): the lowest of the lines of all thresholds."""
+    sweep, counts = point.sample.sweep, point.tally.counts
+    share = share_at_stake(point.costs, point.sample.prevalence)
     misses, alarms = counts.miss_rate.value, 1 - counts.specificity.value
     figure = plane("The events' share of all that is at stake", "Cost, as a share of all that is at stake", height=340)
     figure.add_traces(
@@ -151,8 +172,9 @@ def _in_percent(figure: go.Figure, top: float = 1) -> go.Figure:
     return figure.update_layout(xaxis=axis, yaxis=axis)
 
 
-def reliability_chart(result: Reliability) -> go.Figure:
-    bins = result.bins
+def reliability_chart(point: OperatingPoint) -> go.Figure:
+    """Draw the calibration plot: the share with the event against the stated risk."""
+    bins = point.calibration
     figure = plane("Stated risk", "Share with the event")
     figure.add_traces([line([0, 1], [0, 1], "Exactly right", GREY, "dot", hoverinfo="skip")])
     figure.add_scatter(
@@ -173,7 +195,10 @@ def reliability_chart(result: Reliability) -> go.Figure:
     return _in_percent(figure, min(1.1 * max(bins["risk"].max(), bins["high"].max()), 1))
 
 
-def roc_chart(sweeps: Mapping[str, ThresholdSweep], counts: ConfusionCounts) -> go.Figure:
+def roc_chart(point: OperatingPoint, rivals: Sequence[Sample] = ()) -> go.Figure:
+    """Draw the ROC curve of the point's score and of any `rivals`, and mark the point."""
+    sweeps = {name: sample.sweep for name, sample in _with_rivals(point, rivals).items()}
+    counts = point.tally.counts
     traces = [line([0, 1], [0, 1], "Chance", GREY, "dot", showlegend=False, hoverinfo="skip")]
     for number, (name, sweep) in enumerate(sweeps.items()):
         cuts = sweep.thinned(most=400 // len(sweeps) + 50)
@@ -184,7 +209,10 @@ def roc_chart(sweeps: Mapping[str, ThresholdSweep], counts: ConfusionCounts) -> 
     return _in_percent(plane("Others flagged (1 − specificity)", "Events caught (sensitivity)").add_traces(traces))
 
 
-def precision_chart(sweeps: Mapping[str, ThresholdSweep], counts: ConfusionCounts) -> go.Figure:
+def precision_chart(point: OperatingPoint, rivals: Sequence[Sample] = ()) -> go.Figure:
+    """Draw the precision-recall curve of the point's score and of any `rivals`, and mark the point."""
+    sweeps = {name: sample.sweep for name, sample in _with_rivals(point, rivals).items()}
+    counts = point.tally.counts
     chance = counts.prevalence.value
     traces = [line([0, 1], [chance, chance], "Chance", GREY, "dot", showlegend=False, hoverinfo="skip")]
     for number, (name, sweep) in enumerate(sweeps.items()):
@@ -221,7 +249,7 @@ def crowd(point: OperatingPoint, people: int) -> list[tuple[float, str, str]]:
     ]
 
 
-def icon_array(point: OperatingPoint, people: int) -> str:
+def icon_array(point: OperatingPoint, people: int = 1000) -> str:
     kinds, columns = crowd(point, people), _COLUMNS[people]
     counts, _, colors = zip(*kinds, strict=True)
     places = np.split(np.arange(people), whole_people(np.array(counts), people).cumsum()[:-1])

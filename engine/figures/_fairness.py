@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from engine.analyses.groups import CaseExplanation, GesdAudit, GroupMetrics
-from engine.analyses.search import AUC, GESD, Candidate, SearchResult
+from engine.analyses.search import ACCURACY, AUC, GESD, PARITY, Candidate, SearchResult
 from engine.fairness import FLAGGED, GroupOutcomes, drawn_thresholds, mean_or_gap, rates_by_threshold
 from engine.figures._costs import score_axis
 from engine.figures._style import (
@@ -35,7 +35,9 @@ MOST_FEATURES = 8
 _BASELINE_SYMBOLS = ("square", "triangle-left", "triangle-right", "cross", "star", "diamond")
 
 
-def rate_chart(groups: list[GroupOutcomes], reference: GroupOutcomes, measure: str) -> go.Figure:
+def rate_chart(metrics: GroupMetrics, measure: str = FLAGGED, *, most: int = 12) -> go.Figure:
+    """Draw one rate with its interval, for the reference and the largest other groups."""
+    groups, reference = metrics.largest(most), metrics.reference
     names = [f"{group.name} ({group.measures[measure].cases:,})" for group in groups]
     level = 100 * reference[measure].value if reference[measure].is_known else None
     figure = estimates_chart(
@@ -44,8 +46,8 @@ def rate_chart(groups: list[GroupOutcomes], reference: GroupOutcomes, measure: s
     return figure.update_layout(height=max(figure.layout.height, 170)).update_xaxes(range=[-2, 102])
 
 
-def gaps_by_threshold(metrics: GroupMetrics, measure: str) -> go.Figure:
-    """With its interval, when there is one line."""
+def gaps_by_threshold(metrics: GroupMetrics, measure: str = FLAGGED) -> go.Figure:
+    """Draw each group's gap at every threshold, with its interval, when there is one line."""
     decided, members = metrics.decided, members_of(metrics.labels)
     scores, current = decided.scores, decided.threshold
     assert decided.scorer
@@ -77,7 +79,7 @@ def gaps_by_threshold(metrics: GroupMetrics, measure: str) -> go.Figure:
 
 
 def stability_chart(audit: GesdAudit, groups: list[str]) -> go.Figure:
-    """Each case as a faint dot, under its group's mean."""
+    """Draw each case as a faint dot, under its group's mean."""
     values = [audit.values(name) for name in groups]
     names = [f"{name} ({len(own):,})" for name, own in zip(groups, values, strict=True)]
     figure = estimates_chart(names, [mean_or_gap(own) for own in values], axis_title="Stability of the explanation")
@@ -106,7 +108,7 @@ def causes_chart(audit: GesdAudit, group: str, reference: str) -> go.Figure:
 
 
 def case_chart(case: CaseExplanation, features: list[str], explainer: int, *, axis_title: str) -> go.Figure:
-    """Both explainers' charts have the same features in the same order."""
+    """Draw one case's explanation beside its copies'. Both explainers' charts have the same features."""
     sizes = np.abs(case.values).max(axis=1)
     shown = np.argsort(-(sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-12)).sum(axis=0))[:MOST_FEATURES]
     own, *copies = 100 * case.values[explainer][:, shown]
@@ -133,12 +135,15 @@ def case_chart(case: CaseExplanation, features: list[str], explainer: int, *, ax
 def front_chart(
     search: SearchResult,
     on_front: Sequence[Candidate],
-    chosen: Candidate | None,
-    axes: tuple[str, str],
+    chosen: Candidate | None = None,
+    axes: tuple[str, str] = (PARITY, ACCURACY),
     *,
     on_test: bool = False,
 ) -> go.Figure:
-    """On the test rows, only the front and the baselines have figures."""
+    """Draw the Pareto front among the candidates and baselines.
+
+    On the test rows, only the front and the baselines have figures.
+    """
     figure = plane(*(TITLES[name] for name in axes), height=400)
 
     def add(candidates: Sequence[Candidate], name: str, **marker: object) -> None:

@@ -15,8 +15,9 @@ _BARS = {"orientation": "h", "textposition": "outside", "cliponaxis": False, "ho
 _DOT_COLUMNS = 36
 
 
-def ranking_chart(ranking: pd.DataFrame, names: list[str]) -> go.Figure:
-    """A dot and an interval for each row of a ranking. A hollow dot is an option that was never compared."""
+def ranking_chart(ranking: pd.DataFrame, names: list[str] | None = None) -> go.Figure:
+    """Draw a dot and an interval for each row of a ranking. A hollow dot is an option that was never compared."""
+    names = names or list(map(str, ranking.index))
     figure = rows_figure([label(name, 44) for name in names], axis_title="Value in points (0 is average)")
     low, value, high = (ranking[column].to_numpy() for column in ("value_low", "value", "value_high"))
     return figure.add_scatter(
@@ -36,8 +37,9 @@ def ranking_chart(ranking: pd.DataFrame, names: list[str]) -> go.Figure:
     )
 
 
-def scorecard_chart(levels: pd.DataFrame, *, reach: float) -> go.Figure:
-    """One attribute's rows of a scorecard. `reach` is shared between attributes, so that their bars compare."""
+def scorecard_chart(levels: pd.DataFrame, *, reach: float | None = None) -> go.Figure:
+    """Draw one attribute's rows of a scorecard. `reach` is shared between attributes, so that their bars compare."""
+    reach = reach or max(levels["points"].abs().max(), 0.1)
     figure = rows_figure([label(level, 26) for level in levels["level"]], axis_title="Points", row_height=24)
     figure.update_xaxes(range=[-1.5 * reach, 1.5 * reach])
     return _with_bars(figure, levels["points"], digits=2)
@@ -89,7 +91,7 @@ def spread_chart(ranking: pd.DataFrame) -> go.Figure:
 
 
 def sides_chart(names: Sequence[str], sides: pd.DataFrame, people: int) -> go.Figure:
-    """For each row, how many people are clearly for it and how many clearly against."""
+    """Draw for each row how many people are clearly for it, and how many clearly against."""
     figure = rows_figure([label(name, 40) for name in names], axis_title="← people against · people for →")
     for column, sign, color in (("against", -1, ORANGE), ("for", 1, BLUE)):
         figure.add_bar(
@@ -128,7 +130,7 @@ def camps_chart(divide: CampSplit) -> go.Figure:
 
 
 def ratios_chart(room: CostRoom, axis_title: str) -> go.Figure:
-    """Each person's ratio with its interval, lowest first."""
+    """Draw each person's ratio with its interval, lowest first."""
     value, low, high = np.array(sorted((each.value, each.low, each.high) for each in room.ratios.values())).T
     figure = plane(axis_title, "People, in order", height=int(np.clip(120 + 12 * len(value), 240, 420)))
     figure.add_scatter(

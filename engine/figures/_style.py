@@ -133,14 +133,14 @@ def add_marker_line(figure: go.Figure, axis: Literal["x", "y"], at: float, name:
 
 
 def enlarged(figure: go.Figure, factor: float = 1.4) -> go.Figure:
-    """For a projector."""
+    """Enlarge a figure for a projector."""
     font = {"size": 14 * factor}
     titles = {"title": {"font": font}}
     return figure.update_layout(font=font, height=factor * figure.layout.height, xaxis=titles, yaxis=titles)
 
 
 def narrowed(figure: go.Figure) -> go.Figure:
-    """For a phone, where long names of rows would leave no room for the chart."""
+    """Shorten a figure's labels for a phone, where long names of rows would leave no room for the chart."""
     if names := figure.layout.yaxis.ticktext:
         lines = [textwrap.wrap(name, 22, max_lines=2, placeholder="…", break_long_words=False) for name in names]
         figure.update_yaxes(ticktext=["<br>".join(own) for own in lines], tickfont_size=10)

@@ -55,7 +55,7 @@ class Box:
 
 
 def boxes(tree: Tree, width: int | None = None) -> list[Box]:
-    """In reading order: a box comes before its children. `width` is in characters."""
+    """Lay the tree out in reading order: a box comes before its children. `width` is in characters."""
     all_paths = list(paths(tree))
     width = width or {1: 36, 2: 30, 3: 22}.get(max(map(len, all_paths), default=1), 17)
     latest_at_depth: dict[int, int] = {}

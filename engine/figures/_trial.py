@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
+from engine.errors import InputError
 from engine.figures._style import (
     BLUE,
     GREY,
@@ -22,7 +23,7 @@ from engine.figures._style import (
     series,
 )
 from engine.intervals import Z
-from engine.trials import Actions, Enrolled, Measure, Protocol, SimulationSummary, TrialState
+from engine.trials import Actions, Enrolled, Measure, SimulationSummary, TrialState
 from engine.wording import shortened
 
 _HEIGHT = 310
@@ -32,8 +33,18 @@ def _title(measure: Measure) -> str:
     return f"{shortened(measure.column, 22)} ({'lower' if measure.lower_is_better else 'higher'} is better)"
 
 
-def safety_chart(protocol: Protocol, case: Enrolled, outcome: int, truth: np.ndarray | None = None) -> go.Figure:
-    """`truth` holds the true means, by action and measure."""
+def _enrolment(state: TrialState, number: int) -> Enrolled:
+    if (case := state.case(number).enrolled).picture is None:
+        raise InputError(f"No actions were weighed for case {number}, so there is nothing to draw. {case.reason}")
+    return case
+
+
+def safety_chart(state: TrialState, number: int, outcome: int = 0, truth: np.ndarray | None = None) -> go.Figure:
+    """Draw each action's band for one safety outcome against a case's limit, as it stood at enrolment.
+
+    `truth` holds the true means, by action and measure.
+    """
+    protocol, case = state.protocol, _enrolment(state, number)
     assert case.picture
     measure, picture, threshold = protocol.safety[outcome], case.picture, case.thresholds[outcome]
     means, reaches, true = (
@@ -56,7 +67,9 @@ def safety_chart(protocol: Protocol, case: Enrolled, outcome: int, truth: np.nda
     return figure
 
 
-def benefit_chart(protocol: Protocol, case: Enrolled, truth: np.ndarray | None = None) -> go.Figure:
+def benefit_chart(state: TrialState, number: int, truth: np.ndarray | None = None) -> go.Figure:
+    """Draw each action's expected change in the objective for a case, as it stood at enrolment."""
+    protocol, case = state.protocol, _enrolment(state, number)
     assert case.picture
     picture, measure = case.picture, protocol.objective
     true = None if truth is None else truth[:, -1] - truth[case.standard, -1]
@@ -163,7 +176,7 @@ def _heat_map(actions: Actions, case: Enrolled, values: np.ndarray, title: str) 
 
 
 def budget_chart(state: TrialState) -> go.Figure:
-    """As things stand today, so a case counts as pending only while it is."""
+    """Draw breaches and pending cases against the budget. A case counts as pending only while it still is."""
     breaches, pending = (
         np.cumsum([0, *(getattr(case, part) for case in state.cases)]) for part in ("is_breach", "is_pending")
     )

@@ -65,7 +65,7 @@ def _isotonic(scores: np.ndarray, events: np.ndarray) -> Steps:
 
 
 def _platt(margins: np.ndarray, events: np.ndarray) -> tuple[float, float]:
-    """With Platt's (1999) softened targets, which keep the slope finite when the classes separate."""
+    """Fit a sigmoid with Platt's (1999) softened targets, which keep the slope finite when the classes separate."""
     with_event, without = events.sum(), (~events).sum()
     targets = np.where(events, (with_event + 1) / (with_event + 2), 1 / (without + 2))
     centre, spread = margins.mean(), margins.std() if np.ptp(margins) else np.inf

@@ -60,7 +60,10 @@ def _values(column: pd.Series, is_date: bool) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Levels:
-    """One column for each common level, and one for a blank. A rare or new level sets none of them."""
+    """A category's encoding: a column for each common level, and one for a blank.
+
+    A rare or new level sets none of them.
+    """
 
     name: str
     levels: tuple[str, ...]
@@ -107,7 +110,7 @@ class Encoder:
         return np.concatenate([feature.encode(frame[feature.name]) for feature in self.features], dtype=float).T
 
     def unfamiliar(self, frame: pd.DataFrame) -> dict[str, list[str]]:
-        """By column, the levels that the model has no column for."""
+        """List by column the levels that the model has no column for."""
         found = {
             feature.name: list(as_labels(frame[feature.name][feature.codes(frame[feature.name]) < 0]).categories)
             for feature in self.features

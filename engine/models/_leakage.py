@@ -182,7 +182,10 @@ def _rows_share_a_trait(column: pd.Series, witnesses: dict[str, np.ndarray]) -> 
 
 
 def leak_signs(frame: pd.DataFrame, labels: np.ndarray) -> dict[str, str]:
-    """By column, why it looks as if it was recorded after the outcome. `labels` are events, or numbered classes."""
+    """Say for each suspect column why it looks as if it was recorded after the outcome.
+
+    `labels` are events, or numbered classes.
+    """
     rows = _sample(labels)
     if not len(rows) or frame.columns.empty:
         return {}
@@ -201,7 +204,7 @@ def leak_signs(frame: pd.DataFrame, labels: np.ndarray) -> dict[str, str]:
 
 
 def strengths(frame: pd.DataFrame, labels: np.ndarray) -> dict[str, float]:
-    """Each column's AUC by itself, the highest first."""
+    """Give each column's AUC by itself, the highest first."""
     rows = _sample(labels)
     found = {name: _held_out_auc(_levels(frame[name].iloc[rows]).codes, labels[rows]) for name in frame if len(rows)}
     return dict(sorted(found.items(), key=lambda item: -item[1]))
@@ -214,7 +217,7 @@ def goes_with(column: pd.Series, events: np.ndarray) -> bool:
 
 
 def _sample(labels: np.ndarray) -> np.ndarray:
-    """Empty if all but one class are too rare to tell anything."""
+    """Draw rows to screen, or none if all but one class are too rare to tell anything."""
     rows = np.random.default_rng(0).permutation(len(labels))[:_MOST_SCREENED_ROWS]
     return rows if (np.bincount(labels[rows]) >= 10).sum() >= 2 else rows[:0]
 
@@ -258,7 +261,7 @@ def _sign(column: pd.Series, groups: pd.Categorical, auc: float, labels: np.ndar
 
 
 def _held_out_auc(groups: np.ndarray, labels: np.ndarray) -> float:
-    """With more than two classes, each against the rest, weighed by its size."""
+    """Give a grouping's held-out AUC. With more than two classes, each is set against the rest and weighed by size."""
     classes, sizes = np.unique(labels, return_counts=True)
     if len(classes) == 2:
         return _auc_of_rates(groups, labels == classes[1])
@@ -266,7 +269,7 @@ def _held_out_auc(groups: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _auc_of_rates(groups: np.ndarray, events: np.ndarray) -> float:
-    """Of each group's event rate, learned on one half of the rows and judged on the other."""
+    """Give the AUC of each group's event rate, learned on one half of the rows and judged on the other."""
     predicted = np.empty(len(events))
     for half in (0, 1):
         judged = np.arange(len(events)) % 2 == half

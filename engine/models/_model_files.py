@@ -101,7 +101,7 @@ class OutsideModel:
 
     @classmethod
     def load(cls, content: bytes, columns: Sequence[str] = ()) -> "OutsideModel":
-        """`columns` is for a model that was fitted without names."""
+        """Open a .skops file. `columns` is for a model that was fitted without names."""
         import skops.io  # slow to import
 
         types = checked_types(content)
@@ -181,7 +181,7 @@ def _why_it_fails(content: bytes, error: Exception) -> str:
 
 
 def _steps(estimator: Any) -> list[Any]:
-    """In order, from within any pipelines and wrappers."""
+    """List an estimator's steps in order, from within any pipelines and wrappers."""
     match type(estimator).__name__:
         case "Pipeline":
             return [inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in _steps(step)]
@@ -193,7 +193,7 @@ def _steps(estimator: Any) -> list[Any]:
 
 
 def _levels(estimator: Any, columns: list[str]) -> dict[str, np.ndarray]:
-    """Of the encoders that get the table's own cells, with at most their blanks filled."""
+    """Collect the levels of the encoders that get the table's own cells, with at most their blanks filled."""
     step = next((step for step in _steps(estimator) if type(step).__name__ != "SimpleImputer"), None)
     step = getattr(step, "_preprocessor", None) or step  # where histogram boosting keeps its encoder
     if len(getattr(step, "categories_", ())) == len(columns):

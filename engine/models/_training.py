@@ -71,7 +71,10 @@ class Layers:
 
 @dataclass(frozen=True, eq=False)
 class RegressionTree:
-    """By node, from the root. A row goes left when its feature is at most the threshold. A leaf's `left` is 0."""
+    """A tree as arrays by node, from the root.
+
+    A row goes left when its feature is at most the threshold. A leaf's `left` is 0.
+    """
 
     features: np.ndarray
     thresholds: np.ndarray
@@ -132,7 +135,7 @@ def encoded(frame: pd.DataFrame) -> tuple[Encoder, np.ndarray]:
 def fit(
     kind: ModelKind, matrix: np.ndarray, labels: np.ndarray, *, weights: np.ndarray | None = None, seed: int = 0
 ) -> Layers | Forest:
-    """Only logistic regression and the network take more than two classes."""
+    """Fit a classifier, and keep its arrays. Only logistic regression and the network take more than two classes."""
     from sklearn.exceptions import ConvergenceWarning  # scikit-learn is slow to import
 
     if weights is not None:

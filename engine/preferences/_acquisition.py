@@ -78,7 +78,7 @@ def next_rows(
 
 
 def _candidate_rows(rows: np.ndarray, means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """All rows of a small table; the leaders and a random draw from a large one. In order."""
+    """Take all rows of a small table; the leaders and a random draw from a large one. In order."""
     if len(rows) <= _CANDIDATES:
         return rows
     leaders = leading(means[rows], _LEADERS, rng)

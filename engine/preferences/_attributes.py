@@ -37,7 +37,7 @@ def as_magnitudes(column: pd.Series) -> np.ndarray:
 
 
 def as_levels(column: pd.Series) -> pd.Series:
-    """Each cell as the text that a card shows; blanks are a level of their own."""
+    """Give each cell as the text that a card shows; blanks are a level of their own."""
     codes, values = pd.factorize(column)
     return pd.Series(np.array([*map(shown, values), UNKNOWN_TEXT], object)[codes])
 
@@ -244,7 +244,7 @@ class Direction:
     options: pd.Series
 
     def merit(self, column: pd.Series) -> np.ndarray:
-        """Higher is better; NaN where unknown."""
+        """Score values so that higher is better, with NaN where unknown."""
         if isinstance(self.way, str):
             return as_magnitudes(column) * (1 if self.way == "higher" else -1)
         merits = {UNKNOWN_TEXT: np.nan} | {level: len(self.way) - place for place, level in enumerate(self.way)}

@@ -28,8 +28,11 @@ class CampSplit:
 
 
 def divide(values: np.ndarray) -> CampSplit:
-    """From people by options. Chance is a room spread evenly along the line: of all spreads with one peak, the one
-    that looks most like two. A bell curve is too easy to beat, since standardising flattens it."""
+    """Test whether people by options fall into two camps.
+
+    From people by options. Chance is a room spread evenly along the line: of all spreads with one peak, the one that
+    looks most like two. A bell curve is too easy to beat, since standardising flattens it.
+    """
     centred = values.astype(float) - values.mean(axis=0)
     positions = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     ordered = np.sort(positions)

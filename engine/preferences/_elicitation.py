@@ -5,11 +5,12 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
+from engine.checks import checked_seed
 from engine.errors import InputError, InputWarning
 from engine.journal import Journal, MemoryJournal
 from engine.preferences._attributes import Way
 from engine.preferences._range_space import RangeSpace
-from engine.preferences._ranking import NOT_SCORED, ranking, scores
+from engine.preferences._ranking import NOT_SCORED, difference, ranking, scorecard, scores
 from engine.preferences._settings import ElicitationSettings, Goal, ModelName
 from engine.preferences._space import TableSpace
 from engine.preferences._state import Answered, AnswerEvent, ElicitationState, Verdict
@@ -49,9 +50,9 @@ class Elicitation:
         units: Mapping[str, str] | None = None,
         noise_to_prior: float | None = None,
         max_depth: int | None = None,
-        random_state: int = 0,
+        random_state: int | None = 0,
     ) -> None:
-        settings = ElicitationSettings(goal, model, noise_to_prior, max_depth, random_state)
+        settings = ElicitationSettings(goal, model, noise_to_prior, max_depth, checked_seed(random_state))
         space = TableSpace.checked(options, attributes=attributes, directions=directions, units=units)
         self._journal = MemoryJournal(ElicitationState(space, settings))
 
@@ -66,13 +67,13 @@ class Elicitation:
         units: Mapping[str, str] | None = None,
         noise_to_prior: float | None = None,
         max_depth: int | None = None,
-        random_state: int = 0,
+        random_state: int | None = 0,
     ) -> "Elicitation":
         """Search numeric ranges, each `(low, high)` or `(low, high, step)`.
 
         Points are numbered from 1 as they are shown, and `options` holds their values.
         """
-        settings = ElicitationSettings(goal, model, noise_to_prior, max_depth, random_state)
+        settings = ElicitationSettings(goal, model, noise_to_prior, max_depth, checked_seed(random_state))
         space = RangeSpace.checked(ranges, directions=directions, units=units)
         return cls._over(MemoryJournal(ElicitationState(space, settings)))
 
@@ -138,7 +139,7 @@ class Elicitation:
         return ranking(self._journal.read().fit, follow_tree=follow_tree)
 
     def score(self, options: pd.DataFrame) -> pd.DataFrame:
-        """`rank` (among themselves), `value`, `value_low` and `value_high` of new options, in the order given.
+        """Give the `rank` (among themselves), `value`, `value_low` and `value_high` of new options, in order.
 
         An option that is unlike any that was compared, such as one with a blank where there never was one, gets NaN
         and a warning. The column `why_not_scored` then gives the reason.
@@ -151,3 +152,16 @@ class Elicitation:
             reasons = scored[NOT_SCORED][scored[NOT_SCORED] != ""]
             warnings.warn(not_judged("scored", reasons.index, reasons), InputWarning, stacklevel=2)
         return scored
+
+    def scorecard(self) -> pd.DataFrame:
+        """Give the `points` that each `level` of each `attribute` adds to an option's value, the widest span first."""
+        return scorecard(self._journal.read().fit)
+
+    def difference(self, first: Hashable, second: Hashable) -> pd.DataFrame:
+        """Split the gap in value between two options into parts, whose `points` add up to it."""
+        state = self._journal.read()
+        return difference(state.fit, state.row_of(first), state.row_of(second))
+
+    def __repr__(self) -> str:
+        state = self._journal.read()
+        return f"Elicitation({len(state.options):,} options, {len(state.answers):,} answers)"

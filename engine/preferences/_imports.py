@@ -37,7 +37,7 @@ def likely_columns(columns: Sequence[str]) -> tuple[str | None, str | None, str 
 def imported_answers(
     table: pd.DataFrame, ids: pd.Index, *, first: str, second: str, answer: str | None
 ) -> list[tuple[int, int, Verdict]]:
-    """Rows and verdicts for the whole table, or an error that names the rows at fault by the table's index."""
+    """Read the rows and verdicts for the whole table, or an error that names the rows at fault by the table's index."""
     if len(table) > MAX_ANSWERS:
         raise InputError(f"The table has {len(table):,} answers, and the limit is {MAX_ANSWERS:,}. Import a part.")
     rows = {str(option): row for row, option in enumerate(ids)}
@@ -73,7 +73,10 @@ def imported_answers(
 
 
 def not_yet_given(verdicts: list[tuple[int, int, Verdict]], answers: Answers) -> list[tuple[int, int, Verdict]]:
-    """So that importing a table twice does not double its weight. Repeats within the table all count."""
+    """Drop the answers that are already there, so that importing a table twice does not double its weight.
+
+    Repeats within the table all count.
+    """
     surplus = Counter(_by_pair(answer.first, answer.second, answer.verdict) for answer in answers)
     new = []
     for verdict in verdicts:

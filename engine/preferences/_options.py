@@ -109,7 +109,10 @@ def checked_units(units: Mapping[str, str] | None, available: Iterable[str]) -> 
 
 
 def as_names(column: pd.Series) -> list[str]:
-    """Empty where blank. A blank turns a column of ids into floats, but 7.0 is still called 7."""
+    """Turn a column into names, with "" where blank.
+
+    A blank turns a column of ids into floats, but 7.0 is still called 7.
+    """
     whole = (int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in column.tolist())
     return ["" if pd.isna(cell) else shown(cell) if isinstance(cell, pd.Timestamp) else str(cell) for cell in whole]
 
@@ -158,7 +161,7 @@ def combinations(levels: Mapping[str, Sequence[str]], ruled_out: Sequence[Sequen
 
 
 def _typed_column(name: str, cells: Sequence[str]) -> Table:
-    """One column from a typed list: numbers if every entry is one, and otherwise the entries as they are."""
+    """Make one column from a typed list: numbers if every entry is one, and otherwise the entries as they are."""
     numbers = parse_numbers(pa.array(cells, pa.string()))
     values = numbers.by_mark[agreed([numbers.proven_marks]) or "."]
     if numbers.readable.all() and len(set(values)) == len(cells):
@@ -167,7 +170,7 @@ def _typed_column(name: str, cells: Sequence[str]) -> Table:
 
 
 def personal_columns(options: pd.DataFrame) -> list[str]:
-    """Those that may identify a person. Where the rows are people, so may any column of names or ids."""
+    """List the columns that may identify a person. Where the rows are people, so may any column of names or ids."""
     found = [name for name in options if _is_personal(options[name])]
     names = {folded(name) for name in options}
     if found or ("age" in names and names & {"sex", "gender", "name"}):
@@ -196,7 +199,7 @@ def likely_texts(options: pd.DataFrame) -> list[str]:
 
 
 def likely_attributes(options: pd.DataFrame) -> list[str]:
-    """All columns but identifiers and free text, which would only enter the rules by chance."""
+    """List all columns but identifiers and free text, which would only enter the rules by chance."""
     personal = personal_columns(options)
     return [
         name
@@ -216,7 +219,7 @@ def is_long_text(column: pd.Series) -> bool:
 
 
 def table_attributes(table: Table) -> list[str]:
-    """As `likely_attributes`, for a table whose columns' kinds the user has seen."""
+    """List the likely attributes of a table whose columns' kinds the user has seen."""
     barred = {*personal_columns(table.frame), *id_columns(table)}
     return [
         name
@@ -235,7 +238,10 @@ def likely_name_column(table: Table) -> str | None:
 
 
 def text_columns(options: pd.DataFrame) -> list[str]:
-    """Columns of phrases, too varied to be levels, in which words can be looked for. The wordiest comes first."""
+    """List the columns of phrases, too varied to be levels, in which words can be looked for.
+
+    The wordiest comes first.
+    """
     sample = options.iloc[:: len(options) // 200 + 1]
     spaces = {
         name: cells.str.count(" ").mean()
@@ -255,7 +261,7 @@ class Mention:
 
     @classmethod
     def typed(cls, column: str, text: str) -> "Mention":
-        """From phrases separated by commas, semicolons, lines or "or"."""
+        """Make a mention from phrases separated by commas, semicolons, lines or "or"."""
         pieces = (" ".join(piece.split()).strip("\"“”'") for piece in re.split(r"[,;\n]|\s+or\s+", text))
         phrases = tuple(dict.fromkeys(piece for piece in pieces if piece.strip("- ")))
         if not phrases:

@@ -24,7 +24,7 @@ _ENTRIES_AT_ONCE = 1_000_000
 
 @dataclass(frozen=True)
 class Posterior:
-    """For anything with prior covariance k to the values: mean += k' weights, and covariance -= |whitened(k)|²."""
+    """The posterior as an update: for prior covariance k, mean += k' weights and covariance -= whitened(k)²."""
 
     weights: np.ndarray
     lower: np.ndarray
@@ -78,7 +78,10 @@ class _Regression:
         return Posterior(self._shared_out(cho_solve((lower, True), targets, check_finite=False)), lower, self.gaps)
 
     def by_option(self, targets: np.ndarray, precisions: np.ndarray) -> Posterior:
-        """With R'R the precision that the answers give the values, this solves I + R K R'."""
+        """Solve in the space of options.
+
+        With R'R the precision that the answers give the values, this solves I + R K R'.
+        """
         links = np.zeros_like(self.covariance)
         np.add.at(links, (self.first, self.second), precisions)
         links += links.T
@@ -137,7 +140,7 @@ class Fit:
     def __init__(
         self, space: Space, settings: ElicitationSettings, shape: Shape, pairs: np.ndarray, wins: np.ndarray
     ) -> None:
-        """`pairs` holds the two rows of each answer; `wins` is 1, 0.5 or 0 for the first of them."""
+        """Fit the values. `pairs` holds the two rows of each answer; `wins` is 1, 0.5 or 0 for the first of them."""
         self.space, self.settings, self.shape, self.pairs, self.wins = space, settings, shape, pairs, wins
         self.prior = settings.prior
         self.leaf_count = len(leaf_nodes(shape))
@@ -225,7 +228,7 @@ class Fit:
         return (self.posterior.whitened(with_seen) ** 2).sum(axis=0)
 
     def leaf_values(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each leaf's average value, and its standard deviation."""
+        """Give each leaf's average value, and its standard deviation."""
         averages = self._averages
         contrasts = np.eye(self.leaf_count) - averages.zero
         with one_thread():

@@ -149,7 +149,7 @@ class RangeSpace:
         return attribute, (scale.cuts[split - self.splits.starts[attribute]] - span.low) / (span.high - span.low)
 
     def values_at(self, coordinates: np.ndarray) -> np.ndarray:
-        """Points by ranges, from points by coordinates in the unit cube."""
+        """Turn coordinates in the unit cube into values, as points by ranges."""
         return np.column_stack(
             [span.at(shares) for span, shares in zip(self.ranges.values(), coordinates.T, strict=True)]
         )

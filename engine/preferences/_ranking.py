@@ -101,7 +101,7 @@ def _with_intervals(ranks: np.ndarray, values: np.ndarray, spreads: np.ndarray, 
 
 
 def _rank_at(shift: float, values: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    """Each option's expected rank if its value were `shift` standard deviations above the estimate."""
+    """Give each option's expected rank if its value were `shift` standard deviations above the estimate."""
     if not len(values):
         return values
     spreads = np.maximum(spreads, _SAME_VALUE)
@@ -157,7 +157,7 @@ def scorecard(fit: Fit) -> pd.DataFrame:
 
 
 def disagreements(state: ElicitationState) -> pd.Series:
-    """By answer's position, worst first: how far the model, which has seen the answer, still leans the other way."""
+    """Rank the answers by how far the model, which has seen them, still leans the other way."""
     first, second = state.fit.means[state.pairs].T
     lean = ndtr((first - second) / np.sqrt(2))
     # An "about equal" is at odds only with a clear gap.

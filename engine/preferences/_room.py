@@ -45,7 +45,10 @@ class RespondentFit:
 
 
 class CommonScale:
-    """In ranges each person sees other points, so all are judged on an even spread of new ones."""
+    """The options on which everyone in a room is judged.
+
+    In ranges each person sees other points, so all are judged on an even spread of new ones.
+    """
 
     def __init__(self, start: TableSpace | RangeSpace) -> None:
         self.start = start
@@ -105,7 +108,10 @@ class CommonScale:
         return _PLACES @ weights / weights.sum(axis=0), agreeing.max(axis=0) / len(winner)
 
     def respondent_fit(self, state: ElicitationState) -> RespondentFit | None:
-        """None while the answers favour nothing. It is worked out once for each state of a person's answers."""
+        """Put one person's values on this scale, or give None while their answers favour nothing.
+
+        It is worked out once for each state of a person's answers.
+        """
         if state not in self._fits:
             self._fits[state] = self._respondent_fit(state)
         return self._fits[state]
@@ -168,8 +174,11 @@ def grow_on_values(space: TableSpace, values: np.ndarray) -> Shape:
 
 
 def group_tree(space: TableSpace, values: np.ndarray) -> tuple[Tree, float]:
-    """From people by options: a tree whose wins and losses count people, and the share of the average's variance
-    that it accounts for."""
+    """Fit the room's tree.
+
+    From people by options: a tree whose wins and losses count people, and the share of the average's variance that it
+    accounts for.
+    """
     average, splits, bins = values.mean(axis=0, dtype=float), space.splits, space.points.bins
     if not (shape := grow_on_values(space, average)):
         return Tree(Leaf(0.0, 0.0, len(average), is_best=False)), 0.0
@@ -220,7 +229,7 @@ class RoomResult:
 
     @classmethod
     def of(cls, common_scale: CommonScale, answers: Mapping[str, tuple[ElicitationState, str]]) -> "RoomResult":
-        """From each person's answers and role. Those whose answers favour nothing are left out."""
+        """Pool from each person's answers and role. Those whose answers favour nothing are left out."""
         fits = {
             person: respondent_fit
             for person, (state, _) in answers.items()
@@ -280,7 +289,7 @@ class RoomResult:
 
     @property
     def places(self) -> dict[str, int]:
-        """By option, best first. One that as many people put first as the leader shares the first place."""
+        """Each option's place, best first. One that as many people put first as the leader shares the first place."""
         ranking = self.ranking
         first_for = ranking["first_for"]
         ranks = ranking["rank"].mask((first_for == first_for.iloc[0]) & (first_for > 0), 1)
@@ -333,7 +342,7 @@ class RoomResult:
 
     @cached_property
     def camps(self) -> Camps | None:
-        """None when the room is too small to tell, or the options or answers too few."""
+        """The test for camps, or None when the people, options or answers are too few."""
         members = self.among(np.array([respondent_fit.answers >= FEWEST_ANSWERS for respondent_fit in self.fits]))
         if len(members) < 2 * SMALLEST_CAMP or len(self.common_scale.panel) < FEWEST_OPTIONS:
             return None
@@ -350,7 +359,7 @@ class RoomResult:
 
     @cached_property
     def by_role(self) -> dict[str, "RoomResult"]:
-        """Only roles with enough people to hide one among them."""
+        """The result of each role that has enough people to hide one among them."""
         groups = {role: self.among(np.array(self.roles) == role) for role in sorted(set(self.roles) - {""})}
         return {role: group for role, group in groups.items() if len(group) >= FEWEST_IN_A_ROLE}
 
@@ -360,7 +369,7 @@ class RoomResult:
             return roles_p_value([group.values[:, self.common_scale.panel] for group in self.by_role.values()])
 
     def shared_with(self, other: "RoomResult") -> tuple["RoomResult", "RoomResult"]:
-        """Both, cut down to the people in both, in one order."""
+        """Cut two rounds down to the people in both, in one order."""
         theirs = {person: place for place, person in enumerate(other.people)}
         own = self.among(np.array([person in theirs for person in self.people]))
         return own, other._at([theirs[person] for person in own.people])
@@ -378,7 +387,7 @@ def _most_divided_first(sides: pd.DataFrame) -> pd.DataFrame:
 
 
 def moves(before: RoomResult, after: RoomResult) -> pd.DataFrame:
-    """By option, for two rounds of the same two or more people; the largest move first.
+    """Tabulate how each option moved between two rounds of the same people, the largest move first.
 
     A move `is_clear` if it passes Benjamini and Hochberg's test at 5%, since among many options some move by chance.
     """

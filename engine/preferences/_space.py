@@ -78,10 +78,10 @@ class Space(Protocol):
     def variance(self, points: Points) -> np.ndarray: ...
 
     def covariance_with_mean(self, points: Points) -> np.ndarray:
-        """Each point's covariance with the average of all options."""
+        """Give each point's covariance with the average of all options."""
 
     def group_covariances(self, groups: np.ndarray, seen: Points) -> tuple[np.ndarray, np.ndarray]:
-        """For the averages of groups of all options: their covariance with `seen`, and with each other."""
+        """Give the covariance of groups' averages with `seen`, and with each other."""
 
     def scorecard(self, points: Points, seen: Points, weights: np.ndarray) -> np.ndarray:
         """Attributes by points. The rows add up to `covariance(points, seen) @ weights`."""
@@ -121,7 +121,7 @@ def _conformed_column(column: pd.Series, original: pd.Series) -> pd.Series:
 
 
 def why_not_scored(options: pd.DataFrame, space: Space, units: Mapping[str, str] | None) -> np.ndarray:
-    """For each new option, why it cannot be scored, or "". Options in other units are refused."""
+    """Say for each new option why it cannot be scored, or give "". Options in other units are refused."""
     known = space.known_values
     new = conformed(options, known)
     units = options.attrs.get("units", {}) if units is None else units

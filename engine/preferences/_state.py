@@ -123,7 +123,7 @@ class ElicitationState:
 
     @property
     def options(self) -> pd.DataFrame:
-        """With the points of the open question, in ranges."""
+        """The options, with the points of the open question, in ranges."""
         if self._asked and isinstance(self.space, RangeSpace):
             return self.space.with_points(self._asked.new_points).options
         return self.space.options
@@ -134,7 +134,7 @@ class ElicitationState:
 
     @cached_property
     def wins(self) -> np.ndarray:
-        """For the first option of each pair; NaN where skipped."""
+        """The first option's share of each answer: 1, 0.5 or 0, and NaN where skipped."""
         return np.array([WINS.get(answer.verdict, np.nan) for answer in self.answers])
 
     @cached_property

@@ -66,7 +66,7 @@ def leading_options(state: ElicitationState, count: int) -> list[Hashable]:
 
 
 def question_budget(space: TableSpace | RangeSpace, wanted: int) -> int:
-    """No more than there are pairs."""
+    """Limit a number of questions to the number of pairs."""
     count = (
         len(space.distinct)
         if isinstance(space, TableSpace)

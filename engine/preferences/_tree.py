@@ -46,7 +46,7 @@ class Branch:
 
 @dataclass(frozen=True)
 class Tree:
-    """`str(tree)` gives the rules."""
+    """A preference tree, as a frozen value. `str(tree)` gives the rules."""
 
     _content: Leaf | tuple[Branch, Branch]
 
@@ -80,7 +80,7 @@ def _equally(branch: Branch) -> str:
 
 
 def sentences(tree: Tree, *, votes: tuple[str, str] = ("answer", "answers")) -> list[str]:
-    """One sentence for each split, with the answers for and against it."""
+    """Write one sentence for each split, with the answers for and against it."""
     result = []
     for *above, branch in paths(tree):
         if branch.wins > branch.losses:

@@ -64,7 +64,7 @@ def leaf_nodes(shape: Shape, node: int = ROOT) -> list[int]:
 
 
 def leaves_of(shape: Shape, splits: Splits, bins: np.ndarray) -> np.ndarray:
-    """Each option's leaf, as a position in `leaf_nodes(shape)`."""
+    """Find each option's leaf, as a position in `leaf_nodes(shape)`."""
     # Leaves are in order, so passing a split moves an option past all the leaves of the other branch.
     leaves = np.zeros(bins.shape[1], np.int16)
 

@@ -79,7 +79,7 @@ def pairs(title: str, rows: dict[str, str], *, headings: tuple[str, str]) -> Tab
 
 
 def part(heading: str, blocks: Callable[[], Blocks]) -> Blocks:
-    """One that cannot be worked out says why, and the rest of the report goes on."""
+    """Write one part of a report. If it cannot be worked out it says why, and the rest goes on."""
     yield Text(heading, "heading")
     try:
         yield from blocks()

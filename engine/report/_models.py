@@ -5,9 +5,8 @@ from functools import partial
 
 import pandas as pd
 
-from engine import rounding
 from engine.analyses.groups import DecidedCases, GesdAudit, GroupMetrics, GroupSpec, group_spec_for, offered_groups
-from engine.analyses.outside import BlackBoxAudit, features_for, first_audit_config, try_surrogate
+from engine.analyses.outside import audit_black_box, first_audit_config
 from engine.analyses.policy import Adoption
 from engine.analyses.thresholds import (
     OperatingPoint,
@@ -16,7 +15,7 @@ from engine.analyses.thresholds import (
     left_out_text,
     operating_point_of,
 )
-from engine.costs import cost_ratio, decision_curve, plausible_thresholds, reliability
+from engine.costs import cost_ratio
 from engine.errors import InputError
 from engine.fairness import CALIBRATION, CAUGHT, FALSE_ALARMS, FLAGGED, PREVALENCE, RIGHT_FLAGS
 from engine.figures import (
@@ -185,26 +184,23 @@ def quality(rules: list[InUse]) -> Blocks:
 
 
 def _quality(point: OperatingPoint) -> Blocks:
-    sample, risks = point.sample, point.sample.held_out_risks
+    sample, check = point.sample, point.sample.reliability
     ranking = (
         f"{sample.scorer.name} has a ROC AUC of {with_interval(sample.auc, '{:.2f}'.format)}, on {len(sample):,} cases."
     )
-    if risks is None or sample.risk_sweep is None:
+    if check is None or sample.risk_sweep is None:
         yield Text(f"{ranking} It is not a probability, so it has no calibration or decision curve.")
         return
-    check = reliability(sample.events, risks, ids=sample.ids)
     yield Text(
         f"{ranking} Its stated risks miss the observed ones by {100 * check.ece:.2g} points on average. Its Brier "
         f"score is {check.brier:.3g}, against {check.brier_of_prevalence:.3g} with no score."
     )
-    yield Chart("Do the risks come true?", reliability_chart(check).update_layout(height=290))
+    yield Chart("Do the risks come true?", reliability_chart(point).update_layout(height=290))
     if cost_ratio(point.costs):
-        risk = point.costs.threshold
-        curves = {sample.scorer.name: decision_curve(sample.risk_sweep, plausible_thresholds(risk))}
         yield Text(net_benefit(point, sample.risk_sweep))
         yield Chart(
             "Net benefit at each preference",
-            decision_curve_chart(curves, risk, per=rounding.PER).update_layout(height=290),
+            decision_curve_chart(point).update_layout(height=290),
         )
 
 
@@ -241,7 +237,7 @@ def _metrics(decided: DecidedCases, group_spec: GroupSpec, where: str) -> Blocks
     yield Text(fairness_text.headline(metrics), "finding")
     yield Text(fairness_text.detail(metrics))
     yield from cautions(fairness_text.cautions(metrics))
-    yield Chart("Who is flagged", rate_chart(metrics.largest(_MOST_DRAWN), metrics.reference, FLAGGED))
+    yield Chart("Who is flagged", rate_chart(metrics, most=_MOST_DRAWN))
     has_outcomes = decided.is_known.any()
     yield TableBlock(
         "Rates by group",
@@ -300,17 +296,13 @@ def _outside(contents: StudyStore, listing: OutsideAudit) -> Blocks:
         audit_data = simulate(
             listing.rehearsal.hidden(contents.analyses.open), listing.rehearsal.conditions
         ).audit_data()
-    audit_config = listing.audit_config or first_audit_config(audit_data)
-    if not audit_config.grouping.columns:
-        raise InputError("There is no column to make groups from.")
-    surrogate = try_surrogate(audit_data, features_for(audit_data, audit_config))
-    audit = BlackBoxAudit.of(audit_data, audit_config, None if isinstance(surrogate, str) else surrogate)
+    audit = audit_black_box(audit_data, listing.audit_config or first_audit_config(audit_data))
     group = outside_text.group_in_view(audit)
     yield Text(outside_text.headline(audit, group), "finding")
     yield Text(f"{outside_text.detail(audit, group)} {files_summary(audit_data)}")
     yield Text(f"{outside_text.meanings(audit_data)} {outside_text.NO_PROOF}")
-    yield from cautions(["The outside listing is a rehearsal, on simulated decisions."] if not listing.files else [])
-    yield from cautions([surrogate if isinstance(surrogate, str) else "", *outside_text.cautions(audit, group)])
+    yield from cautions(["The outside audit is a rehearsal, on simulated decisions."] if not listing.files else [])
+    yield from cautions([audit.why_no_surrogate, *outside_text.cautions(audit, group)])
     yield TableBlock("Acceptance by group", rates_table(audit))
     if audit.surrogate and audit.is_informative:
         yield Text(outside_text.across_thresholds(audit, group))

@@ -60,7 +60,7 @@ def data_blocks(contents: StudyStore) -> Blocks:
 
 
 def _rows_skipped(note: str) -> str:
-    """Without the cells that the reader quotes. Its other notes are all about cells."""
+    """Keep a note on skipped rows, without the cells that the reader quotes. Its other notes are all about cells."""
     if not note.startswith(("Skipped ", "Left out ")):
         return ""
     reason, _, rows = note.partition(": ")

@@ -4,14 +4,17 @@ import base64
 import re
 import textwrap
 from datetime import UTC, datetime
+from pathlib import Path
 
 import jinja2
 import pandas as pd
 import plotly.offline
 
+from engine.checks import write_file
+from engine.errors import InputError
 from engine.report import _models, _preferences, _record
 from engine.report._document import Block, Bullets, Chart, Report, Section, TableBlock, Text
-from engine.study import StudyStore
+from engine.study import Study, StudyStore
 from engine.tables import as_excel, cell_text
 from engine.wording import day
 
@@ -37,6 +40,20 @@ def compile_report(name: str, contents: StudyStore, *, with_names: bool = False)
     sections = [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
     first_page = Section("Summary", list(_models.first_page(contents, sections)))
     return Report(name, day(datetime.now(UTC)), first_page, sections, contents.decision.adopted is not None)
+
+
+def write_report(study: Study, path: str | Path, *, names: bool = False) -> None:
+    """Write a study's report as one web page, or its tables as a workbook if `path` ends in .xlsx.
+
+    With `names`, the participants are named.
+    """
+    path = Path(path)
+    if path.suffix.lower() in (".pdf", ".docx", ".doc", ".xls", ".csv"):
+        raise InputError(
+            "The report is a web page. Name a file that ends in .html, and print that to PDF; or .xlsx for its tables."
+        )
+    report = compile_report(study.name, study.store, with_names=names)
+    write_file(path, as_workbook(report) if path.suffix.lower() == ".xlsx" else as_html(report))
 
 
 def as_html(report: Report) -> bytes:
@@ -91,6 +108,6 @@ def _lines(block: Block) -> list[str]:
 
 
 def _as_number(cell: object) -> object:
-    """Only what we would have written for one, so that an id such as 007 stays text."""
+    """Turn a cell into a number only if we would have written it so, which keeps an id such as 007 as text."""
     is_number = isinstance(cell, str) and re.fullmatch(r"(0|[1-9]\d{0,2}(,\d{3})*)(\.\d*[1-9])?", cell)
     return float(str(cell).replace(",", "")) if is_number else cell

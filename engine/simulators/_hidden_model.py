@@ -120,7 +120,7 @@ class Adviser:
     rng: np.random.Generator
 
     def advise(self, style: Style, refused: np.ndarray) -> np.ndarray:
-        """Every piece is checked against the model."""
+        """Advise the refused in one style. Every piece is checked against the model."""
         if not len(refused):
             return refused
         if style == "nearest":
@@ -152,7 +152,7 @@ class Adviser:
         return np.where(np.isnan(nearest), refused, nearest)
 
     def _cheapest_edit(self, refused: np.ndarray, may_change: np.ndarray) -> np.ndarray:
-        """Of random edits of one to three features, to values that other applicants have."""
+        """Take the cheapest of random edits of one to three features, to values that other applicants have."""
         shape = len(refused), _EDITS, refused.shape[1]
         order = np.where(may_change, self.rng.random(shape), 2).argsort(axis=-1).argsort(axis=-1)
         donors = self.known[self.rng.integers(len(self.known), size=shape), np.arange(shape[-1])]

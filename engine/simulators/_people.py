@@ -8,7 +8,7 @@ _SLIPS = 0.1
 
 
 def simulated_answers(state: ElicitationState, worth: np.ndarray, count: int) -> Answered:
-    """By their worth, but for an occasional slip."""
+    """Answer questions by each option's value, but for an occasional slip."""
     rng, before = np.random.default_rng(state.settings.random_state), len(state.answers)
     while len(state.answers) < count and (question := state.ask()):
         is_first = (worth[question.first] > worth[question.second]) != (rng.random() < _SLIPS)

@@ -45,7 +45,7 @@ def planted_risks(cases: pd.DataFrame, strength: float = 1) -> np.ndarray:
 
 
 def synthetic_applicants(count: int, random_state: int = 0) -> pd.DataFrame:
-    """In standard deviations. The groups take turns."""
+    """Draw synthetic applicants, in standard deviations. The groups take turns."""
     rng = np.random.default_rng(random_state)
     cases = pd.DataFrame(rng.standard_normal((count, 5)).round(3), columns=FEATURES[:5])
     defaulted = np.where(rng.random(count) < expit(_margins(cases)), "yes", "no")

@@ -130,7 +130,7 @@ def simulate(hidden: HiddenModel, conditions: Conditions) -> Simulation:
 def _advice(
     hidden: HiddenModel, refused: pd.DataFrame, conditions: Conditions, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Only the changed cells."""
+    """Simulate the advice, keeping only the changed cells."""
     coding = Coding.learn(hidden.applicants.frame[hidden.features], hidden.trained_on, ())
     adviser = Adviser(
         lambda rows: hidden.score(hidden.encoder.encode(coding.decoded(rows))),

@@ -72,7 +72,7 @@ def scenarios(world: World, experiment: Experiment) -> list[Scenario]:
 def run_scenario(
     world: World, scenario: Scenario, seeds: Sequence[int], tick: Callable[[], object] = lambda: None
 ) -> SimulationSummary:
-    """Each run has a new history. A seed gives every scenario the same draws."""
+    """Simulate one scenario many times. Each run has a new history. A seed gives every scenario the same draws."""
     protocol = replace(world.protocol, method=scenario.method, largest_step=scenario.largest_step)
     if scenario.margin is not None:
         protocol = replace(protocol, safety=(replace(protocol.safety[0], margin=scenario.margin),))
@@ -95,7 +95,7 @@ def run_experiment(
 
 
 def _frailer(world: World, rng: np.random.Generator, count: int) -> pd.DataFrame:
-    """Only for dosing."""
+    """Draw a frailer population, which only the dosing world has."""
     return world.draw_cases(rng, count).assign(**{"Kidney function": rng.beta(1, 3, count)})
 
 

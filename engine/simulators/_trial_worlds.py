@@ -35,7 +35,10 @@ class World:
         return np.stack(means, axis=-1) * self.protocol.signs, self.loudness * spreads[:, None]
 
     def cohort(self, rng: np.random.Generator, cases: pd.DataFrame, rise: np.ndarray | float = 0) -> Cohort:
-        """`rise` is added to each case's safety outcomes, whatever the action."""
+        """Draw the cases' outcomes under every action.
+
+        `rise` is added to each case's safety outcomes, whatever the action.
+        """
         protocol, (means, noises) = self.protocol, self._oriented(cases)
         means[..., :-1] += np.reshape(rise, (-1, 1, 1))
         values = means + noises * rng.standard_normal(means.shape)
@@ -44,7 +47,7 @@ class World:
         return Cohort(cases, protocol.standard.of(cases, protocol.actions), means, values)
 
     def table(self, cohort: Cohort, taken: np.ndarray | None = None) -> pd.DataFrame:
-        """As a user would bring it. By default every case had standard care."""
+        """Write a cohort as a user would bring it. By default every case had standard care."""
         protocol, taken = self.protocol, cohort.standards if taken is None else taken
         settings = pd.DataFrame(protocol.actions.settings, columns=protocol.actions.columns).iloc[taken]
         values = (cohort.values[np.arange(len(taken)), taken] * protocol.signs).round(2)
@@ -52,7 +55,7 @@ class World:
         return pd.concat([cohort.cases, settings.set_axis(cohort.cases.index)], axis=1).assign(**outcomes)
 
     def attainable_gain(self, cohort: Cohort) -> float:
-        """Of one who knows the truth, and takes the best action that violates no more often than is tolerated."""
+        """Give the gain of taking, by the truth, the best action that violates no more often than is tolerated."""
         protocol, noises = self.protocol, self._oriented(cohort.cases)[1]
         changes = cohort.means - cohort.means[np.arange(len(cohort.cases)), cohort.standards, None]
         reach = ndtri(1 - protocol.alpha) * np.sqrt(2) * noises[..., :-1]

@@ -37,7 +37,7 @@ def _first(rows: Sequence[sa.Row]) -> Link | None:
 
 
 def new_link(study_id: str, subject: str) -> tuple[sa.Executable, ...]:
-    """In place of the one before."""
+    """Give the statements that put a new link in place of the one before."""
     added = links.insert().values(token=secrets.token_hex(12), study_id=study_id, subject=subject)
     return erasure_of_link(study_id, subject), added
 
@@ -69,6 +69,6 @@ def pass_holder(database: Database, browser: str) -> str | None:
 
 
 def withdraw_passes(database: Database, browser: str | None = None) -> None:
-    """One browser's, or all."""
+    """Sign one browser out, or all."""
     with database.transaction() as connection:
         connection.execute(passes.delete().where(sa.true() if browser is None else passes.c.browser == browser))

@@ -34,7 +34,7 @@ Rows = dict[str, list[dict[str, Any]]]
 
 
 def export_study(database: Database, study: StudyRow, *, with_names: bool = True) -> bytes:
-    """Without names, the participants are numbered and the signatures are left out."""
+    """Write a study as one file. Without names, the participants are numbered and the signatures are left out."""
     with suppress(StorageError):  # a database that cannot be written can still be exported
         blank_descriptions(database, study.id)
     file = io.BytesIO()
@@ -158,7 +158,7 @@ def _insert(database: Database, rows: Rows) -> None:
 
 
 def _rehearse(rows: Rows, check: Callable[[Database], object]) -> None:
-    """In a database of its own, so that a study that would not open never reaches the real one."""
+    """Try the import in a database of its own, so that a study that would not open never reaches the real one."""
     scratch = Database.in_memory()
     try:
         _insert(scratch, rows)

@@ -93,7 +93,7 @@ class LogEraser:
 
 
 def bring_up_to_date(connection: sa.Connection, place: str) -> None:
-    """All or nothing, and one program at a time."""
+    """Migrate a database, all or nothing, and one program at a time."""
     if _revision(connection, place) == REVISION:
         return
     # Alembic is slow to import, and needed only once for each database.
@@ -205,7 +205,7 @@ class Database:
 
     @classmethod
     def in_memory(cls) -> "Database":
-        """For a trial run. It leaves nothing on the disk, however the program ends."""
+        """Open a scratch database. It leaves nothing on the disk, however the program ends."""
         self = cls.__new__(cls)
         self.url, self.place, self._is_sqlite, self._was_read_only = sa.make_url("sqlite://"), "in memory", True, False
         self._engine = self._reader = sa.create_engine(self.url, poolclass=sa.StaticPool)
@@ -245,7 +245,7 @@ class Database:
 
     @property
     def backups(self) -> list[Path]:
-        """Those that upgrades made."""
+        """The backups that upgrades made."""
         return backups_of(Path(self.place)) if self._is_sqlite else []
 
     @contextmanager
@@ -256,7 +256,7 @@ class Database:
             yield connection
 
     def rows(self, query: sa.Executable, **values: object) -> Sequence[sa.Row]:
-        """One read, in one round trip. A full transaction takes four, which a room of phones would feel."""
+        """Make one read, in one round trip. A full transaction takes four, which a room of phones would feel."""
         with self._failures_named():
             try:
                 with self._reader.connect() as connection:
@@ -281,7 +281,7 @@ class Database:
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
-        """For several reads that must see one moment."""
+        """Open a transaction for several reads that must see one moment."""
         with self.transaction() as connection:
             connection.exec_driver_sql(
                 "BEGIN" if self._is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
@@ -293,7 +293,10 @@ class Database:
         self._reader.dispose()
 
     def insert_unless_there(self, table: sa.Table, *with_it: sa.Executable, **values: object) -> bool:
-        """`with_it` runs in the same transaction, and only if the row is new."""
+        """Insert a row, and say whether it was new.
+
+        `with_it` runs in the same transaction, and only if the row is new.
+        """
         try:
             with self.transaction() as connection:
                 connection.execute(table.insert().values(values))

@@ -43,7 +43,7 @@ def participant_id(database: Database, study_id: str, name: str) -> str:
 
 
 def signatory_id(database: Database, study_id: str, name: str) -> str:
-    """For whoever saves or adopts a policy. The name is kept apart from a participant's, which can be erased."""
+    """Register whoever saves or adopts a policy. The name is kept apart from a participant's, which can be erased."""
     person_id = uuid.uuid4().hex
     if not database.insert_unless_there(
         participants, id=person_id, study_id=study_id, name=as_signature(name, person_id)
@@ -53,12 +53,12 @@ def signatory_id(database: Database, study_id: str, name: str) -> str:
 
 
 def as_signature(name: str, person_id: str) -> str:
-    """No typed name holds a line break, so this one clashes with none."""
+    """Mark a name as a signature. No typed name holds a line break, so it clashes with none."""
     return f"{name}\n{person_id}"
 
 
 def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]:
-    """Those who have written to their own stream under the prefix, other than in its workshop."""
+    """Name those who have written to their own stream under the prefix, other than in its workshop."""
     own, its_events = f"{stream_prefix}/" + participants.c.id, sa.exists().where(events.c.study_id == study_id)
     wrote, joined = its_events.where(events.c.stream == own), its_events.where(events.c.stream == own + "/seat")
     query = sa.select(participants.c.name).where(participants.c.study_id == study_id, wrote, ~joined)
@@ -79,7 +79,7 @@ class Person:
 
 
 class Seats:
-    """As the workshop on one `subject` sees them."""
+    """The participants and their devices, as the workshop on one `subject` sees them."""
 
     def __init__(self, database: Database, study_id: str, subject: str) -> None:
         self._database, self._study_id, self._only_here = database, study_id, f"only for {subject}"
@@ -113,8 +113,11 @@ class Seats:
         return next((Person(row.id, row.name) for row in rows if row.welcome_from in (None, self._only_here)), None)
 
     def take(self, browser: str, name: str, *, has_begun: Callable[[Person], bool]) -> Person:
-        """Without a name, as a numbered guest. Someone who passed this device on may have it back for questions
-        that they have not begun, and for those alone, which shows nobody their answers."""
+        """Seat a person on a device.
+
+        Without a name, as a numbered guest. Someone who passed this device on may have it back for questions that they
+        have not begun, and for those alone, which shows nobody their answers.
+        """
         name = checked_name("participant", name) if name.replace("\0", "").strip() else ""
         for _ in range(_ATTEMPTS):  # a lost race for a name or a number is decided again
             if person := self.holder(browser):
@@ -163,7 +166,7 @@ class Seats:
             connection.execute(participants.update().where(participants.c.id == person_id, only_if).values(values))
 
     def erase(self, person: Person) -> None:
-        """Their name, and with it every stream of theirs in the study. What they signed keeps its signature."""
+        """Erase their name, and with it every stream of theirs in the study. What they signed keeps its signature."""
         own = participants.c.id == person.id
         signed = sa.exists().where(
             events.c.study_id == self._study_id, events.c.actor == person.id, events.c.owner.is_(None)

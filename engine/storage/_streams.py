@@ -80,7 +80,7 @@ class Stream(Generic[State]):
             return self._state
 
     def read_to(self, length: int) -> State:
-        """For a caller who knows how long the stream is. It spares the query when nothing is new."""
+        """Read the state, for a caller who knows how long the stream is. It spares the query when nothing is new."""
         return self._state if self._length >= length else self.read()
 
     def revise(self, change: Callable[[State], State]) -> None:

@@ -25,7 +25,7 @@ class StudyRow:
 
 
 def list_studies(database: Database) -> list[StudyRow]:
-    """Newest first."""
+    """List the studies, newest first."""
     with database.transaction() as connection:
         rows = connection.execute(studies.select().order_by(studies.c.created.desc()))
         return [StudyRow(row.id, row.name, _aware(row.created)) for row in rows]
@@ -57,7 +57,7 @@ def add_study(database: Database, name: str) -> StudyRow:
 
 
 def rename_study(database: Database, study_id: str, name: str) -> str:
-    """Returns the name as stored."""
+    """Rename a study, and give the name as stored."""
     name = checked_name("study", name)
     try:
         with database.transaction() as connection:

@@ -3,6 +3,7 @@
 from engine.study._analyses import Analyses, AnalysisListing, SettingsStore
 from engine.study._audits import AuditFiles, LogListing, OutsideAudit
 from engine.study._elicitations import ElicitationListing, StoredElicitation
+from engine.study._evaluation import SavedPolicy, Search, StudyAnalysis
 from engine.study._jobs import Job, Jobs, R, Request
 from engine.study._requests import (
     Auditing,
@@ -42,13 +43,16 @@ __all__ = [
     "R",
     "Rehearsing",
     "Request",
+    "SavedPolicy",
     "Scoring",
+    "Search",
     "Searching",
     "SettingsStore",
     "Sizing",
     "StoredElicitation",
     "StoredJournal",
     "Study",
+    "StudyAnalysis",
     "StudyStore",
     "Training",
     "TrialListing",

@@ -73,7 +73,7 @@ class SettingsStore:
         return self._settings.read()
 
     def change(self, change: Callable[[CostSettings], CostSettings]) -> None:
-        """`change` gets the latest terms, so two tabs that set different things keep both."""
+        """Store a change. `change` gets the latest settings, so two tabs that set different things keep both."""
         self._check_listed()
         self._settings.append(lambda settings: _SETTINGS.entry(change(settings)))
 
@@ -223,7 +223,7 @@ class Analyses:
         return [each for each in self.set_ups if (each.table, each.config.outcome.column) == subject] or [own]
 
     def room_of(self, analysis_id: str) -> CostWorkshop:
-        """Its own workshop, or else the latest that was opened on an earlier or later set-up."""
+        """Find an analysis's workshop, or else the latest that was opened on an earlier or later set-up."""
         own = self.settings_store(self.origin(analysis_id).id).workshop
         others = (self.settings_store(each.id).workshop for each in reversed(self.lineage(analysis_id)))
         return next((workshop for workshop in (own, *others) if workshop.is_planned), own)
@@ -367,7 +367,7 @@ def _naming_the_score(point: OperatingPoint) -> CostSettings:
 
 
 def _what_counts(settings: CostSettings) -> CostSettings:
-    """Only what changes a given rule's figures."""
+    """Keep only what changes a given rule's figures."""
     return CostSettings(
         settings.costs, score=settings.score, cost_columns=settings.cost_columns, practice=settings.practice
     )

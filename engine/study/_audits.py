@@ -76,7 +76,7 @@ class Logs:
 
 @dataclass(frozen=True)
 class AuditFiles:
-    """By their names among the study's tables."""
+    """An audit's files, by their names among the study's tables."""
 
     columns: LogColumns
     log: str
@@ -90,7 +90,7 @@ class AuditFiles:
 
 @dataclass(frozen=True)
 class OutsideAudit:
-    """Of either `files` or a `rehearsal`."""
+    """A stored audit of either `files` or a `rehearsal`."""
 
     id: str
     name: str

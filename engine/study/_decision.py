@@ -141,7 +141,7 @@ class Decision:
         return comparison
 
     def ranks(self, comparison: PolicyQuestion) -> tuple[dict[str, int], int]:
-        """By name, best first, with the number of people: the room's, or else those of the one who answered."""
+        """Rank the policies by the room's answers, or else by one person's, and give the number of people."""
         workshop = self._questions.open(comparison.elicitation).workshop
         attendees = workshop.attendees()
         if groups := workshop.main_results(attendees):
@@ -155,7 +155,7 @@ class Decision:
         return (ranking(alone[-1].fit)["rank"].to_dict(), 1) if alone else ({}, 0)
 
     def places(self) -> tuple[dict[str, int], int]:
-        """As `ranks`, for the latest comparison's policies that are still on the shortlist."""
+        """Give `ranks` for the latest comparison's policies that are still on the shortlist."""
         if (comparison := self.comparison) is None:
             return {}, 0
         ranks, people = self.ranks(comparison)
@@ -175,7 +175,7 @@ class Decision:
 
     @property
     def adoptions(self) -> list[Adoption]:
-        """Oldest first, with those since replaced or withdrawn."""
+        """Every adoption, oldest first, with those since replaced or withdrawn."""
         names = names_by_id(self._database, self._study_id)
         return [replace(each, who=names.get(each.who, "(erased)")) for each in self._adoptions.all()]
 
@@ -188,7 +188,7 @@ class Decision:
         return self.adoptions[-1] if adopted > withdrawn else None
 
     def adopt(self, policy: Policy, *, who: str, why: str, key: str | None = None) -> None:
-        """It counts as a look at the test rows."""
+        """Adopt a policy. It counts as a look at the test rows."""
         who = checked_name("person who adopts it", who)
         if not checked_text(why, "reason").strip():
             raise InputError("Give the reason. It goes on the report's first page.")
@@ -243,7 +243,7 @@ class Decision:
             yield LEAKS
 
     def _beside_the_rule_in_use(self, policy: Policy) -> str:
-        """For a model that a search found."""
+        """Contrast a model that a search found with the rule in use."""
         policy_comparison, origin = self.policy_comparison, self._analyses.origin(policy.analysis).id
         rivals = (
             [each for each in policy_comparison.policies if each.analysis == origin != policy.analysis]

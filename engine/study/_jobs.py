@@ -7,7 +7,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar
@@ -18,6 +18,7 @@ from engine.storage import Database, JobRow, JobTable, restored, stored_form
 
 JobState = Literal["running", "done", "failed", "cancelled", "interrupted"]
 MOST_AT_ONCE = 4
+_POLL_SECONDS = 0.2
 _SILENCE_SECONDS = 20  # after which a worker is taken for dead
 
 
@@ -108,6 +109,20 @@ class Jobs:
             )
             _launch(self.table.database, self.table.study_id, job.id)
             return job
+
+    def wait_for(self, request: R) -> Job[R]:
+        """Start a job and wait until it is done. An interruption cancels it."""
+        job = self.start(request)
+        try:
+            while job.state == "running":
+                time.sleep(_POLL_SECONDS)
+                job = self.get(job.id) or replace(job, state="cancelled")
+        except KeyboardInterrupt:
+            self.cancel(job.id)
+            raise
+        if job.state != "done":
+            raise InputError(job.message or f"The work was {job.state}. Run it again.")
+        return job
 
     def cancel(self, job_id: str) -> None:
         """Cancel a job. Its worker sees that within a second, and ends."""

@@ -21,7 +21,10 @@ def save_found(
     who: str,
     why: str,
 ) -> None:
-    """Its model becomes an analysis of its own. If the policy is refused, that is not kept either."""
+    """Put a candidate on the shortlist.
+
+    Its model becomes an analysis of its own. If the policy is refused, that is not kept either.
+    """
     request = job.request
     analyses.check_unused(name)
     checked_name("person who chose it", who)

@@ -1,15 +1,36 @@
 """The public face of storage."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 import pandas as pd
 
-from engine.errors import InputError
+from engine.analyses.guesses import likely_scale
+from engine.analyses.outside import AuditConfig, BlackBoxAudit, LogColumns, audit_black_box
+from engine.analyses.policy import PolicyComparison
+from engine.analyses.thresholds import (
+    AnalysisConfig,
+    CostSettings,
+    Ids,
+    Learner,
+    ScoreColumn,
+    Split,
+    analyse,
+    first_settings,
+)
+from engine.checks import check_choice, checked_name, checked_seed, listed_names
+from engine.errors import InputError, InputWarning
+from engine.fairness import Grouping
+from engine.models import MODEL_NAMES, CalibrationMethod
 from engine.preferences import Elicitation, ElicitationSettings, Goal, ModelName, RangeSpace, TableSpace, Way
 from engine.storage import FACILITATOR, Database, Storage, StudyRow, add_study, find_study
+from engine.study._audits import AuditFiles
+from engine.study._evaluation import Columns, SavedPolicy, StudyAnalysis, outcome_in, saved_policy
 from engine.study._store import StudyStore
+from engine.tables import Table
 from engine.trials import StandardFunction, Trial
+from engine.wording import counted, listed
 
 
 class Study:
@@ -17,11 +38,154 @@ class Study:
 
     def __init__(self, _database: Database, _row: StudyRow, /) -> None:
         self._name = _row.name
-        self._contents = StudyStore(_database, _row.id)
+        self.store = StudyStore(_database, _row.id)
 
     @property
     def name(self) -> str:
         return self._name
+
+    def __repr__(self) -> str:
+        store = self.store
+        counts = (
+            counted(len(store.analyses.set_ups), "analysis", "analyses"),
+            counted(len(store.analyses.shortlist), "policy", "policies"),
+            counted(len(store.questions.listings), "question"),
+            counted(len(store.outside.listings), "outside audit"),
+            counted(len(store.trials.listings), "trial"),
+        )
+        return f"Study({self.name!r}): {listed(counts)}"
+
+    def add_analysis(
+        self,
+        table_name: str,
+        table: pd.DataFrame,
+        *,
+        outcome: str,
+        event: object = 1,
+        scores: Columns = (),
+        lower_is_riskier: Columns = (),
+        models: Columns = (),
+        features: Columns = (),
+        ids: str | None = None,
+        calibration: CalibrationMethod | Literal["auto", "none"] = "auto",
+        test_share: float = 0.25,
+        random_state: int | None = 0,
+    ) -> StudyAnalysis:
+        """Store a table of past cases, set test rows aside, and train and calibrate its scores, as the Costs page does.
+
+        Parameters
+        ----------
+        outcome, event : the outcome's column, and the label of the event or a list of them.
+        scores : columns that hold scores. One between 0 and 1 is taken as a probability, and any other is calibrated.
+        lower_is_riskier : those of the scores that fall as the risk rises, such as a chance of survival.
+        models : any of "logistic", "boosting" and "network", to be trained on `features`.
+        features : name only what is known at the time of the decision.
+        ids : the column that one person's rows share. They stay on one side of every split, and widen the intervals.
+        calibration : "auto", "none", "platt", "isotonic" or "temperature".
+        """
+        cases, falling = Table.of(table), listed_names(lower_is_riskier)
+        scores, features = listed_names(scores), listed_names(features)
+        cases.check_columns(outcome=[outcome], scores=scores, features=features, ids=[ids] if ids else [])
+        for name in falling:
+            check_choice("Each of lower_is_riskier", name, scores)
+        for kind in listed_names(models):
+            check_choice("Each of models", kind, MODEL_NAMES)
+        check_choice("calibration", calibration, ("auto", "none", *get_args(CalibrationMethod)))
+        if not 0 <= test_share <= 0.5:
+            raise InputError(f"test_share must be a share from 0 to 0.5, not {test_share!r}.")
+        config = AnalysisConfig(
+            outcome_in(cases, outcome, event, "event"),
+            tuple(ScoreColumn(name, likely_scale(cases, name), name not in falling) for name in scores),
+            tuple(Learner(kind) for kind in MODEL_NAMES if kind in listed_names(models)),
+            features,
+            calibration,
+            Ids(ids, one_decision=False) if ids else None,
+            Split(test_share),
+            checked_seed(random_state),
+        )
+        analysis = analyse(cases, config)
+        stored_as = self.store.add_table(checked_name("table", table_name), cases)
+        listing = self.store.analyses.add(analysis, stored_as, first_settings(analysis, CostSettings()))
+        return StudyAnalysis(self.store, listing.id)
+
+    def analysis(self, name: str | None = None) -> StudyAnalysis:
+        """Open an analysis by its name, or else the latest that was set up."""
+        analyses = self.store.analyses
+        if not analyses.listings:
+            raise InputError("This study has no analysis. Add one first.")
+        ids = {listing.name: listing.id for listing in analyses.listings}
+        if name is None:
+            return StudyAnalysis(self.store, (analyses.set_ups or analyses.listings)[-1].id)
+        check_choice("name", name, ids)
+        return StudyAnalysis(self.store, ids[name])
+
+    @property
+    def shortlist(self) -> PolicyComparison | None:
+        """The saved policies side by side on the same cases, or None if there are none."""
+        return self.store.decision.policy_comparison
+
+    def policy(self, name: str) -> SavedPolicy:
+        """Open a policy of the shortlist."""
+        return saved_policy(self.store, name)
+
+    def adopt(self, name: str, *, who: str, why: str) -> SavedPolicy:
+        """Adopt a policy of the shortlist. The report then leads with it, and its test figures count as a look."""
+        policy = self.policy(name)
+        self.store.decision.adopt(policy._policy, who=who, why=why)
+        return policy
+
+    @property
+    def adopted(self) -> SavedPolicy | None:
+        """The policy in force, or None."""
+        adoption = self.store.decision.adopted
+        return SavedPolicy(self.store, adoption.policy) if adoption else None
+
+    def audit_decisions(
+        self,
+        name: str,
+        log: pd.DataFrame,
+        *,
+        decision: str,
+        accepted: object = 1,
+        groups: Columns,
+        features: Columns = (),
+        ids: str | None = None,
+        advice: pd.DataFrame | None = None,
+        in_differences: bool = False,
+        population: pd.DataFrame | None = None,
+    ) -> BlackBoxAudit:
+        """Audit somebody else's model from a log of its decisions, as the Outside audit page does, and store the audit.
+
+        Parameters
+        ----------
+        decision, accepted : the decision's column, and the label of an acceptance or a list of them.
+        features : what the model may have known. With them, a surrogate is fitted.
+        ids : the column of the cases' ids, in the log and in the advice.
+        advice : counterfactuals that would have got refused cases accepted, as new values or `in_differences`.
+        population : cases with the same features and groups, for which the gaps are then estimated.
+        """
+        given = {"log": log, "advice": advice, "population": population}
+        tables = {part: Table.of(frame, part) for part, frame in given.items() if frame is not None}
+        groups, features, id_columns = listed_names(groups), listed_names(features), [ids] if ids else []
+        tables["log"].check_columns(decision=[decision], groups=groups, features=features, ids=id_columns)
+        if "advice" in tables:
+            tables["advice"].check_columns(ids=id_columns)
+        columns = LogColumns(
+            outcome_in(tables["log"], decision, accepted, "accepted"),
+            features,
+            ids,
+            advice_id=ids if "advice" in tables else None,
+            advice_in_differences=in_differences,
+        )
+        data = AuditFiles(columns, *(part if part in tables else "" for part in given)).audit_data(tables.__getitem__)
+        audit = audit_black_box(data, AuditConfig(Grouping(groups)))
+        name = checked_name("audit", name)
+        stored = {part: self.store.add_table(f"{name}: {part}", table) for part, table in tables.items()}
+        files = AuditFiles(columns, stored["log"], stored.get("advice"), stored.get("population"))
+        self.store.outside.add(name, files=files, audit_config=audit.audit_config)
+        for note in data.notes:
+            warnings.warn(note, InputWarning, stacklevel=2)
+        return audit
 
     def start_elicitation(
         self,
@@ -35,7 +199,7 @@ class Study:
         units: Mapping[str, str] | None = None,
         noise_to_prior: float | None = None,
         max_depth: int | None = None,
-        random_state: int = 0,
+        random_state: int | None = 0,
     ) -> Elicitation:
         """Store a copy of the options, and return the facilitator's round. The app shows `name` as the question.
 
@@ -50,14 +214,14 @@ class Study:
             raise InputError("attributes chooses among a table's columns. With ranges, leave it out.")
         if goal is None:
             goal = "both" if isinstance(space, TableSpace) else "best"
-        self._contents.questions.start(
-            name, space, ElicitationSettings(goal, model, noise_to_prior, max_depth, random_state)
+        self.store.questions.start(
+            name, space, ElicitationSettings(goal, model, noise_to_prior, max_depth, checked_seed(random_state))
         )
         return self.elicitation(name)
 
     def elicitation(self, name: str, *, participant: str = FACILITATOR) -> Elicitation:
-        """One person's round. Each answer is committed before `tell` returns."""
-        return Elicitation._over(self._contents.questions.find(name).round(participant))
+        """Open one person's round. Each answer is committed before `tell` returns."""
+        return Elicitation._over(self.store.questions.find(name).round(participant))
 
     def group_ranking(self, name: str) -> pd.DataFrame:
         """The options by id, best first, in the latest well-attended round. Each participant weighs the same.
@@ -67,7 +231,7 @@ class Study:
         is no interval for the true rank; and `first_for`, how many people rank the option first. The facilitator's own
         answers are left out.
         """
-        workshop = self._contents.questions.find(name).workshop
+        workshop = self.store.questions.find(name).workshop
         if not (groups := workshop.main_results(workshop.attendees())):
             raise InputError(
                 "A group needs at least 2 participants who have chosen between options. Add their answers."
@@ -79,17 +243,23 @@ class Study:
     def start_trial(self, name: str, history: pd.DataFrame, **protocol: Any) -> Trial:
         """The keywords are those of `Trial`. The protocol and the bound are stored, and the history is not."""
         trial = Trial(history, **protocol)
-        self._contents.trials.start(name, trial._journal.read())
+        self.store.trials.start(name, trial.state)
         return self.trial(name, standard_of_care=trial._function)
 
     def trial(self, name: str, *, standard_of_care: StandardFunction | None = None) -> Trial:
-        """Each step is committed before it returns. A standard of care that is a function must be given again."""
-        trials = self._contents.trials
+        """Open a trial.
+
+        Each step is committed before it returns. A standard of care that is a function must be given again.
+        """
+        trials = self.store.trials
         return Trial._over(trials.journal(trials.find(name).id), standard_of_care)
 
 
 def create_study(name: str, *, storage: Storage = None) -> Study:
-    """`storage` is a SQLAlchemy URL: by default WEIGHPOINT_STORAGE, or else a file in the user's data folder."""
+    """Create an empty study.
+
+    `storage` is a SQLAlchemy URL: by default WEIGHPOINT_STORAGE, or else a file in the user's data folder.
+    """
     database = Database(storage)
     return Study(database, add_study(database, name))
 

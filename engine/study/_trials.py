@@ -63,7 +63,7 @@ def _fold_state(state: TrialState, entries: list[Entry]) -> TrialState:
 
 
 class StoredJournal:
-    """It commits before it returns."""
+    """A trial's journal, which commits before it returns."""
 
     def __init__(self, stream: Stream[TrialState], check_listed: Callable[[], object]) -> None:
         self._stream, self._check_listed = stream, check_listed

@@ -72,7 +72,7 @@ class Attendee(Generic[State]):
 
 
 def checked_roles(typed: str) -> tuple[str, ...]:
-    """From names with commas or semicolons between."""
+    """Read roles from names with commas or semicolons between."""
     names = (" ".join(name.split()) for name in re.split("[,;]", typed))
     roles = tuple({name.casefold(): name for name in names if name}.values())
     if len(roles) > MOST_ROLES or any(len(role) > _ROLE_LENGTH for role in roles):
@@ -94,7 +94,7 @@ def _fold_role(role: str | None, entries: list[Entry]) -> str | None:
 
 
 class Workshop(ABC, Generic[State, Result]):
-    """`State` is one person's answers in one round, and `Result` is the room's."""
+    """Questions that are open to a room. `State` is one person's answers in one round, and `Result` is the room's."""
 
     def __init__(self, database: Database, study_id: str, prefix: str, check_listed: Callable[[], object]) -> None:
         self._database, self._study_id, self._prefix, self._check_listed = database, study_id, prefix, check_listed
@@ -111,7 +111,7 @@ class Workshop(ABC, Generic[State, Result]):
 
     @abstractmethod
     def _pooled(self, answers: dict[str, tuple[State, str]]) -> Result:
-        """From each person's answers and role."""
+        """Pool a round's result from each person's answers and role."""
 
     @abstractmethod
     def count(self, state: State) -> int:
@@ -135,7 +135,7 @@ class Workshop(ABC, Generic[State, Result]):
         return _planned(self._plan.read())
 
     def open(self, plan: Plan) -> None:
-        """With its link. A workshop that another tab has opened meanwhile stays as it is."""
+        """Open the workshop, with its link. A workshop that another tab has opened meanwhile stays as it is."""
         self._check_listed()
         entry = replace(_PLANS.entry(plan), with_it=new_link(self._study_id, self.subject))
         self._plan.append(lambda _: entry, key="opening")
@@ -182,7 +182,7 @@ class Workshop(ABC, Generic[State, Result]):
         return person
 
     def has_joined(self, person: Person) -> bool:
-        """With one of the roles that are on offer now."""
+        """Whether a person has joined with one of the roles that are on offer now."""
         role, offered = self._role(person).read(), self.plan.roles
         return role is not None and (role in offered or not offered)
 
@@ -201,7 +201,7 @@ class Workshop(ABC, Generic[State, Result]):
         self._answers(person, round).append(checked, key=key)
 
     def attendees(self) -> list[Attendee[State]]:
-        """By name: all who have joined, or whose answers came another way. Only streams that grew are read."""
+        """List by name all who have joined, or whose answers came another way. Only streams that grew are read."""
         lengths = self.seats.stream_lengths(self._prefix)
         for gone in set(self._streams) - {person.id for person in lengths}:
             self._streams.pop(gone, None)
@@ -209,7 +209,7 @@ class Workshop(ABC, Generic[State, Result]):
         return [self._attendee(person, lengths[person], plan) for person in sorted(lengths, key=_in_reading_order)]
 
     def groups(self, attendees: list[Attendee[State]]) -> dict[int, Result]:
-        """By round, for those in which two or more people count."""
+        """Pool each round in which two or more people count."""
         counted = [each for each in attendees if each.is_counted]
         pooled = {
             number: self._pooled(
@@ -220,7 +220,7 @@ class Workshop(ABC, Generic[State, Result]):
         return {number: result for number, result in pooled.items() if len(result) >= 2}
 
     def main_results(self, attendees: list[Attendee[State]]) -> list[Result]:
-        """By round, up to the main one."""
+        """List the rounds' results, up to the main one."""
         groups = self.groups(attendees)
         return [result for number, result in groups.items() if number <= self.main_round(attendees, groups)]
 
@@ -271,6 +271,6 @@ def _in_reading_order(person: Person) -> str:
 
 
 def last_two(results: Sequence[Result]) -> tuple[Result, Result] | None:
-    """Cut down to the people in both rounds, if they are two or more."""
+    """Give the last two rounds, cut down to the people in both, if those are two or more."""
     shared = results[-2].shared_with(results[-1]) if len(results) > 1 else None
     return shared if shared and len(shared[0]) > 1 else None

@@ -34,7 +34,7 @@ def fold_answers(state: ElicitationState, entries: list[Entry]) -> ElicitationSt
 
 
 def choice_entry(now: EitherOr, shown: EitherOr, choice: EitherOrAnswer | None, *, count: int = 1) -> Entry:
-    """No `choice` takes back `count` of them."""
+    """Make the event for an either-or answer, or without a `choice` for taking back `count` of them."""
     if now != shown:
         raise InputError("The answers were changed in another tab, so this press was not counted.")
     return _EITHER_OR_EVENTS.entry(choice or Undone(count))
@@ -97,7 +97,7 @@ class PairWorkshop(Workshop[ElicitationState, RoomResult]):
         self._write(person, round, lambda state: ANSWER_EVENTS.entry(decide(state)), key)
 
     def simulate(self, name: str, role: str, worth: np.ndarray) -> None:
-        """For a demo: a person without a device answers this round's questions by each option's `worth`."""
+        """Let a simulated person answer this round's questions by each option's `worth`."""
         plan, person = self.plan, self.join(f"no device: {name}", name, role)
         self.write(person, plan.round, lambda state: simulated_answers(state, worth, plan.questions))
 
@@ -118,7 +118,7 @@ class CostWorkshop(Workshop[EitherOr, CostRoom]):
     def write(
         self, person: Person, round: int, shown: EitherOr, choice: EitherOrAnswer | None, *, key: str | None = None
     ) -> None:
-        """No `choice` takes back the latest."""
+        """Store an answer, or without a `choice` take back the latest."""
         self._write(person, round, lambda now: choice_entry(now, shown, choice), key)
 
     def _pooled(self, answers: dict[str, tuple[EitherOr, str]]) -> CostRoom:

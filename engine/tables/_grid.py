@@ -46,7 +46,7 @@ def check_shape(rows: int, columns: int) -> None:
 
 
 def check_cell_length(length: int, row: int, column: int) -> None:
-    """`row` and `column` count from 0."""
+    """Refuse a cell that is too long. `row` and `column` count from 0."""
     if length > MAX_CELL_LENGTH:
         raise InputError(
             f"The cell in row {row + 1:,} of column {column + 1:,} has more than {MAX_CELL_LENGTH:,} characters, which "

@@ -89,7 +89,7 @@ class TopRows:
         return any(is_value(cells[column]) for column in self.numeric)
 
     def is_units(self, cells: list[str]) -> bool:
-        """Short words above the numbers, and nothing, or only brackets, above the other columns.
+        """Whether a row holds units: short words above the numbers, and nothing or brackets above the rest.
 
         Where the words are unmistakably units, the other columns may have words too.
         """

@@ -50,7 +50,7 @@ def shown(value: object, unit: str = "") -> str:
 
 
 def cell_text(value: object) -> str:
-    """For a table of results, whose numbers are counts and amounts, and never years."""
+    """Write a cell for a table of results, whose numbers are counts and amounts, and never years."""
     if pd.isna(value):
         return ""
     return f"{value:,.10g}".replace("-", "−") if isinstance(value, int | float | np.number) else str(value)
@@ -68,7 +68,7 @@ def loosely(cell: object) -> object:
 
 
 def matched(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
-    """Each wanted name's counterpart: the same spelling, or else the only one that differs in case or spacing."""
+    """Find each wanted name's counterpart: the same spelling, or else the only one that differs in case or spacing."""
     exact = set(available)
     alike: dict[str, list[str]] = {}
     for name in exact:
@@ -93,7 +93,7 @@ def with_columns(frame: pd.DataFrame, needed: Iterable[str], *, optional: Iterab
 
 
 def as_labels(column: pd.Series) -> pd.Categorical:
-    """Each cell as text, in the order of the values. A blank stays missing, and 1.0 is "1"."""
+    """Give each cell as text, in the order of the values. A blank stays missing, and 1.0 is "1"."""
     try:
         codes, values = pd.factorize(column, sort=True)
     except TypeError as error:
@@ -125,7 +125,7 @@ def respelt(column: pd.Series, levels: Iterable[str]) -> pd.Series:
 
 
 def label_counts(column: pd.Series, *, purpose: str) -> dict[str, int]:
-    """For a column that should hold a few labels."""
+    """Count the labels of a column that should hold only a few."""
     if (distinct := column.nunique()) > MOST_LABELS or not distinct:
         raise InputError(
             f"{quoted(column.name)} holds {f'{distinct:,} different values' if distinct else 'only blanks'}, so it "
@@ -166,7 +166,7 @@ def likely_merges(levels: Iterable[str]) -> dict[str, str]:
 
 
 def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4, cuts: Sequence[float] = ()) -> pd.Categorical:
-    """Labels, or bands for numbers and dates with many values: at `cuts`, or else of about equal size.
+    """Group by labels, or by bands of numbers and dates with many values: at `cuts`, or of about equal size.
 
     Blanks are a group.
     """
@@ -199,6 +199,6 @@ def _banded(column: pd.Series, unit: str, cuts: list[Any]) -> pd.Categorical:
 
 
 def members_of(groups: pd.Categorical) -> dict[str, np.ndarray]:
-    """For the groups that have any, in their order."""
+    """List the rows of each group that has any, in the groups' order."""
     members = pd.Series(groups.codes).groupby(groups.codes).indices
     return {name: members[code] for code, name in enumerate(groups.categories) if code in members}

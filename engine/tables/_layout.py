@@ -180,7 +180,10 @@ class Layout:
 
 
 def find_layout(grid: Grid, *, header_row: int | None = None, last_row: int | None = None) -> Layout:
-    """`header_row` and `last_row` count from 1, as a spreadsheet does; header row 0 means that there is none."""
+    """Find the header and the rows of data.
+
+    `header_row` and `last_row` count from 1, as a spreadsheet does; header row 0 means that there is none.
+    """
     filled = np.flatnonzero(any_filled(grid.columns, len(grid)))
     if not len(filled):
         raise InputError("The file is empty. Choose a file, or a sheet, that holds a table.")

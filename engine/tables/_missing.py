@@ -58,7 +58,7 @@ def codes_among_words(levels: Collection[str]) -> list[str]:
 
 
 def codes_among_dates(moments: np.ndarray) -> np.ndarray:
-    """Which dates are a database's placeholders: the year 9999, or 1 January 1900 long before all the others."""
+    """Mark which dates are a database's placeholders: the year 9999, or 1 January 1900 long before all the others."""
     is_early = np.isin(moments, _PLACEHOLDER_DAYS)
     if is_early.any() and (moments[~is_early] < np.datetime64("1905")).any():
         is_early[:] = False
@@ -98,7 +98,10 @@ def codes_among_numbers(values: np.ndarray, heading: str) -> Codes:
 
 
 def _judge_high(value: float, count: int, others: pd.Series, *, is_money: bool) -> bool | None:
-    """True for a code, False for a doubt and None for a real value. `others` counts the real values."""
+    """Judge a high value: True for a code, False for a doubt and None for a real value.
+
+    `others` counts the real values.
+    """
     distinct, rows = others.index.to_numpy(), others.sum()
     gap, tail = value - distinct[-1], distinct[-1] - np.median(distinct)
     if gap < _APART * tail or value < 1.5 * distinct[-1] or value < 0:
@@ -114,7 +117,10 @@ def _judge_high(value: float, count: int, others: pd.Series, *, is_money: bool) 
 
 
 def _judge_low(value: float, count: int, others: pd.Series) -> bool | None:
-    """As `_judge_high`. Where nothing else is negative, the sign alone sets a value apart."""
+    """Judge a low value as `_judge_high` does a high one.
+
+    Where nothing else is negative, the sign alone sets a value apart.
+    """
     distinct, rows = others.index.to_numpy(), others.sum()
     gap, tail = distinct[0] - value, np.median(distinct) - distinct[0]
     if value > 0 or rows < 3:

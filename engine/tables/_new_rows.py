@@ -72,7 +72,7 @@ def check_units(new_units: Mapping[str, str], old_units: Mapping[str, str]) -> N
 def why_unusable(
     new: pd.DataFrame, old: pd.DataFrame, *, in_percent: Collection[str] = (), takes_new_levels: bool = False
 ) -> np.ndarray:
-    """For each new row, why the old rows give no ground for judging it, or "" if they do.
+    """Say for each new row why the old rows give no ground for judging it, or give "".
 
     Both have the same columns. `in_percent` names those that were in per cent, and whose new cells do not say so.
     """

@@ -146,7 +146,7 @@ def _excel_formats(archive: zipfile.ZipFile) -> dict[bytes, str]:
 
 
 def _excel_cells(row: bytes) -> Iterator[tuple[int, dict[bytes, bytes], bytes]]:
-    """Each filled cell's column, attributes and content. A cell without an address follows the one before."""
+    """Yield each filled cell's column, attributes and content. A cell without an address follows the one before."""
     position = -1
     for tag, content in _CELL.findall(row):
         cell = _attributes(tag)

@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
+import pyarrow as pa
 
-from engine.tables._columns import Kind
-from engine.tables._labels import merged_levels
-from engine.wording import listed, quoted
+from engine.errors import InputError
+from engine.tables._columns import Kind, text_kind
+from engine.tables._labels import as_labels, merged_levels
+from engine.wording import listed, named, quoted
 
 _LEFT_OUT = "Left out as "
 
@@ -42,6 +44,33 @@ class Table:
     units: dict[str, str]
     notes: list[str] = field(default_factory=list)  # what the reader left out or changed
 
+    @classmethod
+    def of(cls, frame: object, argument: str = "table") -> "Table":
+        """Take a library user's DataFrame in the types that the reader would have given it."""
+        if not isinstance(frame, pd.DataFrame) or frame.empty or frame.columns.astype(str).has_duplicates:
+            raise InputError(
+                f"{argument} must be a DataFrame with at least one row, and a name of its own for each column."
+            )
+        columns: dict[str, pd.Series] = {}
+        kinds: dict[str, Kind] = {}
+        for name, column in frame.rename(columns=str).items():
+            if column.dtype.kind in "iuf":
+                columns[name] = column.astype(float) if column.hasnans else pd.Series(column.to_numpy(), frame.index)
+                kinds[name] = "number"
+            elif column.dtype.kind == "M":
+                columns[name], kinds[name] = column, "date"
+            else:
+                columns[name] = pd.Series(as_labels(column), frame.index).astype("str")
+                kinds[name] = text_kind(pa.array(columns[name].dropna().tolist(), pa.string()).dictionary_encode())
+        units = {name: unit for name, unit in frame.attrs.get("units", {}).items() if name in columns}
+        return cls(pd.DataFrame(columns), kinds, units)
+
+    def check_columns(self, **by_argument: Iterable[str]) -> None:
+        """Refuse an argument that names a column which the table lacks."""
+        for argument, names in by_argument.items():
+            if unknown := [name for name in names if name not in self.kinds]:
+                raise InputError(f"{argument} names {named(unknown)}, but the table's columns are {named(self.kinds)}.")
+
     def without(self, columns: list[str]) -> "Table":
         """The table with no trace of these columns, in its notes either."""
         return Table(
@@ -52,7 +81,10 @@ class Table:
         )
 
     def with_merged_levels(self, merges: Mapping[str, Mapping[str, str]]) -> "Table":
-        """`merges` gives, by column, the new name of each level that changes. Such a column becomes categories."""
+        """Merge levels.
+
+        `merges` gives, by column, the new name of each level that changes. Such a column becomes categories.
+        """
         frame, kinds, units, notes = self.frame.copy(deep=False), dict(self.kinds), dict(self.units), list(self.notes)
         for name, new_names in merges.items():
             column, changes = merged_levels(frame[name], new_names)

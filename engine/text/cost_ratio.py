@@ -125,7 +125,7 @@ def ratio_moved(before: CostRoom, after: CostRoom) -> str:
 
 @dataclass(frozen=True)
 class RatioSensitivity:
-    """The advice at the lowest and highest of the room's ratios, and at its quartiles."""
+    """The operating points at the lowest and highest of the room's ratios, and at its quartiles."""
 
     ratios: dict[str, float]
     point: list[OperatingPoint]
@@ -172,7 +172,7 @@ class RatioSensitivity:
 
 
 def ratios_table(rounds: Mapping[tuple[str, str, int], EitherOr]) -> pd.DataFrame:
-    """From each name, role and round."""
+    """Tabulate the cost ratios, from each name, role and round."""
     rows = [(*key, len(own.choices), *np.round(astuple(own.ratio), 2)) for key, own in rounds.items()]
     return pd.DataFrame(
         rows, columns=["Participant", "Role", "Round", "Answers", "Ratio", "Low end (80%)", "High end (80%)"]

@@ -17,13 +17,15 @@ from engine.costs import (
     DecisionOutcomes,
     GroupCosts,
     ThresholdSweep,
+    cost_ratio,
     decision_curve,
     reweighed,
 )
+from engine.errors import InputError
 from engine.fairness import CAUGHT, FLAGGED, GroupOutcomes
 from engine.intervals import Estimate
 from engine.rounding import NOT_KNOWN, PER, percent, rounded, with_interval
-from engine.text.costs import amount, per_thousand, rule_in_full, threshold_text
+from engine.text.costs import amount, one_sided_costs, per_thousand, rule_in_full, threshold_text
 from engine.wording import capitalised, counted, distinct_names, listed, quoted
 
 _TABULATED = np.array([0.1, 0.25, 0.5, 1, 2, 4, 10])
@@ -145,9 +147,12 @@ class OtherCosts:
     ratios: np.ndarray  # of a miss to a false alarm
     excess: np.ndarray  # the share by which the decisions would be too dear at each
     table: pd.DataFrame
+    assumed: float  # the ratio of the point's own costs
 
     @classmethod
-    def of(cls, point: OperatingPoint, worth: float) -> "OtherCosts":
+    def of(cls, point: OperatingPoint) -> "OtherCosts":
+        if (worth := cost_ratio(point.costs)) is None:
+            raise InputError(one_sided_costs(point))
         factors = np.union1d(np.geomspace(0.1, 10, 201 if point.is_one_threshold else 9), _TABULATED)
         excess, thresholds, flag_rates = point.regret(factors)
         rows = np.searchsorted(factors, _TABULATED)
@@ -159,7 +164,7 @@ class OtherCosts:
         }
         if point.case_costs.vary:
             del table["Best threshold"]
-        return cls(worth * factors, excess, pd.DataFrame(table))
+        return cls(worth * factors, excess, pd.DataFrame(table), worth)
 
 
 @dataclass(frozen=True, eq=False)

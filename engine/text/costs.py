@@ -48,7 +48,7 @@ def so_many(number: float, noun: Noun, between: str = "") -> str:
 
 
 def threshold_text(scorer: Scorer, threshold: float) -> str:
-    """Short, and rounded."""
+    """Write a threshold, short and rounded."""
     if math.isinf(threshold):
         return "nobody"
     if scorer.is_risk:
@@ -57,7 +57,7 @@ def threshold_text(scorer: Scorer, threshold: float) -> str:
 
 
 def exact_rule(scorer: Scorer, threshold: float) -> str:
-    """At full precision, because rounding changes who is flagged."""
+    """Write a rule at full precision, because rounding changes who is flagged."""
     if math.isinf(threshold):
         return "flag nobody"
     name = scorer.name if isinstance(scorer.source, ScoreColumn) else "the model's risk"
@@ -127,7 +127,7 @@ def verdict(point: OperatingPoint) -> str:
 
 
 def _against(point: OperatingPoint, name: str) -> str:
-    """As a share of the baseline's cost, unless benefits among the costs make such a share meaningless."""
+    """Word a saving as a share of the baseline's cost, unless benefits among the costs rule that out."""
     saving, whole = point.savings[name], point.baselines[name].cost.value
     name += "" if point.is_on_all_cases(name) else " where it is recorded"
     if whole > max(-saving.value / 10, 0) and min(vars(point.costs).values()) >= 0:

@@ -64,7 +64,10 @@ def changes(then: Provenance, now: Provenance) -> list[str]:
 
 
 def cost_changes(then: CostSettings, now: CostSettings) -> list[str]:
-    """Wording, and a threshold tried by hand, change nothing that was stored."""
+    """List the costs and limits that changed.
+
+    Wording, and a threshold tried by hand, change nothing that was stored.
+    """
     before, after = (stated_costs(replace(settings, words=now.words)) for settings in (then, now))
     found = [
         f"{name[0].lower()}{name[1:]} now costs {after[name]}, not {cost}"
@@ -135,7 +138,7 @@ def comparison_table(policy_comparison: PolicyComparison) -> pd.DataFrame:
 
 
 def cards_explanation(policy_comparison: PolicyComparison) -> str:
-    """Of the cards."""
+    """Say what the cards show."""
     text = f"Each card shows what a policy would do to {PER:,} {policy_comparison.words.case.many}. Lower is better."
     return (
         f"{text} {gap_meaning(policy_comparison.grouping, policy_comparison.words)}"

@@ -109,7 +109,7 @@ def _form(measure: str, words: Words) -> Callable[[float], str]:
 
 
 def measures_table(metrics: GroupMetrics, measures: Sequence[str]) -> pd.DataFrame:
-    """For reading: a row for each group."""
+    """Tabulate the measures for reading, with a row for each group."""
 
     def cell(measure: str, own: Measured) -> str:
         if not own.estimate.is_known:
@@ -125,7 +125,7 @@ def measures_table(metrics: GroupMetrics, measures: Sequence[str]) -> pd.DataFra
 
 
 def measures_download(metrics: GroupMetrics) -> pd.DataFrame:
-    """At full precision: a row for each group and measure. Cost and net benefit are per case."""
+    """Tabulate the measures at full precision: a row for each group and measure. Cost and net benefit are per case."""
     return pd.DataFrame(
         (group.name, measure, own.cases, *own.estimate.numbers, "" if own.estimate.is_known else own.why_unknown)
         for group in metrics.groups

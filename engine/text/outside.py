@@ -205,7 +205,7 @@ def _share(audit: BlackBoxAudit, marks: np.ndarray, cases: np.ndarray) -> str:
 
 
 def _shares_of_parts(audit: BlackBoxAudit, marks: Sequence[np.ndarray], parts: Sequence[np.ndarray]) -> list[str]:
-    """For parts of a group whose whole is shown too."""
+    """Write the shares for parts of a group whose whole is shown too."""
     is_withheld = withheld_cells([count_people(audit.audit_data.people[cases]) for cases in parts])
     return [
         WITHHELD if is_hidden and len(cases) else _share(audit, own, cases)
@@ -244,7 +244,7 @@ def rates_table(audit: BlackBoxAudit) -> pd.DataFrame:
 
 
 def reasons_table(audit: BlackBoxAudit, group: str) -> pd.DataFrame:
-    """As shares of each group's refusals."""
+    """Tabulate the stated reasons, as shares of each group's refusals."""
     names, accepted = (group, audit.reference), audit.audit_data.accepted
     refused = [own[~accepted[own]] for own in map(audit.in_log.__getitem__, names)]
     rows = [
@@ -259,7 +259,7 @@ def reasons_table(audit: BlackBoxAudit, group: str) -> pd.DataFrame:
 
 
 def bands_table(audit: BlackBoxAudit, group: str, column: str) -> tuple[str, pd.DataFrame]:
-    """With the finding."""
+    """Tabulate acceptance within bands of a column, and word the finding."""
     bands = within_bands(audit, group, column)
     accepted = audit.audit_data.accepted
     sides = [_shares_of_parts(audit, [accepted] * len(bands), parts) for parts in zip(*bands.values(), strict=True)]
@@ -327,7 +327,7 @@ def recourse_table(audit: BlackBoxAudit, recourse: Recourse) -> pd.DataFrame:
 
 
 def changes_table(audit: BlackBoxAudit, group: str) -> pd.DataFrame:
-    """By feature, the share of each group's advice that changes it."""
+    """Tabulate by feature the share of each group's advice that changes it."""
     audit_data, names, fixed = audit.audit_data, (group, audit.reference), fixed_features(audit)
     changes = audit_data.counterfactuals.changes(audit_data.log.features)
     advised = audit_data.counterfactuals.cases
@@ -358,7 +358,7 @@ def drivers_table(found: list[Driver]) -> pd.DataFrame:
 
 
 def try_case(audit: BlackBoxAudit, case: Mapping[str, object]) -> str:
-    """With how often the rebuild was right on the log's cases that it was about as sure of."""
+    """Say how the surrogate decides a case, and how often it was right on cases that it was about as sure of."""
     assert audit.surrogate
     ensemble, log = audit.surrogate.ensemble, audit.audit_data.log.features[audit.surrogate.features]
     row = aligned(pd.DataFrame([case]), log, "The case")[0]

@@ -34,7 +34,7 @@ _HEADINGS = {
 
 
 def readable(options: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
-    """With units in the headings, and yes or no for true or false."""
+    """Copy the options with units in the headings, and yes or no for true or false."""
     options = options.copy(deep=False)
     for name in options.select_dtypes("bool"):
         options[name] = options[name].map({True: "yes", False: "no"})
@@ -71,13 +71,16 @@ def ranking_export(ranking: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame
 
 
 def with_options(results: pd.DataFrame, options: pd.DataFrame) -> pd.DataFrame:
-    """Row by row. A column of the user's that is named like one of ours is numbered."""
+    """Put results beside their options, row by row.
+
+    A column of the user's that is named like one of ours is numbered.
+    """
     table = pd.concat([results, options.reset_index(drop=True)], axis="columns")
     return table.set_axis(distinct_names(table.columns), axis="columns")
 
 
 def answers_export(state: ElicitationState) -> pd.DataFrame:
-    """In the form that the import reads."""
+    """Tabulate the answers in the form that the import reads."""
     answers = state.answer_table().astype("str").rename(columns=str.capitalize)
     answers.insert(0, "Number", range(1, len(answers) + 1))
     if isinstance(state.space, RangeSpace):  # a point's number says nothing without its values
@@ -88,7 +91,7 @@ def answers_export(state: ElicitationState) -> pd.DataFrame:
 
 
 def gist(space: TableSpace | RangeSpace, row: int) -> str:
-    """Enough of an option to know it by: its text if it has one, and otherwise its first attributes."""
+    """Give enough of an option to know it by: its text if it has one, and otherwise its first attributes."""
     options = space.options
     for name in space.card_columns if isinstance(space, TableSpace) else ():
         if isinstance(text := options[name].iloc[row], str) and len(text) > LONG_TEXT:

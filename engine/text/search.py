@@ -86,7 +86,7 @@ def rivals(
     *,
     on_test: bool,
 ) -> str:
-    """Which baselines win: on both the gap and accuracy, or else by the user's weights."""
+    """Say which baselines win: on both the gap and accuracy, or else by the user's weights."""
     own = _figures(chosen, on_test)
     if not own[PARITY].is_known:
         return ""
@@ -178,7 +178,7 @@ def figures_table(candidates: Sequence[Candidate], words: Words, *, with_test: b
 
 
 def figures_download(search: SearchResult, on_front: Sequence[Candidate], *, with_test: bool) -> pd.DataFrame:
-    """At full precision, as shares and per case."""
+    """Tabulate every model's figures at full precision, as shares and per case."""
     return pd.DataFrame(
         {"Model": each.name, "On the front": each in on_front, "Outside the limits": listed(each.broken_guards)}
         | {NAMES[name]: each.figures[name].value for name in TITLES}

@@ -22,7 +22,10 @@ def cost_stops(top: int, current: float) -> list[float]:
 
 
 def threshold_stops(sample: Sample, current: float) -> dict[str, float]:
-    """By label, from flagging everybody to flagging nobody. The current threshold takes its own label."""
+    """List the slider's stops by label, from flagging everybody to flagging nobody.
+
+    The current threshold takes its own label.
+    """
     scorer, rising = sample.scorer, sample.sweep.thresholds[:0:-1]
     if len(rising) <= _MOST_STOPS:
         stops = rising
@@ -39,7 +42,7 @@ def threshold_stops(sample: Sample, current: float) -> dict[str, float]:
 
 
 def stop_label(scorer: Scorer, threshold: float) -> str:
-    """With enough digits to keep neighbouring stops apart."""
+    """Label a threshold with enough digits to keep neighbouring stops apart."""
     typed = as_typed(scorer, threshold)
     return "nobody" if typed is None else f"{typed:.3g}%" if scorer.is_risk else f"{typed:,.6g}"
 

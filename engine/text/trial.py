@@ -281,7 +281,10 @@ def verdict(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
 
 
 def reservation(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
-    """For the record. Empty if the check had nothing against the trial."""
+    """Word what the readiness check had against the trial, for the record.
+
+    Empty if the check had nothing against the trial.
+    """
     against = ([verdict(protocol, baseline, found)] if found.possible < _RARELY else []) + doubts(protocol, found)
     return f"The check before the start said: {' '.join(against)}" if against else ""
 

@@ -73,7 +73,7 @@ def headline(group: RoomResult) -> str:
 
 
 def is_early(group: RoomResult) -> bool:
-    """Most have answered only a few of the questions that there are."""
+    """Whether most people have answered only a few of the questions."""
     enough = question_budget(group.common_scale.space, FEWEST_ANSWERS)
     return bool(np.median([respondent_fit.answers for respondent_fit in group.fits]) < enough)
 
@@ -150,7 +150,7 @@ def _why(first: RoomResult, second: RoomResult) -> str:
 
 
 def roles_in(camp: RoomResult) -> str:
-    """Nothing where a count could point at one or two people."""
+    """Describe a camp's roles, unless a count could point at one or two people."""
     counts = pd.Series(camp.roles).value_counts().drop("", errors="ignore")
     shown = counts[counts >= FEWEST_IN_A_ROLE]
     if 0 < len(camp) - shown.sum() < FEWEST_IN_A_ROLE:
@@ -220,6 +220,6 @@ def moves_table(moves: pd.DataFrame) -> pd.DataFrame:
 
 
 def all_answers(rounds: Mapping[tuple[str, str, int], ElicitationState]) -> pd.DataFrame:
-    """From each name, role and round."""
+    """Tabulate everyone's answers, from each name, role and round."""
     tables = {key: answers_export(state) for key, state in rounds.items()}
     return pd.concat(tables, names=["Participant", "Role", "Round", None]).reset_index([0, 1, 2]).reset_index(drop=True)

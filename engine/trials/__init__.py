@@ -46,7 +46,7 @@ from engine.trials._state import (
     status,
     why_void,
 )
-from engine.trials._trial import StandardFunction, Trial
+from engine.trials._trial import Proposal, StandardFunction, Trial
 
 __all__ = [
     "FEWEST_FOR_A_GAIN",
@@ -68,6 +68,7 @@ __all__ = [
     "History",
     "Lost",
     "Measure",
+    "Proposal",
     "Protocol",
     "Readiness",
     "Recorded",

@@ -75,7 +75,7 @@ class Actions:
         return self._numbers.get(tuple(map(_key, _as_tuple(action, self.columns))), UNLISTED)
 
     def find_all(self, frame: pd.DataFrame) -> np.ndarray:
-        """Of a frame with a column for each setting."""
+        """Number the actions of a frame with a column for each setting."""
         codes, distinct = pd.MultiIndex.from_frame(frame.astype(object).fillna("")).factorize()
         return np.array([self.find(action) for action in distinct], int)[codes]
 
@@ -102,7 +102,7 @@ class Actions:
         return not any(isinstance(setting, str | bool) for setting in self.settings[0])
 
     def within(self, steps: int | None, standard: int, went_well: Collection[int]) -> np.ndarray:
-        """Which actions are at most that many values away from one of these, in every setting that is a number.
+        """Mark which actions are at most that many values away from one of these, in every setting that is a number.
 
         Any named treatment may start near standard care, but one drug's doses do not vouch for another's.
         """
@@ -224,14 +224,14 @@ class Standard:
 
 @dataclass(frozen=True)
 class Exclusion:
-    """It also applies to a case whose cell is blank."""
+    """Actions that are ruled out for some cases. It also applies to a case whose cell is blank."""
 
     condition: CaseCondition
     actions: tuple[int, ...]
 
 
 def allowed_for(cases: pd.DataFrame, exclusions: tuple[Exclusion, ...], count: int) -> np.ndarray:
-    """By case and action."""
+    """Mark what is allowed, by case and action."""
     allowed = np.ones((len(cases), count), bool)
     for each in exclusions:
         allowed[np.ix_(each.condition.holds(cases) | each.condition.is_unknown(cases), each.actions)] = False

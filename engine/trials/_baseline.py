@@ -33,7 +33,7 @@ _MATERIAL = 0.15  # noises, by which the latest rows lie above the average
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
-    """Of one measure under standard care."""
+    """The mean and noise of one measure under standard care."""
 
     mean: Regression
     size: Regression | None  # of the residual; None if it is taken as the same for all
@@ -77,7 +77,7 @@ class ImportanceWeights:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """By case; `means` and `noises` also by measure."""
+    """What standard care would give, by case; `means` and `noises` also by measure."""
 
     places: np.ndarray  # the Gaussian processes' inputs
     means: np.ndarray
@@ -152,7 +152,10 @@ def in_force(protocol: Protocol, history: History) -> np.ndarray:
 
 
 def calibration_share(protocol: Protocol) -> float:
-    """After a change in outcomes, the older rows train, and a third of the newer ones only move the level."""
+    """Give the share of rows that calibrate.
+
+    After a change in outcomes, the older rows train, and a third of the newer ones only move the level.
+    """
     return 2 / 3 if protocol.shift.change == "outcomes" else 1 / 2
 
 
@@ -163,7 +166,10 @@ def history_needed(protocol: Protocol) -> int:
 def fit_baseline(
     protocol: Protocol, history: History, population: pd.DataFrame | None = None, *, bias: float = 0
 ) -> Baseline:
-    """No calibration row takes part in any fit. `bias` spoils the safety outcomes' means, for a demonstration."""
+    """Fit the conformal bound on standard care's outcome.
+
+    No calibration row takes part in any fit. `bias` spoils the safety outcomes' means, for a demonstration.
+    """
     is_current, is_standard = in_force(protocol, history), history.is_standard
     _check(protocol, history, is_current & is_standard)
     calibrates = _drawn(protocol, is_current & is_standard) | _drawn(protocol, is_current & ~is_standard)
@@ -186,7 +192,7 @@ def fit_baseline(
 
 
 def _harmful_actions(protocol: Protocol, history: History, baseline: Baseline) -> list[int]:
-    """Those whose past cases did clearly worse than standard care, by more than the margin.
+    """List the actions whose past cases did clearly worse than standard care, by more than the margin.
 
     Only these are learned from by default, so a history that was not randomised can make no action look safe.
     """

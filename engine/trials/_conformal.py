@@ -85,7 +85,7 @@ class Contexts:
         return _encoded(self.encoder, cases)
 
     def oddities(self, cases: pd.DataFrame, rows: np.ndarray) -> list[str]:
-        """For each case, how it is unlike any on standard care in the history; empty if it is not."""
+        """Say for each case how it is unlike any on standard care in the history, or give ""."""
         is_far = _distances(rows, self.centre, self.precision) > _FARTHER * self.farthest + 1
         blanks, values, start = np.full(len(cases), "", object), np.full(len(cases), "", object), 0
         for feature in self.encoder.features:
@@ -106,7 +106,7 @@ class Contexts:
 
 
 def _encoded(encoder: Encoder, cases: pd.DataFrame) -> np.ndarray:
-    """Without any context, one column of zeros."""
+    """Encode the cases' contexts, or give one column of zeros if there are none."""
     return np.ascontiguousarray(encoder.encode(cases)) if encoder.features else np.zeros((len(cases), 1))
 
 
@@ -120,7 +120,9 @@ def _distances(rows: np.ndarray, centre: np.ndarray, precision: np.ndarray) -> n
 
 
 def quantile(scores: np.ndarray, weights: np.ndarray, own_weights: np.ndarray, miss_rate: float) -> np.ndarray:
-    """For each new case, the least score whose cumulative weight reaches 1 - miss_rate of the whole, its own included.
+    """Compute the weighted conformal quantile for each new case.
+
+    It is the least score whose cumulative weight reaches 1 - miss_rate of the whole, the case's own included.
 
     It is infinite if none does, and is never interpolated.
     """
@@ -131,7 +133,7 @@ def quantile(scores: np.ndarray, weights: np.ndarray, own_weights: np.ndarray, m
 
 
 def rows_needed(miss_rate: float) -> int:
-    """For a finite quantile, with equal weights."""
+    """Give the number of rows needed for a finite quantile, with equal weights."""
     return math.ceil(1 / miss_rate - 1 - 1e-9)
 
 
@@ -150,7 +152,7 @@ class CalibrationScores:
         return self.weights * decay ** (enrolled - self.stamps)
 
     def quantiles(self, own_weights: np.ndarray, miss_rate: float, enrolled: int, decay: float) -> np.ndarray:
-        """By case and safety outcome."""
+        """Give the conformal quantiles, by case and safety outcome."""
         weights = self.aged(enrolled, decay)
         return np.column_stack([quantile(own, weights, own_weights, miss_rate) for own in self.scores.T])
 

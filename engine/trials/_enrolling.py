@@ -106,7 +106,10 @@ def request_of(key: object) -> str:
 
 
 def new_cases(state: TrialState, table: Table, label_column: str) -> dict[str, pd.Series]:
-    """By reference, after checking every row. One that is already enrolled is passed over, so a sheet may grow."""
+    """List a table's new cases by reference, after checking every row.
+
+    One that is already enrolled is passed over, so a sheet may grow.
+    """
     check_units(table.units, state.protocol.case_units)
     frame = table.frame
     cases = as_in_history(frame, state.baseline.fields)

@@ -25,7 +25,10 @@ def one_run_bound(state: TrialState) -> float:
 
 
 def estimated_gain(state: TrialState) -> tuple[Estimate, int]:
-    """Per departure with an outcome, against what the history predicts for standard care. With their number."""
+    """Estimate the gain per departure over what the history predicts, and give the number of departures.
+
+    With their number.
+    """
     known = [
         (case.enrolled.cells, state.values(case.outcomes)[-1])
         for case in state.cases

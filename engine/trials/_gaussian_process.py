@@ -13,7 +13,7 @@ ACTION_LENGTH = 0.5  # of a setting's range
 
 
 class Process(Interface):
-    """With zero mean, and the kernel exp(-|place - place'|² / 2) times one between actions.
+    """A Gaussian process with zero mean, and the kernel exp(-|place - place'|² / 2) times one between actions.
 
     That is likeness[a, a'], or, `against_standard`, the same for the differences a - s and a' - s'.
     """
@@ -21,7 +21,7 @@ class Process(Interface):
     def add(self, place: np.ndarray, action: int, standard: int, value: float, noise_variance: float) -> None: ...
 
     def at(self, place: np.ndarray, standard: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each action's mean and variance; unless `against_standard`, their covariance matrix."""
+        """Give each action's mean and variance; unless `against_standard`, their covariance matrix."""
 
 
 MakeProcess = Callable[[np.ndarray, bool], Process]  # from `kernel` and `against_standard`
@@ -29,7 +29,7 @@ MakeProcess = Callable[[np.ndarray, bool], Process]  # from `kernel` and `agains
 
 @dataclass(frozen=True, eq=False)
 class ActionPosterior:
-    """For one case, by measure and action. The last measure is the objective."""
+    """The posterior for one case, by measure and action. The last measure is the objective."""
 
     means: np.ndarray
     variances: np.ndarray
@@ -50,7 +50,7 @@ class OutcomeModels:
         length: float = ACTION_LENGTH,
         width: float = 2,
     ) -> None:
-        """`width` is the prior's standard deviation, in those of the history."""
+        """Set up the processes. `width` is the prior's standard deviation, in those of the history."""
         self._is_adapted, kernel = protocol.method == "adapted", protocol.actions.kernel(length)
         self._processes = [make(kernel, self._is_adapted) for _ in protocol.measures]
         self._spreads = width * np.array([each.spread for each in baseline.expectations])
@@ -67,7 +67,7 @@ class OutcomeModels:
                 process.add(seen.place, seen.action, seen.standard, value, noise**2)
 
     def posterior(self, place: np.ndarray, standard: int, means: np.ndarray, noises: np.ndarray) -> ActionPosterior:
-        """`means` and `noises` are standard care's."""
+        """Give each action's posterior for one case. `means` and `noises` are standard care's."""
         shifts, spreads = map(np.array, zip(*(process.at(place, standard) for process in self._processes), strict=True))
         scale, covariances = self._spreads[:, None], None
         if not self._is_adapted:

@@ -44,7 +44,7 @@ class Field:
 
 
 def as_in_history(frame: pd.DataFrame, fields: Sequence[Field]) -> pd.DataFrame:
-    """Numbers as floats, and categories in the history's spelling."""
+    """Copy the cases with numbers as floats, and categories in the history's spelling."""
     found = matched([field.name for field in fields], frame.columns)
     if missing := [field.name for field in fields if field.name not in found]:
         raise InputError(f"Nothing is said of {named(missing)}. Give a value for each, or a blank if it is not known.")
@@ -78,7 +78,7 @@ def as_frame(cases: Sequence[Mapping[str, Cell]], fields: Sequence[Field]) -> pd
 
 
 def number(value: Any, column: str, words: Mapping[str, float]) -> float:
-    """True and false count only if they are among the `words`."""
+    """Read one value as a number. True and false count only if they are among the `words`."""
     found = words.get(folded(value), math.nan)
     if not isinstance(value, bool | np.bool_):
         with suppress(TypeError, ValueError, OverflowError):
@@ -125,7 +125,7 @@ class History:
         return (self.taken != self.standards) & (self.taken != UNLISTED) & self.is_complete
 
     def at(self, keep: np.ndarray) -> "History":
-        """`keep` marks rows, or lists their places."""
+        """Take some rows. `keep` marks rows, or lists their places."""
         by_row = self.taken, self.standards, self.values, self.times, self.chances
         taken, standards, values, times, chances = (each[keep] for each in by_row)
         return History(
@@ -134,7 +134,7 @@ class History:
 
 
 def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ...] | None = None) -> History:
-    """`known` are the fields of an earlier table that this one adds to."""
+    """Read past cases as the protocol says. `known` are the fields of an earlier table that this one adds to."""
     shift, actions = protocol.shift, protocol.actions
     extra = [name for name in (shift.time_column, None if known else shift.chance_column) if name]
     dates = None if shift.time_column else _dates_in(frame)
@@ -221,7 +221,10 @@ def _chances(column: pd.Series, is_needed: np.ndarray) -> np.ndarray:
 
 
 def _thinned(history: History, protocol: Protocol) -> History:
-    """More rows would hardly move the bound. Where time matters, the latest are kept."""
+    """Keep only as many rows as are of use.
+
+    More rows would hardly move the bound. Where time matters, the latest are kept.
+    """
     if history.is_standard.sum() <= _MOST_ON_STANDARD_CARE:
         return history
     order = np.random.default_rng(protocol.random_state).permutation(len(history))

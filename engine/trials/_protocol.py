@@ -124,7 +124,7 @@ class Protocol:
 
     @property
     def case_units(self) -> dict[str, str]:
-        """For each of the case's columns, with "" where it has none."""
+        """The unit for each of the case's columns, with "" where it has none."""
         return {name: self.units.get(name, "") for name in self.case_columns}
 
     @property
@@ -143,17 +143,20 @@ class Protocol:
 
     @property
     def breach_rate(self) -> float:
-        """Every violation is a breach or a miss of the bound, and each gets half of the tolerated rate."""
+        """The share of cases that may be breaches.
+
+        Every violation is a breach or a miss of the bound, and each gets half of the tolerated rate.
+        """
         return self.alpha / 2
 
     @property
     def miss_rate(self) -> float:
-        """Of each safety outcome's bound."""
+        """The miss rate of each safety outcome's bound."""
         return self.alpha / 2 / len(self.safety)
 
     @property
     def decay(self) -> float:
-        """Of a row's weight, with each case. Any faster, and the weights could barely add up to a bound."""
+        """The decay of a row's weight, with each case. Any faster, and the weights could barely add up to a bound."""
         return 1 - 0.6 * self.miss_rate if self.shift.change == "drift" else 1.0
 
     @property
@@ -166,10 +169,10 @@ def budget(breach_rate: float, planned: int) -> int:
 
 
 def amount(value: float, measure: Measure) -> str:
-    """`value` is in the measure's own direction."""
+    """Write an amount with its unit, in the measure's own direction."""
     return f"{rounded(value, 3)} {measure.unit}".strip()
 
 
 def margin_text(measure: Measure) -> str:
-    """With every digit, since it is part of the protocol."""
+    """Write a margin with every digit, since it is part of the protocol."""
     return f"{measure.margin:,.15g} {measure.unit}".strip()

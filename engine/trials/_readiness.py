@@ -123,7 +123,10 @@ def knows_other_actions(protocol: Protocol, history: History) -> bool:
 def rehearse(
     protocol: Protocol, history: History, baseline: Baseline, report: Callable[[float], object]
 ) -> SimulationSummary:
-    """On past cases and their noise. Other actions do what the history suggests, or else what standard care does."""
+    """Simulate the trial on past cases and their noise.
+
+    Other actions do what the history suggests, or else what standard care does.
+    """
     rng, runs = np.random.default_rng(protocol.random_state), []
     usual = history.at(history.is_standard & in_force(protocol, history))
     noises = (usual.values - (known := baseline.forecast(usual.cases)).means) / known.noises

@@ -77,7 +77,9 @@ def stopped(state: TrialState, note: str) -> Stopped:
 
 
 def controls_added(state: TrialState, frame: pd.DataFrame, note: str) -> ControlsAdded:
-    """They must come from a control group: the trial's own cases on standard care are a selection.
+    """Make the event that adds control rows.
+
+    They must come from a control group: the trial's own cases on standard care are a selection.
 
     Only new rows count, so a sheet that grows can be brought again. They are aged as if they had come in evenly.
     """
@@ -109,7 +111,7 @@ def controls_added(state: TrialState, frame: pd.DataFrame, note: str) -> Control
 
 
 def checked_outcomes(state: TrialState, outcomes: Outcomes) -> dict[str, float]:
-    """As numbers. None stands for one that is not in yet."""
+    """Read outcomes as numbers. None stands for one that is not in yet."""
     graded = [each.column for each in state.protocol.safety]
     return {
         name: number(outcomes[name], name, {} if name in graded else YES_OR_NO)

@@ -18,7 +18,7 @@ Why = Literal["gate", "ruled out", "unbounded", "caution", "nothing safe", "noth
 
 @dataclass(frozen=True)
 class SafetyBudget:
-    """Before a case is enrolled."""
+    """The safety budget as it stands before a case is enrolled."""
 
     breach_rate: float
     planned: int
@@ -44,7 +44,10 @@ class SafetyBudget:
         return self.enrolled * self.budget / (2 * max(self.planned - 1, 1))
 
     def caution(self, method: TrialMethod) -> float:
-        """In standard deviations. It rises when breaches come faster than planned, and may be infinite."""
+        """Give the caution β, in standard deviations.
+
+        It rises when breaches come faster than planned, and may be infinite.
+        """
         if method == "published":
             excess = 2 * (
                 self.breaches - self.enrolled * (self.planned * self.breach_rate - 1.5) / max(self.planned - 1, 1)
@@ -65,7 +68,7 @@ class ActionChoice:
 
 
 def is_breach(values: np.ndarray, thresholds: np.ndarray) -> bool:
-    """Of a departure. Standard care is never a breach."""
+    """Whether a departure's outcomes fall short of its limits. Standard care is never a breach."""
     return bool((values[: len(thresholds)] < thresholds).any())
 
 
@@ -78,7 +81,10 @@ def choose(
     look: Callable[[], ActionPosterior],
     went_well: Collection[int] = (),
 ) -> ActionChoice:
-    """`went_well` holds the actions of earlier departures that were no breach."""
+    """Choose a case's action: the gate first, then the safe set, then the most promising action in it.
+
+    `went_well` holds the actions of earlier departures that were no breach.
+    """
     method = protocol.method
     if not account.is_open:
         return ActionChoice(standard, "gate")
@@ -115,7 +121,7 @@ def choose(
 
 
 def _probe(posterior: ActionPosterior, is_wanted: np.ndarray, room: np.ndarray, caution: float) -> int | None:
-    """Of the actions that could yet prove safe, the least uncertain, which is at first the nearest to standard care."""
+    """Find the least uncertain action that could yet prove safe, which is at first the nearest to standard care."""
     variances, noises = posterior.variances[:-1], posterior.noises[:-1, None]
     could_be_safe = is_wanted & (room + 2 * np.sqrt(variances) >= caution * noises).all(axis=0)
     if not could_be_safe.any():

@@ -31,7 +31,7 @@ class Cohort:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """By case."""
+    """What happened in one simulated trial, by case."""
 
     actions: np.ndarray
     departed: np.ndarray
@@ -42,7 +42,7 @@ class Run:
 
 
 def simulate(protocol: Protocol, baseline: Baseline, cohort: Cohort, variant: Variant = "bounded") -> Run:
-    """Each outcome is known before the next case."""
+    """Run a whole trial on a cohort. Each outcome is known before the next case."""
     count, seen, standards = len(cohort.cases), baseline.forecast(cohort.cases), cohort.standards
     everyone, allowed = np.arange(count), allowed_for(cohort.cases, protocol.exclusions, len(protocol.actions))
     on_standard = cohort.values[everyone, standards, :-1]
@@ -74,7 +74,7 @@ def simulate(protocol: Protocol, baseline: Baseline, cohort: Cohort, variant: Va
 
 
 def judged(protocol: Protocol, cohort: Cohort, actions: np.ndarray, breached: np.ndarray, bounds: np.ndarray) -> Run:
-    """Of the cohort's first cases."""
+    """Judge the actions taken for the cohort's first cases against the truth."""
     everyone, standards = np.arange(len(actions)), cohort.standards[: len(actions)]
     got, on_standard = (cohort.values[everyone, each, :-1] for each in (actions, standards))
     violated, missed = np.any([got < on_standard - protocol.margins, on_standard > bounds], axis=2)

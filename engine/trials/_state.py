@@ -123,7 +123,7 @@ class Case:
 
     @property
     def is_pending(self) -> bool:
-        """It may yet be a breach, so it holds a place in the budget. A lost case keeps it."""
+        """Whether it may yet be a breach, and so holds a place in the budget. A lost case keeps it."""
         return self.departs and not (self.has_safety_outcomes or self.falls_short)
 
 
@@ -172,7 +172,7 @@ class TrialState:
         )
 
     def values(self, outcomes: dict[str, float]) -> np.ndarray:
-        """By measure, with higher as better, and NaN for one that is not in yet."""
+        """Order outcomes by measure, with higher as better, and NaN for one that is not in yet."""
         return np.array([outcomes.get(each.column, np.nan) for each in self.protocol.measures]) * self.protocol.signs
 
     def _account(self, cases: Sequence[Case]) -> SafetyBudget:
@@ -209,7 +209,7 @@ class TrialState:
 
     @property
     def why_closed(self) -> str:
-        """To new cases; empty while it is open."""
+        """Why no more cases are enrolled, or "" while the trial is open."""
         if self.stop:
             return "This trial was stopped. Outcomes can still be recorded; going on needs a new trial."
         if len(self.cases) >= self.protocol.planned:

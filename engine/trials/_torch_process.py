@@ -15,7 +15,7 @@ _LOCK = threading.Lock()  # GPyTorch's settings hold for the whole process
 
 
 class _ActionKernel(gpytorch.kernels.Kernel):
-    """On two columns: the number of the action, and that of the standard of care."""
+    """A kernel on two columns: the number of the action, and that of the standard of care."""
 
     def __init__(self, kernel: torch.Tensor, against_standard: bool, **options: Any) -> None:
         super().__init__(**options)
@@ -33,7 +33,7 @@ class _ActionKernel(gpytorch.kernels.Kernel):
 
 class _Model(gpytorch.models.ExactGP):
     def __init__(self, seen: torch.Tensor, width: int, action_kernel: gpytorch.kernels.Kernel) -> None:
-        """Each row of `seen` holds a place, an action, a standard, a value and its noise variance."""
+        """Set up the model. Each row of `seen` holds a place, an action, a standard, a value and its noise variance."""
         likelihood = gpytorch.likelihoods.FixedNoiseGaussianLikelihood(seen[:, -1])
         super().__init__(*((seen[:, :-2], seen[:, -2]) if len(seen) else (None, None)), likelihood)
         contexts = gpytorch.kernels.RBFKernel(active_dims=range(width)).double()

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from engine.checks import checked_seed
 from engine.errors import InputError, InputWarning
 from engine.journal import MemoryJournal
 from engine.tables import check_units, with_columns
@@ -19,7 +21,7 @@ from engine.trials._protocol import Measure, Protocol, TrialMethod
 from engine.trials._readiness import obstacle
 from engine.trials._recording import checked_outcomes, corrected, implausible, lost, recorded
 from engine.trials._state import TrialEvent, TrialState, status, why_void
-from engine.wording import named
+from engine.wording import named, unused_name
 
 Names = str | Sequence[str]
 StandardFunction = Callable[[Mapping[str, Any]], object]
@@ -34,7 +36,7 @@ def _names(argument: str, given: Names) -> list[str]:
 
 
 def function_columns(actions: Actions) -> tuple[str, ...]:
-    """Where a function's answer is put, so that the trial can treat it as a column."""
+    """Name the columns where a function's answer is put, so that the trial can treat it as a column."""
     return tuple(f"{column} (standard of care)" for column in actions.columns)
 
 
@@ -136,9 +138,10 @@ def library_log(state: TrialState) -> pd.DataFrame:
         )
         for case in state.cases
     ]
-    return pd.DataFrame(
-        rows, columns=["number", "standard_of_care", "recommended", "action", "status", "reason"]
-    ).set_index("number")
+    log = pd.DataFrame(rows, columns=["number", "standard_of_care", "recommended", "action", "status", "reason"])
+    for column in state.protocol.outcome_columns:
+        log[unused_name(column, list(log))] = np.array([case.outcomes.get(column) for case in state.cases], float)
+    return log.set_index("number")
 
 
 @dataclass(frozen=True)
@@ -189,7 +192,7 @@ class Trial:
         planned: int = 200,
         largest_step: int | None = 1,
         method: TrialMethod = "adapted",
-        random_state: int = 0,
+        random_state: int | None = 0,
     ) -> None:
         state = first_state(
             history,
@@ -205,7 +208,7 @@ class Trial:
             planned=planned,
             largest_step=largest_step,
             method=method,
-            random_state=random_state,
+            random_state=checked_seed(random_state),
         )
         self._journal, self._function = MemoryJournal(state), standard_of_care if callable(standard_of_care) else None
 
@@ -281,9 +284,24 @@ class Trial:
 
     @property
     def log(self) -> pd.DataFrame:
-        """By number: `standard_of_care`, `recommended`, `action`, `reason`, and a `status` of "awaited", "lost",
-        "recorded" or "flagged" (a breach)."""
+        """The cases so far.
+
+        By number: `standard_of_care`, `recommended`, `action`, `reason`, and a `status` of "awaited", "lost",
+        "recorded" or "flagged" (a breach). The outcomes follow under their own names, with NaN until they are in.
+        """
         return library_log(self._journal.read())
+
+    @property
+    def state(self) -> TrialState:
+        """The trial as it stands, for the charts in `engine.figures`. It does not follow later steps."""
+        return self._journal.read()
+
+    def __repr__(self) -> str:
+        budget = self.state.account
+        return (
+            f"Trial({budget.enrolled:,} of {budget.planned:,} cases, {budget.left} of {budget.budget} left in the "
+            "budget)"
+        )
 
     @property
     def budget_left(self) -> int:
@@ -292,7 +310,7 @@ class Trial:
 
     @property
     def guarantee_holds(self) -> bool:
-        """False after a departure that had no room in the budget, or while a correction leaves it overspent."""
+        """Whether the guarantee holds. It is void after a departure with no room, or while the budget is overspent."""
         return self._journal.read().guarantee_holds
 
     def _action(self, action: object, unlisted: bool) -> int:

@@ -27,7 +27,10 @@ def draw_buttons(
     *,
     must_choose: bool = False,
 ) -> None:
-    """Each question has a `key` of its own, so a press can only ever reach the question that it was made on."""
+    """Draw the buttons that answer a question.
+
+    Each question has a `key` of its own, so a press can only ever reach the question that it was made on.
+    """
     if st.session_state.get("shown") != key:
         st.session_state.update(shown=key, last_event=time.monotonic())
     if answer:

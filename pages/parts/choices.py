@@ -40,7 +40,7 @@ def lasting_multiselect(
 
 
 def has_picks(key: str) -> bool:
-    """For a fold around a `lasting_multiselect`, which stays open while a choice in it is in force."""
+    """Whether a `lasting_multiselect` has a choice in force, so that the fold around it should stay open."""
     wishes: dict[object, bool] = drafts.value(f"wishes-{key}", {})
     return any(wishes.values())
 
@@ -82,5 +82,5 @@ def bound_choice(label: str, titles: Mapping[str, str], default: str, *, key: st
 
 
 def kept(key: str) -> dict[str, Any]:
-    """For a widget of a set-up, whose value outlives being hidden and a reload, and stays in its study."""
+    """Give the keywords that make a widget's value outlive being hidden and a reload, within its study."""
     return {"key": drafts.widget_key(key), "persist_state": "session"}

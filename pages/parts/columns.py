@@ -42,7 +42,10 @@ FLAGS = Asking("a decision", "A case is flagged", "Not flagged", "Say which labe
 def ask_labels(
     column: pd.Series, source: str, known: Outcome | None = None, *, asking: Asking = EVENTS
 ) -> Outcome | None:
-    """None until the user has said. `known` is what was said of an earlier table."""
+    """Ask which labels are the event, and give None until the user has said.
+
+    `known` is what was said of an earlier table.
+    """
     # An answer is kept only for the very same question: what is a flag on one page is a refusal on another.
     cut, key = known.cut if known else None, f"{asking.yes}-{source}-{column.name}-{hash(known)}"
     distinct = remembered(f"distinct-{asking.purpose}", (key, len(column), column.dtype), column.nunique)
@@ -128,7 +131,7 @@ def ask_features(
     shunned: Collection[str] = (),
     remark: Remark | None = None,
 ) -> list[str]:
-    """Ask for the features of a model of the recipe's outcome. There are none until the user has confirmed them.
+    """Ask for a model's features. There are none until the user has confirmed them.
 
     At first they are those `before`, which count as confirmed, or else all that look usable; in both cases without
     the `shunned`. `remark` may say something about those chosen, above the confirmation.

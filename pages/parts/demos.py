@@ -28,7 +28,7 @@ def draw_finished_button(label: str = "Demo: a finished study") -> None:
 
 
 def back_or_demos(page: str, *, can_go_back: bool) -> None:
-    """Beside the title of a set-up."""
+    """Draw Back, or the demos' buttons, beside the title of a set-up."""
     if can_go_back:
         st.button("Back", on_click=forms.close)
     else:

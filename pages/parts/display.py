@@ -22,7 +22,7 @@ _MOST_WORKBOOK_ROWS = 100_000
 
 
 def plain(text: object) -> str:
-    """For anything that Streamlit reads as Markdown, where an image link in a cell would be fetched."""
+    """Escape text for anything that Streamlit reads as Markdown, where an image link in a cell would be fetched."""
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
     # Emoji codes, arrows and bare links are replaced even when escaped. An invisible joiner breaks them up.
     return re.sub(

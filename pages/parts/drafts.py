@@ -125,7 +125,10 @@ def forget(study_id: str) -> None:
 
 
 def remembered(slot: str, inputs: object, compute: Callable[[], T]) -> T:
-    """Each slot holds only its latest result, so a large table is never in memory twice."""
+    """Compute a result once for these inputs.
+
+    Each slot holds only its latest result, so a large table is never in memory twice.
+    """
     slots = st.session_state.setdefault("remembered", {})
     if slot not in slots or slots[slot][0] != inputs:
         slots.pop(slot, None)

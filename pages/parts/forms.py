@@ -28,7 +28,7 @@ def show(page: str, form: str = "new") -> None:
 
 
 def openings() -> int:
-    """For the keys of a form that must start from what is stored, and not from a draft that was abandoned."""
+    """Count the closed forms, for the keys of one that must start from what is stored and not from a draft."""
     return drafts.value("openings", 0)
 
 

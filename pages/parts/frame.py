@@ -78,7 +78,10 @@ def draw(page: str, *, is_admitted: bool) -> None:
 
 @st.fragment(run_every=86_400)
 def _redraw_on_reconnecting() -> None:
-    """Only a page with a timer does. Others would keep buttons that a restarted server knows nothing of."""
+    """Make the page run again when its connection comes back.
+
+    Only a page with a timer does. Others would keep buttons that a restarted server knows nothing of.
+    """
 
 
 def show_error(error: Exception) -> bool:

@@ -14,7 +14,10 @@ _ENDINGS = {"cancelled": "was cancelled", "interrupted": "was interrupted, becau
 
 
 def is_done(jobs: Jobs, job: Job[Any], what: str, draw_so_far: Callable[[Any], None] | None = None) -> bool:
-    """Until it is, this draws its progress, or else why it came to nothing. `what` is a noun, such as "The search"."""
+    """Say whether a job is done.
+
+    Until it is, this draws its progress, or else why it came to nothing. `what` is a noun, such as "The search".
+    """
     if job.state == "running":
         # Redrawing a chart takes the browser a good part of a core, which the worker often shares.
         st.fragment(_follow, run_every=2 if draw_so_far else 0.5)(jobs, job.id, what, draw_so_far)
@@ -30,20 +33,23 @@ def is_done(jobs: Jobs, job: Job[Any], what: str, draw_so_far: Callable[[Any], N
 
 
 def result_on_request(jobs: Jobs, request: Request, label: str, what: str, *, is_main: bool = False) -> Any | None:
-    """None until a press on the button with that `label` has started the job, and it is done."""
+    """Give a job's result, or None until the button with that `label` has started it and it is done."""
     if (job := jobs.find(request)) is None:
         st.button(label, type="primary" if is_main else "secondary", on_click=start, args=(jobs, request))
     return jobs.result(job) if job and is_done(jobs, job, what) else None
 
 
 def start(jobs: Jobs, request: Request) -> None:
-    """For a button's callback."""
+    """Start a job, for a button's callback."""
     with explained():
         jobs.start(request)
 
 
 def start_alone(jobs: Jobs, study: StudyRow, request: Request) -> NoReturn:
-    """For a set-up's job, which replaces any earlier one. The set-up stays on the page, in case it needs correcting."""
+    """Start a set-up's job, which replaces any earlier one.
+
+    The set-up stays on the page, in case it needs correcting.
+    """
     for earlier in jobs.of(type(request)):
         jobs.remove(earlier.id)
     jobs.start(request)

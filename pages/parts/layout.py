@@ -51,7 +51,7 @@ def title_row(title: str) -> Iterator[None]:
 
 
 def level_row(key: str) -> DeltaGenerator:
-    """As high as a button also when it holds only text, so that the charts below stay level."""
+    """Open a row that is as high as a button also when it holds only text, so that the charts below stay level."""
     return st.container(horizontal=True, vertical_alignment="center", key=f"level-{key}")
 
 
@@ -64,7 +64,7 @@ def draw_finding(headline: str, detail: str, cautions: Sequence[str] = ()) -> No
 
 
 def ask_before_deleting(question: str, consequence: str, delete: Callable[[], object]) -> None:
-    """`consequence` is Markdown."""
+    """Ask in a dialog before deleting. `consequence` is Markdown."""
 
     @st.dialog(question)
     def dialog() -> None:

@@ -38,7 +38,7 @@ _ON_HOLD = {
 
 @dataclass(frozen=True)
 class Room:
-    """Two are equal while nothing that a participant sees has changed."""
+    """A workshop as a participant sees it. Two are equal while nothing that a participant sees has changed."""
 
     link: Link = field(compare=False)
     contents: StudyStore = field(compare=False)
@@ -50,7 +50,7 @@ class Room:
     person: Person | None
 
     def save(self, write: Callable[[str], object]) -> None:
-        """`write` takes a key, with which a second attempt cannot count twice."""
+        """Try to store an answer. `write` takes a key, with which a second attempt cannot count twice."""
         key = uuid.uuid4().hex
 
         def attempt() -> None:
@@ -285,7 +285,7 @@ def _note_arrival(room: Room) -> None:
 
 
 def _draw_seat(room: Room, person: Person) -> bool:
-    """Returns whether a question is on the screen."""
+    """Draw a participant's page, and say whether a question is on it."""
     questions, plan = questions_for(room, person), room.plan
     if is_answering := plan.phase == "open" and not questions.is_done:
         with st.container(key="pair", gap="xsmall"):

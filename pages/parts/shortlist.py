@@ -103,7 +103,7 @@ def _buttons(study: StudyRow, *, has_result: bool) -> None:
 
 
 def draw_out_of_date(study: StudyRow, elicitation_id: str) -> None:
-    """Also on the pages that ask the question. Nothing for one that is not about policies."""
+    """Warn if a comparison of policies is out of date. Nothing for one that is not about policies."""
     decision = studies.contents(study.id).decision
     if (comparison := decision.comparison_of(elicitation_id)) and (
         changed := decision.changes_since_comparison(comparison)
@@ -183,7 +183,7 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
 
 
 def policy_form(analyses: Analyses, suggestion: str, save: Callable[..., object]) -> None:
-    """`save` takes name, who and why."""
+    """Draw the form that saves a policy. `save` takes name, who and why."""
     taken = [policy.name for policy in analyses.shortlist]
     suggestion = unused_name(shortened(suggestion, 100), taken)
     with explained():

@@ -97,7 +97,7 @@ def open_study() -> StudyRow | None:
 
 
 def new_study(name: str) -> StudyRow:
-    """For a study that the user has not named."""
+    """Create a study that the user has not named."""
     study = add_study(database(), unused_name(shortened(name, 80), [row.name for row in list_studies(database())]))
     st.session_state["made_for_set_up"] = study.id
     return study

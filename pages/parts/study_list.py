@@ -32,7 +32,7 @@ class Step:
 
 
 def holdings(contents: StudyStore) -> dict[str, str]:
-    """By page, what the study holds there."""
+    """Say for each page what the study holds there."""
     analyses, adopted = contents.analyses, contents.decision.adopted
     own = analyses.set_ups
     workshops = [contents.workshop(each.id) for each in contents.questions.listings] + [

@@ -21,7 +21,7 @@ STUDY = "CONFIDENTIAL"
 def workshop(flats):
     study = create_study(STUDY)
     study.start_elicitation("Which?", flats)
-    (opened := study._contents.questions.find("Which?").workshop).open(Plan(5))
+    (opened := study.store.questions.find("Which?").workshop).open(Plan(5))
     return opened
 
 

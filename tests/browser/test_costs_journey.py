@@ -45,4 +45,4 @@ def test_from_survival_probabilities_to_a_download_of_who_is_flagged(server, new
     flagged, passed = (decisions["survival"][decisions["Decision"] == each] for each in ("flag", "pass"))
     assert flagged.max() < passed.min()
     assert f"{flagged.max():.3g} or less" in before
-    assert not load_study("sepsis, from survival")._contents.analyses.looks
+    assert not load_study("sepsis, from survival").store.analyses.looks

@@ -102,7 +102,7 @@ def test_an_answer_that_cannot_be_stored_is_not_shown_as_saved_and_can_be_retrie
 ):
     study = create_study("s")
     study.start_elicitation("Which?", flats)
-    (workshop := study._contents.questions.find("Which?").workshop).open(Plan(5))
+    (workshop := study.store.questions.find("Which?").workshop).open(Plan(5))
     phone = new_page(f"{cold_server.url}/?token={workshop.link.token}", **PHONE)
     press(phone, "Start")
     asked(phone, 1)

@@ -82,7 +82,7 @@ def test_hourly_scores_and_an_own_split_are_recognised(visit, ward):
     frame["sepsis"] = frame.groupby("stay")["sepsis"].transform("first")
     user = visit("costs").paste(frame.to_csv(index=False)).set("multiselect", "Or models", ["Logistic regression"])
     user.set("checkbox", CONFIRMATION, True).press("Train and find")
-    (listing,) = load_study("sepsis, from risk and Logistic regression")._contents.analyses.listings
+    (listing,) = load_study("sepsis, from risk and Logistic regression").store.analyses.listings
     assert listing.config.ids == Ids("stay", time="hour")
     assert listing.config.split.roles == {"train": Role.TRAIN, "test": Role.TEST}
     assert "Based on 300 cases" in visit("costs", listing.name).reads("caption")
@@ -101,7 +101,7 @@ def test_typed_costs_and_the_threshold_in_reverse(visit, settings_store):
 
 def test_either_or_answers_set_the_sliders(visit, settings_store):
     user = visit("costs", "s").press("Cannot say?")
-    prevalence = load_study("s")._contents.analyses.open(settings_store._prefix.split("/")[1]).sample().prevalence
+    prevalence = load_study("s").store.analyses.open(settings_store._prefix.split("/")[1]).sample().prevalence
     for _ in range(10):
         dilemma = settings_store.either_or().ask(prevalence)
         first, second = (30 * each.missed + each.false_alarms for each in (dilemma.first, dilemma.second))
@@ -172,7 +172,7 @@ def test_an_outcome_may_be_a_number_under_a_value(visit, ward):
     user.set("selectbox", "The event is when", "under").type("This value", 10.0)
     assert f"That is {(frame['grade'] < 10).sum()} of the 1,190 rows" in user.reads("caption")
     user.press("Find the threshold")
-    analyses = load_study("grade, from risk")._contents.analyses
+    analyses = load_study("grade, from risk").store.analyses
     analysis = analyses.open(analyses.listings[0].id)
     assert analysis.rows.events.tolist() == (frame["grade"].dropna() < 10).tolist()
     assert (analysis.config.outcome.event_text, analysis.rows.left_out) == ("under 10", {"without an outcome": 10})
@@ -212,7 +212,7 @@ def test_the_cost_matrix_is_stored_as_typed_and_a_table_moves_no_cost(visit):
         "treat now, if low": 1,
     }.items():
         user.type(label, cost)
-    stored_costs = load_study("s")._contents.analyses.matrix.costs
+    stored_costs = load_study("s").store.analyses.matrix.costs
     assert stored_costs == ((12.5, 0), (0, 1))
     rows = "".join(
         f"{level},{0.9 if level < 3 else 0.01},{0.1 if level < 3 else 0.99}\n" for level in [1, 2, 3, 4, 5] * 4
@@ -221,7 +221,7 @@ def test_the_cost_matrix_is_stored_as_typed_and_a_table_moves_no_cost(visit):
     user.set("multiselect", "Probability of urgent", ["a"]).set("multiselect", "Probability of low", ["b"])
     for window in (user, visit("costs", address=user.app.query_params)):
         assert (window.column("treat now"), window.column("wait")) == (["8", "0"], ["0", "12"])
-    assert load_study("s")._contents.analyses.matrix.costs == stored_costs
+    assert load_study("s").store.analyses.matrix.costs == stored_costs
 
 
 def test_one_limit_is_cleared_by_emptying_its_box(visit, settings_store):

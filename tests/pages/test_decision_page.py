@@ -15,7 +15,7 @@ def test_every_page_of_the_finished_study_draws_and_a_change_upstream_shows(visi
         assert (user.reads("error"), "Out of date" in user.reads("warning")) == ("", False)
     assert "is adopted. On the test rows" in user.reads("subheader")
 
-    analyses = load_study(name)._contents.analyses
+    analyses = load_study(name).store.analyses
     analyses.settings_store(analyses.listings[0].id).change(
         lambda settings: replace(settings, costs=Costs(false_positive=1, false_negative=9))
     )

@@ -86,7 +86,7 @@ def test_from_a_search_to_the_shortlist_and_back_to_the_costs_page(visit, ward, 
     assert "optimistic" in on(user, SEARCH).run().reads("markdown")
     assert "Test" not in user.column("Rows")
     assert "Test" in on(user, SEARCH).press("Show the test figures").column("Rows")
-    analyses = load_study("s")._contents.analyses
+    analyses = load_study("s").store.analyses
     assert "needs a name" in on(user, SEARCH).press("Save to the shortlist").reads("error")
     assert (analyses.look_count, len(analyses.listings)) == (1, 1)
     user.find("text_input", "Who chose").set_value("Analyst")

@@ -79,7 +79,7 @@ def test_options_from_ranges_with_the_plain_tree(visit):
     user.set("text_input", "Setting 1", "Warmth").type("Lowest", 26.0).type("Highest", 16.0)
     assert "lower end first" in user.reads("error")
     user.type("Lowest", 6.0).set("radio", "Model", "tree").press("Start comparing")
-    stored = load_study(QUESTION)._contents.questions.find(QUESTION)
+    stored = load_study(QUESTION).store.questions.find(QUESTION)
     assert (stored.settings.model, stored.settings.goal, stored.setup.space.ranges["Warmth"].step) == (
         "tree",
         "best",
@@ -163,7 +163,7 @@ def test_a_second_question_reuses_the_table_and_can_be_reworded_and_deleted(visi
     visit().press("Cars")
     user = visit("preferences", "Demo: cars").press("New question")
     user.set("radio", "Where is the table?", "From this study").press("Start comparing")
-    contents = load_study("Demo: cars")._contents
+    contents = load_study("Demo: cars").store
     user = visit("preferences", "Demo: cars").press("Reword")
     user.find("text_input", "Question").set_value("Which is cheaper to run?")
     user.press("Save")

@@ -9,7 +9,7 @@ def test_with_nothing_to_ask_it_offers_a_demo_whose_every_tab_draws(visit):
     visit("workshop").press("Demo: simulated room")
     user = visit("workshop", "Demo: simulated room")
     assert "30 simulated people" in user.reads("markdown")
-    workshop = load_study("Demo: simulated room")._contents.questions.find("Which car would you rather have?").workshop
+    workshop = load_study("Demo: simulated room").store.questions.find("Which car would you rather have?").workshop
     workshop.start_round(2)
     for number in range(3):
         workshop.simulate(f"Simulated person {number + 1}", "Town", workshop.space.table["Engine"].to_numpy())
@@ -38,7 +38,7 @@ def test_a_workshop_is_opened_paused_and_its_people_left_out(visit, flats, answe
     assert "--host 0.0.0.0" in user.reads("warning")
     user.press("Pause").open_tab("Who thinks what?", "aspect").find("button", "Leave out").click()
     user.open_tab("Who thinks what?", "aspect")
-    workshop = study._contents.questions.find("e").workshop
+    workshop = study.store.questions.find("e").workshop
     assert (workshop.plan.questions, workshop.plan.roles, workshop.plan.phase) == (6, ("Nurse", "Patient"), "paused")
     assert not workshop.attendees()[0].is_counted
 
@@ -46,7 +46,7 @@ def test_a_workshop_is_opened_paused_and_its_people_left_out(visit, flats, answe
 def test_a_rooms_ratios_show_their_stakes_and_set_the_sliders(visit):
     user = visit("costs")
     user.press("Demo: lending")
-    contents = load_study("Demo: lending")._contents
+    contents = load_study("Demo: lending").store
     workshop = contents.workshop(contents.analyses.listings[0].id)
     workshop.open(Plan(10, roles=("Lender", "Borrower"), prevalence=0.3))
     for round, ratios in ((1, (1, 2, 3, 4, 20, 30, 40, 50)), (2, (6,) * 8)):

@@ -97,13 +97,14 @@ def test_users_text_stays_text_and_participants_are_named_only_on_request(report
 
 def test_rows_that_the_reader_left_out_are_listed_without_their_cells(report):
     text = "ward,beds\nEast,4\nWest,6\nNorth,7\n\nTotal,17\nNote: PRIVATE (see “x”)\n"
-    create_study("s")._contents.add_table("wards.csv", interpret(load_grid(text.encode()), Corrections()).table)
+    create_study("s").store.add_table("wards.csv", interpret(load_grid(text.encode()), Corrections()).table)
     page = report("s").text
     assert re.search(r"Left out as [^:]+: 1 row\.", page)
     assert not any(cell in page for cell in ("PRIVATE", "Total 17"))
 
 
 def test_a_file_name_that_promises_another_format_is_refused():
+    create_study("s")
     with pytest.raises(SystemExit, match="print that to PDF"):
         cli.main(["report", "s", "--output", "report.pdf"])
 

@@ -16,7 +16,7 @@ from engine.study import Plan, create_study, import_study, load_study
 def exported(flats, answer_by):
     study = create_study("s")
     study.start_elicitation("e", flats)
-    workshop = study._contents.questions.find("e").workshop
+    workshop = study.store.questions.find("e").workshop
     workshop.open(Plan(5, roles=("Nurse",)))
     workshop.set_counted(workshop.join("phone", "One", "Nurse"), False)
     answer_by(study.elicitation("e", participant="One"), lambda flat: flat["area"], 4)
@@ -43,7 +43,7 @@ def test_a_copy_stands_beside_its_original_without_its_link(exported):
     assert import_study(Database(), io.BytesIO(exported)).name == "s (2)"
     original, copy = (load_study(name) for name in ("s", "s (2)"))
     assert copy.elicitation("e", participant="One").answers.equals(original.elicitation("e", participant="One").answers)
-    workshop = copy._contents.questions.find("e").workshop
+    workshop = copy.store.questions.find("e").workshop
     (attendee,) = workshop.attendees()
     assert (attendee.role, attendee.is_counted, workshop.link) == ("Nurse", False, None)
     workshop.seats.erase(attendee.person)

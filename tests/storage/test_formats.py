@@ -69,7 +69,7 @@ def dump(file):
 
 
 def test_a_stored_participant_can_be_erased(stored):
-    workshop = load_study("Synthetic flats")._contents.questions.find("Which flat?").workshop
+    workshop = load_study("Synthetic flats").store.questions.find("Which flat?").workshop
     assert [each.person.name for each in workshop.attendees()] == ["Facilitator", "Second person"]
     workshop.seats.erase(workshop.attendees()[1].person)
     assert [each.person.name for each in workshop.attendees()] == ["Facilitator"]
@@ -81,7 +81,7 @@ def test_the_current_format_has_its_database():
 
 def test_a_stored_study_opens_whole_and_can_be_continued(stored):
     study = load_study("Synthetic flats")
-    contents = study._contents
+    contents = study.store
     assert [listing.name for listing in contents.questions.listings] == ["Which flat?", "Which dose?"]
     table = contents.table("flats.csv")
     assert (table.kinds["free"], table.units, table.notes) == ("date", {"rent": "€"}, ["Skipped 1 blank row."])
@@ -109,7 +109,7 @@ def test_a_stored_study_opens_whole_and_can_be_continued(stored):
 
 
 def test_a_stored_analysis_opens_whole_and_its_policies_flag_the_same_people(stored):
-    contents = load_study("Synthetic ward")._contents
+    contents = load_study("Synthetic ward").store
     analyses = contents.analyses
     by_case, trained = analyses.listings
     assert (by_case.config.ids, by_case.config.split.roles["b"]) == (Ids("stay", True, "hour", "onset"), Role.TEST)
@@ -138,7 +138,7 @@ def test_a_stored_analysis_opens_whole_and_its_policies_flag_the_same_people(sto
 
 
 def test_stored_logs_jobs_and_outside_audits_open_whole(stored):
-    contents = load_study("Synthetic applicants")._contents
+    contents = load_study("Synthetic applicants").store
     (log,), (analysis,), jobs = contents.logs.listings, contents.analyses.listings, contents.jobs
     assert (log.config.flags.events, contents.analyses.look_count) == (("refused",), 1)
     assert contents.logs.group_specs[log.id] == GroupSpec(Grouping(("Sex", "Age"), {"Age": (40,)}, ("x",)), "m", 0.3, 2)
@@ -160,7 +160,7 @@ def test_stored_logs_jobs_and_outside_audits_open_whole(stored):
 
 def test_a_stored_trial_opens_whole_keeps_its_bound_and_can_be_continued(stored):
     study = load_study("Synthetic trial")
-    trial, (listing,) = study.trial("Dressings"), study._contents.trials.listings
+    trial, (listing,) = study.trial("Dressings"), study.store.trials.listings
     state = trial._journal.read()
     assert trial.log["status"].tolist() == ["flagged", "lost", "awaited", "awaited"]
     assert (trial.budget_left, state.case(3).action, state.case(4).enrolled.thresholds) == (7, 2, (np.inf,))
@@ -172,13 +172,13 @@ def test_a_stored_trial_opens_whole_keeps_its_bound_and_can_be_continued(stored)
         first.bounds
     )
     assert trial.propose(first.cells).number == 5
-    assert study._contents.jobs.result(study._contents.jobs.of(Rehearsing)[0]).runs == 40
+    assert study.store.jobs.result(study.store.jobs.of(Rehearsing)[0]).runs == 40
 
 
 def test_a_stored_workshop_opens_whole_and_can_be_continued(stored):
     if stored < "0002":
         pytest.skip("This format has no workshops.")
-    contents = load_study("Synthetic room")._contents
+    contents = load_study("Synthetic room").store
     pairs, costs = (contents.workshop(each[0].id) for each in (contents.questions.listings, contents.analyses.listings))
     assert replace(pairs.plan, counted={}) == Plan(
         6, "Welcome", ("Nurse", "Patient"), False, "paused", 2, True, "http://192.0.2.1:8501"
@@ -201,7 +201,7 @@ def test_a_stored_workshop_opens_whole_and_can_be_continued(stored):
 def test_a_stored_decision_opens_whole(stored):
     if stored < "0002":
         pytest.skip("This format has no decisions.")
-    decision = load_study("Synthetic room")._contents.decision
+    decision = load_study("Synthetic room").store.decision
     earlier, adopted = decision.adoptions
     assert (earlier.policy.name, adopted.policy.name, adopted.who, adopted.why) == (
         "Low",
@@ -216,6 +216,6 @@ def test_a_stored_decision_opens_whole(stored):
 
 @pytest.mark.parametrize("path", sorted(FORMATS[0].parent.glob("*.weighpoint")), ids=lambda path: path.name)
 def test_a_stored_export_imports_whole(path):
-    contents = load_study(import_study(Database(), path).name)._contents
+    contents = load_study(import_study(Database(), path).name).store
     assert [len(each.rounds) for each in contents.workshop(contents.questions.listings[0].id).attendees()] == [2, 1, 1]
     assert contents.decision.adopted.who == "Chair"

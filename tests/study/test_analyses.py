@@ -13,7 +13,7 @@ pytestmark = pytest.mark.databases("sqlite", "postgresql")
 
 
 def reopened():
-    return load_study("s")._contents.analyses
+    return load_study("s").store.analyses
 
 
 @pytest.mark.parametrize("calibration", ["platt", "isotonic"])

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.databases("sqlite", "postgresql")
 
 
 def reopened():
-    return load_study("s")._contents
+    return load_study("s").store
 
 
 def shortlist(contents, analysis, **thresholds):

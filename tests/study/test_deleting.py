@@ -22,7 +22,7 @@ on_both = pytest.mark.databases("sqlite", "postgresql")
 
 
 def reopened():
-    return load_study("s")._contents
+    return load_study("s").store
 
 
 def exported(**options):
@@ -53,7 +53,7 @@ def signed(contents, ward, who):
 @on_both
 def test_nothing_of_what_was_deleted_stays_in_the_log_or_an_export(storage, ward, flats):
     study, other_window = create_study("s"), reopened()
-    contents = study._contents
+    contents = study.store
     table = contents.add_table("SECRET flats", as_table(flats))
     question = contents.questions.start(
         "SECRET?", TableSpace.checked(flats), ElicitationSettings(), table=table
@@ -87,7 +87,7 @@ def test_nothing_of_what_was_deleted_stays_in_the_log_or_an_export(storage, ward
 
 @on_both
 def test_tables_that_differ_only_in_their_units_are_both_kept(flats):
-    contents = create_study("s")._contents
+    contents = create_study("s").store
     names = [contents.add_table("t", replace(as_table(flats), units={"rent": unit})) for unit in "$€$"]
     assert [(name, reopened().table(name).units["rent"]) for name in names] == [("t", "$"), ("t (2)", "€"), ("t", "$")]
     contents.delete_table("t")
@@ -96,7 +96,7 @@ def test_tables_that_differ_only_in_their_units_are_both_kept(flats):
 
 @on_both
 def test_a_signature_and_a_participant_of_one_name_are_apart(ward):
-    contents = create_study("s")._contents
+    contents = create_study("s").store
     workshop = contents.analyses.settings_store(signed(contents, ward, "Ada").id).workshop
     contents.decision.adopt(contents.analyses.shortlist[0], who="Ada", why="Because")
     workshop.open(Plan(10))
@@ -110,14 +110,14 @@ def test_a_signature_and_a_participant_of_one_name_are_apart(ward):
         False,
     ]
     copy = import_study(Database(), io.BytesIO(export_study(Database(), find_study(Database(), "s"), with_names=False)))
-    assert load_study(copy.name)._contents.decision.adopted.who == "(name left out)"
+    assert load_study(copy.name).store.decision.adopted.who == "(name left out)"
 
 
 def test_erasing_beside_a_reader_is_quick_says_so_and_finishes_by_itself(storage, flats, monkeypatch):
     monkeypatch.setattr(_database, "_RETRY_SECONDS", 0.05)
     study = create_study("s")
     study.start_elicitation("e", flats)
-    workshop, database = study._contents.questions.find("e").workshop, study._contents._database
+    workshop, database = study.store.questions.find("e").workshop, study.store._database
     workshop.open(Plan(10))
     person = workshop.join("phone", "SECRET", None)
     with closing(sqlite3.connect(database.place)) as reader:
@@ -166,7 +166,7 @@ def test_an_import_writes_nothing_to_the_temporary_folder(flats, monkeypatch):
 
 
 def test_a_table_cannot_be_deleted_while_a_question_holds_a_copy_of_it(storage, flats):
-    contents = create_study("s")._contents
+    contents = create_study("s").store
     name = contents.add_table("flats", as_table(flats))
     workshop = contents.questions.start("Which?", TableSpace.checked(flats), ElicitationSettings(), table=name).workshop
     with pytest.raises(InputError, match="Which"):

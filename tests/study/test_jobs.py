@@ -20,7 +20,7 @@ SERVER = """
 import time
 from engine.study import load_study
 from tests.study.test_jobs import LONG, Searching
-contents = load_study("s")._contents
+contents = load_study("s").store
 contents.jobs.start(Searching(contents.analyses.listings[0].id, LONG))
 time.sleep(120)
 """
@@ -32,7 +32,7 @@ def subject(ward):
 
 
 def jobs():
-    return load_study("s")._contents.jobs
+    return load_study("s").store.jobs
 
 
 def until(condition, seconds=90):
@@ -99,7 +99,7 @@ def test_a_crash_shows_as_interrupted_and_the_job_can_be_run_again(subject):
     workers_of(job)[0].kill()
     assert ended(job).state == "interrupted"
     again = ended(jobs().start(job.request))
-    assert jobs().result(again) == load_study("s")._contents.analyses.listings[-1].id
+    assert jobs().result(again) == load_study("s").store.analyses.listings[-1].id
     assert jobs().of(Training) == [again]
 
 
@@ -112,7 +112,7 @@ def test_silent_jobs_are_interrupted_and_running_ones_are_limited_and_deleted_wi
         own.start(Searching(subject, LONG))
     monkeypatch.setattr(_jobs, "_SILENCE_SECONDS", 0)
     assert {job.state for job in own.of(Searching, subject)} == {"interrupted"}
-    load_study("s")._contents.analyses.delete(subject)
+    load_study("s").store.analyses.delete(subject)
     assert not own.of(Searching, subject)
 
 
@@ -160,11 +160,11 @@ def test_a_dask_cluster_gives_the_same_front(subject, monkeypatch, request):
 
     search_config = small_search(slack=0.2)
     with dask_cluster(request.config.rootpath) as address:
-        local = run_search(load_study("s")._contents.analyses.open(subject), search_config)
+        local = run_search(load_study("s").store.analyses.open(subject), search_config)
         monkeypatch.setenv("WEIGHPOINT_CLUSTER", address)
         job = ended(jobs().start(Searching(subject, search_config)))
     assert (job.state, job.message) == ("done", "")
     assert front_of(jobs().result(job)) == front_of(local) != {}
     monkeypatch.setattr(_requests, "_CLUSTER_WAIT_SECONDS", 0.5)
     with pytest.raises(InputError, match="No Dask scheduler"):
-        Searching(subject, search_config).run(load_study("s")._contents, print)
+        Searching(subject, search_config).run(load_study("s").store, print)

@@ -81,7 +81,7 @@ def test_a_model_that_does_not_fit_is_named(ward):
 
 
 def test_an_uploaded_model_is_audited_only_while_it_gives_its_stored_risks(ward, no_workers, monkeypatch):
-    contents, model = create_study("s")._contents, fitted(ward, LogisticRegression(max_iter=500))
+    contents, model = create_study("s").store, fitted(ward, LogisticRegression(max_iter=500))
     config = LogConfig(
         Outcome("sepsis", SEPSIS.others, SEPSIS.events),
         model=contents.logs.store_model("m.skops", skops.io.dumps(model)),

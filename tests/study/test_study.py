@@ -70,7 +70,7 @@ def test_words_added_half_way_keep_the_answers_and_the_open_question(flats, answ
     options = flats.assign(advert=[f"Flat {n} is {'sunny' if n % 2 else 'dark'}" for n in range(30)])
     elicitation = answer_by(study.start_elicitation("e", options, goal="rank"), lambda o: "sunny" in o["advert"], 20)
     answers, question = elicitation.answers, elicitation.ask()
-    load_study("s")._contents.questions.find("e").change_mentions(add=Mention("advert", ("sunny",)))
+    load_study("s").store.questions.find("e").change_mentions(add=Mention("advert", ("sunny",)))
     assert str(elicitation.tree).startswith("mentions sunny: yes")
     assert elicitation.answers.equals(answers)
     assert elicitation.ask() == question
@@ -85,7 +85,7 @@ def test_names_are_checked(flats):
         (lambda: load_study("t"), "It holds “s”"),
         (lambda: study.start_elicitation("e", flats), "already asks"),
         (lambda: study.elicitation("f"), "It has “e”"),
-        (lambda: rename_study(Database(), create_study("u")._contents.id, "s"), "already a study"),
+        (lambda: rename_study(Database(), create_study("u").store.id, "s"), "already a study"),
         (lambda: create_study("v", storage="studies.db"), "database URL"),
         (lambda: create_study("v", storage="sqlite://"), "in memory"),
         (lambda: create_study("v", storage="nosuch://x"), "SQLite or PostgreSQL"),
@@ -184,7 +184,7 @@ def test_deleting_a_question_erases_its_answers_and_options_and_stops_writers(fl
     gone, kept = study.start_elicitation("gone", flats), study.start_elicitation("kept", flats.head(5))
     for elicitation in (gone, kept):
         elicitation.tell("flat 0", "flat 1", "first")
-    study._contents.delete_elicitation(study._contents.questions.listings[0].id)
+    study.store.delete_elicitation(study.store.questions.listings[0].id)
     with pytest.raises(InputError, match="has been deleted"):
         gone.tell("flat 0", "flat 2", "first")
     with Database().transaction() as connection:

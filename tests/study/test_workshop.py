@@ -15,7 +15,7 @@ pytestmark = pytest.mark.databases("sqlite", "postgresql")
 
 def reopened():
     """As another server sees it."""
-    return load_study("s")._contents.questions.find("e").workshop
+    return load_study("s").store.questions.find("e").workshop
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_a_device_carries_on_as_the_same_person_at_the_same_question_on_another_
     assert other.seats.holder("phone") == other.join("phone", "Somebody else", None) == person
     assert other.read(person, 1).ask() == workshop.read(person, 1).ask()
     assert len(load_study("s").elicitation("e", participant="Zoë").answers) == 7
-    assert load_study("s")._contents.questions.find("e").participants == []
+    assert load_study("s").store.questions.find("e").participants == []
 
 
 def test_guests_who_join_at_once_get_a_number_each_and_their_own_questions(workshop):
@@ -113,7 +113,7 @@ def test_a_link_can_be_replaced_and_closed_and_goes_with_its_question(workshop):
     assert workshop.link is None
     workshop.replace_link()
     last = workshop.link
-    load_study("s")._contents.delete_elicitation(workshop.subject)
+    load_study("s").store.delete_elicitation(workshop.subject)
     assert [find_link(Database(), token) for token in (last.token, "", "\0", "%")] == [None] * 4
 
 
@@ -144,7 +144,7 @@ def test_words_added_half_way_reach_the_rooms_result(workshop):
     for phone in "ab":
         answer(workshop, workshop.join(phone, "", None), 3)
     workshop.groups(workshop.attendees())
-    load_study("s")._contents.questions.find("e").change_mentions(add=Mention("advert", ("sunny",)))
+    load_study("s").store.questions.find("e").change_mentions(add=Mention("advert", ("sunny",)))
     assert "mentions sunny" in workshop.groups(workshop.attendees())[1].attribute_sides.index
 
 
@@ -176,7 +176,7 @@ def test_a_pass_ends_when_it_is_withdrawn_or_old():
 
 def test_a_name_typed_on_a_shared_tablet_opens_no_answers_to_another_question(workshop, flats):
     load_study("s").start_elicitation("other", flats)
-    (other := load_study("s")._contents.questions.find("other").workshop).open(Plan(5))
+    (other := load_study("s").store.questions.find("other").workshop).open(Plan(5))
     answer(workshop, person := workshop.join("tablet", "One", None))
     workshop.seats.hand_over(person, "tablet")
     assert other.join("tablet", "One", None) == other.seats.holder("tablet") == person

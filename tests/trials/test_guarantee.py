@@ -55,7 +55,7 @@ class AnyTrial(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.storage = f"sqlite:///{self.folder.name}/studies.db"
-        create_study("s", storage=self.storage)._contents.trials.start("t", first_state())
+        create_study("s", storage=self.storage).store.trials.start("t", first_state())
         self.restart()
         self.open_cases, self.spent, self.was_shut, self.is_void = {}, set(), set(), False
 
@@ -105,7 +105,7 @@ TestAnyTrial.settings = settings(max_examples=20, stateful_step_count=40)
 
 
 def test_people_who_enrol_at_once_cannot_overspend_and_a_repeat_enrols_once():
-    create_study("s")._contents.trials.start("t", first_state())
+    create_study("s").store.trials.start("t", first_state())
     settings_stores = [
         load_study("s").trial("t") for _ in range(6)
     ]  # each has read the same, and shares only the database
@@ -134,7 +134,7 @@ def test_a_function_as_the_standard_of_care_must_be_given_again():
 def test_a_stored_live_trial_recommends_what_the_simulation_does(key, method):
     state, cohort = demo_state(key), demo_cohort(key)
     state = replace(state, protocol=replace(state.protocol, method=method))
-    trials = create_study("s")._contents.trials
+    trials = create_study("s").store.trials
     journal = trials.journal(trials.start("t", state).id)
     for _ in range(15):
         step(journal, key)

@@ -28,7 +28,7 @@ from engine.fairness import (
     numbered_ids,
     stability,
 )
-from engine.intervals import Estimate
+from engine.intervals import Estimate, ShownAsTable, with_ends
 from engine.models import Encoder, Model
 from engine.tables import BLANK, Table, matched, members_of, shown
 from engine.wording import named, quoted
@@ -57,7 +57,7 @@ class AuditedModel:
 
     @classmethod
     def of_analysis(cls, analysis: Analysis, score: str | None) -> "AuditedModel":
-        """Never a test row, and only one row of an id, since the test takes rows as independent."""
+        """Audit an analysis's model on its rows for choosing, with one row for each id, as the test needs."""
         scorer, rows = analysis.sample(score).scorer, analysis.rows
         model = scorer.source
         if not isinstance(model, Model):
@@ -80,7 +80,7 @@ class AuditedModel:
         categorical: Iterable[str] = (),
         id_column: str | None = None,
     ) -> "AuditedModel":
-        """Only one row of an id is audited."""
+        """Audit any prediction function. Only one row of an id is audited."""
         everyone, names = np.arange(len(table.frame)), list(matched(features, table.frame).values())
         categorical = tuple(matched(categorical, table.frame).values())
         cases = np.unique(numbered_ids(table.frame[id_column]), return_index=True)[1] if id_column else everyone
@@ -103,8 +103,8 @@ def risks_from_matrix(scorer: Scorer) -> Callable[[np.ndarray], np.ndarray]:
     return risks
 
 
-@dataclass(frozen=True, eq=False)
-class GesdAudit:
+@dataclass(frozen=True, eq=False, repr=False)
+class GesdAudit(ShownAsTable):
     features: list[str]
     groups: list[str]
     too_small: list[str]  # groups that were left out
@@ -121,7 +121,7 @@ class GesdAudit:
         return mean_or_gap(self.values(group, explainer), self.values(reference, explainer), comparisons=comparisons)
 
     def parts_of_gap(self, group: str, reference: str) -> dict[str, Estimate]:
-        """By feature. They add up to the gap."""
+        """Split a gap in stability into one part for each feature. They add up to the gap."""
         own, other = (-self.stability.losses[self.codes == self.groups.index(name)] for name in (group, reference))
         return {name: mean_or_gap(own[:, at], other[:, at]) for at, name in enumerate(self.features)}
 
@@ -129,9 +129,27 @@ class GesdAudit:
     def blank_shares(self) -> np.ndarray:
         return group_means(self.blanks, self.codes) / len(self.features)
 
+    @property
+    def p_value(self) -> float:
+        """The chance of so wide a gap in stability among shuffled groups."""
+        return self.disparities[COMBINED].p_value
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each group: its `cases`, and its mean `stability` with `_low` and `_high`."""
+        rows = [
+            {"cases": len(self.values(group))} | with_ends("stability", mean_or_gap(self.values(group)))
+            for group in self.groups
+        ]
+        return pd.DataFrame(rows, pd.Index(self.groups, name="group"))
+
+    @property
+    def _title(self) -> str:
+        return f"GesdAudit, p = {self.p_value:.3g}"
+
 
 def drawn_cases(members: dict[str, np.ndarray], each: int, random_state: int) -> tuple[np.ndarray, np.ndarray]:
-    """Equally many from each group, where it has them, which gives the test most power. With each one's group."""
+    """Draw equally many cases from each group, which gives the test most power, and give them with their groups."""
     rng = np.random.default_rng(random_state)
     drawn = [np.sort(rng.permutation(own)[:each]) for own in members.values()]
     return np.concatenate(drawn), np.repeat(np.arange(len(drawn)), [len(own) for own in drawn])
@@ -189,7 +207,7 @@ class CaseExplanation:
 
 
 def explain_case(audited_model: AuditedModel, settings: GesdConfig, position: int) -> CaseExplanation:
-    """By the shap and lime packages, with a larger background than an audit can afford."""
+    """Explain one case by the shap and lime packages, with a larger background than an audit can afford."""
     design = replace(
         PerturbationDesign.of(settings.form, random_state=settings.random_state), background=_BACKGROUND_FOR_ONE
     )

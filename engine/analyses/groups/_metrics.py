@@ -25,7 +25,7 @@ from engine.fairness import (
     holm,
     numbered_ids,
 )
-from engine.intervals import repeating
+from engine.intervals import UNKNOWN, ShownAsTable, repeating, with_ends
 from engine.models import OutsideModel
 from engine.tables import MOST_LABELS, Table
 from engine.wording import quoted, unused_name
@@ -45,7 +45,10 @@ class ModelFile:
 
 @dataclass(frozen=True)
 class LogConfig:
-    """Either `flags`, whose "events" are the labels of a flag, or a `score`. A model says where the score came from."""
+    """Where a log's decisions are: in `flags`, whose "events" are the labels of a flag, or in a `score`.
+
+    A model says where the score came from.
+    """
 
     outcome: Outcome | None = None
     flags: Outcome | None = None
@@ -120,7 +123,7 @@ def first_group(table: Table, columns: list[str]) -> str:
 
 
 def group_spec_for(subject: str, table: Table, offered: list[str], group_specs: dict[str, GroupSpec]) -> GroupSpec:
-    """Its own; or else the groups last used among the `group_specs`, if this table has them; or else a guess."""
+    """Find a subject's groups: its own, or else the last used that this table has, or else a guess."""
     if subject in group_specs:
         return group_specs[subject]
     for group_spec in reversed(group_specs.values()):
@@ -196,15 +199,15 @@ class DecidedCases:
 
 
 def first_threshold(scorer: Scorer, scores: np.ndarray) -> float:
-    """Until the user sets one: 50% risk, or else the score that flags nearest to half."""
+    """Choose a threshold to start from: 50% risk, or else the score that flags nearest to half."""
     if scorer.states_risks:
         return scorer.threshold_for(0.5, scores)
     values, counts = np.unique(scores, return_counts=True)
     return float(values[np.abs(np.cumsum(counts) - counts - len(scores) / 2).argmin()])
 
 
-@dataclass(frozen=True, eq=False)
-class GroupMetrics:
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupMetrics(ShownAsTable):
     decided: DecidedCases
     shown: ShownGroups
     groups: list[GroupOutcomes]
@@ -229,7 +232,7 @@ class GroupMetrics:
 
     @cached_property
     def p_values(self) -> dict[tuple[str, str], float]:
-        """Of every gap to the reference that can be estimated, by group and measure."""
+        """The p-value of every gap to the reference that can be estimated, by group and measure."""
         return {
             (group.name, measure): own.p_value(theirs)
             for group in self.others
@@ -247,7 +250,7 @@ class GroupMetrics:
         return (group.name, measure) in self._clear
 
     def leading(self, measure: str) -> tuple[GroupOutcomes, Gap] | None:
-        """Of the clear gaps, the one that touches most people. The widest is often that of a small group."""
+        """Find the clear gap that touches most people. The widest is often that of a small group."""
         gaps = [(group, Gap.of(measure, group, self.reference)) for group in self.others]
         return max(
             ((group, gap) for group, gap in gaps if gap.difference.is_known),
@@ -259,3 +262,23 @@ class GroupMetrics:
         """The reference and the largest others, in their own order."""
         kept = sorted(self.groups, key=lambda group: (group is not self.reference, -group.rows))[:most]
         return [group for group in self.groups if group in kept]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each group and measure: its `cases`, its `estimate` and its `gap` to the reference.
+
+        Each has `_low` and `_high`. `is_clear` says whether a rate's gap survives Holm's correction.
+        """
+        rows = {
+            (group.name, measure): {"cases": measured.cases}
+            | with_ends("estimate", measured.estimate)
+            | with_ends("gap", UNKNOWN if group is self.reference else measured.estimate.minus(self.reference[measure]))
+            | {"is_clear": self.is_clear(group, measure)}
+            for group in self.groups
+            for measure, measured in group.measures.items()
+        }
+        return pd.DataFrame.from_dict(rows, "index").rename_axis(["group", "measure"])
+
+    @property
+    def _title(self) -> str:
+        return f"GroupMetrics, against {self.reference.name}"

@@ -32,7 +32,7 @@ from engine.fairness import (
     holm,
     ranks,
 )
-from engine.intervals import UNKNOWN, Estimate, Share, Z, design_effect, widened, wilson
+from engine.intervals import UNKNOWN, Estimate, Share, ShownAsTable, Z, design_effect, widened, wilson, with_ends
 from engine.tables import as_groups, as_labels, folded, members_of
 from engine.wording import quoted
 
@@ -82,7 +82,7 @@ def first_audit_config(audit_data: AuditData) -> AuditConfig:
 
 
 def try_surrogate(audit_data: AuditData, features: list[str]) -> ScoredSurrogate | str:
-    """Or why there is none. The log alone is still worth reading then."""
+    """Fit the surrogate, or say why there is none. The log alone is still worth reading then."""
     try:
         return ScoredSurrogate.of(audit_data, features) if features else ""
     except InputError as error:
@@ -90,7 +90,7 @@ def try_surrogate(audit_data: AuditData, features: list[str]) -> ScoredSurrogate
 
 
 def features_for(audit_data: AuditData, audit_config: AuditConfig) -> list[str]:
-    """None if there is only the group to go by."""
+    """List the surrogate's features. There are none if the group is all there is to go by."""
     if set(audit_data.columns.features) <= set(audit_config.grouping.columns):
         return []
     return [
@@ -100,8 +100,8 @@ def features_for(audit_data: AuditData, audit_config: AuditConfig) -> list[str]:
     ]
 
 
-@dataclass(frozen=True, eq=False)
-class BlackBoxAudit:
+@dataclass(frozen=True, eq=False, repr=False)
+class BlackBoxAudit(ShownAsTable):
     audit_data: AuditData
     audit_config: AuditConfig
     in_log: dict[str, np.ndarray]  # each group's places
@@ -110,6 +110,7 @@ class BlackBoxAudit:
     surrogate: ScoredSurrogate | None
     population_lacks_groups: bool = False  # and so is set aside
     withholding: str = ""  # what is not shown, to keep single people from view
+    why_no_surrogate: str = ""
 
     @classmethod
     def of(cls, audit_data: AuditData, audit_config: AuditConfig, surrogate: ScoredSurrogate | None) -> "BlackBoxAudit":
@@ -180,7 +181,7 @@ class BlackBoxAudit:
 
     @cached_property
     def clear_groups(self) -> set[str]:
-        """Those whose gap to the reference is more than chance, allowing for the number of groups."""
+        """The groups whose gap to the reference survives Holm's correction."""
         return holm({group: self._p_value(group) for group in self.others})
 
     def _corrected_rate(self, group: str) -> Estimate:
@@ -256,6 +257,42 @@ class BlackBoxAudit:
         }
         return sorted((name for name in chances if chances[name] * len(chances) < _UNLIKELY), key=chances.__getitem__)
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each group but the reference: its `acceptance` and its `gap`, each with `_low` and `_high`.
+
+        `is_corrected` says whether they are for the population and not the log, and `is_clear` whether the gap survives
+        Holm's correction. `tidp` is the surrogate's mean gap over all thresholds, and `tidp_chance` what shuffled
+        groups stay below. Both are NaN without a surrogate that beats guessing.
+        """
+        rows = []
+        for group in self.others:
+            parity = self.parity(group) if self.is_informative else None
+            rows.append(
+                with_ends("acceptance", self.rates(group)[0])
+                | with_ends("gap", self.gap(group))
+                | {"is_corrected": self.corrects(group), "is_clear": group in self.clear_groups}
+                | {
+                    "tidp": parity.by_rank if parity else np.nan,
+                    "tidp_chance": parity.rank_chance if parity else np.nan,
+                }
+            )
+        return pd.DataFrame(rows, pd.Index(self.others, name="group"))
+
+    @property
+    def _title(self) -> str:
+        return f"BlackBoxAudit of {len(self.audit_data.accepted):,} decisions, against {self.reference}"
+
+
+def audit_black_box(audit_data: AuditData, audit_config: AuditConfig) -> BlackBoxAudit:
+    """Fit the surrogate if the log allows one, and compare the groups."""
+    if not audit_config.grouping.columns:
+        raise InputError("There is no column to make groups from.")
+    surrogate = try_surrogate(audit_data, features_for(audit_data, audit_config))
+    if isinstance(surrogate, str):
+        return replace(BlackBoxAudit.of(audit_data, audit_config, None), why_no_surrogate=surrogate)
+    return BlackBoxAudit.of(audit_data, audit_config, surrogate)
+
 
 def _has_groups(audit_data: AuditData, grouping: Grouping) -> bool:
     return audit_data.population is not None and set(grouping.columns) <= set(audit_data.population.frame)
@@ -274,7 +311,7 @@ def _distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np
 
 
 def why_no_error_rates(cases: AuditCases, accepted: np.ndarray) -> str:
-    """Empty if they can be given."""
+    """Say why no error rates can be given, or give "" if they can."""
     if not cases.is_known.any():
         return "No true outcomes were given."
     if (~accepted).any() and accepted.any() and cases.is_known[~accepted].mean() < cases.is_known[accepted].mean() / 2:
@@ -286,7 +323,7 @@ def why_no_error_rates(cases: AuditCases, accepted: np.ndarray) -> str:
 
 
 def _chance_of_such_a_sample(codes: np.ndarray, sampled: int) -> float:
-    """That the first so many differ this much from the rest in some level, by Fisher's test with Bonferroni's bound."""
+    """Give the chance that a sample differs this much from the rest, by Fisher's test with Bonferroni's bound."""
     totals = np.bincount(codes)
     own, law = np.bincount(codes[:sampled], minlength=len(totals)), (len(codes), totals, sampled)
     tails = np.minimum(scipy.stats.hypergeom.cdf(own, *law), scipy.stats.hypergeom.sf(own - 1, *law))
@@ -305,7 +342,7 @@ def error_cases(audit: BlackBoxAudit, group: str) -> tuple[np.ndarray, np.ndarra
 
 
 def reasons(audit: BlackBoxAudit) -> dict[str, np.ndarray]:
-    """By reason, the commonest among the refused first: which cases were given it. A cell may list several."""
+    """Mark the cases that were given each stated reason, the commonest first. A cell may list several."""
     audit_data = audit.audit_data
     names: dict[str, str] = {}
     labelled = [
@@ -335,7 +372,7 @@ def reasons(audit: BlackBoxAudit) -> dict[str, np.ndarray]:
 
 
 def within_bands(audit: BlackBoxAudit, group: str, column: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """By band of the column: the group's cases, and the reference's."""
+    """List the group's cases and the reference's in each band of a column."""
     audit_data = audit.audit_data
     bands = as_groups(audit_data.log.frame[column], audit_data.units.get(column, ""))
     own, other = (audit.in_log[name] for name in (group, audit.reference))

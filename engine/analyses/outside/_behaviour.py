@@ -16,7 +16,7 @@ SURE = 0.4  # from a score of one half
 
 @dataclass(frozen=True, eq=False)
 class BoundaryMap:
-    """Across is the distance from the boundary, and upwards the direction in which the cases otherwise differ most."""
+    """The log's cases on a plane: across is the distance from the boundary, and upwards their main other difference."""
 
     method: str
     cases: np.ndarray

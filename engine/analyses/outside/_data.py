@@ -31,7 +31,10 @@ from engine.wording import named, quoted
 def one_row_each(
     table: pd.DataFrame, ids: pd.Series, log: pd.DataFrame, source: str
 ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-    """With the rows' ids, and notes. A table that is no such list comes back as it is."""
+    """Turn advice with a feature on each line into a row for each piece, and give that with its ids and notes.
+
+    A table that is no such list comes back as it is.
+    """
     known = [folded(name) for name in log]
     naming = [] if matched(log, table) else [name for name in table if table[name].map(folded).isin(known).mean() > 0.5]
     if not naming:
@@ -61,7 +64,10 @@ def one_row_each(
 
 
 def _first_rows(pieces: pd.Series, features: pd.Series) -> list[object]:
-    """Of each line's piece of advice. A feature that comes again for the same id begins another piece."""
+    """Find the first row of each line's piece of advice.
+
+    A feature that comes again for the same id begins another piece.
+    """
     open_pieces: dict[int, tuple[object, set[str]]] = {}
     found = []
     for row, case, feature in zip(pieces.index, pieces, features, strict=True):

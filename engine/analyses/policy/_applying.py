@@ -59,7 +59,7 @@ def _ids(analysis: Analysis) -> Ids | None:
 
 
 def why_undecided(analysis: Analysis, policy: Policy, table: pd.DataFrame, units: Mapping[str, str]) -> np.ndarray:
-    """For each row, why the policy cannot decide it, or "". A table in other units is refused."""
+    """Say for each row why the policy cannot decide it, or give "". A table in other units is refused."""
     scorer, old = analysis.scorer(policy.settings.score), analysis.table
     check_units(units, {name: old.units.get(name, "") for name in needed_columns(analysis, policy)})
     new, in_percent = with_columns(table, needed_columns(analysis, policy))[scorer.columns], []

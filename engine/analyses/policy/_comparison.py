@@ -12,7 +12,7 @@ from engine.analyses.thresholds import Analysis, CostSettings, OperatingPoint, W
 from engine.costs import ConfusionCounts, DecisionOutcomes
 from engine.errors import InputError
 from engine.fairness import FEW, FEWEST_IN_A_CELL, Grouping, widest_gap
-from engine.intervals import UNKNOWN, Estimate, wilson
+from engine.intervals import UNKNOWN, Estimate, ShownAsTable, wilson, with_ends
 from engine.preferences import TableSpace
 from engine.rounding import PER, rounded
 from engine.tables import members_of
@@ -31,7 +31,7 @@ class Effect:
 
     @classmethod
     def of(cls, point: OperatingPoint, labels: pd.Categorical | None, keep: np.ndarray | None = None) -> "Effect":
-        """`labels` are by row of the table, and `keep` is by case."""
+        """Count what an operating point does. `labels` are by row of the table, and `keep` is by case."""
         cases = np.arange(len(point.sample)) if keep is None else np.flatnonzero(keep)
         members = {} if labels is None else members_of(labels[point.sample.positions[cases]])
         too_small = tuple(name for name, own in members.items() if len(own) < FEW)
@@ -65,7 +65,10 @@ class Effect:
 
 
 def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, list[Estimate]]:
-    """By heading. The gap and the reviews are there if any has them."""
+    """List the misses, false alarms, gaps and reviews of several policies, by heading.
+
+    The gap and the reviews are there if any has them.
+    """
     missed, alarms, gaps = map(list, zip(*(effect.harms for effect in effects), strict=True))
     columns = [(words.miss.many, missed), (words.false_alarm.many, alarms)]
     if any(gap.is_known for gap in gaps):
@@ -76,8 +79,8 @@ def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, lis
     return {name: own for name, (_, own) in zip(names, columns, strict=True)}
 
 
-@dataclass(frozen=True)
-class PolicyComparison:
+@dataclass(frozen=True, repr=False)
+class PolicyComparison(ShownAsTable):
     policies: list[Policy]
     effects: list[Effect]
     grouping: Grouping
@@ -87,7 +90,7 @@ class PolicyComparison:
     def of(
         cls, shortlist: Sequence[Policy], open_analysis: Callable[[str], Analysis], grouping: Grouping
     ) -> "PolicyComparison":
-        """Those that can be set beside the last, on the cases that none of them trained on or keeps for its test."""
+        """Compare the policies that fit the last one, on cases that none of them trained on or keeps for its test."""
         last = open_analysis(shortlist[-1].analysis)
         labels = grouping.of(last.table.frame, last.table.units) if grouping.columns else None
         shared, judged = np.ones(len(last.table.frame), bool), {}
@@ -113,7 +116,7 @@ class PolicyComparison:
 
     @property
     def figures(self) -> pd.DataFrame:
-        """By policy's name: rounded as in the table. Lower is better."""
+        """Each policy's harms, rounded as the page shows them. Lower is better."""
         columns = {
             name: [float(rounded(each.value).replace(",", "")) for each in own]
             for name, own in harms_side_by_side(self.effects, self.words).items()
@@ -126,7 +129,7 @@ class PolicyComparison:
 
     @property
     def beaten(self) -> dict[str, str]:
-        """Each policy that is no better on any count than one that stays, with that one. Of equals, the first stays."""
+        """The policies that are dominated, each with one that dominates it. Of equals, the first stays."""
         figures = self.figures
         staying: list[str] = []
         found = {}
@@ -142,6 +145,19 @@ class PolicyComparison:
         if len(options) < 2:
             raise InputError("There is nothing to weigh yet. Shortlist policies that each do better on some count.")
         return TableSpace.checked(options, attributes=list(options), directions=dict.fromkeys(options, "lower"))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each policy: its `misses`, `false_alarms` and `gap` per 1,000, each with `_low` and `_high`."""
+        rows = [
+            {
+                column: number
+                for name, harm in zip(("misses", "false_alarms", "gap"), effect.harms, strict=True)
+                for column, number in with_ends(name, harm).items()
+            }
+            for effect in self.effects
+        ]
+        return pd.DataFrame(rows, pd.Index([policy.name for policy in self.policies], name="policy"))
 
 
 def _has_the_same_cases(one: Analysis, other: Analysis) -> bool:

@@ -61,7 +61,10 @@ def one_threshold(scorer: Scorer, threshold: float) -> Decider:
 
 
 def measured(evaluator: Evaluator, name: str, layers: Layers, cut: float | None, about: str) -> Candidate:
-    """`cut` is in the model's own log odds. With none, it flags from the average risk, as balanced accuracy would."""
+    """Calibrate and measure a trained model.
+
+    `cut` is in the model's own log odds. With none, it flags from the average risk, as balanced accuracy would.
+    """
     scorer, margin = evaluator.scorer(name, layers), np.array([cut or 0])
     threshold = float(evaluator.train.events.mean() if cut is None else scorer.scores(margin, scorer.risks(margin))[0])
     return Candidate(

@@ -66,7 +66,7 @@ class EncodedRows:
         return highest(values, self.case_of_row)
 
     def deciding_rows(self, margins: np.ndarray) -> np.ndarray:
-        """Each case's highest row."""
+        """Find each case's highest row."""
         if len(margins) == len(self.events):
             return np.arange(len(margins))
         rows, found = (
@@ -134,13 +134,13 @@ class Evaluator:
         return low, high
 
     def scorer(self, name: str, layers: Layers) -> Scorer:
-        """Calibrated on the training rows, so that a saved threshold reads as a risk."""
+        """Calibrate a model on the training rows, so that a saved threshold reads as a risk."""
         model = Model(self.encoder, layers)
         margins = self.train.by_case(model.margins_of(self.train.matrix))
         return Scorer(name, model, calibrate("platt", margins, self.train.events, are_probabilities=False))
 
     def measure(self, decider: Decider, evaluation_set: EvaluationSet) -> tuple[Figures, float]:
-        """With GESD's p-value."""
+        """Measure a model's objectives on one set of rows, and give them with GESD's p-value."""
         part = evaluation_set.part
         risks = part.by_case(decider.risks(part.matrix))
         flags = decider.flags(risks, part.groups).astype(float)
@@ -191,7 +191,10 @@ def _counts(events: np.ndarray, flags: np.ndarray) -> ConfusionCounts:
 
 
 def prepare(analysis: Analysis, search_config: SearchConfig) -> tuple[Evaluator, np.ndarray, list[str]]:
-    """With each row's role, and the groups that are too small to compare. The analysis's test rows stay its own."""
+    """Divide the rows for a search, and give the evaluator, each row's role, and the groups too small to compare.
+
+    The analysis's test rows stay its own.
+    """
     frame, rows, seed = analysis.table.frame, analysis.rows, search_config.random_state
     check_features(search_config.features)
     labels = search_config.grouping.of(frame, analysis.table.units)
@@ -230,7 +233,7 @@ def prepare(analysis: Analysis, search_config: SearchConfig) -> tuple[Evaluator,
     assert evaluation_sets[0]
     evaluator = Evaluator(search_config, compared, encoder, part(train), evaluation_sets[0], evaluation_sets[1])
     _check_outcomes(evaluator)
-    _ = evaluator.cuts  # once, before the bench is copied to other processes
+    _ = evaluator.cuts  # once, before the evaluator is copied to other processes
     return evaluator, roles, too_small
 
 

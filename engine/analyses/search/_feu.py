@@ -18,7 +18,10 @@ _BEFORE_THE_TEST = 0.9  # of the work
 def run_search(
     analysis: Analysis, search_config: SearchConfig, report: Callable[[float, SearchResult], object] = lambda *_: None
 ) -> SearchResult:
-    """`report` gets the share that is done, and what has been found so far."""
+    """Run the baselines and the evolutionary search.
+
+    `report` gets the share that is done, and what has been found so far.
+    """
     evaluator, roles, too_small = prepare(analysis, search_config)
     parts = {"train": evaluator.train, "search": evaluator.validation.part} | (
         {"test": evaluator.test.part} if evaluator.test else {}
@@ -58,7 +61,7 @@ def _in_parallel(tasks: Iterable[Callable[[], Candidate]]) -> Iterator[Candidate
 
 
 def _outline(search: SearchResult) -> SearchResult:
-    """Without the models, and without anything from the test rows."""
+    """Copy a search without the models, and without anything from the test rows."""
     baselines, candidates = (
         [replace(each, scorer=None, tested=None) for each in own] for own in (search.baselines, search.candidates)
     )
@@ -116,7 +119,10 @@ def found_name(candidate: Candidate) -> str:
 def as_analysis(
     searched: Analysis, search_config: SearchConfig, search: SearchResult, candidate: Candidate
 ) -> tuple[Analysis, CostSettings]:
-    """It keeps the search's rows in their roles, and its threshold is set by hand, so no cost moves it."""
+    """Turn a candidate into an analysis of its own.
+
+    It keeps the search's rows in their roles, and its threshold is set by hand, so no cost moves it.
+    """
     assert candidate.scorer
     assert search.roles is not None
     scorer, rows = replace(candidate.scorer, name=found_name(candidate)), searched.rows

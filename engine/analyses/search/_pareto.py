@@ -74,7 +74,10 @@ class SearchResult:
 
 
 def guards(figures: Figures, plain: Figures, prevalence: float, slack: float) -> dict[str, float]:
-    """By how much each is broken. Without them, giving everybody one decision would win: its parity gap is 0."""
+    """Say by how much a candidate breaks each guard.
+
+    Without them, giving everybody one decision would win: its parity gap is 0.
+    """
     flagged = figures[FLAGGED].value
     return {
         TOO_FEW: min(_LEAST_SHARE, prevalence / 2) - flagged,
@@ -86,14 +89,14 @@ def guards(figures: Figures, plain: Figures, prevalence: float, slack: float) ->
 
 
 def losses(candidates: Sequence[Candidate], objectives: Sequence[str]) -> np.ndarray:
-    """By candidate and objective. Lower is better."""
+    """Tabulate each candidate's objectives, turned so that lower is better. Lower is better."""
     signs = [-1 if name in HIGHER_IS_BETTER else 1 for name in objectives]
     values = [[each.figures[name].value for name in objectives] for each in candidates]
     return np.reshape(values, (-1, len(objectives))) * signs
 
 
 def pareto_front(candidates: Sequence[Candidate], objectives: Sequence[str]) -> list[Candidate]:
-    """Those that keep the guards, and that no other such beats on one objective while matching it on the rest."""
+    """List the candidates that keep the guards and that no other such dominates."""
     feasible = [each for each in candidates if not each.broken_guards]
     values = losses(feasible, objectives)
     return [
@@ -114,7 +117,7 @@ def regrets(
 
 
 def pick(on_front: Sequence[Candidate], weights: Mapping[str, float]) -> Candidate:
-    """Weights that are all 0 count as equal."""
+    """Take the candidate of least Chebyshev regret. Weights that are all 0 count as equal."""
     found = regrets(on_front, on_front, weights if any(weights.values()) else dict.fromkeys(weights, 1))
     return on_front[found.index(min(found))]
 

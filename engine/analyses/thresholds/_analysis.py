@@ -93,7 +93,7 @@ def fit_score(
     fold_count: int = FOLDS,
     on_fit: Callable[[], object] = lambda: None,
 ) -> Fitted:
-    """`frame` holds just `rows`. Test rows are scored, and used for nothing."""
+    """Train and calibrate one score. `frame` holds just `rows`. Test rows are scored, and used for nothing."""
     if isinstance(source, ScoreColumn):
         scorer, raw = Scorer(source.name, source), column_scores(source, frame)
     else:
@@ -169,7 +169,10 @@ def _calibrated(
 
 
 def train(learner: Learner, frame: pd.DataFrame, events: np.ndarray, config: AnalysisConfig) -> Model:
-    """Weights and resampling multiply the odds by some k. The model's offset takes that out again."""
+    """Train a classifier, with the costs if the learner asks for that.
+
+    Weights and resampling multiply the odds by some k. The model's offset takes that out again.
+    """
     encoder, matrix = encoded(frame[list(config.features)])
     aware, seed = learner.cost_aware, config.random_state
     if aware is None:
@@ -233,9 +236,14 @@ class Analysis:
             self._samples[name, role] = sample
         return self._samples[name, role]
 
+    @property
+    def samples(self) -> list[Sample]:
+        """The cases for choosing, under each of the scores."""
+        return [self.sample(name) for name in self.fitted]
+
     @cached_property
     def role_counts(self) -> dict[Role, int]:
-        """Cases, for the roles that have any."""
+        """The number of cases in each role that has any."""
         counts = np.bincount(self.roles[self.rows.cases()[0]] if self.rows.one_decision else self.roles)
         return {Role(role): int(number) for role, number in enumerate(counts) if number}
 
@@ -256,7 +264,7 @@ def analyse(table: Table, config: AnalysisConfig, progress: Progress = lambda _:
 
 
 def with_found_ids(config: AnalysisConfig, found: list[str]) -> AnalysisConfig:
-    """Add the table's ids to a recipe, so that none is learned from and none has rows on both sides of a split."""
+    """Add the table's ids to a configuration, so that none is learned from or has rows on both sides of a split."""
     settled = {*config.reserved_columns, *config.not_ids, *(column.name for column in config.columns)}
     return replace(config, other_ids=(*config.other_ids, *(name for name in found if name not in settled)))
 
@@ -279,7 +287,10 @@ def check_config(config: AnalysisConfig) -> None:
 
 
 def assign_roles(frame: pd.DataFrame, config: AnalysisConfig) -> tuple[Rows, np.ndarray]:
-    """Test rows are drawn before blank scores are dropped, so that choosing other scores leaves them the same."""
+    """Find the usable rows, and set the test rows aside.
+
+    Test rows are drawn before blank scores are dropped, so that choosing other scores leaves them the same.
+    """
     rows, split = usable_rows(frame, config.outcome, config.ids).kept_together(frame, config.other_ids), config.split
     roles = np.full(len(frame), Role.CHOOSE, np.int8)
     if split.column:

@@ -46,7 +46,7 @@ class Boundary:
 
 @dataclass(frozen=True)
 class Outcome:
-    """By labels, and a row with any other has no outcome; or else by a `cut` of a number."""
+    """How a column gives the outcome: by its labels, with any other as unknown, or by a `cut` of a number."""
 
     column: str
     events: tuple[str, ...] = ()
@@ -78,7 +78,7 @@ class CostAware:
 class Learner:
     kind: ModelKind
     cost_aware: CostAware | None = None
-    found_as: str | None = None  # its name in a search; such a model cannot be trained again from the recipe
+    found_as: str | None = None  # its name in a search; such a model cannot be trained again from its configuration
 
     @property
     def name(self) -> str:
@@ -89,7 +89,10 @@ class Learner:
 
 @dataclass(frozen=True)
 class Ids:
-    """Rows with one id always stay together. With `one_decision`, they also count as one case."""
+    """The column that says whose each row is.
+
+    Rows with one id always stay together. With `one_decision`, they also count as one case.
+    """
 
     column: str
     one_decision: bool = True
@@ -125,7 +128,7 @@ class AnalysisConfig:
 
     @property
     def is_found(self) -> bool:
-        """By a search."""
+        """Whether the FEU search produced this model."""
         return any(learner.found_as for learner in self.learners)
 
     @property
@@ -138,7 +141,7 @@ class AnalysisConfig:
 
     @property
     def reserved_columns(self) -> set[object]:
-        """Those that can be neither a score nor a feature."""
+        """The columns that can be neither a score nor a feature."""
         own_ids = (self.ids.column, self.ids.time, self.ids.event_time) if self.ids else ()
         return {self.outcome.column, self.split.column, *own_ids, *self.other_ids}
 
@@ -159,7 +162,7 @@ class Noun:
 
     @classmethod
     def of(cls, one: str) -> "Noun":
-        """With a plural that is usually right. The user can correct it."""
+        """Make a noun with a plural that is usually right. The user can correct it."""
         if one.endswith("is") or re.search(r" (of|in|on|to|at|for|with|by|from|that|who) ", one):
             return cls(one, f"cases of {one}")
         if one.endswith("y") and one[-2:-1] not in "aeiou":
@@ -220,7 +223,7 @@ class CostSettings:
 
     @property
     def without_a_rule(self) -> "CostSettings":
-        """Only what judges a rule, whichever way it was found."""
+        """These settings, reduced to what judges a rule whichever way it was found."""
         return replace(self, score=None, by_formula=False, threshold=None, limits=Limits(), reviewer=None)
 
 

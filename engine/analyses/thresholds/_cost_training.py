@@ -44,7 +44,10 @@ class Contender:
 def compare_training(
     analysis: Analysis, learner: Learner, settings: CostSettings, progress: Progress = lambda _: None
 ) -> list[Contender]:
-    """All share the folds. Weighting, resampling, calibration and the choice of the cut stay inside each fold."""
+    """Cross-validate each way of training with the costs against moving the threshold.
+
+    All share the folds. Weighting, resampling, calibration and the choice of the cut stay inside each fold.
+    """
     settings = CostSettings(settings.costs, cost_columns=settings.cost_columns)
     frame, config = analysis.table.frame, analysis.config
     rows = analysis.rows.at(analysis.roles != Role.TEST)
@@ -118,7 +121,7 @@ def _pooled(tallies: tuple[DecisionOutcomes, ...]) -> DecisionOutcomes:
 
 
 def _pooled_ids(tallies: tuple[DecisionOutcomes, ...]) -> np.ndarray:
-    """No person is in two folds, so each fold's ids are numbered on from the last's."""
+    """Number the folds' ids on from each other, since no person is in two folds."""
     parts: list[np.ndarray] = []
     for tally in tallies:
         own = np.arange(len(tally.events)) if tally.ids is None else tally.ids

@@ -40,7 +40,10 @@ class Forecasts:
 
 
 def true_classes(column: pd.Series, classes: Sequence[str], class_of: Mapping[str, str | None]) -> pd.Categorical:
-    """Each row's class, given that of each label. Several labels may share one, and a label without one is left out."""
+    """Give each row's class, given that of each label.
+
+    Several labels may share one, and a label without one is left out.
+    """
     labels = as_labels(column)
     codes = [classes.index(own) if (own := class_of.get(label)) else -1 for label in labels.categories]
     return pd.Categorical.from_codes(np.array([*codes, -1])[labels.codes], classes)
@@ -60,7 +63,10 @@ def likely_class(label: str, classes: Sequence[str]) -> str | None:
 
 
 def from_columns(table: Table, labels: pd.Categorical, by_class: list[list[str]]) -> Forecasts:
-    """Each class's probability is the sum of its columns, which may hold percentages."""
+    """Read class probabilities from columns.
+
+    Each class's probability is the sum of its columns, which may hold percentages.
+    """
     frame, columns = table.frame, [name for own in by_class for name in own]
     if len(set(columns)) < len(columns):
         raise InputError("Two classes share a column. Choose each class's own probability.")
@@ -87,7 +93,7 @@ def from_columns(table: Table, labels: pd.Categorical, by_class: list[list[str]]
 
 
 def from_features(table: Table, labels: pd.Categorical, features: list[str]) -> Forecasts:
-    """By multinomial logistic regression, cross-fitted so that an id's rows stay together."""
+    """Predict the classes by multinomial logistic regression, cross-fitted so that an id's rows stay together."""
     frame, units = table.frame, units_of(table)
     kept = np.flatnonzero(labels.codes >= 0)
     codes, frame = labels.codes[kept].astype(int), frame[features].iloc[kept]
@@ -108,7 +114,7 @@ def from_features(table: Table, labels: pd.Categorical, features: list[str]) -> 
 
 
 def tempered(forecasts: Forecasts) -> Forecasts:
-    """Each row's temperature is fitted on the other folds."""
+    """Calibrate by temperature scaling. Each row's temperature is fitted on the other folds."""
     if len(forecasts.truth) < 2 * FOLDS:
         raise InputError(f"Calibrating needs at least {2 * FOLDS} rows. Bring more, or switch it off.")
     logits, truth = np.log(np.maximum(forecasts.probabilities, _LEAST)), forecasts.truth
@@ -133,7 +139,10 @@ class Triage:
 
 
 def triage(forecasts: Forecasts, matrix: CostMatrix, real_mix: np.ndarray | None = None) -> Triage:
-    """With `real_mix`, the probabilities are corrected to it and the costs are reweighed."""
+    """Take each case's cheapest action, and cost that against simpler rules.
+
+    With `real_mix`, the probabilities are corrected to it and the costs are reweighed.
+    """
     probabilities, truth, weights = forecasts.probabilities, forecasts.truth, np.ones(len(matrix.classes))
     if real_mix is not None:
         if not (real_mix > 0).all() or not (forecasts.mix > 0).all():

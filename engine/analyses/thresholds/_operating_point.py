@@ -21,19 +21,21 @@ from engine.costs import (
     RocHull,
     ThresholdSweep,
     cost_ratio,
+    decision_curve,
     limited_cut,
+    plausible_thresholds,
     with_cost_ratio,
 )
 from engine.errors import InputError
-from engine.intervals import Estimate
+from engine.intervals import Estimate, ShownAsTable, estimates_table
 from engine.wording import distinct_names, quoted
 
 NOBODY, EVERYBODY, PRACTICE = "flagging nobody", "flagging everybody", "current practice"
 UNDECIDED = "not decided"
 
 
-@dataclass(frozen=True, eq=False)
-class OperatingPoint:
+@dataclass(frozen=True, eq=False, repr=False)
+class OperatingPoint(ShownAsTable):
     """A rule on some cases, which need not be those that it was chosen on."""
 
     sample: Sample
@@ -48,7 +50,7 @@ class OperatingPoint:
 
     @cached_property
     def pairs(self) -> dict[str, tuple[DecisionOutcomes, DecisionOutcomes]]:
-        """By baseline: this rule and that one, on the cases for which both are known."""
+        """This rule's outcomes paired with each baseline's, on the cases for which both are known."""
         pairs = {NOBODY: (self.tally, self.tally.of(PASS)), EVERYBODY: (self.tally, self.tally.of(FLAG))}
         if self.settings.practice and self.sample.shows(self.settings.practice):
             flagged, is_known = self.sample.flagged_by(self.settings.practice)
@@ -73,17 +75,17 @@ class OperatingPoint:
 
     @cached_property
     def savings(self) -> dict[str, Estimate]:
-        """Per case, over each baseline."""
+        """The saving per case over each baseline."""
         return {name: own.saving_over(theirs) for name, (own, theirs) in self.pairs.items()}
 
     @cached_property
     def costs(self) -> Costs:
-        """Averages, where they differ by case."""
+        """The four costs, averaged where they differ by case."""
         return self.case_costs.average(self.sample.events)
 
     @property
     def is_one_threshold(self) -> bool:
-        """One cut, judged by one ratio of costs."""
+        """Whether the rule is one cut, judged by one ratio of costs."""
         return not (self.case_costs.vary or self.rule.reviewer)
 
     @cached_property
@@ -91,7 +93,7 @@ class OperatingPoint:
         return _formula_threshold(self.sample, self.costs)
 
     def costs_at(self, cuts: np.ndarray) -> np.ndarray:
-        """Per case, at these cuts of the score, without reviews or limits."""
+        """Give the cost per case, at these cuts of the score, without reviews or limits."""
         return self._varying_costs[cuts] if self.case_costs.vary else self.sample.sweep.cost(self.costs, cuts)
 
     @cached_property
@@ -109,7 +111,7 @@ class OperatingPoint:
 
     @cached_property
     def broken_limits(self) -> list[str]:
-        """Counting what a reviewer is expected to decide."""
+        """The limits that the rule breaks, counting what a reviewer is expected to decide."""
         counts, sweep, reviewer = self.tally.counts, self.sample.sweep, self.rule.reviewer
         broken = self.settings.limits.broken_by(
             np.array(counts.caught), np.array(counts.flagged), sweep.events, sweep.rows
@@ -120,7 +122,7 @@ class OperatingPoint:
 
     @cached_property
     def cost_of_limits(self) -> float:
-        """Per case: what this rule costs over the one chosen with no limit on flags or reviews."""
+        """The extra cost per case over the rule that would be chosen with no limit on flags or reviews."""
         reviewer = self.settings.reviewer and replace(self.settings.reviewer, most_share=1)
         free = choose_operating_point(
             self.sample, replace(self.settings, limits=CostSettings().limits, reviewer=reviewer)
@@ -129,7 +131,10 @@ class OperatingPoint:
 
     @cached_property
     def rivals(self) -> RocHull:
-        """Under the same limits. A rule that splits a tie is its own rival, being on no whole cut."""
+        """The cuts that other costs could choose under the same limits.
+
+        A rule that splits a tie is its own rival, being on no whole cut.
+        """
         sweep, counts = self.sample.sweep, self.tally.counts
         rivals = RocHull.of(
             sweep, self.settings.limits.allowed(sweep) if self.settings.limits and not self.is_by_hand else None
@@ -151,8 +156,11 @@ class OperatingPoint:
         return self.rivals.holding_range(counts.missed, counts.false_alarms, slack=NEARLY if nearly else 0)
 
     def regret(self, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """If misses cost these factors more: the share by which these decisions are too dear, and the threshold
-        and flag rate that would be chosen instead. Costs are counted from those of being right."""
+        """Find the regret under other costs.
+
+        If misses cost these factors more: the share by which these decisions are too dear, and the threshold and flag
+        rate that would be chosen instead. Costs are counted from those of being right.
+        """
         if self.is_one_threshold and (worth := cost_ratio(self.costs)):
             rivals, counts, ratios = self.rivals, self.tally.counts, worth * factors
             best = rivals.best(ratios)
@@ -183,6 +191,47 @@ class OperatingPoint:
         own, least = (tally.row_costs.sum() - floor for tally in (other.tally.of(self.tally.actions), other.tally))
         return own, least, other.rule.threshold, other.tally.counts.flagged
 
+    @property
+    def threshold(self) -> float:
+        """The threshold in the score's own units. If low scores are the risky ones, cases up to it are flagged."""
+        return float(self.sample.scorer.as_written(np.array(self.rule.threshold)))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The rule's rates, its cost per case, its saving over each baseline and the AUC, with 95% intervals."""
+        counts = self.tally.counts
+        estimates = {
+            "prevalence": counts.prevalence,
+            "flag_rate": counts.flag_rate,
+            "sensitivity": counts.sensitivity,
+            "specificity": counts.specificity,
+            "ppv": counts.predictive_value,
+            "npv": counts.negative_predictive_value,
+            "auc": self.sample.auc,
+            "cost": self.tally.cost,
+        }
+        return estimates_table(estimates | {f"saving over {name}": saving for name, saving in self.savings.items()})
+
+    @property
+    def calibration(self) -> pd.DataFrame:
+        """The reliability curve: for each bin its size `n`, mean `risk`, and event `rate` from `low` to `high`."""
+        _risks(self.sample, "Calibration curves")
+        assert self.sample.reliability
+        return self.sample.reliability.bins.copy()
+
+    def decision_curve(self, *, harm: float = 0, prevalence: float | None = None) -> pd.DataFrame:
+        """Give the `net_benefit` and that of `flag_all` by risk threshold, around the one that the costs imply."""
+        _risks(self.sample, "Decision curves")
+        assert self.sample.risk_sweep
+        if cost_ratio(self.costs) is None:
+            raise InputError("With these costs one action is always best. Give each error a cost above 0.")
+        thresholds = plausible_thresholds(self.costs.threshold)
+        return decision_curve(self.sample.risk_sweep, thresholds, harm=harm, prevalence=prevalence)
+
+    @property
+    def _title(self) -> str:
+        return f"OperatingPoint of {self.sample.scorer.name} at {self.threshold:g}, on {len(self.sample):,} cases"
+
 
 def choose_operating_point(sample: Sample, settings: CostSettings) -> OperatingPoint:
     sample, case_costs = _priced(sample, settings)
@@ -196,7 +245,7 @@ def operating_point_of(sample: Sample, settings: CostSettings, rule: DecisionRul
 
 
 def fitting_settings(analysis: Analysis, settings: CostSettings) -> CostSettings:
-    """Terms from another analysis, without those that make no sense here."""
+    """Take settings from another analysis, without those that make no sense here."""
     if settings.practice and settings.practice.column == analysis.config.outcome.column:
         settings = replace(settings, practice=None)
     try:
@@ -207,7 +256,7 @@ def fitting_settings(analysis: Analysis, settings: CostSettings) -> CostSettings
 
 
 def first_settings(analysis: Analysis, wanted: CostSettings) -> CostSettings:
-    """Those that an analysis starts with. Unless they name one of its scores, it is the cheapest."""
+    """Give the settings that an analysis starts with. Unless they name one of its scores, it is the cheapest."""
     settings = fitting_settings(analysis, wanted)
     if settings.score in analysis.fitted or len(analysis.fitted) == 1:
         return settings
@@ -216,7 +265,7 @@ def first_settings(analysis: Analysis, wanted: CostSettings) -> CostSettings:
 
 
 def points_by_score(analysis: Analysis, settings: CostSettings) -> dict[str, OperatingPoint]:
-    """Without the scores for which the terms lead to no rule."""
+    """Choose an operating point for each score that the settings allow one for."""
     found = {}
     for name in analysis.fitted:
         with suppress(InputError):

@@ -63,7 +63,7 @@ class Rows:
 
 
 def highest(values: np.ndarray, case_of_row: np.ndarray) -> np.ndarray:
-    """For each case. A case reaches a threshold if any of its rows does."""
+    """Take the highest value of each case's rows. A case reaches a threshold if any of its rows does."""
     result = np.full(case_of_row.max(initial=-1) + 1, -np.inf)
     np.maximum.at(result, case_of_row, values)
     return result
@@ -74,7 +74,10 @@ def left_out_text(left_out: dict[str, int]) -> str:
 
 
 def usable_rows(frame: pd.DataFrame, outcome: Outcome | None, ids: Ids | None) -> Rows:
-    """Those with an outcome and an id, scored before their case's event. With no `outcome`, none has the event."""
+    """Find the rows that have an outcome and an id, and were scored before their case's event.
+
+    With no `outcome`, none has the event.
+    """
     events, known = read_labels(frame, outcome)
     known |= outcome is None
     positions = np.arange(len(frame))
@@ -136,7 +139,7 @@ def _check_times(times: pd.Series, event_times: pd.Series | None, ids: Ids) -> N
 
 
 def read_labels(frame: pd.DataFrame, labels: Outcome | None) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows say yes, and which say anything. Without the column, none does."""
+    """Mark which rows say yes, and which say anything. Without the column, none does."""
     if labels is None or labels.column not in frame:
         return np.zeros(len(frame), bool), np.zeros(len(frame), bool)
     column = frame[labels.column]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.analyses.thresholds._config import Practice, ScoreColumn
 from engine.analyses.thresholds._rows import Rows, highest
-from engine.costs import ThresholdSweep
+from engine.costs import Reliability, ThresholdSweep, reliability
 from engine.errors import InputError
 from engine.intervals import Estimate, design_effect, repeating, widened, wilson
 from engine.models import Calibrator, Model
@@ -20,7 +20,10 @@ TOPS = {"probability": 1, "percent": 100}
 
 
 def column_scores(column: ScoreColumn, frame: pd.DataFrame) -> np.ndarray:
-    """Negated if they fall with the risk, which, unlike 1 - x, loses no digit. NaN for a blank."""
+    """Read a column of scores, negated if they fall with the risk, which unlike 1 - x loses no digit.
+
+    NaN for a blank.
+    """
     values = as_numbers(frame[column.name], purpose="a score")
     top = TOPS.get(column.scale)
     if top and (is_outside := (values < 0) | (values > top)).any():
@@ -50,7 +53,7 @@ class Scorer:
 
     @property
     def rises(self) -> bool:
-        """As the user knows it, with the risk."""
+        """Whether the score, as the user knows it, rises with the risk."""
         return isinstance(self.source, Model) or self.source.rises
 
     @property
@@ -119,7 +122,7 @@ class Sample:
     def of(
         cls, scorer: Scorer, table: pd.DataFrame, rows: Rows, scores: np.ndarray, risks: np.ndarray | None
     ) -> "Sample":
-        """From scores and risks by row."""
+        """Make the cases from scores and risks by row."""
         firsts, case_of_row = rows.cases()
         scores, held_out = scores[firsts], None if risks is None else risks[firsts]
         return cls(scorer, table, rows, firsts, case_of_row, scores, scorer.risks_at(scores), held_out)
@@ -129,7 +132,7 @@ class Sample:
 
     @property
     def positions(self) -> np.ndarray:
-        """Of each case's first row in the table."""
+        """The position of each case's first row in the table."""
         return self.rows.positions[self.firsts]
 
     @cached_property
@@ -150,6 +153,11 @@ class Sample:
         if (risks := self.held_out_risks) is None:
             return None
         return self.sweep if np.array_equal(risks, self.scores) else ThresholdSweep.of(self.events, risks)
+
+    @cached_property
+    def reliability(self) -> Reliability | None:
+        """The calibration of the held-out risks, or None if the score is not a probability."""
+        return None if self.held_out_risks is None else reliability(self.events, self.held_out_risks, ids=self.ids)
 
     @cached_property
     def final_scores(self) -> np.ndarray:
@@ -178,7 +186,7 @@ class Sample:
 
     @cached_property
     def ids(self) -> np.ndarray | None:
-        """By case, where a person has several."""
+        """Each case's numbered id, or None if no person has several cases."""
         return repeating(self.rows.units[self.firsts])
 
     @cached_property
@@ -190,11 +198,11 @@ class Sample:
         ).within(0, 1)
 
     def columns(self, names: list[str]) -> pd.DataFrame:
-        """By case, from its first row."""
+        """Take these columns from each case's first row."""
         return self.table[list(dict.fromkeys(names))].iloc[self.positions]
 
     def without(self, drop: np.ndarray, reason: str) -> "Sample":
-        """`drop` is by case."""
+        """Leave out the cases that `drop` marks, and note the reason."""
         if not drop.any():
             return self
         rows = self.rows.without(drop[self.case_of_row], reason)
@@ -211,7 +219,10 @@ class Sample:
         return bool(self.table[practice.column].iloc[self.rows.positions].notna().any())
 
     def flagged_by(self, practice: Practice) -> tuple[np.ndarray, np.ndarray]:
-        """Which cases it flags, and for which it is known. A column that holds only flags leaves the others blank."""
+        """Mark the cases that current practice flags, and those for which that is known.
+
+        A column that holds only flags leaves the others blank.
+        """
         column = self.table[practice.column].iloc[self.rows.positions]
         flagged, is_known = practice.flags(column), column.notna().to_numpy()
         if practice.blank_is_no_flag or (practice.labels and flagged[is_known].all()):

@@ -92,7 +92,7 @@ def listening_on() -> str:
 
 
 def allowed_emails() -> set[str]:
-    """With any, facilitators sign in by OpenID Connect, and there is no secret."""
+    """List the facilitators' addresses. With any, facilitators sign in by OpenID Connect, and there is no secret."""
     return set(os.environ.get("WEIGHPOINT_ALLOW", "").casefold().replace(",", " ").split())
 
 

@@ -20,7 +20,7 @@ _SOCKETS: dict[Send, str | None] = {}
 
 
 def note(browser: str | None) -> None:
-    """Of the running session: the browser that let it in, or None if it has been shown nothing of a facilitator's."""
+    """Note which browser let the running session in, or None if it has been shown nothing of a facilitator's."""
     if (context := get_script_run_ctx()) is None:
         return
     if browser:

@@ -87,7 +87,7 @@ def _matrix(stored: CostMatrix) -> CostMatrix:
 
 
 def _store(study: StudyRow | None, matrix: CostMatrix) -> None:
-    """Only a change made in this window is written, so an idle one cannot undo another's."""
+    """Store the matrix. Only a change made in this window is written, so an idle one cannot undo another's."""
     if matrix != drafts.value("written-matrix", drafts.value("first-matrix", _EXAMPLE)):
         owner = study or studies.new_study("Several actions")
         studies.contents(owner.id).analyses.set_matrix(matrix)
@@ -163,7 +163,7 @@ def _forecasts(chosen: ChosenTable, classes: tuple[str, ...]) -> Forecasts | Non
 
 
 def _classes_of_labels(chosen: ChosenTable, truth: str, classes: tuple[str, ...]) -> dict[str, str | None] | None:
-    """None until each label has a class, or is left out."""
+    """Ask for each label's class, and give None until all have one or are left out."""
     counts, options = label_counts(chosen.table.frame[truth], purpose="the truth"), [*classes, _LEFT_OUT]
     st.markdown("Give each label its class. Several labels can share one.")
     with st.container(horizontal=True):

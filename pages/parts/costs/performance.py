@@ -8,15 +8,7 @@ import streamlit as st
 from engine.analyses.groups import DecidedCases, GroupMetrics, GroupSpec, first_group, offered_groups
 from engine.analyses.policy import Performance, decisions_behind
 from engine.analyses.thresholds import Role, Words, choose_operating_point
-from engine.costs import (
-    BINS,
-    Reliability,
-    cost_ratio,
-    costs_by_group,
-    decision_curve,
-    plausible_thresholds,
-    reliability,
-)
+from engine.costs import BINS, cost_ratio, costs_by_group
 from engine.errors import InputError
 from engine.fairness import Grouping
 from engine.figures import decision_curve_chart, estimates_chart, precision_chart, reliability_chart, roc_chart
@@ -74,7 +66,7 @@ def draw_benefit(view: CostsView) -> None:
     if cost_ratio(view.point.costs) is None:
         st.info(plain(one_sided_costs(view.point)))
         return
-    risk, top = view.point.costs.threshold, st.container()
+    top = st.container()
     with st.container(horizontal=True):
         harm = number_box(
             f"Harm of scoring, in events per {PER:,}",
@@ -96,17 +88,10 @@ def draw_benefit(view: CostsView) -> None:
             help="Needed for a case-control sample.",
         )
     harm, prevalence = (harm or 0) / PER, real and real / 100
-    others = {name: view.analysis.sample(name).risk_sweep for name in view.analysis.fitted}
-    sweeps = {view.sample.scorer.name: own} | {
-        name: sweep for name, sweep in others.items() if sweep and name != view.sample.scorer.name
-    }
-    curves = {
-        name: decision_curve(sweep, plausible_thresholds(risk), harm=harm, prevalence=prevalence)
-        for name, sweep in sweeps.items()
-    }
+    figure = decision_curve_chart(view.point, view.analysis.samples, harm=harm, prevalence=prevalence)
     with top:
         st.markdown(plain(net_benefit(view.point, own, harm=harm, prevalence=prevalence)))
-        chart(decision_curve_chart(curves, risk, per=PER), key="decision-curve", alt="The decision curve")
+        chart(figure, key="decision-curve", alt="The decision curve")
     st.caption(
         "Higher is better. The horizontal axis is a preference, so do not pick a threshold where the curve is highest."
     )
@@ -115,24 +100,21 @@ def draw_benefit(view: CostsView) -> None:
 def draw_quality(view: CostsView) -> None:
     if not has_both_outcomes(view):
         return
-    own, counts = view.sample.scorer.name, view.point.tally.counts
-    names = list(dict.fromkeys([own, *view.analysis.fitted]))
-    checks = remembered("reliability", view.listing.id, lambda: _reliabilities(view))
-    show_table(pd.DataFrame([_row(view, name, checks.get(name)) for name in names]), alt="The scores compared")
-    sweeps = {name: view.analysis.sample(name).sweep for name in names}
+    names = list(dict.fromkeys([view.sample.scorer.name, *view.analysis.fitted]))
+    show_table(pd.DataFrame([_row(view, name) for name in names]), alt="The scores compared")
     left, middle, right = st.columns(3, gap="medium")
     with left:
         st.markdown("**Do the risks come true?**")
-        if own in checks:
-            chart(reliability_chart(checks[own]), key="reliability", alt="The reliability plot")
+        if view.sample.reliability:
+            chart(reliability_chart(view.point), key="reliability", alt="The reliability plot")
         else:
             st.info("This score is not a probability. Under **Set-up**, calibrate it.")
     with middle:
         st.markdown("**How well does it rank? (ROC)**")
-        chart(roc_chart(sweeps, counts), key="roc", alt="The ROC curve")
+        chart(roc_chart(view.point, view.analysis.samples), key="roc", alt="The ROC curve")
     with right:
         st.markdown("**How many flags are right? (PR)**")
-        chart(precision_chart(sweeps, counts), key="precision", alt="The precision-recall curve")
+        chart(precision_chart(view.point, view.analysis.samples), key="precision", alt="The precision-recall curve")
     st.caption(
         f"Choose by cost: the score with the higher AUC can cost more at the threshold in use. Calibration error (ECE) "
         f"is the average gap between stated and observed risk, in up to {BINS} bins of equal size; it can hide errors "
@@ -140,17 +122,9 @@ def draw_quality(view: CostsView) -> None:
     )
 
 
-def _reliabilities(view: CostsView) -> dict[str, Reliability]:
-    samples = {name: view.analysis.sample(name) for name in view.analysis.fitted}
-    return {
-        name: reliability(each.events, each.held_out_risks, ids=each.ids)
-        for name, each in samples.items()
-        if each.held_out_risks is not None
-    }
-
-
-def _row(view: CostsView, name: str, check: Reliability | None) -> dict[str, str]:
+def _row(view: CostsView, name: str) -> dict[str, str]:
     sample, own = view.analysis.sample(name), view.point.tally
+    check = sample.reliability
     cost = gap = "the rule needs another score"
     try:
         tally = (
@@ -161,7 +135,7 @@ def _row(view: CostsView, name: str, check: Reliability | None) -> dict[str, str
         cost = view.cost_per_1000(tally.cost.value)
         gap = "in use" if tally is own else with_interval(own.saving_over(tally), view.cost_per_1000)
     except InputError:
-        pass  # the terms are possible only with some scores
+        pass  # the settings are possible only with some scores
     return {
         "Score": name,
         f"Cost per {PER:,}": cost,

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.analyses.thresholds import NEARBY, PLAIN, Contender, CostSettings, Learner
-from engine.costs import cost_ratio, share_at_stake
+from engine.costs import cost_ratio
 from engine.figures import cost_curve_chart, regret_chart
 from engine.rounding import PER, percent, with_interval
 from engine.study import Comparing
@@ -21,22 +21,20 @@ from pages.parts.forms import number_box
 
 
 def draw_wrong_costs(view: CostsView) -> None:
-    point, words = view.point, view.words
+    point = view.point
     if not has_both_outcomes(view):
         return
-    if (worth := cost_ratio(point.costs)) is None:
+    if cost_ratio(point.costs) is None:
         st.info(plain(one_sided_costs(point)))
         return
-    other = OtherCosts.of(point, worth)
+    other = OtherCosts.of(point)
     left, right = st.columns(2, gap="medium")
     with left:
         st.markdown("**The price of keeping these decisions**")
-        title = f"Real worth of a miss, in {words.false_alarm.many}"
-        chart(regret_chart(other.ratios, other.excess, worth, x_title=title), key="regret", alt="Extra cost by ratio")
+        chart(regret_chart(point, other), key="regret", alt="Extra cost by ratio")
     with right:
         st.markdown("**The cost curve**", help="The dot marks your costs at this prevalence.")
-        share = share_at_stake(point.costs, view.sample.prevalence)
-        chart(cost_curve_chart(view.sample.sweep, point.tally.counts, share), key="cost-curve", alt="The cost curve")
+        chart(cost_curve_chart(point), key="cost-curve", alt="The cost curve")
     show_table(other.table, alt="The best choice at other ratios")
     st.caption("These shares are of the avoidable cost: what the errors add to the cost of always being right.")
 

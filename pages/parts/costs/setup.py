@@ -218,7 +218,7 @@ def draw_setup_scores(chosen: ChosenTable, config: AnalysisConfig, before: Analy
 def ask_about_score(
     chosen: ChosenTable, config: AnalysisConfig | None, name: str, known: ScoreColumn | None = None
 ) -> ScoreColumn:
-    """Without a recipe there is no outcome to check its direction by."""
+    """Ask what a score holds. Without a `config`, there is no outcome to check its direction by."""
     key, scales = f"{chosen.source}-{name}", list(_SCALES)
     left, right = st.columns(2, gap="medium")
     first = scales.index(known.scale if known else likely_scale(chosen.table, name))

@@ -1,4 +1,4 @@
-"""What every tab is about: one analysis, its terms, and the advice that follows from them."""
+"""What every tab is about: one analysis, its cost settings, and the operating point that follows from them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ class CostsView(View):
         return per_thousand(cost_per_case, self.words)
 
     def change(self, change: Callable[[CostSettings], CostSettings]) -> bool:
-        """Terms that lead to no rule are refused, with the reason."""
+        """Settings that lead to no rule are refused, with the reason."""
 
         def checked(settings: CostSettings) -> CostSettings:
             self._point(changed := change(settings))
@@ -78,7 +78,7 @@ class CostsView(View):
         return tied(f"{name}-{self.listing.id}", value, save)
 
     def key(self, name: str, *shown: object) -> str:
-        """For a form's widget, which starts afresh when what it shows is changed."""
+        """Make a key for a form's widget, which starts afresh when what it shows is changed."""
         return f"{name}-{self.listing.id}-{hash(repr(shown))}"
 
 

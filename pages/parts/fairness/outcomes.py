@@ -126,10 +126,10 @@ def draw(view: FairnessView) -> None:
         return
     if view.subject.log and view.subject.log.config.demo_model:
         st.info("The decisions are alike by design. The planted gap is under **Are the explanations as stable?**")
-    drawn, (left, right) = metrics.largest(_MOST_DRAWN), st.columns(2, gap="medium")
+    left, right = st.columns(2, gap="medium")
     with left:
         level_row("flagged").markdown("**Who is flagged?**")
-        chart(rate_chart(drawn, metrics.reference, FLAGGED), key="flagged", alt="The share flagged, by group")
+        chart(rate_chart(metrics, most=_MOST_DRAWN), key="flagged", alt="The share flagged, by group")
     if view.decided.is_known.any():
         with right:
             names = {CAUGHT: "Those with the event", FALSE_ALARMS: "Those without it"}
@@ -142,7 +142,7 @@ def draw(view: FairnessView) -> None:
                 key="among",
                 label_visibility="collapsed",
             )
-            chart(rate_chart(drawn, metrics.reference, measure), key="errors", alt=f"{measure}, by group")
+            chart(rate_chart(metrics, measure, most=_MOST_DRAWN), key="errors", alt=f"{measure}, by group")
     for measures in _TABLES if view.decided.is_known.any() else [(FLAGGED,)]:
         show_table(measures_table(metrics, measures), alt=f"{listed(measures)}, by group")
     st.caption(plain(_account(view)))

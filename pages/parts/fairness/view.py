@@ -44,7 +44,7 @@ def log_title(log: LogListing) -> str:
 
 
 def subjects(contents: StudyStore) -> dict[str, Subject]:
-    """By title, the likeliest first."""
+    """List what the page can look at, by title, the likeliest first."""
     analyses, adopted = contents.analyses, contents.decision.adopted
     saved = {policy.analysis for policy in analyses.shortlist}
     return (

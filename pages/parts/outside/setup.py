@@ -54,7 +54,10 @@ _POPULATION = "Sex,Income,Debt\nfemale,44000,1200\nmale,27000,6100"
 
 
 def ask_columns(log: ChosenTable, before: LogColumns | None) -> LogColumns | None:
-    """None while a question is open. The answers start as they were `before`, or else as guesses."""
+    """Ask what the log's columns are, and give None while a question is open.
+
+    The answers start as they were `before`, or else as guesses.
+    """
     st.header("2. Its columns")
     table, key = log.table, log.source
     if not (labelled := remembered("labelled", log.identity, lambda: outcome_columns(table))):
@@ -131,7 +134,7 @@ def ask_columns(log: ChosenTable, before: LogColumns | None) -> LogColumns | Non
 def _labelled(
     log: ChosenTable, label: str, columns: list[str], first: Outcome | str | None, asking: Asking
 ) -> tuple[str | None, Outcome | None]:
-    """`first` is an earlier answer, or the column that is guessed."""
+    """Ask for a column and its labels. `first` is an earlier answer, or the column that is guessed."""
     before, guess = (first, first.column) if isinstance(first, Outcome) else (None, first)
     left, right = st.columns([1, 3], gap="medium")
     with left:

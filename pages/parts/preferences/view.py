@@ -41,7 +41,7 @@ class QuestionView(View):
         self.save(lambda: self.elicitation.round(self.participant).write(decide))
 
     def shown_options(self, state: ElicitationState) -> pd.DataFrame:
-        """Without the column that their names already show."""
+        """Give the options without the column that their names already show."""
         return state.options.drop(columns=self.listing.name_column or [])
 
 

@@ -27,7 +27,7 @@ def table_step(
     beside: ChosenTable | None = None,
     sheet_names: str = "",
 ) -> ChosenTable | None:
-    """None until there is a table with no open doubt. Nothing is stored here.
+    """Ask for a table, and give None until there is one with no open doubt. Nothing is stored here.
 
     With `as_text`, cells are kept as they were written, for tables that hold names. A table `beside` another is
     optional, and may be a sheet of the same file: at first one whose name matches the pattern `sheet_names`.

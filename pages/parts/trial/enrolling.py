@@ -33,7 +33,7 @@ def show(view: TrialView, number: int) -> None:
 
 
 def draw_recommendation(view: TrialView) -> None:
-    """With a choice of case, at first the one that this user enrolled last."""
+    """Draw an open recommendation, with a choice of case, at first the one that this user enrolled last."""
     cases = view.state.cases
     wanted = st.session_state.setdefault(f"wanted-{view.listing.id}", len(cases))
     text, picker = st.columns([4, 1])
@@ -115,12 +115,12 @@ def draw_pictures(view: TrialView, case: Case, truth: np.ndarray | None = None) 
     left, right = st.columns(2, gap="medium")
     with left:
         chart(
-            safety_chart(protocol, enrolled, outcome, truth),
+            safety_chart(view.state, enrolled.number, outcome, truth),
             key="safety",
             alt="Each action's safety, against the limit",
         )
     with right:
-        chart(benefit_chart(protocol, enrolled, truth), key="benefit", alt="Each action's expected benefit")
+        chart(benefit_chart(view.state, enrolled.number, truth), key="benefit", alt="Each action's expected benefit")
     reading = (
         "An action looks safe when its whole band is on the good side of the limit. Standard care is always allowed."
     )

@@ -34,7 +34,10 @@ def draw(view: TrialView) -> None:
 
 
 def _ask_case(view: TrialView, label: str, cases: list[Case], key: str) -> Case | None:
-    """No case is chosen for the user, so that values can never land on one that they did not pick."""
+    """Ask which case is meant.
+
+    No case is chosen for the user, so that values can never land on one that they did not pick.
+    """
     titles = {
         case.number: f"{view.title_of(case)}: {view.protocol.actions.text(case.action)}"
         + (" (lost)" if case.is_lost else "")

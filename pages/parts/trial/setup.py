@@ -46,7 +46,7 @@ _METHODS: dict[TrialMethod, str] = {"adapted": "Adapted SafeOpt-CPC", "published
 
 
 def ask_shift(history: ChosenTable, taken: Collection[str]) -> tuple[Shift, ChosenTable | None] | None:
-    """With a sample of the population to come. None while a question is open."""
+    """Ask how the history differs from the cases to come, and for a sample of those. None while a question is open."""
     key, numbers = history.source, [name for name in number_columns(history.table) if name not in taken]
     left, right = st.columns(2, gap="large")
     with left:

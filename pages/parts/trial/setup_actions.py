@@ -42,7 +42,7 @@ def ask_actions(history: ChosenTable) -> Actions | None:
 
 
 def _ask_levels(history: ChosenTable, name: str) -> tuple[list[Setting], str]:
-    """With what to say if there are none yet."""
+    """Ask for a setting's allowed values, and give them with what to say if there are none yet."""
     column, key = history.table.frame[name], f"{history.source}-{name}"
     is_number = history.table.kinds[name] == "number"
     if is_number:

@@ -40,7 +40,7 @@ class TrialView(View):
         return f"Case {case.number}" + (f", {case.enrolled.label}" if case.enrolled.label else "")
 
     def ask_action(self, label: str, first: int | None, key: str) -> int | None:
-        """In a demo, only a listed action has an outcome to simulate."""
+        """Ask which action was taken. In a demo, only a listed action has an outcome to simulate."""
         offered = [*range(len(self.protocol.actions)), *([] if self.listing.demo else [UNLISTED])]
         place = None if first is None else offered.index(first)
         return st.selectbox(

@@ -55,7 +55,7 @@ def _use(view: WorkshopView, room: CostRoom) -> None:
         changed = at_ratio(settings, room.spread.value, CostSource(room.spread, len(room)))
         return choose_operating_point(
             analyses.open(subject).sample(settings.score), changed
-        ).settings  # terms that lead to no rule are refused
+        ).settings  # settings that lead to no rule are refused
 
     analyses.settings_store(subject).change(change)
     studies.go_to(view.study.name, "costs", analysis=subject)

@@ -30,7 +30,7 @@ class WorkshopView(View):
         chart(enlarged(figure) if self.is_projected else figure, key=key, alt=alt)
 
     def halves(self) -> list[DeltaGenerator]:
-        """Side by side, except in large type."""
+        """Make two halves, side by side, except in large type."""
         return [st.container(), st.container()] if self.is_projected else list(st.columns(2, gap="medium"))
 
     def results(self) -> tuple[list[Attendee[Any]], dict[int, Any]]:
@@ -39,7 +39,7 @@ class WorkshopView(View):
         return attendees, remembered("room", (self.workshop, attendees), lambda: self.workshop.groups(attendees))
 
     def result(self) -> Any | None:
-        """Of the round that the facilitator chooses. Without one, this says why."""
+        """Give the result of the round that the facilitator chooses. Without one, this says why."""
         attendees, by_round = self.results()
         if not by_round:
             st.info("Results appear here once two people have answered a few questions.")
@@ -60,7 +60,7 @@ class WorkshopView(View):
         return by_round[number]
 
     def last_two_rounds(self) -> tuple[Any, Any] | None:
-        """Cut down to the people in both. Without them, this says why."""
+        """Give the last two rounds, cut down to the people in both. Without them, this says why."""
         _, by_round = self.results()
         if (shared := last_two(list(by_round.values()))) is None:
             st.info("This appears once two people have answered in both rounds.")

@@ -1,0 +1,270 @@
+"""Evaluating a model from the library: a study's analyses, searches and policies, as the pages work on them."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from engine.analyses.groups import DecidedCases, GesdAudit, GesdConfig, GroupMetrics, GroupSpec
+from engine.analyses.guesses import likely_outcomes
+from engine.analyses.policy import Policy, apply_policy
+from engine.analyses.search import Candidate, SearchConfig, SearchResult, pareto_front, pick
+from engine.analyses.thresholds import (
+    Analysis,
+    CostSettings,
+    OperatingPoint,
+    Outcome,
+    check_config,
+    choose_operating_point,
+)
+from engine.checks import check_choice, check_whole, checked_name, checked_seed, listed_names
+from engine.costs import Capacity, Costs, Limits
+from engine.errors import InputError, InputWarning
+from engine.fairness import Grouping
+from engine.intervals import Estimate, ShownAsTable
+from engine.study._jobs import Job
+from engine.study._requests import Auditing, Searching
+from engine.study._shortlisting import save_found
+from engine.study._store import StudyStore
+from engine.tables import Table, as_labels, label_counts, matched
+from engine.text.costs import cautions, headline
+from engine.text.search import nothing_feasible
+from engine.wording import named, quoted
+
+Columns = str | Sequence[str]
+
+
+def outcome_in(table: Table, column: str, event: object, argument: str) -> Outcome:
+    """Read an outcome from its column and its event's label, or list of labels. Any other label is no event."""
+    labels = list(label_counts(table.frame[column], purpose="an outcome"))
+    wanted = list(as_labels(pd.Series(event if isinstance(event, list | tuple) else [event])))
+    if len(events := tuple(matched(wanted, labels).values())) < len(wanted):
+        raise InputError(f"{argument} must be among {named(labels)}, which {quoted(column)} holds, not {event!r}.")
+    return Outcome(column, events, tuple(label for label in likely_outcomes(labels) if label not in events))
+
+
+def _warn(notes: Sequence[str]) -> None:
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=3)
+
+
+@dataclass(frozen=True, repr=False)
+class SavedPolicy:
+    """A policy on a study's shortlist. Get one from `Study.policy`, `Study.adopted` or a `save_policy`."""
+
+    _store: StudyStore
+    _policy: Policy
+
+    @property
+    def name(self) -> str:
+        return self._policy.name
+
+    def apply(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Decide new cases, and give the table with the column `Decision` in front.
+
+        A decision is "flag", "pass" or "review". A case unlike those that the policy was chosen on is "not decided",
+        with a warning, and `Why not decided` gives the reason.
+        """
+        analysis = self._store.analyses.open(self._policy.analysis)
+        applied = apply_policy(analysis, self._policy, Table.of(table).frame, units=table.attrs.get("units", {}))
+        _warn(applied.cautions)
+        return applied.decisions
+
+    def check(self, table: pd.DataFrame) -> OperatingPoint:
+        """Judge the policy on cases with outcomes. If they include its test rows, that counts as a look."""
+        analyses, policy, cases = self._store.analyses, self._policy, Table.of(table)
+        outcome = analyses.listing(policy.analysis).config.outcome
+        if (point := analyses.check_on(policy, cases, outcome)) is None:
+            analyses.reveal_test_result(policy.analysis, policy.settings, policy.rule)
+            return self.check(table)
+        return point
+
+    def __repr__(self) -> str:
+        return f"SavedPolicy({self.name!r}): {self._policy.record.finding}"
+
+
+def saved_policy(store: StudyStore, name: str) -> SavedPolicy:
+    by_name = {policy.name: policy for policy in store.analyses.shortlist}
+    if (policy := by_name.get(checked_name("policy", name))) is None:
+        remedy = f"It has {named(by_name)}." if by_name else "Save one first."
+        raise InputError(f"The shortlist has no policy {quoted(name)}. {remedy}")
+    return SavedPolicy(store, policy)
+
+
+@dataclass(frozen=True, repr=False)
+class Search(ShownAsTable):
+    """A finished FEU search. Get one from `StudyAnalysis.search`."""
+
+    _store: StudyStore
+    _job: Job[Searching]
+
+    @property
+    def result(self) -> SearchResult:
+        """All that the search found, for `engine.figures.front_chart`."""
+        return self._store.search_result(self._job)
+
+    @property
+    def front(self) -> list[Candidate]:
+        """The candidates that keep the guards and that no other beats on every objective."""
+        return pareto_front(self.result.candidates, self._job.request.search_config.objectives)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each baseline and each candidate on the front, with its figures on the search's own rows."""
+        return _figures_table({model.name: model.figures for model in (*self.result.baselines, *self.front)})
+
+    def test(self) -> pd.DataFrame:
+        """Give `table` for the test rows. That counts as a look at them."""
+        if "test" not in self.result.cases:
+            raise InputError("This analysis keeps no rows for a test. Set it up with a test_share above 0.")
+        result = self._store.search_result(self._job, reveal_test=True)
+        return _figures_table({model.name: model.tested for model in (*result.baselines, *self.front) if model.tested})
+
+    def pick(self, weights: Mapping[str, float] | None = None) -> Candidate:
+        """Take the candidate whose worst weighted objective is least. By default the objectives weigh the same."""
+        objectives = self._job.request.search_config.objectives
+        for objective in weights or ():
+            check_choice("Each key of weights", objective, objectives)
+        if not self.front:
+            raise InputError(nothing_feasible(self.result))
+        return pick(self.front, weights or dict.fromkeys(objectives, 1))
+
+    def save_policy(self, candidate: Candidate, name: str, *, who: str, why: str = "") -> SavedPolicy:
+        """Put a candidate from `front` or `pick` on the shortlist."""
+        save_found(self._store.analyses, self._job, self.result, candidate, name=name, who=who, why=why)
+        return saved_policy(self._store, name)
+
+
+def _figures_table(by_model: Mapping[str, Mapping[str, Estimate]]) -> pd.DataFrame:
+    rows = {
+        name: {measure: estimate.value for measure, estimate in figures.items()} for name, figures in by_model.items()
+    }
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("model")
+
+
+@dataclass(frozen=True, repr=False)
+class StudyAnalysis:
+    """A table with its scores and costs. Get one from `Study.add_analysis` or `Study.analysis`."""
+
+    _store: StudyStore
+    _id: str
+
+    @property
+    def name(self) -> str:
+        return self._store.analyses.listing(self._id).name
+
+    @property
+    def _analysis(self) -> Analysis:
+        return self._store.analyses.open(self._id)
+
+    @property
+    def _settings(self) -> CostSettings:
+        return self._store.analyses.settings_store(self._id).settings
+
+    @property
+    def operating_point(self) -> OperatingPoint:
+        """The rule that the costs choose, on the rows for choosing. Its figures are a little optimistic."""
+        settings = self._settings
+        return choose_operating_point(self._analysis.sample(settings.score), settings)
+
+    def set_costs(
+        self, costs: Costs, *, score: str | None = None, capacity: float | None = None, min_sensitivity: float = 0
+    ) -> OperatingPoint:
+        """Store the costs and limits, as the sliders do, and give the operating point that follows.
+
+        Parameters
+        ----------
+        score : the score to cut; by default the one in use.
+        capacity : the largest share of cases that may be flagged.
+        min_sensitivity : the least share of events that must be caught.
+        """
+        if not isinstance(costs, Costs):
+            raise InputError(f"costs must be Costs(false_positive=..., false_negative=...), not {costs!r}.")
+        if score is not None:
+            check_choice("score", score, self._analysis.fitted)
+        if not (0 <= (capacity or 0) <= 1 and 0 <= min_sensitivity <= 1):
+            raise InputError("capacity and min_sensitivity are shares. Give each as a number from 0 to 1.")
+        limits = Limits(None if capacity is None else Capacity(100 * capacity), min_sensitivity)
+
+        def changed(before: CostSettings) -> CostSettings:
+            after = replace(
+                before,
+                costs=costs,
+                limits=limits,
+                score=score or before.score,
+                threshold=None,
+                costs_are_confirmed=True,
+            )
+            choose_operating_point(
+                self._analysis.sample(after.score), after
+            )  # so that impossible limits are not stored
+            return after
+
+        self._store.analyses.settings_store(self._id).change(changed)
+        _warn(cautions(point := self.operating_point))
+        return point
+
+    def test(self) -> OperatingPoint:
+        """Judge the rule on the test rows. Each new rule or set of costs counts as a look at them."""
+        return self._store.analyses.reveal_test_result(self._id, self._settings, self.operating_point.rule)
+
+    def _grouping(self, groups: Columns) -> Grouping:
+        self._analysis.table.check_columns(groups=listed_names(groups))
+        return Grouping(listed_names(groups))
+
+    def by_group(self, groups: Columns, *, reference: str | None = None) -> GroupMetrics:
+        """Compare the rule's rates between groups. The shortlist and the report then use these groups too."""
+        spec = GroupSpec(self._grouping(groups), reference)
+        metrics = GroupMetrics.of(DecidedCases.of_point(self.operating_point, self._analysis.table), spec)
+        if reference is not None:
+            check_choice("reference", reference, [group.name for group in metrics.groups])
+        self._store.logs.set_group_spec(self._id, spec)
+        return metrics
+
+    def audit_explanations(self, groups: Columns, *, random_state: int | None = 0) -> GesdAudit:
+        """Test by GESD whether a trained model's explanations are less stable for some groups."""
+        config = GesdConfig(self._grouping(groups), random_state=checked_seed(random_state))
+        request = Auditing(self._id, self._analysis.score_name(self._settings.score), config)
+        return self._store.jobs.result(self._store.jobs.wait_for(request))
+
+    def search(
+        self,
+        groups: Columns,
+        *,
+        features: Columns,
+        slack: float = 0.03,
+        population: int = 12,
+        generations: int = 5,
+        random_state: int | None = 0,
+    ) -> Search:
+        """Search by FEU for models that trade AUC against the parity gap and GESD.
+
+        Parameters
+        ----------
+        features : the columns to learn from. Name only what is known at the time of the decision.
+        slack : how much AUC and balanced accuracy a candidate may give up to the plain model.
+        population, generations : those of NSGA-II. Their product is the number of candidates.
+        """
+        self._analysis.table.check_columns(features=listed_names(features))
+        check_config(replace(self._analysis.config, features=listed_names(features)))
+        check_whole("population", population, 4)
+        check_whole("generations", generations, 1)
+        config = SearchConfig(
+            self._grouping(groups),
+            listed_names(features),
+            self._settings.without_a_rule,
+            slack=slack,
+            population=population,
+            generations=generations,
+            random_state=checked_seed(random_state),
+        )
+        return Search(self._store, self._store.jobs.wait_for(Searching(self._id, config)))
+
+    def save_policy(self, name: str, *, who: str, why: str = "") -> SavedPolicy:
+        """Put the operating point on the shortlist, with who chose it."""
+        self._store.analyses.save_policy(self._id, self.operating_point, name=name, who=who, why=why)
+        return saved_policy(self._store, name)
+
+    def __repr__(self) -> str:
+        return f"StudyAnalysis({self.name!r}): {headline(self.operating_point)}"

@@ -1,0 +1,36 @@
+"""Evaluate a model: from past cases to an adopted policy and its report. Run it in a clone."""
+
+from pathlib import Path
+
+from engine import figures
+from engine.costs import Costs
+from engine.report import write_report
+from engine.study import create_study
+from engine.tables import read_table
+
+patients = read_table(Path(__file__).parents[1] / "sample_data/seriously_ill_patients.csv")
+study = create_study("Example: whom to flag", storage="sqlite:///examples.db")
+
+# The table's own score, beside a model that is trained here.
+analysis = study.add_analysis(
+    "patients",
+    patients[:8000],
+    outcome="Died within 180 days",
+    event="yes",
+    scores="Risk",
+    models="logistic",
+    features=["Age", "Illness", "Coma score", "Blood pressure"],
+)
+point = analysis.set_costs(Costs(false_positive=1, false_negative=2))
+print(point)
+figures.decision_curve_chart(point).write_html("decision_curve.html")
+print(analysis.by_group("Sex").table.xs("Flagged", level="measure"))
+
+analysis.save_policy("Cheapest", who="The analyst")
+analysis.set_costs(Costs(false_positive=1, false_negative=2), capacity=0.3)
+analysis.save_policy("Within capacity", who="The analyst")
+print(study.shortlist)
+
+policy = study.adopt("Within capacity", who="The committee", why="The team can see 30% of the patients.")
+print(policy.apply(patients[8000:])["Decision"].value_counts())
+write_report(study, "report.html")
