@@ -17,7 +17,7 @@ from engine.errors import InputError
 from engine.fairness import BLEND, METRIC, RECAST, Grouping, distance, ranks
 from engine.fairness._recast import PLAIN, SAMPLES, Evidence
 from engine.models import descend
-from engine.simulators import KINDS, STYLES, Conditions, simulate, truth
+from engine.simulators import KINDS, STYLES, Conditions, simulate
 from engine.simulators._hidden_model import HiddenKind, HiddenModel, trained
 from engine.tables import Table
 
@@ -75,7 +75,7 @@ def _run(name: str, kind: HiddenKind, conditions: Conditions) -> list[dict[str, 
         return []  # a small log with too few of one decision, or one group
     assert audit_data.population
     ensemble, group, true_scores = surrogate.ensemble, audit.others[0], simulation.true_scores
-    real, rows = truth(simulation, audit, group), ensemble.encode(audit_data.population.features)
+    real, rows = simulation.truth(audit, group), ensemble.encode(audit_data.population.features)
     assert real.parity
     models = {"CCA": _cca(ensemble.evidence)} | ensemble.models
     is_near = np.argsort(np.argsort(np.abs(true_scores - 0.5), kind="stable")) < _NEAR * len(true_scores)

@@ -12,8 +12,7 @@ import pandas as pd
 
 from benchmarks.output import print_table, verdict
 from benchmarks.public_tables import PublicTable
-from engine.demos import demo_cohort
-from engine.demos._trials import demo_history
+from engine.demos import demo_cohort, demo_history
 from engine.simulators._trial_worlds import REACTOR
 from engine.study import Experimenting, create_study
 from engine.text.trial import verdict as readiness_verdict
@@ -69,7 +68,7 @@ def _readiness(frame: pd.DataFrame, margin: float) -> dict[str, str]:
         standard_of_care="0",
         margin=margin,
     )
-    state = trial._journal.read()
+    state = trial.state
     protocol, baseline, history = state.protocol, state.baseline, read_history(state.protocol, frame)
     found, rehearsal = (
         check_readiness(protocol, history, baseline),

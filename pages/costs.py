@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from pages.parts import forms, studies
-from pages.parts.costs import advanced, classes, overview, performance, sensitivity, setup, shortlist, sliders
+from pages.parts.costs import classes, overview, performance, sensitivity, setup, shortlist, sliders
 from pages.parts.costs.view import CostsView, open_view
 from pages.parts.display import explained
 from pages.parts.layout import draw_open_tab
@@ -65,4 +65,4 @@ else:
     view = overview.draw_header(study)
     overview.draw_finding(view)
     draw_tabs(view)
-    advanced.draw(view)
+    sliders.draw_advanced(view)

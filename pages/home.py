@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.demos import BY_PAGE, FINISHED
-from pages.parts import demos, studies, study_list
+from pages.parts import layout, studies, study_list
 from pages.parts.access import gate
 from pages.parts.display import plain
 
@@ -28,9 +28,9 @@ with offered:
     st.header("Try a demo")
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**{FINISHED.question}**  \n:small[{FINISHED.about}]")
-        demos.draw_finished_button("Open the finished study")
+        layout.draw_finished_button("Open the finished study")
     for page in BY_PAGE:
         with st.container(gap="xxsmall"):
             st.markdown(f"**{studies.page_title(page)}** :small[:gray[{studies.QUESTIONS[page]}]]")
             with st.container(horizontal=True, gap="xsmall"):
-                demos.draw_buttons(page, prefix="")
+                layout.draw_buttons(page, prefix="")

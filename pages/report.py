@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine.text.decision import out_of_date
 from engine.wording import quoted
-from pages.parts import demos, shortlist, studies
+from pages.parts import layout, shortlist, studies
 from pages.parts.display import bullets, plain
 from pages.parts.study_list import holdings
 
@@ -19,7 +19,7 @@ if study is None or not held:
     st.markdown("The report is one file with everything that a study holds. Open a study, or begin one.")
     with st.container(horizontal=True):
         studies.page_buttons("home")
-        demos.draw_finished_button()
+        layout.draw_finished_button()
 else:
     decision = studies.contents(study.id).decision
     adopted = decision.adopted

@@ -4,12 +4,12 @@ import streamlit as st
 
 from pages.parts import forms, studies
 from pages.parts.layout import draw_open_tab
-from pages.parts.trial import enrolling, outcomes, progress, setup, view
+from pages.parts.trial import enrolling, progress, setup, view
 from pages.parts.trial.view import TrialView
 
 TABS = {
     studies.FIRST_STEP: enrolling.draw,
-    "Record outcomes": outcomes.draw,
+    "Record outcomes": enrolling.draw_outcomes,
     "How is it going?": progress.draw,
     "What is guaranteed?": progress.draw_guarantee,
     "The log": progress.draw_log,

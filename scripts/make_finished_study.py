@@ -16,7 +16,7 @@ from engine.analyses.groups import GesdConfig, GroupSpec
 from engine.analyses.search import SearchConfig, pareto_front, pick, spread
 from engine.analyses.thresholds import CostSource, analyse, at_ratio
 from engine.costs import QUESTIONS, EitherOrAnswer
-from engine.demos import COST_DEMOS, FINISHED_STUDY, _trials
+from engine.demos import COST_DEMOS, FINISHED_STUDY, demo_history, demo_state, is_over, step
 from engine.fairness import Grouping
 from engine.preferences import question_budget
 from engine.simulators import Rehearsal
@@ -108,10 +108,10 @@ def let_the_room_choose(contents: StudyStore) -> None:
 
 def run_a_trial(contents: StudyStore, history: Table) -> None:
     name = contents.add_table("Synthetic history: dosing", history)
-    listing = contents.trials.start("Dosing (synthetic)", _trials.demo_state(TRIAL, history), history=name, demo=TRIAL)
+    listing = contents.trials.start("Dosing (synthetic)", demo_state(TRIAL, history), history=name, demo=TRIAL)
     journal = contents.trials.journal(listing.id)
-    while not _trials.is_over(journal.read()):
-        _trials.step(journal, TRIAL)
+    while not is_over(journal.read()):
+        step(journal, TRIAL)
 
 
 def build(database: Database, name: str, *, times: int = 1) -> StudyRow:
@@ -125,7 +125,7 @@ def build(database: Database, name: str, *, times: int = 1) -> StudyRow:
     shortlist_from_a_search(contents, analysis)
     let_the_room_choose(contents)
     contents.outside.add("A simulated lender", rehearsal=Rehearsal())
-    run_a_trial(contents, repeated(_trials.demo_history(TRIAL), times))
+    run_a_trial(contents, repeated(demo_history(TRIAL), times))
     return study
 
 

@@ -68,7 +68,44 @@ PROMISED = {
     "trials.Trial.guarantee_holds": "property",
     "tables.read_table": "(path_or_binary_file, *, sheet=None, encoding=None, header_row=None, last_row=None, "
     "decimal=None, day_first=None, types=None, missing=None, merge_levels=None, hidden_columns=False)",
-    # NEW
+    "report.write_report": "(study, path, *, names=False)",
+    "costs.CostCurve.table": "property",
+    "costs.CostCurve.auc": "property",
+    "costs.CostCurve.cost": "(self, costs)",
+    "fairness.Surrogate.tidp": "(self, cases, *, groups)",
+    "fairness.Surrogate.tieo": "(self, cases, y_true, *, groups)",
+    "preferences.Elicitation.scorecard": "(self)",
+    "preferences.Elicitation.difference": "(self, first, second)",
+    "study.Study.add_analysis": "(self, table_name, table, *, outcome, event=1, scores=(), lower_is_riskier=(), "
+    "models=(), features=(), ids=None, calibration='auto', test_share=0.25, random_state=0)",
+    "study.Study.analysis": "(self, name=None)",
+    "study.Study.shortlist": "property",
+    "study.Study.policy": "(self, name)",
+    "study.Study.adopt": "(self, name, *, who, why)",
+    "study.Study.adopted": "property",
+    "study.Study.audit_decisions": "(self, name, log, *, decision, accepted=1, groups, features=(), ids=None, "
+    "advice=None, in_differences=False, population=None)",
+    "study.StudyAnalysis": "not to be constructed",
+    "study.StudyAnalysis.name": "property",
+    "study.StudyAnalysis.operating_point": "property",
+    "study.StudyAnalysis.set_costs": "(self, costs, *, score=None, capacity=None, min_sensitivity=0)",
+    "study.StudyAnalysis.test": "(self)",
+    "study.StudyAnalysis.by_group": "(self, groups, *, reference=None)",
+    "study.StudyAnalysis.audit_explanations": "(self, groups, *, random_state=0)",
+    "study.StudyAnalysis.search": "(self, groups, *, features, slack=0.03, population=12, generations=5, "
+    "random_state=0)",
+    "study.StudyAnalysis.save_policy": "(self, name, *, who, why='')",
+    "study.SavedPolicy": "not to be constructed",
+    "study.SavedPolicy.name": "property",
+    "study.SavedPolicy.apply": "(self, table)",
+    "study.SavedPolicy.check": "(self, table)",
+    "study.Search": "not to be constructed",
+    "study.Search.result": "property",
+    "study.Search.front": "property",
+    "study.Search.table": "property",
+    "study.Search.test": "(self)",
+    "study.Search.pick": "(self, weights=None)",
+    "study.Search.save_policy": "(self, candidate, name, *, who, why='')",
 }
 
 

@@ -1,7 +1,7 @@
 """Whom to flag, given what each kind of error costs. Everywhere, a case is flagged when score >= threshold."""
 
 from engine.costs._calibration import BINS, Reliability, reliability
-from engine.costs._confusion import ConfusionCounts, DecisionOutcomes, GroupCosts, Rate, costs_by_group, design_effects
+from engine.costs._confusion import ConfusionCounts, DecisionOutcomes, GroupCosts, Rate, design_effects
 from engine.costs._cost_ratio import (
     FEWEST_CHOICES,
     HIGHEST,
@@ -11,7 +11,6 @@ from engine.costs._cost_ratio import (
     Dilemma,
     EitherOr,
     EitherOrAnswer,
-    shifts,
 )
 from engine.costs._costs import (
     Costs,
@@ -29,7 +28,6 @@ from engine.costs._curve import (
     RocHull,
     ThresholdSweep,
     cost_curve,
-    cost_envelope,
     reweighed,
     share_at_stake,
     yes_or_no,
@@ -71,9 +69,7 @@ __all__ = [
     "RocHull",
     "ThresholdSweep",
     "cost_curve",
-    "cost_envelope",
     "cost_ratio",
-    "costs_by_group",
     "decision_curve",
     "design_effects",
     "extra_costs",
@@ -83,7 +79,6 @@ __all__ = [
     "reliability",
     "reweighed",
     "share_at_stake",
-    "shifts",
     "with_cost_ratio",
     "yes_or_no",
 ]

@@ -245,6 +245,11 @@ class DecisionOutcomes:
     def _ever(self, action: int) -> bool:
         return bool(self.table[:, [action, DEFER]].any())
 
+    def by_group(self, scores: np.ndarray, groups: pd.Categorical) -> "list[GroupCosts]":
+        overall = self.counts.sensitivity
+        level = Limits(sensitivity=overall.value if overall.is_known else 0)
+        return [_of_one(name, self.at(own), scores[own], level) for name, own in members_of(groups).items()]
+
 
 def _counted(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Count each cell. For so few values in single bytes, this is several times faster than bincount."""
@@ -268,12 +273,6 @@ class GroupCosts:
     own_threshold: float  # the cheapest for this group alone
     own_cost: float
     levelled_cost: float  # at the highest threshold that misses no larger a share than the rule does overall
-
-
-def costs_by_group(tally: DecisionOutcomes, scores: np.ndarray, groups: pd.Categorical) -> list[GroupCosts]:
-    overall = tally.counts.sensitivity
-    level = Limits(sensitivity=overall.value if overall.is_known else 0)
-    return [_of_one(name, tally.at(own), scores[own], level) for name, own in members_of(groups).items()]
 
 
 def _of_one(name: str, tally: DecisionOutcomes, scores: np.ndarray, level: Limits) -> GroupCosts:

@@ -155,9 +155,8 @@ class CostRoom:
         people = [person for person in self.ratios if person in other.ratios]
         return self._among(people), other._among(people)
 
-
-def shifts(before: CostRoom, after: CostRoom) -> tuple[int, int, float]:
-    """Count who went up and who went down between two rounds, and give the sign test's p-value."""
-    changes = after._logs - before._logs
-    up, down = int((changes > 1e-9).sum()), int((changes < -1e-9).sum())
-    return up, down, min(2 * float(bdtr(min(up, down), up + down, 0.5)), 1)
+    def shifts_to(self, after: "CostRoom") -> tuple[int, int, float]:
+        """Count who went up and who went down between two rounds, and give the sign test's p-value."""
+        changes = after._logs - self._logs
+        up, down = int((changes > 1e-9).sum()), int((changes < -1e-9).sum())
+        return up, down, min(2 * float(bdtr(min(up, down), up + down, 0.5)), 1)

@@ -199,6 +199,14 @@ class ThresholdSweep:
             return math.nan
         return float(np.diff(self.caught) @ (self.caught[1:] / self.flagged[1:]) / self.events)
 
+    def cost_envelope(self) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of the cost curve (Drummond and Holte, 2006): the lowest of the lines FNR x + FPR (1 - x)."""
+        cuts = self.hull()
+        hits, alarms = self.caught[cuts] / self.events, self.false_alarms[cuts] / self.others
+        shares = np.diff(alarms) / (np.diff(alarms) + np.diff(hits))
+        costs = (1 - hits[1:]) * shares + alarms[1:] * (1 - shares)
+        return np.concatenate([[0], shares, [1]]), np.concatenate([[0], costs, [0]])
+
 
 @dataclass(frozen=True)
 class RocHull:
@@ -225,15 +233,6 @@ class RocHull:
         low = np.max(room[slopes < 0] / slopes[slopes < 0], initial=0)
         high = np.min(room[slopes > 0] / slopes[slopes > 0], initial=math.inf)
         return (float(low), float(high)) if low <= high * (1 + 1e-12) else None
-
-
-def cost_envelope(sweep: ThresholdSweep) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of the cost curve (Drummond and Holte, 2006): the lowest of the lines FNR x + FPR (1 - x)."""
-    cuts = sweep.hull()
-    hits, alarms = sweep.caught[cuts] / sweep.events, sweep.false_alarms[cuts] / sweep.others
-    shares = np.diff(alarms) / (np.diff(alarms) + np.diff(hits))
-    costs = (1 - hits[1:]) * shares + alarms[1:] * (1 - shares)
-    return np.concatenate([[0], shares, [1]]), np.concatenate([[0], costs, [0]])
 
 
 def share_at_stake(costs: Costs, prevalence: float) -> float:

@@ -1,8 +1,7 @@
 """The demo studies."""
 
 from engine.demos._catalogue import COST_DEMOS, DEMOS, FINISHED, FINISHED_STUDY, SLIP_RATE, Demo, templates
-from engine.demos._studies import BY_PAGE
-from engine.demos._trials import demo_cohort, hidden_truth, is_over, step
+from engine.demos._studies import BY_PAGE, demo_cohort, demo_history, demo_state, hidden_truth, is_over, step
 
 __all__ = [
     "BY_PAGE",
@@ -13,6 +12,8 @@ __all__ = [
     "SLIP_RATE",
     "Demo",
     "demo_cohort",
+    "demo_history",
+    "demo_state",
     "hidden_truth",
     "is_over",
     "step",

@@ -68,6 +68,21 @@ class GroupOutcomes:
     def __getitem__(self, measure: str) -> Estimate:
         return self.measures[measure].estimate
 
+    def equalised_odds(self, reference: "GroupOutcomes") -> "tuple[Gap, Gap] | None":
+        """Measure equalised odds: the wider gap in true or false positive rate, and the ratio further from 1.
+
+        None unless both groups have cases with the event and without.
+        """
+        gaps = [Gap.of(measure, self, reference) for measure in (CAUGHT, FALSE_ALARMS)]
+        if not all(gap.difference.is_known for gap in gaps):
+            return None
+
+        def closeness(gap: Gap) -> float:
+            low, high = sorted((self[gap.measure].value, reference[gap.measure].value))
+            return low / high if high else 1
+
+        return max(gaps, key=lambda gap: abs(gap.difference.value)), min(gaps, key=closeness)
+
 
 def rate_shares(counts: ConfusionCounts) -> dict[str, Share]:
     return {measure: counts.share(rate) for measure, rate in _RATE_NAMES.items()}
@@ -122,22 +137,6 @@ class Gap:
     @classmethod
     def of(cls, measure: str, group: GroupOutcomes, reference: GroupOutcomes) -> "Gap":
         return cls(measure, group[measure].minus(reference[measure]), group[measure].over(reference[measure]))
-
-
-def equalised_odds(group: GroupOutcomes, reference: GroupOutcomes) -> tuple[Gap, Gap] | None:
-    """Measure equalised odds: the wider gap in true or false positive rate, and the ratio further from 1.
-
-    None unless both groups have cases with the event and without.
-    """
-    gaps = [Gap.of(measure, group, reference) for measure in (CAUGHT, FALSE_ALARMS)]
-    if not all(gap.difference.is_known for gap in gaps):
-        return None
-
-    def closeness(gap: Gap) -> float:
-        low, high = sorted((group[gap.measure].value, reference[gap.measure].value))
-        return low / high if high else 1
-
-    return max(gaps, key=lambda gap: abs(gap.difference.value)), min(gaps, key=closeness)
 
 
 def drawn_thresholds(scores: np.ndarray, current: float) -> np.ndarray:

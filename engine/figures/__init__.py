@@ -16,12 +16,15 @@ from engine.figures._fairness import (
     MOST_LINES,
     case_chart,
     causes_chart,
+    distributions_chart,
+    fidelity_chart,
     front_chart,
     gaps_by_threshold,
+    map_chart,
     rate_chart,
     stability_chart,
+    thresholds_chart,
 )
-from engine.figures._outside import distributions_chart, fidelity_chart, map_chart, thresholds_chart
 from engine.figures._preferences import (
     camps_chart,
     difference_chart,

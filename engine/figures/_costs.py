@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 
 from engine.analyses.policy import PolicyComparison
 from engine.analyses.thresholds import EVERYBODY, NOBODY, OperatingPoint, Sample, Scorer
-from engine.costs import FLAG, NEARLY, PASS, ConfusionCounts, cost_envelope, decision_curve, share_at_stake
+from engine.costs import FLAG, NEARLY, PASS, ConfusionCounts, decision_curve, share_at_stake
 from engine.figures._style import (
     BLUE,
     GREY,
@@ -158,7 +158,7 @@ def cost_curve_chart(point: OperatingPoint) -> go.Figure:
     figure = plane("The events' share of all that is at stake", "Cost, as a share of all that is at stake", height=340)
     figure.add_traces(
         [
-            line(*cost_envelope(sweep), "Best cut"),
+            line(*sweep.cost_envelope(), "Best cut"),
             line([0, 1], [alarms, misses], "This rule", YOURS, "dash"),
             line([0, 0.5, 1], [0, 0.5, 0], "No score", GREY, "dot"),
             dot(share, misses * share + alarms * (1 - share), "Your costs") | {"showlegend": False},

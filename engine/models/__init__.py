@@ -8,7 +8,6 @@ from engine.models._calibration import (
     fit_temperature,
     with_class_mix,
 )
-from engine.models._encoding import MOST_LEVELS, Encoder, Quantity
 from engine.models._fair_training import (
     Gradients,
     adversary,
@@ -29,7 +28,17 @@ from engine.models._leakage import (
     units_of,
 )
 from engine.models._model_files import CONVERSION, OutsideModel, PickleError, checked_types
-from engine.models._splitting import FOLDS, folds, has_rows_to_spare, joined, lots, rarer_count
+from engine.models._preprocessing import (
+    FOLDS,
+    MOST_LEVELS,
+    Encoder,
+    Quantity,
+    folds,
+    has_rows_to_spare,
+    joined,
+    lots,
+    rarer_count,
+)
 from engine.models._training import MODEL_NAMES, Layers, Model, ModelKind, encoded, fit, lower_smooth_cost
 
 __all__ = [

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from engine.models._splitting import joined
+from engine.models._preprocessing import joined
 from engine.tables import MOST_LABELS, MOST_UNBANDED, Table, as_groups, folded, is_ordered
 from engine.wording import quoted
 

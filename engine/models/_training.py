@@ -11,7 +11,7 @@ import scipy
 from scipy.special import expit
 
 from engine.errors import InputError
-from engine.models._encoding import Encoder
+from engine.models._preprocessing import Encoder
 from engine.threads import one_thread
 
 _ROWS_AT_ONCE = 50_000

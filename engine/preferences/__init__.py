@@ -27,7 +27,7 @@ from engine.preferences._ranking import (
     scores,
     tier_ranks,
 )
-from engine.preferences._room import Camps, CommonScale, RoomResult, moves
+from engine.preferences._room import Camps, CommonScale, RoomResult
 from engine.preferences._settings import ElicitationSettings, Goal, ModelName, default_noise_to_prior
 from engine.preferences._space import TableSpace, conformed
 from engine.preferences._state import (
@@ -39,9 +39,6 @@ from engine.preferences._state import (
     Question,
     Undone,
     Verdict,
-    answer_to,
-    change_of,
-    undo_of,
 )
 from engine.preferences._stopping import BUDGET, Progress, beats_chance, leading_options, progress, question_budget
 from engine.preferences._tree import CAVEAT, Z_90, Branch, Leaf, Tree, paths, sentences
@@ -82,12 +79,10 @@ __all__ = [
     "Undone",
     "Verdict",
     "Way",
-    "answer_to",
     "as_levels",
     "as_magnitudes",
     "beats_chance",
     "chance_of_order",
-    "change_of",
     "check_count",
     "combinations",
     "common_words",
@@ -101,7 +96,6 @@ __all__ = [
     "likely_columns",
     "likely_name_column",
     "likely_texts",
-    "moves",
     "not_yet_given",
     "paths",
     "personal_columns",
@@ -115,6 +109,5 @@ __all__ = [
     "table_attributes",
     "text_columns",
     "tier_ranks",
-    "undo_of",
     "with_names",
 ]

@@ -380,31 +380,30 @@ class RoomResult:
         people = len(self)
         return (people * float((self.average**2).mean()) - 1) / (people - 1)
 
+    def moves_to(self, after: "RoomResult") -> pd.DataFrame:
+        """Tabulate how each option moved between two rounds of the same people, the largest move first.
+
+        A move `is_clear` if it passes Benjamini and Hochberg's test at 5%, since some of many options move by chance.
+        """
+        changes = (after.values - self.values).astype(float)
+        change, errors = changes.mean(axis=0), changes.std(axis=0, ddof=1) / np.sqrt(len(changes))
+        p_values = 2 * stdtr(len(changes) - 1, -np.abs(change) / np.maximum(errors, 10**-_DIGITS))
+        # Few people who all move alike have no spread, yet flipping their signs would do as well quite often.
+        p_values = np.maximum(p_values, 0.5 ** ((np.abs(changes) > 10**-_DIGITS).sum(axis=0) - 1.0))
+        ordered = np.sort(p_values)
+        passing = ordered[ordered <= 0.05 * np.arange(1, len(ordered) + 1) / len(ordered)]
+        columns = {
+            "rank_before": tier_ranks(self.average),
+            "rank_after": tier_ranks(after.average),
+            "change": change,
+            "margin": mean_margin(changes),
+            "is_clear": p_values <= passing.max(initial=-1),
+        }
+        return pd.DataFrame(columns, index=after.common_scale.space.table.index).iloc[
+            np.argsort(-np.abs(change), kind="stable")
+        ]
+
 
 def _most_divided_first(sides: pd.DataFrame) -> pd.DataFrame:
     counts = sides[["for", "against"]].to_numpy(int)
     return sides.iloc[np.lexsort((-counts.sum(axis=1), -counts.min(axis=1)))]
-
-
-def moves(before: RoomResult, after: RoomResult) -> pd.DataFrame:
-    """Tabulate how each option moved between two rounds of the same people, the largest move first.
-
-    A move `is_clear` if it passes Benjamini and Hochberg's test at 5%, since among many options some move by chance.
-    """
-    changes = (after.values - before.values).astype(float)
-    change, errors = changes.mean(axis=0), changes.std(axis=0, ddof=1) / np.sqrt(len(changes))
-    p_values = 2 * stdtr(len(changes) - 1, -np.abs(change) / np.maximum(errors, 10**-_DIGITS))
-    # Few people who all move alike have no spread, yet flipping their signs would do as well quite often.
-    p_values = np.maximum(p_values, 0.5 ** ((np.abs(changes) > 10**-_DIGITS).sum(axis=0) - 1.0))
-    ordered = np.sort(p_values)
-    passing = ordered[ordered <= 0.05 * np.arange(1, len(ordered) + 1) / len(ordered)]
-    columns = {
-        "rank_before": tier_ranks(before.average),
-        "rank_after": tier_ranks(after.average),
-        "change": change,
-        "margin": mean_margin(changes),
-        "is_clear": p_values <= passing.max(initial=-1),
-    }
-    return pd.DataFrame(columns, index=after.common_scale.space.table.index).iloc[
-        np.argsort(-np.abs(change), kind="stable")
-    ]

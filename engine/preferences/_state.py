@@ -247,29 +247,26 @@ class ElicitationState:
             }
         )
 
+    def answer_to(self, *, question: Question, verdict: Verdict) -> Answered:
+        """Make the event for a press, unless another window has answered that pair or replaced those points."""
+        is_answered = any(question.is_about(answer.first, answer.second) for answer in self.answers)
+        if is_answered or (self.ask() != question and isinstance(self.start, RangeSpace)):
+            raise InputError(
+                "That pair was already dealt with in another tab, so this press was not counted. Here is the "
+                "current question."
+            )
+        return self.answered([(question.first, question.second, verdict)])
+
+    def change_of(self, *, shown: "ElicitationState", position: int, verdict: Verdict) -> Changed:
+        _check_unchanged(self.answers[: position + 1], shown.answers[: position + 1])
+        return Changed(position, verdict)
+
+    def undo_of(self, *, shown: "ElicitationState", count: int = 1) -> Undone:
+        _check_unchanged(self.answers, shown.answers)
+        return Undone(count)
+
 
 AnswerDecision = Callable[[ElicitationState], AnswerEvent]
-
-
-def answer_to(now: ElicitationState, *, question: Question, verdict: Verdict) -> Answered:
-    """Counts unless the pair has an answer already. Points in ranges exist only while their question is open."""
-    is_answered = any(question.is_about(answer.first, answer.second) for answer in now.answers)
-    if is_answered or (now.ask() != question and isinstance(now.start, RangeSpace)):
-        raise InputError(
-            "That pair was already dealt with in another tab, so this press was not counted. Here is the "
-            "current question."
-        )
-    return now.answered([(question.first, question.second, verdict)])
-
-
-def undo_of(now: ElicitationState, *, shown: ElicitationState, count: int = 1) -> Undone:
-    _check_unchanged(now.answers, shown.answers)
-    return Undone(count)
-
-
-def change_of(now: ElicitationState, *, shown: ElicitationState, position: int, verdict: Verdict) -> Changed:
-    _check_unchanged(now.answers[: position + 1], shown.answers[: position + 1])
-    return Changed(position, verdict)
 
 
 def _check_unchanged(now: Answers, shown: Answers) -> None:

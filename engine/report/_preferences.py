@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from engine.figures import LEGEND, ROOM_LEGEND, camps_chart, ranking_chart, spread_chart, tree_svg
-from engine.preferences import CAVEAT, ElicitationState, RangeSpace, RoomResult, Tree, moves, ranking, sentences
+from engine.preferences import CAVEAT, ElicitationState, RangeSpace, RoomResult, Tree, ranking, sentences
 from engine.report._document import Blocks, Bullets, Chart, Drawing, TableBlock, Text, cautions, part, participants
 from engine.storage import NOT_IN_THE_ROOM, is_simulated
 from engine.study import StudyStore, last_two
@@ -39,7 +39,7 @@ def _question(contents: StudyStore, subject: str, with_names: bool) -> Blocks:
         yield from participants(attendees, with_names=with_names)
         yield from _group(rounds[-1])
         if shared := last_two(rounds):
-            moved = moves(*shared)
+            moved = shared[0].moves_to(shared[1])
             yield Text(f"{workshop_text.moves_finding(shared[1], moved)} {workshop_text.likeness_moved(*shared)}")
             yield TableBlock("What moved", moves_table(moved.head(_CHARTED)))
     pooled = [each for each in attendees if each.is_counted] if rounds else []

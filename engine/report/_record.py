@@ -18,7 +18,7 @@ from engine.study import Searching, StudyStore, TrialListing
 from engine.text.cost_tables import rows_used
 from engine.text.search import NAMES
 from engine.text.trial import NOT_COVERED, budget_text, figures_table, guarantee, protocol_table
-from engine.trials import TrialState, why_void
+from engine.trials import TrialState
 from engine.wording import counted, listed, named
 
 _PACKAGES = (
@@ -79,7 +79,7 @@ def trial_blocks(contents: StudyStore) -> Blocks:
 def _trial(listing: TrialListing, state: TrialState) -> Blocks:
     yield Text(budget_text(state), "finding")
     yield from cautions(
-        [why_void(state), listing.reservation, "The trial's cases are synthetic." if listing.demo else ""]
+        [state.why_void(), listing.reservation, "The trial's cases are synthetic." if listing.demo else ""]
     )
     yield Text(state.why_closed or "The trial is still open.")
     yield Text(f"The guarantee{'' if state.guarantee_holds else ' was'}: {guarantee(state)} It does not cover:")

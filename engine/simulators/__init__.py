@@ -1,8 +1,15 @@
 """Simulated worlds and people whose truth is known, and the sample tables that they are built on."""
 
 from engine.simulators._hidden_model import KINDS, STYLES, lender
-from engine.simulators._people import simulated_answers
-from engine.simulators._samples import FEATURES, SOURCE, planted_risks, sample_table, synthetic_table, twins
+from engine.simulators._samples import (
+    FEATURES,
+    SOURCE,
+    planted_risks,
+    sample_table,
+    simulated_answers,
+    synthetic_table,
+    twins,
+)
 from engine.simulators._self_check import (
     SIZES,
     Conditions,
@@ -11,7 +18,6 @@ from engine.simulators._self_check import (
     SizeTried,
     Truth,
     simulate,
-    truth,
     try_sizes,
 )
 from engine.simulators._trial_experiments import HISTORY_ROWS, UNBOUNDED, Experiment, run_experiment
@@ -39,7 +45,6 @@ __all__ = [
     "simulate",
     "simulated_answers",
     "synthetic_table",
-    "truth",
     "try_sizes",
     "twins",
 ]

@@ -1,9 +1,10 @@
-"""The sample tables, and a synthetic model with a planted disparity in its explanations."""
+"""The sample tables, a synthetic model with a planted disparity, and a simulated respondent."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from engine.preferences import Answered, ElicitationState, Verdict
 from engine.system import APP_FOLDER
 from engine.tables import Corrections, Kind, Table, interpret, load_grid, read_bytes
 
@@ -17,6 +18,7 @@ CREDITS = {
 }
 FEATURES = ("Income", "Savings", "Debts", "Postcode index", "Years at address", "Group")
 _STEADY, _WOBBLY = "Group A", "Group B"
+_SLIPS = 0.1
 
 
 def sample_table(file: str, units: dict[str, str] | None = None) -> Table:
@@ -57,3 +59,13 @@ def twins(count: int) -> pd.DataFrame:
     cases = synthetic_applicants(count)
     both = pd.concat([cases.assign(Group=_STEADY), cases.assign(Group=_WOBBLY)], ignore_index=True)
     return both.assign(Risk=planted_risks(both))
+
+
+def simulated_answers(state: ElicitationState, worth: np.ndarray, count: int) -> Answered:
+    """Answer questions by each option's value, but for an occasional slip."""
+    rng, before = np.random.default_rng(state.settings.random_state), len(state.answers)
+    while len(state.answers) < count and (question := state.ask()):
+        is_first = (worth[question.first] > worth[question.second]) != (rng.random() < _SLIPS)
+        verdict: Verdict = "first" if is_first else "second"
+        state = state.after(state.answered([(question.first, question.second, verdict)]))
+    return Answered(state.answers[before:])

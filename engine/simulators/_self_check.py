@@ -76,6 +76,15 @@ class Simulation:
     def audit_data(self) -> AuditData:
         return compile_audit_data(self.columns, *self.files)
 
+    def truth(self, audit: BlackBoxAudit, group: str) -> "Truth":
+        scores = self.true_scores
+        fidelity = float(((audit.scores >= 0.5) == (scores >= 0.5)).mean())
+        own, other = (audit.scored.get(name) for name in (group, audit.reference))
+        if own is None or other is None:
+            return Truth(fidelity, np.nan, None)
+        gap = float((scores[own] >= 0.5).mean() - (scores[other] >= 0.5).mean())
+        return Truth(fidelity, gap, distance(scores, ranks(scores), own, other))
+
 
 def simulate(hidden: HiddenModel, conditions: Conditions) -> Simulation:
     rng, table = np.random.default_rng(conditions.random_state), hidden.applicants
@@ -153,16 +162,6 @@ class Truth:
     parity: ScoreDistance | None
 
 
-def truth(simulation: Simulation, audit: BlackBoxAudit, group: str) -> Truth:
-    scores = simulation.true_scores
-    fidelity = float(((audit.scores >= 0.5) == (scores >= 0.5)).mean())
-    own, other = (audit.scored.get(name) for name in (group, audit.reference))
-    if own is None or other is None:
-        return Truth(fidelity, np.nan, None)
-    gap = float((scores[own] >= 0.5).mean() - (scores[other] >= 0.5).mean())
-    return Truth(fidelity, gap, distance(scores, ranks(scores), own, other))
-
-
 @dataclass(frozen=True)
 class SizeTried:
     """Means over several simulated logs."""
@@ -201,7 +200,7 @@ def try_sizes(
                 and audit.reference == audit_config.reference
                 and (gap := audit.gap(group)).is_known
             ):
-                real = truth(simulation, audit, group)
+                real = simulation.truth(audit, group)
                 runs.append((real.fidelity, (gap.high - gap.low) / 2, abs(gap.value - real.gap), audit.is_informative))
         if runs:
             fidelities, margins, errors, informative = np.transpose(runs)

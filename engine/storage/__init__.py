@@ -1,18 +1,5 @@
 """The only SQL: events, blobs, jobs, participants, archives and migrations. It knows no method."""
 
-from engine.storage._access import (
-    PASS_HOURS,
-    Link,
-    erasure_of_link,
-    find_link,
-    issue_pass,
-    link_to,
-    new_link,
-    not_yet_reached,
-    note_reached,
-    pass_holder,
-    withdraw_passes,
-)
 from engine.storage._archive import SUFFIX, export_study, import_archive
 from engine.storage._codec import restored, stored_form
 from engine.storage._database import Database, Storage
@@ -21,14 +8,25 @@ from engine.storage._participants import (
     FACILITATOR,
     MOST_NAME_LENGTH,
     NOT_IN_THE_ROOM,
+    PASS_HOURS,
     SIMULATED_PERSON,
+    Link,
     Person,
     Seats,
+    erasure_of_link,
+    find_link,
     is_simulated,
+    issue_pass,
+    link_to,
     names_by_id,
     names_in,
+    new_link,
+    not_yet_reached,
+    note_reached,
     participant_id,
+    pass_holder,
     signatory_id,
+    withdraw_passes,
 )
 from engine.storage._registry import Index, Registry, table_id
 from engine.storage._schema import VERSION_TABLE

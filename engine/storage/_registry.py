@@ -10,9 +10,9 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 
 from engine.errors import InputError
-from engine.storage._access import erasure_of_link
 from engine.storage._codec import restored, stored_form
 from engine.storage._database import Database
+from engine.storage._participants import erasure_of_link
 from engine.storage._schema import blobs, events, jobs, participants
 from engine.storage._streams import ERASED, Entry, Payload, Stream, from_newer_release
 

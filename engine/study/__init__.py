@@ -3,7 +3,7 @@
 from engine.study._analyses import Analyses, AnalysisListing, SettingsStore
 from engine.study._audits import AuditFiles, LogListing, OutsideAudit
 from engine.study._elicitations import ElicitationListing, StoredElicitation
-from engine.study._evaluation import SavedPolicy, Search, StudyAnalysis
+from engine.study._evaluation import SavedPolicy, Search, StudyAnalysis, save_found, shortlist_search
 from engine.study._jobs import Job, Jobs, R, Request
 from engine.study._requests import (
     Auditing,
@@ -16,12 +16,10 @@ from engine.study._requests import (
     Sizing,
     Training,
 )
-from engine.study._shortlisting import save_found, shortlist_search
 from engine.study._store import StudyStore, import_study
 from engine.study._study import Study, create_study, load_study
 from engine.study._trials import StoredJournal, TrialListing
-from engine.study._workshop import Attendee, Plan, Workshop, checked_roles, last_two
-from engine.study._workshop_kinds import CostWorkshop, PairWorkshop
+from engine.study._workshop import Attendee, CostWorkshop, PairWorkshop, Plan, Workshop, checked_roles, last_two
 
 __all__ = [
     "Analyses",

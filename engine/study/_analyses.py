@@ -43,7 +43,7 @@ from engine.storage import (
     store_frame,
     stored_form,
 )
-from engine.study._workshop_kinds import CostWorkshop, choice_entry, fold_choices
+from engine.study._workshop import CostWorkshop, choice_entry, fold_choices
 from engine.tables import Table, checked_text
 from engine.text.costs import performance_of
 from engine.wording import named, quoted, shortened, unused_name

@@ -33,7 +33,7 @@ from engine.storage import (
     participant_id,
     store_frame,
 )
-from engine.study._workshop_kinds import ANSWER_EVENTS, PairWorkshop, fold_answers
+from engine.study._workshop import ANSWER_EVENTS, PairWorkshop, fold_answers
 from engine.wording import named, quoted
 
 

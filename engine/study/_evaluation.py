@@ -1,4 +1,4 @@
-"""Evaluating a model from the library: a study's analyses, searches and policies, as the pages work on them."""
+"""Evaluating a model in a study: its analyses, its searches, and the policies that they put on the shortlist."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import pandas as pd
 from engine.analyses.groups import DecidedCases, GesdAudit, GesdConfig, GroupMetrics, GroupSpec
 from engine.analyses.guesses import likely_outcomes
 from engine.analyses.policy import Policy, apply_policy
-from engine.analyses.search import Candidate, SearchConfig, SearchResult, pareto_front, pick
+from engine.analyses.search import Candidate, SearchConfig, SearchResult, as_analysis, found_name, pareto_front, pick
 from engine.analyses.thresholds import (
     Analysis,
     CostSettings,
@@ -19,20 +19,80 @@ from engine.analyses.thresholds import (
     choose_operating_point,
 )
 from engine.checks import check_choice, check_whole, checked_name, checked_seed, listed_names
-from engine.costs import Capacity, Costs, Limits
+from engine.costs import Capacity, Costs, DecisionRule, Limits
 from engine.errors import InputError, InputWarning
 from engine.fairness import Grouping
 from engine.intervals import Estimate, ShownAsTable
+from engine.study._analyses import Analyses
 from engine.study._jobs import Job
 from engine.study._requests import Auditing, Searching
-from engine.study._shortlisting import save_found
 from engine.study._store import StudyStore
 from engine.tables import Table, as_labels, label_counts, matched
-from engine.text.costs import cautions, headline
+from engine.text.costs import cautions, headline, rule_text
 from engine.text.search import nothing_feasible
-from engine.wording import named, quoted
+from engine.wording import named, quoted, shortened, unused_name
 
 Columns = str | Sequence[str]
+
+
+def save_found(
+    analyses: Analyses,
+    job: Job[Searching],
+    search: SearchResult,
+    candidate: Candidate,
+    *,
+    name: str,
+    who: str,
+    why: str,
+) -> None:
+    """Put a candidate on the shortlist.
+
+    Its model becomes an analysis of its own. If the policy is refused, that is not kept either.
+    """
+    request = job.request
+    analyses.check_unused(name)
+    checked_name("person who chose it", who)
+    analysis, settings = as_analysis(analyses.open(request.subject), request.search_config, search, candidate)
+    point = choose_operating_point(analysis.sample(), settings)
+    added = analyses.add(
+        analysis, analyses.origin(request.subject).table, settings, searched=request.subject, search=job.id
+    )
+    analyses.save_policy(added.id, point, name=name, who=who, why=why)
+
+
+def shortlist_search(
+    analyses: Analyses,
+    job: Job[Searching],
+    search: SearchResult,
+    candidates: list[Candidate],
+    settings: CostSettings,
+    *,
+    who: str,
+) -> None:
+    """The rule that the `settings` give, and the candidates, the pick first. None is added twice."""
+    request = job.request
+
+    def is_new(score: str, rule: DecisionRule, own: CostSettings) -> bool:
+        alike = [
+            each for each in analyses.shortlist if analyses.origin(each.analysis) == analyses.origin(request.subject)
+        ]
+        return all((each.settings.score, each.rule, each.settings.costs) != (score, rule, own.costs) for each in alike)
+
+    def free(name: str) -> str:
+        return unused_name(shortened(name, 100), [policy.name for policy in analyses.shortlist])
+
+    point = choose_operating_point(analyses.open(request.subject).sample(settings.score), settings)
+    if is_new(point.sample.scorer.name, point.rule, settings):
+        why = "The rule in use at the time of a search."
+        analyses.save_policy(request.subject, point, name=free(rule_text(point)), who=who, why=why)
+    for candidate in candidates:
+        if is_new(found_name(candidate), DecisionRule(candidate.threshold), request.search_config.settings):
+            why = (
+                "The search's pick."
+                if candidate is candidates[0]
+                else "Found by the search, with another trade-off than its pick."
+            )
+            save_found(analyses, job, search, candidate, name=free(candidate.name), who=who, why=why)
 
 
 def outcome_in(table: Table, column: str, event: object, argument: str) -> Outcome:

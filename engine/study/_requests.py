@@ -13,8 +13,6 @@ from engine.analyses.groups import (
     GesdConfig,
     LogConfig,
     check_unchanged,
-    explain_case,
-    run_audit,
     scored_by,
 )
 from engine.analyses.outside import AuditConfig
@@ -100,7 +98,7 @@ class Auditing(Request, kind="auditing", gives=GesdAudit):
     settings: GesdConfig
 
     def run(self, contents: StudyStore, report: Callable[..., object]) -> GesdAudit:
-        return run_audit(_audited_model(contents, self.subject, self.score), self.settings, report)
+        return _audited_model(contents, self.subject, self.score).audit(self.settings, report)
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ class Explaining(Request, kind="explaining", gives=CaseExplanation):
     position: int
 
     def run(self, contents: StudyStore, report: Callable[..., object]) -> CaseExplanation:
-        return explain_case(_audited_model(contents, self.subject, self.score), self.settings, self.position)
+        return _audited_model(contents, self.subject, self.score).explain_case(self.settings, self.position)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from engine.study._decision import Decision
 from engine.study._elicitations import Elicitations
 from engine.study._jobs import Job, Jobs
 from engine.study._trials import Trials
-from engine.study._workshop_kinds import CostWorkshop, PairWorkshop
+from engine.study._workshop import CostWorkshop, PairWorkshop
 from engine.tables import Kind, Table
 from engine.text.cost_ratio import ratio_question
 from engine.wording import named, quoted, unused_name

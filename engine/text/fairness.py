@@ -20,7 +20,6 @@ from engine.fairness import (
     Gap,
     GroupOutcomes,
     Measured,
-    equalised_odds,
 )
 from engine.intervals import Estimate
 from engine.rounding import NOT_KNOWN, PER, gap_text, percent, points, rounded, signed, with_interval
@@ -155,7 +154,7 @@ def gaps_table(metrics: GroupMetrics) -> pd.DataFrame:
         add(group, "Events caught (equal opportunity)", gaps[CAUGHT], gaps[CAUGHT])
         add(group, FALSE_ALARMS, gaps[FALSE_ALARMS], gaps[FALSE_ALARMS])
         unknown = gaps[FALSE_ALARMS if gaps[CAUGHT].difference.is_known else CAUGHT]
-        add(group, "The worse of those two (equalised odds)", *(equalised_odds(group, reference) or (unknown, unknown)))
+        add(group, "The worse of those two (equalised odds)", *(group.equalised_odds(reference) or (unknown, unknown)))
         add(group, "Flags that are right (predictive parity)", gaps[RIGHT_FLAGS], gaps[RIGHT_FLAGS])
     return pd.DataFrame(rows, columns=["Group", "Measure", "Difference (points)", "Ratio", "Clear"])
 

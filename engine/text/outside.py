@@ -5,19 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from engine.analyses.outside import (
-    SURE,
-    AuditData,
-    BlackBoxAudit,
-    Driver,
-    error_cases,
-    fixed_features,
-    gap_within_bands,
-    reasons,
-    share,
-    why_no_error_rates,
-    within_bands,
-)
+from engine.analyses.outside import SURE, AuditData, BlackBoxAudit, Driver, share, why_no_error_rates
 from engine.fairness import (
     BLEND,
     FEWEST_FOR_A_RATIO,
@@ -236,7 +224,7 @@ def rates_table(audit: BlackBoxAudit) -> pd.DataFrame:
             row["Corrected gap"] = _gap(audit.gap(group)) if audit.corrects(group) and not is_reference else ""
         if has_error_rates:
             refused, accepted = _shares_of_parts(
-                audit, (~audit_data.accepted, audit_data.accepted), error_cases(audit, group)
+                audit, (~audit_data.accepted, audit_data.accepted), audit.error_cases(group)
             )
             row |= {"Refused, though it went well": refused, "Accepted, though it went badly": accepted}
         rows.append(row)
@@ -253,14 +241,14 @@ def reasons_table(audit: BlackBoxAudit, group: str) -> pd.DataFrame:
             *(_share(audit, given, own) for own in refused),
             _difference(audit, given, refused),
         )
-        for reason, given in reasons(audit).items()
+        for reason, given in audit.reasons().items()
     ]
     return pd.DataFrame(rows, columns=distinct_names(["Reason", *names, "Gap (points)"]))
 
 
 def bands_table(audit: BlackBoxAudit, group: str, column: str) -> tuple[str, pd.DataFrame]:
     """Tabulate acceptance within bands of a column, and word the finding."""
-    bands = within_bands(audit, group, column)
+    bands = audit.within_bands(group, column)
     accepted = audit.audit_data.accepted
     sides = [_shares_of_parts(audit, [accepted] * len(bands), parts) for parts in zip(*bands.values(), strict=True)]
     rows = [
@@ -269,7 +257,7 @@ def bands_table(audit: BlackBoxAudit, group: str, column: str) -> tuple[str, pd.
     ]
     table = pd.DataFrame(rows, columns=distinct_names([column, group, audit.reference, "Gap (points)"]))
     overall = audit.log_gap(group)
-    if not (gap := gap_within_bands(audit, bands)).is_known:
+    if not (gap := audit.gap_within_bands(bands)).is_known:
         return f"No band of {quoted(column)} holds both groups, so there are no like cases to compare.", table
     return (
         f"Within bands of {quoted(column)}, the gap is {_gap(gap)} points; over the whole log it is "
@@ -298,7 +286,7 @@ def recourse_finding(audit: BlackBoxAudit, recourse: Recourse, group: str) -> st
     if stuck := int(recourse.is_impossible.sum()):
         log = audit.audit_data.log.features
         changed = log.columns[audit.audit_data.counterfactuals.changes(log).any(axis=0)]
-        fixed = [name for name in fixed_features(audit) if name in changed]
+        fixed = [name for name in audit.fixed_features() if name in changed]
         text += (
             f" For {stuck:,} of the {(~np.isnan(recourse.costs)).sum():,} who were advised, all the advice changes "
             f"something that a person cannot: {named(fixed, last='or')}."
@@ -328,7 +316,7 @@ def recourse_table(audit: BlackBoxAudit, recourse: Recourse) -> pd.DataFrame:
 
 def changes_table(audit: BlackBoxAudit, group: str) -> pd.DataFrame:
     """Tabulate by feature the share of each group's advice that changes it."""
-    audit_data, names, fixed = audit.audit_data, (group, audit.reference), fixed_features(audit)
+    audit_data, names, fixed = audit.audit_data, (group, audit.reference), audit.fixed_features()
     changes = audit_data.counterfactuals.changes(audit_data.log.features)
     advised = audit_data.counterfactuals.cases
     by_group = [np.isin(advised, audit.in_log[name]) for name in names]

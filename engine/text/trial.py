@@ -29,11 +29,9 @@ from engine.trials import (
     amount,
     best_actions,
     estimated_gain,
-    margin_text,
     obstacle,
     one_run_bound,
     rows_needed,
-    status,
 )
 from engine.wording import counted, distinct_names, listed
 
@@ -60,13 +58,13 @@ def outcome_text(state: TrialState, number: int) -> str:
     if case.outcomes and not (case.is_breach or case.is_complete or case.is_lost):
         return f"Case {number} has {listed(case.outcomes)} recorded, and the rest is awaited."
     if not case.is_breach:
-        return f"Case {number}'s outcome is {status(case)}."
+        return f"Case {number}'s outcome is {case.status()}."
     if not np.isfinite(case.enrolled.thresholds).all():
         return f"Case {number} is a breach, as every departure is when the history can set no limit."
     broken = [
         f"{each.column} is {case.outcomes[each.column]:.10g}, and its limit was {amount(each.sign * limit, each)} "
         f"(standard care could plausibly have given {amount(each.sign * (limit + each.margin), each)}, and the margin "
-        f"is {margin_text(each)})"
+        f"is {each.margin_text()})"
         for each, limit in zip(state.protocol.safety, case.enrolled.thresholds, strict=True)
         if each.sign * case.outcomes.get(each.column, np.nan) < limit
     ]
@@ -80,7 +78,7 @@ def cases_table(state: TrialState) -> pd.DataFrame:
         (
             case.number,
             case.enrolled.label,
-            status(case),
+            case.status(),
             *(case.enrolled.cells[name] for name in protocol.case_columns),
             text(case.enrolled.standard),
             text(case.enrolled.action),
@@ -156,7 +154,7 @@ def protocol_table(protocol: Protocol) -> pd.DataFrame:
             for column, own in zip(actions.columns, levels, strict=True)
         ),
         ("Standard of care", protocol.standard.text(actions)),
-        *(("Safety outcome", f"{way(each)}; margin {margin_text(each)}") for each in protocol.safety),
+        *(("Safety outcome", f"{way(each)}; margin {each.margin_text()}") for each in protocol.safety),
         ("Objective", way(protocol.objective)),
         *(
             ("Ruled out", f"{listed(map(actions.text, each.actions), most=len(each.actions))}, if {each.condition}")
@@ -200,7 +198,7 @@ def budget_text(state: TrialState) -> str:
 
 def guarantee(state: TrialState) -> str:
     protocol = state.protocol
-    margins = listed((f"{margin_text(each)} in {each.column}" for each in protocol.safety), last="or")
+    margins = listed((f"{each.margin_text()} in {each.column}" for each in protocol.safety), last="or")
     return (
         f"On average, at most {100 * protocol.alpha:g}% of the {protocol.planned:,} planned cases do worse than "
         f"standard care would have done for them by more than {margins}. In any one trial it can be more: up to "

@@ -27,11 +27,21 @@ from engine.trials._protocol import (
     Shift,
     TrialMethod,
     amount,
-    margin_text,
 )
-from engine.trials._readiness import Readiness, check_readiness, knows_other_actions, obstacle, rehearse
 from engine.trials._recording import controls_added, corrected, lost, recorded, stopped, taken, warnings_for
-from engine.trials._simulation import Cohort, SimulationSummary, Variant, judged, simulate, summary
+from engine.trials._simulation import (
+    Cohort,
+    Readiness,
+    SimulationSummary,
+    Variant,
+    check_readiness,
+    judged,
+    knows_other_actions,
+    obstacle,
+    rehearse,
+    simulate,
+    summary,
+)
 from engine.trials._state import (
     Case,
     ControlsAdded,
@@ -43,8 +53,6 @@ from engine.trials._state import (
     Taken,
     TrialEvent,
     TrialState,
-    status,
-    why_void,
 )
 from engine.trials._trial import Proposal, StandardFunction, Trial
 
@@ -101,7 +109,6 @@ __all__ = [
     "judged",
     "knows_other_actions",
     "lost",
-    "margin_text",
     "new_cases",
     "obstacle",
     "one_run_bound",
@@ -111,11 +118,9 @@ __all__ = [
     "request_of",
     "rows_needed",
     "simulate",
-    "status",
     "steps",
     "stopped",
     "summary",
     "taken",
     "warnings_for",
-    "why_void",
 ]

@@ -33,6 +33,10 @@ class Measure:
     def sign(self) -> int:
         return -1 if self.lower_is_better else 1
 
+    def margin_text(self) -> str:
+        """Write a margin with every digit, since it is part of the protocol."""
+        return f"{self.margin:,.15g} {self.unit}".strip()
+
 
 @dataclass(frozen=True)
 class Shift:
@@ -171,8 +175,3 @@ def budget(breach_rate: float, planned: int) -> int:
 def amount(value: float, measure: Measure) -> str:
     """Write an amount with its unit, in the measure's own direction."""
     return f"{rounded(value, 3)} {measure.unit}".strip()
-
-
-def margin_text(measure: Measure) -> str:
-    """Write a margin with every digit, since it is part of the protocol."""
-    return f"{measure.margin:,.15g} {measure.unit}".strip()

@@ -126,6 +126,11 @@ class Case:
         """Whether it may yet be a breach, and so holds a place in the budget. A lost case keeps it."""
         return self.departs and not (self.has_safety_outcomes or self.falls_short)
 
+    def status(self) -> str:
+        if self.is_breach:
+            return "breach"
+        return "recorded" if self.is_complete else "lost" if self.is_lost else "awaited"
+
 
 @dataclass(frozen=True, eq=False)
 class TrialState:
@@ -225,26 +230,19 @@ class TrialState:
     def enrolled_by(self, request: str) -> Enrolled | None:
         return next((case.enrolled for case in reversed(self.cases) if case.enrolled.request == request), None)
 
-
-def status(case: Case) -> str:
-    if case.is_breach:
-        return "breach"
-    return "recorded" if case.is_complete else "lost" if case.is_lost else "awaited"
-
-
-def why_void(state: TrialState) -> str:
-    if state.guarantee_holds:
-        return ""
-    account, numbers = state.account, state.past_the_gate
-    cause = "a correction shows that the budget is overspent"
-    if numbers:
-        cause = (
-            f"{'case' if len(numbers) == 1 else 'cases'} {listed(numbers)} left standard care with no room in the "
-            "budget"
+    def why_void(self) -> str:
+        if self.guarantee_holds:
+            return ""
+        account, numbers = self.account, self.past_the_gate
+        cause = "a correction shows that the budget is overspent"
+        if numbers:
+            cause = (
+                f"{'case' if len(numbers) == 1 else 'cases'} {listed(numbers)} left standard care with no room in the "
+                "budget"
+            )
+        indicative = (account.breaches + account.pending) / account.planned + self.protocol.alpha / 2
+        return (
+            f"The guarantee is void, because {cause}. As an indication only, breaches, pending cases and the harm that "
+            f"breaches can miss add up to {percent(indicative)} of the planned cases."
+            + (" Every new case gets standard care." if not account.is_open else "")
         )
-    indicative = (account.breaches + account.pending) / account.planned + state.protocol.alpha / 2
-    return (
-        f"The guarantee is void, because {cause}. As an indication only, breaches, pending cases and the harm that "
-        f"breaches can miss add up to {percent(indicative)} of the planned cases."
-        + (" Every new case gets standard care." if not account.is_open else "")
-    )

@@ -18,9 +18,9 @@ from engine.trials._baseline import drift_in, fit_baseline
 from engine.trials._enrolling import TrialJournal, enrol
 from engine.trials._history import cells_of, read_history
 from engine.trials._protocol import Measure, Protocol, TrialMethod
-from engine.trials._readiness import obstacle
 from engine.trials._recording import checked_outcomes, corrected, implausible, lost, recorded
-from engine.trials._state import TrialEvent, TrialState, status, why_void
+from engine.trials._simulation import obstacle
+from engine.trials._state import TrialEvent, TrialState
 from engine.wording import named, unused_name
 
 Names = str | Sequence[str]
@@ -133,7 +133,7 @@ def library_log(state: TrialState) -> pd.DataFrame:
             value(case.enrolled.standard),
             value(case.enrolled.action),
             value(case.action),
-            status(case).replace("breach", "flagged"),  # the word that the library has promised
+            case.status().replace("breach", "flagged"),  # the word that the library has promised
             case.enrolled.reason,
         )
         for case in state.cases
@@ -345,5 +345,5 @@ class Trial:
     ) -> None:
         held = self.guarantee_holds
         self._journal.write(decide, key=key, request=request)
-        if held and (why := why_void(self._journal.read())):
+        if held and (why := self._journal.read().why_void()):
             warnings.warn(why, InputWarning, stacklevel=3)

@@ -13,10 +13,9 @@ from engine.errors import InputError
 from engine.fairness import Grouping
 from engine.tables import MOST_LABELS, MOST_UNBANDED, Table, is_ordered, label_counts, matched, shown, typed_numbers
 from engine.wording import listed, quoted
-from pages.parts.choices import kept, lasting_multiselect, tied
 from pages.parts.display import plain
 from pages.parts.drafts import remembered
-from pages.parts.forms import number_box
+from pages.parts.forms import kept, lasting_multiselect, number_box, tied
 from pages.parts.tables.reading import ChosenTable
 
 _AT_LEAST, _UNDER, _ONE_OF = "at least", "under", "one of"

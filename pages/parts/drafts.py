@@ -1,22 +1,52 @@
-"""What a window keeps between reruns: what has been chosen or typed but is not stored yet, and slow results.
+"""What a window keeps: the ids in its address, what has been typed but is not stored yet, and slow results.
 
-Each browser window has one draft for each study and page, so nothing carries over into another study. The address
-names the window, and a reloaded page starts from a copy of that window's drafts. They live in the server's memory.
+The address holds ids, so it outlives a renaming and never opens a newer thing. Each window has one draft for each
+study and page, so nothing carries over into another study. The address also names the window, and a reloaded page
+starts from a copy of that window's drafts. They live in the server's memory.
 """
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakSet
 
 import streamlit as st
 
-from pages.parts.address import lasting_parameter
-
 T = TypeVar("T")
 Place = tuple[str | None, str]  # a study's id, and a page
 FILE = "-file"  # ends the keys of uploaded and pasted tables
+
+
+def lasting_parameter(name: str) -> str:
+    """A parameter that every page keeps, which Streamlit does only for a widget's. Set it in the session state."""
+    with st.container(key=f"unseen-{name}"):
+        return st.text_input(name, key=name, bind="query-params")
+
+
+def chosen_in_address(key: str, titles: Mapping[str, str], default: str) -> str:
+    """The id of the thing that the page is about, among `titles` by id.
+
+    `st.session_state[key]` asks for one by id or title, or with None for the default. Otherwise the address decides,
+    and after a visit to another page the last choice does.
+    """
+    last = st.session_state.setdefault("chosen_ids", {})
+    is_asked = key in st.session_state
+    wanted = st.session_state.pop(key) if is_asked else st.query_params.get(key, last.get(key))
+    if wanted not in titles:
+        by_title = {title: id_ for id_, title in titles.items()}
+        if wanted and wanted not in by_title and not is_asked:
+            st.toast("What this page showed has been deleted or replaced, so it shows another.", duration="long")
+        wanted = by_title.get(wanted, default)
+    last[key] = wanted
+    if st.query_params.get(key) != wanted:
+        st.query_params[key] = wanted
+    return wanted
+
+
+def forget_choices() -> None:
+    for key in st.session_state.pop("chosen_ids", {}):
+        st.query_params.pop(key, None)
 
 
 def _new_id() -> str:

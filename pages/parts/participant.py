@@ -11,7 +11,7 @@ import streamlit as st
 
 from engine.costs import FEWEST_CHOICES, EitherOrAnswer
 from engine.errors import InputError, StorageError
-from engine.preferences import AnswerDecision, RangeSpace, Verdict, answer_to, leading_options, sentences, undo_of
+from engine.preferences import AnswerDecision, ElicitationState, RangeSpace, Verdict, leading_options, sentences
 from engine.storage import MOST_NAME_LENGTH, Link, Person, find_link, note_reached
 from engine.study import CostWorkshop, PairWorkshop, Plan, StudyStore
 from engine.system import reachable_hosts
@@ -153,7 +153,9 @@ class Pairs:
         self._question = self._state.ask() if self.answered < self.total else None
         self.is_done = self._question is None
         self._key = f"{person.id}-{room.plan.round}-{self.answered}-{self._question}"
-        self._undo = partial(self._save, partial(undo_of, shown=self._state)) if self.answered else None
+        self._undo = (
+            partial(self._save, partial(ElicitationState.undo_of, shown=self._state)) if self.answered else None
+        )
 
     def _save(self, decide: AnswerDecision) -> None:
         self._room.save(lambda key: self._workshop.write(self._person, self._room.plan.round, decide, key=key))
@@ -163,7 +165,9 @@ class Pairs:
         assert question
         draw_cards(self._state, question.first, question.second, name_column=self._room.name_column)
         draw_buttons(
-            self._key, lambda verdict: self._save(partial(answer_to, question=question, verdict=verdict)), self._undo
+            self._key,
+            lambda verdict: self._save(partial(ElicitationState.answer_to, question=question, verdict=verdict)),
+            self._undo,
         )
 
     def draw_undo(self) -> None:

@@ -26,9 +26,9 @@ from engine.text.decision import (
     support_text,
 )
 from engine.wording import counted, day, listed, named, quoted, shortened, unused_name
-from pages.parts import demos, forms, studies
-from pages.parts.choices import kept
+from pages.parts import forms, layout, studies
 from pages.parts.display import bullets, chart, download, explained, file_name, plain, plain_lines, show_table
+from pages.parts.forms import kept
 
 
 def draw_beginning(study: StudyRow | None) -> None:
@@ -39,7 +39,7 @@ def draw_beginning(study: StudyRow | None) -> None:
     with st.container(horizontal=True):
         studies.page_buttons("costs", "fairness")
         if not (set_ups := studies.contents(study.id).analyses.set_ups if study else []):
-            demos.draw_finished_button()
+            layout.draw_finished_button()
     if study and set_ups:
         analyses, latest = studies.contents(study.id).analyses, set_ups[-1].id
         settings = analyses.settings_store(latest).settings
@@ -125,7 +125,7 @@ def draw_form(study: StudyRow) -> None:
     with st.container(width=760), explained():
         left, right = st.columns([3, 2])
         name = left.selectbox(
-            "Policy", names, 0 if ranked or len(names) == 1 else None, **kept(f"adopted-{number}-{sorted(names)}")
+            "Policy", names, 0 if ranked or len(names) == 1 else None, **kept(f"adopted-{number}-{ranked}-{names}")
         )
         who = right.text_input("Who decides?", placeholder="A person, or a committee", **kept(f"adopter-{number}"))
         why = st.text_area("Why?", height=90, max_chars=1200, **kept(f"adoption-why-{number}"))

@@ -7,9 +7,9 @@ import streamlit as st
 from engine.storage import FACILITATOR, Database, StudyRow, add_study, list_studies
 from engine.study import StudyStore
 from engine.wording import shortened, unused_name
-from pages.parts import address, drafts, forms
-from pages.parts.choices import tied
+from pages.parts import drafts, forms
 from pages.parts.drafts import forget_all
+from pages.parts.forms import tied
 
 QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
@@ -64,7 +64,7 @@ def draw_picker(page: str) -> None:
         st.session_state["study"] = study.id if study else ""
     elif "open_study" in st.session_state:
         st.session_state["study"] = before.id if before and before.id in known else ""
-    wanted = address.lasting_parameter("study")
+    wanted = drafts.lasting_parameter("study")
     study = st.session_state["open_study"] = known.get(wanted)
     if wanted and not study:
         st.toast("This address names a study that is not here. It may have been deleted.", duration="long")
@@ -88,7 +88,7 @@ def draw_picker(page: str) -> None:
 
 def _leave_study() -> None:
     forget_all()
-    address.forget_choices()
+    drafts.forget_choices()
     forms.close()
 
 

@@ -24,15 +24,13 @@ from engine.analyses.thresholds import (
     compare_training,
     from_columns,
     from_features,
-    tempered,
-    triage,
 )
 from engine.analyses.thresholds._analysis import train
 from engine.analyses.thresholds._config import EMPHASIS_NAMES, CostAware
 from engine.analyses.thresholds._cost_training import TWICE
 from engine.costs import CostMatrix, Costs
 from engine.errors import InputError
-from engine.models import _splitting
+from engine.models import _preprocessing
 from engine.tables import as_labels
 from tests.cases import FEATURES, SEPSIS, analysed, as_table, settings
 
@@ -73,7 +71,7 @@ def test_the_same_people_are_flagged_however_the_score_is_written(ward, column, 
 
 @pytest.mark.parametrize("plenty", [2000, 20], ids=["cross-fitted", "rows set aside"])
 def test_nothing_depends_on_a_test_rows_values(ward, plenty, monkeypatch):
-    monkeypatch.setattr(_splitting, "_PLENTY", plenty)
+    monkeypatch.setattr(_preprocessing, "_PLENTY", plenty)
     first = analysed(ward, ScoreColumn("risk"), learners=LOGISTIC, calibration="isotonic")
     assert (Role.TRAIN in first.role_counts) == (Role.CALIBRATE in first.role_counts) == (plenty == 20)
     ward.loc[first.rows.positions[first.roles == Role.TEST], ["risk", "lactate", "age"]] = 0
@@ -208,10 +206,10 @@ def test_several_classes_from_columns_or_features():
     frame = pd.DataFrame(overconfident, columns=list("pqr")).assign(truth=truth)
     labels, columns = as_labels(frame["truth"]), [["p"], ["q"], ["r"]]
     stated = from_columns(as_table(frame), labels, columns)
-    assert tempered(stated).temperature == pytest.approx(2, rel=0.1)
+    assert stated.tempered().temperature == pytest.approx(2, rel=0.1)
     matrix = CostMatrix(("a", "b", "c"), ("x", "y", "z"), ((0, 1, 4), (5, 0, 2), (50, 10, 0)))
-    for forecasts in (tempered(stated), from_features(as_table(frame), labels, list("pqr"))):
-        result = triage(forecasts, matrix)
+    for forecasts in (stated.tempered(), from_features(as_table(frame), labels, list("pqr"))):
+        result = forecasts.triage(matrix)
         ours, *others = (cost.value for cost in result.costs.values())
         assert ours < min(others)
         assert (result.table.to_numpy() * matrix.array).sum() / 2000 == pytest.approx(ours)

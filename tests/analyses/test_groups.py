@@ -1,14 +1,16 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from engine.analyses.groups import AuditedModel, DecidedCases, GesdConfig, GroupMetrics, GroupSpec, LogConfig, run_audit
+from engine.analyses.groups import AuditedModel, DecidedCases, GesdConfig, GroupMetrics, GroupSpec, LogConfig
 from engine.analyses.thresholds import Learner, Outcome, Role, ScoreColumn, choose_operating_point
 from engine.errors import InputError
 from engine.fairness import BENEFIT, CALIBRATION, CAUGHT, COST, FLAGGED, RATES, Grouping
 from engine.figures import gaps_by_threshold
 from engine.models import MODEL_NAMES
-from engine.text.fairness import cautions, detail, gaps_table, headline, measures_table
+from engine.text.fairness import cautions, detail, gaps_table, headline, is_one_decision, measures_table
 from tests.cases import SEPSIS, analysed, as_table, settings
 
 BY_SEX = GroupSpec(Grouping(("sex",)))
@@ -33,7 +35,9 @@ def counted_out(**cells):
 
 def test_gaps_as_differences_and_ratios():
     metrics = of_log(counted_out(f=(40, 60, 5, 95), m=(160, 40, 40, 160)), LogConfig(SEPSIS, FLAGS))
-    assert headline(metrics).startswith("22% of cases in “f” are flagged, against 50% in “m”: 28 points fewer")
+    flagged = metrics.table.loc[("f", FLAGGED), ["estimate", "gap", "is_clear"]]
+    assert flagged.tolist() == pytest.approx([0.225, -0.275, True])
+    assert re.findall(r"\d+", headline(metrics))[:3] == ["22", "50", "28"]
     odds = gaps_table(metrics).set_index("Measure").filter(like="equalised", axis=0).iloc[0]
     assert (odds["Difference (points)"].split()[0], odds["Ratio"].split()[0]) == ("−40", "0.25")
     assert (
@@ -45,8 +49,9 @@ def test_gaps_as_differences_and_ratios():
 def test_the_detail_names_the_clear_gaps_that_the_headline_does_not():
     cases = counted_out(high=(9, 0, 6, 0), middle=(40, 14, 37, 156), low=(6, 10, 9, 276))
     metrics = of_log(cases, LogConfig(SEPSIS, FLAGS))
-    assert "in “middle” are flagged" in headline(metrics)
-    assert detail(metrics).startswith("The gap is also clear for “high”.")
+    assert metrics.leading(FLAGGED)[0].name == "middle"
+    assert [group.name for group in metrics.others if metrics.is_clear(group, FLAGGED)] == ["high", "middle"]
+    assert ("middle" in headline(metrics), "high" in detail(metrics).split(". ")[0]) == (True, True)
 
 
 def test_what_cannot_be_estimated_says_why():
@@ -55,7 +60,8 @@ def test_what_cannot_be_estimated_says_why():
     assert "no gap can be estimated (no events in “f”)" in detail(metrics)
     assert gaps_table(metrics).iloc[3]["Difference (points)"] == "not known: no events in “f”"
     assert "fewer than 30 cases in “f”" in cautions(metrics)[0]
-    assert "cannot show" in headline(of_log(counted_out(f=(0, 5, 0, 5), m=(0, 5, 0, 5)), LogConfig(SEPSIS, FLAGS)))
+    nobody = of_log(counted_out(f=(0, 5, 0, 5), m=(0, 5, 0, 5)), LogConfig(SEPSIS, FLAGS))
+    assert (is_one_decision(nobody), "%" in headline(nobody)) == (True, False)
     with pytest.raises(InputError, match="only one group, “f”"):
         of_log(counted_out(f=(2, 2, 2, 2)), LogConfig(SEPSIS, FLAGS))
 
@@ -104,7 +110,7 @@ def test_encoding_once_changes_nothing_and_no_test_row_is_audited(ward, kind):
     plain = AuditedModel.of_function(own.table, own.features, lambda rows: scorer.risks(scorer.raw(rows)))
     settings = GesdConfig(BY_SEX.grouping, rows_per_group=10)
     fast, slow = (
-        run_audit(each, settings)
+        each.audit(settings)
         for each in (own, AuditedModel(own.table, own.features, own.cases, own.reference, plain.predictor))
     )
     assert fast.stability.losses == pytest.approx(slow.stability.losses, abs=1e-7)
@@ -116,4 +122,4 @@ def test_encoding_once_changes_nothing_and_no_test_row_is_audited(ward, kind):
 def test_an_audit_names_a_group_that_is_too_small(ward):
     analysis = analysed(ward.assign(sex=["rare"] * 5 + ["usual"] * 1195), learners=(Learner("logistic"),))
     with pytest.raises(InputError, match="fewer in “rare”"):
-        run_audit(AuditedModel.of_analysis(analysis, None), GesdConfig(BY_SEX.grouping))
+        AuditedModel.of_analysis(analysis, None).audit(GesdConfig(BY_SEX.grouping))

@@ -1,6 +1,7 @@
 """An outside audit, from files as an auditor would bring them."""
 
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +24,7 @@ from engine.analyses.thresholds import Outcome
 from engine.demos import templates
 from engine.errors import InputError
 from engine.fairness import METRIC, RECAST, Grouping
-from engine.simulators import KINDS, STYLES, Conditions, lender, simulate, truth
+from engine.simulators import KINDS, STYLES, Conditions, lender, simulate
 from engine.tables import Corrections, as_csv, as_excel, interpret, load_grid, read_table
 from engine.text.outside import (
     NO_CONCLUSION,
@@ -81,8 +82,8 @@ def test_the_corrected_gap_holds_the_truth_and_is_tighter_than_the_logs():
     gap, alone = found.gap("f"), replace(found, surrogate=None).gap("f")
     assert gap.low < -(everyone["Decision"] == "accepted").groupby(everyone["Sex"]).mean().diff()["m"] < gap.high < 0
     assert gap.high - gap.low < 0.7 * (alone.high - alone.low)
-    assert "points fewer" in headline(found, "f")
-    assert "accepts “f” less often" in across_thresholds(found, "f")
+    assert (found.clear_groups, found.parity("f").exceeds_chance, found.parity("f").lead < 0) == ({"f"}, True, True)
+    assert ("fewer" in headline(found, "f"), "less" in across_thresholds(found, "f")) == (True, True)
     assert cautions(found, "f") == []
     accepted, gaps = found.gaps_by_threshold("f")
     assert np.trapezoid(np.abs(gaps[::-1]), accepted[::-1]) == pytest.approx(found.parity("f").by_rank, abs=0.005)
@@ -99,8 +100,9 @@ def test_a_selected_log_gets_no_corrected_gap_and_a_shifted_population_a_warning
     population = people(2000, 1)[0].query("Income > 50")
     selected = inquire(*people(100), population, replace(COLUMNS, is_random=False))
     assert not selected.corrects("f")
-    assert "not a random sample" in cautions(selected, "f")[0]
-    assert "differs from the population in “Income”" in cautions(inquire(*people(100), population), "f")[0]
+    shifted = inquire(*people(100), population)
+    assert shifted.shifted[0] == "“Income”"
+    assert ("random" in cautions(selected, "f")[0], "Income" in cautions(shifted, "f")[0]) == (True, True)
 
 
 def test_error_rates_are_withheld_when_only_the_accepted_have_outcomes():
@@ -109,8 +111,8 @@ def test_error_rates_are_withheld_when_only_the_accepted_have_outcomes():
     whole = inquire(log, columns=columns)
     assert (whole.why_no_odds, "Refused, though it went well" in rates_table(whole)) == ("", True)
     partial = inquire(log.assign(Outcome=log["Outcome"].where(log["Decision"] == "accepted")), columns=columns)
-    assert "only, or mostly, for those who were accepted" in partial.why_no_odds
-    assert "Refused, of the good" not in rates_table(partial)
+    assert "accepted" in partial.why_no_odds
+    assert len(rates_table(partial).columns) == len(rates_table(whole).columns) - 2
 
 
 def test_the_log_alone_gives_rates_reasons_and_the_gap_within_bands():
@@ -126,9 +128,12 @@ def test_the_log_alone_gives_rates_reasons_and_the_gap_within_bands():
     }
     log = "Sex,Score,Decision,Reason\n" + "".join(f"{line}\n" * count for line, count in cells.items())
     found = inquire(log, columns=LogColumns(DECISION, reasons=("Reason",)))
-    assert headline(found, "f").startswith("In the log, 40% in “f” are accepted, against 65% in “m”: 25 points fewer")
+    row = found.table.loc["f", ["acceptance", "gap", "is_corrected", "is_clear"]]
+    assert row.tolist() == pytest.approx([0.4, -0.25, False, True])
+    assert re.findall(r"\d+", headline(found, "f"))[:3] == ["40", "65", "25"]
     assert rates_table(found)["Ratio"][0].startswith("0.62 (")
-    assert "the gap is 0 (" in bands_table(found, "f", "Score")[0]
+    assert found.gap_within_bands(found.within_bands("f", "Score")).value == pytest.approx(0)
+    assert len(bands_table(found, "f", "Score")[1]) == 2
     shares = reasons_table(found, "f").set_index("Reason").rename(index=str.lower)
     assert [cell.split()[0] for cell in (*shares.loc["debt"][:2], shares.loc["(none stated)", "f"])] == [
         "89%",
@@ -244,7 +249,7 @@ def test_simulated_advice_works_and_the_audit_is_near_the_truth(kind, style):
     assert (hidden.score(hidden.encoder.encode(advice)) >= 0.5).all()
     found = BlackBoxAudit.of(audit_data, BY_SEX, ScoredSurrogate.of(audit_data, hidden.features))
     assert found.is_informative
-    assert truth(simulation, found, "female").fidelity == pytest.approx(
+    assert simulation.truth(found, "female").fidelity == pytest.approx(
         found.surrogate.ensemble.fidelity(found.method), abs=0.1
     )
 

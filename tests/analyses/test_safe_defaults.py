@@ -29,8 +29,8 @@ from engine.errors import InputError
 from engine.fairness import Grouping, group_rates
 from engine.tables import read_table
 from engine.text import fairness as fairness_text
+from engine.text.cost_ratio import typed_range
 from engine.text.costs import cautions, headline, performance_of
-from engine.text.sliders import typed_range
 from tests.cases import analysed, as_table, settings
 
 

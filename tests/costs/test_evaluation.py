@@ -13,8 +13,6 @@ from engine.costs import (
     PerCaseCosts,
     RocHull,
     ThresholdSweep,
-    cost_envelope,
-    costs_by_group,
     decision_curve,
     reliability,
     reweighed,
@@ -89,7 +87,7 @@ def test_a_cut_is_cheapest_just_within_its_holding_range(rows, ratio):
 def test_the_cost_curve_is_the_lowest_of_all_lines(rows, share):
     sweep = ThresholdSweep.of(*rows)
     lines = (1 - sweep.caught / sweep.events) * share + sweep.false_alarms / sweep.others * (1 - share)
-    assert np.interp(share, *cost_envelope(sweep)) == pytest.approx(lines.min(), abs=1e-9)
+    assert np.interp(share, *sweep.cost_envelope()) == pytest.approx(lines.min(), abs=1e-9)
 
 
 @given(MIXED_ROWS)
@@ -111,7 +109,7 @@ def test_another_prevalence_is_like_repeating_the_other_rows(rows):
 def test_groups_add_up_with_blanks_as_one_of_them(rows, random):
     events, risks = rows
     whole, column = tally(events, risks >= 0.5), pd.Series(random.choices(["a", "b", None], k=len(events)))
-    parts = costs_by_group(whole, risks, as_groups(column))
+    parts = whole.by_group(risks, as_groups(column))
     assert len(parts) == column.nunique(dropna=False)
     assert np.sum([part.counts.cells for part in parts], axis=0).tolist() == [*whole.counts.cells]
     assert sum(part.cost.value * part.counts.rows for part in parts) == pytest.approx(whole.row_costs.sum())

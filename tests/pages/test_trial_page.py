@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine.demos._trials import TRIAL_DEMOS
+from engine.demos._studies import TRIAL_DEMOS
 from engine.study import create_study, load_study
 from tests.cases import DOSES, PATIENT, past_doses
 from tests.pages.tabs import tab_opener

@@ -10,9 +10,7 @@ from engine.preferences import (
     Changed,
     Elicitation,
     ElicitationState,
-    answer_to,
     beats_chance,
-    change_of,
     difference,
     disagreements,
     imported_answers,
@@ -21,7 +19,6 @@ from engine.preferences import (
     progress,
     scorecard,
     sentences,
-    undo_of,
 )
 from engine.preferences._state import Answer
 from engine.tables import as_csv, read_table
@@ -129,12 +126,12 @@ def test_forecasts_are_made_before_the_answer_and_decide_the_consistency_check(s
 
 def test_a_press_on_a_stale_page_neither_doubles_nor_undoes_the_unseen(state_of):
     shown = state_of(6)
-    press = partial(answer_to, question=shown.ask(), verdict="first")
+    press = partial(ElicitationState.answer_to, question=shown.ask(), verdict="first")
     now = shown.after(press(shown))
-    for stale in (press, partial(undo_of, shown=shown)):
+    for stale in (press, partial(ElicitationState.undo_of, shown=shown)):
         with pytest.raises(InputError, match="another tab"):
             stale(now)
-    assert change_of(now, shown=shown, position=2, verdict="equal") == Changed(2, "equal")
+    assert now.change_of(shown=shown, position=2, verdict="equal") == Changed(2, "equal")
     assert len(press(shown.after(Changed(0, "equal"))).answers) == 1
 
 

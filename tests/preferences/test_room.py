@@ -14,7 +14,6 @@ from engine.preferences import (
     RangeSpace,
     RoomResult,
     TableSpace,
-    moves,
     sentences,
 )
 from engine.preferences._camps import divide
@@ -61,7 +60,8 @@ def test_opposite_camps_are_found_with_their_reason_and_their_common_ground(spac
     assert "garden: yes" in workshop_text.agreements(group)[0]
     assert group.attribute_sides.index[0] == "area"
     assert "garden: yes" in sentences(group.tree[0])[0]
-    assert "differ by more than chance" in workshop_text.roles_finding(group)
+    assert group.roles_p_value <= 0.05
+    assert "more than chance" in workshop_text.roles_finding(group)
 
 
 def test_ideals_spread_along_one_number_are_no_camps(space, flats):
@@ -82,13 +82,13 @@ def test_a_room_of_one_mind_has_no_clear_camps_and_small_roles_are_not_shown(spa
 def test_a_second_round_shows_what_moved_and_only_that(space, flats):
     before, after = (room(space, [sign * flats["area"]] * people) for sign, people in ((1, 12), (-1, 10)))
     earlier, later = before.shared_with(after)
-    moved = moves(earlier, later)
+    moved = earlier.moves_to(later)
     assert len(earlier) == 10
     assert moved.loc[flats["area"].idxmax(), "change"] < -1
     p_values = stats.ttest_rel(later.values, earlier.values).pvalue.clip(0.5**9)
     assert moved["is_clear"].loc[flats.index].tolist() == (stats.false_discovery_control(p_values) <= 0.05).tolist()
-    assert not moves(*(each.among(np.arange(10) < 2) for each in (earlier, later)))["is_clear"].any()
-    assert not moves(earlier, earlier)["is_clear"].any()
+    assert not RoomResult.moves_to(*(each.among(np.arange(10) < 2) for each in (earlier, later)))["is_clear"].any()
+    assert not earlier.moves_to(earlier)["is_clear"].any()
 
 
 def test_people_who_saw_different_points_of_a_range_are_pooled():

@@ -10,8 +10,8 @@ from engine.errors import InputError
 from engine.fairness import Grouping
 from engine.study import Plan, load_study
 from engine.text.cost_ratio import EXAMPLE_COSTS
-from engine.text.decision import OTHER_SPLIT, adoption_cautions, adoption_table, left_out_policies
-from pages.parts.study_list import next_step
+from engine.text.decision import OTHER_SPLIT, adoption_cautions, adoption_table, left_out_policies, omitted_groups
+from pages.parts.study_list import is_out_of_date, next_step
 from tests.cases import analysed, settings, stored
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")
@@ -46,7 +46,8 @@ def test_policies_are_counted_on_the_same_cases_and_never_on_test_or_training_ro
     by_hand = [(sick & ~flagged).mean(), (~sick & flagged).mean(), np.ptp(flagged.groupby(rows["sex"]).mean())]
     assert [harm.value / 1000 for harm in policy_comparison.effects[0].harms] == pytest.approx(by_hand)
     assert {effect.counts.rows for effect in policy_comparison.effects} == {len(rows)}
-    assert left_out_policies(policy_comparison)[-1] == "“other” is about other cases or another outcome."
+    assert [policy.name for policy in policy_comparison.apart] == ["other"]
+    assert "other" in left_out_policies(policy_comparison)[-1]
 
 
 def test_the_shortlist_becomes_one_question_without_its_beaten_policies(contents):
@@ -106,7 +107,7 @@ def test_a_change_upstream_is_named_and_leaves_the_stored_figures_alone(contents
         assert clause in decision.changes_since_adoption(adopted)
     assert decision.changes_since_policy(policy) == ["the table is now “ward.csv (2)”"]
     assert reopened().decision.adopted == adopted
-    assert next_step(contents).text.startswith("Look at the decision again")
+    assert (next_step(contents).page, is_out_of_date(contents)) == ("decision", True)
 
 
 def test_the_next_step_follows_the_chain(ward):
@@ -169,7 +170,8 @@ def test_the_adopted_gap_is_between_the_same_groups_on_the_test_rows_and_names_t
     contents.decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because")
     adopted = reopened().decision.adopted
     assert min(adopted.chosen.gap.value, adopted.tested.gap.value) > 0.8
-    assert any("leaves out 1 group" in caution for caution in adoption_cautions(adopted))
+    assert adopted.chosen.too_small == ("tiny",)
+    assert omitted_groups(adopted.chosen) in adoption_cautions(adopted)
 
 
 def test_a_group_with_one_test_row_neither_shows_that_person_nor_hides_the_gap(ward):

@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from engine.errors import InputError
-from engine.preferences import Mention, answer_to
+from engine.preferences import ElicitationState, Mention
 from engine.storage import Database, find_link, issue_pass, pass_holder, withdraw_passes
 from engine.storage._schema import events, passes
 from engine.study import Plan, checked_roles, create_study, load_study
@@ -34,7 +34,7 @@ def answer(workshop, person, count=1, round=1, key=None):
         question = state.ask()
         first, second = state.options["area"].iloc[[question.first, question.second]]
         verdict = "first" if (first > second) == (round == 1) else "second"
-        workshop.write(person, round, partial(answer_to, question=question, verdict=verdict), key=key)
+        workshop.write(person, round, partial(ElicitationState.answer_to, question=question, verdict=verdict), key=key)
 
 
 def progress(workshop):

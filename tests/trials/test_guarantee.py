@@ -13,8 +13,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from engine.demos import demo_cohort, step
-from engine.demos._trials import TRIAL_DEMOS, demo_state
+from engine.demos import demo_cohort, demo_state, step
+from engine.demos._studies import TRIAL_DEMOS
 from engine.errors import InputError
 from engine.journal import MemoryJournal
 from engine.simulators._trial_experiments import Scenario, run_scenario
@@ -45,7 +45,7 @@ BUDGET = 3
 
 @cache
 def first_state():
-    return Trial(past_doses(), **DOSES, planned=60)._journal.read()
+    return Trial(past_doses(), **DOSES, planned=60).state
 
 
 class AnyTrial(RuleBasedStateMachine):
@@ -237,7 +237,7 @@ def test_a_table_of_cases_is_checked_whole_and_enrolled_once():
     [(1, "ordinary randomised trial", (0, 0.1)), (8, "can leave standard care", (0.7, 1))],
 )
 def test_the_readiness_check_and_the_rehearsal_agree(margin, words, departures):
-    protocol = Trial(past_doses(400), **DOSES | {"margin": margin})._journal.read().protocol
+    protocol = Trial(past_doses(400), **DOSES | {"margin": margin}).state.protocol
     history = read_history(protocol, past_doses(400))
     found = check_readiness(protocol, history, baseline := fit_baseline(protocol, history))
     assert words in verdict(protocol, baseline, found)
@@ -287,7 +287,7 @@ def test_one_drugs_doses_do_not_vouch_for_anothers():
 
 
 def test_what_cases_would_get_today_keeps_to_the_largest_step():
-    state = Trial(past_doses(), **DOSES | {"actions": range(10, 90, 10)}, largest_step=None)._journal.read()
+    state = Trial(past_doses(), **DOSES | {"actions": range(10, 90, 10)}, largest_step=None).state
     journal = MemoryJournal(TrialState(replace(state.protocol, largest_step=1), state.baseline))
     for _ in range(3):
         number = enrol(journal, PATIENT).number

@@ -26,7 +26,7 @@ WIDE = DOSES | {"actions": range(10, 210, 10)}
 
 
 def state_of(history=None, **changes):
-    first = Trial(past_doses() if history is None else history, **DOSES)._journal.read()
+    first = Trial(past_doses() if history is None else history, **DOSES).state
     return TrialState(replace(first.protocol, **changes), first.baseline)
 
 
@@ -75,7 +75,7 @@ def test_a_harm_counts_before_the_objective_is_known():
     assert (trial.log["status"].tolist(), trial.budget_left) == (["flagged", "awaited"], 9)
     assert trial.propose(PATIENT).number == 3
     trial.record(2, action=well.action, objective=31)
-    assert (trial.log["status"][2], trial._journal.read().case(2).outcomes) == (
+    assert (trial.log["status"][2], trial.state.case(2).outcomes) == (
         "recorded",
         {"comfort": 66, "effect": 31},
     )
@@ -88,13 +88,13 @@ def test_an_open_recommendation_is_withdrawn_by_breaches_at_its_dose():
         trial.record(case.number, action=case.action, outcome=66, objective=40 if case.action == 30 else 30)
     first, second = trial.propose(PATIENT), trial.propose(PATIENT)
     assert first.action == second.action != 20
-    assert "likely to keep" in open_recommendations(trial._journal.read())["Reason"][1]
+    assert "likely to keep" in open_recommendations(trial.state)["Reason"][1]
     trial.record(first.number, action=first.action, outcome=50)
-    assert open_recommendations(trial._journal.read())["Reason"][0].startswith("Do not rely on this")
+    assert open_recommendations(trial.state)["Reason"][0].startswith("Do not rely on this")
 
 
 def test_the_protocol_prints_every_digit_and_every_dose():
-    state = Trial(past_doses(), **WIDE | {"margin": 12.25})._journal.read()
+    state = Trial(past_doses(), **WIDE | {"margin": 12.25}).state
     protocol = replace(
         state.protocol, exclusions=(Exclusion(CaseCondition("weight", "is under", 60), tuple(range(5, 20))),)
     )
@@ -105,7 +105,7 @@ def test_the_protocol_prints_every_digit_and_every_dose():
 def test_cases_in_another_unit_are_refused():
     history = past_doses()
     history.attrs["units"] = {"weight": "kg"}
-    state = Trial(history, **DOSES)._journal.read()
+    state = Trial(history, **DOSES).state
     table = replace(as_table(pd.DataFrame([PATIENT | {"ref": "a", "weight": 99}])), units={"weight": "lb"})
     with pytest.raises(InputError, match="is in lb here, but in kg"):
         new_cases(state, table, "ref")
@@ -129,7 +129,7 @@ def test_a_long_trial_recommends_as_it_would_if_solved_afresh(monkeypatch):
             trial.record(number, action=trial.propose(PATIENT).action, outcome=rng.normal(65), objective=rng.normal(31))
             if number == 5:
                 trial.correct(2, objective=28)
-        return [case.enrolled.picture.gains for case in trial._journal.read().cases]
+        return [case.enrolled.picture.gains for case in trial.state.cases]
 
     afresh = gains()
     monkeypatch.setattr(_enrolling, "_MOST_SOLVED_AFRESH", 2)
@@ -142,4 +142,4 @@ def test_the_history_can_speak_against_a_treatment_but_not_for_it(change, is_off
     history = pd.concat([usual, other.assign(comfort=other["comfort"] + change)], ignore_index=True)
     trial = Trial(history, **DOSES | {"actions": ["usual", "new"], "standard_of_care": "usual", "margin": 5})
     assert (trial.propose(PATIENT).action == "new") == is_offered
-    assert bool(trial._journal.read().baseline.warm_start) != is_offered
+    assert bool(trial.state.baseline.warm_start) != is_offered

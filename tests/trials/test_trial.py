@@ -19,7 +19,7 @@ def started(history=None, **changes):
 
 
 def threshold(trial, number=1):
-    return trial._journal.read().case(number).enrolled.thresholds[0]
+    return trial.state.case(number).enrolled.thresholds[0]
 
 
 def test_pending_and_lost_departures_hold_the_budget_until_their_outcomes_are_in():
@@ -58,7 +58,8 @@ def test_lower_is_better_is_the_mirror_image():
         for trial, sign in zip(trials, (1, -1), strict=True):
             proposal = trial.propose(PATIENT)
             trial.record(proposal.number, action=proposal.action, outcome=sign * value, objective=sign * value / 2)
-    pd.testing.assert_frame_equal(*(trial.log.drop(columns="reason") for trial in trials))
+    plain, mirrored = (trial.log.drop(columns="reason") for trial in trials)
+    pd.testing.assert_frame_equal(plain, mirrored.assign(comfort=-mirrored["comfort"], effect=-mirrored["effect"]))
     assert "flagged" in trials[1].log["status"].tolist()
     assert "comfort at most −" in trials[1].log["reason"][1]
 
@@ -81,7 +82,7 @@ def test_a_correction_that_overspends_says_so_shuts_the_gate_and_keeps_the_old_e
     with pytest.warns(InputWarning, match="overspent.*Every new case gets standard care"):
         trial.correct(1, outcome=6.5, reason="a slipped point")
     assert (trial.budget_left, trial.propose(PATIENT).action) == (-1, 20)
-    told = " ".join(events_table(trial._journal.read())["What"])
+    told = " ".join(events_table(trial.state)["What"])
     assert "comfort 65; effect 33" in told
     assert "comfort 6.5; effect 33" in told
 
@@ -147,7 +148,7 @@ def test_two_settings_two_outcomes_and_a_standard_that_is_a_function():
     )
     trial.record(1, action=trial.propose(PATIENT).action, outcome={"comfort": 65, "rash": 9}, objective=30)
     assert (trial.log["standard_of_care"][1], trial.log["status"][1]) == (("a", 20), "flagged")
-    assert trial._journal.read().protocol.miss_rate == 0.025
+    assert trial.state.protocol.miss_rate == 0.025
 
 
 def test_named_treatments_a_standard_in_a_column_and_a_yes_no_objective():
@@ -226,7 +227,7 @@ def test_a_bad_step_is_named_and_changes_nothing(under_way, step, message):
     trial = deepcopy(under_way)
     with pytest.raises(InputError, match=message):
         step(trial)
-    assert len(trial._journal.read().events) == 3
+    assert len(trial.state.events) == 3
 
 
 def test_no_case_is_enrolled_past_the_plan():
@@ -237,14 +238,14 @@ def test_no_case_is_enrolled_past_the_plan():
 
 
 def test_an_implausible_value_is_asked_about(under_way):
-    state = under_way._journal.read()
+    state = under_way.state
     action = state.case(2).action
     assert warnings_for(state, recorded(state, 2, action, {"comfort": 60, "effect": 35})) == []
     assert "“comfort” is 650" in warnings_for(state, corrected(state, 1, None, {"comfort": 650}))[0]
 
 
 def test_the_worked_bound_on_one_run():
-    assert one_run_bound(started(past_doses(400))._journal.read()) == pytest.approx(0.14)
+    assert one_run_bound(started(past_doses(400)).state) == pytest.approx(0.14)
 
 
 def test_an_implausible_outcome_is_recorded_with_a_warning(under_way):

@@ -8,9 +8,7 @@ from engine.analyses.groups._gesd_audit import (
     GesdConfig,
     drawn_cases,
     encoded_predictor,
-    explain_case,
     risks_from_matrix,
-    run_audit,
 )
 from engine.analyses.groups._metrics import (
     COMPARED,
@@ -41,11 +39,9 @@ __all__ = [
     "check_unchanged",
     "drawn_cases",
     "encoded_predictor",
-    "explain_case",
     "first_group",
     "group_spec_for",
     "offered_groups",
     "risks_from_matrix",
-    "run_audit",
     "scored_by",
 ]

@@ -86,6 +86,46 @@ class AuditedModel:
         cases = np.unique(numbered_ids(table.frame[id_column]), return_index=True)[1] if id_column else everyone
         return cls(table, names, np.sort(cases), everyone, partial(Predictor.of_function, predict), categorical)
 
+    def explain_case(self, settings: GesdConfig, position: int) -> "CaseExplanation":
+        """Explain one case by the shap and lime packages, with a larger background than an audit can afford."""
+        design = replace(
+            PerturbationDesign.of(settings.form, random_state=settings.random_state), background=_BACKGROUND_FOR_ONE
+        )
+        perturbations = _perturbations(self, np.array([position]), settings, design)
+        predictor, units = self.predictor(perturbations.coding), self.table.units
+        cells = [
+            [BLANK if pd.isna(cell) else shown(cell, units.get(name, "")) for name, cell in row.items()]
+            for row in perturbations.coding.decoded(perturbations.queries[0]).to_dict("records")
+        ]
+        return CaseExplanation(
+            cells, predictor(perturbations.queries[0]), explanations(perturbations, predictor, "libraries")[:, 0]
+        )
+
+    def audit(self, settings: GesdConfig, progress: Progress = lambda _: None) -> "GesdAudit":
+        members = members_of(settings.grouping.of(self.table.frame, self.table.units)[self.cases])
+        large = {name: self.cases[own] for name, own in members.items() if len(own) >= FEWEST_FOR_INTERVAL}
+        too_small = [name for name in members if name not in large]
+        if len(large) < 2:
+            raise InputError(
+                f"An audit needs two groups of at least {FEWEST_FOR_INTERVAL} cases. "
+                + (f"There are fewer in {named(too_small)}. " if too_small else "There is only one group. ")
+                + "Choose broader groups, or bring more rows."
+            )
+        each = max(min(settings.rows_per_group, MOST_ROWS // len(large)), FEWEST_FOR_INTERVAL)
+        positions, codes = drawn_cases(large, each, settings.random_state)
+        perturbations = _perturbations(
+            self, positions, settings, PerturbationDesign.of(settings.form, random_state=settings.random_state)
+        )
+        values = explanations(perturbations, self.predictor(perturbations.coding), settings.explainers, progress)
+        found = stability(values, normalised=settings.form == "adapted")
+        disparities = {
+            name: disparity(own, codes, perturbations.blanks, settings.random_state)
+            for name, own in found.by_explainer.items()
+        }
+        return GesdAudit(
+            self.features, list(large), too_small, positions, codes, perturbations.blanks, found, disparities
+        )
+
 
 def encoded_predictor(encoder: Encoder, predict: Callable[[np.ndarray], np.ndarray], coding: Coding) -> Predictor:
     owners = np.repeat(np.arange(len(encoder.features)), [feature.width for feature in encoder.features])
@@ -169,34 +209,6 @@ def _perturbations(
     )
 
 
-def run_audit(audited_model: AuditedModel, settings: GesdConfig, progress: Progress = lambda _: None) -> GesdAudit:
-    members = members_of(
-        settings.grouping.of(audited_model.table.frame, audited_model.table.units)[audited_model.cases]
-    )
-    large = {name: audited_model.cases[own] for name, own in members.items() if len(own) >= FEWEST_FOR_INTERVAL}
-    too_small = [name for name in members if name not in large]
-    if len(large) < 2:
-        raise InputError(
-            f"An audit needs two groups of at least {FEWEST_FOR_INTERVAL} cases. "
-            + (f"There are fewer in {named(too_small)}. " if too_small else "There is only one group. ")
-            + "Choose broader groups, or bring more rows."
-        )
-    each = max(min(settings.rows_per_group, MOST_ROWS // len(large)), FEWEST_FOR_INTERVAL)
-    positions, codes = drawn_cases(large, each, settings.random_state)
-    perturbations = _perturbations(
-        audited_model, positions, settings, PerturbationDesign.of(settings.form, random_state=settings.random_state)
-    )
-    values = explanations(perturbations, audited_model.predictor(perturbations.coding), settings.explainers, progress)
-    found = stability(values, normalised=settings.form == "adapted")
-    disparities = {
-        name: disparity(own, codes, perturbations.blanks, settings.random_state)
-        for name, own in found.by_explainer.items()
-    }
-    return GesdAudit(
-        audited_model.features, list(large), too_small, positions, codes, perturbations.blanks, found, disparities
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class CaseExplanation:
     """The first of each is the case itself, and the others are its copies."""
@@ -204,19 +216,3 @@ class CaseExplanation:
     cells: list[list[str]]  # by copy and feature
     risks: np.ndarray
     values: np.ndarray  # by explainer, copy and feature
-
-
-def explain_case(audited_model: AuditedModel, settings: GesdConfig, position: int) -> CaseExplanation:
-    """Explain one case by the shap and lime packages, with a larger background than an audit can afford."""
-    design = replace(
-        PerturbationDesign.of(settings.form, random_state=settings.random_state), background=_BACKGROUND_FOR_ONE
-    )
-    perturbations = _perturbations(audited_model, np.array([position]), settings, design)
-    predictor, units = audited_model.predictor(perturbations.coding), audited_model.table.units
-    cells = [
-        [BLANK if pd.isna(cell) else shown(cell, units.get(name, "")) for name, cell in row.items()]
-        for row in perturbations.coding.decoded(perturbations.queries[0]).to_dict("records")
-    ]
-    return CaseExplanation(
-        cells, predictor(perturbations.queries[0]), explanations(perturbations, predictor, "libraries")[:, 0]
-    )

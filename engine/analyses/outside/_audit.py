@@ -283,6 +283,83 @@ class BlackBoxAudit(ShownAsTable):
     def _title(self) -> str:
         return f"BlackBoxAudit of {len(self.audit_data.accepted):,} decisions, against {self.reference}"
 
+    def error_cases(self, group: str) -> tuple[np.ndarray, np.ndarray]:
+        """The group's cases that went well, and those that did not."""
+        log, own = self.audit_data.log, self.in_log[group]
+        known = own[log.is_known[own]]
+        return known[log.is_good[known]], known[~log.is_good[known]]
+
+    def fixed_features(self) -> list[str]:
+        features, audit_config = list(self.audit_data.columns.features), self.audit_config
+        guess = {*likely_fixed(features), *audit_config.grouping.columns}
+        return [name for name in features if name in (guess if audit_config.fixed is None else audit_config.fixed)]
+
+    def gap_within_bands(self, bands: dict[str, tuple[np.ndarray, np.ndarray]]) -> Estimate:
+        """The bands' gaps, averaged with Mantel and Haenszel's weights."""
+        if not (shared := [pair for pair in bands.values() if len(pair[0]) and len(pair[1])]):
+            return UNKNOWN
+        sizes, hits = (
+            np.array([[count(self.audit_data.accepted[each]) for each in pair] for pair in shared])
+            for count in (len, np.sum)
+        )
+        weights, tempered = (
+            sizes.prod(axis=1) / sizes.sum(axis=1),
+            (hits + 1) / (sizes + 2),
+        )  # so that 3 of 3 has a spread
+        weights = weights / weights.sum()
+        value = float(weights @ (hits / sizes @ [1, -1]))
+        half = Z * math.sqrt(weights**2 @ (tempered * (1 - tempered) / sizes).sum(axis=1))
+        cases = np.concatenate([own for pair in shared for own in pair])
+        half *= math.sqrt(design_effect(self.audit_data.accepted[cases].astype(float), self.audit_data.people[cases]))
+        return Estimate(value, value - half, value + half).within(-1, 1)
+
+    def reasons(self) -> dict[str, np.ndarray]:
+        """Mark the cases that were given each stated reason, the commonest first. A cell may list several."""
+        audit_data = self.audit_data
+        names: dict[str, str] = {}
+        labelled = [
+            as_labels(audit_data.log.frame[column].mask(audit_data.accepted)) for column in audit_data.columns.reasons
+        ]
+        cells: dict[str, list[tuple[int, int]]] = {}
+        counts: dict[str, int] = {}
+        for column, labels in enumerate(labelled):
+            sizes = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
+            for code, cell in enumerate(labels.categories):
+                for part in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
+                    name = names.setdefault(folded(part), part)
+                    cells.setdefault(name, []).append((column, code))
+                    counts[name] = counts.get(name, 0) + sizes[code]
+        found = {
+            name: np.any(
+                [
+                    np.isin(labels.codes, [code for at, code in cells[name] if at == column])
+                    for column, labels in enumerate(labelled)
+                ],
+                axis=0,
+            )
+            for name in sorted(counts, key=lambda name: -counts[name])[:MOST_REASONS]
+        }
+        unexplained = ~audit_data.accepted & np.all([labels.codes < 0 for labels in labelled], axis=0)
+        return found | ({NO_REASON: unexplained} if unexplained.any() else {})
+
+    def recourse(self) -> Recourse:
+        audit_data = self.audit_data
+        spread_of = (audit_data.population or audit_data.log).features
+        return Recourse.of(audit_data.log.features, audit_data.counterfactuals, spread_of, self.fixed_features())
+
+    def within_bands(self, group: str, column: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """List the group's cases and the reference's in each band of a column."""
+        audit_data = self.audit_data
+        bands = as_groups(audit_data.log.frame[column], audit_data.units.get(column, ""))
+        own, other = (self.in_log[name] for name in (group, self.reference))
+        return {
+            band: (
+                np.intersect1d(places, own, assume_unique=True),
+                np.intersect1d(places, other, assume_unique=True),
+            )
+            for band, places in members_of(pd.Categorical(bands)).items()
+        }
+
 
 def audit_black_box(audit_data: AuditData, audit_config: AuditConfig) -> BlackBoxAudit:
     """Fit the surrogate if the log allows one, and compare the groups."""
@@ -332,83 +409,3 @@ def _chance_of_such_a_sample(codes: np.ndarray, sampled: int) -> float:
 
 def share(marks: np.ndarray) -> Estimate:
     return wilson(int(marks.sum()), len(marks)) if len(marks) >= FEWEST_IN_A_CELL else UNKNOWN
-
-
-def error_cases(audit: BlackBoxAudit, group: str) -> tuple[np.ndarray, np.ndarray]:
-    """The group's cases that went well, and those that did not."""
-    log, own = audit.audit_data.log, audit.in_log[group]
-    known = own[log.is_known[own]]
-    return known[log.is_good[known]], known[~log.is_good[known]]
-
-
-def reasons(audit: BlackBoxAudit) -> dict[str, np.ndarray]:
-    """Mark the cases that were given each stated reason, the commonest first. A cell may list several."""
-    audit_data = audit.audit_data
-    names: dict[str, str] = {}
-    labelled = [
-        as_labels(audit_data.log.frame[column].mask(audit_data.accepted)) for column in audit_data.columns.reasons
-    ]
-    cells: dict[str, list[tuple[int, int]]] = {}
-    counts: dict[str, int] = {}
-    for column, labels in enumerate(labelled):
-        sizes = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
-        for code, cell in enumerate(labels.categories):
-            for part in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
-                name = names.setdefault(folded(part), part)
-                cells.setdefault(name, []).append((column, code))
-                counts[name] = counts.get(name, 0) + sizes[code]
-    found = {
-        name: np.any(
-            [
-                np.isin(labels.codes, [code for at, code in cells[name] if at == column])
-                for column, labels in enumerate(labelled)
-            ],
-            axis=0,
-        )
-        for name in sorted(counts, key=lambda name: -counts[name])[:MOST_REASONS]
-    }
-    unexplained = ~audit_data.accepted & np.all([labels.codes < 0 for labels in labelled], axis=0)
-    return found | ({NO_REASON: unexplained} if unexplained.any() else {})
-
-
-def within_bands(audit: BlackBoxAudit, group: str, column: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """List the group's cases and the reference's in each band of a column."""
-    audit_data = audit.audit_data
-    bands = as_groups(audit_data.log.frame[column], audit_data.units.get(column, ""))
-    own, other = (audit.in_log[name] for name in (group, audit.reference))
-    return {
-        band: (
-            np.intersect1d(places, own, assume_unique=True),
-            np.intersect1d(places, other, assume_unique=True),
-        )
-        for band, places in members_of(pd.Categorical(bands)).items()
-    }
-
-
-def gap_within_bands(audit: BlackBoxAudit, bands: dict[str, tuple[np.ndarray, np.ndarray]]) -> Estimate:
-    """The bands' gaps, averaged with Mantel and Haenszel's weights."""
-    if not (shared := [pair for pair in bands.values() if len(pair[0]) and len(pair[1])]):
-        return UNKNOWN
-    sizes, hits = (
-        np.array([[count(audit.audit_data.accepted[each]) for each in pair] for pair in shared])
-        for count in (len, np.sum)
-    )
-    weights, tempered = sizes.prod(axis=1) / sizes.sum(axis=1), (hits + 1) / (sizes + 2)  # so that 3 of 3 has a spread
-    weights = weights / weights.sum()
-    value = float(weights @ (hits / sizes @ [1, -1]))
-    half = Z * math.sqrt(weights**2 @ (tempered * (1 - tempered) / sizes).sum(axis=1))
-    cases = np.concatenate([own for pair in shared for own in pair])
-    half *= math.sqrt(design_effect(audit.audit_data.accepted[cases].astype(float), audit.audit_data.people[cases]))
-    return Estimate(value, value - half, value + half).within(-1, 1)
-
-
-def fixed_features(audit: BlackBoxAudit) -> list[str]:
-    features, audit_config = list(audit.audit_data.columns.features), audit.audit_config
-    guess = {*likely_fixed(features), *audit_config.grouping.columns}
-    return [name for name in features if name in (guess if audit_config.fixed is None else audit_config.fixed)]
-
-
-def recourse_of(audit: BlackBoxAudit) -> Recourse:
-    audit_data = audit.audit_data
-    spread_of = (audit_data.population or audit_data.log).features
-    return Recourse.of(audit_data.log.features, audit_data.counterfactuals, spread_of, fixed_features(audit))

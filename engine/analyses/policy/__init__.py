@@ -1,12 +1,5 @@
 """Policies: saved rules, their use on new tables, their comparison and their adoption."""
 
-from engine.analyses.policy._applying import (
-    apply_policy,
-    check_policy,
-    columns_to_check,
-    holds_the_test_rows,
-    needed_columns,
-)
 from engine.analyses.policy._comparison import (
     Adoption,
     Effect,
@@ -15,7 +8,17 @@ from engine.analyses.policy._comparison import (
     Standing,
     harms_side_by_side,
 )
-from engine.analyses.policy._policy import HoldoutLook, Performance, Policy, decisions_behind
+from engine.analyses.policy._policy import (
+    HoldoutLook,
+    Performance,
+    Policy,
+    apply_policy,
+    check_policy,
+    columns_to_check,
+    decisions_behind,
+    holds_the_test_rows,
+    needed_columns,
+)
 
 __all__ = [
     "Adoption",

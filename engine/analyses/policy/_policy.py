@@ -1,14 +1,38 @@
-"""A policy: a score, a frozen rule, and the record of who chose it and why."""
+"""A policy: a frozen rule with the record of who chose it, and its decisions and checks on a new table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
-from engine.analyses.thresholds import CostSettings, Ids, OperatingPoint, Scorer, beside
-from engine.costs import ACTION_NAMES, ConfusionCounts, DecisionRule, PerCaseCosts
+from engine.analyses.thresholds import (
+    TOPS,
+    UNDECIDED,
+    Analysis,
+    CostSettings,
+    Ids,
+    OperatingPoint,
+    Outcome,
+    Role,
+    Sample,
+    ScoreColumn,
+    Scorer,
+    beside,
+    highest,
+    lacks_a_cost,
+    left_out_text,
+    operating_point_of,
+    read_labels,
+    usable_rows,
+)
+from engine.costs import ACTION_NAMES, FLAG, ConfusionCounts, DecisionRule, PerCaseCosts
+from engine.errors import InputError
 from engine.intervals import Estimate
+from engine.models import Model, Quantity
+from engine.tables import as_numbers, check_units, matched, not_judged, why_unusable, with_columns
+from engine.wording import named, quoted
 
 
 @dataclass(frozen=True)
@@ -65,3 +89,169 @@ def decisions_behind(point: OperatingPoint, ids: Ids | None) -> pd.DataFrame:
     added = pd.DataFrame(decision_columns(sample.scorer, point.rule, sample.scores, sample.risks, point.case_costs))
     added["Event"] = np.where(sample.events, "yes", "no")
     return beside(sample.columns([ids.column] if ids and ids.one_decision else list(sample.table)), added)
+
+
+@dataclass(frozen=True, eq=False)
+class Application:
+    decisions: pd.DataFrame  # every row of the table, or every case
+    counts: dict[str, int]  # by decision
+    cautions: list[str]
+
+
+def needed_columns(analysis: Analysis, policy: Policy) -> list[str]:
+    ids = _ids(analysis)
+    scorer = analysis.scorer(policy.settings.score)
+    return list(
+        dict.fromkeys([*([ids.column] if ids else []), *scorer.columns, *policy.settings.cost_columns.values()])
+    )
+
+
+def columns_to_check(analysis: Analysis) -> list[str]:
+    """What a table needs besides, to show whether a policy still holds."""
+    ids = _ids(analysis)
+    return [analysis.config.outcome.column, *(filter(None, (ids.time, ids.event_time)) if ids else ())]
+
+
+def _ids(analysis: Analysis) -> Ids | None:
+    ids = analysis.config.ids
+    return ids if ids and ids.one_decision else None
+
+
+def why_undecided(analysis: Analysis, policy: Policy, table: pd.DataFrame, units: Mapping[str, str]) -> np.ndarray:
+    """Say for each row why the policy cannot decide it, or give "". A table in other units is refused."""
+    scorer, old = analysis.scorer(policy.settings.score), analysis.table
+    check_units(units, {name: old.units.get(name, "") for name in needed_columns(analysis, policy)})
+    new, in_percent = with_columns(table, needed_columns(analysis, policy))[scorer.columns], []
+    scale = scorer.source.scale if isinstance(scorer.source, ScoreColumn) else None
+    for name in scorer.columns:
+        is_stated = units.get(matched([name], units).get(name, "")) == "%"
+        if scale == "probability" and is_stated:
+            raise InputError(
+                f"{quoted(name)} is in per cent here, but the policy takes probabilities. Divide it by 100."
+            )
+        if (scale == "percent" or old.units.get(name) == "%") and not is_stated:
+            in_percent.append(name)
+    reasons = why_unusable(new, old.frame[scorer.columns], in_percent=in_percent)
+    if top := TOPS.get(scale or ""):
+        values = as_numbers(new[scorer.name], purpose="a score")
+        reasons[((values < 0) | (values > top)) & (reasons == "")] = f"{quoted(scorer.name)} is not between 0 and {top}"
+    reasons[
+        lacks_a_cost(with_columns(table, policy.settings.cost_columns.values()), policy.settings.cost_columns)
+        & (reasons == "")
+    ] = "a cost is blank"
+    return reasons
+
+
+def _scored(
+    analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None, reasons: np.ndarray
+) -> Sample:
+    scorer, ids = analysis.scorer(policy.settings.score), _ids(analysis)
+    needed = needed_columns(analysis, policy)
+    if outcome:
+        needed += columns_to_check(analysis)[1:]
+    elif ids:
+        ids = Ids(ids.column, time=ids.time if ids.time and matched([ids.time], table) else None)
+        needed += filter(None, [ids.time])
+    practice = policy.settings.practice
+    frame = with_columns(
+        table, [*needed, *([outcome.column] if outcome else [])], optional=[practice.column] if practice else []
+    )
+    rows = usable_rows(frame, outcome, ids)
+    rows = rows.without(reasons[rows.positions] != "", "that the policy cannot decide")
+    case_of_row = rows.cases()[1]
+    raw = highest(scorer.raw(frame.iloc[rows.positions]), case_of_row)[case_of_row]
+    risks = scorer.risks(raw)
+    return Sample.of(scorer, frame, rows, scorer.scores(raw, risks), risks)
+
+
+def apply_policy(
+    analysis: Analysis,
+    policy: Policy,
+    table: pd.DataFrame,
+    outcome: Outcome | None = None,
+    *,
+    units: Mapping[str, str] | None = None,
+) -> Application:
+    """A row that is unlike those that the policy was chosen on stays in the result, as not decided, with the reason.
+
+    With an `outcome`, a case's scores after its event are not used, just as when the policy is checked. `units` are by
+    default those that `read_table` found.
+    """
+    units = table.attrs.get("units", {}) if units is None else units
+    reasons, ids = why_undecided(analysis, policy, table, units), _ids(analysis)
+    added, cautions, why = pd.DataFrame({"Decision": []}, dtype=object), [], pd.Series(reasons)
+    if (reasons == "").any():
+        point = operating_point_of(_scored(analysis, policy, table, None, reasons), policy.settings, policy.rule)
+        added, cautions = _decided(point, ids), _cautions(point)
+    if ids:
+        own, times = with_columns(table, [ids.column]), columns_to_check(analysis)[1:]
+        if len(added) and outcome and len(matched(times, table)) == len(set(times)):
+            checked = _decided(check_policy(analysis, policy, table, outcome, units=units), ids)
+            with_event = own[ids.column][read_labels(with_columns(table, [outcome.column]), outcome)[0]]
+            added = pd.concat([checked, added.drop([*checked.index, *with_event], errors="ignore")])
+        table = own.dropna().drop_duplicates()
+        why = (
+            why.groupby(own[ids.column].to_numpy())
+            .max()
+            .reindex(table[ids.column])
+            .replace("", "no score comes before its event")
+        )
+        added = added.reindex(table[ids.column])
+    else:
+        added = added.reindex(np.arange(len(table)))
+    if (is_undecided := added["Decision"].isna().to_numpy()).any():
+        added.insert(1, "Why not decided", np.where(is_undecided, why, ""))
+        cautions.insert(0, not_judged("decided", table.index[is_undecided], why[is_undecided]))
+    added["Decision"] = added["Decision"].fillna(UNDECIDED)
+    return Application(beside(table, added), added["Decision"].value_counts().to_dict(), cautions)
+
+
+def _decided(point: OperatingPoint, ids: Ids | None) -> pd.DataFrame:
+    sample = point.sample
+    columns = decision_columns(sample.scorer, point.rule, sample.scores, sample.risks, point.case_costs)
+    return pd.DataFrame(columns, index=sample.columns([ids.column])[ids.column] if ids else sample.rows.positions)
+
+
+def _cautions(point: OperatingPoint) -> list[str]:
+    sample = point.sample
+    left_out = sample.rows.left_out if sample.rows.one_decision else {}
+    found = [f"Not used: {left_out_text(left_out)}."] if left_out else []
+    if isinstance(source := sample.scorer.source, Model):
+        found += [
+            f"The model has seen {named(levels, most=3)} in {quoted(name)} seldom or never, and gives it no weight."
+            for name, levels in source.encoder.unfamiliar(sample.table).items()
+        ]
+        if empty := [name for name in source.columns if sample.table[name].isna().all()]:
+            found.append(f"No row has a value for {named(empty)}, so the model scores every case without.")
+        quantities = [feature for feature in source.encoder.features if isinstance(feature, Quantity)]
+        if far := [feature.name for feature in quantities if feature.is_far_from(sample.table[feature.name])]:
+            found.append(f"The values of {named(far)} are far from those that the model learned on. Check their units.")
+    # Without outcomes, what a reviewer will flag is not known.
+    capacity, flagged = point.settings.limits.capacity, point.tally.table[:, FLAG].sum()
+    if capacity and flagged > capacity.among(len(sample)):
+        found.append("The policy flags more of these cases than its capacity allows. Its threshold does not move.")
+    if "the limit on reviews" in point.broken_limits:
+        found.append("The policy sends more of these cases to the reviewer than its limit allows.")
+    return found
+
+
+def check_policy(
+    analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome, *, units: Mapping[str, str] | None = None
+) -> OperatingPoint:
+    reasons = why_undecided(analysis, policy, table, table.attrs.get("units", {}) if units is None else units)
+    return operating_point_of(_scored(analysis, policy, table, outcome, reasons), policy.settings, policy.rule)
+
+
+def holds_the_test_rows(analysis: Analysis, table: pd.DataFrame) -> bool:
+    """Whether a table seems to hold the analysis's hidden rows, in any order and among any others."""
+    names = matched(analysis.table.frame, table)
+    own, theirs = _fingerprints(analysis.table.frame[list(names)]), _fingerprints(table[list(names.values())])
+    hidden = analysis.rows.positions[analysis.roles == Role.TEST]
+    telling = own.iloc[hidden][~own.duplicated(keep=False).to_numpy()[hidden]]
+    if len(telling) > len(hidden) / 2:
+        return bool(telling.isin(theirs).mean() > 0.9)
+    return len(hidden) > 0 and np.array_equal(np.sort(own), np.sort(theirs))  # such rows also recur by chance
+
+
+def _fingerprints(frame: pd.DataFrame) -> pd.Series:
+    return pd.util.hash_pandas_object(frame.astype(dict.fromkeys(frame.select_dtypes("number"), float)), index=False)

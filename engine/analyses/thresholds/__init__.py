@@ -35,8 +35,6 @@ from engine.analyses.thresholds._many_classes import (
     from_columns,
     from_features,
     likely_class,
-    tempered,
-    triage,
     triage_decisions,
     true_classes,
 )
@@ -110,8 +108,6 @@ __all__ = [
     "likely_class",
     "operating_point_of",
     "read_labels",
-    "tempered",
-    "triage",
     "triage_decisions",
     "true_classes",
     "usable_rows",

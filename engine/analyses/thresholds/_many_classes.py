@@ -38,6 +38,50 @@ class Forecasts:
     def top_class_ece(self) -> float:
         return reliability(self.probabilities.argmax(axis=1) == self.truth, self.probabilities.max(axis=1)).ece
 
+    def tempered(self) -> "Forecasts":
+        """Calibrate by temperature scaling. Each row's temperature is fitted on the other folds."""
+        if len(self.truth) < 2 * FOLDS:
+            raise InputError(f"Calibrating needs at least {2 * FOLDS} rows. Bring more, or switch it off.")
+        logits, truth = np.log(np.maximum(self.probabilities, _LEAST)), self.truth
+        scaled = np.empty_like(logits)
+        for held in folds(self.positions if self.ids is None else self.ids, np.zeros(len(truth)), (1,)):
+            scaled[held] = logits[held] / fit_temperature(logits[~held], truth[~held])
+        return Forecasts(
+            self.classes,
+            self.positions,
+            truth,
+            softmax(scaled, axis=1),
+            fit_temperature(logits, truth),
+            self.ids,
+        )
+
+    def triage(self, matrix: CostMatrix, real_mix: np.ndarray | None = None) -> "Triage":
+        """Take each case's cheapest action, and cost that against simpler rules.
+
+        With `real_mix`, the probabilities are corrected to it and the costs are reweighed.
+        """
+        probabilities, truth, weights = self.probabilities, self.truth, np.ones(len(matrix.classes))
+        if real_mix is not None:
+            if not (real_mix > 0).all() or not (self.mix > 0).all():
+                raise InputError("To correct the mix, every class needs a share above 0, here and in the table.")
+            weights = real_mix / real_mix.sum() / self.mix
+            probabilities = with_class_mix(probabilities, self.mix, real_mix)
+        actions, prices = matrix.decide(probabilities), matrix.array * weights[:, None]
+        rules = {
+            "The cheapest action for each case": actions,
+            "Acting as if the likeliest class were certain": matrix.array.argmin(axis=1)[probabilities.argmax(axis=1)],
+        } | {f"Always {name}": np.full(len(truth), action) for action, name in enumerate(matrix.actions)}
+        costs = {
+            name: mean_estimate(
+                prices[truth, chosen],
+                (prices[:, np.unique(chosen)].min(), prices[:, np.unique(chosen)].max()),
+                ids=self.ids,
+            )
+            for name, chosen in rules.items()
+        }
+        counts = np.bincount(truth * len(matrix.actions) + actions, minlength=prices.size).reshape(prices.shape)
+        return Triage(actions, pd.DataFrame(counts, index=list(matrix.classes), columns=list(matrix.actions)), costs)
+
 
 def true_classes(column: pd.Series, classes: Sequence[str], class_of: Mapping[str, str | None]) -> pd.Categorical:
     """Give each row's class, given that of each label.
@@ -113,57 +157,11 @@ def from_features(table: Table, labels: pd.Categorical, features: list[str]) -> 
     return Forecasts(tuple(labels.categories), kept, codes, softmax(logits, axis=1), ids=repeating(units[kept]))
 
 
-def tempered(forecasts: Forecasts) -> Forecasts:
-    """Calibrate by temperature scaling. Each row's temperature is fitted on the other folds."""
-    if len(forecasts.truth) < 2 * FOLDS:
-        raise InputError(f"Calibrating needs at least {2 * FOLDS} rows. Bring more, or switch it off.")
-    logits, truth = np.log(np.maximum(forecasts.probabilities, _LEAST)), forecasts.truth
-    scaled = np.empty_like(logits)
-    for held in folds(forecasts.positions if forecasts.ids is None else forecasts.ids, np.zeros(len(truth)), (1,)):
-        scaled[held] = logits[held] / fit_temperature(logits[~held], truth[~held])
-    return Forecasts(
-        forecasts.classes,
-        forecasts.positions,
-        truth,
-        softmax(scaled, axis=1),
-        fit_temperature(logits, truth),
-        forecasts.ids,
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class Triage:
     actions: np.ndarray
     table: pd.DataFrame  # counts, by truth and action
     costs: dict[str, Estimate]  # per case: ours first, then simpler rules
-
-
-def triage(forecasts: Forecasts, matrix: CostMatrix, real_mix: np.ndarray | None = None) -> Triage:
-    """Take each case's cheapest action, and cost that against simpler rules.
-
-    With `real_mix`, the probabilities are corrected to it and the costs are reweighed.
-    """
-    probabilities, truth, weights = forecasts.probabilities, forecasts.truth, np.ones(len(matrix.classes))
-    if real_mix is not None:
-        if not (real_mix > 0).all() or not (forecasts.mix > 0).all():
-            raise InputError("To correct the mix, every class needs a share above 0, here and in the table.")
-        weights = real_mix / real_mix.sum() / forecasts.mix
-        probabilities = with_class_mix(probabilities, forecasts.mix, real_mix)
-    actions, prices = matrix.decide(probabilities), matrix.array * weights[:, None]
-    rules = {
-        "The cheapest action for each case": actions,
-        "Acting as if the likeliest class were certain": matrix.array.argmin(axis=1)[probabilities.argmax(axis=1)],
-    } | {f"Always {name}": np.full(len(truth), action) for action, name in enumerate(matrix.actions)}
-    costs = {
-        name: mean_estimate(
-            prices[truth, chosen],
-            (prices[:, np.unique(chosen)].min(), prices[:, np.unique(chosen)].max()),
-            ids=forecasts.ids,
-        )
-        for name, chosen in rules.items()
-    }
-    counts = np.bincount(truth * len(matrix.actions) + actions, minlength=prices.size).reshape(prices.shape)
-    return Triage(actions, pd.DataFrame(counts, index=list(matrix.classes), columns=list(matrix.actions)), costs)
 
 
 def triage_decisions(frame: pd.DataFrame, forecasts: Forecasts, matrix: CostMatrix, result: Triage) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from starlette.websockets import WebSocketClose
 from engine.errors import StorageError
 from engine.tables import MAX_BYTES
 from pages.parts import frame
-from pages.parts.access import rules, sessions
+from pages.parts.access import rules
 
 _FOR_FACILITATORS = ("/media/", "/_stcore/upload_file/", "/_stcore/metrics")
 _COOKIE_DAYS = 90
@@ -28,7 +28,7 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
         rules.secret()
     # Streamlit holds an upload in memory anyway. Passing it through the disk would only fail when that is full.
     MultiPartParser.spool_max_size = 2 * MAX_BYTES
-    watchers = [asyncio.create_task(watch()) for watch in (sessions.watch, frame.watch)]
+    watchers = [asyncio.create_task(watch()) for watch in (rules.watch, frame.watch)]
     yield
     for watcher in watchers:
         watcher.cancel()
@@ -46,7 +46,7 @@ class Door:
         if scope["type"] == "websocket":
             needs_login = await run_in_threadpool(rules.needs_login, request)
             MutableHeaders(scope=scope)[rules.LOGIN_HEADER] = "yes" if needs_login else "no"  # replaces the client's
-            with sessions.open_socket(send, browser):
+            with rules.open_socket(send, browser):
                 return await (self._app if _is_own_page(request) else WebSocketClose(1008))(scope, receive, send)
         if _is_guarded(request) and not await run_in_threadpool(_may_pass, request, browser):
             return await PlainTextResponse("Sign in as a facilitator first.", 403)(scope, receive, send)

@@ -11,7 +11,7 @@ from streamlit import config
 
 from engine.storage import PASS_HOURS, issue_pass, withdraw_passes
 from engine.wording import counted
-from pages.parts.access import rules, sessions
+from pages.parts.access import rules
 from pages.parts.display import plain
 from pages.parts.studies import database
 
@@ -87,7 +87,7 @@ def admit() -> bool:
         issue_pass(database(), own, email)
         st.session_state["has_had_a_pass"] = True
     is_admitted = rules.has_pass(own)
-    sessions.note(own if is_admitted else None)
+    rules.note(own if is_admitted else None)
     return is_admitted
 
 
@@ -159,7 +159,7 @@ def draw_sign_out(*, everywhere: bool = False) -> None:
 
 
 def _sign_out(own: str | None) -> None:
-    sessions.note(None)
+    rules.note(None)
     withdraw_passes(database(), own)
     if rules.allowed_emails():
         st.logout()

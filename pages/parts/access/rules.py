@@ -1,5 +1,6 @@
-"""Who must sign in, and whose browser a request comes from."""
+"""Who must sign in, whose browser a request comes from, and which sessions a browser has opened."""
 
+import asyncio
 import hashlib
 import ipaddress
 import os
@@ -7,14 +8,19 @@ import platform
 import re
 import secrets
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import psutil
 import streamlit as st
 from starlette.requests import HTTPConnection
+from starlette.types import Send
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from engine.errors import StorageError
 from engine.storage import pass_holder
 from engine.system import is_loopback
 from pages.parts.studies import database
@@ -27,6 +33,9 @@ BY_SECRET = "the secret"
 LOGIN_HEADER = "x-weighpoint-needs-login"  # how the door tells a page's script what it found
 _PROXY_HEADERS = ("x-forwarded-for", "forwarded", "x-real-ip")
 _LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # none that look alike
+_PAUSE_SECONDS = 1
+_ADMITTED: dict[str, str] = {}  # each session's browser
+_SOCKETS: dict[Send, str | None] = {}
 
 
 def is_another_account(client: Endpoint, server: Endpoint) -> bool:
@@ -139,3 +148,42 @@ def browser_of(cookie: str | None) -> str | None:
 
 def has_pass(browser: str | None) -> bool:
     return browser is not None and pass_holder(database(), browser) in (allowed_emails() or {BY_SECRET})
+
+
+def note(browser: str | None) -> None:
+    """Note which browser let the running session in, or None if it has been shown nothing of a facilitator's."""
+    if (context := get_script_run_ctx()) is None:
+        return
+    if browser:
+        _ADMITTED[context.session_id] = browser
+    else:
+        _ADMITTED.pop(context.session_id, None)
+
+
+@contextmanager
+def open_socket(send: Send, browser: str | None) -> Iterator[None]:
+    _SOCKETS[send] = browser
+    try:
+        yield
+    finally:
+        del _SOCKETS[send]
+
+
+async def watch() -> None:
+    while True:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        for browser in set(_ADMITTED.copy().values()):
+            with suppress(StorageError):  # nothing can be changed then either
+                if not await asyncio.to_thread(has_pass, browser):
+                    await _end(browser)
+
+
+async def _end(browser: str) -> None:
+    if not (sessions := [session for session, own in _ADMITTED.copy().items() if own == browser]):
+        return
+    for session in sessions:
+        _ADMITTED.pop(session, None)
+        runtime.get_instance().close_session(session)
+    for send in [send for send, own in _SOCKETS.items() if own == browser]:
+        with suppress(RuntimeError, OSError):  # it has closed already
+            await send({"type": "websocket.close"})  # the page connects again, and is asked to sign in

@@ -12,8 +12,6 @@ from engine.analyses.thresholds import (
     from_columns,
     from_features,
     likely_class,
-    tempered,
-    triage,
     triage_decisions,
     true_classes,
 )
@@ -24,11 +22,10 @@ from engine.storage import StudyRow
 from engine.tables import label_counts, typed_list
 from engine.wording import counted, quoted
 from pages.parts import drafts, forms, studies
-from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.columns import confirmed_features
 from pages.parts.display import explained, plain, show_table, table_downloads
 from pages.parts.drafts import remembered
-from pages.parts.forms import number_box
+from pages.parts.forms import kept, lasting_multiselect, number_box
 from pages.parts.layout import title_row
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
@@ -156,7 +153,7 @@ def _forecasts(chosen: ChosenTable, classes: tuple[str, ...]) -> Forecasts | Non
 
     def forecast() -> Forecasts:
         forecasts = from_features(table, labels, features) if is_trained else from_columns(table, labels, by_class)
-        return tempered(forecasts) if is_tempered else forecasts
+        return forecasts.tempered() if is_tempered else forecasts
 
     with st.spinner("Working out the probabilities…"):
         return remembered("forecasts", (inputs, features, by_class, is_tempered), forecast)
@@ -204,8 +201,8 @@ def _probability_columns(
 
 def _on_the_table(chosen: ChosenTable, forecasts: Forecasts, matrix: CostMatrix) -> None:
     has_other_mix = st.toggle("The real mix of classes differs from the table's", **kept("other-mix"))
-    result = triage(
-        forecasts, matrix, _shares("The real shares", matrix.classes, forecasts.mix) if has_other_mix else None
+    result = forecasts.triage(
+        matrix, _shares("The real shares", matrix.classes, forecasts.mix) if has_other_mix else None
     )
     costs = {name: with_interval(cost.times(PER), lambda each: rounded(each, 3)) for name, cost in result.costs.items()}
     st.subheader(f"Taking the cheapest action for each case costs {next(iter(costs.values()))} per {PER:,}.")

@@ -22,12 +22,11 @@ from engine.text.costs import (
 )
 from engine.wording import counted, named
 from pages.parts import forms, studies
-from pages.parts.choices import bound_choice
 from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import CostsView, open_view
 from pages.parts.display import chart, explained, plain
 from pages.parts.drafts import remembered
-from pages.parts.forms import number_box
+from pages.parts.forms import bound_choice, number_box
 from pages.parts.layout import ask_before_deleting, level_row, title_row
 
 _NOUNS = {

@@ -8,7 +8,7 @@ import streamlit as st
 from engine.analyses.groups import DecidedCases, GroupMetrics, GroupSpec, first_group, offered_groups
 from engine.analyses.policy import Performance, decisions_behind
 from engine.analyses.thresholds import Role, Words, choose_operating_point
-from engine.costs import BINS, cost_ratio, costs_by_group
+from engine.costs import BINS, cost_ratio
 from engine.errors import InputError
 from engine.fairness import Grouping
 from engine.figures import decision_curve_chart, estimates_chart, precision_chart, reliability_chart, roc_chart
@@ -26,11 +26,10 @@ from engine.text.cost_tables import (
     savings_table,
 )
 from engine.text.costs import one_sided_costs
-from pages.parts.choices import kept
 from pages.parts.costs.view import CostsView, has_both_outcomes
 from pages.parts.display import chart, download, plain, show_table, table_downloads
 from pages.parts.drafts import remembered
-from pages.parts.forms import number_box
+from pages.parts.forms import kept, number_box
 
 
 def draw_counts(view: CostsView) -> None:
@@ -169,7 +168,7 @@ def draw_by_group(view: CostsView) -> None:
     first = columns.index(first_group(table, columns))
     column = top.selectbox("Split by", columns, first, **kept(f"group-{view.listing.id}"), width=260)
     metrics = GroupMetrics.of(DecidedCases.of_point(point, table), GroupSpec(Grouping((column,))))
-    parts = costs_by_group(point.tally, view.sample.scores, metrics.labels)
+    parts = point.tally.by_group(view.sample.scores, metrics.labels)
     top.markdown(plain(f"{miss_gap(metrics)} {metrics.shown.note}"))
     names = [f"{part.name} ({part.counts.rows:,})" for part in parts]
     with left:

@@ -13,11 +13,10 @@ from engine.study import Comparing
 from engine.text.cost_tables import Elsewhere, OtherCosts
 from engine.text.costs import one_sided_costs
 from pages.parts import jobs, studies
-from pages.parts.choices import kept
 from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import CostsView, has_both_outcomes
 from pages.parts.display import chart, plain, show_table
-from pages.parts.forms import number_box
+from pages.parts.forms import kept, number_box
 
 
 def draw_wrong_costs(view: CostsView) -> None:

@@ -41,12 +41,12 @@ from engine.storage import StudyRow
 from engine.study import AnalysisListing, Training
 from engine.tables import Table, label_counts
 from engine.wording import counted, named, quoted
-from pages.parts import demos, forms, jobs, studies
-from pages.parts.choices import kept, lasting_multiselect, optional_column
+from pages.parts import forms, jobs, layout, studies
 from pages.parts.columns import ask_features, ask_labels
 from pages.parts.costs.view import CostsView
 from pages.parts.display import explained, plain
 from pages.parts.drafts import remembered
+from pages.parts.forms import kept, lasting_multiselect, optional_column
 from pages.parts.layout import title_row
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
@@ -257,7 +257,7 @@ def ask_about_score(
 
 def draw(study: StudyRow | None, *, can_go_back: bool, before: CostsView | None = None) -> None:
     with title_row("Whom should we flag?"):
-        demos.back_or_demos("costs", can_go_back=can_go_back)
+        layout.back_or_demos("costs", can_go_back=can_go_back)
     st.header("1. Past cases")
     if before:
         identity = f"{before.listing.id}-{forms.openings()}"

@@ -12,13 +12,13 @@ from engine.text.costs import performance_of, rule_in_full, rule_text, still_hol
 from engine.text.decision import OTHER_SPLIT
 from engine.wording import counted, listed, moment, named
 from pages.parts import studies
-from pages.parts.choices import kept
 from pages.parts.columns import ask_labels
 from pages.parts.costs.performance import side_by_side
 from pages.parts.costs.view import CostsView
 from pages.parts.display import download, explained, plain, show_rows, table_downloads
 from pages.parts.drafts import remembered
 from pages.parts.fairness.view import policy_title
+from pages.parts.forms import kept
 from pages.parts.shortlist import policy_form
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step

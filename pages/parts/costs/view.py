@@ -10,10 +10,10 @@ from engine.analyses.thresholds import Analysis, CostSettings, OperatingPoint, S
 from engine.storage import StudyRow
 from engine.study import Analyses, AnalysisListing, SettingsStore
 from engine.text.costs import per_thousand
-from pages.parts import address, studies
-from pages.parts.choices import tied
+from pages.parts import drafts, studies
 from pages.parts.display import explained
 from pages.parts.drafts import remembered
+from pages.parts.forms import tied
 from pages.parts.layout import View
 
 
@@ -86,7 +86,7 @@ def open_view(study: StudyRow) -> CostsView:
     analyses = studies.contents(study.id).analyses
     latest = analyses.set_ups or analyses.listings  # one that a search added opens only when it is asked for
     listing = analyses.listing(
-        address.chosen("analysis", {each.id: each.name for each in analyses.listings}, latest[-1].id)
+        drafts.chosen_in_address("analysis", {each.id: each.name for each in analyses.listings}, latest[-1].id)
     )
     with st.spinner("Opening the analysis…"):
         analysis = analyses.open(listing.id)

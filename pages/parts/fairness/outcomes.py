@@ -16,6 +16,7 @@ from engine.fairness import (
 )
 from engine.figures import MOST_LINES, gaps_by_threshold, rate_chart
 from engine.storage import StudyRow
+from engine.text.cost_ratio import as_typed, from_typed, typed_range
 from engine.text.costs import threshold_text
 from engine.text.fairness import (
     cautions,
@@ -26,14 +27,12 @@ from engine.text.fairness import (
     measures_download,
     measures_table,
 )
-from engine.text.sliders import as_typed, from_typed, typed_range
 from engine.wording import counted, listed, named, quoted
 from pages.parts import forms, studies
-from pages.parts.choices import bound_choice
 from pages.parts.columns import ask_groups
 from pages.parts.display import chart, plain, show_table, table_downloads
 from pages.parts.fairness.view import FairnessView, Subject, open_view
-from pages.parts.forms import number_box
+from pages.parts.forms import bound_choice, number_box
 from pages.parts.layout import ask_before_deleting, draw_finding, level_row, title_row
 
 TITLE = "Is every group treated alike?"

@@ -19,14 +19,14 @@ from engine.models import CONVERSION, PickleError, checked_types, repeated_ids
 from engine.storage import StudyRow
 from engine.study import Scoring
 from engine.wording import quoted
-from pages.parts import demos, jobs, studies
-from pages.parts.choices import kept, lasting_multiselect, optional_column
+from pages.parts import jobs, layout, studies
 from pages.parts.columns import FLAGS, ask_labels
 from pages.parts.costs.setup import ask_about_score
 from pages.parts.display import explained, plain
 from pages.parts.drafts import remembered
 from pages.parts.fairness.outcomes import TITLE
 from pages.parts.fairness.view import log_title
+from pages.parts.forms import kept, lasting_multiselect, optional_column
 from pages.parts.layout import title_row
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
@@ -38,7 +38,7 @@ _CLASSES = {None: "The one named like the event", 0: "Its first", 1: "Its second
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
     with title_row(TITLE):
-        demos.back_or_demos("fairness", can_go_back=can_go_back)
+        layout.back_or_demos("fairness", can_go_back=can_go_back)
     st.header("1. The cases")
     st.markdown(
         "One row for each case, with a column for its group, and a decision, a score or a model's features. What "

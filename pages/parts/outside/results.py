@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.analyses.guesses import likely_score, number_columns
-from engine.analyses.outside import drivers, fixed_features, map_of, recourse_of, why_no_error_rates
+from engine.analyses.outside import drivers, map_of, why_no_error_rates
 from engine.fairness import METHOD_NAMES, SurrogateMethod
 from engine.figures import distributions_chart, estimates_chart, fidelity_chart, map_chart, thresholds_chart
 from engine.text.outside import (
@@ -27,10 +27,9 @@ from engine.text.outside import (
 )
 from engine.wording import quoted
 from pages.parts import forms
-from pages.parts.choices import tied
 from pages.parts.display import bullets, chart, explained, plain, show_table, table_downloads
 from pages.parts.drafts import remembered
-from pages.parts.forms import ask_case
+from pages.parts.forms import ask_case, tied
 from pages.parts.outside.view import AuditView
 
 _MOST_DRAWN = 12
@@ -189,7 +188,7 @@ def _one_case(view: AuditView, log: pd.DataFrame) -> None:
 
 def draw_recourse(view: AuditView) -> None:
     audit = view.audit
-    recourse, fixed = remembered("recourse", audit, lambda: recourse_of(audit)), fixed_features(audit)
+    recourse, fixed = remembered("recourse", audit, lambda: audit.recourse()), audit.fixed_features()
     st.markdown(plain(recourse_finding(audit, recourse, view.group)))
     show_table(recourse_table(audit, recourse), alt="The cost of following the advice, by group")
     st.caption(

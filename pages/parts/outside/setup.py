@@ -29,11 +29,11 @@ from engine.study import AuditFiles, OutsideAudit
 from engine.tables import as_csv, as_excel, matched
 from engine.text.outside import files_summary
 from engine.wording import named
-from pages.parts import demos, forms, studies
-from pages.parts.choices import kept, lasting_multiselect, optional_column
+from pages.parts import forms, layout, studies
 from pages.parts.columns import Asking, are_known_in_time, ask_labels
 from pages.parts.display import download, explained, plain
 from pages.parts.drafts import remembered
+from pages.parts.forms import kept, lasting_multiselect, optional_column
 from pages.parts.layout import title_row
 from pages.parts.outside.view import TITLE
 from pages.parts.tables.reading import ChosenTable
@@ -150,7 +150,7 @@ def draw(study: StudyRow | None, *, can_go_back: bool, earlier: OutsideAudit | N
         _templates()
         if study:
             _rehearse(study)
-        demos.back_or_demos("outside", can_go_back=can_go_back)
+        layout.back_or_demos("outside", can_go_back=can_go_back)
     st.header("1. The log of decisions")
     st.markdown(
         "One row for each case, with its decision and its group. That is enough to start. With the features that "

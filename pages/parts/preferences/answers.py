@@ -7,7 +7,6 @@ import streamlit as st
 from engine.preferences import (
     ElicitationState,
     TableSpace,
-    change_of,
     contradicting,
     disagreements,
     imported_answers,
@@ -115,7 +114,7 @@ def _review(view: QuestionView, state: ElicitationState) -> None:
             format_func=_VERDICTS.__getitem__,
             key=key,
             on_change=lambda: view.write(
-                partial(change_of, shown=state, position=position, verdict=st.session_state[key])
+                partial(ElicitationState.change_of, shown=state, position=position, verdict=st.session_state[key])
             ),
         )
     with right:

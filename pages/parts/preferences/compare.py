@@ -12,11 +12,9 @@ from engine.preferences import (
     Progress,
     Question,
     TableSpace,
-    answer_to,
     common_words,
     progress,
     text_columns,
-    undo_of,
 )
 from engine.wording import counted
 from pages.parts.answering import draw_buttons
@@ -55,7 +53,7 @@ def draw_controls(view: QuestionView, demo: Demo, state: ElicitationState) -> No
             if st.button(f"Play {remaining} answers" if remaining > 1 else "Play", type="primary"):
                 _play(view.key, answered + remaining)
             st.button("One answer", on_click=view.write, args=(demo.simulated_answer,))
-            start_again = partial(undo_of, shown=state, count=answered)
+            start_again = partial(ElicitationState.undo_of, shown=state, count=answered)
             st.button("Start again", on_click=view.write, args=(start_again,), disabled=not answered)
     st.caption("A program answers here by a rule that the model is not told. Its answers are kept apart from yours.")
     with st.expander("Reveal the hidden rule"):
@@ -131,8 +129,10 @@ def _draw(view: QuestionView) -> None:
 def _buttons(view: QuestionView, state: ElicitationState, question: Question | None) -> None:
     draw_buttons(
         f"{view.key}-{len(state.answers)}-{question}",
-        (lambda verdict: view.write(partial(answer_to, question=question, verdict=verdict))) if question else None,
-        partial(view.write, partial(undo_of, shown=state)) if state.answers else None,
+        (lambda verdict: view.write(partial(ElicitationState.answer_to, question=question, verdict=verdict)))
+        if question
+        else None,
+        partial(view.write, partial(ElicitationState.undo_of, shown=state)) if state.answers else None,
     )
 
 

@@ -31,11 +31,10 @@ from engine.storage import StudyRow
 from engine.study import StudyStore
 from engine.tables import Table, typed_list
 from engine.wording import counted, named, quoted
-from pages.parts import demos, drafts, forms, studies
-from pages.parts.choices import has_picks, kept, lasting_multiselect, withdrawn
+from pages.parts import drafts, forms, layout, studies
 from pages.parts.display import explained, plain
 from pages.parts.drafts import remembered
-from pages.parts.forms import number_box
+from pages.parts.forms import has_picks, kept, lasting_multiselect, number_box, withdrawn
 from pages.parts.layout import title_row
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
@@ -261,7 +260,7 @@ _SOURCES = {
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
     with title_row("Which option do you prefer, and why?"):
-        demos.back_or_demos("preferences", can_go_back=can_go_back)
+        layout.back_or_demos("preferences", can_go_back=can_go_back)
     st.header("1. The options")
     source = st.segmented_control(
         "They come from",

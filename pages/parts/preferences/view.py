@@ -10,9 +10,9 @@ from engine.preferences import AnswerDecision, ElicitationState, ranking
 from engine.storage import FACILITATOR, SIMULATED_PERSON, StudyRow
 from engine.study import ElicitationListing, StoredElicitation
 from pages.parts import forms, studies
-from pages.parts.choices import bound_choice
 from pages.parts.display import explained, plain
 from pages.parts.drafts import remembered
+from pages.parts.forms import bound_choice
 from pages.parts.layout import View, ask_before_deleting
 from pages.parts.shortlist import draw_out_of_date
 

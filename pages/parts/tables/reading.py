@@ -22,10 +22,9 @@ from engine.tables import (
     typed_list,
 )
 from engine.wording import counted, listed, named, quoted
-from pages.parts.choices import kept, lasting_multiselect
 from pages.parts.display import explained, plain, show_rows
 from pages.parts.drafts import remembered
-from pages.parts.forms import number_box
+from pages.parts.forms import kept, lasting_multiselect, number_box
 
 _PREVIEW_ROWS = 50
 _MOST_NOTES = 10

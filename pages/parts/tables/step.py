@@ -9,9 +9,9 @@ import streamlit as st
 
 from engine.study import StudyStore
 from pages.parts import drafts
-from pages.parts.choices import kept
 from pages.parts.display import plain
 from pages.parts.drafts import remembered
+from pages.parts.forms import kept
 from pages.parts.tables.reading import ChosenTable, Upload, draw_preview, read_file
 
 _UPLOAD, _PASTE, _STORED = "Upload a file", "Paste or type", "From this study"

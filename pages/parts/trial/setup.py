@@ -19,10 +19,9 @@ from engine.trials import (
     as_times,
     check_graded,
 )
-from pages.parts import demos, drafts, studies
-from pages.parts.choices import kept, lasting_multiselect
+from pages.parts import drafts, layout, studies
 from pages.parts.display import explained, plain
-from pages.parts.forms import number_box
+from pages.parts.forms import kept, lasting_multiselect, number_box
 from pages.parts.layout import title_row
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import is_left_out, table_step
@@ -159,7 +158,7 @@ def _ask_measure(history: ChosenTable, name: str, *, has_margin: bool) -> Measur
 
 def draw(study: StudyRow | None, *, can_go_back: bool) -> None:
     with title_row(TITLE):
-        demos.back_or_demos("trial", can_go_back=can_go_back)
+        layout.back_or_demos("trial", can_go_back=can_go_back)
     st.header("1. Past cases")
     st.markdown(
         "One row for each: what was known beforehand, what was done, and how it went. Some dozens at least must have "

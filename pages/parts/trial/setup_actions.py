@@ -5,9 +5,8 @@ import streamlit as st
 from engine.tables import as_labels, shown
 from engine.trials import MOST_ACTIONS, Actions, CareRule, CaseCondition, Exclusion, Setting, Standard, Test, steps
 from engine.wording import capitalised
-from pages.parts.choices import kept
 from pages.parts.display import plain
-from pages.parts.forms import number_box
+from pages.parts.forms import kept, number_box
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.trial.view import ACTION_WIDTH
 

@@ -9,11 +9,11 @@ import streamlit as st
 from engine.storage import StudyRow
 from engine.study import StoredJournal, TrialListing
 from engine.text.trial import budget_text
-from engine.trials import UNLISTED, Case, Protocol, TrialEvent, TrialState, stopped, why_void
+from engine.trials import UNLISTED, Case, Protocol, TrialEvent, TrialState, stopped
 from engine.wording import capitalised
 from pages.parts import forms, studies
-from pages.parts.choices import bound_choice
 from pages.parts.display import explained, plain
+from pages.parts.forms import bound_choice
 from pages.parts.layout import View, ask_before_deleting, title_row
 
 TITLE = "Can we do better, safely?"
@@ -89,7 +89,7 @@ def _budget(view: TrialView) -> None:
             "A breach is a departure from standard care whose outcome was worse than its limit. A departure is pending "
             "until its outcome is in. With nothing left, every case gets standard care."
         )
-        if void := why_void(view.state):
+        if void := view.state.why_void():
             st.error(plain(void))
 
 

@@ -20,8 +20,8 @@ from engine.text.preferences import described
 from engine.text.workshop import all_answers, ranking_table
 from engine.wording import counted
 from pages.parts.access import rules
-from pages.parts.choices import tied
 from pages.parts.display import bullets, explained, plain, table_downloads
+from pages.parts.forms import tied
 from pages.parts.layout import ask_before_deleting
 from pages.parts.preferences.cards import draw_tree
 from pages.parts.workshop.view import WorkshopView

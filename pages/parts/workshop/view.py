@@ -11,7 +11,7 @@ from engine.figures import enlarged
 from engine.storage import StudyRow
 from engine.study import Attendee, Workshop, last_two
 from engine.wording import distinct_names
-from pages.parts import address, studies
+from pages.parts import drafts, studies
 from pages.parts.display import chart, plain
 from pages.parts.drafts import remembered
 from pages.parts.layout import View, title_row
@@ -78,7 +78,7 @@ def subjects(study: StudyRow) -> dict[str, str]:
 def draw_header(study: StudyRow, titles: dict[str, str]) -> WorkshopView:
     contents, is_projected = studies.contents(study.id), st.query_params.get("projector") == "on"
     latest = max(reversed(titles), key=lambda each: contents.workshop(each).is_planned)
-    subject = address.chosen("workshop", titles, latest)
+    subject = drafts.chosen_in_address("workshop", titles, latest)
     with title_row(contents.question(subject)):
         if len(titles) > 1 and not is_projected:
             with st.popover("Questions"):

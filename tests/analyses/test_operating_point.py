@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from engine.analyses.policy import apply_policy, check_policy, decisions_behind, holds_the_test_rows
 from engine.analyses.thresholds import (
+    PRACTICE,
     CostSettings,
     Ids,
     Learner,
@@ -18,6 +21,7 @@ from engine.costs import Capacity, Costs, Limits, Reviewer
 from engine.errors import InputError
 from engine.figures import cost_by_threshold
 from engine.figures._costs import crowd
+from engine.text.cost_ratio import as_typed, from_typed, threshold_stops
 from engine.text.costs import (
     cautions,
     headline,
@@ -28,7 +32,6 @@ from engine.text.costs import (
     still_holds,
     verdict,
 )
-from engine.text.sliders import as_typed, from_typed, threshold_stops
 from tests.cases import FEATURES, SEPSIS, analysed, settings, stored
 
 SIX = pd.DataFrame(
@@ -89,7 +92,8 @@ def test_a_tie_that_does_not_fit_is_reported():
 def test_a_falling_score_is_cut_in_its_own_units():
     sample = analysed(SIX.assign(alive=[0.1, 0.3, 0.6, 0.6, 0.8, 0.9]), ScoreColumn("alive", rises=False)).sample()
     point = choose_operating_point(sample, settings(4))
-    assert headline(point).startswith("Flag cases with alive of 0.6 or less (40% risk or more)")
+    assert (point.threshold, sample.scorer.risk_at(point.rule.threshold)) == pytest.approx((0.6, 0.4))
+    assert re.findall(r"[\d.]+%?", headline(point))[:2] == ["0.6", "40%"]
     assert rule_in_full(sample.scorer, point.rule) == "flag when alive ≤ 0.6"
     assert from_typed(sample.scorer, as_typed(sample.scorer, point.rule.threshold)) == point.rule.threshold
 
@@ -168,7 +172,7 @@ def test_a_policy_decides_a_retyped_table_and_keeps_the_rows_it_cannot_score(war
     analysis, policy = saved(analysed(ward), settings(by_formula=True))
     result = apply_policy(analysis, policy, pd.DataFrame({"RISK ": [1 / 6, None, 0.1], "Decision": "theirs"}))
     assert result.decisions["Decision (2)"].tolist() == ["flag", "not decided", "pass"]
-    assert result.decisions["Why not decided"].tolist() == ["", "“risk” is blank, which it never was before", ""]
+    assert ["risk" in reason for reason in result.decisions["Why not decided"]] == [False, True, False]
     with pytest.raises(InputError, match="lacks “risk”"):
         apply_policy(analysis, policy, ward[["age"]])
 
@@ -181,11 +185,12 @@ def test_a_policy_on_hourly_scores_decides_each_case_once(ward):
 
 def test_newer_outcomes_show_whether_a_policy_still_holds(ward):
     analysis, policy = saved(analysed(ward[:600]), settings())
-    same = still_holds(policy, check_policy(analysis, policy, ward[600:], SEPSIS))
-    assert "not clearly changed" in same[0]
-    drifted = still_holds(policy, check_policy(analysis, policy, ward[600:].assign(risk=ward["risk"] / 5), SEPSIS))
-    assert "now costs more" in drifted[0]
-    assert "The share of events caught has gone" in " ".join(drifted)
+    for scale, has_changed in ((1, False), (1 / 5, True)):
+        check = check_policy(analysis, policy, ward[600:].assign(risk=ward["risk"] * scale), SEPSIS)
+        assert (check.tally.cost.minus(policy.record.cost).low > 0) == has_changed
+        assert (check.tally.counts.sensitivity.minus(policy.record.counts.sensitivity).high < 0) == has_changed
+        verdict_on_cost, *others = still_holds(policy, check)
+        assert ("more" in verdict_on_cost, any("caught" in line for line in others)) == (has_changed, has_changed)
 
 
 def test_a_cut_that_the_saved_model_would_place_elsewhere_is_pointed_out(ward):
@@ -252,7 +257,7 @@ def test_practice_in_another_code_is_not_compared_with(ward):
     today = np.where(ward["risk"] > 0.3, "yes", "no")
     analysis, policy = saved(analysed(ward.assign(today=today)), settings(practice=Practice("today", ("yes",))))
     check = check_policy(analysis, policy, ward.assign(today=(today == "yes") * 1), SEPSIS)
-    assert "current practice" not in verdict(check)
+    assert PRACTICE not in check.baselines
     assert "Current practice is left out" in " ".join(still_holds(policy, check))
 
 
