@@ -14,7 +14,7 @@ from benchmarks.output import print_table, verdict
 from benchmarks.public_tables import ADULT, COMPAS, GERMAN, HOUSING
 from engine.analyses.outside import AuditConfig, BlackBoxAudit, ScoredSurrogate
 from engine.errors import InputError
-from engine.fairness import BLEND, METRIC, RECAST, Grouping, distance, ranks
+from engine.fairness import BLEND, METRIC, RECAST, Grouping, ranks, tidp_distance
 from engine.fairness._recast import PLAIN, SAMPLES, Evidence
 from engine.models import descend
 from engine.simulators import KINDS, STYLES, Conditions, simulate
@@ -83,7 +83,7 @@ def _run(name: str, kind: HiddenKind, conditions: Conditions) -> list[dict[str, 
     for method, member in _METHODS.items():
         scores = audit.scores if member == BLEND else models.get(member, models[PLAIN])(rows)
         agrees = (scores >= 0.5) == (true_scores >= 0.5)
-        parity = distance(scores, ranks(scores), audit.scored[group], audit.scored[audit.reference])
+        parity = tidp_distance(scores, ranks(scores), audit.scored[group], audit.scored[audit.reference])
         errors = {"raw": abs(parity.raw - real.parity.raw), "rank": abs(parity.by_rank - real.parity.by_rank)}
         found.append({"method": method, "fidelity": agrees.mean(), "near": agrees[is_near].mean(), **errors})
     estimate, gap, alone = ensemble.fidelity(BLEND), audit.gap(group), replace(audit, surrogate=None).gap(group)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 
 from engine.errors import InputError
@@ -32,6 +32,11 @@ def checked_name(what: str, name: object) -> str:
     return name
 
 
+def check_share(argument: str, value: object, most: float = 1) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= most:
+        raise InputError(f"{argument} must be a share from 0 to {most:g}, not {value!r}.")
+
+
 def checked_seed(random_state: int | None) -> int:
     """Give the seed to use. For None, draw a new one, which a stored result then keeps."""
     if random_state is None:
@@ -41,8 +46,8 @@ def checked_seed(random_state: int | None) -> int:
 
 
 def listed_names(names: str | Iterable[str]) -> tuple[str, ...]:
-    """Take one name, or several, as a tuple."""
-    return (names,) if isinstance(names, str) else tuple(names)
+    """Take one name, or several, as a tuple of text."""
+    return tuple(map(str, names)) if isinstance(names, Iterable) and not isinstance(names, str) else (str(names),)
 
 
 def write_file(path: Path, content: bytes) -> None:

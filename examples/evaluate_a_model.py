@@ -8,7 +8,7 @@ from engine.report import write_report
 from engine.study import create_study
 from engine.tables import read_table
 
-patients = read_table(Path(__file__).parents[1] / "sample_data/seriously_ill_patients.csv")
+patients = read_table(Path(__file__).parents[1] / "sample_data/seriously_ill_patients.csv").dropna(subset="Risk")
 study = create_study("Example: whom to flag", storage="sqlite:///examples.db")
 
 # The table's own score, beside a model that is trained here.

@@ -99,7 +99,14 @@ def test_the_adopted_policy_decides_new_cases_after_a_restart(study, analysis, w
 
 @pytest.mark.parametrize(
     ("wrong", "named"),
-    [({"outcome": "sespis"}, "sespis"), ({"event": "ja"}, "ja"), ({"models": "forest"}, "forest"), ({"ids": "x"}, "x")],
+    [
+        ({"outcome": "sespis"}, "sespis"),
+        ({"event": "ja"}, "ja"),
+        ({"models": "forest"}, "forest"),
+        ({"ids": "x"}, "x"),
+        ({"scores": "unit"}, "unit"),
+        ({"test_share": None}, "test_share"),
+    ],
 )
 def test_a_wrong_argument_is_named_and_nothing_is_stored(study, ward, wrong, named):
     with pytest.raises(InputError, match=named):
@@ -167,3 +174,39 @@ def test_every_result_prints_draws_and_keeps_users_text_as_text(study, analysis,
         figures.benefit_chart(trial.state, 1),
     ]
     assert all(chart.data for chart in charts)
+
+
+@pytest.mark.parametrize(
+    ("change", "looks"),
+    [
+        (lambda ward: ward[:1000][ward["sex"][:1000] == "male"], 1),
+        (lambda ward: ward[:1000].assign(sex=ward["sex"].str[0]), 1),
+        (lambda ward: ward[1000:], 0),
+    ],
+)
+def test_checking_on_part_of_the_test_rows_is_a_look_and_on_new_rows_is_none(study, ward, change, looks):
+    added = study.add_analysis("ward", ward[:1000], outcome="sepsis", event="yes", scores="risk")
+    added.save_policy("p", who="A").check(change(ward))
+    assert study.store.analyses.look_count == looks
+
+
+def test_rows_that_a_check_cannot_read_are_never_dropped_in_silence(analysis, ward):
+    policy = analysis.save_policy("p", who="A")
+    with pytest.raises(InputError, match="“ja”"):
+        policy.check(ward.assign(sepsis=ward["sepsis"].mask(ward.index < 9, "ja")))
+    with pytest.warns(InputWarning, match="9 rows"):
+        assert len(policy.check(ward.assign(sepsis=ward["sepsis"].mask(ward.index < 9))).sample) == len(ward) - 9
+
+
+def test_an_earlier_decision_does_not_pass_for_the_new_one(analysis, ward):
+    decided = analysis.save_policy("p", who="A").apply(ward.head().assign(Decision="old"))
+    assert set(decided["Decision"]) <= {"flag", "pass"}
+    assert (decided.iloc[:, -1] == "old").all()
+
+
+def test_booleans_durations_and_boxed_numbers_keep_their_meaning(study, ward):
+    stay = pd.to_timedelta(ward["risk"], unit="D")
+    table = pd.DataFrame({"died": ward["sepsis"] == "yes", "stay": stay, "boxed": ward["risk"].astype(object)})
+    added = study.add_analysis("t", table, outcome="died", scores=["stay", "boxed"], test_share=0)
+    aucs = [added.set_costs(COSTS, score=name).table.loc["auc", "estimate"] for name in ("stay", "boxed")]
+    assert aucs == pytest.approx([roc_auc_score(table["died"], ward["risk"])] * 2)

@@ -78,7 +78,7 @@ from engine.fairness._surrogate import (
     fit_ensemble,
     reconstruct,
 )
-from engine.fairness._threshold_invariance import FEWEST_IN_A_CELL, ScoreDistance, corrected_rate, distance, ranks
+from engine.fairness._threshold_invariance import FEWEST_IN_A_CELL, ScoreDistance, corrected_rate, ranks, tidp_distance
 
 __all__ = [
     "BENEFIT",
@@ -137,7 +137,6 @@ __all__ = [
     "corrected_rate",
     "count_people",
     "disparity",
-    "distance",
     "drawn_thresholds",
     "explanations",
     "fit_ensemble",
@@ -156,6 +155,7 @@ __all__ = [
     "reconstruct",
     "rows_text",
     "stability",
+    "tidp_distance",
     "tied",
     "too_many_levels",
     "untied",

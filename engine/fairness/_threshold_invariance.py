@@ -33,7 +33,7 @@ def ranks(scores: np.ndarray) -> np.ndarray:
     return (pd.Series(scores).rank().to_numpy() - 0.5) / len(scores)
 
 
-def distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np.ndarray) -> ScoreDistance:
+def tidp_distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np.ndarray) -> ScoreDistance:
     """Measure the Wasserstein distance between two groups' scores, raw and by rank, and what chance gives.
 
     `own` and `other` are places in `scores`.
@@ -53,11 +53,11 @@ def distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np.
 
 
 def distances_by_group(scores: np.ndarray, codes: np.ndarray, groups: pd.Index, among: np.ndarray) -> pd.DataFrame:
-    """Tabulate each group's `distance` to the largest, among the marked cases. Ranks are taken over all cases."""
+    """Tabulate each group's `tidp_distance` to the largest, among the marked cases. Ranks are taken over all cases."""
     ranked, largest = ranks(scores), int(np.bincount(codes).argmax())
     reference, others = np.flatnonzero(among & (codes == largest)), np.delete(np.arange(len(groups)), largest)
     rows = [
-        asdict(distance(scores, ranked, members, reference))
+        asdict(tidp_distance(scores, ranked, members, reference))
         if min(len(members), len(reference)) >= FEWEST_IN_A_CELL
         else {}
         for members in (np.flatnonzero(among & (codes == code)) for code in others)

@@ -8,6 +8,8 @@ import plotly.graph_objects as go
 from engine.analyses.groups import CaseExplanation, GesdAudit, GroupMetrics
 from engine.analyses.outside import BlackBoxAudit, BoundaryMap
 from engine.analyses.search import ACCURACY, AUC, GESD, PARITY, Candidate, SearchResult
+from engine.checks import check_choice
+from engine.errors import InputError
 from engine.fairness import (
     FLAGGED,
     METHOD_NAMES,
@@ -187,8 +189,15 @@ def front_chart(
     return figure.update_layout(showlegend=True, legend_font_size=12, margin_t=64)
 
 
+def _check_drawable(audit: BlackBoxAudit, group: str) -> None:
+    check_choice("group", group, audit.others)
+    if audit.surrogate is None or audit.parity(group) is None:
+        raise InputError("This chart needs a surrogate, and cases of both groups. Give the audit features.")
+
+
 def distributions_chart(audit: BlackBoxAudit, group: str) -> go.Figure:
     """The area between the two curves is the raw TIDP."""
+    _check_drawable(audit, group)
     names = audit.reference, group
     scores = [np.sort(audit.scores[audit.scored[name]]) for name in names]
     steps = np.linspace(0, 1, 101)
@@ -205,6 +214,7 @@ def distributions_chart(audit: BlackBoxAudit, group: str) -> go.Figure:
 
 def thresholds_chart(audit: BlackBoxAudit, group: str) -> go.Figure:
     """Thresholds are named by the share that they accept, since decisions do not show the real model's scale."""
+    _check_drawable(audit, group)
     accepted, gaps = audit.gaps_by_threshold(group)
     figure = plane("If this share of everyone were accepted (%)", "Gap in acceptance (points)", height=_HEIGHT)
     hover = "At %{x:.0f}%: %{y:+.1f} points<extra></extra>"

@@ -50,7 +50,7 @@ from engine.text import costs as costs_text
 from engine.text import explanations as explanations_text
 from engine.text import fairness as fairness_text
 from engine.text import outside as outside_text
-from engine.text.cost_tables import account, net_benefit, records_table, savings_table, stated_costs
+from engine.text.cost_tables import account, net_benefit_text, records_table, savings_table, stated_costs
 from engine.text.decision import (
     adoption_cautions,
     adoption_finding,
@@ -197,7 +197,7 @@ def _quality(point: OperatingPoint) -> Blocks:
     )
     yield Chart("Do the risks come true?", reliability_chart(point).update_layout(height=290))
     if cost_ratio(point.costs):
-        yield Text(net_benefit(point, sample.risk_sweep))
+        yield Text(net_benefit_text(point, sample.risk_sweep))
         yield Chart(
             "Net benefit at each preference",
             decision_curve_chart(point).update_layout(height=290),

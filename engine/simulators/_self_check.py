@@ -19,7 +19,7 @@ from engine.analyses.outside import (
 )
 from engine.analyses.thresholds import Analysis, CostSettings, Outcome, choose_operating_point
 from engine.errors import InputError
-from engine.fairness import Coding, ScoreDistance, distance, ranks
+from engine.fairness import Coding, ScoreDistance, ranks, tidp_distance
 from engine.intervals import Estimate
 from engine.simulators._hidden_model import Adviser, HiddenKind, HiddenModel, Style, from_the_study, lender
 from engine.tables import Kind, Table
@@ -83,7 +83,7 @@ class Simulation:
         if own is None or other is None:
             return Truth(fidelity, np.nan, None)
         gap = float((scores[own] >= 0.5).mean() - (scores[other] >= 0.5).mean())
-        return Truth(fidelity, gap, distance(scores, ranks(scores), own, other))
+        return Truth(fidelity, gap, tidp_distance(scores, ranks(scores), own, other))
 
 
 def simulate(hidden: HiddenModel, conditions: Conditions) -> Simulation:

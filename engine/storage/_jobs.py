@@ -72,10 +72,10 @@ class JobTable:
     def remove(self, job_id: str) -> None:
         self._execute(jobs.delete().where(jobs.c.id == job_id))
 
-    def remove_set_ups_of(self, table: str) -> None:
-        """Remove the jobs that belong to nothing yet, and whose requests name this table."""
+    def erasure_of_set_ups(self, table: str) -> Statement:
+        """Give the statement that removes the jobs that belong to nothing yet, and whose requests name this table."""
         names_it = sa.or_(*(jobs.c.request[part].as_string() == table for part in ("table", "history", "population")))
-        self._execute(jobs.delete().where(jobs.c.study_id == self.study_id, jobs.c.subject == "", names_it))
+        return jobs.delete().where(jobs.c.study_id == self.study_id, jobs.c.subject == "", names_it)
 
     def _execute(self, statement: Statement) -> bool:
         with self.database.transaction() as connection:

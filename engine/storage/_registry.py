@@ -14,7 +14,7 @@ from engine.storage._codec import restored, stored_form
 from engine.storage._database import Database
 from engine.storage._participants import erasure_of_link
 from engine.storage._schema import blobs, events, jobs, participants
-from engine.storage._streams import ERASED, Entry, Payload, Stream, from_newer_release
+from engine.storage._streams import ERASED, Entry, Payload, Statement, Stream, from_newer_release
 
 T = TypeVar("T")
 
@@ -141,7 +141,9 @@ class Registry(Generic[T]):
     def change(self, key: str, change: Callable[[T], T]) -> None:
         self._index.stream.append(lambda _: Entry(self._changed, stored_form(change(self.get(key))) | {"id": key}))
 
-    def delete(self, key: str, unused_blobs: Callable[[T], Collection[str]] = lambda _: ()) -> None:
+    def delete(
+        self, key: str, unused_blobs: Callable[[T], Collection[str]] = lambda _: (), *with_it: Statement
+    ) -> None:
         """Erase a thing with its streams, jobs, link and wording, and the blobs that only it uses.
 
         `unused_blobs` is called on the latest state, and may refuse the deletion by raising an error.
@@ -157,7 +159,7 @@ class Registry(Generic[T]):
             if self._streams:
                 is_its_own = events.c.stream.startswith(f"{self._streams}/{key}")
                 erasures.append(events.delete().where(events.c.study_id == study_id, is_its_own))
-            return Entry(self._deleted, {"id": key}, tuple(erasures))
+            return Entry(self._deleted, {"id": key}, (*erasures, *with_it))
 
         self._index.stream.append(decide)
         blank_descriptions(database, study_id)

@@ -302,7 +302,8 @@ class Analyses:
         self._policies.add(checked, actor=actor)
 
     def remove_policy(self, policy_id: str) -> None:
-        self._policies.delete(policy_id)
+        if policy_id in self._policies.by_id():  # a second window may have been first
+            self._policies.delete(policy_id)
 
     @property
     def looks(self) -> list[HoldoutLook]:

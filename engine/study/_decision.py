@@ -190,7 +190,7 @@ class Decision:
     def adopt(self, policy: Policy, *, who: str, why: str, key: str | None = None) -> None:
         """Adopt a policy. It counts as a look at the test rows."""
         who = checked_name("person who adopts it", who)
-        if not checked_text(why, "reason").strip():
+        if not checked_text(why or "", "reason").strip():
             raise InputError("Give the reason. It goes on the report's first page.")
         if policy.id not in {each.id for each in self._analyses.shortlist}:
             raise InputError(f"{quoted(policy.name)} has been removed from the shortlist. Choose another.")

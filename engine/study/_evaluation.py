@@ -15,10 +15,13 @@ from engine.analyses.thresholds import (
     CostSettings,
     OperatingPoint,
     Outcome,
+    Rows,
     check_config,
     choose_operating_point,
+    left_out_text,
+    read_labels,
 )
-from engine.checks import check_choice, check_whole, checked_name, checked_seed, listed_names
+from engine.checks import check_choice, check_share, check_whole, checked_name, checked_seed, listed_names
 from engine.costs import Capacity, Costs, DecisionRule, Limits
 from engine.errors import InputError, InputWarning
 from engine.fairness import Grouping
@@ -27,12 +30,13 @@ from engine.study._analyses import Analyses
 from engine.study._jobs import Job
 from engine.study._requests import Auditing, Searching
 from engine.study._store import StudyStore
-from engine.tables import Table, as_labels, label_counts, matched
+from engine.tables import Table, as_labels, folded, label_counts, matched, with_columns
 from engine.text.costs import cautions, headline, rule_text
 from engine.text.search import nothing_feasible
-from engine.wording import named, quoted, shortened, unused_name
+from engine.wording import distinct_names, named, quoted, shortened, unused_name
 
 Columns = str | Sequence[str]
+_YES, _NO = {"1", "true"}, {"0", "false"}
 
 
 def save_found(
@@ -99,9 +103,16 @@ def outcome_in(table: Table, column: str, event: object, argument: str) -> Outco
     """Read an outcome from its column and its event's label, or list of labels. Any other label is no event."""
     labels = list(label_counts(table.frame[column], purpose="an outcome"))
     wanted = list(as_labels(pd.Series(event if isinstance(event, list | tuple) else [event])))
+    if {folded(label) for label in labels} <= _YES | _NO and {folded(label) for label in wanted} <= _YES | _NO:
+        kinds = {folded(label) in _YES for label in wanted}
+        wanted = [label for label in labels if (folded(label) in _YES) in kinds] or wanted
     if len(events := tuple(matched(wanted, labels).values())) < len(wanted):
         raise InputError(f"{argument} must be among {named(labels)}, which {quoted(column)} holds, not {event!r}.")
     return Outcome(column, events, tuple(label for label in likely_outcomes(labels) if label not in events))
+
+
+def left_out_notes(rows: Rows) -> list[str]:
+    return [f"Left out: {left_out_text(rows.left_out)}."] if rows.left_out else []
 
 
 def _warn(notes: Sequence[str]) -> None:
@@ -129,15 +140,24 @@ class SavedPolicy:
         analysis = self._store.analyses.open(self._policy.analysis)
         applied = apply_policy(analysis, self._policy, Table.of(table).frame, units=table.attrs.get("units", {}))
         _warn(applied.cautions)
-        return applied.decisions
+        # A decision from an earlier run must not keep the name under which the caller looks for this one.
+        return applied.decisions.set_axis(distinct_names(["Decision", *applied.decisions.columns[1:]]), axis=1)
 
     def check(self, table: pd.DataFrame) -> OperatingPoint:
         """Judge the policy on cases with outcomes. If they include its test rows, that counts as a look."""
         analyses, policy, cases = self._store.analyses, self._policy, Table.of(table)
         outcome = analyses.listing(policy.analysis).config.outcome
+        outcomes = with_columns(cases.frame, [outcome.column])
+        is_unread = outcomes[outcome.column].notna() & ~read_labels(outcomes, outcome)[1]
+        if strange := likely_outcomes(list(map(str, outcomes[outcome.column][is_unread].unique()))):
+            raise InputError(
+                f"{quoted(outcome.column)} holds {named(strange)}, but the policy knows "
+                f"{named([*outcome.events, *outcome.others])}. Spell the outcomes as before."
+            )
         if (point := analyses.check_on(policy, cases, outcome)) is None:
             analyses.reveal_test_result(policy.analysis, policy.settings, policy.rule)
             return self.check(table)
+        _warn(left_out_notes(point.sample.rows))
         return point
 
     def __repr__(self) -> str:
@@ -243,8 +263,8 @@ class StudyAnalysis:
             raise InputError(f"costs must be Costs(false_positive=..., false_negative=...), not {costs!r}.")
         if score is not None:
             check_choice("score", score, self._analysis.fitted)
-        if not (0 <= (capacity or 0) <= 1 and 0 <= min_sensitivity <= 1):
-            raise InputError("capacity and min_sensitivity are shares. Give each as a number from 0 to 1.")
+        check_share("capacity", 1 if capacity is None else capacity)
+        check_share("min_sensitivity", min_sensitivity)
         limits = Limits(None if capacity is None else Capacity(100 * capacity), min_sensitivity)
 
         def changed(before: CostSettings) -> CostSettings:
@@ -270,6 +290,8 @@ class StudyAnalysis:
         return self._store.analyses.reveal_test_result(self._id, self._settings, self.operating_point.rule)
 
     def _grouping(self, groups: Columns) -> Grouping:
+        if not listed_names(groups):
+            raise InputError("groups names no column. Give one, such as sex.")
         self._analysis.table.check_columns(groups=listed_names(groups))
         return Grouping(listed_names(groups))
 
@@ -308,6 +330,7 @@ class StudyAnalysis:
         """
         self._analysis.table.check_columns(features=listed_names(features))
         check_config(replace(self._analysis.config, features=listed_names(features)))
+        check_share("slack", slack)
         check_whole("population", population, 4)
         check_whole("generations", generations, 1)
         config = SearchConfig(

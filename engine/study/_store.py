@@ -134,8 +134,7 @@ class StudyStore:
 
         if (known := self._tables_by_name().get(name)) is None:
             raise InputError("This table has already been deleted.")
-        self.jobs.table.remove_set_ups_of(name)
-        self._tables.delete(known[0], unused_blobs)
+        self._tables.delete(known[0], unused_blobs, self.jobs.table.erasure_of_set_ups(name))
 
     def own_table(self, elicitation_id: str) -> str | None:
         """Name the table that only this question uses."""

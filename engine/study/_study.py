@@ -19,18 +19,18 @@ from engine.analyses.thresholds import (
     analyse,
     first_settings,
 )
-from engine.checks import check_choice, checked_name, checked_seed, listed_names
+from engine.checks import check_choice, check_share, checked_name, checked_seed, listed_names
 from engine.errors import InputError, InputWarning
 from engine.fairness import Grouping
 from engine.models import MODEL_NAMES, CalibrationMethod
 from engine.preferences import Elicitation, ElicitationSettings, Goal, ModelName, RangeSpace, TableSpace, Way
 from engine.storage import FACILITATOR, Database, Storage, StudyRow, add_study, find_study
 from engine.study._audits import AuditFiles
-from engine.study._evaluation import Columns, SavedPolicy, StudyAnalysis, outcome_in, saved_policy
+from engine.study._evaluation import Columns, SavedPolicy, StudyAnalysis, left_out_notes, outcome_in, saved_policy
 from engine.study._store import StudyStore
 from engine.tables import Table
 from engine.trials import StandardFunction, Trial
-from engine.wording import counted, listed
+from engine.wording import counted, listed, named
 
 
 class Study:
@@ -91,8 +91,11 @@ class Study:
         for kind in listed_names(models):
             check_choice("Each of models", kind, MODEL_NAMES)
         check_choice("calibration", calibration, ("auto", "none", *get_args(CalibrationMethod)))
-        if not 0 <= test_share <= 0.5:
-            raise InputError(f"test_share must be a share from 0 to 0.5, not {test_share!r}.")
+        check_share("test_share", test_share, 0.5)
+        if words := [name for name in scores if cases.kinds[name] != "number"]:
+            raise InputError(
+                f"scores must hold numbers, and {named(words)} does not. Convert it, as with astype(float)."
+            )
         config = AnalysisConfig(
             outcome_in(cases, outcome, event, "event"),
             tuple(ScoreColumn(name, likely_scale(cases, name), name not in falling) for name in scores),
@@ -106,6 +109,8 @@ class Study:
         analysis = analyse(cases, config)
         stored_as = self.store.add_table(checked_name("table", table_name), cases)
         listing = self.store.analyses.add(analysis, stored_as, first_settings(analysis, CostSettings()))
+        for note in left_out_notes(analysis.rows):
+            warnings.warn(note, InputWarning, stacklevel=2)
         return StudyAnalysis(self.store, listing.id)
 
     def analysis(self, name: str | None = None) -> StudyAnalysis:

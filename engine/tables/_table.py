@@ -53,8 +53,10 @@ class Table:
             )
         columns: dict[str, pd.Series] = {}
         kinds: dict[str, Kind] = {}
-        for name, column in frame.rename(columns=str).items():
-            if column.dtype.kind in "iuf":
+        for name, column in frame.rename(columns=str).infer_objects().items():
+            if column.dtype.kind == "m":
+                columns[name], kinds[name] = column / pd.Timedelta(hours=1), "number"
+            elif column.dtype.kind in "iuf":
                 columns[name] = column.astype(float) if column.hasnans else pd.Series(column.to_numpy(), frame.index)
                 kinds[name] = "number"
             elif column.dtype.kind == "M":

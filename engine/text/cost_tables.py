@@ -122,7 +122,7 @@ def account(point: OperatingPoint, analysis: Analysis) -> str:
     return text.strip()
 
 
-def net_benefit(
+def net_benefit_text(
     point: OperatingPoint, risks: ThresholdSweep, *, harm: float = 0, prevalence: float | None = None
 ) -> str:
     risk, words = point.costs.threshold, point.settings.words

@@ -16,10 +16,10 @@ from engine.fairness import (
     Recourse,
     comparable,
     corrected_rate,
-    distance,
     ranks,
     ratio_of_means,
     reconstruct,
+    tidp_distance,
     tied,
 )
 from engine.fairness._recast import Evidence, _linear, logistic, prototypes
@@ -76,7 +76,7 @@ def test_our_logistic_regression_is_scikit_learns():
 def test_the_worked_distances():
     scores, own = np.array([0.1, 0.2, 0.4, 0.7, 0.3, 0.6, 0.8, 0.9]), np.arange(4)
     for cell in (own, own[:2], own[2:]):
-        found, halved = (distance(each, ranks(each), cell, cell + 4) for each in (scores, scores / 2))
+        found, halved = (tidp_distance(each, ranks(each), cell, cell + 4) for each in (scores, scores / 2))
         assert (found.raw, found.by_rank, halved.raw, halved.by_rank) == pytest.approx((0.3, 0.3125, 0.15, 0.3125))
         assert found.lead < 0
 
@@ -85,16 +85,16 @@ def test_the_worked_distances():
 def test_a_distance_is_scipys_and_its_rank_form_ignores_the_scale(values, data):
     scores = np.array(values) / 12
     own, other = np.split(np.arange(len(scores)), [data.draw(st.integers(1, len(scores) - 1))])
-    found = distance(scores, ranks(scores), own, other)
+    found = tidp_distance(scores, ranks(scores), own, other)
     assert found.raw == pytest.approx(wasserstein_distance(scores[own], scores[other]), abs=1e-12)
-    assert found.by_rank == pytest.approx(distance(scores**3, ranks(scores**3), other, own).by_rank)
+    assert found.by_rank == pytest.approx(tidp_distance(scores**3, ranks(scores**3), other, own).by_rank)
     assert abs(found.lead) - 1e-12 <= found.by_rank <= 0.5 + 1e-12
 
 
 def test_chance_is_exceeded_about_once_in_twenty():
     rng, own, other = np.random.default_rng(0), np.arange(20), np.arange(20, 60)
     draws = (rng.random(60) for _ in range(200))
-    assert 3 <= sum(distance(each, ranks(each), own, other).exceeds_chance for each in draws) <= 20
+    assert 3 <= sum(tidp_distance(each, ranks(each), own, other).exceeds_chance for each in draws) <= 20
 
 
 def test_the_worked_weights_and_corrected_gap():

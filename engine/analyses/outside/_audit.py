@@ -27,10 +27,10 @@ from engine.fairness import (
     comparable,
     corrected_rate,
     count_people,
-    distance,
     fit_ensemble,
     holm,
     ranks,
+    tidp_distance,
 )
 from engine.intervals import UNKNOWN, Estimate, Share, ShownAsTable, Z, design_effect, widened, wilson, with_ends
 from engine.tables import as_groups, as_labels, folded, members_of
@@ -384,7 +384,7 @@ def group_labels(audit_data: AuditData, grouping: Grouping) -> pd.Categorical:
 
 
 def _distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np.ndarray) -> ScoreDistance | None:
-    return distance(scores, ranked, own, other) if min(len(own), len(other)) >= FEWEST_IN_A_CELL else None
+    return tidp_distance(scores, ranked, own, other) if min(len(own), len(other)) >= FEWEST_IN_A_CELL else None
 
 
 def why_no_error_rates(cases: AuditCases, accepted: np.ndarray) -> str:

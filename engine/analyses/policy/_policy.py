@@ -34,6 +34,8 @@ from engine.models import Model, Quantity
 from engine.tables import as_numbers, check_units, matched, not_judged, why_unusable, with_columns
 from engine.wording import named, quoted
 
+_SOME_TEST_ROWS = 0.02  # the share of them from which another table counts as showing them
+
 
 @dataclass(frozen=True)
 class Performance:
@@ -243,14 +245,23 @@ def check_policy(
 
 
 def holds_the_test_rows(analysis: Analysis, table: pd.DataFrame) -> bool:
-    """Whether a table seems to hold the analysis's hidden rows, in any order and among any others."""
-    names = matched(analysis.table.frame, table)
-    own, theirs = _fingerprints(analysis.table.frame[list(names)]), _fingerprints(table[list(names.values())])
-    hidden = analysis.rows.positions[analysis.roles == Role.TEST]
-    telling = own.iloc[hidden][~own.duplicated(keep=False).to_numpy()[hidden]]
+    """Whether a table seems to hold some of the analysis's test rows, in any order and among any others."""
+    frame, hidden = analysis.table.frame, analysis.rows.positions[analysis.roles == Role.TEST]
+    # A column that has been coded anew would make every row look different.
+    names = {
+        name: theirs
+        for name, theirs in matched(frame, table).items()
+        if table[theirs].dropna().isin(frame[name].unique()).any()
+    }
+    if not (names and len(hidden)):
+        return False
+    own, theirs = _fingerprints(frame[list(names)]), _fingerprints(table[list(names.values())])
+    is_repeated = own.duplicated(keep=False).to_numpy()
+    telling = own.iloc[hidden][~is_repeated[hidden]]
     if len(telling) > len(hidden) / 2:
-        return bool(telling.isin(theirs).mean() > 0.9)
-    return len(hidden) > 0 and np.array_equal(np.sort(own), np.sort(theirs))  # such rows also recur by chance
+        by_chance = is_repeated.mean() * len(theirs) / len(own)  # new rows match old ones as often as old ones do
+        return bool(telling.isin(theirs).mean() > min(_SOME_TEST_ROWS + by_chance, 0.9))
+    return np.array_equal(np.sort(own), np.sort(theirs))  # such rows also recur by chance
 
 
 def _fingerprints(frame: pd.DataFrame) -> pd.Series:

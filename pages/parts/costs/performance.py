@@ -18,7 +18,7 @@ from engine.text.cost_tables import (
     confusion_table,
     groups_table,
     miss_gap,
-    net_benefit,
+    net_benefit_text,
     price_of_own_thresholds,
     rates,
     records_table,
@@ -89,7 +89,7 @@ def draw_benefit(view: CostsView) -> None:
     harm, prevalence = (harm or 0) / PER, real and real / 100
     figure = decision_curve_chart(view.point, view.analysis.samples, harm=harm, prevalence=prevalence)
     with top:
-        st.markdown(plain(net_benefit(view.point, own, harm=harm, prevalence=prevalence)))
+        st.markdown(plain(net_benefit_text(view.point, own, harm=harm, prevalence=prevalence)))
         chart(figure, key="decision-curve", alt="The decision curve")
     st.caption(
         "Higher is better. The horizontal axis is a preference, so do not pick a threshold where the curve is highest."
