@@ -1,6 +1,7 @@
 """Which rows hold data, and why the others do not: titles, section rows, totals and notes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -177,6 +178,11 @@ class Layout:
     left_out: dict[int, Reason]  # blank rows are only counted
     blank_rows: int
     units: dict[str, str]
+
+    def count_among(self, rows: Sequence[int]) -> int:
+        """Count those of some rows that hold data."""
+        # The data rows are sorted. np.isin would hash them all first, which takes seconds in a large table.
+        return int((np.searchsorted(self.rows, rows, "right") - np.searchsorted(self.rows, rows)).sum())
 
 
 def find_layout(grid: Grid, *, header_row: int | None = None, last_row: int | None = None) -> Layout:

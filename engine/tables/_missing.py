@@ -72,7 +72,8 @@ def codes_among_numbers(values: np.ndarray, heading: str) -> Codes:
     """
     if np.fmax.reduce(values) not in _CODES and np.fmin.reduce(values) not in _NEGATIVE_CODES:
         return Codes()
-    counts = pd.Series(values).value_counts().sort_index()
+    distinct, sizes = np.unique(values[~np.isnan(values)], return_counts=True)
+    counts = pd.Series(sizes, distinct)
     is_code = counts.index.isin(_CODES | _NEGATIVE_CODES)
     if is_code.all():
         return Codes()

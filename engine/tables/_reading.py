@@ -197,7 +197,7 @@ def _account_of_rows(grid: Grid, layout: Layout, corrections: Corrections) -> tu
     if grid.far_rows:
         places = (f"row {row + 1:,}" for row in grid.far_rows[:3])
         cautions.append(note_on_rows("stray cells far below the table", places, len(grid.far_rows)))
-    if hidden := np.isin(grid.hidden_rows, layout.rows).sum():
+    if hidden := layout.count_among(grid.hidden_rows):
         cautions.append(
             f"The table includes {counted(hidden, 'row')} that the sheet hides or filters out. To do without such "
             "rows, copy the visible ones to a new sheet."

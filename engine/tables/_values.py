@@ -75,7 +75,7 @@ class Typist:
 
     def values(self, name: str) -> np.ndarray | pd.Series:
         column = self.columns[name]
-        if formulas := np.isin(self.grid.uncalculated.get(self.layout.columns[name], ()), self.layout.rows).sum():
+        if formulas := self.layout.count_among(self.grid.uncalculated.get(self.layout.columns[name], ())):
             self.cautions.append(
                 f"{quoted(name)} has {counted(formulas, 'formula')} that the file holds no result for, read as blank. "
                 "Open the file in a spreadsheet program, let it calculate, and save it."
