@@ -25,7 +25,7 @@ def tabs_for(opened: AuditView) -> dict[str, Callable[[AuditView], None]]:
 
 def draw_result(opened: AuditView) -> None:
     audit, group = opened.audit, opened.group
-    doubts = [*filter(None, [opened.why_no_rebuild]), *cautions(audit, group)]
+    doubts = [*filter(None, [audit.why_no_surrogate]), *cautions(audit, group)]
     draw_finding(headline(audit, group), detail(audit, group), doubts)
     draw_open_tab(tabs_for(opened), opened, key="topic")
 

@@ -113,7 +113,13 @@ class BlackBoxAudit(ShownAsTable):
     why_no_surrogate: str = ""
 
     @classmethod
-    def of(cls, audit_data: AuditData, audit_config: AuditConfig, surrogate: ScoredSurrogate | None) -> "BlackBoxAudit":
+    def of(
+        cls, audit_data: AuditData, audit_config: AuditConfig, fitted: ScoredSurrogate | str | None
+    ) -> "BlackBoxAudit":
+        """Compare the groups. `fitted` is what `try_surrogate` gave: a surrogate, or why there is none."""
+        if not audit_config.grouping.columns:
+            raise InputError("Choose a column to make the groups from. The log needs one, such as sex or age.")
+        surrogate, why_not = (None, fitted) if isinstance(fitted, str) else (fitted, "")
         lacks_groups = audit_data.population is not None and not _has_groups(audit_data, audit_config.grouping)
         if lacks_groups:
             audit_data = replace(audit_data, population=None)
@@ -124,7 +130,7 @@ class BlackBoxAudit(ShownAsTable):
         in_log = members_of(shown.labels)
         reference = max(in_log, key=lambda name: (name == audit_config.reference, len(in_log[name])))
         scored = members_of(labels[count:]) if audit_data.population else in_log
-        return cls(audit_data, audit_config, in_log, scored, reference, surrogate, lacks_groups, shown.note)
+        return cls(audit_data, audit_config, in_log, scored, reference, surrogate, lacks_groups, shown.note, why_not)
 
     @property
     def others(self) -> list[str]:
@@ -363,11 +369,7 @@ class BlackBoxAudit(ShownAsTable):
 
 def audit_black_box(audit_data: AuditData, audit_config: AuditConfig) -> BlackBoxAudit:
     """Fit the surrogate if the log allows one, and compare the groups."""
-    if not audit_config.grouping.columns:
-        raise InputError("There is no column to make groups from.")
     surrogate = try_surrogate(audit_data, features_for(audit_data, audit_config))
-    if isinstance(surrogate, str):
-        return replace(BlackBoxAudit.of(audit_data, audit_config, None), why_no_surrogate=surrogate)
     return BlackBoxAudit.of(audit_data, audit_config, surrogate)
 
 

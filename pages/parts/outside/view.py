@@ -16,7 +16,6 @@ from engine.analyses.outside import (
     group_labels,
     try_surrogate,
 )
-from engine.errors import InputError
 from engine.simulators import KINDS, SIZES, STYLES, Conditions, Rehearsal, Simulation, simulate
 from engine.storage import StudyRow
 from engine.study import AuditFiles, OutsideAudit, Sizing
@@ -66,18 +65,14 @@ class AuditView(View):
         features = features_for(self.audit_data, self.audit_config)
 
         with st.spinner("Rebuilding the model…"):
-            return remembered("rebuilt", (self.audit_data, features), lambda: try_surrogate(self.audit_data, features))
-
-    @property
-    def why_no_rebuild(self) -> str:
-        return self._surrogate if isinstance(self._surrogate, str) else ""
+            return remembered(
+                "surrogate", (self.audit_data, features), lambda: try_surrogate(self.audit_data, features)
+            )
 
     @property
     def audit(self) -> BlackBoxAudit:
-        if not self.audit_config.grouping.columns:
-            raise InputError("Choose a column to make the groups from. The log needs one, such as sex or age.")
-        inputs = self.audit_data, self.audit_config, None if isinstance(self._surrogate, str) else self._surrogate
-        return remembered("inquiry", inputs, lambda: BlackBoxAudit.of(*inputs))
+        inputs = self.audit_data, self.audit_config, self._surrogate
+        return remembered("audit", inputs, lambda: BlackBoxAudit.of(*inputs))
 
     @property
     def group(self) -> str:
