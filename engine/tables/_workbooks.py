@@ -42,8 +42,8 @@ _BUILT_IN_FORMATS = {**dict.fromkeys((5, 6, 7, 8, 42, 44), "$0"), 9: "0%", 10: "
 _ROW = re.compile(rb"<(?:\w+:)?row\b([^<>]*)>|</(?:\w+:)?sheetData>")
 _COLUMN = re.compile(rb"<(?:\w+:)?col\b([^<>]*)>")
 _CELL = re.compile(rb"<(?:\w+:)?c\b([^<>]*?)(?:/>|>(.*?)</(?:\w+:)?c>)", re.DOTALL)
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\b[^<>]*?\br=["']([A-Z]+)[^<>]*(?<!/)>""")
-_END_OF_CELL = re.compile(rb"[/:]c>")
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\b[^<>]*?\br=["']([A-Z]+)[^<>]*(?<!/)>(?!\s*</)""")
+_CONTENT = re.compile(rb"[<:](?:v|is|f)[ >/]")
 _FORMULA = re.compile(rb"[<:]f[ >]")
 _RESULT = re.compile(rb"[<:]v>([^<]+)<")
 _ATTRIBUTE = re.compile(rb"""(\w+)=["']([^"']*)""")
@@ -137,7 +137,7 @@ def excel_details(archive: zipfile.ZipFile, sheet: str) -> SheetDetails:
     for tag, following in pairwise(_ROW.finditer(xml)):
         attributes = _attributes(tag[1])
         row = int(attributes.get(b"r", row + 2)) - 1
-        if not _END_OF_CELL.search(xml, tag.end(), following.start()):
+        if not _CONTENT.search(xml, tag.end(), following.start()):
             continue
         details.filled_rows[row] = tag.start(), following.start()
         if _is_set(attributes.get(b"hidden")):

@@ -1,5 +1,6 @@
 import datetime
 import io
+import re
 import zipfile
 
 import openpyxl
@@ -218,10 +219,15 @@ def test_parquet_keeps_its_types():
     pd.testing.assert_frame_equal(read_table(io.BytesIO(frame.to_parquet())), frame)
 
 
-def test_far_away_formatting_is_harmless():
+@pytest.mark.parametrize("end", [b"/>", b"></c>"])
+def test_far_away_formatting_is_harmless(end):
     book = workbook(Data=[["a", "b"], [1, 2]])
     book["Data"]["XFD1048576"].font = openpyxl.styles.Font(bold=True)
-    assert read_table(saved(book)).shape == (1, 2)
+    file = io.BytesIO()
+    with zipfile.ZipFile(saved(book)) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb'(r="XFD1048576"[^>]*?)( ?/>|></c>)', rb"\1" + end, old.read(name)))
+    assert read_table(file).shape == (1, 2)
 
 
 def test_repeated_rows_in_open_document_count_towards_the_limit(tmp_path):
