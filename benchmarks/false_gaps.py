@@ -7,7 +7,7 @@ from scipy.special import expit
 from benchmarks.output import print_table, verdict
 from engine.analyses.groups import DecidedCases, GroupMetrics, GroupSpec, LogConfig
 from engine.analyses.thresholds import Outcome
-from engine.fairness import FLAGGED, Grouping
+from engine.fairness import Grouping, GroupMeasure
 from engine.intervals import wilson
 from engine.rounding import with_interval
 from engine.tables import Table
@@ -30,7 +30,7 @@ def _claims(rng: np.random.Generator, groups: int, rows_each: int, log_odds: flo
     table = Table(frame, dict.fromkeys(frame, "category"), {})
     metrics = GroupMetrics.of(DecidedCases.of_log(table, _RECIPE, _LENS), _LENS)
     clear = {measure for group in metrics.others for measure in group.measures if metrics.is_clear(group, measure)}
-    return FLAGGED in clear, bool(clear)
+    return GroupMeasure.FLAGGED in clear, bool(clear)
 
 
 def main() -> None:

@@ -79,7 +79,7 @@ def _audit_seconds(columns: LogColumns, log: AuditFile, advice: AuditFile | None
     Recourse.of(
         audit_data.log.features, audit_data.counterfactuals, (audit_data.population or audit_data.log).features, []
     )
-    map_of(surrogate, audit.method)
+    map_of(audit)
     drivers(audit)
     return time.perf_counter() - start
 

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.output import mean_and_error, print_table, verdict
 from benchmarks.people import leaders, make_person, rank_of_pick, tau, true_ranks
 from benchmarks.runs import RUNS, interviews
-from engine.preferences import ElicitationSettings, Goal, beats_chance, progress, ranking
+from engine.preferences import ElicitationSettings, Goal, Results, StoppingRule
 
 _COIN_FLIPS = 0.5
 
@@ -17,7 +17,7 @@ def _conditions(name: str, *, count: int = 100, slips: float = 0.1, ratio: float
     for run in range(RUNS):
         person = make_person(run, count=count, slips=slips)
         *_, last = interviews(person, ElicitationSettings(noise_to_prior=ratio, random_state=run))
-        table, values, truth = ranking(last.fit).sort_index(), last.fit.means, true_ranks(person.utility)
+        table, values, truth = Results(last.fit).ranking().sort_index(), last.fit.means, true_ranks(person.utility)
         unseen = (table["comparisons"] == 0).to_numpy()
         results.append(
             (
@@ -25,7 +25,7 @@ def _conditions(name: str, *, count: int = 100, slips: float = 0.1, ratio: float
                 tau(values, person.utility),
                 tau(values[unseen], person.utility[unseen]) if unseen.sum() > 1 else np.nan,
                 ((table["rank_low"] <= truth) & (truth <= table["rank_high"])).mean(),
-                beats_chance(last),
+                StoppingRule(last).beats_chance(),
             )
         )
     ranks, taus, unseen_taus, covered, passed = np.array(results, float).T
@@ -47,7 +47,7 @@ def _stops(goal: Goal, count: int, slips: float) -> np.ndarray:
         person = make_person(run, count=count, slips=slips)
         is_top = true_ranks(person.utility) <= math.ceil(count / 20)
         steps = list(interviews(person, ElicitationSettings(goal, random_state=run)))
-        stop = next((step for step in steps if progress(step).leader_is_clear), None)
+        stop = next((step for step in steps if StoppingRule(step).progress().leader_is_clear), None)
         hits = [is_top[leaders(step.fit.means)].mean() for step in (stop or steps[-1], steps[-1])]
         results.append((len(stop.answers) if stop else np.nan, *hits))
     return np.array(results)

@@ -10,14 +10,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.output import print_table, verdict
 from benchmarks.people import Person, make_person, make_taste, standardised, tau
-from engine.preferences import (
-    FEWEST_OPTIONS,
-    CommonScale,
-    ElicitationSettings,
-    ElicitationState,
-    RoomResult,
-    TableSpace,
-)
+from engine.preferences import CampSplit, CommonScale, ElicitationSettings, ElicitationState, RoomResult, TableSpace
 
 Tastes = Callable[[pd.DataFrame, int, np.random.Generator], list[np.ndarray]]
 _FIRST_SEED = 10_000  # the test's level was settled on seeds below this
@@ -153,5 +146,5 @@ def main() -> None:
     print(f"\nUnder 2 s at 100: {verdict(seconds[100] < 2)}. Ten times the people take {growth:.1f} times as long.")
     rows = [row for name in WITH_CAMPS for row in _rows(name, (30,), 50)]
     rows += [row for name in SMOOTH for row in _rows(name, (10, 30, 100), 25)]
-    rows += [row for name in list(SMOOTH)[2:5] for row in _rows(name, (30,), 30, FEWEST_OPTIONS)]
+    rows += [row for name in list(SMOOTH)[2:5] for row in _rows(name, (30,), 30, CampSplit.FEWEST_OPTIONS)]
     print_table("Camps, at 25 answers each", rows)

@@ -12,14 +12,9 @@ import numpy as np
 from benchmarks.output import mean_and_error, print_table, verdict
 from benchmarks.public_tables import COMPAS, GERMAN, MATHEMATICS, PORTUGUESE, PublicTable
 from engine.analyses.search import (
-    ACCURACY,
-    AUC,
-    F1,
-    GESD,
-    ODDS,
-    PARITY,
     USUAL_OBJECTIVES,
     Candidate,
+    Objective,
     SearchConfig,
     SearchResult,
     pareto_front,
@@ -66,7 +61,10 @@ def _beside_the_baselines(source: PublicTable) -> None:
     picks = [pick(own, dict.fromkeys(USUAL_OBJECTIVES, 1)) for own in fronts]
     rows = [
         {"Model": name}
-        | {measure: mean_and_error(_tested(own, measure), 3) for measure in (AUC, F1, PARITY, ODDS, GESD)}
+        | {
+            measure: mean_and_error(_tested(own, measure), 3)
+            for measure in (Objective.AUC, Objective.F1, Objective.PARITY, Objective.ODDS, Objective.GESD)
+        }
         for name, own in ({f"The search's pick ({len(picks)} splits)": picks} | _baselines(searches)).items()
     ]
     print_table(source.name, rows)
@@ -77,7 +75,8 @@ def _nearest(search: SearchResult, gap: float, accuracy: float) -> Candidate:
     return max(
         pareto_front(search.candidates, USUAL_OBJECTIVES),
         key=lambda each: min(
-            gap - each.figures[PARITY].value, _GAP_PER_ACCURACY * (each.figures[ACCURACY].value - accuracy)
+            gap - each.figures[Objective.PARITY].value,
+            _GAP_PER_ACCURACY * (each.figures[Objective.ACCURACY].value - accuracy),
         ),
     )
 
@@ -87,12 +86,12 @@ def _reach_on_compas() -> None:
     baselines = _baselines(searches)
 
     def means(own: Sequence[Candidate]) -> np.ndarray:
-        return np.mean([_tested(own, PARITY), _tested(own, ACCURACY)], axis=1)
+        return np.mean([_tested(own, Objective.PARITY), _tested(own, Objective.ACCURACY)], axis=1)
 
     def row(name: str, own: Sequence[Candidate], result: str = "") -> dict[str, str]:
         return {
             "Model": name,
-            **{each: mean_and_error(_tested(own, each), 3) for each in (PARITY, ACCURACY)},
+            **{each: mean_and_error(_tested(own, each), 3) for each in (Objective.PARITY, Objective.ACCURACY)},
             "Target": result,
         }
 

@@ -89,11 +89,12 @@ def _report(options: argparse.Namespace) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    from engine.storage import Database, export_study, find_study
+    from engine.storage import Database, StudyCatalogue, export_study
 
     database = Database(options.storage)
     write_file(
-        options.output, export_study(database, find_study(database, options.study), with_names=not options.no_names)
+        options.output,
+        export_study(database, StudyCatalogue(database).find(options.study), with_names=not options.no_names),
     )
     print(f"Wrote {options.output}.")
 

@@ -15,12 +15,12 @@ import pandas as pd
 from engine.analyses.groups import GesdConfig, GroupSpec
 from engine.analyses.search import SearchConfig, pareto_front, pick, spread
 from engine.analyses.thresholds import CostSource, analyse, at_ratio
-from engine.costs import QUESTIONS, EitherOrAnswer
+from engine.costs import EitherOr, EitherOrAnswer
 from engine.demos import COST_DEMOS, FINISHED_STUDY, demo_history, demo_state, is_over, step
 from engine.fairness import Grouping
 from engine.preferences import question_budget
 from engine.simulators import Rehearsal
-from engine.storage import SIMULATED_PERSON, Database, StudyRow, add_study, export_study
+from engine.storage import SIMULATED_PERSON, Database, StudyCatalogue, StudyRow, export_study
 from engine.study import Auditing, Plan, Request, Searching, StudyStore, shortlist_search
 from engine.tables import Table
 
@@ -62,10 +62,10 @@ def let_the_room_set_costs(contents: StudyStore, analysis: str) -> None:
         contents.analyses.open(analysis).sample().prevalence,
     )
     workshop = settings_store.workshop
-    workshop.open(Plan(QUESTIONS, INTRODUCTION, ROLES, prevalence=prevalence))
+    workshop.open(Plan(EitherOr.QUESTIONS, INTRODUCTION, ROLES, prevalence=prevalence))
     for name, role, worth, _ in simulated_people():
         person = workshop.join(f"no device: {name}", name, role)
-        for _ in range(QUESTIONS):
+        for _ in range(EitherOr.QUESTIONS):
             dilemma = (state := workshop.read(person, 1)).ask(prevalence)
             took_first = (worth > dilemma.break_even) == (dilemma.first.missed < dilemma.second.missed)
             workshop.write(person, 1, state, EitherOrAnswer(dilemma, took_first))
@@ -116,7 +116,7 @@ def run_a_trial(contents: StudyStore, history: Table) -> None:
 
 def build(database: Database, name: str, *, times: int = 1) -> StudyRow:
     """With the patients and the trial's history repeated that many `times`, for the benchmark."""
-    study = add_study(database, name)
+    study = StudyCatalogue(database).add(name)
     contents, table = StudyStore(database, study.id), repeated(DEMO.table(), times)
     analysis = contents.analyses.add(
         analyse(table, DEMO.config), contents.add_table(DEMO.file, table), DEMO.settings

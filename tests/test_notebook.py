@@ -141,6 +141,24 @@ def test_an_outside_audit_covers_the_populations_gap_and_is_stored(study, applic
     assert [listing.name for listing in load_study("s").store.outside.listings] == ["Lender"]
     assert figures.thresholds_chart(audit, "f").data
     assert figures.distributions_chart(audit, "f").data
+    assert figures.map_chart(audit).data
+    assert figures.fidelity_chart(audit).data
+
+
+def test_a_rooms_charts_come_from_the_study(study, flats):
+    study.start_elicitation("Flats", flats)
+    with pytest.raises(InputError, match="2 participants"):
+        study.room("Flats")
+    for number in range(10):
+        person = study.elicitation("Flats", participant=f"Person {number}")
+        for _ in range(9):
+            first, second = person.ask()
+            is_cheaper = flats.loc[first, "rent"] < flats.loc[second, "rent"]
+            person.tell(first, second, "first" if is_cheaper == number % 2 else "second")
+    room = study.room("Flats")
+    assert sum(len(trace.x) for trace in figures.camps_chart(room).data) == len(room) == 10
+    against, in_favour = figures.sides_chart(room, "options").data
+    assert against.x[0] < 0 < in_favour.x[0] <= 10 + against.x[0]
 
 
 def test_every_result_prints_draws_and_keeps_users_text_as_text(study, analysis, ward, flats, no_workers):
@@ -167,6 +185,7 @@ def test_every_result_prints_draws_and_keeps_users_text_as_text(study, analysis,
         figures.gaps_by_threshold(metrics),
         figures.stability_chart(audit, audit.groups),
         figures.causes_chart(audit, *audit.groups),
+        figures.case_chart(analysis.explain_case(audit.positions[0], "sex"), audit.features, "LIME"),
         figures.comparison_chart(study.shortlist),
         figures.scorecard_chart(elicitation.scorecard()),
         figures.difference_chart(elicitation.difference(first, second)),

@@ -2,16 +2,7 @@
 
 from engine.costs._calibration import BINS, Reliability, reliability
 from engine.costs._confusion import ConfusionCounts, DecisionOutcomes, GroupCosts, Rate, design_effects
-from engine.costs._cost_ratio import (
-    FEWEST_CHOICES,
-    HIGHEST,
-    LOWEST,
-    QUESTIONS,
-    CostRoom,
-    Dilemma,
-    EitherOr,
-    EitherOrAnswer,
-)
+from engine.costs._cost_ratio import HIGHEST, LOWEST, CostRoom, Dilemma, EitherOr, EitherOrAnswer
 from engine.costs._costs import (
     Costs,
     PerCaseCosts,
@@ -33,21 +24,18 @@ from engine.costs._curve import (
     yes_or_no,
 )
 from engine.costs._decision_curve import decision_curve, plausible_thresholds
-from engine.costs._matrix import MOST_CLASSES, CostMatrix
+from engine.costs._matrix import CostMatrix
 from engine.costs._rules import ACTION_NAMES, DEFER, FLAG, PASS, Capacity, DecisionRule, Limits, limited_cut
 
 __all__ = [
     "ACTION_NAMES",
     "BINS",
     "DEFER",
-    "FEWEST_CHOICES",
     "FLAG",
     "HIGHEST",
     "LOWEST",
-    "MOST_CLASSES",
     "NEARLY",
     "PASS",
-    "QUESTIONS",
     "Capacity",
     "ConfusionCounts",
     "CostCurve",

@@ -10,14 +10,12 @@ from scipy.special import bdtr, expit
 
 from engine.intervals import FEWEST_IN_A_ROLE, Estimate, roles_p_value
 
-QUESTIONS = 10
 LOWEST, HIGHEST = 0.2, 1000
 _GRID = np.linspace(math.log(LOWEST), math.log(HIGHEST), 200)
 _SLIP = 0.05
 _VAGUENESS = 0.3  # in log ratio; a sharp step here makes the interval far too narrow
 _FEWEST_OF_A_CLASS = 20
 _ROUND_NUMBERS = np.outer(10 ** np.arange(9), [1, 2, 5]).ravel()
-FEWEST_CHOICES = 5  # with fewer, a ratio mostly reflects where the questions start
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,14 @@ class EitherOrAnswer:
 class EitherOr:
     """One person's choices so far, and a flat prior on the logarithm of the ratio."""
 
+    QUESTIONS = 10
+    FEWEST_CHOICES = 5  # with fewer, a ratio mostly reflects where the questions start
+
     choices: tuple[EitherOrAnswer, ...] = ()
 
     @property
     def is_finished(self) -> bool:
-        return len(self.choices) >= QUESTIONS
+        return len(self.choices) >= EitherOr.QUESTIONS
 
     @cached_property
     def ratio(self) -> Estimate:
@@ -119,7 +120,9 @@ class CostRoom:
 
     @classmethod
     def of(cls, answers: Mapping[str, tuple[EitherOr, str]]) -> "CostRoom":
-        ratios = {person: own.ratio for person, (own, _) in answers.items() if len(own.choices) >= FEWEST_CHOICES}
+        ratios = {
+            person: own.ratio for person, (own, _) in answers.items() if len(own.choices) >= EitherOr.FEWEST_CHOICES
+        }
         return cls(ratios, {person: answers[person][1] for person in ratios})
 
     def __len__(self) -> int:

@@ -9,12 +9,12 @@ import numpy as np
 from engine.errors import InputError
 from engine.wording import named, quoted
 
-MOST_CLASSES = 20
-
 
 @dataclass(frozen=True)
 class CostMatrix:
     """The cost of each action under each truth. Rows are the truth, and columns are actions."""
+
+    MOST_CLASSES = 20
 
     classes: tuple[str, ...]
     actions: tuple[str, ...]
@@ -22,8 +22,8 @@ class CostMatrix:
 
     def __post_init__(self) -> None:
         for what, names in (("classes", self.classes), ("actions", self.actions)):
-            if not 2 <= len(names) <= MOST_CLASSES or len(set(names)) < len(names):
-                raise InputError(f"Give 2 to {MOST_CLASSES} {what}, each with a name of its own.")
+            if not 2 <= len(names) <= CostMatrix.MOST_CLASSES or len(set(names)) < len(names):
+                raise InputError(f"Give 2 to {CostMatrix.MOST_CLASSES} {what}, each with a name of its own.")
         if len(blanks := np.argwhere(~np.isfinite(self.array))):
             truth, action = blanks[0]
             raise InputError(

@@ -9,7 +9,7 @@ import pandas as pd
 from engine.analyses.groups import LogConfig
 from engine.analyses.thresholds import AnalysisConfig, CostSettings, Learner, Noun, Outcome, ScoreColumn, Words
 from engine.costs import Costs
-from engine.preferences import Answered, ElicitationState, TableSpace, Verdict, tier_ranks, with_names
+from engine.preferences import Answered, ElicitationState, OptionTable, TableSpace, Verdict, tier_ranks
 from engine.simulators import Conditions, lender, sample_table, simulate, synthetic_table, twins
 from engine.storage import SIMULATED_PERSON
 from engine.system import APP_FOLDER
@@ -42,7 +42,7 @@ class Demo(Blurb):
         return sample_table(self.file, self.units)
 
     def space(self) -> TableSpace:
-        return TableSpace.checked(with_names(self.table(), self.name_column), units=self.units)
+        return TableSpace.checked(OptionTable(self.table()).with_names(self.name_column), units=self.units)
 
     def simulated_answer(self, state: ElicitationState) -> Answered:
         """The simulated person's answer to the open question: by the rule, but for an occasional slip."""

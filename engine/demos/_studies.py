@@ -29,13 +29,13 @@ from engine.tables import Table
 from engine.trials import (
     UNLISTED,
     Cohort,
+    Recorder,
     TrialJournal,
     TrialState,
     enrol,
     fit_baseline,
     judged,
     read_history,
-    recorded,
 )
 from engine.wording import counted
 
@@ -85,7 +85,7 @@ def step(journal: TrialJournal, key: str) -> None:
     if count and not (last := state.cases[-1]).outcomes and not last.is_lost and last.action != UNLISTED:
         values = (cohort.values[count - 1, last.action] * protocol.signs).round(2).tolist()
         outcomes = {each.column: value for each, value in zip(protocol.measures, values, strict=True)}
-        journal.write(lambda now: recorded(now, count, last.action, outcomes), key=f"outcome {count}")
+        journal.write(lambda now: Recorder(now).recorded(count, last.action, outcomes), key=f"outcome {count}")
     if not state.why_closed:
         enrol(journal, cohort.cases.iloc[count], key=f"case {count + 1}")
 

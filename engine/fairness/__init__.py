@@ -1,8 +1,6 @@
 """Whether a model, ours or somebody else's, treats and explains itself to every group alike."""
 
 from engine.fairness._counterfactuals import (
-    FEWEST_FOR_A_RATIO,
-    UNTIED,
     Counterfactuals,
     Recourse,
     aligned,
@@ -16,8 +14,6 @@ from engine.fairness._counterfactuals import (
 )
 from engine.fairness._gesd import (
     COMBINED,
-    FEWEST_FOR_INTERVAL,
-    SHUFFLES,
     Disparity,
     Explainers,
     Gesd,
@@ -32,10 +28,7 @@ from engine.fairness._gesd import (
 )
 from engine.fairness._groups import (
     FEW,
-    FEWEST_SHOWN,
     LEVEL,
-    MOST_GROUPS,
-    WITHHELD,
     Grouping,
     ShownGroups,
     claim,
@@ -47,17 +40,9 @@ from engine.fairness._groups import (
 )
 from engine.fairness._perturbations import Coding, Form, PerturbationDesign, Perturbations, Predictor
 from engine.fairness._rates import (
-    BENEFIT,
-    CALIBRATION,
-    CAUGHT,
-    COST,
-    FALSE_ALARMS,
-    FLAGGED,
-    PREVALENCE,
     RATES,
-    RIGHT_FLAGS,
-    RIGHT_PASSES,
     Gap,
+    GroupMeasure,
     GroupOutcomes,
     Measured,
     drawn_thresholds,
@@ -69,8 +54,6 @@ from engine.fairness._rates import (
 from engine.fairness._recast import METRIC, RECAST, Metric, Prototypes
 from engine.fairness._surrogate import (
     BLEND,
-    FEW_CASES,
-    FEWEST_COUNTERFACTUALS,
     METHOD_NAMES,
     Surrogate,
     SurrogateEnsemble,
@@ -78,36 +61,17 @@ from engine.fairness._surrogate import (
     fit_ensemble,
     reconstruct,
 )
-from engine.fairness._threshold_invariance import FEWEST_IN_A_CELL, ScoreDistance, corrected_rate, ranks, tidp_distance
+from engine.fairness._threshold_invariance import ScoreDistance, corrected_rate, ranks, tidp_distance
 
 __all__ = [
-    "BENEFIT",
     "BLEND",
-    "CALIBRATION",
-    "CAUGHT",
     "COMBINED",
-    "COST",
-    "FALSE_ALARMS",
     "FEW",
-    "FEWEST_COUNTERFACTUALS",
-    "FEWEST_FOR_A_RATIO",
-    "FEWEST_FOR_INTERVAL",
-    "FEWEST_IN_A_CELL",
-    "FEWEST_SHOWN",
-    "FEW_CASES",
-    "FLAGGED",
     "LEVEL",
     "METHOD_NAMES",
     "METRIC",
-    "MOST_GROUPS",
-    "PREVALENCE",
     "RATES",
     "RECAST",
-    "RIGHT_FLAGS",
-    "RIGHT_PASSES",
-    "SHUFFLES",
-    "UNTIED",
-    "WITHHELD",
     "Coding",
     "Counterfactuals",
     "Disparity",
@@ -115,6 +79,7 @@ __all__ = [
     "Form",
     "Gap",
     "Gesd",
+    "GroupMeasure",
     "GroupOutcomes",
     "Grouping",
     "Measured",

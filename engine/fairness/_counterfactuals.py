@@ -11,8 +11,6 @@ from engine.models import MOST_LEVELS
 from engine.tables import as_labels, as_numbers, is_ordered, loosely, matched, respelt
 from engine.wording import counted, listed, named, quoted
 
-UNTIED = -1
-FEWEST_FOR_A_RATIO = 10
 _RESAMPLES = 999
 _MOST_RESAMPLED = 2_000
 
@@ -102,6 +100,8 @@ def left_out(source: str, rows: pd.Index, why: str) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Counterfactuals:
+    UNTIED = -1
+
     rows: pd.DataFrame  # whole, in the log's columns
     cases: np.ndarray  # each one's place in the log, or UNTIED where they came without ids
     notes: list[str]
@@ -113,7 +113,7 @@ class Counterfactuals:
 
     @property
     def are_tied(self) -> bool:
-        return bool((self.cases != UNTIED).all())
+        return bool((self.cases != Counterfactuals.UNTIED).all())
 
     def changes(self, log: pd.DataFrame) -> np.ndarray:
         """Mark which features each counterfactual changes."""
@@ -178,7 +178,9 @@ def untied(log: pd.DataFrame, table: pd.DataFrame, source: str) -> Counterfactua
         f"{source} has no ids, so a counterfactual cannot be held out with its case. The fidelity may be too high, "
         "and the cost of following the advice is not known."
     )
-    return Counterfactuals(rows, np.full(len(rows), UNTIED), [caution, *notes, *_unused(table, log, source)])
+    return Counterfactuals(
+        rows, np.full(len(rows), Counterfactuals.UNTIED), [caution, *notes, *_unused(table, log, source)]
+    )
 
 
 def _keys(ids: pd.Series, others: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -212,6 +214,8 @@ def _look_like_differences(found: Counterfactuals, log: pd.DataFrame, source: st
 class Recourse:
     """The cost of recourse for each case in the log."""
 
+    FEWEST_FOR_A_RATIO = 10
+
     costs: np.ndarray  # of its cheapest counterfactual; NaN with none
     is_impossible: np.ndarray  # every one of its counterfactuals changes something that cannot be changed
 
@@ -232,7 +236,7 @@ class Recourse:
 
 def ratio_of_means(own: np.ndarray, other: np.ndarray) -> Estimate:
     """Estimate the ratio of two means, with a percentile bootstrap."""
-    if min(len(own), len(other)) < FEWEST_FOR_A_RATIO:
+    if min(len(own), len(other)) < Recourse.FEWEST_FOR_A_RATIO:
         return UNKNOWN
     rng = np.random.default_rng(0)
 

@@ -26,14 +26,14 @@ COMBINED, SHAP, LIME = "combined", "SHAP", "LIME"
 _QUERIES_AT_ONCE = {"batched": 1_200, "libraries": 50}
 _SUMS_AT_ONCE = 4_000_000  # LIME holds a features-by-features matrix for each query
 _NO_EXPLANATION = 1e-10
-SHUFFLES = 999
-FEWEST_FOR_INTERVAL = 10
 _LEAST_VARIANCE = 1e-18  # below it, stabilities differ only by rounding
 _CELLS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Stability:
+    FEWEST_FOR_INTERVAL = 10
+
     by_explainer: dict[str, np.ndarray]  # for each row; 1 is perfectly stable
     losses: np.ndarray  # by row and feature; a row's add up to 1 less its combined stability
 
@@ -84,6 +84,8 @@ def _losses(changes: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Disparity:
+    SHUFFLES = 999
+
     value: float  # GESD
     p_value: float
     least_stable: int  # the group, after allowing for blanks
@@ -125,12 +127,14 @@ def _p_value(values: np.ndarray, groups: np.ndarray, strata: np.ndarray, rng: np
     if values.var() < _LEAST_VARIANCE:
         return 1.0
     seen, as_extreme = welch_statistic(values, groups), 0
-    for batch in np.array_split(np.arange(SHUFFLES), math.ceil(SHUFFLES * len(values) / _CELLS_AT_ONCE)):
+    for batch in np.array_split(
+        np.arange(Disparity.SHUFFLES), math.ceil(Disparity.SHUFFLES * len(values) / _CELLS_AT_ONCE)
+    ):
         shuffled = np.tile(values, (len(batch), 1))
         for stratum in range(strata.max() + 1):
             shuffled[:, strata == stratum] = rng.permuted(shuffled[:, strata == stratum], axis=1)
         as_extreme += int((welch_statistic(shuffled, groups) >= seen * (1 - 1e-9) - 1e-12).sum())
-    return (1 + as_extreme) / (1 + SHUFFLES)
+    return (1 + as_extreme) / (1 + Disparity.SHUFFLES)
 
 
 def comparable_share(groups: np.ndarray, blanks: np.ndarray) -> float:
@@ -143,7 +147,7 @@ def mean_or_gap(own: np.ndarray, other: np.ndarray | None = None, *, comparisons
     """A mean, or its signed gap to another's, with Welch's interval among that many. Too few rows get none."""
     samples = [own] if other is None else [own, -other]
     value, sizes = float(sum(sample.mean() for sample in samples)), np.array([len(sample) for sample in samples])
-    if sizes.min() < FEWEST_FOR_INTERVAL:
+    if sizes.min() < Stability.FEWEST_FOR_INTERVAL:
         return Estimate(value, math.nan, math.nan)
     variances = np.maximum([sample.var(ddof=1) for sample in samples], _LEAST_VARIANCE) / sizes
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()

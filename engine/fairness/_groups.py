@@ -18,9 +18,6 @@ from engine.wording import counted, distinct_names, named, quoted
 LEVEL = 0.05
 FEW = 30  # a group with fewer cases gets a warning, and is left out of a gap across all groups
 K = TypeVar("K", bound=Hashable)
-MOST_GROUPS = 500
-FEWEST_SHOWN = 5  # people
-WITHHELD = "withheld"
 
 
 def numbered_ids(ids: pd.Series) -> np.ndarray:
@@ -67,6 +64,8 @@ def claim(gap: Estimate, is_clear: bool, cases: int) -> tuple[bool, bool, float]
 class Grouping:
     """Several columns give their intersections."""
 
+    MOST_GROUPS = 500
+
     columns: tuple[str, ...]
     cuts: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by column; otherwise four bands of equal size
     left_out: tuple[str, ...] = ()  # groups
@@ -78,10 +77,10 @@ class Grouping:
         """
         parts = [as_groups(frame[name], units.get(name, ""), cuts=self.cuts.get(name, ())) for name in self.columns]
         codes, combinations = _intersections([part.codes for part in parts])
-        if len(combinations) > MOST_GROUPS:
+        if len(combinations) > Grouping.MOST_GROUPS:
             raise InputError(
                 f"There would be {len(combinations):,} groups by {named(self.columns)}, and the limit is "
-                f"{MOST_GROUPS}. Choose fewer columns, or ones with fewer values."
+                f"{Grouping.MOST_GROUPS}. Choose fewer columns, or ones with fewer values."
             )
         labels = [
             self._readable(name, part.categories, frame[name]) for name, part in zip(self.columns, parts, strict=True)
@@ -146,6 +145,9 @@ def _with_blanks(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
 class ShownGroups:
     """The groups that may be shown. Every table, sentence and chart by group is made from these alone."""
 
+    FEWEST_PEOPLE = 5  # people
+    WITHHELD = "withheld"
+
     labels: pd.Categorical  # by case; missing for one that is withheld or left out
     withheld: int  # groups
     cover: int = 0  # cases of the largest group that are withheld with them
@@ -159,14 +161,14 @@ class ShownGroups:
         """
         members = members_of(labels)
         people = {name: count_people(ids[own]) for name, own in members.items()}
-        kept = [name for name in members if people[name] >= FEWEST_SHOWN]
+        kept = [name for name in members if people[name] >= ShownGroups.FEWEST_PEOPLE]
         shown = labels.set_categories(kept)
         hidden = pd.unique(ids[shown.codes < 0])
-        if not (beside_totals and kept and 0 < len(hidden) < FEWEST_SHOWN):
+        if not (beside_totals and kept and 0 < len(hidden) < ShownGroups.FEWEST_PEOPLE):
             return cls(shown, len(members) - len(kept))
-        largest, needed = max(kept, key=people.__getitem__), FEWEST_SHOWN - len(hidden)
+        largest, needed = max(kept, key=people.__getitem__), ShownGroups.FEWEST_PEOPLE - len(hidden)
         own = members[largest]
-        if people[largest] - needed >= FEWEST_SHOWN:
+        if people[largest] - needed >= ShownGroups.FEWEST_PEOPLE:
             drawn = np.random.default_rng(0).choice(np.setdiff1d(ids[own], hidden), needed, replace=False)
             own = own[np.isin(ids[own], drawn)]
         shown[own] = np.nan
@@ -177,7 +179,7 @@ class ShownGroups:
         """Say what is withheld, without naming it. Empty if nothing is."""
         parts = []
         if self.withheld:
-            parts.append(f"Withheld: {counted(self.withheld, 'group')} of under {FEWEST_SHOWN} people.")
+            parts.append(f"Withheld: {counted(self.withheld, 'group')} of under {ShownGroups.FEWEST_PEOPLE} people.")
         if self.cover:
             parts.append(
                 f"The largest group is shown without {counted(self.cover, 'case')}, drawn at random, so that "
@@ -198,7 +200,7 @@ class ShownGroups:
 def withheld_cells(people: Sequence[int]) -> np.ndarray:
     """Choose which parts of a shown whole to withhold: the small ones, and the next if subtraction would give them."""
     sizes = np.asarray(people)
-    is_withheld = sizes < FEWEST_SHOWN
-    if 0 < sizes[is_withheld].sum() < FEWEST_SHOWN and not is_withheld.all():
+    is_withheld = sizes < ShownGroups.FEWEST_PEOPLE
+    if 0 < sizes[is_withheld].sum() < ShownGroups.FEWEST_PEOPLE and not is_withheld.all():
         is_withheld[np.where(is_withheld, np.inf, sizes).argmin()] = True
     return is_withheld

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
@@ -22,24 +23,36 @@ from engine.fairness._groups import given_groups, given_ids
 from engine.intervals import UNKNOWN, Estimate, Share
 from engine.tables import members_of
 
-FLAGGED, CAUGHT, FALSE_ALARMS = "Flagged", "Events caught", "Non-events flagged"
-RIGHT_FLAGS, RIGHT_PASSES, PREVALENCE = "Flags that are right", "Passes that are right", "Have the event"
-CALIBRATION, COST, BENEFIT = "Events above the stated risk", "Cost", "Net benefit"
+
+class GroupMeasure(StrEnum):
+    """What is estimated for each group, under its name on the page."""
+
+    FLAGGED = "Flagged"
+    SENSITIVITY = "Events caught"
+    FALSE_POSITIVE_RATE = "Non-events flagged"
+    PPV = "Flags that are right"
+    NPV = "Passes that are right"
+    PREVALENCE = "Have the event"
+    CALIBRATION = "Events above the stated risk"
+    COST = "Cost"
+    NET_BENEFIT = "Net benefit"
+
+
 _RATE_NAMES: dict[str, Rate] = {
-    FLAGGED: "flag_rate",
-    CAUGHT: "sensitivity",
-    FALSE_ALARMS: "false_alarm_rate",
-    RIGHT_FLAGS: "predictive_value",
-    RIGHT_PASSES: "negative_predictive_value",
-    PREVALENCE: "prevalence",
+    GroupMeasure.FLAGGED: "flag_rate",
+    GroupMeasure.SENSITIVITY: "sensitivity",
+    GroupMeasure.FALSE_POSITIVE_RATE: "false_alarm_rate",
+    GroupMeasure.PPV: "predictive_value",
+    GroupMeasure.NPV: "negative_predictive_value",
+    GroupMeasure.PREVALENCE: "prevalence",
 }
 RATES = tuple(_RATE_NAMES)
 _CUTS_DRAWN = 100
-_WHY_UNKNOWN = {
-    CAUGHT: "no events",
-    FALSE_ALARMS: "all have the event",
-    RIGHT_FLAGS: "nobody is flagged",
-    RIGHT_PASSES: "everybody is flagged",
+_WHY_UNKNOWN: dict[str, str] = {
+    GroupMeasure.SENSITIVITY: "no events",
+    GroupMeasure.FALSE_POSITIVE_RATE: "all have the event",
+    GroupMeasure.PPV: "nobody is flagged",
+    GroupMeasure.NPV: "everybody is flagged",
 }
 _COLUMNS = (
     "flag_rate",
@@ -73,7 +86,9 @@ class GroupOutcomes:
 
         None unless both groups have cases with the event and without.
         """
-        gaps = [Gap.of(measure, self, reference) for measure in (CAUGHT, FALSE_ALARMS)]
+        gaps = [
+            Gap.of(measure, self, reference) for measure in (GroupMeasure.SENSITIVITY, GroupMeasure.FALSE_POSITIVE_RATE)
+        ]
         if not all(gap.difference.is_known for gap in gaps):
             return None
 
@@ -105,7 +120,7 @@ def group_outcomes(
     found = []
     for name, members in members_of(groups).items():
         known = members[is_known[members]]
-        flagged = _rates(tally.at(members).counts, [FLAGGED])
+        flagged = _rates(tally.at(members).counts, [GroupMeasure.FLAGGED])
         others = _from_outcomes(tally.at(known), None if risks is None else risks[known])
         found.append(GroupOutcomes(name, len(members), flagged | others))
     return found
@@ -113,16 +128,21 @@ def group_outcomes(
 
 def _from_outcomes(tally: DecisionOutcomes, risks: np.ndarray | None) -> dict[str, Measured]:
     if not (rows := len(tally.events)):
-        return dict.fromkeys((*RATES[1:], CALIBRATION, COST, BENEFIT), Measured(UNKNOWN, 0, "no outcomes"))
+        return dict.fromkeys(
+            (*RATES[1:], GroupMeasure.CALIBRATION, GroupMeasure.COST, GroupMeasure.NET_BENEFIT),
+            Measured(UNKNOWN, 0, "no outcomes"),
+        )
     rates, miss = _rates(tally.counts, RATES[1:]), extra_costs(tally.case_costs.average(tally.events))[1]
     stated = UNKNOWN if risks is None else Estimate(*[float(risks.mean())] * 3)
     benefit = tally.saving_over(tally.of(PASS)).times(1 / miss) if miss > 0 else UNKNOWN
     if not tally.counts.flagged:  # 0 for these cases, which says nothing of the next
         benefit = Estimate(benefit.value, np.nan, np.nan)
     return rates | {
-        CALIBRATION: Measured(rates[PREVALENCE].estimate.minus(stated), rows, "the score is not a probability"),
-        COST: Measured(tally.cost, rows),
-        BENEFIT: Measured(benefit, rows, "misses cost nothing"),
+        GroupMeasure.CALIBRATION: Measured(
+            rates[GroupMeasure.PREVALENCE].estimate.minus(stated), rows, "the score is not a probability"
+        ),
+        GroupMeasure.COST: Measured(tally.cost, rows),
+        GroupMeasure.NET_BENEFIT: Measured(benefit, rows, "misses cost nothing"),
     }
 
 
@@ -205,6 +225,6 @@ def _row(counts: ConfusionCounts, has_outcomes: bool) -> dict[str, float]:
     row = {"n": counts.rows, "flagged": counts.flagged, "events": counts.events if has_outcomes else np.nan}
     shares = rate_shares(counts)
     for name, measure in zip(_COLUMNS, RATES, strict=True):
-        rate = shares[measure].estimate if has_outcomes or measure == FLAGGED else UNKNOWN
+        rate = shares[measure].estimate if has_outcomes or measure == GroupMeasure.FLAGGED else UNKNOWN
         row |= {name: rate.value, f"{name}_low": rate.low, f"{name}_high": rate.high}
     return row

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from engine.errors import InputError
-from engine.fairness._counterfactuals import UNTIED
+from engine.fairness._counterfactuals import Counterfactuals
 
 _MOST_TRANSPORTED = 600  # points of a cloud; the solver's time grows faster than their square
 Scores = Callable[[np.ndarray], np.ndarray]
@@ -29,11 +29,11 @@ class Evidence:
     @cached_property
     def weights(self) -> np.ndarray:
         """The counterfactuals' weights, of which those of one case add up to 1."""
-        return np.where(self.origins == UNTIED, 1, 1 / np.bincount(self.origins + 1)[self.origins + 1])
+        return np.where(self.origins == Counterfactuals.UNTIED, 1, 1 / np.bincount(self.origins + 1)[self.origins + 1])
 
     def of(self, keep: np.ndarray) -> "Evidence":
         """A counterfactual goes where its case goes."""
-        stays, places = np.append(keep, True)[self.origins], np.append(np.cumsum(keep) - 1, UNTIED)
+        stays, places = np.append(keep, True)[self.origins], np.append(np.cumsum(keep) - 1, Counterfactuals.UNTIED)
         return Evidence(self.cases[keep], self.accepted[keep], self.counterfactuals[stays], places[self.origins[stays]])
 
     def blind_to(self, held: np.ndarray) -> "Evidence":

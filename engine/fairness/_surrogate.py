@@ -13,7 +13,7 @@ from scipy.special import softmax
 from engine.checks import check_choice, checked_seed
 from engine.costs import yes_or_no
 from engine.errors import InputError, InputWarning
-from engine.fairness._counterfactuals import UNTIED, Counterfactuals, aligned, comparable, tied, too_many_levels
+from engine.fairness._counterfactuals import Counterfactuals, aligned, comparable, tied, too_many_levels
 from engine.fairness._groups import given_groups
 from engine.fairness._recast import METRIC, RECAST, Evidence, Scores, members
 from engine.fairness._threshold_invariance import distances_by_group
@@ -26,8 +26,6 @@ SurrogateMethod = Literal["blend", "metric", "recast"]
 BLEND = "The blend"
 METHOD_NAMES: dict[SurrogateMethod, str] = {"blend": BLEND, "metric": METRIC, "recast": RECAST}
 FEWEST_OF_A_DECISION = 3
-FEWEST_COUNTERFACTUALS = 3
-FEW_CASES = 50
 MOST_LEARNED_FROM = 3_000  # cases; the others are only scored
 MOST_COUNTERFACTUALS = 6_000
 MOST_COLUMNS = 500
@@ -38,6 +36,9 @@ _NO_WEIGHT = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class SurrogateEnsemble:
+    FEWEST_COUNTERFACTUALS = 3
+    FEW_CASES = 50
+
     encoder: Encoder
     varies: np.ndarray  # which of the encoder's columns are used
     evidence: Evidence
@@ -142,8 +143,8 @@ def _evidence(
 ) -> tuple[Encoder, np.ndarray, Evidence]:
     kept = np.flatnonzero(np.append(is_learned, True)[given.cases])
     kept = np.sort(np.random.default_rng(seed).permutation(kept)[:MOST_COUNTERFACTUALS])
-    origins = np.append(np.cumsum(is_learned) - 1, UNTIED)[given.cases[kept]]
-    if len(np.unique(origins) if given.are_tied else origins) < FEWEST_COUNTERFACTUALS:
+    origins = np.append(np.cumsum(is_learned) - 1, Counterfactuals.UNTIED)[given.cases[kept]]
+    if len(np.unique(origins) if given.are_tied else origins) < SurrogateEnsemble.FEWEST_COUNTERFACTUALS:
         kept, origins = kept[:0], origins[:0]
     both = pd.concat([log[is_learned], given.rows.iloc[kept]])
     encoder = Encoder.learn(both, fewest_of_a_level=1)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from engine.intervals import Estimate, Z
 
-FEWEST_IN_A_CELL = 5
 _SHUFFLES = 999
 _STEPS = 200
 
@@ -16,6 +15,8 @@ _STEPS = 200
 @dataclass(frozen=True)
 class ScoreDistance:
     """The Wasserstein distance between two groups' scores: the area between their distribution functions."""
+
+    FEWEST_IN_A_CELL = 5
 
     raw: float
     by_rank: float  # from 0 to 0.5; no increasing rescaling of the scores changes it
@@ -58,7 +59,7 @@ def distances_by_group(scores: np.ndarray, codes: np.ndarray, groups: pd.Index, 
     reference, others = np.flatnonzero(among & (codes == largest)), np.delete(np.arange(len(groups)), largest)
     rows = [
         asdict(tidp_distance(scores, ranked, members, reference))
-        if min(len(members), len(reference)) >= FEWEST_IN_A_CELL
+        if min(len(members), len(reference)) >= ScoreDistance.FEWEST_IN_A_CELL
         else {}
         for members in (np.flatnonzero(among & (codes == code)) for code in others)
     ]

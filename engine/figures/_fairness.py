@@ -1,21 +1,21 @@
 """Charts by group: rates, gaps, the stability of explanations, a search's Pareto front, and an outside audit."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import plotly.graph_objects as go
 
 from engine.analyses.groups import CaseExplanation, GesdAudit, GroupMetrics
-from engine.analyses.outside import BlackBoxAudit, BoundaryMap
-from engine.analyses.search import ACCURACY, AUC, GESD, PARITY, Candidate, SearchResult
+from engine.analyses.outside import BlackBoxAudit, map_of
+from engine.analyses.search import Candidate, Objective, SearchResult
 from engine.checks import check_choice
 from engine.errors import InputError
 from engine.fairness import (
-    FLAGGED,
     METHOD_NAMES,
-    UNTIED,
+    Counterfactuals,
+    GroupMeasure,
     GroupOutcomes,
-    SurrogateEnsemble,
     drawn_thresholds,
     mean_or_gap,
     rates_by_threshold,
@@ -50,7 +50,7 @@ _BASELINE_SYMBOLS = ("square", "triangle-left", "triangle-right", "cross", "star
 _HEIGHT = 320
 
 
-def rate_chart(metrics: GroupMetrics, measure: str = FLAGGED, *, most: int = 12) -> go.Figure:
+def rate_chart(metrics: GroupMetrics, measure: str = GroupMeasure.FLAGGED, *, most: int = 12) -> go.Figure:
     """Draw one rate with its interval, for the reference and the largest other groups."""
     groups, reference = metrics.largest(most), metrics.reference
     names = [f"{group.name} ({group.measures[measure].cases:,})" for group in groups]
@@ -61,7 +61,7 @@ def rate_chart(metrics: GroupMetrics, measure: str = FLAGGED, *, most: int = 12)
     return figure.update_layout(height=max(figure.layout.height, 170)).update_xaxes(range=[-2, 102])
 
 
-def gaps_by_threshold(metrics: GroupMetrics, measure: str = FLAGGED) -> go.Figure:
+def gaps_by_threshold(metrics: GroupMetrics, measure: str = GroupMeasure.FLAGGED) -> go.Figure:
     """Draw each group's gap at every threshold, with its interval, when there is one line."""
     decided, members = metrics.decided, members_of(metrics.labels)
     scores, current = decided.scores, decided.threshold
@@ -72,7 +72,7 @@ def gaps_by_threshold(metrics: GroupMetrics, measure: str = FLAGGED) -> go.Figur
 
     def rates(group: GroupOutcomes) -> list[Estimate]:
         own = members[group.name]
-        own = own if measure == FLAGGED else own[decided.is_known[own]]
+        own = own if measure == GroupMeasure.FLAGGED else own[decided.is_known[own]]
         ids = decided.tally.at(own).ids
         return rates_by_threshold(measure, decided.tally.events[own], scores[own], thresholds, ids)
 
@@ -122,11 +122,12 @@ def causes_chart(audit: GesdAudit, group: str, reference: str) -> go.Figure:
     return figure.update_layout(height=70 + 28 * MOST_FEATURES)
 
 
-def case_chart(case: CaseExplanation, features: list[str], explainer: int, *, axis_title: str) -> go.Figure:
+def case_chart(case: CaseExplanation, features: list[str], explainer: Literal["SHAP", "LIME"] = "SHAP") -> go.Figure:
     """Draw one case's explanation beside its copies'. Both explainers' charts have the same features."""
     sizes = np.abs(case.values).max(axis=1)
     shown = np.argsort(-(sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-12)).sum(axis=0))[:MOST_FEATURES]
-    own, *copies = 100 * case.values[explainer][:, shown]
+    own, *copies = 100 * case.values[("SHAP", "LIME").index(explainer)][:, shown]
+    axis_title = f"{explainer}: effect on the risk (points)"
     figure = rows_figure(
         [label(f"{features[at]}: {case.cells[0][at]}", 36) for at in shown], axis_title=axis_title, row_height=32
     )
@@ -151,7 +152,7 @@ def front_chart(
     search: SearchResult,
     on_front: Sequence[Candidate],
     chosen: Candidate | None = None,
-    axes: tuple[str, str] = (PARITY, ACCURACY),
+    axes: tuple[str, str] = (Objective.PARITY, Objective.ACCURACY),
     *,
     on_test: bool = False,
 ) -> go.Figure:
@@ -184,7 +185,7 @@ def front_chart(
     add(on_front, "On the front", color=BLUE, size=9)
     add([chosen] if chosen else [], "Your pick", color=YOURS, size=20, symbol="circle-open", line={"width": 3})
     for baseline, symbol in zip(search.baselines, _BASELINE_SYMBOLS, strict=False):
-        if baseline.has_risks or not {AUC, GESD} & set(axes):
+        if baseline.has_risks or not {Objective.AUC, Objective.GESD} & set(axes):
             add([baseline], baseline.name, color=PURPLE, size=12, symbol=symbol, line={"width": 1, "color": "white"})
     return figure.update_layout(showlegend=True, legend_font_size=12, margin_t=64)
 
@@ -230,8 +231,9 @@ def thresholds_chart(audit: BlackBoxAudit, group: str) -> go.Figure:
     return figure.update_layout(showlegend=True).update_yaxes(rangemode="tozero")
 
 
-def fidelity_chart(ensemble: SurrogateEnsemble) -> go.Figure:
-    names = list(METHOD_NAMES.values())
+def fidelity_chart(audit: BlackBoxAudit) -> go.Figure:
+    """Draw the share of held-out decisions that each kind of surrogate predicts, against guessing."""
+    ensemble, names = audit.fitted.ensemble, list(METHOD_NAMES.values())
     fidelities = [Estimate(100 * ensemble.fidelity(name), np.nan, np.nan) for name in names]
     figure = estimates_chart(
         names, fidelities, axis_title="Held-out decisions predicted (%)", reference=100 * ensemble.majority
@@ -243,7 +245,9 @@ def fidelity_chart(ensemble: SurrogateEnsemble) -> go.Figure:
     return figure.update_layout(height=220, margin_t=28).update_xaxes(range=[lowest - 5, 101])
 
 
-def map_chart(found: BoundaryMap) -> go.Figure:
+def map_chart(audit: BlackBoxAudit) -> go.Figure:
+    """Draw the cases, their counterfactuals and the prototypes on either side of the surrogate's boundary."""
+    found = map_of(audit)
     figure = plane("Distance from the boundary", "How the cases otherwise differ most", height=440)
 
     def add(places: np.ndarray, name: str, **marker: object) -> None:
@@ -251,7 +255,7 @@ def map_chart(found: BoundaryMap) -> go.Figure:
             x, y = places.T.round(3)
             figure.add_scatter(x=x, y=y, mode="markers", name=name, marker=marker, hoverinfo="name")
 
-    if len(found.origins) and UNTIED not in found.origins:
+    if len(found.origins) and Counterfactuals.UNTIED not in found.origins:
         ends = found.cases[found.origins], found.counterfactuals, np.full_like(found.counterfactuals, np.nan)
         x, y = np.stack(ends, axis=1).reshape(-1, 2).T.round(3)
         heads = {"symbol": "arrow", "angleref": "previous", "size": [0, 8, 0] * len(found.origins), "color": GREY}

@@ -1,14 +1,15 @@
 """Charts of what one person or a room prefers. None shows a participant's name."""
 
-from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from engine.costs import CostRoom
+from engine.errors import InputError
 from engine.figures._style import BLUE, GREY, LINE, MID_BLUE, ORANGE, PURPLE, add_marker_line, label, plane, rows_figure
-from engine.preferences import CampSplit
+from engine.preferences import RoomResult
 from engine.rounding import rounded, with_sign
 
 _BARS = {"orientation": "h", "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip", "width": 0.7}
@@ -90,8 +91,11 @@ def spread_chart(ranking: pd.DataFrame) -> go.Figure:
     )
 
 
-def sides_chart(names: Sequence[str], sides: pd.DataFrame, people: int) -> go.Figure:
-    """Draw for each row how many people are clearly for it, and how many clearly against."""
+def sides_chart(room: RoomResult, of: Literal["attributes", "options"] = "attributes", most: int = 8) -> go.Figure:
+    """Draw how many people are clearly for each attribute or option, and how many against, the most divisive first."""
+    sides, people = room.attribute_sides if of == "attributes" else room.option_sides, len(room)
+    sides = sides[sides["for"] + sides["against"] > 0].head(most)
+    names = sides["condition"] if of == "attributes" else sides.index
     figure = rows_figure([label(name, 40) for name in names], axis_title="← people against · people for →")
     for column, sign, color in (("against", -1, ORANGE), ("for", 1, BLUE)):
         figure.add_bar(
@@ -110,8 +114,11 @@ def sides_chart(names: Sequence[str], sides: pd.DataFrame, people: int) -> go.Fi
     )
 
 
-def camps_chart(divide: CampSplit) -> go.Figure:
-    """A dot for each person, stacked along the line on which people differ most."""
+def camps_chart(room: RoomResult) -> go.Figure:
+    """Draw a dot for each person, stacked along the line on which people differ most."""
+    if room.camps is None:
+        raise InputError("There are too few people, options or answers to look for camps. Add more answers.")
+    divide = room.camps.divide
     figure = plane("The line along which people differ most", "", height=230)
     span = np.ptp(divide.positions) or 1
     columns = np.round((divide.positions - divide.positions.min()) / span * _DOT_COLUMNS)
@@ -129,7 +136,7 @@ def camps_chart(divide: CampSplit) -> go.Figure:
     return figure.update_layout(showlegend=True, margin={"l": 10, "b": 40})
 
 
-def ratios_chart(room: CostRoom, axis_title: str) -> go.Figure:
+def ratios_chart(room: CostRoom, axis_title: str = "False alarms that one miss is worth") -> go.Figure:
     """Draw each person's ratio with its interval, lowest first."""
     value, low, high = np.array(sorted((each.value, each.low, each.high) for each in room.ratios.values())).T
     figure = plane(axis_title, "People, in order", height=int(np.clip(120 + 12 * len(value), 240, 420)))

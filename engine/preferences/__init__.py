@@ -1,32 +1,12 @@
 """Learning which option a person prefers, and by what rules, from answers to pairwise questions."""
 
 from engine.preferences._attributes import Way, as_levels, as_magnitudes
-from engine.preferences._camps import FEWEST_ANSWERS, FEWEST_OPTIONS, LEAST_SEPARATION, LEVEL, SMALLEST_CAMP, CampSplit
+from engine.preferences._camps import CampSplit
 from engine.preferences._elicitation import Elicitation
 from engine.preferences._imports import contradicting, imported_answers, likely_columns, not_yet_given
-from engine.preferences._options import (
-    Mention,
-    check_count,
-    combinations,
-    common_words,
-    likely_name_column,
-    likely_texts,
-    personal_columns,
-    table_attributes,
-    text_columns,
-    with_names,
-)
-from engine.preferences._range_space import MAX_RANGES, Range, RangeSpace, readable_step
-from engine.preferences._ranking import (
-    NOT_SCORED,
-    chance_of_order,
-    difference,
-    disagreements,
-    ranking,
-    scorecard,
-    scores,
-    tier_ranks,
-)
+from engine.preferences._options import Mention, OptionColumns, OptionTable, check_count, combinations, common_words
+from engine.preferences._range_space import Range, RangeSpace, readable_step
+from engine.preferences._ranking import NOT_SCORED, Results, disagreements, tier_ranks
 from engine.preferences._room import Camps, CommonScale, RoomResult
 from engine.preferences._settings import ElicitationSettings, Goal, ModelName, default_noise_to_prior
 from engine.preferences._space import TableSpace, conformed
@@ -40,19 +20,11 @@ from engine.preferences._state import (
     Undone,
     Verdict,
 )
-from engine.preferences._stopping import BUDGET, Progress, beats_chance, leading_options, progress, question_budget
-from engine.preferences._tree import CAVEAT, Z_90, Branch, Leaf, Tree, paths, sentences
+from engine.preferences._stopping import Progress, StoppingRule, question_budget
+from engine.preferences._tree import Z_90, Branch, Leaf, Tree, paths
 
 __all__ = [
-    "BUDGET",
-    "CAVEAT",
-    "FEWEST_ANSWERS",
-    "FEWEST_OPTIONS",
-    "LEAST_SEPARATION",
-    "LEVEL",
-    "MAX_RANGES",
     "NOT_SCORED",
-    "SMALLEST_CAMP",
     "Z_90",
     "AnswerDecision",
     "AnswerEvent",
@@ -69,11 +41,15 @@ __all__ = [
     "Leaf",
     "Mention",
     "ModelName",
+    "OptionColumns",
+    "OptionTable",
     "Progress",
     "Question",
     "Range",
     "RangeSpace",
+    "Results",
     "RoomResult",
+    "StoppingRule",
     "TableSpace",
     "Tree",
     "Undone",
@@ -81,33 +57,18 @@ __all__ = [
     "Way",
     "as_levels",
     "as_magnitudes",
-    "beats_chance",
-    "chance_of_order",
     "check_count",
     "combinations",
     "common_words",
     "conformed",
     "contradicting",
     "default_noise_to_prior",
-    "difference",
     "disagreements",
     "imported_answers",
-    "leading_options",
     "likely_columns",
-    "likely_name_column",
-    "likely_texts",
     "not_yet_given",
     "paths",
-    "personal_columns",
-    "progress",
     "question_budget",
-    "ranking",
     "readable_step",
-    "scorecard",
-    "scores",
-    "sentences",
-    "table_attributes",
-    "text_columns",
     "tier_ranks",
-    "with_names",
 ]

@@ -5,17 +5,18 @@ from functools import lru_cache
 
 import numpy as np
 
-SMALLEST_CAMP = 4
-FEWEST_OPTIONS = 12  # with fewer there are so few orders that people bunch by chance
-FEWEST_ANSWERS = 8  # and so they do with fewer answers
-LEVEL = 0.01
-LEAST_SEPARATION = 0.85  # in a large room, a mere sag in the middle would beat chance
 _ROOMS = 1_999
 
 
 @dataclass(frozen=True, eq=False)
 class CampSplit:
     """The best cut of a room along the line on which its people differ most."""
+
+    SMALLEST_CAMP = 4
+    FEWEST_OPTIONS = 12  # with fewer there are so few orders that people bunch by chance
+    FEWEST_ANSWERS = 8  # and so they do with fewer answers
+    LEVEL = 0.01
+    LEAST_SEPARATION = 0.85  # in a large room, a mere sag in the middle would beat chance
 
     positions: np.ndarray  # by person
     in_first: np.ndarray  # the larger side
@@ -24,7 +25,7 @@ class CampSplit:
 
     @property
     def is_clear(self) -> bool:
-        return self.p_value <= LEVEL and self.separation >= LEAST_SEPARATION
+        return self.p_value <= CampSplit.LEVEL and self.separation >= CampSplit.LEAST_SEPARATION
 
 
 def divide(values: np.ndarray) -> CampSplit:
@@ -37,7 +38,7 @@ def divide(values: np.ndarray) -> CampSplit:
     positions = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
     ordered = np.sort(positions)
     shares = _separations(ordered[None])[0]
-    in_first = positions >= ordered[SMALLEST_CAMP + shares.argmax()]
+    in_first = positions >= ordered[CampSplit.SMALLEST_CAMP + shares.argmax()]
     if 2 * in_first.sum() < len(values) or (2 * in_first.sum() == len(values) and not in_first[0]):
         in_first = ~in_first
     by_chance = _by_chance(len(values))
@@ -50,7 +51,7 @@ def _separations(ordered: np.ndarray) -> np.ndarray:
     """Rooms by cuts."""
     people = ordered.shape[1]
     centred = ordered - ordered.mean(axis=1, keepdims=True)
-    left = np.arange(SMALLEST_CAMP, people - SMALLEST_CAMP + 1)
+    left = np.arange(CampSplit.SMALLEST_CAMP, people - CampSplit.SMALLEST_CAMP + 1)
     between = np.cumsum(centred, axis=1)[:, left - 1] ** 2 * people / (left * (people - left))
     return between / np.maximum((centred**2).sum(axis=1, keepdims=True), 1e-6)
 

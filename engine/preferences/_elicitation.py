@@ -10,7 +10,7 @@ from engine.errors import InputError, InputWarning
 from engine.journal import Journal, MemoryJournal
 from engine.preferences._attributes import Way
 from engine.preferences._range_space import RangeSpace
-from engine.preferences._ranking import NOT_SCORED, difference, ranking, scorecard, scores
+from engine.preferences._ranking import NOT_SCORED, Results
 from engine.preferences._settings import ElicitationSettings, Goal, ModelName
 from engine.preferences._space import TableSpace
 from engine.preferences._state import Answered, AnswerEvent, ElicitationState, Verdict
@@ -136,7 +136,7 @@ class Elicitation:
         Columns: `rank`, which options that the model cannot tell apart share; `value`; the 90% intervals
         `value_low`, `value_high`, `rank_low` and `rank_high`; and `comparisons`, 0 for an option never compared.
         """
-        return ranking(self._journal.read().fit, follow_tree=follow_tree)
+        return Results(self._journal.read().fit).ranking(follow_tree=follow_tree)
 
     def score(self, options: pd.DataFrame) -> pd.DataFrame:
         """Give the `rank` (among themselves), `value`, `value_low` and `value_high` of new options, in order.
@@ -147,7 +147,7 @@ class Elicitation:
         fit = self._journal.read().fit
         if not len(fit.space.points):
             raise InputError("Nothing has been compared yet. Answer a question before scoring new points.")
-        scored = scores(fit, options)
+        scored = Results(fit).scores(options)
         if NOT_SCORED in scored:
             reasons = scored[NOT_SCORED][scored[NOT_SCORED] != ""]
             warnings.warn(not_judged("scored", reasons.index, reasons), InputWarning, stacklevel=2)
@@ -155,12 +155,12 @@ class Elicitation:
 
     def scorecard(self) -> pd.DataFrame:
         """Give the `points` that each `level` of each `attribute` adds to an option's value, the widest span first."""
-        return scorecard(self._journal.read().fit)
+        return Results(self._journal.read().fit).scorecard()
 
     def difference(self, first: Hashable, second: Hashable) -> pd.DataFrame:
         """Split the gap in value between two options into parts, whose `points` add up to it."""
         state = self._journal.read()
-        return difference(state.fit, state.row_of(first), state.row_of(second))
+        return Results(state.fit).difference(state.row_of(first), state.row_of(second))
 
     def __repr__(self) -> str:
         state = self._journal.read()

@@ -117,13 +117,37 @@ def as_names(column: pd.Series) -> list[str]:
     return ["" if pd.isna(cell) else shown(cell) if isinstance(cell, pd.Timestamp) else str(cell) for cell in whole]
 
 
-def with_names(table: Table, name_column: str | None) -> pd.DataFrame:
-    """The table, indexed by names that differ."""
-    numbered = [f"Option {number}" for number in range(1, len(table.frame) + 1)]
-    if name_column is not None:
-        cells = zip(as_names(table.frame[name_column]), numbered, strict=True)
-        numbered = [name or fallback for name, fallback in cells]
-    return table.frame.set_axis(pd.Index(distinct_names(numbered), name="option"))
+@dataclass(frozen=True)
+class OptionTable:
+    """A user's table, before its rows become options."""
+
+    table: Table
+
+    def with_names(self, name_column: str | None) -> pd.DataFrame:
+        """The table, indexed by names that differ."""
+        numbered = [f"Option {number}" for number in range(1, len(self.table.frame) + 1)]
+        if name_column is not None:
+            cells = zip(as_names(self.table.frame[name_column]), numbered, strict=True)
+            numbered = [name or fallback for name, fallback in cells]
+        return self.table.frame.set_axis(pd.Index(distinct_names(numbered), name="option"))
+
+    def attributes(self) -> list[str]:
+        """List the likely attributes of a table whose columns' kinds the user has seen."""
+        barred = {*OptionColumns(self.table.frame).personal(), *id_columns(self.table)}
+        return [
+            name
+            for name, kind in self.table.kinds.items()
+            if name not in barred
+            and (kind == "category" or (kind != "text" and not _is_identifier(self.table.frame[name])))
+        ]
+
+    def likely_name_column(self) -> str | None:
+        """The column that says what each option is called: words if there are any, or else an id. Never a person's."""
+        frame = self.table.frame.drop(columns=OptionColumns(self.table.frame).personal())
+        words = [name for name in frame if self.table.kinds[name] in ("text", "category")]
+        names = [name for name in words if not is_long_text(frame[name]) and frame[name].nunique() > 0.7 * len(frame)]
+        ids = [name for name in frame if _IDENTIFIER_NAME.fullmatch(name) and frame[name].is_unique]
+        return next(iter([name for name in names if name not in ids] + ids), None)
 
 
 def combinations(levels: Mapping[str, Sequence[str]], ruled_out: Sequence[Sequence[tuple[str, str]]] = ()) -> Table:
@@ -169,13 +193,46 @@ def _typed_column(name: str, cells: Sequence[str]) -> Table:
     return Table(pd.DataFrame({name: list(cells)}), {name: "category"}, {})
 
 
-def personal_columns(options: pd.DataFrame) -> list[str]:
-    """List the columns that may identify a person. Where the rows are people, so may any column of names or ids."""
-    found = [name for name in options if _is_personal(options[name])]
-    names = {folded(name) for name in options}
-    if found or ("age" in names and names & {"sex", "gender", "name"}):
-        found += [name for name in options if name not in found and _tells_rows_apart(options[name])]
-    return found
+@dataclass(frozen=True)
+class OptionColumns:
+    """What the columns of a table of options seem to be."""
+
+    options: pd.DataFrame
+
+    def personal(self) -> list[str]:
+        """List the columns that may identify a person. Where the rows are people, so may any column of names or ids."""
+        found = [name for name in self.options if _is_personal(self.options[name])]
+        names = {folded(name) for name in self.options}
+        if found or ("age" in names and names & {"sex", "gender", "name"}):
+            found += [name for name in self.options if name not in found and _tells_rows_apart(self.options[name])]
+        return found
+
+    def likely_texts(self) -> list[str]:
+        personal = self.personal()
+        return [name for name in self.options if is_long_text(self.options[name]) and name not in personal]
+
+    def likely_attributes(self) -> list[str]:
+        """List all columns but identifiers and free text, which would only enter the rules by chance."""
+        personal = self.personal()
+        return [
+            name
+            for name in self.options
+            if not (_is_identifier(self.options[name]) or is_long_text(self.options[name]) or name in personal)
+        ]
+
+    def texts(self) -> list[str]:
+        """List the columns of phrases, too varied to be levels, in which words can be looked for.
+
+        The wordiest comes first.
+        """
+        sample = self.options.iloc[:: len(self.options) // 200 + 1]
+        spaces = {
+            name: cells.str.count(" ").mean()
+            for name in sample
+            if isinstance(sample[name].dtype, pd.StringDtype) and len(cells := sample[name].dropna())
+            if is_long_text(cells) or cells.nunique() > min(12, len(cells) / 2)
+        }
+        return sorted((name for name in spaces if spaces[name] > 0), key=lambda name: -spaces[name])
 
 
 def _is_personal(column: pd.Series) -> bool:
@@ -193,21 +250,6 @@ def _tells_rows_apart(column: pd.Series) -> bool:
     )
 
 
-def likely_texts(options: pd.DataFrame) -> list[str]:
-    personal = personal_columns(options)
-    return [name for name in options if is_long_text(options[name]) and name not in personal]
-
-
-def likely_attributes(options: pd.DataFrame) -> list[str]:
-    """List all columns but identifiers and free text, which would only enter the rules by chance."""
-    personal = personal_columns(options)
-    return [
-        name
-        for name in options
-        if not (_is_identifier(options[name]) or is_long_text(options[name]) or name in personal)
-    ]
-
-
 def _is_identifier(column: pd.Series) -> bool:
     if column.dtype.kind in "iu":
         return bool(_IDENTIFIER_NAME.fullmatch(str(column.name))) and column.is_unique
@@ -216,40 +258,6 @@ def _is_identifier(column: pd.Series) -> bool:
 
 def is_long_text(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.StringDtype) and column.str.len().mean() > LONG_TEXT
-
-
-def table_attributes(table: Table) -> list[str]:
-    """List the likely attributes of a table whose columns' kinds the user has seen."""
-    barred = {*personal_columns(table.frame), *id_columns(table)}
-    return [
-        name
-        for name, kind in table.kinds.items()
-        if name not in barred and (kind == "category" or (kind != "text" and not _is_identifier(table.frame[name])))
-    ]
-
-
-def likely_name_column(table: Table) -> str | None:
-    """The column that says what each option is called: words if there are any, or else an id. Never a person's."""
-    frame = table.frame.drop(columns=personal_columns(table.frame))
-    words = [name for name in frame if table.kinds[name] in ("text", "category")]
-    names = [name for name in words if not is_long_text(frame[name]) and frame[name].nunique() > 0.7 * len(frame)]
-    ids = [name for name in frame if _IDENTIFIER_NAME.fullmatch(name) and frame[name].is_unique]
-    return next(iter([name for name in names if name not in ids] + ids), None)
-
-
-def text_columns(options: pd.DataFrame) -> list[str]:
-    """List the columns of phrases, too varied to be levels, in which words can be looked for.
-
-    The wordiest comes first.
-    """
-    sample = options.iloc[:: len(options) // 200 + 1]
-    spaces = {
-        name: cells.str.count(" ").mean()
-        for name in sample
-        if isinstance(sample[name].dtype, pd.StringDtype) and len(cells := sample[name].dropna())
-        if is_long_text(cells) or cells.nunique() > min(12, len(cells) / 2)
-    }
-    return sorted((name for name in spaces if spaces[name] > 0), key=lambda name: -spaces[name])
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from engine.preferences._space import Points, conformed
 from engine.preferences._tree_growth import TreeLimits
 from engine.wording import quoted
 
-MAX_RANGES = 30
 Point = tuple[float, ...]
 
 
@@ -65,6 +64,8 @@ def readable_step(low: float, high: float) -> float:
 class RangeSpace:
     """The scorecard's covariance is 1 - 3 mean|x - x'| in the unit cube: steps at every possible cut."""
 
+    MAX_RANGES = 30
+
     ranges: Mapping[str, Range]
     ways: Mapping[str, Way] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
@@ -80,8 +81,10 @@ class RangeSpace:
     ) -> "RangeSpace":
         if not isinstance(ranges, Mapping) or not ranges:
             raise InputError("Give at least one range, by name: for example {'dose': (0, 100)}.")
-        if len(ranges) > MAX_RANGES:
-            raise InputError(f"There are {len(ranges)} ranges, and the limit is {MAX_RANGES}. Fix some at a value.")
+        if len(ranges) > RangeSpace.MAX_RANGES:
+            raise InputError(
+                f"There are {len(ranges)} ranges, and the limit is {RangeSpace.MAX_RANGES}. Fix some at a value."
+            )
         checked = {str(name): Range.checked(name, ends) for name, ends in ranges.items()}
         declared = by_column("directions", directions, checked)
         ways = {name: checked_way(pd.Series([0.0], name=name), way) for name, way in declared.items()}

@@ -1,7 +1,7 @@
 """The options in order, with intervals, and why they are in that order."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -35,38 +35,88 @@ def tier_ranks(values: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def ranking(fit: Fit, *, follow_tree: bool = False) -> pd.DataFrame:
-    points = fit.space.points
-    values = spreads = np.empty(0)
-    if len(points):
-        values, spreads = fit.means - fit.zero, fit.spreads(points)
-    ranks = tier_ranks(values)
-    if follow_tree and len(points):
-        ranks = tier_ranks(-(tier_ranks(fit.leaf_values()[0])[fit.leaves] * (len(ranks) + 1.0) + ranks))
-    table = _with_intervals(ranks, values, spreads, fit.space.options.index)
-    last_of_tier = ranks + np.bincount(ranks)[ranks] - 1
-    # Rounded outwards, unless the next place is less than one chance in ten.
-    table["rank_low"] = np.clip(np.floor(_rank_at(Z_90, values, spreads) + 0.1), 1, ranks).astype(int)
-    table["rank_high"] = np.clip(np.ceil(_rank_at(-Z_90, values, spreads) - 0.1), last_of_tier, len(ranks)).astype(int)
-    table["comparisons"] = np.bincount(points.identity[fit.pairs].ravel(), minlength=len(points))[points.identity]
-    return table.sort_values("rank", kind="stable")
+@dataclass(frozen=True)
+class Results:
+    """What one person's fit says of the options: their ranking, their scores and the parts of each score."""
 
+    fit: Fit
 
-def scores(fit: Fit, options: pd.DataFrame, units: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """Options that took no part, on the same scale as those that did. In the order given.
+    def ranking(self, *, follow_tree: bool = False) -> pd.DataFrame:
+        points = self.fit.space.points
+        values = spreads = np.empty(0)
+        if len(points):
+            values, spreads = self.fit.means - self.fit.zero, self.fit.spreads(points)
+        ranks = tier_ranks(values)
+        if follow_tree and len(points):
+            ranks = tier_ranks(-(tier_ranks(self.fit.leaf_values()[0])[self.fit.leaves] * (len(ranks) + 1.0) + ranks))
+        table = _with_intervals(ranks, values, spreads, self.fit.space.options.index)
+        last_of_tier = ranks + np.bincount(ranks)[ranks] - 1
+        # Rounded outwards, unless the next place is less than one chance in ten.
+        table["rank_low"] = np.clip(np.floor(_rank_at(Z_90, values, spreads) + 0.1), 1, ranks).astype(int)
+        table["rank_high"] = np.clip(np.ceil(_rank_at(-Z_90, values, spreads) - 0.1), last_of_tier, len(ranks)).astype(
+            int
+        )
+        table["comparisons"] = np.bincount(points.identity[self.fit.pairs].ravel(), minlength=len(points))[
+            points.identity
+        ]
+        return table.sort_values("rank", kind="stable")
 
-    `units` are by default those that `read_table` found.
-    """
-    reasons = why_not_scored(options, fit.space, units)
-    if (is_usable := reasons == "").all():
-        return _scores(fit, options)
-    scored = (
-        _scores(fit, options[is_usable])
-        if is_usable.any()
-        else pd.DataFrame(columns=["rank", "value", "value_low", "value_high"], dtype=float)
-    )
-    scored = scored.set_axis(np.flatnonzero(is_usable)).reindex(range(len(options))).set_axis(options.index)
-    return scored.assign(**{NOT_SCORED: reasons})
+    def scores(self, options: pd.DataFrame, units: Mapping[str, str] | None = None) -> pd.DataFrame:
+        """Options that took no part, on the same scale as those that did. In the order given.
+
+        `units` are by default those that `read_table` found.
+        """
+        reasons = why_not_scored(options, self.fit.space, units)
+        if (is_usable := reasons == "").all():
+            return _scores(self.fit, options)
+        scored = (
+            _scores(self.fit, options[is_usable])
+            if is_usable.any()
+            else pd.DataFrame(columns=["rank", "value", "value_low", "value_high"], dtype=float)
+        )
+        scored = scored.set_axis(np.flatnonzero(is_usable)).reindex(range(len(options))).set_axis(options.index)
+        return scored.assign(**{NOT_SCORED: reasons})
+
+    def difference(self, first: int, second: int) -> pd.DataFrame:
+        """The gap in value between two rows, in parts that add up to it, with what each option has."""
+        space = self.fit.space
+        parts = self.fit.parts(space.points[[first, second]])
+        rows = [
+            (name, *(shown(space.options[name].iloc[row], space.units.get(name, "")) for row in (first, second)), a - b)
+            for name, (a, b) in zip((scale.name for scale in space.splits.scales), parts.scorecard, strict=True)
+        ]
+        rows += [(RULES, "", "", parts.rule[0] - parts.rule[1]), (OWN, "", "", parts.own[0] - parts.own[1])]
+        return pd.DataFrame(rows, columns=["part", "first", "second", "points"])
+
+    def chance_of_order(self, first: int, second: int) -> float:
+        """The model's belief that the first row is really worth more than the second."""
+        points = self.fit.space.points[[first, second]]
+        sides = np.array([1, -1])
+        spread = np.sqrt(max(sides @ self.fit.joint_covariance(points) @ sides, 1e-12))
+        return float(ndtr((self.fit.means[first] - self.fit.means[second]) / spread))
+
+    def scorecard(self) -> pd.DataFrame:
+        """The points that each level of each attribute adds, attributes with the widest span first."""
+        space = self.fit.space
+        if isinstance(space, RangeSpace):
+            values = space.values_at(np.linspace(0, 1, _CURVE_POINTS)[:, None].repeat(len(space.ranges), axis=1))
+            curves = self.fit.parts(space.at(values)).scorecard
+            rows = [
+                (name, shown(value, space.units.get(name, "")), points - curve.mean())
+                for name, column, curve in zip(space.ranges, values.T, curves, strict=True)
+                for value, points in dict(zip(column, curve, strict=True)).items()
+            ]
+        else:
+            parts = self.fit.parts(space.points).scorecard
+            rows = [
+                (scale.name, scale.bin_names[level], part[bins == level].mean())
+                for scale, bins, part in zip(space.splits.scales, space.points.bins, parts, strict=True)
+                for level in np.unique(bins)
+                if scale.passes.size
+            ]
+        table = pd.DataFrame(rows, columns=["attribute", "level", "points"])
+        span = table.groupby("attribute")["points"].transform(lambda points: points.max() - points.min())
+        return table.iloc[np.argsort(-span.to_numpy(float), kind="stable")].reset_index(drop=True)
 
 
 def _scores(fit: Fit, options: pd.DataFrame) -> pd.DataFrame:
@@ -110,50 +160,6 @@ def _rank_at(shift: float, values: np.ndarray, spreads: np.ndarray) -> np.ndarra
     grid = np.unique(np.quantile(levels, np.linspace(0, 1, _GRID), method="nearest"))
     above = ndtr((values[rivals] - grid[:, None]) / spreads[rivals]).mean(axis=1) * len(values)
     return 1 + np.interp(levels, grid, above) - ndtr(-shift)
-
-
-def difference(fit: Fit, first: int, second: int) -> pd.DataFrame:
-    """The gap in value between two rows, in parts that add up to it, with what each option has."""
-    space = fit.space
-    parts = fit.parts(space.points[[first, second]])
-    rows = [
-        (name, *(shown(space.options[name].iloc[row], space.units.get(name, "")) for row in (first, second)), a - b)
-        for name, (a, b) in zip((scale.name for scale in space.splits.scales), parts.scorecard, strict=True)
-    ]
-    rows += [(RULES, "", "", parts.rule[0] - parts.rule[1]), (OWN, "", "", parts.own[0] - parts.own[1])]
-    return pd.DataFrame(rows, columns=["part", "first", "second", "points"])
-
-
-def chance_of_order(fit: Fit, first: int, second: int) -> float:
-    """The model's belief that the first row is really worth more than the second."""
-    points = fit.space.points[[first, second]]
-    sides = np.array([1, -1])
-    spread = np.sqrt(max(sides @ fit.joint_covariance(points) @ sides, 1e-12))
-    return float(ndtr((fit.means[first] - fit.means[second]) / spread))
-
-
-def scorecard(fit: Fit) -> pd.DataFrame:
-    """The points that each level of each attribute adds, attributes with the widest span first."""
-    space = fit.space
-    if isinstance(space, RangeSpace):
-        values = space.values_at(np.linspace(0, 1, _CURVE_POINTS)[:, None].repeat(len(space.ranges), axis=1))
-        curves = fit.parts(space.at(values)).scorecard
-        rows = [
-            (name, shown(value, space.units.get(name, "")), points - curve.mean())
-            for name, column, curve in zip(space.ranges, values.T, curves, strict=True)
-            for value, points in dict(zip(column, curve, strict=True)).items()
-        ]
-    else:
-        parts = fit.parts(space.points).scorecard
-        rows = [
-            (scale.name, scale.bin_names[level], part[bins == level].mean())
-            for scale, bins, part in zip(space.splits.scales, space.points.bins, parts, strict=True)
-            for level in np.unique(bins)
-            if scale.passes.size
-        ]
-    table = pd.DataFrame(rows, columns=["attribute", "level", "points"])
-    span = table.groupby("attribute")["points"].transform(lambda points: points.max() - points.min())
-    return table.iloc[np.argsort(-span.to_numpy(float), kind="stable")].reset_index(drop=True)
 
 
 def disagreements(state: ElicitationState) -> pd.Series:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import bdtr, stdtr
 
 from engine.intervals import FEWEST_IN_A_ROLE, roles_p_value, student_margin
-from engine.preferences._camps import FEWEST_ANSWERS, FEWEST_OPTIONS, SMALLEST_CAMP, CampSplit, divide
+from engine.preferences._camps import CampSplit, divide
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._space import TableSpace
@@ -343,8 +343,10 @@ class RoomResult:
     @cached_property
     def camps(self) -> Camps | None:
         """The test for camps, or None when the people, options or answers are too few."""
-        members = self.among(np.array([respondent_fit.answers >= FEWEST_ANSWERS for respondent_fit in self.fits]))
-        if len(members) < 2 * SMALLEST_CAMP or len(self.common_scale.panel) < FEWEST_OPTIONS:
+        members = self.among(
+            np.array([respondent_fit.answers >= CampSplit.FEWEST_ANSWERS for respondent_fit in self.fits])
+        )
+        if len(members) < 2 * CampSplit.SMALLEST_CAMP or len(self.common_scale.panel) < CampSplit.FEWEST_OPTIONS:
             return None
         with one_thread():
             return Camps(divide(members.values[:, self.common_scale.panel]), members, members._spectrum())

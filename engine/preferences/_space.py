@@ -15,13 +15,12 @@ from engine.preferences._options import (
     MAX_ATTRIBUTES,
     MAX_OPTIONS,
     Mention,
+    OptionColumns,
     by_column,
     check_columns,
     check_count,
     checked_options,
     checked_units,
-    likely_attributes,
-    likely_texts,
     tidied,
 )
 from engine.preferences._settings import USUAL_DEPTH, ElicitationSettings
@@ -158,7 +157,7 @@ class TableSpace:
         if units is None:
             units = {name: unit for name, unit in options.attrs.get("units", {}).items() if name in table}
         if attributes is None:
-            attributes = likely_attributes(table)
+            attributes = OptionColumns(table).likely_attributes()
         if not pd.api.types.is_list_like(attributes):
             raise InputError(f"attributes must be a list of column names, not {attributes!r}.")
         attributes = list(dict.fromkeys(map(str, attributes)))
@@ -250,7 +249,7 @@ class TableSpace:
     @cached_property
     def card_columns(self) -> list[str]:
         """All that a participant or a report's reader sees of an option. The other columns may identify a person."""
-        extras = likely_texts(self.table) if self.also_shown is None else self.also_shown
+        extras = OptionColumns(self.table).likely_texts() if self.also_shown is None else self.also_shown
         return [name for name in self.table if name in self.attributes or name in extras]
 
     def locate(self, options: pd.DataFrame) -> Points:

@@ -12,7 +12,6 @@ from engine.preferences._range_space import RangeSpace
 from engine.preferences._space import TableSpace
 from engine.preferences._state import ElicitationState
 
-BUDGET = 40
 _LEAST_ANSWERS = {"best": 15, "both": 25}
 _CONTENDERS = 100
 _CONVINCING = 10
@@ -20,6 +19,8 @@ _CONVINCING = 10
 
 @dataclass(frozen=True)
 class Progress:
+    BUDGET = 40
+
     answered: int  # skips do not count
     budget: int
     leader_is_clear: bool
@@ -30,16 +31,33 @@ class Progress:
         return self.is_exhausted or self.leader_is_clear or self.answered >= self.budget
 
 
-def progress(state: ElicitationState) -> Progress:
-    fit, goal, space = state.fit, state.settings.goal, state.space
-    answered, budget, is_clear = len(fit.wins), question_budget(space, BUDGET), False
-    if isinstance(space, TableSpace):
-        count = len(space.distinct)
-        # A stop rule gains nothing for a full ranking, so that goal runs to the budget.
-        if goal != "rank" and answered >= _LEAST_ANSWERS[goal]:
-            # The model finds a leader among coin flips too, so it must first have foreseen the answers.
-            is_clear = beats_chance(state) and expected_rank_of_leader(fit, space.distinct) <= _clear_rank(count)
-    return Progress(answered, max(budget, 1), is_clear, is_exhausted=state.ask() is None)
+@dataclass(frozen=True)
+class StoppingRule:
+    """How far one person's answers have come, and whether they say more than coin flips would."""
+
+    state: ElicitationState
+
+    def progress(self) -> Progress:
+        fit, goal, space = self.state.fit, self.state.settings.goal, self.state.space
+        answered, budget, is_clear = len(fit.wins), question_budget(space, Progress.BUDGET), False
+        if isinstance(space, TableSpace):
+            count = len(space.distinct)
+            # A stop rule gains nothing for a full ranking, so that goal runs to the budget.
+            if goal != "rank" and answered >= _LEAST_ANSWERS[goal]:
+                # The model finds a leader among coin flips too, so it must first have foreseen the answers.
+                is_clear = self.beats_chance() and expected_rank_of_leader(fit, space.distinct) <= _clear_rank(count)
+        return Progress(answered, max(budget, 1), is_clear, is_exhausted=self.state.ask() is None)
+
+    def leading_options(self, count: int) -> list[Hashable]:
+        return self.state.space.options.index[np.argsort(-self.state.fit.means, kind="stable")[:count]].tolist()
+
+    def beats_chance(self) -> bool:
+        """Whether betting on the model's forecasts ever multiplied the stake by ten.
+
+        Against coin flips the bet is fair, so that happens in at most one run in ten (Ville's inequality).
+        """
+        forecasts = np.array([answer.forecast for answer in self.state.answers if answer.forecast is not None])
+        return bool((np.cumsum(np.log(2 * (0.1 + 0.8 * forecasts))) >= np.log(_CONVINCING)).any())
 
 
 def _clear_rank(count: int) -> float:
@@ -61,10 +79,6 @@ def expected_rank_of_leader(fit: Fit, rows: np.ndarray) -> float:
     return 1 + float(stands_for[1:] @ ndtr((fit.means[rivals] - fit.means[rivals[0]]) / spread)[1:])
 
 
-def leading_options(state: ElicitationState, count: int) -> list[Hashable]:
-    return state.space.options.index[np.argsort(-state.fit.means, kind="stable")[:count]].tolist()
-
-
 def question_budget(space: TableSpace | RangeSpace, wanted: int) -> int:
     """Limit a number of questions to the number of pairs."""
     count = (
@@ -73,12 +87,3 @@ def question_budget(space: TableSpace | RangeSpace, wanted: int) -> int:
         else math.prod(span.count for span in space.ranges.values())
     )
     return int(min(wanted, count * (count - 1) / 2))
-
-
-def beats_chance(state: ElicitationState) -> bool:
-    """Whether betting on the model's forecasts ever multiplied the stake by ten.
-
-    Against coin flips the bet is fair, so that happens in at most one run in ten (Ville's inequality).
-    """
-    forecasts = np.array([answer.forecast for answer in state.answers if answer.forecast is not None])
-    return bool((np.cumsum(np.log(2 * (0.1 + 0.8 * forecasts))) >= np.log(_CONVINCING)).any())

@@ -13,10 +13,6 @@ from engine.rounding import with_sign
 from engine.wording import counted, listed
 
 COVERAGE = 0.9
-CAVEAT = (
-    "The rules are tentative. They were picked to fit these same answers, and even coin flips give some. Trust one "
-    "only if it has many answers for it and few against."
-)
 Z_90 = float(ndtri((1 + COVERAGE) / 2))
 
 
@@ -43,6 +39,10 @@ class Branch:
     bound: tuple[str, bool] | None  # the number that it limits, and whether from below
     is_thin: bool
 
+    @property
+    def or_equally(self) -> str:
+        return f" (or equally: {listed(self.equally, most=3, last='or')})" if self.equally else ""
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -56,7 +56,7 @@ class Tree:
         lines = []
         for path in paths(self):
             branch = path[-1]
-            line = f"{'    ' * (len(path) - 1)}{branch.condition}{_equally(branch)}"
+            line = f"{'    ' * (len(path) - 1)}{branch.condition}{branch.or_equally}"
             line += f" [won {branch.wins}, lost {branch.losses}]"
             if isinstance(leaf := branch.content, Leaf):
                 line += f": value {leaf}, {counted(leaf.count, 'option')}{', best' if leaf.is_best else ''}"
@@ -73,25 +73,6 @@ def paths(tree: Tree) -> Iterator[tuple[Branch, ...]]:
             yield from below(branch.content, (*path, branch))
 
     return below(tree._content, ())
-
-
-def _equally(branch: Branch) -> str:
-    return f" (or equally: {listed(branch.equally, most=3, last='or')})" if branch.equally else ""
-
-
-def sentences(tree: Tree, *, votes: tuple[str, str] = ("answer", "answers")) -> list[str]:
-    """Write one sentence for each split, with the answers for and against it."""
-    result = []
-    for *above, branch in paths(tree):
-        if branch.wins > branch.losses:
-            narrowest = {step.bound or step.condition: f"“{step.condition}”" for step in above}
-            where = f"Where {listed(narrowest.values(), most=len(above))}" if above else "Overall"
-            result.append(
-                f"{where}, the choice goes to “{branch.condition}”{_equally(branch)}. "
-                f"{counted(branch.wins, *votes)} for, {branch.losses} "
-                f"against{': thin evidence' if branch.is_thin else ''}."
-            )
-    return result
 
 
 def describe(fit: Fit, duels: np.ndarray) -> Tree:

@@ -17,7 +17,7 @@ from engine.analyses.thresholds import (
 )
 from engine.costs import cost_ratio
 from engine.errors import InputError
-from engine.fairness import CALIBRATION, CAUGHT, FALSE_ALARMS, FLAGGED, PREVALENCE, RIGHT_FLAGS
+from engine.fairness import GroupMeasure
 from engine.figures import (
     causes_chart,
     comparison_chart,
@@ -241,11 +241,17 @@ def _metrics(decided: DecidedCases, group_spec: GroupSpec, where: str) -> Blocks
     has_outcomes = decided.is_known.any()
     yield TableBlock(
         "Rates by group",
-        fairness_text.measures_table(metrics, (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS)[: 4 if has_outcomes else 1]),
+        fairness_text.measures_table(
+            metrics,
+            (GroupMeasure.FLAGGED, GroupMeasure.SENSITIVITY, GroupMeasure.FALSE_POSITIVE_RATE, GroupMeasure.PPV)[
+                : 4 if has_outcomes else 1
+            ],
+        ),
     )
     if has_outcomes:
         yield TableBlock(
-            "Events and calibration by group", fairness_text.measures_table(metrics, (PREVALENCE, CALIBRATION))
+            "Events and calibration by group",
+            fairness_text.measures_table(metrics, (GroupMeasure.PREVALENCE, GroupMeasure.CALIBRATION)),
         )
     text = f"By {named(group_spec.grouping.columns)}, {where}. Brackets and bars are 95% intervals."
     text += f" Groups left out: {named(group_spec.grouping.left_out)}." if group_spec.grouping.left_out else ""

@@ -5,14 +5,14 @@ from functools import partial
 import pandas as pd
 
 from engine.figures import LEGEND, ROOM_LEGEND, camps_chart, ranking_chart, spread_chart, tree_svg
-from engine.preferences import CAVEAT, ElicitationState, RangeSpace, RoomResult, Tree, ranking, sentences
+from engine.preferences import ElicitationState, RangeSpace, Results, RoomResult, Tree
 from engine.report._document import Blocks, Bullets, Chart, Drawing, TableBlock, Text, cautions, part, participants
 from engine.storage import NOT_IN_THE_ROOM, is_simulated
 from engine.study import StudyStore, last_two
 from engine.text import preferences as preferences_text
 from engine.text import workshop as workshop_text
 from engine.text.decision import out_of_date
-from engine.text.preferences import basis, described, finding, with_tiers
+from engine.text.preferences import CAVEAT, basis, described, finding, sentences, with_tiers
 from engine.text.workshop import moves_table, ranking_table, ranks_side_by_side
 
 _LISTED, _CHARTED, _FEW_OPTIONS = 15, 10, 12
@@ -78,7 +78,7 @@ def _group(group: RoomResult) -> Blocks:
     if group.camps:
         yield Text(workshop_text.camps_finding(group))
     if camps := workshop_text.clear_camps(group):
-        yield Chart("The two camps", camps_chart(camps.divide))
+        yield Chart("The two camps", camps_chart(group))
         yield TableBlock(
             "Each camp's leading options",
             ranks_side_by_side(dict(zip(("First camp", "Second camp"), camps.sides, strict=True)), leading=3),
@@ -93,7 +93,7 @@ def _person(state: ElicitationState, who: str) -> Blocks:
         """A table's row may be a case, so only a point of a range is given by its values."""
         return described(state, options) if isinstance(state.space, RangeSpace) else list(map(str, options))
 
-    ranked = ranking(state.fit)
+    ranked = Results(state.fit).ranking()
     yield Text(finding(ranked, names), "finding")
     yield Text(f"Answered by: {who}. {basis(state, ranked)}")
     yield from cautions(preferences_text.cautions(state))

@@ -22,7 +22,7 @@ from engine.storage._participants import NOT_IN_THE_ROOM, as_signature, is_simul
 from engine.storage._registry import blank_descriptions
 from engine.storage._schema import REVISION, blobs, events, jobs, participants, studies
 from engine.storage._streams import EVENT_VERSION, deleted_study
-from engine.storage._studies import DamagedError, StudyRow, list_studies, name_taken
+from engine.storage._studies import DamagedError, StudyCatalogue, StudyRow, name_taken
 from engine.wording import shortened, unused_name
 
 SUFFIX = ".weighpoint"
@@ -76,7 +76,7 @@ def import_archive(
     wanted = None if name is None else checked_name("study", name)
     with _damage_named():
         stored, contents = _read(file)
-        taken = [study.name for study in list_studies(database)]
+        taken = [study.name for study in StudyCatalogue(database).all()]
         own = unused_name(shortened(checked_name("study", stored["name"]), 190), taken)
         study = StudyRow(uuid.uuid4().hex, wanted or own, datetime.fromisoformat(stored["created"]))
         rows = _as_new_rows(stored, study, contents)

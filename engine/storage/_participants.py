@@ -24,41 +24,60 @@ from engine.wording import quoted
 SIMULATED_PERSON = "Simulated person"
 FACILITATOR = "Facilitator"
 NOT_IN_THE_ROOM = (FACILITATOR, SIMULATED_PERSON)
-MOST_NAME_LENGTH = 60
 _ANY_DEVICE = "*"
 _ATTEMPTS = 200
 _TOKEN = re.compile(r"[0-9a-f]{24}")
 _BY_TOKEN = links.select().where(links.c.token == sa.bindparam("token"))
-PASS_HOURS = 12
 
 
 def is_simulated(name: str) -> bool:
     return name.startswith(SIMULATED_PERSON)
 
 
-def participant_id(database: Database, study_id: str, name: str) -> str:
-    query = sa.select(participants.c.id).where(participants.c.study_id == study_id, participants.c.name == name)
+@dataclass(frozen=True)
+class Names:
+    """The names of a study's participants and signatories. Events hold only their ids."""
 
-    def find() -> str | None:
-        with database.transaction() as connection:
-            return connection.scalar(query)
+    database: Database
+    study_id: str
 
-    if known := find():
-        return known
-    database.insert_unless_there(participants, id=uuid.uuid4().hex, study_id=study_id, name=name)
-    if added := find():
-        return added
-    raise deleted_study()
+    def participant_id(self, name: str) -> str:
+        query = sa.select(participants.c.id).where(
+            participants.c.study_id == self.study_id, participants.c.name == name
+        )
 
+        def find() -> str | None:
+            with self.database.transaction() as connection:
+                return connection.scalar(query)
 
-def signatory_id(database: Database, study_id: str, name: str) -> str:
-    """Register whoever saves or adopts a policy. The name is kept apart from a participant's, which can be erased."""
-    person_id = uuid.uuid4().hex
-    if not database.insert_unless_there(
-        participants, id=person_id, study_id=study_id, name=as_signature(name, person_id)
-    ):
+        if known := find():
+            return known
+        self.database.insert_unless_there(participants, id=uuid.uuid4().hex, study_id=self.study_id, name=name)
+        if added := find():
+            return added
         raise deleted_study()
-    return person_id
+
+    def signatory_id(self, name: str) -> str:
+        """Register whoever saves or adopts a policy. The name is kept apart from participants', who can be erased."""
+        person_id = uuid.uuid4().hex
+        if not self.database.insert_unless_there(
+            participants, id=person_id, study_id=self.study_id, name=as_signature(name, person_id)
+        ):
+            raise deleted_study()
+        return person_id
+
+    def under(self, stream_prefix: str) -> list[str]:
+        """Name those who have written to their own stream under the prefix, other than in its workshop."""
+        own, its_events = f"{stream_prefix}/" + participants.c.id, sa.exists().where(events.c.study_id == self.study_id)
+        wrote, joined = its_events.where(events.c.stream == own), its_events.where(events.c.stream == own + "/seat")
+        query = sa.select(participants.c.name).where(participants.c.study_id == self.study_id, wrote, ~joined)
+        with self.database.transaction() as connection:
+            return sorted(connection.scalars(query))
+
+    def by_id(self) -> dict[str, str]:
+        query = sa.select(participants.c.id, participants.c.name).where(participants.c.study_id == self.study_id)
+        with self.database.transaction() as connection:
+            return {row.id: row.name.partition("\n")[0] for row in connection.execute(query)}
 
 
 def as_signature(name: str, person_id: str) -> str:
@@ -66,23 +85,10 @@ def as_signature(name: str, person_id: str) -> str:
     return f"{name}\n{person_id}"
 
 
-def names_in(database: Database, study_id: str, stream_prefix: str) -> list[str]:
-    """Name those who have written to their own stream under the prefix, other than in its workshop."""
-    own, its_events = f"{stream_prefix}/" + participants.c.id, sa.exists().where(events.c.study_id == study_id)
-    wrote, joined = its_events.where(events.c.stream == own), its_events.where(events.c.stream == own + "/seat")
-    query = sa.select(participants.c.name).where(participants.c.study_id == study_id, wrote, ~joined)
-    with database.transaction() as connection:
-        return sorted(connection.scalars(query))
-
-
-def names_by_id(database: Database, study_id: str) -> dict[str, str]:
-    query = sa.select(participants.c.id, participants.c.name).where(participants.c.study_id == study_id)
-    with database.transaction() as connection:
-        return {row.id: row.name.partition("\n")[0] for row in connection.execute(query)}
-
-
 @dataclass(frozen=True)
 class Person:
+    MOST_NAME_LENGTH = 60
+
     id: str
     name: str
 
@@ -199,12 +205,23 @@ class Link:
     reached: float | None  # the Unix time at which a device other than the facilitator's last opened it
 
 
-def find_link(database: Database, token: str) -> Link | None:
-    return _first(database.rows(_BY_TOKEN, token=token)) if _TOKEN.fullmatch(token) else None
+@dataclass(frozen=True)
+class Links:
+    """The links by which participants reach workshops."""
 
+    database: Database
 
-def link_to(database: Database, study_id: str, subject: str) -> Link | None:
-    return _first(database.rows(links.select().where(links.c.study_id == study_id, links.c.subject == subject)))
+    def find(self, token: str) -> Link | None:
+        return _first(self.database.rows(_BY_TOKEN, token=token)) if _TOKEN.fullmatch(token) else None
+
+    def to(self, study_id: str, subject: str) -> Link | None:
+        return _first(
+            self.database.rows(links.select().where(links.c.study_id == study_id, links.c.subject == subject))
+        )
+
+    def note_reached(self, link: Link) -> None:
+        with self.database.transaction() as connection:
+            connection.execute(links.update().where(links.c.token == link.token).values(reached=time.time()))
 
 
 def _first(rows: Sequence[sa.Row]) -> Link | None:
@@ -221,29 +238,30 @@ def erasure_of_link(study_id: str, subject: str) -> sa.Executable:
     return links.delete().where(links.c.study_id == study_id, links.c.subject == subject)
 
 
-def note_reached(database: Database, link: Link) -> None:
-    with database.transaction() as connection:
-        connection.execute(links.update().where(links.c.token == link.token).values(reached=time.time()))
-
-
 def not_yet_reached(study_id: str, subject: str) -> sa.Executable:
     return links.update().where(links.c.study_id == study_id, links.c.subject == subject).values(reached=None)
 
 
-def issue_pass(database: Database, browser: str, holder: str) -> None:
-    now = time.time()
-    with database.transaction() as connection:
-        connection.execute(passes.delete().where((passes.c.browser == browser) | (passes.c.expires < now)))
-    database.insert_unless_there(passes, browser=browser, holder=holder, expires=now + 3600 * PASS_HOURS)
+@dataclass(frozen=True)
+class Passes:
+    """The browsers that are signed in as facilitators."""
 
+    HOURS = 12
 
-def pass_holder(database: Database, browser: str) -> str | None:
-    query = sa.select(passes.c.holder).where(passes.c.browser == browser, passes.c.expires > time.time())
-    with database.transaction() as connection:
-        return connection.scalar(query)
+    database: Database
 
+    def issue(self, browser: str, holder: str) -> None:
+        now = time.time()
+        with self.database.transaction() as connection:
+            connection.execute(passes.delete().where((passes.c.browser == browser) | (passes.c.expires < now)))
+        self.database.insert_unless_there(passes, browser=browser, holder=holder, expires=now + 3600 * Passes.HOURS)
 
-def withdraw_passes(database: Database, browser: str | None = None) -> None:
-    """Sign one browser out, or all."""
-    with database.transaction() as connection:
-        connection.execute(passes.delete().where(sa.true() if browser is None else passes.c.browser == browser))
+    def holder(self, browser: str) -> str | None:
+        query = sa.select(passes.c.holder).where(passes.c.browser == browser, passes.c.expires > time.time())
+        with self.database.transaction() as connection:
+            return connection.scalar(query)
+
+    def withdraw(self, browser: str | None = None) -> None:
+        """Sign one browser out, or all."""
+        with self.database.transaction() as connection:
+            connection.execute(passes.delete().where(sa.true() if browser is None else passes.c.browser == browser))

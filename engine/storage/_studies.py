@@ -24,53 +24,54 @@ class StudyRow:
     created: datetime
 
 
-def list_studies(database: Database) -> list[StudyRow]:
-    """List the studies, newest first."""
-    with database.transaction() as connection:
-        rows = connection.execute(studies.select().order_by(studies.c.created.desc()))
-        return [StudyRow(row.id, row.name, _aware(row.created)) for row in rows]
+@dataclass(frozen=True)
+class StudyCatalogue:
+    """The studies in one database."""
 
+    database: Database
 
-def last_changed(database: Database, study: StudyRow) -> datetime:
-    with database.transaction() as connection:
-        time = connection.scalar(sa.select(sa.func.max(events.c.time)).where(events.c.study_id == study.id))
-    return _aware(time or study.created)
+    def all(self) -> list[StudyRow]:
+        """List the studies, newest first."""
+        with self.database.transaction() as connection:
+            rows = connection.execute(studies.select().order_by(studies.c.created.desc()))
+            return [StudyRow(row.id, row.name, _aware(row.created)) for row in rows]
+
+    def last_changed(self, study: StudyRow) -> datetime:
+        with self.database.transaction() as connection:
+            time = connection.scalar(sa.select(sa.func.max(events.c.time)).where(events.c.study_id == study.id))
+        return _aware(time or study.created)
+
+    def find(self, name: str) -> StudyRow:
+        by_name = {study.name: study for study in self.all()}
+        if (study := by_name.get(checked_name("study", name))) is None:
+            remedy = f"It holds {named(by_name)}." if by_name else "Create one first."
+            raise InputError(f"There is no study {quoted(name)} in {self.database.place}. {remedy}")
+        return study
+
+    def add(self, name: str) -> StudyRow:
+        study = StudyRow(uuid.uuid4().hex, checked_name("study", name), datetime.now(UTC))
+        if not self.database.insert_unless_there(studies, id=study.id, name=study.name, created=study.created):
+            raise name_taken(study.name)
+        return study
+
+    def rename(self, study_id: str, name: str) -> str:
+        """Rename a study, and give the name as stored."""
+        name = checked_name("study", name)
+        try:
+            with self.database.transaction() as connection:
+                connection.execute(studies.update().where(studies.c.id == study_id).values(name=name))
+        except sa.exc.IntegrityError as error:
+            raise name_taken(name) from error
+        return name
+
+    def delete(self, study_id: str) -> None:
+        with self.database.transaction() as connection:
+            connection.execute(studies.delete().where(studies.c.id == study_id))
+        self.database.erase_deleted()
 
 
 def _aware(time: datetime) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)  # SQLite forgets the zone
-
-
-def find_study(database: Database, name: str) -> StudyRow:
-    by_name = {study.name: study for study in list_studies(database)}
-    if (study := by_name.get(checked_name("study", name))) is None:
-        remedy = f"It holds {named(by_name)}." if by_name else "Create one first."
-        raise InputError(f"There is no study {quoted(name)} in {database.place}. {remedy}")
-    return study
-
-
-def add_study(database: Database, name: str) -> StudyRow:
-    study = StudyRow(uuid.uuid4().hex, checked_name("study", name), datetime.now(UTC))
-    if not database.insert_unless_there(studies, id=study.id, name=study.name, created=study.created):
-        raise name_taken(study.name)
-    return study
-
-
-def rename_study(database: Database, study_id: str, name: str) -> str:
-    """Rename a study, and give the name as stored."""
-    name = checked_name("study", name)
-    try:
-        with database.transaction() as connection:
-            connection.execute(studies.update().where(studies.c.id == study_id).values(name=name))
-    except sa.exc.IntegrityError as error:
-        raise name_taken(name) from error
-    return name
-
-
-def delete_study(database: Database, study_id: str) -> None:
-    with database.transaction() as connection:
-        connection.execute(studies.delete().where(studies.c.id == study_id))
-    database.erase_deleted()
 
 
 def name_taken(name: str) -> InputError:
@@ -81,31 +82,37 @@ class DamagedError(StorageError):
     pass
 
 
-def store_frame(database: Database, study_id: str, frame: pd.DataFrame) -> str:
-    try:
-        content = frame.to_parquet(index=True, compression="zstd")
-    except (pa.ArrowException, ValueError, TypeError) as error:
-        raise InputError(
-            "The table cannot be stored, because its ids mix kinds of value. Make them all text or all numbers."
-        ) from error
-    return store_bytes(database, study_id, content)
+@dataclass(frozen=True)
+class Blobs:
+    """A study's tables and files, each stored once under the hash of its bytes."""
 
+    database: Database
+    study_id: str
 
-def store_bytes(database: Database, study_id: str, content: bytes) -> str:
-    digest = hashlib.sha256(content).hexdigest()
-    database.insert_unless_there(blobs, study_id=study_id, hash=digest, content=content)
-    return digest
+    def store_frame(self, frame: pd.DataFrame) -> str:
+        try:
+            content = frame.to_parquet(index=True, compression="zstd")
+        except (pa.ArrowException, ValueError, TypeError) as error:
+            raise InputError(
+                "The table cannot be stored, because its ids mix kinds of value. Make them all text or all numbers."
+            ) from error
+        return self.store_bytes(content)
 
+    def store_bytes(self, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()
+        self.database.insert_unless_there(blobs, study_id=self.study_id, hash=digest, content=content)
+        return digest
 
-def load_frame(database: Database, study_id: str, digest: str) -> pd.DataFrame:
-    return pd.read_parquet(io.BytesIO(load_bytes(database, study_id, digest)))
+    def load_frame(self, digest: str) -> pd.DataFrame:
+        return pd.read_parquet(io.BytesIO(self.load_bytes(digest)))
 
-
-def load_bytes(database: Database, study_id: str, digest: str) -> bytes:
-    with database.transaction() as connection:
-        content = connection.scalar(
-            sa.select(blobs.c.content).where(blobs.c.study_id == study_id, blobs.c.hash == digest)
-        )
-    if content is None or hashlib.sha256(content).hexdigest() != digest:
-        raise DamagedError(f"A table of this study is missing or damaged. Restore {database.place} from a backup.")
-    return content
+    def load_bytes(self, digest: str) -> bytes:
+        with self.database.transaction() as connection:
+            content = connection.scalar(
+                sa.select(blobs.c.content).where(blobs.c.study_id == self.study_id, blobs.c.hash == digest)
+            )
+        if content is None or hashlib.sha256(content).hexdigest() != digest:
+            raise DamagedError(
+                f"A table of this study is missing or damaged. Restore {self.database.place} from a backup."
+            )
+        return content

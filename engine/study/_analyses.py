@@ -28,19 +28,14 @@ from engine.costs import CostMatrix, DecisionRule, EitherOr, EitherOrAnswer
 from engine.errors import InputError
 from engine.storage import (
     FACILITATOR,
+    Blobs,
     Database,
     EventKinds,
     Index,
+    Names,
     Registry,
     Stream,
-    load_bytes,
-    load_frame,
-    names_by_id,
-    participant_id,
     restored,
-    signatory_id,
-    store_bytes,
-    store_frame,
     stored_form,
 )
 from engine.study._workshop import CostWorkshop, choice_entry, fold_choices
@@ -90,7 +85,7 @@ class SettingsStore:
 
     @cached_property
     def _choices(self) -> Stream[EitherOr]:
-        owner = participant_id(self._database, self._study_id, FACILITATOR)
+        owner = Names(self._database, self._study_id).participant_id(FACILITATOR)
         return Stream(self._database, self._study_id, f"{self._prefix}/{owner}", EitherOr(), fold_choices, owner=owner)
 
 
@@ -146,6 +141,8 @@ class Analyses:
 
     def __init__(self, database: Database, study_id: str, load_table: Callable[[str], Table]) -> None:
         self._database, self._study_id = database, study_id
+        self._names = Names(database, study_id)
+        self._blobs = Blobs(database, study_id)
         index = Index(database, study_id, "analyses")
         self._analyses = Registry(
             index, AnalysisListing, "analysis", added="analysis_added", deleted="analysis_deleted", streams="analysis"
@@ -187,8 +184,8 @@ class Analyses:
             analysis.config,
             settings,
             list(analysis.rows.left_out.items()),
-            store_frame(self._database, self._study_id, scored_rows(analysis)),
-            store_bytes(self._database, self._study_id, scorers.encode()),
+            self._blobs.store_frame(scored_rows(analysis)),
+            self._blobs.store_bytes(scorers.encode()),
             searched,
             search,
         )
@@ -250,8 +247,8 @@ class Analyses:
 
     def _load(self, analysis_id: str) -> Analysis:
         listing = self.listing(analysis_id)
-        scorers = restored(json.loads(load_bytes(self._database, self._study_id, listing.scorers)), list[Scorer])
-        scored = load_frame(self._database, self._study_id, listing.scored)
+        scorers = restored(json.loads(self._blobs.load_bytes(listing.scorers)), list[Scorer])
+        scored = self._blobs.load_frame(listing.scored)
         return analysis_from(listing.config, self._table(listing.table), scored, scorers, dict(listing.left_out))
 
     def settings_store(self, analysis_id: str) -> SettingsStore:
@@ -281,14 +278,14 @@ class Analyses:
 
     @property
     def shortlist(self) -> list[Policy]:
-        policies, names = self._policies.all(), names_by_id(self._database, self._study_id)
+        policies, names = self._policies.all(), self._names.by_id()
         return [replace(policy, who=names.get(policy.who, "(erased)")) for policy in policies]
 
     def save_policy(self, analysis_id: str, point: OperatingPoint, *, name: str, who: str, why: str) -> None:
         name, who = checked_name("policy", name), checked_name("person who chose it", who)
         self.check_unused(name)
         checked_text(why, "reason")
-        actor = signatory_id(self._database, self._study_id, who)
+        actor = self._names.signatory_id(who)
         settings, when = _naming_the_score(point), datetime.now(UTC)
         policy = Policy(
             uuid.uuid4().hex, name, analysis_id, settings, point.rule, performance_of(point), actor, why, when

@@ -10,7 +10,7 @@ from engine.analyses.groups import GroupSpec, LogConfig, ModelFile
 from engine.analyses.outside import AuditConfig, AuditData, AuditFile, LogColumns, compile_audit_data
 from engine.models import checked_types
 from engine.simulators import Rehearsal
-from engine.storage import Database, Index, Registry, load_bytes, store_bytes
+from engine.storage import Blobs, Database, Index, Registry
 from engine.tables import Table
 from engine.wording import shortened, unused_name
 
@@ -33,7 +33,7 @@ class Logs:
     """A study's logs of decisions, and the groups that each log or analysis is looked at by."""
 
     def __init__(self, database: Database, study_id: str) -> None:
-        self._database, self._study_id = database, study_id
+        self._blobs = Blobs(database, study_id)
         index = Index(database, study_id, "fairness")
         self._logs = Registry(index, LogListing, "set of decisions", added="log_added", deleted="log_deleted")
         self._groups = Registry(index, _GroupsChosen, "grouping", added="lens_set", identify=itemgetter("subject"))
@@ -60,10 +60,10 @@ class Logs:
 
     def store_model(self, name: str, content: bytes) -> ModelFile:
         checked_types(content)
-        return ModelFile(name, store_bytes(self._database, self._study_id, content))
+        return ModelFile(name, self._blobs.store_bytes(content))
 
     def model_bytes(self, file: ModelFile) -> bytes:
-        return load_bytes(self._database, self._study_id, file.blob)
+        return self._blobs.load_bytes(file.blob)
 
     @property
     def group_specs(self) -> dict[str, GroupSpec]:

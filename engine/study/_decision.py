@@ -12,8 +12,8 @@ from engine.checks import checked_name
 from engine.errors import InputError
 from engine.fairness import Grouping
 from engine.models import Model
-from engine.preferences import ElicitationSettings, ranking
-from engine.storage import Database, Index, Registry, names_by_id, signatory_id
+from engine.preferences import ElicitationSettings, Results
+from engine.storage import Database, Index, Names, Registry
 from engine.study._analyses import Analyses
 from engine.study._audits import Logs
 from engine.study._elicitations import Elicitations
@@ -48,7 +48,7 @@ class Decision:
     def __init__(
         self, database: Database, study_id: str, analyses: Analyses, logs: Logs, questions: Elicitations
     ) -> None:
-        self._database, self._study_id = database, study_id
+        self._names = Names(database, study_id)
         self._analyses, self._logs, self._questions = analyses, logs, questions
         index = Index(database, study_id, "decision")
         self._comparisons = Registry(index, PolicyQuestion, "comparison", added="compared", identify=None)
@@ -152,7 +152,7 @@ class Decision:
             for own in each.rounds.values()
             if len(own.duels)
         ]
-        return (ranking(alone[-1].fit)["rank"].to_dict(), 1) if alone else ({}, 0)
+        return (Results(alone[-1].fit).ranking()["rank"].to_dict(), 1) if alone else ({}, 0)
 
     def places(self) -> tuple[dict[str, int], int]:
         """Give `ranks` for the latest comparison's policies that are still on the shortlist."""
@@ -176,7 +176,7 @@ class Decision:
     @property
     def adoptions(self) -> list[Adoption]:
         """Every adoption, oldest first, with those since replaced or withdrawn."""
-        names = names_by_id(self._database, self._study_id)
+        names = self._names.by_id()
         return [replace(each, who=names.get(each.who, "(erased)")) for each in self._adoptions.all()]
 
     @property
@@ -201,7 +201,7 @@ class Decision:
         chosen = operating_point_of(analysis.sample(policy.settings.score), policy.settings, policy.rule)
         earlier_looks = self._analyses.look_count
         tested = self._reveal(policy, provenance.grouping) if Role.TEST in analysis.role_counts else None
-        actor = signatory_id(self._database, self._study_id, who)
+        actor = self._names.signatory_id(who)
         adoption = Adoption(
             replace(policy, who=""),  # a name is never stored in an event
             rule_text(chosen),

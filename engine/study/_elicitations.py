@@ -20,19 +20,7 @@ from engine.preferences import (
     TableSpace,
     default_noise_to_prior,
 )
-from engine.storage import (
-    FACILITATOR,
-    Database,
-    Entry,
-    EventKinds,
-    Index,
-    Registry,
-    Stream,
-    load_frame,
-    names_in,
-    participant_id,
-    store_frame,
-)
+from engine.storage import FACILITATOR, Blobs, Database, Entry, EventKinds, Index, Names, Registry, Stream
 from engine.study._workshop import ANSWER_EVENTS, PairWorkshop, fold_answers
 from engine.wording import named, quoted
 
@@ -120,6 +108,7 @@ class StoredElicitation:
         check_listed: Callable[[], object],
     ) -> None:
         self._database, self._study_id, self._prefix = database, study_id, f"elicitation/{elicitation_id}"
+        self._names = Names(database, study_id)
         self.settings, self._check_listed = settings, check_listed
         self._setup = Stream(database, study_id, self._prefix, Setup(space), _fold_setup)
         self._rounds: dict[str, Round] = {}  # by participant's id, since an erased name can be given again
@@ -143,10 +132,10 @@ class StoredElicitation:
 
     @property
     def participants(self) -> list[str]:
-        return names_in(self._database, self._study_id, self._prefix)
+        return self._names.under(self._prefix)
 
     def round(self, participant: str = FACILITATOR) -> "Round":
-        owner = participant_id(self._database, self._study_id, checked_name("participant", participant))
+        owner = self._names.participant_id(checked_name("participant", participant))
         if owner not in self._rounds:
             state, name = ElicitationState(self.setup.space, self.settings), f"{self._prefix}/{owner}"
             stream = Stream(self._database, self._study_id, name, state, fold_answers, owner=owner)
@@ -177,6 +166,7 @@ class Elicitations:
 
     def __init__(self, index: Index, blobs_in_use: Callable[[], set[str]]) -> None:
         self._database, self._study_id, self._blobs_in_use = index.database, index.study_id, blobs_in_use
+        self._blobs = Blobs(index.database, index.study_id)
         self._questions = Registry(
             index,
             ElicitationListing,
@@ -215,7 +205,7 @@ class Elicitations:
             max_depth=int(space.tree_limits(settings).depth),
             random_state=int(settings.random_state),
         )
-        options = StoredOptions.of(space, partial(store_frame, self._database, self._study_id))
+        options = StoredOptions.of(space, self._blobs.store_frame)
         listing = ElicitationListing(uuid.uuid4().hex, name, name_column, demo, settings, options, table)
 
         def checked() -> ElicitationListing:
@@ -236,7 +226,7 @@ class Elicitations:
         check_listed = partial(self._questions.get, elicitation_id)
         listing = check_listed()
         if elicitation_id not in self._opened:
-            space = listing.options.space(partial(load_frame, self._database, self._study_id))
+            space = listing.options.space(self._blobs.load_frame)
             opened = StoredElicitation(
                 self._database, self._study_id, listing.id, space, listing.settings, check_listed
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from engine.analyses.groups import DecidedCases, GesdAudit, GesdConfig, GroupMetrics, GroupSpec
+from engine.analyses.groups import CaseExplanation, DecidedCases, GesdAudit, GesdConfig, GroupMetrics, GroupSpec
 from engine.analyses.guesses import likely_outcomes
 from engine.analyses.policy import Policy, apply_policy
 from engine.analyses.search import Candidate, SearchConfig, SearchResult, as_analysis, found_name, pareto_front, pick
@@ -15,6 +15,7 @@ from engine.analyses.thresholds import (
     CostSettings,
     OperatingPoint,
     Outcome,
+    Role,
     Rows,
     check_config,
     choose_operating_point,
@@ -22,13 +23,13 @@ from engine.analyses.thresholds import (
     read_labels,
 )
 from engine.checks import check_choice, check_share, check_whole, checked_name, checked_seed, listed_names
-from engine.costs import Capacity, Costs, DecisionRule, Limits
+from engine.costs import Capacity, CostRoom, Costs, DecisionRule, Limits
 from engine.errors import InputError, InputWarning
 from engine.fairness import Grouping
 from engine.intervals import Estimate, ShownAsTable
 from engine.study._analyses import Analyses
 from engine.study._jobs import Job
-from engine.study._requests import Auditing, Searching
+from engine.study._requests import Auditing, Explaining, Searching
 from engine.study._store import StudyStore
 from engine.tables import Table, as_labels, folded, label_counts, matched, with_columns
 from engine.text.costs import cautions, headline, rule_text
@@ -309,6 +310,21 @@ class StudyAnalysis:
         config = GesdConfig(self._grouping(groups), random_state=checked_seed(random_state))
         request = Auditing(self._id, self._analysis.score_name(self._settings.score), config)
         return self._store.jobs.result(self._store.jobs.wait_for(request))
+
+    def explain_case(self, position: int, groups: Columns, *, random_state: int | None = 0) -> CaseExplanation:
+        """Explain the row at that position of the table, and the perturbed copies of it that GESD compares."""
+        if position not in self._analysis.rows.positions[self._analysis.roles != Role.TEST]:
+            raise InputError(
+                f"Position {position!r} is a test row, or was left out. Choose one of an audit's positions."
+            )
+        config = GesdConfig(self._grouping(groups), random_state=checked_seed(random_state))
+        request = Explaining(self._id, self._analysis.score_name(self._settings.score), config, int(position))
+        return self._store.jobs.result(self._store.jobs.wait_for(request))
+
+    @property
+    def room(self) -> CostRoom:
+        """What a miss is worth to each participant of the analysis's workshop."""
+        return self._store.analyses.room_of(self._id).latest_result()
 
     def search(
         self,

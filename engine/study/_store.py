@@ -8,17 +8,7 @@ from typing import IO, Any
 from engine.analyses.groups import LogConfig
 from engine.analyses.search import SearchResult
 from engine.errors import InputError
-from engine.storage import (
-    Database,
-    Index,
-    Registry,
-    StudyRow,
-    import_archive,
-    load_bytes,
-    load_frame,
-    store_frame,
-    table_id,
-)
+from engine.storage import Blobs, Database, Index, Registry, StudyRow, import_archive, table_id
 from engine.study._analyses import Analyses
 from engine.study._audits import LogListing, Logs, OutsideAudits
 from engine.study._decision import Decision
@@ -46,6 +36,7 @@ class StudyStore:
 
     def __init__(self, database: Database, study_id: str) -> None:
         self._database, self.id = database, study_id
+        self._blobs = Blobs(database, study_id)
         index = Index(database, study_id, "study")
         self._tables = Registry(
             index, _StoredTable, "table", added="table_added", deleted="table_deleted", identify=table_id
@@ -61,7 +52,7 @@ class StudyStore:
     def check_readable(self) -> None:
         """Read every list and every person's answers. An event from a newer release raises StorageError."""
         for stored in self._tables.all():
-            load_bytes(self._database, self.id, stored.table)
+            self._blobs.load_bytes(stored.table)
         for elicitation in self.questions.listings:
             self.workshop(elicitation.id).attendees()
         for analysis in self.analyses.listings:
@@ -80,7 +71,7 @@ class StudyStore:
 
     def add_table(self, name: str, table: Table) -> str:
         """Store a table, and give its name. If another table has that name, this one is numbered."""
-        digest, names = store_frame(self._database, self.id, table.frame), []
+        digest, names = self._blobs.store_frame(table.frame), []
 
         def named_table() -> _StoredTable:
             known = self._tables_by_name()
@@ -101,7 +92,7 @@ class StudyStore:
 
     def table(self, name: str) -> Table:
         stored = self._tables_by_name()[name][1]
-        frame = load_frame(self._database, self.id, stored.table)
+        frame = self._blobs.load_frame(stored.table)
         return Table(frame, {column: stored.kinds[column] for column in frame}, stored.units, stored.notes)
 
     def users_of_table(self, name: str) -> list[str]:

@@ -23,8 +23,17 @@ from engine.checks import check_choice, check_share, checked_name, checked_seed,
 from engine.errors import InputError, InputWarning
 from engine.fairness import Grouping
 from engine.models import MODEL_NAMES, CalibrationMethod
-from engine.preferences import Elicitation, ElicitationSettings, Goal, ModelName, RangeSpace, TableSpace, Way
-from engine.storage import FACILITATOR, Database, Storage, StudyRow, add_study, find_study
+from engine.preferences import (
+    Elicitation,
+    ElicitationSettings,
+    Goal,
+    ModelName,
+    RangeSpace,
+    RoomResult,
+    TableSpace,
+    Way,
+)
+from engine.storage import FACILITATOR, Database, Storage, StudyCatalogue, StudyRow
 from engine.study._audits import AuditFiles
 from engine.study._evaluation import Columns, SavedPolicy, StudyAnalysis, left_out_notes, outcome_in, saved_policy
 from engine.study._store import StudyStore
@@ -236,14 +245,14 @@ class Study:
         is no interval for the true rank; and `first_for`, how many people rank the option first. The facilitator's own
         answers are left out.
         """
-        workshop = self.store.questions.find(name).workshop
-        if not (groups := workshop.main_results(workshop.attendees())):
-            raise InputError(
-                "A group needs at least 2 participants who have chosen between options. Add their answers."
-            )
-        ranking = groups[-1].ranking
-        ends = groups[-1].resampled_ranks().loc[ranking.index]
+        room = self.room(name)
+        ranking = room.ranking
+        ends = room.resampled_ranks().loc[ranking.index]
         return pd.concat([ranking.drop(columns="first_for"), ends, ranking["first_for"]], axis=1)
+
+    def room(self, name: str) -> RoomResult:
+        """Pool a question's participants in the latest well-attended round, for the charts of a workshop."""
+        return self.store.questions.find(name).workshop.latest_result()
 
     def start_trial(self, name: str, history: pd.DataFrame, **protocol: Any) -> Trial:
         """The keywords are those of `Trial`. The protocol and the bound are stored, and the history is not."""
@@ -266,10 +275,10 @@ def create_study(name: str, *, storage: Storage = None) -> Study:
     `storage` is a SQLAlchemy URL: by default WEIGHPOINT_STORAGE, or else a file in the user's data folder.
     """
     database = Database(storage)
-    return Study(database, add_study(database, name))
+    return Study(database, StudyCatalogue(database).add(name))
 
 
 def load_study(name: str, *, storage: Storage = None) -> Study:
     """Open a study that `create_study` or the app made."""
     database = Database(storage)
-    return Study(database, find_study(database, name))
+    return Study(database, StudyCatalogue(database).find(name))

@@ -7,18 +7,7 @@ from dataclasses import dataclass
 
 from engine.checks import checked_name
 from engine.errors import InputError
-from engine.storage import (
-    Database,
-    Entry,
-    EventKinds,
-    Index,
-    Registry,
-    Stream,
-    load_bytes,
-    restored,
-    store_bytes,
-    stored_form,
-)
+from engine.storage import Blobs, Database, Entry, EventKinds, Index, Registry, Stream, restored, stored_form
 from engine.trials import (
     Baseline,
     ControlsAdded,
@@ -84,6 +73,7 @@ class StoredJournal:
 class Trials:
     def __init__(self, database: Database, study_id: str) -> None:
         self._database, self._study_id = database, study_id
+        self._blobs = Blobs(database, study_id)
         index = Index(database, study_id, "trials")
         self._trials = Registry(
             index, TrialListing, "trial", added="trial_started", deleted="trial_deleted", streams="trial"
@@ -102,7 +92,7 @@ class Trials:
             uuid.uuid4().hex,
             name,
             state.protocol,
-            store_bytes(self._database, self._study_id, baseline.encode()),
+            self._blobs.store_bytes(baseline.encode()),
             history,
             demo,
             reservation,
@@ -126,7 +116,7 @@ class Trials:
     def journal(self, trial_id: str) -> StoredJournal:
         if trial_id not in self._opened:
             listing = self._trials.get(trial_id)
-            baseline = restored(json.loads(load_bytes(self._database, self._study_id, listing.baseline)), Baseline)
+            baseline = restored(json.loads(self._blobs.load_bytes(listing.baseline)), Baseline)
             stream = Stream(
                 self._database,
                 self._study_id,

@@ -33,12 +33,12 @@ from engine.storage import (
     Entry,
     EventKinds,
     Link,
+    Links,
     Person,
     Seats,
     Statement,
     Stream,
     erasure_of_link,
-    link_to,
     new_link,
     not_yet_reached,
 )
@@ -176,7 +176,7 @@ class Workshop(ABC, Generic[State, Result]):
 
     @property
     def link(self) -> Link | None:
-        return link_to(self._database, self._study_id, self.subject)
+        return Links(self._database).to(self._study_id, self.subject)
 
     def replace_link(self) -> None:
         self.change(*new_link(self._study_id, self.subject))
@@ -242,6 +242,13 @@ class Workshop(ABC, Generic[State, Result]):
         """List the rounds' results, up to the main one."""
         groups = self.groups(attendees)
         return [result for number, result in groups.items() if number <= self.main_round(attendees, groups)]
+
+    def latest_result(self) -> Result:
+        if not (results := self.main_results(self.attendees())):
+            raise InputError(
+                "A group needs at least 2 participants who have chosen between options. Add their answers."
+            )
+        return results[-1]
 
     def main_round(self, attendees: list[Attendee[State]], results: Mapping[int, Result]) -> int:
         """The latest in which half as many people as in the largest have gone nearly as far as in any round."""

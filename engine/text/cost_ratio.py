@@ -18,7 +18,7 @@ from engine.analyses.thresholds import (
     check_one_cost_of_a_miss,
     choose_operating_point,
 )
-from engine.costs import FEWEST_CHOICES, HIGHEST, LOWEST, CostRoom, EitherOr
+from engine.costs import HIGHEST, LOWEST, CostRoom, EitherOr
 from engine.rounding import PER, rounded
 from engine.text.costs import rule_text, so_many
 from engine.wording import capitalised, counted, distinct_names, listed
@@ -99,7 +99,8 @@ def room_ratio(room: CostRoom, words: Words) -> str:
 def room_basis(room: CostRoom) -> str:
     ratios = [ratio.value for ratio in room.ratios.values()]
     return (
-        f"From the {counted(len(room), 'person', 'people')} who gave at least {FEWEST_CHOICES} answers, each weighing "
+        f"From the {counted(len(room), 'person', 'people')} who gave at least {EitherOr.FEWEST_CHOICES} "
+        "answers, each weighing "
         f"the same. Their ratios run from {rounded(min(ratios))} to {rounded(max(ratios))}."
     )
 

@@ -22,7 +22,7 @@ from engine.costs import (
     reweighed,
 )
 from engine.errors import InputError
-from engine.fairness import CAUGHT, FLAGGED, GroupOutcomes
+from engine.fairness import GroupMeasure, GroupOutcomes
 from engine.intervals import Estimate
 from engine.rounding import NOT_KNOWN, PER, percent, rounded, with_interval
 from engine.text.costs import amount, one_sided_costs, per_thousand, rule_in_full, threshold_text
@@ -216,16 +216,20 @@ class Elsewhere:
 
 
 def miss_rate(group: GroupOutcomes) -> Estimate:
-    return group[CAUGHT].complement
+    return group[GroupMeasure.SENSITIVITY].complement
 
 
 def miss_gap(metrics: GroupMetrics) -> str:
     """State the gap in events missed. Its verdict is that of the Fairness page."""
     reference = metrics.reference
-    if (leading := metrics.leading(CAUGHT)) is None:
-        lacking = "No other group has an" if reference[CAUGHT].is_known else f"{quoted(reference.name)} has no"
+    if (leading := metrics.leading(GroupMeasure.SENSITIVITY)) is None:
+        lacking = (
+            "No other group has an"
+            if reference[GroupMeasure.SENSITIVITY].is_known
+            else f"{quoted(reference.name)} has no"
+        )
         return f"{lacking} event, so the misses cannot be compared."
-    if not metrics.is_clear(group := leading[0], CAUGHT):
+    if not metrics.is_clear(group := leading[0], GroupMeasure.SENSITIVITY):
         rates = [rate.value for rate in map(miss_rate, metrics.groups) if rate.is_known]
         return (
             f"The share of events missed runs from {percent(min(rates))} to {percent(max(rates))}, and no group "
@@ -249,7 +253,7 @@ def groups_table(point: OperatingPoint, metrics: GroupMetrics, parts: list[Group
             "Missed": round(part.counts.missed, 1),
             "False alarms": round(part.counts.false_alarms, 1),
             "Left alone": round(part.counts.cleared, 1),
-            "Flagged": with_interval(group[FLAGGED]),
+            "Flagged": with_interval(group[GroupMeasure.FLAGGED]),
             "Events missed": with_interval(miss_rate(group)) if part.counts.events else "no events",
             f"Cost per {PER:,}": rounded(PER * part.cost.value, 3),
             "Share of the cost": percent(part.cost.value * part.counts.rows / total) if has_shares else NOT_KNOWN,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analyses.groups import GesdAudit
-from engine.fairness import COMBINED, FEW, FEWEST_FOR_INTERVAL, LEVEL, SHUFFLES, comparable_share, mean_or_gap
+from engine.fairness import COMBINED, FEW, LEVEL, Disparity, Stability, comparable_share, mean_or_gap
 from engine.rounding import percent, rounded, signed, with_interval
 from engine.wording import capitalised, counted, named, quoted
 
@@ -24,7 +24,7 @@ def least_and_most_stable(audit: GesdAudit) -> tuple[str, str]:
 def p_text(p_value: float) -> str:
     if np.isnan(p_value):
         return "cannot be tested"
-    return f"p {'≤' if p_value <= 1 / (1 + SHUFFLES) else '='} {p_value:.2g}"
+    return f"p {'≤' if p_value <= 1 / (1 + Disparity.SHUFFLES) else '='} {p_value:.2g}"
 
 
 def headline(audit: GesdAudit) -> str:
@@ -58,7 +58,9 @@ def detail(audit: GesdAudit) -> str:
 def cautions(audit: GesdAudit) -> list[str]:
     found = []
     if audit.too_small:
-        found.append(f"Left out: {counted(len(audit.too_small), 'group')} of under {FEWEST_FOR_INTERVAL} cases.")
+        found.append(
+            f"Left out: {counted(len(audit.too_small), 'group')} of under {Stability.FEWEST_FOR_INTERVAL} cases."
+        )
     if few := [name for name in audit.groups if len(audit.values(name)) < FEW]:
         found.append(f"There are fewer than {FEW} cases in {named(few, most=4)}, so the test may miss a gap there.")
     if comparable_share(audit.codes, audit.blanks) < 0.5:

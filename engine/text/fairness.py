@@ -7,44 +7,41 @@ import pandas as pd
 
 from engine.analyses.groups import COMPARED, GroupMetrics
 from engine.analyses.thresholds import Words
-from engine.fairness import (
-    BENEFIT,
-    CALIBRATION,
-    CAUGHT,
-    COST,
-    FALSE_ALARMS,
-    FEW,
-    FLAGGED,
-    RATES,
-    RIGHT_FLAGS,
-    Gap,
-    GroupOutcomes,
-    Measured,
-)
+from engine.fairness import FEW, RATES, Gap, GroupMeasure, GroupOutcomes, Measured
 from engine.intervals import Estimate
 from engine.rounding import NOT_KNOWN, PER, gap_text, percent, points, rounded, signed, with_interval
 from engine.text.costs import amount
 from engine.wording import counted, named, quoted
 
-_AMONG = {CAUGHT: "Among those with the event", FALSE_ALARMS: "Among those without it"}
-_TITLES = {CALIBRATION: f"{CALIBRATION} (points)", COST: f"{COST} per {PER:,}", BENEFIT: f"{BENEFIT} per {PER:,}"}
+_AMONG: dict[str, str] = {
+    GroupMeasure.SENSITIVITY: "Among those with the event",
+    GroupMeasure.FALSE_POSITIVE_RATE: "Among those without it",
+}
+_TITLES: dict[str, str] = {
+    GroupMeasure.CALIBRATION: f"{GroupMeasure.CALIBRATION} (points)",
+    GroupMeasure.COST: f"{GroupMeasure.COST} per {PER:,}",
+    GroupMeasure.NET_BENEFIT: f"{GroupMeasure.NET_BENEFIT} per {PER:,}",
+}
 
 
 def is_one_decision(metrics: GroupMetrics) -> bool:
-    return {group[FLAGGED].value for group in metrics.groups} in ({0}, {1})
+    return {group[GroupMeasure.FLAGGED].value for group in metrics.groups} in ({0}, {1})
 
 
 def headline(metrics: GroupMetrics) -> str:
     reference, cases = metrics.reference, metrics.decided.words.case.many
     if is_one_decision(metrics):
-        who = "Everybody" if reference[FLAGGED].value else "Nobody"
+        who = "Everybody" if reference[GroupMeasure.FLAGGED].value else "Nobody"
         return f"{who} is flagged, so this rule cannot show how groups are treated."
-    group, gap = metrics.leading(FLAGGED) or (reference, Gap.of(FLAGGED, reference, reference))
-    both = (
-        f"{percent(group[FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
-        f"{percent(reference[FLAGGED].value)} in {quoted(reference.name)}"
+    group, gap = metrics.leading(GroupMeasure.FLAGGED) or (
+        reference,
+        Gap.of(GroupMeasure.FLAGGED, reference, reference),
     )
-    is_clear = metrics.is_clear(group, FLAGGED)
+    both = (
+        f"{percent(group[GroupMeasure.FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
+        f"{percent(reference[GroupMeasure.FLAGGED].value)} in {quoted(reference.name)}"
+    )
+    is_clear = metrics.is_clear(group, GroupMeasure.FLAGGED)
     text = f"{both}: {verdict_text(gap.difference, is_clear, len(metrics.p_values))}."
     return text if is_clear or len(metrics.others) == 1 else f"{text} No other group clearly differs either."
 
@@ -52,9 +49,9 @@ def headline(metrics: GroupMetrics) -> str:
 def detail(metrics: GroupMetrics) -> str:
     if is_one_decision(metrics):
         return "Choose a threshold that flags some cases and not others."
-    leading = metrics.leading(FLAGGED)
-    clear = [group for group in metrics.others if metrics.is_clear(group, FLAGGED)]
-    clear.sort(key=lambda group: metrics.p_values[group.name, FLAGGED])
+    leading = metrics.leading(GroupMeasure.FLAGGED)
+    clear = [group for group in metrics.others if metrics.is_clear(group, GroupMeasure.FLAGGED)]
+    clear.sort(key=lambda group: metrics.p_values[group.name, GroupMeasure.FLAGGED])
     further = [group.name for group in clear if leading and group is not leading[0]]
     found = [f"The gap is also clear for {named(further, most=4)}."] if further else []
     if not metrics.decided.is_known.any():
@@ -101,10 +98,10 @@ def cautions(metrics: GroupMetrics) -> list[str]:
 
 
 def _form(measure: str, words: Words) -> Callable[[float], str]:
-    if measure in (COST, BENEFIT):
-        form = partial(amount, words=words) if measure == COST else rounded
+    if measure in (GroupMeasure.COST, GroupMeasure.NET_BENEFIT):
+        form = partial(amount, words=words) if measure == GroupMeasure.COST else rounded
         return lambda each: form(PER * each)
-    return signed(points) if measure == CALIBRATION else percent
+    return signed(points) if measure == GroupMeasure.CALIBRATION else percent
 
 
 def measures_table(metrics: GroupMetrics, measures: Sequence[str]) -> pd.DataFrame:
@@ -148,14 +145,23 @@ def gaps_table(metrics: GroupMetrics) -> pd.DataFrame:
 
     for group in metrics.others:
         gaps = {measure: Gap.of(measure, group, reference) for measure in COMPARED}
-        add(group, "Flagged (demographic parity)", gaps[FLAGGED], gaps[FLAGGED])
+        add(group, "Flagged (demographic parity)", gaps[GroupMeasure.FLAGGED], gaps[GroupMeasure.FLAGGED])
         if not has_outcomes:
             continue
-        add(group, "Events caught (equal opportunity)", gaps[CAUGHT], gaps[CAUGHT])
-        add(group, FALSE_ALARMS, gaps[FALSE_ALARMS], gaps[FALSE_ALARMS])
-        unknown = gaps[FALSE_ALARMS if gaps[CAUGHT].difference.is_known else CAUGHT]
+        add(group, "Events caught (equal opportunity)", gaps[GroupMeasure.SENSITIVITY], gaps[GroupMeasure.SENSITIVITY])
+        add(
+            group,
+            GroupMeasure.FALSE_POSITIVE_RATE,
+            gaps[GroupMeasure.FALSE_POSITIVE_RATE],
+            gaps[GroupMeasure.FALSE_POSITIVE_RATE],
+        )
+        unknown = gaps[
+            GroupMeasure.FALSE_POSITIVE_RATE
+            if gaps[GroupMeasure.SENSITIVITY].difference.is_known
+            else GroupMeasure.SENSITIVITY
+        ]
         add(group, "The worse of those two (equalised odds)", *(group.equalised_odds(reference) or (unknown, unknown)))
-        add(group, "Flags that are right (predictive parity)", gaps[RIGHT_FLAGS], gaps[RIGHT_FLAGS])
+        add(group, "Flags that are right (predictive parity)", gaps[GroupMeasure.PPV], gaps[GroupMeasure.PPV])
     return pd.DataFrame(rows, columns=["Group", "Measure", "Difference (points)", "Ratio", "Clear"])
 
 

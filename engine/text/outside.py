@@ -8,12 +8,9 @@ import pandas as pd
 from engine.analyses.outside import SURE, AuditData, BlackBoxAudit, Driver, share, why_no_error_rates
 from engine.fairness import (
     BLEND,
-    FEWEST_FOR_A_RATIO,
-    FEWEST_IN_A_CELL,
-    FEWEST_SHOWN,
-    WITHHELD,
     Recourse,
     ScoreDistance,
+    ShownGroups,
     aligned,
     claim,
     count_people,
@@ -29,7 +26,7 @@ from engine.wording import counted, distinct_names, listed, named, quoted, unuse
 
 NO_PROOF = "A gap proves neither discrimination nor that the model uses the group."
 NO_CONCLUSION = "The rebuild is not clearly better than guessing, so nothing is concluded from it."
-_TOO_FEW = f"{NOT_KNOWN}: under {FEWEST_IN_A_CELL} cases"
+_TOO_FEW = f"{NOT_KNOWN}: under {ScoreDistance.FEWEST_IN_A_CELL} cases"
 _TIMES = "{:.2f}".format
 
 
@@ -108,7 +105,9 @@ def cautions(audit: BlackBoxAudit, group: str) -> list[str]:
 
 def across_thresholds(audit: BlackBoxAudit, group: str) -> str:
     if (parity := audit.parity(group)) is None:
-        return f"This needs at least {FEWEST_IN_A_CELL} cases of each of the two groups among those scored."
+        return (
+            f"This needs at least {ScoreDistance.FEWEST_IN_A_CELL} cases of each of the two groups among those scored."
+        )
     own, other = quoted(group), quoted(audit.reference)
     if not parity.exceeds_chance and group in audit.clear_groups:
         missing = "something" if audit.audit_config.group_is_a_feature else "the group itself, which it was not given"
@@ -144,7 +143,7 @@ def distances_table(audit: BlackBoxAudit, group: str) -> pd.DataFrame:
 
     def cells(own: ScoreDistance | None) -> dict[str, str]:
         if own is None:
-            return {"Mean gap (points)": f"{NOT_KNOWN}: under {FEWEST_IN_A_CELL} cases"}
+            return {"Mean gap (points)": f"{NOT_KNOWN}: under {ScoreDistance.FEWEST_IN_A_CELL} cases"}
         return {
             "Mean gap (points)": points(own.by_rank),
             "Gap by chance": f"up to {points(own.rank_chance)}",
@@ -189,14 +188,20 @@ def meanings(audit_data: AuditData) -> str:
 
 def _share(audit: BlackBoxAudit, marks: np.ndarray, cases: np.ndarray) -> str:
     found = audit.share(marks, cases)
-    return f"{with_interval(found)} of {len(cases):,}" if found.is_known else WITHHELD if len(cases) else "no cases"
+    return (
+        f"{with_interval(found)} of {len(cases):,}"
+        if found.is_known
+        else ShownGroups.WITHHELD
+        if len(cases)
+        else "no cases"
+    )
 
 
 def _shares_of_parts(audit: BlackBoxAudit, marks: Sequence[np.ndarray], parts: Sequence[np.ndarray]) -> list[str]:
     """Write the shares for parts of a group whose whole is shown too."""
     is_withheld = withheld_cells([count_people(audit.audit_data.people[cases]) for cases in parts])
     return [
-        WITHHELD if is_hidden and len(cases) else _share(audit, own, cases)
+        ShownGroups.WITHHELD if is_hidden and len(cases) else _share(audit, own, cases)
         for own, cases, is_hidden in zip(marks, parts, is_withheld, strict=True)
     ]
 
@@ -252,7 +257,7 @@ def bands_table(audit: BlackBoxAudit, group: str, column: str) -> tuple[str, pd.
     accepted = audit.audit_data.accepted
     sides = [_shares_of_parts(audit, [accepted] * len(bands), parts) for parts in zip(*bands.values(), strict=True)]
     rows = [
-        (band, *shares, "" if WITHHELD in shares else _difference(audit, accepted, cases))
+        (band, *shares, "" if ShownGroups.WITHHELD in shares else _difference(audit, accepted, cases))
         for (band, cases), *shares in zip(bands.items(), *sides, strict=True)
     ]
     table = pd.DataFrame(rows, columns=distinct_names([column, group, audit.reference, "Gap (points)"]))
@@ -280,7 +285,8 @@ def recourse_finding(audit: BlackBoxAudit, recourse: Recourse, group: str) -> st
         )
     else:
         text = (
-            f"Comparing needs advice for {FEWEST_FOR_A_RATIO} cases in each group, and there is some for {len(own)} in "
+            f"Comparing needs advice for {Recourse.FEWEST_FOR_A_RATIO} cases in each group, and there is some "
+            f"for {len(own)} in "
             f"{quoted(group)} and {len(other)} in {quoted(audit.reference)}."
         )
     if stuck := int(recourse.is_impossible.sum()):
@@ -298,7 +304,7 @@ def recourse_table(audit: BlackBoxAudit, recourse: Recourse) -> pd.DataFrame:
     base, rows = _costs(audit, recourse, audit.reference), []
     for group, own in audit.in_log.items():
         costs, refused = _costs(audit, recourse, group), own[~audit.audit_data.accepted[own]]
-        is_advised, is_enough = ~np.isnan(recourse.costs), len(costs) >= FEWEST_IN_A_CELL
+        is_advised, is_enough = ~np.isnan(recourse.costs), len(costs) >= ScoreDistance.FEWEST_IN_A_CELL
         ratio = "reference" if group == audit.reference else with_interval(ratio_of_means(costs, base), _TIMES)
         rows.append(
             {
@@ -323,8 +329,8 @@ def changes_table(audit: BlackBoxAudit, group: str) -> pd.DataFrame:
 
     def shown(marks: np.ndarray, own: np.ndarray) -> str:
         people = audit_data.people[advised[own]]
-        if count_people(people) < FEWEST_SHOWN:
-            return WITHHELD
+        if count_people(people) < ShownGroups.FEWEST_PEOPLE:
+            return ShownGroups.WITHHELD
         return f"{with_interval(Share.of(marks[own], people).estimate)} of {own.sum():,}"
 
     rows = [

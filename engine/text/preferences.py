@@ -10,11 +10,13 @@ from scipy.special import bdtr
 from engine.preferences import (
     ElicitationState,
     RangeSpace,
+    StoppingRule,
     TableSpace,
+    Tree,
     as_levels,
     as_magnitudes,
-    beats_chance,
     conformed,
+    paths,
     tier_ranks,
 )
 from engine.tables import LONG_TEXT, is_ordered, shown
@@ -119,7 +121,7 @@ def basis(state: ElicitationState, ranking: pd.DataFrame) -> str:
     text = f"From {counted(len(state.fit.wins), 'answer')} about {share} {len(ranking):,} options."
     if ranking["comparisons"].iloc[0] == 0:
         text += " The first option was never compared itself."
-    if beats_chance(state):
+    if StoppingRule(state).beats_chance():
         text += " The model foresaw the answers better than chance."
     return text
 
@@ -189,4 +191,25 @@ def unfamiliar(options: pd.DataFrame, space: TableSpace | RangeSpace) -> list[st
                     f"{quoted(name)} lies outside the original range for {counted(outside, 'option')}, and is "
                     "scored as the nearest end of that range."
                 )
+    return result
+
+
+CAVEAT = (
+    "The rules are tentative. They were picked to fit these same answers, and even coin flips give some. Trust one "
+    "only if it has many answers for it and few against."
+)
+
+
+def sentences(tree: Tree, *, votes: tuple[str, str] = ("answer", "answers")) -> list[str]:
+    """Write one sentence for each split, with the answers for and against it."""
+    result = []
+    for *above, branch in paths(tree):
+        if branch.wins > branch.losses:
+            narrowest = {step.bound or step.condition: f"“{step.condition}”" for step in above}
+            where = f"Where {listed(narrowest.values(), most=len(above))}" if above else "Overall"
+            result.append(
+                f"{where}, the choice goes to “{branch.condition}”{branch.or_equally}. "
+                f"{counted(branch.wins, *votes)} for, {branch.losses} "
+                f"against{': thin evidence' if branch.is_thin else ''}."
+            )
     return result

@@ -6,64 +6,60 @@ from collections.abc import Callable, Mapping, Sequence
 import pandas as pd
 
 from engine.analyses.groups import GroupMetrics
-from engine.analyses.search import (
-    ACCURACY,
-    AUC,
-    BY_GROUP,
-    COST,
-    F1,
-    FLAGGED,
-    GESD,
-    INACCURATE,
-    ODDS,
-    PARITY,
-    Candidate,
-    Figures,
-    SearchResult,
-    losses,
-    regrets,
-)
+from engine.analyses.search import BY_GROUP, INACCURATE, Candidate, Figures, Objective, SearchResult, losses, regrets
 from engine.analyses.thresholds import Words
-from engine.fairness import FEW, LEVEL, widest_gap
-from engine.fairness import FLAGGED as FLAG_RATE
+from engine.fairness import FEW, LEVEL, GroupMeasure, widest_gap
 from engine.rounding import PER, percent, points, rounded, with_interval
 from engine.text.costs import TOO_GOOD_AUC, per_thousand
 from engine.wording import counted, listed
 
-TITLES = {
-    PARITY: "Gap between groups (points)",
-    ACCURACY: "Balanced accuracy (%)",
-    AUC: AUC,
-    ODDS: "Gap in errors (points)",
-    GESD: GESD,
-    COST: f"Cost per {PER:,}",
-    F1: F1,
-    FLAGGED: "Flagged (%)",
+TITLES: dict[str, str] = {
+    Objective.PARITY: "Gap between groups (points)",
+    Objective.ACCURACY: "Balanced accuracy (%)",
+    Objective.AUC: Objective.AUC,
+    Objective.ODDS: "Gap in errors (points)",
+    Objective.GESD: Objective.GESD,
+    Objective.COST: f"Cost per {PER:,}",
+    Objective.F1: Objective.F1,
+    Objective.FLAGGED: "Flagged (%)",
 }
-NAMES = {measure: measure for measure in TITLES} | {PARITY: "Gap between groups", ODDS: "Gap in errors"}
-FACTORS = {PARITY: 100, ACCURACY: 100, ODDS: 100, FLAGGED: 100, COST: PER}  # to the titles' units
+NAMES: dict[str, str] = {measure: measure for measure in TITLES} | {
+    Objective.PARITY: "Gap between groups",
+    Objective.ODDS: "Gap in errors",
+}
+FACTORS: dict[str, int] = {
+    Objective.PARITY: 100,
+    Objective.ACCURACY: 100,
+    Objective.ODDS: 100,
+    Objective.FLAGGED: 100,
+    Objective.COST: PER,
+}  # to the titles' units
 
 
 def headline(search: SearchResult, chosen: Candidate, *, on_test: bool) -> str:
     own, plain = (_figures(each, on_test) for each in (chosen, search.baselines[0]))
-    if not own[PARITY].is_known:
+    if not own[Objective.PARITY].is_known:
         return "A group has no case among the test rows, so they cannot show the gap."
     return (
-        f"{chosen.name} has a gap between groups of {points(own[PARITY].value)} points, against the plain model's "
-        f"{points(plain[PARITY].value)}. Its balanced accuracy is {percent(own[ACCURACY].value)}, against "
-        f"{percent(plain[ACCURACY].value)}."
+        f"{chosen.name} has a gap between groups of {points(own[Objective.PARITY].value)} points, against the "
+        "plain model's "
+        f"{points(plain[Objective.PARITY].value)}. Its balanced accuracy is "
+        f"{percent(own[Objective.ACCURACY].value)}, against "
+        f"{percent(plain[Objective.ACCURACY].value)}."
     )
 
 
 def doubt(search: SearchResult, chosen: Candidate, *, on_test: bool) -> str:
-    own, plain = (_figures(each, on_test)[PARITY] for each in (chosen, search.baselines[0]))
+    own, plain = (_figures(each, on_test)[Objective.PARITY] for each in (chosen, search.baselines[0]))
     return "On so few cases, the two gaps are not clearly different." if own.minus(plain).clearance <= 0 else ""
 
 
 def beside_the_rule_in_use(search: SearchResult, metrics: GroupMetrics) -> str:
     """The plain model is not the user's own rule, which is the one that they have just been looking at."""
     rates = [
-        own for group in metrics.groups if group.name in search.groups and (own := group.measures[FLAG_RATE].share)
+        own
+        for group in metrics.groups
+        if group.name in search.groups and (own := group.measures[GroupMeasure.FLAGGED].share)
     ]
     counts = metrics.decided.tally.counts
     return (
@@ -88,13 +84,13 @@ def rivals(
 ) -> str:
     """Say which baselines win: on both the gap and accuracy, or else by the user's weights."""
     own = _figures(chosen, on_test)
-    if not own[PARITY].is_known:
+    if not own[Objective.PARITY].is_known:
         return ""
     on_both = [
         each
         for each in search.baselines
-        if (theirs := _figures(each, on_test))[PARITY].value <= own[PARITY].value
-        and theirs[ACCURACY].value >= own[ACCURACY].value
+        if (theirs := _figures(each, on_test))[Objective.PARITY].value <= own[Objective.PARITY].value
+        and theirs[Objective.ACCURACY].value >= own[Objective.ACCURACY].value
     ]
     eligible = [each for each in search.baselines if each.has_risks and not each.broken_guards and each not in on_both]
     own_regret, *theirs_all = regrets([chosen, *eligible], on_front, weights)
@@ -128,13 +124,13 @@ def nothing_feasible(search: SearchResult) -> str:
 
 def notes(search: SearchResult, on_front: Sequence[Candidate]) -> list[str]:
     found = []
-    narrowest = min(each.figures[PARITY].value for each in on_front)
+    narrowest = min(each.figures[Objective.PARITY].value for each in on_front)
     held_back = [
-        each.figures[PARITY].value
+        each.figures[Objective.PARITY].value
         for each in search.candidates
         if each.broken_guards
         and set(each.broken_guards) <= set(INACCURATE)
-        and each.figures[PARITY].value < narrowest / 2
+        and each.figures[Objective.PARITY].value < narrowest / 2
     ]
     if held_back:
         found.append(
@@ -143,7 +139,7 @@ def notes(search: SearchResult, on_front: Sequence[Candidate]) -> list[str]:
         )
     if sum(each.gesd_p_value <= LEVEL for each in on_front) < len(on_front) / 2:
         found.append("On most of the front, GESD is no larger than chance makes it, so its weight mostly picks noise.")
-    if (auc := max(each.figures[AUC].value for each in on_front)) > TOO_GOOD_AUC:
+    if (auc := max(each.figures[Objective.AUC].value for each in on_front)) > TOO_GOOD_AUC:
         found.append(
             f"An AUC of {auc:.2f} is often a leak: check that every feature is known at the time of the decision."
         )
@@ -159,9 +155,9 @@ def about(candidate: Candidate) -> str:
 
 
 def _form(measure: str, words: Words) -> Callable[[float], str]:
-    if measure == COST:
+    if measure == Objective.COST:
         return lambda cost: per_thousand(cost, words)
-    return points if measure in FACTORS else rounded if measure == GESD else "{:.2f}".format
+    return points if measure in FACTORS else rounded if measure == Objective.GESD else "{:.2f}".format
 
 
 def figures_table(candidates: Sequence[Candidate], words: Words, *, with_test: bool) -> pd.DataFrame:
@@ -172,7 +168,10 @@ def figures_table(candidates: Sequence[Candidate], words: Words, *, with_test: b
                 continue
             cells = {title: with_interval(figures[name], _form(name, words)) for name, title in TITLES.items()}
             if not each.has_risks:
-                cells |= {name: f"{_form(name, words)(figures[name].value)} (not comparable)" for name in (AUC, GESD)}
+                cells |= {
+                    name: f"{_form(name, words)(figures[name].value)} (not comparable)"
+                    for name in (Objective.AUC, Objective.GESD)
+                }
             rows.append({"Model": each.name, "Rows": use} | cells)
     return pd.DataFrame(rows)
 

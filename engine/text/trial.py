@@ -11,7 +11,6 @@ from engine.rounding import percent, rounded, signed, with_interval
 from engine.simulators import UNBOUNDED
 from engine.tables import as_groups, shown
 from engine.trials import (
-    FEWEST_FOR_A_GAIN,
     Baseline,
     Case,
     ControlsAdded,
@@ -24,13 +23,11 @@ from engine.trials import (
     Recorded,
     SimulationSummary,
     Taken,
+    TrialEstimates,
     TrialEvent,
     TrialState,
     amount,
-    best_actions,
-    estimated_gain,
     obstacle,
-    one_run_bound,
     rows_needed,
 )
 from engine.wording import counted, distinct_names, listed
@@ -202,12 +199,12 @@ def guarantee(state: TrialState) -> str:
     return (
         f"On average, at most {100 * protocol.alpha:g}% of the {protocol.planned:,} planned cases do worse than "
         f"standard care would have done for them by more than {margins}. In any one trial it can be more: up to "
-        f"{percent(one_run_bound(state))}, 19 times in 20."
+        f"{percent(TrialEstimates(state).one_run_bound())}, 19 times in 20."
     )
 
 
 def figures_table(state: TrialState) -> pd.DataFrame:
-    cases, objective, gain = state.cases, state.protocol.objective, estimated_gain(state)[0]
+    cases, objective, gain = state.cases, state.protocol.objective, TrialEstimates(state).gain()[0]
     settled = sum(case.departs and not case.is_pending for case in cases)
     on_standard, breaches = sum(not case.departs for case in cases), state.account.breaches
     rows = {
@@ -216,7 +213,7 @@ def figures_table(state: TrialState) -> pd.DataFrame:
         + (f", {with_interval(wilson(breaches, settled))}" if settled else ""),
         f"Change in {objective.column}, per departure": with_interval(gain, signed(rounded))
         if gain.is_known
-        else f"not known: under {FEWEST_FOR_A_GAIN} departures have outcomes",
+        else f"not known: under {TrialEstimates.FEWEST_FOR_A_GAIN} departures have outcomes",
         "Overridden": f"{sum(case.action != case.enrolled.action for case in cases):,}",
         "Awaiting an outcome": f"{sum(not (case.is_complete or case.is_lost) for case in cases):,}",
         "Lost": f"{sum(case.is_lost for case in cases):,}",
@@ -225,7 +222,7 @@ def figures_table(state: TrialState) -> pd.DataFrame:
 
 
 def best_so_far(state: TrialState, column: str) -> pd.DataFrame:
-    protocol, (frame, best), rows = state.protocol, best_actions(state), []
+    protocol, (frame, best), rows = state.protocol, TrialEstimates(state).best_actions(), []
     for band, own in best.groupby(as_groups(frame[column])):
         better, cells = own[own["gain"] > 1e-9], ("None yet", "")
         if len(better):

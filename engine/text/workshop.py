@@ -6,19 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.intervals import FEWEST_IN_A_ROLE
-from engine.preferences import (
-    FEWEST_ANSWERS,
-    FEWEST_OPTIONS,
-    LEAST_SEPARATION,
-    LEVEL,
-    SMALLEST_CAMP,
-    Z_90,
-    Camps,
-    ElicitationState,
-    RoomResult,
-    question_budget,
-    tier_ranks,
-)
+from engine.preferences import Z_90, Camps, CampSplit, ElicitationState, RoomResult, question_budget, tier_ranks
 from engine.rounding import rounded
 from engine.text.preferences import answers_export, gist
 from engine.wording import counted, distinct_names, listed, named, quoted
@@ -74,7 +62,7 @@ def headline(group: RoomResult) -> str:
 
 def is_early(group: RoomResult) -> bool:
     """Whether most people have answered only a few of the questions."""
-    enough = question_budget(group.common_scale.space, FEWEST_ANSWERS)
+    enough = question_budget(group.common_scale.space, CampSplit.FEWEST_ANSWERS)
     return bool(np.median([respondent_fit.answers for respondent_fit in group.fits]) < enough)
 
 
@@ -87,7 +75,7 @@ def leader_in_brief(group: RoomResult) -> str:
 def basis(group: RoomResult) -> str:
     answers = [respondent_fit.answers for respondent_fit in group.fits]
     text = f"From {counted(len(group), *PEOPLE)} and {counted(sum(answers), 'answer')}. Each person weighs the same"
-    if few := sum(count < min(FEWEST_ANSWERS, max(answers) / 2) for count in answers):
+    if few := sum(count < min(CampSplit.FEWEST_ANSWERS, max(answers) / 2) for count in answers):
         return f"{text}, also the {few:,} who gave only a few."
     return f"{text}."
 
@@ -115,8 +103,9 @@ def divisions(group: RoomResult) -> list[str]:
 def camps_finding(group: RoomResult) -> str:
     if (camps := group.camps) is None:
         return (
-            f"Camps are looked for once {2 * SMALLEST_CAMP} people have given {FEWEST_ANSWERS} answers each, about at "
-            f"least {FEWEST_OPTIONS} options."
+            f"Camps are looked for once {2 * CampSplit.SMALLEST_CAMP} people have given "
+            f"{CampSplit.FEWEST_ANSWERS} answers each, about at "
+            f"least {CampSplit.FEWEST_OPTIONS} options."
         )
     if camps.spectrum and camps.divide.is_clear:
         return (
@@ -132,7 +121,8 @@ def camps_basis(camps: Camps) -> str:
     return (
         f"From the {len(camps.members):,} people with enough answers. The best cut in two accounts for "
         f"{camps.divide.separation:.0%} of their spread along the line (p = {rounded(camps.divide.p_value, 1)} "
-        f"against an even spread). Camps are claimed from {LEAST_SEPARATION:.0%}, with p at most {LEVEL}."
+        f"against an even spread). Camps are claimed from {CampSplit.LEAST_SEPARATION:.0%}, with p at most "
+        f"{CampSplit.LEVEL}."
     )
 
 

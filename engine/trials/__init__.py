@@ -1,7 +1,6 @@
 """Trying something better than standard care, one case at a time, within a safety budget (SafeOpt-CPC)."""
 
 from engine.trials._actions import (
-    MOST_ACTIONS,
     UNLISTED,
     Actions,
     CareRule,
@@ -15,20 +14,11 @@ from engine.trials._actions import (
 )
 from engine.trials._baseline import Baseline, check_graded, fit_baseline
 from engine.trials._conformal import rows_needed
-from engine.trials._enrolling import TrialJournal, doubts_about, enrol, new_cases, request_of
-from engine.trials._estimates import FEWEST_FOR_A_GAIN, best_actions, estimated_gain, one_run_bound
+from engine.trials._enrolling import Screener, TrialJournal, enrol, request_of
+from engine.trials._estimates import TrialEstimates
 from engine.trials._history import History, as_times, read_history
-from engine.trials._protocol import (
-    MOST_PLANNED,
-    MOST_SAFETY_OUTCOMES,
-    Change,
-    Measure,
-    Protocol,
-    Shift,
-    TrialMethod,
-    amount,
-)
-from engine.trials._recording import controls_added, corrected, lost, recorded, stopped, taken, warnings_for
+from engine.trials._protocol import Change, Measure, Protocol, Shift, TrialMethod, amount
+from engine.trials._recording import Recorder
 from engine.trials._simulation import (
     Cohort,
     Readiness,
@@ -57,10 +47,6 @@ from engine.trials._state import (
 from engine.trials._trial import Proposal, StandardFunction, Trial
 
 __all__ = [
-    "FEWEST_FOR_A_GAIN",
-    "MOST_ACTIONS",
-    "MOST_PLANNED",
-    "MOST_SAFETY_OUTCOMES",
     "UNLISTED",
     "Actions",
     "Baseline",
@@ -80,6 +66,8 @@ __all__ = [
     "Protocol",
     "Readiness",
     "Recorded",
+    "Recorder",
+    "Screener",
     "Setting",
     "Shift",
     "SimulationSummary",
@@ -89,6 +77,7 @@ __all__ = [
     "Taken",
     "Test",
     "Trial",
+    "TrialEstimates",
     "TrialEvent",
     "TrialJournal",
     "TrialMethod",
@@ -97,30 +86,18 @@ __all__ = [
     "allowed_for",
     "amount",
     "as_times",
-    "best_actions",
     "check_graded",
     "check_readiness",
-    "controls_added",
-    "corrected",
-    "doubts_about",
     "enrol",
-    "estimated_gain",
     "fit_baseline",
     "judged",
     "knows_other_actions",
-    "lost",
-    "new_cases",
     "obstacle",
-    "one_run_bound",
     "read_history",
-    "recorded",
     "rehearse",
     "request_of",
     "rows_needed",
     "simulate",
     "steps",
-    "stopped",
     "summary",
-    "taken",
-    "warnings_for",
 ]

@@ -17,7 +17,6 @@ from engine.wording import listed, named, quoted
 
 Setting = bool | int | float | str
 UNLISTED = -1  # in place of an action's number
-MOST_ACTIONS = 500
 Test = Literal["is", "is under", "is at least", "is blank"]
 
 
@@ -37,6 +36,8 @@ def _key(setting: object) -> object:
 class Actions:
     """Numbered from 0. Each has a setting for each column."""
 
+    MOST_ACTIONS = 500
+
     columns: tuple[str, ...]
     settings: tuple[tuple[Setting, ...], ...]
     units: tuple[str, ...] = ()
@@ -49,8 +50,8 @@ class Actions:
             raise InputError(f"actions must list the allowed values, not be {allowed!r}.")
         settings = tuple(_checked_settings(action, columns) for action in allowed)
         found = cls(tuple(columns), settings, tuple(units))
-        if not 2 <= len(settings) <= MOST_ACTIONS:
-            raise InputError(f"There are {len(settings):,} allowed actions. Give from 2 to {MOST_ACTIONS}.")
+        if not 2 <= len(settings) <= Actions.MOST_ACTIONS:
+            raise InputError(f"There are {len(settings):,} allowed actions. Give from 2 to {Actions.MOST_ACTIONS}.")
         if len(found._numbers) < len(settings):
             raise InputError("An allowed action is listed twice. List each once.")
         for column, own in zip(columns, zip(*settings, strict=True), strict=True):
@@ -60,8 +61,10 @@ class Actions:
 
     @classmethod
     def on_a_grid(cls, levels: Mapping[str, Sequence[Setting]], units: Sequence[str] = ()) -> "Actions":
-        if (count := math.prod(map(len, levels.values()))) > MOST_ACTIONS:
-            raise InputError(f"That makes {count:,} actions, and the limit is {MOST_ACTIONS}. Use larger steps.")
+        if (count := math.prod(map(len, levels.values()))) > Actions.MOST_ACTIONS:
+            raise InputError(
+                f"That makes {count:,} actions, and the limit is {Actions.MOST_ACTIONS}. Use larger steps."
+            )
         return cls.checked(list(levels), product(*levels.values()), units)
 
     def __len__(self) -> int:
@@ -157,9 +160,9 @@ def _checked_settings(action: object, columns: Sequence[str]) -> tuple[Setting, 
 def steps(column: str, low: float, high: float, step: float) -> list[Setting]:
     if not (step > 0 and low < high):
         raise InputError(f"For {quoted(column)}, the lowest must be below the highest, and the step above 0.")
-    if (count := math.floor((high - low) / step + 1e-9) + 1) > MOST_ACTIONS:
+    if (count := math.floor((high - low) / step + 1e-9) + 1) > Actions.MOST_ACTIONS:
         raise InputError(
-            f"That makes {count:,} values of {quoted(column)}; the limit is {MOST_ACTIONS}. Use larger steps."
+            f"That makes {count:,} values of {quoted(column)}; the limit is {Actions.MOST_ACTIONS}. Use larger steps."
         )
     return [round(low + step * number, 10) + 0.0 for number in range(count)]
 

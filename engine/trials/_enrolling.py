@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import threading
 import uuid
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -105,35 +105,52 @@ def request_of(key: object) -> str:
     return hashlib.sha256(str(key).encode()).hexdigest()[:32]
 
 
-def new_cases(state: TrialState, table: Table, label_column: str) -> dict[str, pd.Series]:
-    """List a table's new cases by reference, after checking every row.
+@dataclass(frozen=True)
+class Screener:
+    """Checks new cases before they are enrolled."""
 
-    One that is already enrolled is passed over, so a sheet may grow.
-    """
-    check_units(table.units, state.protocol.case_units)
-    frame = table.frame
-    cases = as_in_history(frame, state.baseline.fields)
-    labels = pd.Series(as_labels(frame[label_column]), frame.index, object).fillna("")
-    if (is_unusable := (labels == "") | labels.map(folded).duplicated()).any():
-        raise InputError(
-            f"In row {is_unusable.idxmax()}, {quoted(label_column)} is blank or comes again. Give each case its own."
+    state: TrialState
+
+    def new_cases(self, table: Table, label_column: str) -> dict[str, pd.Series]:
+        """List a table's new cases by reference, after checking every row.
+
+        One that is already enrolled is passed over, so a sheet may grow.
+        """
+        check_units(table.units, self.state.protocol.case_units)
+        frame = table.frame
+        cases = as_in_history(frame, self.state.baseline.fields)
+        labels = pd.Series(as_labels(frame[label_column]), frame.index, object).fillna("")
+        if (is_unusable := (labels == "") | labels.map(folded).duplicated()).any():
+            raise InputError(
+                f"In row {is_unusable.idxmax()}, {quoted(label_column)} is blank or comes again. Give each "
+                "case its own."
+            )
+        known = {folded(case.enrolled.label): case for case in self.state.cases}
+        new = [row for row in frame.index if folded(labels[row]) not in known]
+        if len(new) > (room := self.state.protocol.planned - len(self.state.cases)):
+            raise InputError(f"This table has {len(new):,} cases, and only {room:,} more are planned. Bring fewer.")
+        for row in frame.index:
+            try:
+                cells, twin = eligible(self.state, cases.loc[row])[0], known.get(folded(labels[row]))
+                if twin and twin.enrolled.cells != cells:
+                    raise InputError(
+                        f"{quoted(labels[row])} is already enrolled, as case {twin.number}, with other values."
+                    )
+            except InputError as error:
+                raise InputError(f"Row {row}: {error} No row was enrolled.") from error
+        if not new:
+            raise InputError("All these cases have already been enrolled. Nothing was changed.")
+        return {labels[row]: cases.loc[row] for row in new}
+
+    def doubts_about(self, case: object) -> list[str]:
+        """An enrolment cannot be taken back, so what looks like a slip should be asked about first."""
+        cells, standard, _ = eligible(self.state, case)
+        blank, oddity = (
+            [name for name, cell in cells.items() if cell is None],
+            _forecast(self.state, cells, standard).oddities[0],
         )
-    known = {folded(case.enrolled.label): case for case in state.cases}
-    new = [row for row in frame.index if folded(labels[row]) not in known]
-    if len(new) > (room := state.protocol.planned - len(state.cases)):
-        raise InputError(f"This table has {len(new):,} cases, and only {room:,} more are planned. Bring fewer.")
-    for row in frame.index:
-        try:
-            cells, twin = eligible(state, cases.loc[row])[0], known.get(folded(labels[row]))
-            if twin and twin.enrolled.cells != cells:
-                raise InputError(
-                    f"{quoted(labels[row])} is already enrolled, as case {twin.number}, with other values."
-                )
-        except InputError as error:
-            raise InputError(f"Row {row}: {error} No row was enrolled.") from error
-    if not new:
-        raise InputError("All these cases have already been enrolled. Nothing was changed.")
-    return {labels[row]: cases.loc[row] for row in new}
+        odd = f"The history has too few cases with {oddity}, so this one would get standard care."
+        return ([f"Left blank: {named(blank)}."] if blank else []) + ([odd] if oddity else [])
 
 
 def eligible(state: TrialState, case: object) -> tuple[dict[str, Cell], int, np.ndarray]:
@@ -178,17 +195,6 @@ def _forecast(state: TrialState, cells: dict[str, Cell], standard: int) -> Forec
     if standard in state.baseline.standards:
         return seen
     return replace(seen, oddities=[f"{state.protocol.actions.text(standard)} as the standard of care"])
-
-
-def doubts_about(state: TrialState, case: object) -> list[str]:
-    """An enrolment cannot be taken back, so what looks like a slip should be asked about first."""
-    cells, standard, _ = eligible(state, case)
-    blank, oddity = (
-        [name for name, cell in cells.items() if cell is None],
-        _forecast(state, cells, standard).oddities[0],
-    )
-    odd = f"The history has too few cases with {oddity}, so this one would get standard care."
-    return ([f"Left blank: {named(blank)}."] if blank else []) + ([odd] if oddity else [])
 
 
 def _enrolled(state: TrialState, case: object, request: str, label: str) -> Enrolled:

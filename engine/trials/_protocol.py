@@ -16,8 +16,6 @@ from engine.wording import quoted
 
 TrialMethod = Literal["adapted", "published"]
 Change = Literal["none", "population", "outcomes", "drift"]
-MOST_PLANNED = 2_000
-MOST_SAFETY_OUTCOMES = 5
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,9 @@ class Shift:
 
 @dataclass(frozen=True)
 class Protocol:
+    MOST_PLANNED = 2_000
+    MOST_SAFETY_OUTCOMES = 5
+
     context: tuple[str, ...]
     actions: Actions
     standard: Standard
@@ -78,8 +79,10 @@ class Protocol:
         for name, value in plain.items():
             object.__setattr__(self, name, value)
         outcomes = [each.column for each in self.safety]
-        if not 1 <= len(set(outcomes)) == len(outcomes) <= MOST_SAFETY_OUTCOMES:
-            raise InputError(f"Name from 1 to {MOST_SAFETY_OUTCOMES} different safety outcomes, not {len(outcomes)}.")
+        if not 1 <= len(set(outcomes)) == len(outcomes) <= Protocol.MOST_SAFETY_OUTCOMES:
+            raise InputError(
+                f"Name from 1 to {Protocol.MOST_SAFETY_OUTCOMES} different safety outcomes, not {len(outcomes)}."
+            )
         if late := [
             name
             for name in self.case_columns
@@ -101,8 +104,10 @@ class Protocol:
                 )
         if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
             raise InputError(f"alpha, the tolerated rate, must be between 0 and 1, such as 0.1, not {self.alpha!r}.")
-        if not (isinstance(self.planned, Integral) and 1 <= self.planned <= MOST_PLANNED):
-            raise InputError(f"planned must be a number of cases from 1 to {MOST_PLANNED:,}, not {self.planned!r}.")
+        if not (isinstance(self.planned, Integral) and 1 <= self.planned <= Protocol.MOST_PLANNED):
+            raise InputError(
+                f"planned must be a number of cases from 1 to {Protocol.MOST_PLANNED:,}, not {self.planned!r}."
+            )
         check_whole("random_state", self.random_state)
         if self.largest_step is not None:
             check_whole("largest_step", self.largest_step, 1)

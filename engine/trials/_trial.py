@@ -18,7 +18,7 @@ from engine.trials._baseline import drift_in, fit_baseline
 from engine.trials._enrolling import TrialJournal, enrol
 from engine.trials._history import cells_of, read_history
 from engine.trials._protocol import Measure, Protocol, TrialMethod
-from engine.trials._recording import checked_outcomes, corrected, implausible, lost, recorded
+from engine.trials._recording import Recorder, checked_outcomes, implausible
 from engine.trials._simulation import obstacle
 from engine.trials._state import TrialEvent, TrialState
 from engine.wording import named, unused_name
@@ -259,7 +259,7 @@ class Trial:
         given, outcomes = self._action(action, unlisted), self._outcomes(outcome, objective)
         key = None if key is None else f"record {number} {key}"
         request = given, sorted(checked_outcomes(self._journal.read(), outcomes).items())
-        self._write(lambda state: recorded(state, number, given, outcomes), key, request)
+        self._write(lambda state: Recorder(state).recorded(number, given, outcomes), key, request)
         self._warn_if_implausible(number)
 
     def correct(
@@ -275,12 +275,12 @@ class Trial:
         """Replace what is given, by a new event. The case keeps the threshold that it had when it was enrolled."""
         given = None if action is None else self._action(action, unlisted)
         outcomes = self._outcomes(outcome, objective)
-        self._write(lambda state: corrected(state, number, given, outcomes, str(reason)))
+        self._write(lambda state: Recorder(state).corrected(number, given, outcomes, str(reason)))
         self._warn_if_implausible(number)
 
     def mark_lost(self, number: int) -> None:
         """A lost departure keeps its place in the budget, unless its outcome is recorded after all."""
-        self._write(lambda state: lost(state, number))
+        self._write(lambda state: Recorder(state).lost(number))
 
     @property
     def log(self) -> pd.DataFrame:

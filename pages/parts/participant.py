@@ -9,14 +9,14 @@ from functools import partial
 
 import streamlit as st
 
-from engine.costs import FEWEST_CHOICES, EitherOrAnswer
+from engine.costs import EitherOr, EitherOrAnswer
 from engine.errors import InputError, StorageError
-from engine.preferences import AnswerDecision, ElicitationState, RangeSpace, Verdict, leading_options, sentences
-from engine.storage import MOST_NAME_LENGTH, Link, Person, find_link, note_reached
+from engine.preferences import AnswerDecision, ElicitationState, RangeSpace, StoppingRule, Verdict
+from engine.storage import Link, Links, Person
 from engine.study import CostWorkshop, PairWorkshop, Plan, StudyStore
 from engine.system import reachable_hosts
 from engine.text.cost_ratio import own_cautions, own_range, own_ratio
-from engine.text.preferences import gist
+from engine.text.preferences import gist, sentences
 from engine.wording import counted
 from pages.parts import studies
 from pages.parts.access import gate, rules
@@ -55,7 +55,7 @@ class Room:
 
         def attempt() -> None:
             if (
-                not find_link(studies.database(), self.link.token)
+                not Links(studies.database()).find(self.link.token)
                 or self.workshop.seats.holder(self.browser) != self.person
             ):
                 raise InputError("This page was out of date, so that press was not counted.")
@@ -65,7 +65,7 @@ class Room:
 
 
 def find_room(token: str, browser: str) -> Room | None:
-    if (link := find_link(studies.database(), token.strip().lower())) is None:
+    if (link := Links(studies.database()).find(token.strip().lower())) is None:
         return None
     contents = studies.contents(link.study_id)
     workshop = contents.workshop(link.subject)
@@ -105,7 +105,7 @@ def draw_joining(room: Room) -> None:
             st.markdown(f"You are **{plain(room.person.name)}**.")
         else:
             name = st.text_input(
-                "Your name, or nothing to stay anonymous", max_chars=MOST_NAME_LENGTH, autocomplete="off"
+                "Your name, or nothing to stay anonymous", max_chars=Person.MOST_NAME_LENGTH, autocomplete="off"
             )
         role = st.radio("Your role", plan.roles, None, plain) if plan.roles else None
         problem = st.container()  # above the button, where a small screen still shows it
@@ -177,7 +177,7 @@ class Pairs:
         if not len(self._state.duels):
             return
         st.header("Your own result")
-        leaders = leading_options(self._state, 3)
+        leaders = StoppingRule(self._state).leading_options(3)
         st.markdown("These come first for you, as far as so few answers can tell:")
         space = self._state.space
         gists = {option: gist(space, space.options.index.get_loc(option)) for option in leaders}
@@ -217,7 +217,7 @@ class Dilemmas:
         draw_buttons(self._key, None, self._undo)
 
     def draw_result(self) -> None:
-        if self.answered >= FEWEST_CHOICES:
+        if self.answered >= EitherOr.FEWEST_CHOICES:
             st.header("Your own result")
             st.markdown(
                 plain(
@@ -282,7 +282,7 @@ def _note_arrival(room: Room) -> None:
         st.session_state["is_signed_in"] = gate.is_facilitator()
         if not st.session_state["is_signed_in"] and not _is_this_computer():
             with suppress(StorageError):
-                note_reached(studies.database(), room.link)
+                Links(studies.database()).note_reached(room.link)
     if st.session_state["is_signed_in"] and gate.has_login() and gate.is_facilitator():
         st.warning("This browser is signed in as a facilitator. Sign out before you pass it round.")
         gate.draw_sign_out()

@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from engine.storage import FACILITATOR, Database, StudyRow, add_study, list_studies
+from engine.storage import FACILITATOR, Database, StudyCatalogue, StudyRow
 from engine.study import StudyStore
 from engine.wording import shortened, unused_name
 from pages.parts import drafts, forms
@@ -54,7 +54,7 @@ def contents(study_id: str) -> StudyStore:
 def draw_picker(page: str) -> None:
     # A widget's value can be set only before it is drawn, so a choice made on a page waits for the next run.
     view = st.session_state.pop("next_view", {})
-    rows = list_studies(database())
+    rows = StudyCatalogue(database()).all()
     by_name = {study.name: study for study in rows}
     known = by_name | {study.id: study for study in rows}
     before = st.session_state.get("open_study")
@@ -98,7 +98,9 @@ def open_study() -> StudyRow | None:
 
 def new_study(name: str) -> StudyRow:
     """Create a study that the user has not named."""
-    study = add_study(database(), unused_name(shortened(name, 80), [row.name for row in list_studies(database())]))
+    study = StudyCatalogue(database()).add(
+        unused_name(shortened(name, 80), [row.name for row in StudyCatalogue(database()).all()])
+    )
     st.session_state["made_for_set_up"] = study.id
     return study
 

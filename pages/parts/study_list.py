@@ -5,17 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from engine.preferences import progress
-from engine.storage import (
-    SUFFIX,
-    StudyRow,
-    add_study,
-    delete_study,
-    export_study,
-    last_changed,
-    list_studies,
-    rename_study,
-)
+from engine.preferences import StoppingRule
+from engine.storage import SUFFIX, StudyCatalogue, StudyRow, export_study
 from engine.study import Searching, StudyStore, import_study
 from engine.text.decision import out_of_date
 from engine.wording import counted, listed, moment, named, quoted
@@ -103,7 +94,7 @@ def _step_outside_the_chain(contents: StudyStore) -> Step:
         if workshop.is_planned and workshop.plan.phase != "finished":
             return Step("workshop", "Follow the room's answers, and finish the workshop.")
         if not workshop.is_planned and not any(
-            progress(own).is_complete for each in workshop.attendees() for own in each.rounds.values()
+            StoppingRule(own).progress().is_complete for each in workshop.attendees() for own in each.rounds.values()
         ):
             return Step("preferences", "Go on comparing, or ask a room.")
     if any(not contents.trials.journal(each.id).read().why_closed for each in contents.trials.listings):
@@ -155,16 +146,16 @@ def draw_new_study() -> None:
             submitted = st.form_submit_button("Create", type="primary")
         if submitted:
             with explained():
-                studies.go_to(add_study(studies.database(), name).name, "home")
+                studies.go_to(StudyCatalogue(studies.database()).add(name).name, "home")
 
 
 def draw_list() -> None:
-    rows = list_studies(studies.database())
+    rows = StudyCatalogue(studies.database()).all()
     if not rows:
         st.caption("None yet. Each answer is saved as it is given.")
     for study in rows:
         with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"study-{study.id}"):
-            changed = moment(last_changed(studies.database(), study))
+            changed = moment(StudyCatalogue(studies.database()).last_changed(study))
             st.markdown(f"**{plain(study.name)}**  \n:small[Last changed {changed}]", width="stretch")
             if st.button("Open", key=f"open-{study.id}"):
                 begun = [page for page, held in holdings(studies.contents(study.id)).items() if held]
@@ -203,13 +194,13 @@ def _rename(study: StudyRow) -> None:
     with st.form("rename-study", border=False), explained():
         name = st.text_input("New name", study.name)
         if st.form_submit_button("Save", type="primary"):
-            rename_study(studies.database(), study.id, name)
+            StudyCatalogue(studies.database()).rename(study.id, name)
             st.rerun()
 
 
 def _delete(study: StudyRow) -> None:
     def delete() -> None:
-        delete_study(studies.database(), study.id)
+        StudyCatalogue(studies.database()).delete(study.id)
         studies.contents.clear(study.id)
         drafts.forget(study.id)
         if study == studies.open_study():

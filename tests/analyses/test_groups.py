@@ -7,7 +7,7 @@ import pytest
 from engine.analyses.groups import AuditedModel, DecidedCases, GesdConfig, GroupMetrics, GroupSpec, LogConfig
 from engine.analyses.thresholds import Learner, Outcome, Role, ScoreColumn, choose_operating_point
 from engine.errors import InputError
-from engine.fairness import BENEFIT, CALIBRATION, CAUGHT, COST, FLAGGED, RATES, Grouping
+from engine.fairness import RATES, Grouping, GroupMeasure
 from engine.figures import gaps_by_threshold
 from engine.models import MODEL_NAMES
 from engine.text.fairness import cautions, detail, gaps_table, headline, is_one_decision, measures_table
@@ -35,7 +35,7 @@ def counted_out(**cells):
 
 def test_gaps_as_differences_and_ratios():
     metrics = of_log(counted_out(f=(40, 60, 5, 95), m=(160, 40, 40, 160)), LogConfig(SEPSIS, FLAGS))
-    flagged = metrics.table.loc[("f", FLAGGED), ["estimate", "gap", "is_clear"]]
+    flagged = metrics.table.loc[("f", GroupMeasure.FLAGGED), ["estimate", "gap", "is_clear"]]
     assert flagged.tolist() == pytest.approx([0.225, -0.275, True])
     assert re.findall(r"\d+", headline(metrics))[:3] == ["22", "50", "28"]
     odds = gaps_table(metrics).set_index("Measure").filter(like="equalised", axis=0).iloc[0]
@@ -49,14 +49,17 @@ def test_gaps_as_differences_and_ratios():
 def test_the_detail_names_the_clear_gaps_that_the_headline_does_not():
     cases = counted_out(high=(9, 0, 6, 0), middle=(40, 14, 37, 156), low=(6, 10, 9, 276))
     metrics = of_log(cases, LogConfig(SEPSIS, FLAGS))
-    assert metrics.leading(FLAGGED)[0].name == "middle"
-    assert [group.name for group in metrics.others if metrics.is_clear(group, FLAGGED)] == ["high", "middle"]
+    assert metrics.leading(GroupMeasure.FLAGGED)[0].name == "middle"
+    assert [group.name for group in metrics.others if metrics.is_clear(group, GroupMeasure.FLAGGED)] == [
+        "high",
+        "middle",
+    ]
     assert ("middle" in headline(metrics), "high" in detail(metrics).split(". ")[0]) == (True, True)
 
 
 def test_what_cannot_be_estimated_says_why():
     metrics = of_log(counted_out(f=(0, 0, 0, 5), m=(20, 20, 20, 20)), LogConfig(SEPSIS, FLAGS))
-    assert measures_table(metrics, RATES).loc[0, CAUGHT] == "not known: no events"
+    assert measures_table(metrics, RATES).loc[0, GroupMeasure.SENSITIVITY] == "not known: no events"
     assert "no gap can be estimated (no events in “f”)" in detail(metrics)
     assert gaps_table(metrics).iloc[3]["Difference (points)"] == "not known: no events in “f”"
     assert "fewer than 30 cases in “f”" in cautions(metrics)[0]
@@ -70,7 +73,7 @@ def test_cases_without_an_outcome_still_count_as_flagged():
     frame = counted_out(f=(10, 10, 10, 10), m=(5, 15, 5, 15))
     partly = of_log(frame.assign(sepsis=frame["sepsis"].where(frame["alert"] == 0)), LogConfig(SEPSIS, FLAGS))
     for metrics in (partly, of_log(frame, LogConfig(flags=FLAGS))):
-        assert [group[FLAGGED].value for group in metrics.groups] == [0.5, 0.25]
+        assert [group[GroupMeasure.FLAGGED].value for group in metrics.groups] == [0.5, 0.25]
     assert "biased" in cautions(partly)[0]
 
 
@@ -81,7 +84,7 @@ def test_a_policys_groups_add_up_to_the_costs_page(ward):
     counts, risks = point.tally.counts, point.sample.risks
     totals = {
         name: sum(group[name].value * group.rows for group in metrics.groups)
-        for name in (FLAGGED, COST, BENEFIT, CALIBRATION)
+        for name in (GroupMeasure.FLAGGED, GroupMeasure.COST, GroupMeasure.NET_BENEFIT, GroupMeasure.CALIBRATION)
     }
     expected = [
         counts.flagged,
@@ -98,7 +101,7 @@ def test_the_curve_passes_through_the_gap_in_use(ward):
         GroupSpec(BY_SEX.grouping, threshold=-50),
     )
     metrics = of_log(ward, config, group_spec)
-    line = gaps_by_threshold(metrics, CAUGHT).data[-1]
+    line = gaps_by_threshold(metrics, GroupMeasure.SENSITIVITY).data[-1]
     rates = (ward["age"] <= 50)[ward["sepsis"] == "yes"].groupby(ward["sex"]).mean()
     assert line.y[list(line.x).index(50)] == pytest.approx(100 * (rates[line.name] - rates[metrics.reference.name]))
 

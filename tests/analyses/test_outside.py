@@ -228,9 +228,10 @@ def test_files_that_do_not_fit_are_named(files, message):
 def test_the_map_the_drivers_and_a_tried_case_agree_with_the_rule():
     found = inquire(*people(300, handicap=0))
     ensemble = found.surrogate.ensemble
-    for method in (METRIC, RECAST):
+    for key, method in (("metric", METRIC), ("recast", RECAST)):
         accepts = ensemble.models[method](ensemble.evidence.cases) >= 0.5
-        np.testing.assert_array_equal(map_of(found.surrogate, method).cases[:, 0] >= 0, accepts)
+        by_method = replace(found, audit_config=replace(found.audit_config, method=key))
+        np.testing.assert_array_equal(map_of(by_method).cases[:, 0] >= 0, accepts)
     assert [(each.feature, each.favours) for each in drivers(found)[:2]] == [
         ("Income", "higher values"),
         ("Debt", "lower values"),

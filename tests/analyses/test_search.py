@@ -8,16 +8,10 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 from engine.analyses.search import (
-    ACCURACY,
-    AUC,
     BY_GROUP,
-    COST,
-    FLAGGED,
-    GESD,
-    ODDS,
-    PARITY,
     USUAL_OBJECTIVES,
     Candidate,
+    Objective,
     SearchResult,
     as_analysis,
     pareto_front,
@@ -39,7 +33,13 @@ EQUAL = dict.fromkeys(USUAL_OBJECTIVES, 1)
 
 
 def candidate(name, auc, parity, gesd, flagged=0.3, accuracy=0.7):
-    values = {AUC: auc, PARITY: parity, GESD: gesd, FLAGGED: flagged, ACCURACY: accuracy}
+    values = {
+        Objective.AUC: auc,
+        Objective.PARITY: parity,
+        Objective.GESD: gesd,
+        Objective.FLAGGED: flagged,
+        Objective.ACCURACY: accuracy,
+    }
     return Candidate(name, {measure: Estimate(value, value, value) for measure, value in values.items()}, 1)
 
 
@@ -53,7 +53,10 @@ def test_the_worked_pick():
         for each in [("A", 0.8, 0.2, 0.03), ("B", 0.78, 0.08, 0.02), ("C", 0.7, 0.02, 0.01), ("D", 0.76, 0.1, 0.025)]
     )
     assert pareto_front([a, b, c, d], USUAL_OBJECTIVES) == [a, b, c]
-    assert [pick([a, b, c], EQUAL | more) for more in ({}, {AUC: 9}, {PARITY: 9}, dict.fromkeys(EQUAL, 0))] == [
+    assert [
+        pick([a, b, c], EQUAL | more)
+        for more in ({}, {Objective.AUC: 9}, {Objective.PARITY: 9}, dict.fromkeys(EQUAL, 0))
+    ] == [
         b,
         a,
         c,
@@ -113,7 +116,10 @@ def test_a_saved_candidate_does_what_the_search_showed(ward, ids):
     assert ((search.roles == Role.TEST) == (analysis.roles == Role.TEST)).all()
 
     on_front = pareto_front(search.candidates, search_config.objectives)
-    assert min(each.figures[PARITY].value for each in on_front) < search.baselines[0].figures[PARITY].value / 2
+    assert (
+        min(each.figures[Objective.PARITY].value for each in on_front)
+        < search.baselines[0].figures[Objective.PARITY].value / 2
+    )
     saved, settings = as_analysis(analysis, search_config, search, chosen := pick(on_front, EQUAL))
     point = choose_operating_point(saved.sample(), settings)
     for own, figures in (
@@ -121,15 +127,15 @@ def test_a_saved_candidate_does_what_the_search_showed(ward, ids):
         (operating_point_of(saved.sample(role=Role.TEST), settings, point.rule), chosen.tested),
     ):
         assert (own.tally.counts.flag_rate, own.tally.cost.value) == (
-            figures[FLAGGED],
-            pytest.approx(figures[COST].value),
+            figures[Objective.FLAGGED],
+            pytest.approx(figures[Objective.COST].value),
         )
 
 
 def test_the_test_rows_change_no_choice_with_more_objectives(ward):
     analysis, search_config = (
         analysed(ward[:500]),
-        small_search(objectives=(*USUAL_OBJECTIVES, ODDS, COST), population=5),
+        small_search(objectives=(*USUAL_OBJECTIVES, Objective.ODDS, Objective.COST), population=5),
     )
     frame = analysis.table.frame
     changed = replace(analysis.table, frame=frame.assign(age=frame["age"].mask(analysis.roles == Role.TEST, 50)))
@@ -149,7 +155,7 @@ def test_with_the_published_genes_and_impossible_guards_nothing_is_feasible(ward
     [
         ({"site": "one"}, {}, "only one group"),
         ({"site": ["rare"] * 5 + ["usual"] * 1195}, {}, "fewer in “rare”"),
-        ({"site": lambda ward: ward["sepsis"]}, {"objectives": (*USUAL_OBJECTIVES, ODDS)}, "same outcome"),
+        ({"site": lambda ward: ward["sepsis"]}, {"objectives": (*USUAL_OBJECTIVES, Objective.ODDS)}, "same outcome"),
         ({"site": lambda ward: ward["sex"]}, {"features": ()}, "at least one feature"),
     ],
 )
@@ -163,7 +169,11 @@ def test_baselines_stay_sensible_with_many_rows_to_a_case_and_with_tied_scores(w
     hourly["lactate"] += np.random.default_rng(0).normal(0, 1, len(hourly))
     evaluator = prepare(analysed(hourly, ids=Ids("stay")), small_search())[0]
     assert [
-        0.2 < baseline(evaluator, name).figures[FLAGGED].value < 0.6 for name in (PLAIN, "Adversarial learning")
+        0.2 < baseline(evaluator, name).figures[Objective.FLAGGED].value < 0.6
+        for name in (PLAIN, "Adversarial learning")
     ] == [True] * 2
     evaluator = prepare(analysed(ward.assign(high=ward["risk"] > 0.2)), small_search(features=("high",)))[0]
-    assert baseline(evaluator, BY_GROUP).figures[PARITY].value < baseline(evaluator, PLAIN).figures[PARITY].value / 2
+    assert (
+        baseline(evaluator, BY_GROUP).figures[Objective.PARITY].value
+        < baseline(evaluator, PLAIN).figures[Objective.PARITY].value / 2
+    )

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from engine.storage import Database, delete_study, list_studies
+from engine.storage import Database, StudyCatalogue
 from tests.browser.driver import Server, find_chromium, launch
 
 
@@ -31,8 +31,8 @@ def server(_shared_server, storage, monkeypatch):
     running, url = _shared_server
     monkeypatch.setenv("WEIGHPOINT_STORAGE", url)
     yield running
-    for study in list_studies(Database()):
-        delete_study(Database(), study.id)
+    for study in StudyCatalogue(Database()).all():
+        StudyCatalogue(Database()).delete(study.id)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import time
 
 from playwright.sync_api import expect
 
-from engine.storage import Database, list_studies
+from engine.storage import Database, StudyCatalogue
 from engine.study import Searching, StudyStore
 from tests.browser.driver import PROJECT, READING_MS
 
@@ -33,7 +33,7 @@ def leave_until_the_search_ends(page):
     """It must go on without the page, whose charts would take a core."""
     url, deadline = page.url, time.monotonic() + 300
     page.goto("about:blank")
-    contents = StudyStore(Database(), list_studies(Database())[0].id)
+    contents = StudyStore(Database(), StudyCatalogue(Database()).all()[0].id)
     while contents.jobs.of(Searching, contents.analyses.set_ups[0].id)[0].state == "running":
         assert time.monotonic() < deadline
         time.sleep(0.5)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.costs import QUESTIONS, EitherOr, EitherOrAnswer
+from engine.costs import EitherOr, EitherOrAnswer
 
 
 def interviewed(ratio, slip_at=None):
@@ -19,14 +19,14 @@ def test_a_steady_persons_ratio_is_found_and_one_slip_is_survived(ratio):
     found = interviewed(ratio)
     assert found.ratio.low < ratio < found.ratio.high
     assert (found.contrary, found.is_one_sided) == (0, False)
-    assert all(1 / 2 < interviewed(ratio, slip).ratio.value / ratio < 2 for slip in range(QUESTIONS))
+    assert all(1 / 2 < interviewed(ratio, slip).ratio.value / ratio < 2 for slip in range(EitherOr.QUESTIONS))
 
 
 def test_someone_beyond_the_range_is_noticed():
     assert interviewed(1e6).is_one_sided
 
 
-@given(st.floats(0, 1), st.lists(st.booleans(), min_size=QUESTIONS, max_size=QUESTIONS))
+@given(st.floats(0, 1), st.lists(st.booleans(), min_size=EitherOr.QUESTIONS, max_size=EitherOr.QUESTIONS))
 def test_every_question_is_a_real_trade_that_the_prevalence_allows(prevalence, answers):
     state = EitherOr()
     for took_first in answers:

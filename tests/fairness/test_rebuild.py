@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from engine.errors import InputError, InputWarning
 from engine.fairness import (
-    UNTIED,
+    Counterfactuals,
     Recourse,
     comparable,
     corrected_rate,
@@ -29,7 +29,9 @@ from engine.fairness._surrogate import blend_weights
 def evidence(refused, accepted, advice):
     refused, accepted, advice = (np.array(each, float).reshape(len(each), -1) for each in (refused, accepted, advice))
     decisions = np.repeat([False, True], [len(refused), len(accepted)])
-    return Evidence(np.concatenate([refused, accepted]), decisions, advice, np.full(len(advice), UNTIED))
+    return Evidence(
+        np.concatenate([refused, accepted]), decisions, advice, np.full(len(advice), Counterfactuals.UNTIED)
+    )
 
 
 def test_the_worked_example_on_a_line():

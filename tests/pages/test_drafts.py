@@ -13,7 +13,7 @@ from engine.analyses.thresholds import (
     analyse,
     choose_operating_point,
 )
-from engine.storage import Database, add_study, rename_study
+from engine.storage import Database, StudyCatalogue
 from engine.study import AuditFiles, StudyStore
 from tests.cases import as_table
 from tests.pages.tabs import tab_opener
@@ -31,7 +31,7 @@ def frame(ward):
 
 @pytest.fixture
 def contents(frame):
-    contents = StudyStore(Database(), add_study(Database(), "s").id)
+    contents = StudyStore(Database(), StudyCatalogue(Database()).add("s").id)
     contents.add_table("cases", as_table(frame))
     return contents
 
@@ -86,7 +86,7 @@ def test_a_kept_upload_can_be_removed(visit, contents, frame):
 
 
 def test_an_upload_stays_behind_when_another_study_is_opened(visit, contents, frame):
-    add_study(Database(), "other")
+    StudyCatalogue(Database()).add("other")
     user = upload(visit("costs", "s"), frame)
     assert "What happened" not in user.set("selectbox", "Study", "other").reads("header")
     assert "ward.csv" not in user.reads("caption")
@@ -114,7 +114,7 @@ def test_a_set_up_that_made_a_study_is_gone_from_the_next(visit):
 
 def test_a_renamed_study_stays_open_in_another_window(visit, contents):
     user = visit("costs", "s").run()
-    rename_study(Database(), contents.id, "Sepsis")
+    StudyCatalogue(Database()).rename(contents.id, "Sepsis")
     for window in user.run(), visit("costs", address=user.app.query_params):
         assert window.find("selectbox", "Study").value == "Sepsis"
 

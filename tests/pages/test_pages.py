@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from engine.storage import Database, list_studies
+from engine.storage import Database, StudyCatalogue
 from engine.study import create_study, load_study
 
 QUESTION = "Which option do you prefer?"
@@ -17,7 +17,7 @@ TABS = [
 
 
 def study_names():
-    return [study.name for study in list_studies(Database())]
+    return [study.name for study in StudyCatalogue(Database()).all()]
 
 
 def test_studies_are_created_renamed_and_deleted_only_on_confirmation(visit):

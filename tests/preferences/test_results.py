@@ -10,19 +10,16 @@ from engine.preferences import (
     Changed,
     Elicitation,
     ElicitationState,
-    beats_chance,
-    difference,
+    Results,
+    StoppingRule,
     disagreements,
     imported_answers,
     likely_columns,
     not_yet_given,
-    progress,
-    scorecard,
-    sentences,
 )
 from engine.preferences._state import Answer
 from engine.tables import as_csv, read_table
-from engine.text.preferences import answers_export, cautions, ranking_export, unfamiliar
+from engine.text.preferences import answers_export, cautions, ranking_export, sentences, unfamiliar
 
 
 @pytest.fixture
@@ -36,11 +33,13 @@ def state_of(flats, answer_by):
 def test_the_parts_of_a_gap_add_up_to_it(state_of):
     fit = state_of(20, directions={"rent": "lower"}).fit
     for first, second in [(0, 1), (5, 20), *fit.pairs[:3]]:
-        assert difference(fit, first, second)["points"].sum() == pytest.approx(fit.means[first] - fit.means[second])
+        assert Results(fit).difference(first, second)["points"].sum() == pytest.approx(
+            fit.means[first] - fit.means[second]
+        )
 
 
 def test_the_scorecard_puts_what_matters_first(state_of):
-    table = scorecard(state_of(30, goal="rank").fit)
+    table = Results(state_of(30, goal="rank").fit).scorecard()
     area = table[table["attribute"] == "area"]["points"]
     assert table["attribute"][0] == "area"
     assert area.iloc[0] < 0 < area.iloc[-1]
@@ -81,9 +80,9 @@ def test_values_that_no_original_option_had_are_pointed_out(state_of, flats):
 
 
 def test_a_stop_is_suggested_only_when_there_is_reason(state_of):
-    assert not progress(state_of(10, goal="best")).is_complete
-    assert not progress(state_of(39, goal="rank")).is_complete
-    assert progress(state_of(40, goal="rank")).is_complete
+    assert not StoppingRule(state_of(10, goal="best")).progress().is_complete
+    assert not StoppingRule(state_of(39, goal="rank")).progress().is_complete
+    assert StoppingRule(state_of(40, goal="rank")).progress().is_complete
 
 
 def is_told_to_stop(options, goal, seed, value):
@@ -91,7 +90,7 @@ def is_told_to_stop(options, goal, seed, value):
     for _ in range(40):
         pair = elicitation.ask()
         elicitation.tell(*pair, "first" if value(pair[0]) > value(pair[1]) else "second")
-        if progress(elicitation._journal.read()).leader_is_clear:
+        if StoppingRule(elicitation._journal.read()).progress().leader_is_clear:
             return True
     return False
 
@@ -112,9 +111,9 @@ def test_forecasts_are_made_before_the_answer_and_decide_the_consistency_check(s
     assert sum(chances) == pytest.approx(1)
 
     def passes(forecasts):
-        return beats_chance(
+        return StoppingRule(
             ElicitationState(state.start, state.settings, tuple(Answer(0, 1, "first", f) for f in forecasts))
-        )
+        ).beats_chance()
 
     assert [passes([0.9] * 4), passes([0.9] * 5), passes([0.9] * 5 + [0.1] * 5), passes([0.5] * 99)] == [
         False,

@@ -7,20 +7,13 @@ from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
 
 from engine.intervals import roles_p_value
-from engine.preferences import (
-    CommonScale,
-    ElicitationSettings,
-    ElicitationState,
-    RangeSpace,
-    RoomResult,
-    TableSpace,
-    sentences,
-)
+from engine.preferences import CommonScale, ElicitationSettings, ElicitationState, RangeSpace, RoomResult, TableSpace
 from engine.preferences._camps import divide
 from engine.preferences._room import group_tree, grow_on_values
 from engine.preferences._tree_growth import leaves_of
 from engine.simulators import simulated_answers
 from engine.text import workshop as workshop_text
+from engine.text.preferences import sentences
 
 
 def interviewed(space, worth, count, seed):

@@ -13,13 +13,12 @@ from engine.preferences import (
     Elicitation,
     ElicitationSettings,
     ElicitationState,
+    OptionColumns,
+    OptionTable,
     RoomResult,
     TableSpace,
-    likely_name_column,
     not_yet_given,
-    with_names,
 )
-from engine.preferences._options import likely_attributes
 from engine.preferences._state import Answer
 from engine.tables import read_table
 from engine.text.preferences import described, gist
@@ -39,15 +38,15 @@ WAITING = pd.DataFrame(
 
 def test_what_identifies_a_person_is_kept_off_the_cards_but_in_the_table():
     table = as_table(WAITING)
-    assert likely_name_column(table) is None
-    space = TableSpace.checked(with_names(table, None))
+    assert OptionTable(table).likely_name_column() is None
+    space = TableSpace.checked(OptionTable(table).with_names(None))
     assert (space.card_columns, list(space.table)) == (["Weeks waited", "Note"], list(WAITING))
     said = gist(space, 0) + described(ElicitationState(space, ElicitationSettings()), ["Option 1"])[0]
     assert not any(secret in said for secret in ("Person", "MRN", "@"))
 
 
 def test_products_keep_their_names():
-    assert likely_name_column(as_table(WAITING[["Name", "Weeks waited"]])) == "Name"
+    assert OptionTable(as_table(WAITING[["Name", "Weeks waited"]])).likely_name_column() == "Name"
 
 
 def test_a_key_is_refused_for_another_answer(flats):
@@ -92,9 +91,15 @@ def test_a_short_list_of_patients_shows_neither_names_nor_numbers(heading):
         f"Synthetic {letter},{4481201 + 173 * row},{30 + 7 * row},{row % 3}" for row, letter in enumerate("ABCDEF")
     ]
     frame = read_table(io.BytesIO("\n".join([f"Name,{heading},Age,Pain", *lines]).encode()))
-    assert (likely_attributes(frame), likely_name_column(as_table(frame))) == (["Age", "Pain"], None)
+    assert (OptionColumns(frame).likely_attributes(), OptionTable(as_table(frame)).likely_name_column()) == (
+        ["Age", "Pain"],
+        None,
+    )
 
 
 def test_a_large_amount_stays_an_attribute_of_options_that_are_not_people():
     towns = pd.DataFrame({"Name": list("ABC"), "Population": [1_204_311, 2_518_077, 3_000_419], "Return": [1, 2, 3]})
-    assert (likely_attributes(towns)[1:], likely_name_column(as_table(towns))) == (["Population", "Return"], "Name")
+    assert (OptionColumns(towns).likely_attributes()[1:], OptionTable(as_table(towns)).likely_name_column()) == (
+        ["Population", "Return"],
+        "Name",
+    )

@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from engine import cli
 from engine.analyses.thresholds import Split
 from engine.demos import FINISHED_STUDY
-from engine.storage import Database, list_studies
+from engine.storage import Database, StudyCatalogue
 from engine.study import create_study, import_study
 from engine.tables import Corrections, interpret, load_grid
 from tests.cases import DOSES, PATIENT, analysed, past_doses, stored
@@ -56,7 +56,7 @@ def test_the_finished_study_has_every_section_and_says_who_is_simulated(report):
 
 def test_every_stored_study_can_be_reported(report, request, tmp_path):
     shutil.copy(max((request.config.rootpath / "tests/storage/formats").glob("*.db")), tmp_path / "studies.db")
-    found = {study.name: sections(report(study.name)) for study in list_studies(Database())}
+    found = {study.name: sections(report(study.name)) for study in StudyCatalogue(Database()).all()}
     assert found["Synthetic flats"] == ["Data", "Preferences and dissent", "Methods"]
     assert {"Groups", "Explanations", "Outside audit"} <= set(found["Synthetic applicants"])
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from engine import cli
 from engine.errors import InputError, StorageError
-from engine.storage import Database, _archive, export_study, find_study, list_studies
+from engine.storage import Database, StudyCatalogue, _archive, export_study
 from engine.study import Plan, create_study, import_study, load_study
 
 
@@ -20,11 +20,11 @@ def exported(flats, answer_by):
     workshop.open(Plan(5, roles=("Nurse",)))
     workshop.set_counted(workshop.join("phone", "One", "Nurse"), False)
     answer_by(study.elicitation("e", participant="One"), lambda flat: flat["area"], 4)
-    return export_study(Database(), find_study(Database(), "s"))
+    return export_study(Database(), StudyCatalogue(Database()).find("s"))
 
 
 def names():
-    return [study.name for study in list_studies(Database())]
+    return [study.name for study in StudyCatalogue(Database()).all()]
 
 
 def edited(content, edit):

@@ -20,7 +20,7 @@ from engine.costs import Capacity, Costs, Limits, Reviewer
 from engine.errors import StorageError
 from engine.fairness import Grouping
 from engine.simulators import Conditions, Rehearsal
-from engine.storage import Database, export_study, list_studies
+from engine.storage import Database, StudyCatalogue, export_study
 from engine.storage._schema import REVISION
 from engine.study import Auditing, Explaining, Plan, Rehearsing, Searching, Sizing, import_study, load_study
 from engine.trials._history import as_frame
@@ -46,7 +46,7 @@ def stored(request, tmp_path, monkeypatch):
     if travels:
         stops = [Database(), Database(request.getfixturevalue("postgresql")), Database(f"sqlite:///{tmp_path}/back.db")]
         for source, target in pairwise(stops):
-            for study in list_studies(source):
+            for study in StudyCatalogue(source).all():
                 import_study(target, io.BytesIO(export_study(source, study)))
         monkeypatch.setenv("WEIGHPOINT_STORAGE", str(stops[-1].url))
     return path.stem

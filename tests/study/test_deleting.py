@@ -14,7 +14,7 @@ import pytest
 from engine.analyses.thresholds import Words, choose_operating_point
 from engine.errors import InputError
 from engine.preferences import ElicitationSettings, TableSpace
-from engine.storage import Database, _database, add_study, delete_study, export_study, find_study, list_studies
+from engine.storage import Database, StudyCatalogue, _database, export_study
 from engine.study import Plan, create_study, import_study, load_study
 from tests.cases import DOSES, analysed, as_table, past_doses, settings
 
@@ -27,7 +27,7 @@ def reopened():
 
 def exported(**options):
     database = Database()
-    with zipfile.ZipFile(io.BytesIO(export_study(database, find_study(database, "s"), **options))) as archive:
+    with zipfile.ZipFile(io.BytesIO(export_study(database, StudyCatalogue(database).find("s"), **options))) as archive:
         return archive.read("study.json").decode(), len(archive.namelist()) - 1
 
 
@@ -109,7 +109,9 @@ def test_a_signature_and_a_participant_of_one_name_are_apart(ward):
         False,
         False,
     ]
-    copy = import_study(Database(), io.BytesIO(export_study(Database(), find_study(Database(), "s"), with_names=False)))
+    copy = import_study(
+        Database(), io.BytesIO(export_study(Database(), StudyCatalogue(Database()).find("s"), with_names=False))
+    )
     assert load_study(copy.name).store.decision.adopted.who == "(name left out)"
 
 
@@ -135,7 +137,7 @@ def test_deleting_takes_the_backup_of_an_upgrade_too(tmp_path):
     (tmp_path / "studies.db").write_bytes(Path(__file__).parents[1].joinpath("storage/formats/0001.db").read_bytes())
     database = Database()
     assert len(database.backups) == 1
-    delete_study(database, list_studies(database)[0].id)
+    StudyCatalogue(database).delete(StudyCatalogue(database).all()[0].id)
     assert database.backups == []
 
 
@@ -155,12 +157,12 @@ def test_a_read_only_database_is_pointed_out_before_the_first_answer(monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr("os.access", lambda *_: False)
         assert "is read-only" in database.trouble
-    assert (add_study(database, "s").name, database.trouble) == ("s", "")
+    assert (StudyCatalogue(database).add("s").name, database.trouble) == ("s", "")
 
 
 def test_an_import_writes_nothing_to_the_temporary_folder(flats, monkeypatch):
     create_study("s").start_elicitation("e", flats)
-    content = export_study(Database(), find_study(Database(), "s"))
+    content = export_study(Database(), StudyCatalogue(Database()).find("s"))
     monkeypatch.setattr("tempfile.tempdir", "/nowhere")
     assert import_study(Database(), io.BytesIO(content)).name == "s (2)"
 

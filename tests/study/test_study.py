@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 
 from engine.errors import InputError, StorageError
 from engine.preferences import Elicitation, Mention
-from engine.storage import VERSION_TABLE, Database, delete_study, find_study, list_studies, rename_study
+from engine.storage import VERSION_TABLE, Database, StudyCatalogue
 from engine.storage._database import storage_url
 from engine.storage._schema import metadata
 from engine.study import create_study, load_study
@@ -85,7 +85,7 @@ def test_names_are_checked(flats):
         (lambda: load_study("t"), "It holds “s”"),
         (lambda: study.start_elicitation("e", flats), "already asks"),
         (lambda: study.elicitation("f"), "It has “e”"),
-        (lambda: rename_study(Database(), create_study("u").store.id, "s"), "already a study"),
+        (lambda: StudyCatalogue(Database()).rename(create_study("u").store.id, "s"), "already a study"),
         (lambda: create_study("v", storage="studies.db"), "database URL"),
         (lambda: create_study("v", storage="sqlite://"), "in memory"),
         (lambda: create_study("v", storage="nosuch://x"), "SQLite or PostgreSQL"),
@@ -97,12 +97,12 @@ def test_names_are_checked(flats):
 def test_deleting_a_study_erases_its_text_and_spares_the_others(flats, tmp_path):
     kept = create_study("kept").start_elicitation("e", flats)
     gone = create_study("CONFIDENTIAL").start_elicitation("CONFIDENTIAL?", flats)
-    delete_study(Database(), find_study(Database(), "CONFIDENTIAL").id)
+    StudyCatalogue(Database()).delete(StudyCatalogue(Database()).find("CONFIDENTIAL").id)
     assert not any(b"CONFIDENTIAL" in path.read_bytes() for path in tmp_path.iterdir() if path.suffix != ".db-shm")
     with pytest.raises(InputError, match="has been deleted"):
         gone.tell("flat 0", "flat 1", "first")
     kept.tell("flat 0", "flat 1", "first")
-    assert [study.name for study in list_studies(Database())] == ["kept"]
+    assert [study.name for study in StudyCatalogue(Database()).all()] == ["kept"]
 
 
 def test_a_write_that_fails_is_not_shown_as_saved_and_can_be_repeated(flats, storage):

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from engine.errors import InputError
 from engine.preferences import ElicitationState, Mention
-from engine.storage import Database, find_link, issue_pass, pass_holder, withdraw_passes
+from engine.storage import Database, Links, Passes
 from engine.storage._schema import events, passes
 from engine.study import Plan, checked_roles, create_study, load_study
 
@@ -106,15 +106,15 @@ def test_a_second_attempt_with_the_same_key_counts_once(workshop):
 def test_a_link_can_be_replaced_and_closed_and_goes_with_its_question(workshop):
     first = workshop.link
     workshop.open(Plan(99))
-    assert (find_link(Database(), first.token), workshop.plan.questions) == (first, 10)
+    assert (Links(Database()).find(first.token), workshop.plan.questions) == (first, 10)
     workshop.replace_link()
-    assert find_link(Database(), first.token) is None
+    assert Links(Database()).find(first.token) is None
     workshop.close_link()
     assert workshop.link is None
     workshop.replace_link()
     last = workshop.link
     load_study("s").store.delete_elicitation(workshop.subject)
-    assert [find_link(Database(), token) for token in (last.token, "", "\0", "%")] == [None] * 4
+    assert [Links(Database()).find(token) for token in (last.token, "", "\0", "%")] == [None] * 4
 
 
 def test_roles_are_tidied_and_must_be_chosen(workshop):
@@ -165,13 +165,13 @@ def test_erasing_a_person_leaves_nothing_of_theirs_and_stops_their_phone(worksho
 def test_a_pass_ends_when_it_is_withdrawn_or_old():
     database = Database()
     for browser in "abc":
-        issue_pass(database, browser, "holder")
-    withdraw_passes(database, "a")
+        Passes(database).issue(browser, "holder")
+    Passes(database).withdraw("a")
     with database.transaction() as connection:
         connection.execute(passes.update().where(passes.c.browser == "b").values(expires=1))
-    assert [pass_holder(database, browser) for browser in "abc"] == [None, None, "holder"]
-    withdraw_passes(database)
-    assert pass_holder(database, "c") is None
+    assert [Passes(database).holder(browser) for browser in "abc"] == [None, None, "holder"]
+    Passes(database).withdraw()
+    assert Passes(database).holder("c") is None
 
 
 def test_a_name_typed_on_a_shared_tablet_opens_no_answers_to_another_question(workshop, flats):

@@ -23,18 +23,16 @@ from engine.study import create_study, load_study
 from engine.text.trial import verdict
 from engine.trials import (
     Actions,
+    Recorder,
+    Screener,
     Shift,
     Trial,
+    TrialEstimates,
     TrialState,
-    best_actions,
     check_readiness,
-    controls_added,
-    doubts_about,
     enrol,
     fit_baseline,
-    new_cases,
     read_history,
-    recorded,
     rehearse,
     simulate,
 )
@@ -197,12 +195,12 @@ def test_under_drift_the_bound_lapses_without_control_rows():
     assert ("too old" in reasons[0], "too old" in reasons[-1]) == (False, True)
     sheet = past_doses(25, 1).assign(day=range(195, 220))
     with pytest.raises(InputError, match="did not get the standard of care"):
-        journal.write(lambda state: controls_added(state, sheet.assign(dose=30), ""))
+        journal.write(lambda state: Recorder(state).controls_added(sheet.assign(dose=30), ""))
     for rows in (sheet[:15], sheet):  # it grows, and begins with rows as old as the history's
-        journal.write(lambda state, rows=rows: controls_added(state, rows, ""))
+        journal.write(lambda state, rows=rows: Recorder(state).controls_added(rows, ""))
     assert len(journal.read().calibration.weights) == 100 + 20
     with pytest.raises(InputError, match="none of these rows is newer"):
-        journal.write(lambda state: controls_added(state, sheet, ""))
+        journal.write(lambda state: Recorder(state).controls_added(sheet, ""))
     assert enrol(journal, PATIENT).why == "safe"
 
 
@@ -223,13 +221,13 @@ def test_a_ruled_out_action_is_never_recommended():
 
 def test_a_table_of_cases_is_checked_whole_and_enrolled_once():
     journal, cases = MemoryJournal(first_state()), past_doses(5).assign(ref=list("abcde"))
-    for label, case in new_cases(journal.read(), as_table(cases[:2]), "ref").items():
+    for label, case in Screener(journal.read()).new_cases(as_table(cases[:2]), "ref").items():
         enrol(journal, case, label=label)
     for wrong, message in (({"ref": list("abcdC")}, "row 4"), ({"weight": 60}, "Row 0: “a” is already enrolled")):
         with pytest.raises(InputError, match=message):
-            new_cases(journal.read(), as_table(cases.assign(**wrong)), "ref")
-    assert list(new_cases(journal.read(), as_table(cases), "ref")) == ["c", "d", "e"]
-    assert "“weight” at “550”" in doubts_about(journal.read(), {"weight": 550, "ward": None})[1]
+            Screener(journal.read()).new_cases(as_table(cases.assign(**wrong)), "ref")
+    assert list(Screener(journal.read()).new_cases(as_table(cases), "ref")) == ["c", "d", "e"]
+    assert "“weight” at “550”" in Screener(journal.read()).doubts_about({"weight": 550, "ward": None})[1]
 
 
 @pytest.mark.parametrize(
@@ -250,7 +248,7 @@ def test_a_control_sheet_may_hold_more_rows_than_a_history_is_thinned_to():
     protocol = replace(first_state().protocol, shift=Shift(change="drift", time_column="day"))
     state = TrialState(protocol, fit_baseline(protocol, read_history(protocol, past_doses().assign(day=range(200)))))
     sheet = past_doses(10_001, 1).assign(day=range(-9_790, 211))
-    assert len(controls_added(state, sheet, "").fingerprints) == 11
+    assert len(Recorder(state).controls_added(sheet, "").fingerprints) == 11
 
 
 def test_true_and_false_actions_are_found_as_a_file_spells_them():
@@ -276,7 +274,7 @@ def test_a_live_trial_takes_its_next_step_only_after_an_outcome():
         return state.protocol.actions.value(np.flatnonzero(case.picture.is_safe).max())
 
     assert [reach(), reach()] == [30, 30]
-    journal.write(lambda now: recorded(now, 1, 2, {"comfort": 65, "effect": 35}, ""))
+    journal.write(lambda now: Recorder(now).recorded(1, 2, {"comfort": 65, "effect": 35}, ""))
     assert reach() == 40
 
 
@@ -291,8 +289,10 @@ def test_what_cases_would_get_today_keeps_to_the_largest_step():
     journal = MemoryJournal(TrialState(replace(state.protocol, largest_step=1), state.baseline))
     for _ in range(3):
         number = enrol(journal, PATIENT).number
-        journal.write(lambda now, number=number: recorded(now, number, 2, {"comfort": 90, "effect": 60}, ""))
+        journal.write(lambda now, number=number: Recorder(now).recorded(number, 2, {"comfort": 90, "effect": 60}, ""))
     now = journal.read()
     unlimited = replace(now, protocol=state.protocol)
-    limited, free = (state.protocol.actions.value(best_actions(each)[1]["action"][0]) for each in (now, unlimited))
+    limited, free = (
+        state.protocol.actions.value(TrialEstimates(each).best_actions()[1]["action"][0]) for each in (now, unlimited)
+    )
     assert limited == 40 < free

@@ -12,12 +12,12 @@ from engine.text.trial import open_recommendations, protocol_table, verdict
 from engine.trials import (
     CaseCondition,
     Exclusion,
+    Screener,
     Trial,
     TrialState,
     _enrolling,
     check_readiness,
     enrol,
-    new_cases,
     read_history,
 )
 from tests.cases import DOSES, PATIENT, as_table, past_doses
@@ -108,7 +108,7 @@ def test_cases_in_another_unit_are_refused():
     state = Trial(history, **DOSES).state
     table = replace(as_table(pd.DataFrame([PATIENT | {"ref": "a", "weight": 99}])), units={"weight": "lb"})
     with pytest.raises(InputError, match="is in lb here, but in kg"):
-        new_cases(state, table, "ref")
+        Screener(state).new_cases(table, "ref")
 
 
 def test_a_key_is_refused_for_another_outcome_and_a_reason_has_a_limit():

@@ -7,7 +7,7 @@ import pytest
 from engine.errors import InputError, InputWarning
 from engine.study import create_study
 from engine.text.trial import events_table
-from engine.trials import Trial, corrected, one_run_bound, recorded, warnings_for
+from engine.trials import Recorder, Trial, TrialEstimates
 from tests.cases import DOSES, PATIENT, past_doses
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*If that is a slip")
@@ -240,12 +240,12 @@ def test_no_case_is_enrolled_past_the_plan():
 def test_an_implausible_value_is_asked_about(under_way):
     state = under_way.state
     action = state.case(2).action
-    assert warnings_for(state, recorded(state, 2, action, {"comfort": 60, "effect": 35})) == []
-    assert "“comfort” is 650" in warnings_for(state, corrected(state, 1, None, {"comfort": 650}))[0]
+    assert Recorder(state).warnings_for(Recorder(state).recorded(2, action, {"comfort": 60, "effect": 35})) == []
+    assert "“comfort” is 650" in Recorder(state).warnings_for(Recorder(state).corrected(1, None, {"comfort": 650}))[0]
 
 
 def test_the_worked_bound_on_one_run():
-    assert one_run_bound(started(past_doses(400)).state) == pytest.approx(0.14)
+    assert TrialEstimates(started(past_doses(400)).state).one_run_bound() == pytest.approx(0.14)
 
 
 def test_an_implausible_outcome_is_recorded_with_a_warning(under_way):

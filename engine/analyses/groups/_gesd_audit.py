@@ -11,7 +11,6 @@ from engine.analyses.thresholds import Analysis, Progress, Role, Scorer
 from engine.errors import InputError
 from engine.fairness import (
     COMBINED,
-    FEWEST_FOR_INTERVAL,
     Coding,
     Disparity,
     Explainers,
@@ -103,15 +102,15 @@ class AuditedModel:
 
     def audit(self, settings: GesdConfig, progress: Progress = lambda _: None) -> "GesdAudit":
         members = members_of(settings.grouping.of(self.table.frame, self.table.units)[self.cases])
-        large = {name: self.cases[own] for name, own in members.items() if len(own) >= FEWEST_FOR_INTERVAL}
+        large = {name: self.cases[own] for name, own in members.items() if len(own) >= Stability.FEWEST_FOR_INTERVAL}
         too_small = [name for name in members if name not in large]
         if len(large) < 2:
             raise InputError(
-                f"An audit needs two groups of at least {FEWEST_FOR_INTERVAL} cases. "
+                f"An audit needs two groups of at least {Stability.FEWEST_FOR_INTERVAL} cases. "
                 + (f"There are fewer in {named(too_small)}. " if too_small else "There is only one group. ")
                 + "Choose broader groups, or bring more rows."
             )
-        each = max(min(settings.rows_per_group, MOST_ROWS // len(large)), FEWEST_FOR_INTERVAL)
+        each = max(min(settings.rows_per_group, MOST_ROWS // len(large)), Stability.FEWEST_FOR_INTERVAL)
         positions, codes = drawn_cases(large, each, settings.random_state)
         perturbations = _perturbations(
             self, positions, settings, PerturbationDesign.of(settings.form, random_state=settings.random_state)

@@ -11,13 +11,9 @@ from engine.analyses.thresholds import OperatingPoint, Outcome, Rows, ScoreColum
 from engine.costs import Costs, DecisionOutcomes, PerCaseCosts, ThresholdSweep
 from engine.errors import InputError
 from engine.fairness import (
-    CAUGHT,
-    FALSE_ALARMS,
-    FLAGGED,
-    MOST_GROUPS,
-    RIGHT_FLAGS,
     Gap,
     Grouping,
+    GroupMeasure,
     GroupOutcomes,
     ShownGroups,
     claim,
@@ -31,7 +27,7 @@ from engine.tables import MOST_LABELS, Table
 from engine.wording import quoted, unused_name
 
 _SAME_RISK = 1e-6
-COMPARED = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS)
+COMPARED = (GroupMeasure.FLAGGED, GroupMeasure.SENSITIVITY, GroupMeasure.FALSE_POSITIVE_RATE, GroupMeasure.PPV)
 
 
 @dataclass(frozen=True)
@@ -108,7 +104,9 @@ class GroupSpec:
 def offered_groups(table: Table, *labels: Outcome | None) -> list[str]:
     """The columns that could make groups, without those that hold outcomes or decisions."""
     taken = [each.column for each in labels if each]
-    most = min(MOST_GROUPS, max(MOST_LABELS, len(table.frame) // 2))  # a value for each row is an id or free text
+    most = min(
+        Grouping.MOST_GROUPS, max(MOST_LABELS, len(table.frame) // 2)
+    )  # a value for each row is an id or free text
     return [
         name
         for name, kind in table.kinds.items()

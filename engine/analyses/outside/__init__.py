@@ -12,7 +12,7 @@ from engine.analyses.outside._audit import (
     try_surrogate,
     why_no_error_rates,
 )
-from engine.analyses.outside._behaviour import SURE, BoundaryMap, Driver, drivers, map_of
+from engine.analyses.outside._behaviour import SURE, Driver, drivers, map_of
 from engine.analyses.outside._data import AuditData, AuditFile, LogColumns, compile_audit_data
 
 __all__ = [
@@ -21,7 +21,6 @@ __all__ = [
     "AuditData",
     "AuditFile",
     "BlackBoxAudit",
-    "BoundaryMap",
     "Driver",
     "LogColumns",
     "ScoredSurrogate",

@@ -14,8 +14,6 @@ from engine.analyses.guesses import likely_fixed
 from engine.analyses.outside._data import AuditCases, AuditData
 from engine.errors import InputError
 from engine.fairness import (
-    FEWEST_IN_A_CELL,
-    FEWEST_SHOWN,
     METHOD_NAMES,
     Grouping,
     Recourse,
@@ -133,6 +131,12 @@ class BlackBoxAudit(ShownAsTable):
         return cls(audit_data, audit_config, in_log, scored, reference, surrogate, lacks_groups, shown.note, why_not)
 
     @property
+    def fitted(self) -> ScoredSurrogate:
+        if self.surrogate is None:
+            raise InputError(self.why_no_surrogate or "This audit has no surrogate. Name the model's features.")
+        return self.surrogate
+
+    @property
     def others(self) -> list[str]:
         return [name for name in self.in_log if name != self.reference]
 
@@ -151,7 +155,7 @@ class BlackBoxAudit(ShownAsTable):
             and self.audit_data.columns.is_random
             and self.audit_data.population is not None
             and all(
-                FEWEST_IN_A_CELL <= len(self.in_log[name]) < len(self.scored.get(name, ()))
+                ScoreDistance.FEWEST_IN_A_CELL <= len(self.in_log[name]) < len(self.scored.get(name, ()))
                 for name in (group, self.reference)
             )
         )
@@ -159,7 +163,7 @@ class BlackBoxAudit(ShownAsTable):
     def share(self, marks: np.ndarray, cases: np.ndarray) -> Estimate:
         """The share of these cases of the log that are marked. Not known for so few people that it would show them."""
         people = self.audit_data.people[cases]
-        return Share.of(marks[cases], people).estimate if count_people(people) >= FEWEST_SHOWN else UNKNOWN
+        return Share.of(marks[cases], people).estimate if count_people(people) >= ShownGroups.FEWEST_PEOPLE else UNKNOWN
 
     def log_rate(self, group: str) -> Estimate:
         return self.share(self.audit_data.accepted, self.in_log[group])
@@ -191,11 +195,8 @@ class BlackBoxAudit(ShownAsTable):
         return holm({group: self._p_value(group) for group in self.others})
 
     def _corrected_rate(self, group: str) -> Estimate:
-        assert self.surrogate
         own, scored = self.in_log[group], self.scored[group]
-        residuals = self.audit_data.accepted[own].astype(int) - (
-            self.surrogate.ensemble.held_out[self.method][own] >= 0.5
-        )
+        residuals = self.audit_data.accepted[own].astype(int) - (self.fitted.ensemble.held_out[self.method][own] >= 0.5)
         found = corrected_rate(float((self.scores[scored] >= 0.5).mean()), residuals, len(scored))
         found = widened(found, design_effect(residuals.astype(float), self.audit_data.people[own]))
         overshoot = found.value - min(max(found.value, 0), 1)
@@ -203,8 +204,7 @@ class BlackBoxAudit(ShownAsTable):
 
     @property
     def scores(self) -> np.ndarray:
-        assert self.surrogate
-        return self.surrogate.scores[self.method]
+        return self.fitted.scores[self.method]
 
     @cached_property
     def _ranks(self) -> np.ndarray:
@@ -228,11 +228,10 @@ class BlackBoxAudit(ShownAsTable):
     @cached_property
     def _with_outcomes(self) -> tuple[AuditCases, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
         """The cases that TIEO is taken on, their scores, their decisions and their groups."""
-        assert self.surrogate
         population = self.audit_data.population
         if population and population.is_known.sum() > self.audit_data.log.is_known.sum():
             return population, self.scores, self.scores >= 0.5, self.scored
-        return self.audit_data.log, self.surrogate.ensemble.held_out[self.method], self.audit_data.accepted, self.in_log
+        return self.audit_data.log, self.fitted.ensemble.held_out[self.method], self.audit_data.accepted, self.in_log
 
     @property
     def why_no_odds(self) -> str:
@@ -386,7 +385,11 @@ def group_labels(audit_data: AuditData, grouping: Grouping) -> pd.Categorical:
 
 
 def _distance(scores: np.ndarray, ranked: np.ndarray, own: np.ndarray, other: np.ndarray) -> ScoreDistance | None:
-    return tidp_distance(scores, ranked, own, other) if min(len(own), len(other)) >= FEWEST_IN_A_CELL else None
+    return (
+        tidp_distance(scores, ranked, own, other)
+        if min(len(own), len(other)) >= ScoreDistance.FEWEST_IN_A_CELL
+        else None
+    )
 
 
 def why_no_error_rates(cases: AuditCases, accepted: np.ndarray) -> str:
@@ -410,4 +413,4 @@ def _chance_of_such_a_sample(codes: np.ndarray, sampled: int) -> float:
 
 
 def share(marks: np.ndarray) -> Estimate:
-    return wilson(int(marks.sum()), len(marks)) if len(marks) >= FEWEST_IN_A_CELL else UNKNOWN
+    return wilson(int(marks.sum()), len(marks)) if len(marks) >= ScoreDistance.FEWEST_IN_A_CELL else UNKNOWN

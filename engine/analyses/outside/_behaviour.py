@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.analyses.outside._audit import BlackBoxAudit, ScoredSurrogate
+from engine.analyses.outside._audit import BlackBoxAudit
 from engine.fairness import METRIC, RECAST, Metric, Prototypes
 from engine.tables import is_ordered
 
@@ -26,8 +26,9 @@ class BoundaryMap:
     prototypes: np.ndarray
 
 
-def map_of(surrogate: ScoredSurrogate, method: str) -> BoundaryMap:
-    """The blend has no straight boundary, so it is drawn by metric RECAST's."""
+def map_of(audit: BlackBoxAudit) -> BoundaryMap:
+    """Project the cases on a plane across the boundary. The blend has no straight one, so it takes metric RECAST's."""
+    surrogate, method = audit.fitted, audit.method
     evidence, model = surrogate.ensemble.evidence, surrogate.ensemble.models[RECAST if method == RECAST else METRIC]
     if isinstance(model, Metric):
         means, normal, offset = (

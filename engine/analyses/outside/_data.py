@@ -11,9 +11,8 @@ from engine.analyses.groups import offered_groups
 from engine.analyses.thresholds import Outcome, read_labels
 from engine.errors import InputError
 from engine.fairness import (
-    FEW_CASES,
-    FEWEST_COUNTERFACTUALS,
     Counterfactuals,
+    SurrogateEnsemble,
     aligned,
     comparable,
     left_out,
@@ -151,8 +150,8 @@ def compile_audit_data(
             f"{source}: in {quoted(decision.column)}, all {len(frame):,} rows are {only}, so there is nothing to "
             "compare. Ask for both kinds of decision, or check which label is an acceptance."
         )
-    if len(frame) < FEW_CASES:
-        notes.append(f"{source}: with fewer than {FEW_CASES} decisions, every figure is rough.")
+    if len(frame) < SurrogateEnsemble.FEW_CASES:
+        notes.append(f"{source}: with fewer than {SurrogateEnsemble.FEW_CASES} decisions, every figure is rough.")
     log = AuditCases(frame, comparable(frame[list(columns.features)], source), *read_labels(frame, columns.outcome))
     people, notes = np.arange(len(frame)), notes + too_many_levels(log.features, source)
     if columns.id:
@@ -204,9 +203,10 @@ def _counterfactuals(columns: LogColumns, log: AuditCases, accepted: np.ndarray,
         found.notes.extend(notes)
     else:
         found = untied(log.features, table.drop(columns=[*matched(others, table).values()]), source)
-    if len(np.unique(found.cases) if found.are_tied else found.cases) < FEWEST_COUNTERFACTUALS:
+    if len(np.unique(found.cases) if found.are_tied else found.cases) < SurrogateEnsemble.FEWEST_COUNTERFACTUALS:
         found.notes.append(
-            f"{source}: advice for fewer than {FEWEST_COUNTERFACTUALS} cases is not used in the rebuild."
+            f"{source}: advice for fewer than {SurrogateEnsemble.FEWEST_COUNTERFACTUALS} cases is not used in "
+            "the rebuild."
         )
     return found
 

@@ -11,7 +11,7 @@ from engine.analyses.policy._policy import Performance, Policy
 from engine.analyses.thresholds import Analysis, CostSettings, OperatingPoint, Words, operating_point_of
 from engine.costs import ConfusionCounts, DecisionOutcomes
 from engine.errors import InputError
-from engine.fairness import FEW, FEWEST_IN_A_CELL, Grouping, widest_gap
+from engine.fairness import FEW, Grouping, ScoreDistance, widest_gap
 from engine.intervals import UNKNOWN, Estimate, ShownAsTable, wilson, with_ends
 from engine.preferences import TableSpace
 from engine.rounding import PER, rounded
@@ -49,7 +49,7 @@ class Effect:
         if labels is not None:
             names = [name for name in members_of(labels[chosen.sample.positions]) if name not in first.too_small]
             compared = [np.flatnonzero(labels[tested.sample.positions] == name) for name in names]
-        are_enough = all(len(own) >= FEWEST_IN_A_CELL for own in compared)
+        are_enough = all(len(own) >= ScoreDistance.FEWEST_IN_A_CELL for own in compared)
         return first, cls._of(tested.tally, compared if are_enough else [], first.too_small)
 
     @classmethod

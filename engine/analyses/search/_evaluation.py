@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import logit
 
 from engine.analyses.groups import drawn_cases, encoded_predictor, risks_from_matrix
-from engine.analyses.search._pareto import ACCURACY, AUC, COST, F1, FLAGGED, GESD, ODDS, PARITY, Figures, SearchConfig
+from engine.analyses.search._pareto import Figures, Objective, SearchConfig
 from engine.analyses.thresholds import (
     FEWEST_TO_TRAIN,
     Analysis,
@@ -23,10 +23,9 @@ from engine.analyses.thresholds import (
 from engine.costs import ConfusionCounts, PerCaseCosts, ThresholdSweep, cost_ratio, design_effects
 from engine.errors import InputError
 from engine.fairness import (
-    CAUGHT,
     COMBINED,
-    FALSE_ALARMS,
     FEW,
+    GroupMeasure,
     PerturbationDesign,
     Perturbations,
     count_people,
@@ -36,7 +35,6 @@ from engine.fairness import (
     stability,
     widest_gap,
 )
-from engine.fairness import FLAGGED as FLAG_RATE
 from engine.intervals import UNKNOWN, Estimate, Share, mean_estimate, wilson
 from engine.models import Encoder, Gradients, Layers, Model, calibrate, encoded, fair_weights, fit, lots
 from engine.tables import members_of
@@ -124,7 +122,7 @@ class Evaluator:
         They are those of the plain model's 35% and 65%. With cost as an objective, they reach the formula's too.
         """
         cuts = list(logit([0.35, 0.65]) + logit(self.train.events.mean()))
-        if COST in self.search_config.objectives and (worth := cost_ratio(self.search_config.settings.costs)):
+        if Objective.COST in self.search_config.objectives and (worth := cost_ratio(self.search_config.settings.costs)):
             cuts.append(-np.log(worth))
         risks = risks_from_matrix(self.scorer("", self.logistic()))(self.train.matrix)
         margins = logit(self.train.by_case(risks).clip(1e-12, 1 - 1e-12))
@@ -147,20 +145,23 @@ class Evaluator:
         whole = _counts(part.events, flags)
         overall = _shares(part, flags, np.ones(len(flags), bool))
         by_group = [_shares(part, flags, own) for own in part.groups == np.arange(len(self.groups))[:, None]]
-        odds = [widest_gap([each[rate] for each in by_group]) for rate in (CAUGHT, FALSE_ALARMS)]
-        informed = overall[CAUGHT].estimate.minus(overall[FALSE_ALARMS].estimate)
+        odds = [
+            widest_gap([each[rate] for each in by_group])
+            for rate in (GroupMeasure.SENSITIVITY, GroupMeasure.FALSE_POSITIVE_RATE)
+        ]
+        informed = overall[GroupMeasure.SENSITIVITY].estimate.minus(overall[GroupMeasure.FALSE_POSITIVE_RATE].estimate)
         overlap = wilson(whole.caught, whole.flagged + whole.missed)
         costs = part.case_costs.expected(part.events, flags)
         costs, (gesd, p_value) = costs[~np.isnan(costs)], self._gesd(decider, evaluation_set)
         return {
-            AUC: ThresholdSweep.of(part.events, risks).auc,
-            ACCURACY: Estimate(*((1 + each) / 2 for each in informed.numbers)),
-            F1: Estimate(*(2 * each / (1 + each) for each in overlap.numbers)),
-            FLAGGED: overall[FLAG_RATE].estimate,
-            PARITY: widest_gap([each[FLAG_RATE] for each in by_group]),
-            ODDS: max(odds, key=lambda gap: gap.value) if all(gap.is_known for gap in odds) else UNKNOWN,
-            GESD: Estimate(gesd, np.nan, np.nan),
-            COST: mean_estimate(costs, (costs.min(), costs.max())) if len(costs) else UNKNOWN,
+            Objective.AUC: ThresholdSweep.of(part.events, risks).auc,
+            Objective.ACCURACY: Estimate(*((1 + each) / 2 for each in informed.numbers)),
+            Objective.F1: Estimate(*(2 * each / (1 + each) for each in overlap.numbers)),
+            Objective.FLAGGED: overall[GroupMeasure.FLAGGED].estimate,
+            Objective.PARITY: widest_gap([each[GroupMeasure.FLAGGED] for each in by_group]),
+            Objective.ODDS: max(odds, key=lambda gap: gap.value) if all(gap.is_known for gap in odds) else UNKNOWN,
+            Objective.GESD: Estimate(gesd, np.nan, np.nan),
+            Objective.COST: mean_estimate(costs, (costs.min(), costs.max())) if len(costs) else UNKNOWN,
         }, p_value
 
     def _gesd(self, decider: Decider, evaluation_set: EvaluationSet) -> tuple[float, float]:
@@ -287,7 +288,7 @@ def _check_outcomes(evaluator: Evaluator) -> None:
     one_sided = [
         name for code, name in enumerate(evaluator.groups) if len(set(judged.events[judged.groups == code])) < 2
     ]
-    if one_sided and ODDS in evaluator.search_config.objectives:
+    if one_sided and Objective.ODDS in evaluator.search_config.objectives:
         raise InputError(
             f"Equalised odds cannot be an objective, because all cases of {named(one_sided)} have the same outcome. "
             "Drop that objective, or leave the group out."

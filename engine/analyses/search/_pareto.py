@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +12,26 @@ from engine.fairness import Form, Grouping
 from engine.intervals import Estimate
 from engine.wording import counted, listed
 
+
 # The measures. Their names are stored.
-AUC, PARITY, GESD, ODDS, COST = "AUC", "Parity gap", "GESD", "Equalised odds gap", "Cost"
-ACCURACY, F1, FLAGGED = "Balanced accuracy", "F1", "Flagged"
-HIGHER_IS_BETTER = (AUC, ACCURACY, F1)
-USUAL_OBJECTIVES, FURTHER_OBJECTIVES = (AUC, PARITY, GESD), (ACCURACY, ODDS, COST)
+class Objective(StrEnum):
+    """What is measured of each candidate. The values are stored."""
+
+    AUC = "AUC"
+    PARITY = "Parity gap"
+    GESD = "GESD"
+    ODDS = "Equalised odds gap"
+    COST = "Cost"
+    ACCURACY = "Balanced accuracy"
+    F1 = "F1"
+    FLAGGED = "Flagged"
+
+
+HIGHER_IS_BETTER = (Objective.AUC, Objective.ACCURACY, Objective.F1)
+USUAL_OBJECTIVES, FURTHER_OBJECTIVES = (
+    (Objective.AUC, Objective.PARITY, Objective.GESD),
+    (Objective.ACCURACY, Objective.ODDS, Objective.COST),
+)
 SIZES = {60: (12, 5), 200: (20, 10), 450: (30, 15)}  # population and generations, by the number of candidates
 Figures = dict[str, Estimate]
 TOO_FEW, TOO_MANY, CONSTANT = "flags too few", "flags too many", "is constant"
@@ -78,13 +94,13 @@ def guards(figures: Figures, plain: Figures, prevalence: float, slack: float) ->
 
     Without them, giving everybody one decision would win: its parity gap is 0.
     """
-    flagged = figures[FLAGGED].value
+    flagged = figures[Objective.FLAGGED].value
     return {
         TOO_FEW: min(_LEAST_SHARE, prevalence / 2) - flagged,
         TOO_MANY: flagged - max(1 - _LEAST_SHARE, (1 + prevalence) / 2),
-        INACCURATE[0]: plain[ACCURACY].value - slack - figures[ACCURACY].value,
-        INACCURATE[1]: plain[AUC].value - slack - figures[AUC].value,
-        CONSTANT: float(not figures[GESD].is_known),
+        INACCURATE[0]: plain[Objective.ACCURACY].value - slack - figures[Objective.ACCURACY].value,
+        INACCURATE[1]: plain[Objective.AUC].value - slack - figures[Objective.AUC].value,
+        CONSTANT: float(not figures[Objective.GESD].is_known),
     }
 
 
@@ -124,7 +140,7 @@ def pick(on_front: Sequence[Candidate], weights: Mapping[str, float]) -> Candida
 
 def spread(on_front: Sequence[Candidate], chosen: Candidate, most: int) -> list[Candidate]:
     """The chosen one, and then those that differ most from the others in whom they flag and how evenly."""
-    places = np.nan_to_num(losses(on_front, (FLAGGED, PARITY, ACCURACY)))
+    places = np.nan_to_num(losses(on_front, (Objective.FLAGGED, Objective.PARITY, Objective.ACCURACY)))
     places = places / np.maximum(np.ptp(places, axis=0), 1e-9)
     taken = [list(on_front).index(chosen)]
     while len(taken) < most:

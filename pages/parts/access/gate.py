@@ -9,7 +9,7 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit import config
 
-from engine.storage import PASS_HOURS, issue_pass, withdraw_passes
+from engine.storage import Passes
 from engine.wording import counted
 from pages.parts.access import rules
 from pages.parts.display import plain
@@ -84,7 +84,7 @@ def admit() -> bool:
     email, own = _verified_email(), browser()
     # Once, or a second window would undo a sign-out. Downloads and open pages are judged by the pass alone.
     if own and email in rules.allowed_emails() and not st.session_state.get("has_had_a_pass"):
-        issue_pass(database(), own, email)
+        Passes(database()).issue(own, email)
         st.session_state["has_had_a_pass"] = True
     is_admitted = rules.has_pass(own)
     rules.note(own if is_admitted else None)
@@ -120,7 +120,7 @@ def _by_secret(own: str) -> None:
     rules.secret()
     with st.form("sign-in", border=False):
         typed = st.text_input("The secret", type="password", max_chars=200, autocomplete="current-password")
-        st.caption(f"It is in the window where Weighpoint was started. You stay signed in for {PASS_HOURS} hours.")
+        st.caption(f"It is in the window where Weighpoint was started. You stay signed in for {Passes.HOURS} hours.")
         if not st.form_submit_button("Sign in", type="primary"):
             return
     address = st.context.ip_address or "localhost"
@@ -130,7 +130,7 @@ def _by_secret(own: str) -> None:
         st.error("That is not the secret. Unless you have set your own, it changes each time Weighpoint starts.")
     else:
         _GUESSES.forget(address)
-        issue_pass(database(), own, rules.BY_SECRET)
+        Passes(database()).issue(own, rules.BY_SECRET)
         st.rerun()
 
 
@@ -160,6 +160,6 @@ def draw_sign_out(*, everywhere: bool = False) -> None:
 
 def _sign_out(own: str | None) -> None:
     rules.note(None)
-    withdraw_passes(database(), own)
+    Passes(database()).withdraw(own)
     if rules.allowed_emails():
         st.logout()

@@ -21,7 +21,7 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine.errors import StorageError
-from engine.storage import pass_holder
+from engine.storage import Passes
 from engine.system import is_loopback
 from pages.parts.studies import database
 
@@ -147,7 +147,7 @@ def browser_of(cookie: str | None) -> str | None:
 
 
 def has_pass(browser: str | None) -> bool:
-    return browser is not None and pass_holder(database(), browser) in (allowed_emails() or {BY_SECRET})
+    return browser is not None and Passes(database()).holder(browser) in (allowed_emails() or {BY_SECRET})
 
 
 def note(browser: str | None) -> None:

@@ -15,7 +15,7 @@ from engine.analyses.thresholds import (
     triage_decisions,
     true_classes,
 )
-from engine.costs import MOST_CLASSES, CostMatrix
+from engine.costs import CostMatrix
 from engine.errors import InputError
 from engine.rounding import PER, rounded, with_interval
 from engine.storage import StudyRow
@@ -62,7 +62,7 @@ def _matrix(stored: CostMatrix) -> CostMatrix:
     drafts.keep("first-matrix", start := drafts.value("first-matrix", stored))
     with st.container(horizontal=True):
         classes, actions = (
-            typed_list(st.text_input(label, "; ".join(names), **kept(label)))[: MOST_CLASSES + 1]
+            typed_list(st.text_input(label, "; ".join(names), **kept(label)))[: CostMatrix.MOST_CLASSES + 1]
             for label, names in (("What can be true", start.classes), ("What can be done", start.actions))
         )
     st.markdown(":small[What each action costs, for each truth. Of equally cheap actions, the first is taken.]")

@@ -8,7 +8,7 @@ import streamlit as st
 
 from engine.analyses.guesses import number_columns
 from engine.analyses.thresholds import CostSource, at_ratio
-from engine.costs import QUESTIONS, Capacity, EitherOr, EitherOrAnswer, Limits, Reviewer
+from engine.costs import Capacity, EitherOr, EitherOrAnswer, Limits, Reviewer
 from engine.preferences import Verdict
 from engine.text.cost_ratio import (
     as_typed,
@@ -57,7 +57,10 @@ def draw_either_or(view: CostsView) -> None:
             st.caption(
                 "If they seem equally bad, take either. The answers are weighed together, so one slip does little harm."
             )
-        st.progress(len(state.choices) / QUESTIONS, f"{len(state.choices)} of {counted(QUESTIONS, 'answer')} saved")
+        st.progress(
+            len(state.choices) / EitherOr.QUESTIONS,
+            f"{len(state.choices)} of {counted(EitherOr.QUESTIONS, 'answer')} saved",
+        )
 
 
 def _write(write: Callable[..., None], *arguments: object) -> None:
@@ -101,9 +104,9 @@ def draw(view: CostsView) -> None:
             st.caption("Type a negative number for a benefit.")
         done = len(view.settings_store.either_or().choices)
         label = (
-            f"Go on with the questions ({done} of {QUESTIONS})"
-            if 0 < done < QUESTIONS
-            else f"Cannot say? Answer {QUESTIONS} either-or questions"
+            f"Go on with the questions ({done} of {EitherOr.QUESTIONS})"
+            if 0 < done < EitherOr.QUESTIONS
+            else f"Cannot say? Answer {EitherOr.QUESTIONS} either-or questions"
         )
         st.button(
             label,

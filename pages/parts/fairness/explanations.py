@@ -1,5 +1,7 @@
 """Are the explanations as stable? A GESD audit, and one case close up."""
 
+from typing import Literal
+
 import pandas as pd
 import streamlit as st
 
@@ -143,9 +145,10 @@ def _explained(case: CaseExplanation, features: list[str]) -> None:
     st.markdown(
         f"Its risk is {percent(own)}, and its copies' run from {percent(copies.min())} to {percent(copies.max())}."
     )
-    for explainer, (column, name) in enumerate(zip(st.columns(2, gap="medium"), ("SHAP", "LIME"), strict=True)):
+    explainers: tuple[Literal["SHAP", "LIME"], ...] = ("SHAP", "LIME")
+    for column, name in zip(st.columns(2, gap="medium"), explainers, strict=True):
         with column:
-            figure = case_chart(case, features, explainer, axis_title=f"{name}: effect on the risk (points)")
+            figure = case_chart(case, features, name)
             chart(figure, key=f"case-{name}", alt=f"The {name} explanation of the case and of its copies")
     with st.expander("The copies"):
         names = ["The case", *(f"Copy {number}" for number in range(1, len(case.risks)))]

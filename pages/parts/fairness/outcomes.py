@@ -3,17 +3,7 @@
 import streamlit as st
 
 from engine.analyses.thresholds import left_out_text
-from engine.fairness import (
-    BENEFIT,
-    CALIBRATION,
-    CAUGHT,
-    COST,
-    FALSE_ALARMS,
-    FLAGGED,
-    PREVALENCE,
-    RIGHT_FLAGS,
-    RIGHT_PASSES,
-)
+from engine.fairness import GroupMeasure
 from engine.figures import MOST_LINES, gaps_by_threshold, rate_chart
 from engine.storage import StudyRow
 from engine.text.cost_ratio import as_typed, from_typed, typed_range
@@ -37,7 +27,16 @@ from pages.parts.layout import ask_before_deleting, draw_finding, level_row, tit
 
 TITLE = "Is every group treated alike?"
 _MOST_DRAWN = 20
-_TABLES = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS, RIGHT_PASSES), (PREVALENCE, CALIBRATION, COST, BENEFIT)
+_TABLES = (
+    (
+        GroupMeasure.FLAGGED,
+        GroupMeasure.SENSITIVITY,
+        GroupMeasure.FALSE_POSITIVE_RATE,
+        GroupMeasure.PPV,
+        GroupMeasure.NPV,
+    ),
+    (GroupMeasure.PREVALENCE, GroupMeasure.CALIBRATION, GroupMeasure.COST, GroupMeasure.NET_BENEFIT),
+)
 _GUIDE = """
 **Choose by what a flag does to a person**
 - If it brings help, such as a scan, look at **events caught**: who is missed?
@@ -131,18 +130,21 @@ def draw(view: FairnessView) -> None:
         chart(rate_chart(metrics, most=_MOST_DRAWN), key="flagged", alt="The share flagged, by group")
     if view.decided.is_known.any():
         with right:
-            names = {CAUGHT: "Those with the event", FALSE_ALARMS: "Those without it"}
+            names = {
+                GroupMeasure.SENSITIVITY: "Those with the event",
+                GroupMeasure.FALSE_POSITIVE_RATE: "Those without it",
+            }
             measure = level_row("errors").segmented_control(
                 "Among",
                 list(names),
-                default=CAUGHT,
+                default=GroupMeasure.SENSITIVITY,
                 required=True,
                 format_func=names.__getitem__,
                 key="among",
                 label_visibility="collapsed",
             )
             chart(rate_chart(metrics, measure, most=_MOST_DRAWN), key="errors", alt=f"{measure}, by group")
-    for measures in _TABLES if view.decided.is_known.any() else [(FLAGGED,)]:
+    for measures in _TABLES if view.decided.is_known.any() else [(GroupMeasure.FLAGGED,)]:
         show_table(measures_table(metrics, measures), alt=f"{listed(measures)}, by group")
     st.caption(plain(_account(view)))
     table_downloads("groups", {"Groups": lambda: measures_download(metrics), "Gaps": lambda: gaps_table(metrics)})
@@ -183,11 +185,15 @@ def draw_gaps(view: FairnessView) -> None:
 
 
 def _by_threshold(view: FairnessView, reference: str) -> None:
-    measures = (FLAGGED, CAUGHT, FALSE_ALARMS, RIGHT_FLAGS) if view.decided.is_known.any() else (FLAGGED,)
+    measures = (
+        (GroupMeasure.FLAGGED, GroupMeasure.SENSITIVITY, GroupMeasure.FALSE_POSITIVE_RATE, GroupMeasure.PPV)
+        if view.decided.is_known.any()
+        else (GroupMeasure.FLAGGED,)
+    )
     measure = st.segmented_control(
         f"The gap to {reference} at every threshold",
         measures,
-        default=FLAGGED,
+        default=GroupMeasure.FLAGGED,
         required=True,
         key=f"gap-{len(measures)}",
     )

@@ -5,16 +5,11 @@ from functools import partial
 import streamlit as st
 
 from engine.analyses.search import (
-    ACCURACY,
-    AUC,
-    COST,
     FURTHER_OBJECTIVES,
-    GESD,
-    ODDS,
-    PARITY,
     SIZES,
     USUAL_OBJECTIVES,
     Candidate,
+    Objective,
     SearchConfig,
     SearchResult,
     pareto_front,
@@ -51,13 +46,13 @@ from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import preselecting
 
 _SPREAD = 5
-_AIMS = {
-    AUC: "Ranks well (AUC)",
-    PARITY: "Flags the groups equally often",
-    GESD: "Explains them as stably (GESD)",
-    ACCURACY: "Decides well (balanced accuracy)",
-    ODDS: "Errs on them equally often",
-    COST: "Costs little",
+_AIMS: dict[str, str] = {
+    Objective.AUC: "Ranks well (AUC)",
+    Objective.PARITY: "Flags the groups equally often",
+    Objective.GESD: "Explains them as stably (GESD)",
+    Objective.ACCURACY: "Decides well (balanced accuracy)",
+    Objective.ODDS: "Errs on them equally often",
+    Objective.COST: "Costs little",
 }
 _GENES: dict[Form, str] = {"adapted": "Adapted, with a parity penalty", "published": "As published (slower)"}
 
@@ -185,7 +180,7 @@ def _axes(is_tested: bool) -> tuple[tuple[str, str], bool]:
         y = st.selectbox(
             "Upwards",
             names,
-            names.index(ACCURACY),
+            names.index(Objective.ACCURACY),
             NAMES.__getitem__,
             key="front-y",
             label_visibility="collapsed",
@@ -195,7 +190,7 @@ def _axes(is_tested: bool) -> tuple[tuple[str, str], bool]:
         x = st.selectbox(
             "Across",
             names,
-            names.index(PARITY),
+            names.index(Objective.PARITY),
             NAMES.__getitem__,
             key="front-x",
             label_visibility="collapsed",
@@ -267,7 +262,9 @@ def draw(view: FairnessView) -> None:
 
 
 def _so_far(search_config: SearchConfig, search: SearchResult) -> None:
-    figure = front_chart(search, pareto_front(search.candidates, search_config.objectives), None, (PARITY, ACCURACY))
+    figure = front_chart(
+        search, pareto_front(search.candidates, search_config.objectives), None, (Objective.PARITY, Objective.ACCURACY)
+    )
     chart(figure, key="forming", alt="The candidates so far")
     total = search_config.population * search_config.generations
     st.caption(f"{len(search.candidates)} of {total} candidates. Up and to the left is better.")

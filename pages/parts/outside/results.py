@@ -120,7 +120,7 @@ def draw_trust(view: AuditView) -> None:
     if surrogate:
         left, right = st.columns([3, 2], gap="large")
         with left:
-            chart(fidelity_chart(surrogate.ensemble), key="fidelity", alt="Each method's fidelity, against guessing")
+            chart(fidelity_chart(view.audit), key="fidelity", alt="Each method's fidelity, against guessing")
             st.caption(
                 "Each decision is predicted by a rebuild that saw neither it nor the advice under its id. There "
                 "is no interval: noise in the log, or cases unlike it, move the true figure more than chance does. "
@@ -157,8 +157,8 @@ def draw_behaviour(view: AuditView) -> None:
         return
     left, right = st.columns([5, 4], gap="medium")
     with left:
-        found = map_of(audit.surrogate, audit.method)
-        chart(map_chart(found), key="map", alt="A map of the cases, their advice, the prototypes and the boundary")
+        found = map_of(audit)
+        chart(map_chart(audit), key="map", alt="A map of the cases, their advice, the prototypes and the boundary")
         st.caption(
             f"The prototypes are {found.method}'s summaries of the refused and of the accepted, and the boundary is "
             "its own" + ("." if found.method == audit.method else "; the blend has no straight one.")

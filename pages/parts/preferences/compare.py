@@ -6,15 +6,14 @@ import streamlit as st
 
 from engine.demos import SLIP_RATE, Demo
 from engine.preferences import (
-    BUDGET,
     ElicitationState,
     Mention,
+    OptionColumns,
     Progress,
     Question,
+    StoppingRule,
     TableSpace,
     common_words,
-    progress,
-    text_columns,
 )
 from engine.wording import counted
 from pages.parts.answering import draw_buttons
@@ -49,7 +48,7 @@ def draw_controls(view: QuestionView, demo: Demo, state: ElicitationState) -> No
             if st.button("Pause", type="primary"):
                 _play(None)
         else:
-            remaining = BUDGET - answered % BUDGET
+            remaining = Progress.BUDGET - answered % Progress.BUDGET
             if st.button(f"Play {remaining} answers" if remaining > 1 else "Play", type="primary"):
                 _play(view.key, answered + remaining)
             st.button("One answer", on_click=view.write, args=(demo.simulated_answer,))
@@ -68,7 +67,7 @@ def draw_controls(view: QuestionView, demo: Demo, state: ElicitationState) -> No
 def draw_words(view: QuestionView, state: ElicitationState) -> None:
     space = state.space
     columns = (
-        remembered("text-columns", view.listing.id, lambda: text_columns(space.table))
+        remembered("text-columns", view.listing.id, lambda: OptionColumns(space.table).texts())
         if isinstance(space, TableSpace)
         else []
     )
@@ -110,7 +109,7 @@ def draw(view: QuestionView) -> None:
 def _draw(view: QuestionView) -> None:
     step(view)
     state = view.read()
-    question, status = state.ask(), progress(state)
+    question, status = state.ask(), StoppingRule(state).progress()
     left, right = st.columns([9, 11], gap="medium")
     with left, st.container(key="pair"):
         if question is None:

@@ -6,20 +6,10 @@ import streamlit as st
 
 from engine.errors import InputError
 from engine.figures import difference_chart, ranking_chart, scorecard_chart, tree_graph, tree_svg
-from engine.preferences import (
-    CAVEAT,
-    NOT_SCORED,
-    ElicitationState,
-    chance_of_order,
-    difference,
-    likely_name_column,
-    scorecard,
-    scores,
-    sentences,
-    with_names,
-)
+from engine.preferences import NOT_SCORED, ElicitationState, OptionTable, Results
 from engine.tables import as_csv, matched, not_judged, with_units
 from engine.text.preferences import (
+    CAVEAT,
     answers_export,
     basis,
     cautions,
@@ -27,6 +17,7 @@ from engine.text.preferences import (
     finding,
     ranking_export,
     readable,
+    sentences,
     unfamiliar,
     with_options,
     with_tiers,
@@ -129,7 +120,7 @@ def draw_rules(view: QuestionView) -> None:
 
 
 def _scorecard(state: ElicitationState) -> None:
-    table = scorecard(state.fit)
+    table = Results(state.fit).scorecard()
     if table.empty:
         return
     st.subheader("The scorecard")
@@ -182,12 +173,12 @@ def draw_why(view: QuestionView) -> None:
             return
         rows = state.row_of(higher), state.row_of(lower)
         first, second = (plain(quoted(name)) for name in described(state, (higher, lower)))
-        parts = difference(state.fit, *rows)
+        parts = Results(state.fit).difference(*rows)
         if ranking.at[higher, "rank"] == ranking.at[lower, "rank"]:
             st.subheader(f"The model cannot tell {first} from {second}.")
         else:
             st.subheader(f"{first} is {parts['points'].sum():.2f} points above {second}.")
-            chance = min(chance_of_order(state.fit, *rows), 0.99)
+            chance = min(Results(state.fit).chance_of_order(*rows), 0.99)
             st.markdown(f"By the model, the chance that this order is right is {chance:.0%}.")
         left, right = st.columns([9, 11], gap="medium")
         with left:
@@ -213,9 +204,11 @@ def draw_scoring(view: QuestionView) -> None:
         return
     with explained():
         own_names = matched([view.listing.name_column or ""], chosen.table.frame).values()
-        name_column = next(iter(own_names), None) or likely_name_column(chosen.table)
-        options = with_names(chosen.table, name_column)
-        scored = remembered("scores", (state, chosen.identity), lambda: scores(state.fit, options, chosen.table.units))
+        name_column = next(iter(own_names), None) or OptionTable(chosen.table).likely_name_column()
+        options = OptionTable(chosen.table).with_names(name_column)
+        scored = remembered(
+            "scores", (state, chosen.identity), lambda: Results(state.fit).scores(options, chosen.table.units)
+        )
         table = ranking_export(scored, readable(options.drop(columns=name_column or []), chosen.table.units))
         leaders = table.loc[table["Rank"] == 1, "Option"]
         is_scored = scored["rank"].notna().to_numpy()

@@ -10,22 +10,18 @@ import streamlit as st
 from engine.checks import checked_name
 from engine.errors import InputError
 from engine.preferences import (
-    MAX_RANGES,
     ElicitationSettings,
     Goal,
     ModelName,
+    OptionColumns,
+    OptionTable,
     RangeSpace,
     TableSpace,
     Way,
     check_count,
     combinations,
     default_noise_to_prior,
-    likely_name_column,
-    likely_texts,
-    personal_columns,
     readable_step,
-    table_attributes,
-    with_names,
 )
 from engine.storage import StudyRow
 from engine.study import StudyStore
@@ -110,7 +106,7 @@ def draw_from_table(study: StudyStore | None) -> Draft | None:
     table, key = chosen.table, chosen.source
     check_count(len(table.frame))
     columns = list(table.frame)
-    guess = remembered("name-column", chosen.identity, lambda: likely_name_column(table))
+    guess = remembered("name-column", chosen.identity, lambda: OptionTable(table).likely_name_column())
     left, right = st.columns([1, 3], gap="medium")
     name_column = left.selectbox(
         "The options' names are in",
@@ -123,12 +119,14 @@ def draw_from_table(study: StudyStore | None) -> Draft | None:
         attributes = lasting_multiselect(
             "Attributes that the rules may use",
             [name for name in columns if name != name_column],
-            default=table_attributes(table),
+            default=OptionTable(table).attributes(),
             key=f"attributes-{key}",
         )
     unused = [name for name in columns if name not in (name_column, *attributes)]
     texts, personal = remembered(
-        "private", chosen.identity, lambda: (likely_texts(table.frame), personal_columns(table.frame))
+        "private",
+        chosen.identity,
+        lambda: (OptionColumns(table.frame).likely_texts(), OptionColumns(table.frame).personal()),
     )
     also_shown = (
         lasting_multiselect(
@@ -149,7 +147,7 @@ def draw_from_table(study: StudyStore | None) -> Draft | None:
 
     def make_space() -> TableSpace:
         return TableSpace.checked(
-            with_names(table, name_column),
+            OptionTable(table).with_names(name_column),
             attributes=attributes,
             directions=directions,
             units=table.units,
@@ -190,7 +188,7 @@ def draw_from_levels(_study: StudyStore | None) -> Draft | None:
     directions = ask_directions(table, list(levels), "levels")
     return Draft(
         lambda: TableSpace.checked(
-            with_names(table, None), attributes=list(levels), directions=directions, units=table.units
+            OptionTable(table).with_names(None), attributes=list(levels), directions=directions, units=table.units
         )
     )
 
@@ -225,7 +223,7 @@ def _ruled_out(lines: dict[int, tuple[str, list[str]]]) -> list[list[tuple[str, 
 def draw_from_ranges(_study: StudyStore | None) -> Draft | None:
     st.markdown("Weighpoint proposes points inside the ranges, and closes in on the best.")
     rows, unfinished, units = [], [], {}
-    for row in range(row_count("ranges", start=2, most=MAX_RANGES)):
+    for row in range(row_count("ranges", start=2, most=RangeSpace.MAX_RANGES)):
         boxes = st.columns([3, 2, 2, 2, 2])
         hint = "" if row else "Room temperature"
         name = boxes[0].text_input(f"Setting {row + 1}", **kept(f"range-{row}"), placeholder=hint)

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.demos import DEMOS, Demo
-from engine.preferences import AnswerDecision, ElicitationState, ranking
+from engine.preferences import AnswerDecision, ElicitationState, Results
 from engine.storage import FACILITATOR, SIMULATED_PERSON, StudyRow
 from engine.study import ElicitationListing, StoredElicitation
 from pages.parts import forms, studies
@@ -47,7 +47,7 @@ class QuestionView(View):
 
 def ranking_of(state: ElicitationState, *, follow_tree: bool = False) -> pd.DataFrame:
     with st.spinner("Working out the ranking…"):
-        return remembered("ranking", (state, follow_tree), lambda: ranking(state.fit, follow_tree=follow_tree))
+        return remembered("ranking", (state, follow_tree), lambda: Results(state.fit).ranking(follow_tree=follow_tree))
 
 
 def has_answers(state: ElicitationState, *, then: str) -> bool:

@@ -16,19 +16,7 @@ from engine.figures import benefit_chart, safety_chart
 from engine.rounding import rounded
 from engine.tables import check_units, shown, with_units
 from engine.text.trial import open_recommendations, outcome_text, second_thoughts
-from engine.trials import (
-    Case,
-    controls_added,
-    corrected,
-    doubts_about,
-    enrol,
-    lost,
-    new_cases,
-    recorded,
-    request_of,
-    taken,
-    warnings_for,
-)
+from engine.trials import Case, Recorder, Screener, enrol, request_of
 from engine.wording import counted, moment, quoted
 from pages.parts import forms
 from pages.parts.display import chart, explained, plain, show_table
@@ -99,7 +87,7 @@ def draw_point(view: TrialView, case: Case) -> None:
             return
         # The key holds the doubt, so a press that was made before it arose does not count.
         if forms.submit("Accept all the same" if doubt else "Accept", key=f"accept-{case.number}-{hash(doubt)}"):
-            view.write(lambda state: taken(state, case.number, enrolled.action, doubt), "Accepted.")
+            view.write(lambda state: Recorder(state).taken(case.number, enrolled.action, doubt), "Accepted.")
         if forms.submit("Override", key=f"override-{case.number}"):
             _override(view, case)
 
@@ -114,9 +102,10 @@ def _override(view: TrialView, case: Case) -> None:
         if action is None:
             st.error("Choose the action that is given.")
         elif is_confirmed(
-            warnings_for(view.journal.read(), taken(view.journal.read(), case.number, action, why)), "override"
+            Recorder(view.journal.read()).warnings_for(Recorder(view.journal.read()).taken(case.number, action, why)),
+            "override",
         ):
-            view.write(lambda state: taken(state, case.number, action, why), "The override is logged.")
+            view.write(lambda state: Recorder(state).taken(case.number, action, why), "The override is logged.")
 
 
 def draw_pictures(view: TrialView, case: Case, truth: np.ndarray | None = None) -> None:
@@ -214,7 +203,7 @@ def _one_case(view: TrialView) -> bool:
         if is_sent and not label and all(cell is None for cell in case.values()):  # as after a double click
             st.caption("The form is empty, so nobody else was enrolled.")
             return False
-        if is_sent and is_confirmed(doubts_about(view.state, case), token):
+        if is_sent and is_confirmed(Screener(view.state).doubts_about(case), token):
             with st.spinner("Weighing the actions…"):
                 enrol(view.journal, case, key=token, label=label)
             st.rerun()
@@ -239,11 +228,15 @@ def _many_cases(view: TrialView) -> None:
     if column is None:
         st.info("A table needs a column with your own reference for each case, so that none is enrolled twice.")
         return
-    cases = remembered("new-cases", (state, chosen.identity, column), lambda: new_cases(state, chosen.table, column))
+    cases = remembered(
+        "new-cases", (state, chosen.identity, column), lambda: Screener(state).new_cases(chosen.table, column)
+    )
     doubts = remembered(
         "doubts",
         (state, chosen.identity, column),
-        lambda: [f"{quoted(label)}: {doubt}" for label, case in cases.items() for doubt in doubts_about(state, case)],
+        lambda: [
+            f"{quoted(label)}: {doubt}" for label, case in cases.items() for doubt in Screener(state).doubts_about(case)
+        ],
     )
     shown = doubts[:_MOST_DOUBTS] + (
         [f"And {len(doubts) - _MOST_DOUBTS:,} more."] if len(doubts) > _MOST_DOUBTS else []
@@ -321,12 +314,12 @@ def _record(view: TrialView, case: Case) -> None:
         if (is_sent or is_lost) and action != case.action and not (note.strip() and is_sent):
             raise InputError("That action differs from the plan. Say why in the note, and give the outcome with it.")
         if is_lost and is_confirmed(["A lost departure keeps its place in the safety budget."] * case.departs, key):
-            view.write(lambda state: lost(state, case.number, note), f"Case {case.number} is marked as lost.")
+            view.write(lambda state: Recorder(state).lost(case.number, note), f"Case {case.number} is marked as lost.")
         if is_sent:
-            event = recorded(view.state, case.number, action, outcomes, note)
-            if is_confirmed(warnings_for(view.state, event), key):
+            event = Recorder(view.state).recorded(case.number, action, outcomes, note)
+            if is_confirmed(Recorder(view.state).warnings_for(event), key):
                 done = outcome_text(view.state.after(event), case.number)
-                view.journal.write(lambda state: recorded(state, case.number, action, outcomes, note))
+                view.journal.write(lambda state: Recorder(state).recorded(case.number, action, outcomes, note))
                 st.toast(plain(done), duration="long")
                 st.rerun()
 
@@ -341,10 +334,10 @@ def _correct(view: TrialView, case: Case) -> None:
         if forms.submit("Correct it", in_form=True, help="The earlier entry stays in the log."):
             if not note.strip():
                 raise InputError("A correction needs a reason. Say what was wrong.")
-            event = corrected(view.state, case.number, action, outcomes, note)
-            if is_confirmed(warnings_for(view.state, event), key):
+            event = Recorder(view.state).corrected(case.number, action, outcomes, note)
+            if is_confirmed(Recorder(view.state).warnings_for(event), key):
                 view.write(
-                    lambda state: corrected(state, case.number, action, outcomes, note),
+                    lambda state: Recorder(state).corrected(case.number, action, outcomes, note),
                     f"Case {case.number} is corrected.",
                 )
 
@@ -368,5 +361,5 @@ def _controls(view: TrialView) -> None:
     if chosen and st.button("Add the rows that are new"):
         check_units(chosen.table.units, protocol.row_units)
         frame = chosen.table.frame
-        done = f"Added {counted(len(controls_added(state, frame, '').fingerprints), 'new row')}."
-        view.write(lambda now: controls_added(now, frame, chosen.name), done)
+        done = f"Added {counted(len(Recorder(state).controls_added(frame, '').fingerprints), 'new row')}."
+        view.write(lambda now: Recorder(now).controls_added(frame, chosen.name), done)

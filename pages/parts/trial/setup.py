@@ -7,18 +7,7 @@ import streamlit as st
 
 from engine.analyses.guesses import likely_time, number_columns
 from engine.storage import StudyRow
-from engine.trials import (
-    MOST_PLANNED,
-    MOST_SAFETY_OUTCOMES,
-    Actions,
-    Change,
-    Measure,
-    Protocol,
-    Shift,
-    TrialMethod,
-    as_times,
-    check_graded,
-)
+from engine.trials import Actions, Change, Measure, Protocol, Shift, TrialMethod, as_times, check_graded
 from pages.parts import drafts, layout, studies
 from pages.parts.display import explained, plain
 from pages.parts.forms import kept, lasting_multiselect, number_box
@@ -112,7 +101,7 @@ def ask_measures(history: ChosenTable, taken: Collection[str]) -> tuple[tuple[Me
             "What must not get much worse?",
             offered,
             **kept(f"safety-{key}"),
-            max_selections=MOST_SAFETY_OUTCOMES,
+            max_selections=Protocol.MOST_SAFETY_OUTCOMES,
             select_all=False,
         )
         for name in names:
@@ -190,7 +179,14 @@ def _protocol(study: StudyRow | None, history: ChosenTable) -> None:
     )
     with st.container(horizontal=True):
         planned = number_box(
-            "Planned cases", 200, low=1, high=MOST_PLANNED, whole=True, required=True, **kept("planned"), width=200
+            "Planned cases",
+            200,
+            low=1,
+            high=Protocol.MOST_PLANNED,
+            whole=True,
+            required=True,
+            **kept("planned"),
+            width=200,
         )
         rate = (
             "The share of the planned cases that may, on average, do worse than under standard care by more than the "

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.tables import as_labels, shown
-from engine.trials import MOST_ACTIONS, Actions, CareRule, CaseCondition, Exclusion, Setting, Standard, Test, steps
+from engine.trials import Actions, CareRule, CaseCondition, Exclusion, Setting, Standard, Test, steps
 from engine.wording import capitalised
 from pages.parts.display import plain
 from pages.parts.forms import kept, number_box
@@ -66,7 +66,7 @@ def _ask_levels(history: ChosenTable, name: str) -> tuple[list[Setting], str]:
             )
             grid = [] if low is None or high is None or step is None else steps(name, low, high, step)
             return grid, "Give the lowest and the highest amount that may be tried, and the step between them."
-    known = list(as_labels(column).categories[: MOST_ACTIONS + 1])
+    known = list(as_labels(column).categories[: Actions.MOST_ACTIONS + 1])
     about = "Type a name to add one that the history lacks."
     chosen: list[Setting] = list(
         st.multiselect(

@@ -9,7 +9,7 @@ import streamlit as st
 from engine.storage import StudyRow
 from engine.study import StoredJournal, TrialListing
 from engine.text.trial import budget_text
-from engine.trials import UNLISTED, Case, Protocol, TrialEvent, TrialState, stopped
+from engine.trials import UNLISTED, Case, Protocol, Recorder, TrialEvent, TrialState
 from engine.wording import capitalised
 from pages.parts import forms, studies
 from pages.parts.display import explained, plain
@@ -99,7 +99,7 @@ def _stop(view: TrialView) -> None:
     with st.form("stop-trial", border=False), explained():
         why = st.text_input("Why?", max_chars=500)
         if st.form_submit_button("Stop for good", type="primary"):
-            view.write(lambda state: stopped(state, why), "The trial is stopped.")
+            view.write(lambda state: Recorder(state).stopped(why), "The trial is stopped.")
 
 
 def _delete(study: StudyRow, view: TrialView) -> None:

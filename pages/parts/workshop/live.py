@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.costs import QUESTIONS
+from engine.costs import EitherOr
 from engine.preferences import question_budget
 from engine.storage import is_simulated
 from engine.study import PairWorkshop, Plan, checked_roles
@@ -48,7 +48,7 @@ def draw_opening(view: WorkshopView) -> None:
         else:
             analyses, subject = view.contents.analyses, view.workshop.subject
             introduction = error_meanings(analyses.settings_store(subject).settings.words)
-            plan = Plan(QUESTIONS, introduction, prevalence=analyses.open(subject).sample().prevalence)
+            plan = Plan(EitherOr.QUESTIONS, introduction, prevalence=analyses.open(subject).sample().prevalence)
         fields = _fields(view, plan)
         if forms.submit("Open it to the room", in_form=True, type="primary"):
             view.workshop.open(Plan(**vars(plan) | _checked(fields)))

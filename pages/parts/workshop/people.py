@@ -10,7 +10,7 @@ import pandas as pd
 import segno
 import streamlit as st
 
-from engine.preferences import ElicitationState, beats_chance, leading_options
+from engine.preferences import ElicitationState, StoppingRule
 from engine.rounding import rounded, with_interval
 from engine.storage import NOT_IN_THE_ROOM, Link, Person
 from engine.study import Attendee, PairWorkshop
@@ -205,8 +205,8 @@ def _summary(view: WorkshopView, attendee: Attendee[Any]) -> None:
         if not isinstance(state, ElicitationState):
             line += f" Their ratio is {with_interval(state.ratio, rounded)}."
         elif len(state.duels):
-            line += f" First for them: {described(state, leading_options(state, 1))[0]}."
-            line += " The model foresaw their answers better than chance." * beats_chance(state)
+            line += f" First for them: {described(state, StoppingRule(state).leading_options(1))[0]}."
+            line += " The model foresaw their answers better than chance." * StoppingRule(state).beats_chance()
         lines.append(line)
     st.markdown(bullets(lines) or "No answers yet.")
 

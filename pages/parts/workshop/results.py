@@ -12,11 +12,11 @@ from engine.analyses.thresholds import (
 from engine.costs import CostRoom
 from engine.figures import ROOM_LEGEND, camps_chart, estimates_chart, ratios_chart, sides_chart, spread_chart
 from engine.intervals import Estimate
-from engine.preferences import RoomResult, sentences
+from engine.preferences import RoomResult
 from engine.rounding import rounded
 from engine.text import workshop as workshop_text
 from engine.text.cost_ratio import RatioSensitivity, ratio_by_role, ratio_moved, ratio_name, room_basis, room_ratio
-from engine.text.preferences import readable, with_options
+from engine.text.preferences import readable, sentences, with_options
 from engine.text.workshop import moves_table, ranking_table, ranks_side_by_side
 from pages.parts import studies
 from pages.parts.display import ROWS_SHOWN, bullets, plain, show_rows, show_table
@@ -185,23 +185,23 @@ def draw_splits(view: WorkshopView) -> None:
     st.subheader(plain(f"The sharpest split: {divisions[0]}") if divisions else workshop_text.NO_DIVISION)
     if agreements:
         st.markdown(plain(f"Most agree: {' '.join(agreements[:2])}"))
-    attributes, options = (
-        sides[sides["for"] + sides["against"] > 0].head(4 if view.is_projected else _CHARTED_SPLITS)
-        for sides in (group.attribute_sides, group.option_sides)
+    most = 4 if view.is_projected else _CHARTED_SPLITS
+    has_attributes, has_options = (
+        sides[["for", "against"]].any(axis=None) for sides in (group.attribute_sides, group.option_sides)
     )
     left, right = view.halves()
-    if len(attributes):
+    if has_attributes:
         with left:
             st.markdown("**Attributes, the most divisive first**")
-            figure = sides_chart(list(attributes["condition"]), attributes, len(group))
+            figure = sides_chart(group, "attributes", most)
             view.chart(figure, key="attribute-sides", alt="People for and against each attribute")
-    if len(options):
+    if has_options:
         drawn, count = len(group.common_scale.panel), len(group.common_scale.space.distinct)
         with right:
             st.markdown(
                 "**Options, the most divisive first**" + (f" (of {drawn} drawn at random)" if drawn < count else "")
             )
-            figure = sides_chart(list(map(str, options.index)), options, len(group))
+            figure = sides_chart(group, "options", most)
             view.chart(figure, key="option-sides", alt="People who put each option above and below their average")
     st.caption(workshop_text.LEANING)
 
@@ -215,7 +215,7 @@ def draw_camps(view: WorkshopView) -> None:
         return
     left, right = view.halves()
     with left:
-        view.chart(camps_chart(camps.divide), key="camps", alt="People along the line on which they differ most")
+        view.chart(camps_chart(group), key="camps", alt="People along the line on which they differ most")
         st.caption(workshop_text.camps_basis(camps))
     if camps.are_clear:
         with right:
