@@ -158,7 +158,7 @@ def test_a_rooms_charts_come_from_the_study(study, flats):
     room = study.room("Flats")
     assert sum(len(trace.x) for trace in figures.camps_chart(room).data) == len(room) == 10
     against, in_favour = figures.sides_chart(room, "options").data
-    assert against.x[0] < 0 < in_favour.x[0] <= 10 + against.x[0]
+    assert (-against.x[0], in_favour.x[0]) == tuple(room.option_sides.iloc[0][["against", "for"]])
 
 
 def test_every_result_prints_draws_and_keeps_users_text_as_text(study, analysis, ward, flats, no_workers):
