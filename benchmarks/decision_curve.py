@@ -1,6 +1,6 @@
 """The decision curve at 1,000,000 rows, against dcurves.
 
-dcurves holds pandas below 3, so it runs in an environment of its own, whose Python DCURVES_PYTHON names.
+dcurves holds pandas below 3, so it runs in an environment of its own, whose Python PEERS_PYTHON names.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.output import print_table, verdict
-from engine.costs import ThresholdSweep, decision_curve
+from engine.validation import validate
 
 _ROWS = 1_000_000
 _PEER = """
@@ -34,9 +34,9 @@ def _compared(name: str, events: np.ndarray, risks: np.ndarray, python: str) -> 
         np.savez(path := Path(folder, "rows.npz"), events=events, risks=risks, thresholds=thresholds)
         peer, *theirs = json.loads(subprocess.check_output([python, "-c", _PEER, str(path)]))
     start = time.perf_counter()
-    curve = decision_curve(ThresholdSweep.of(events, risks), thresholds)
+    curve = validate(events, risks).decision_curve(thresholds)
     ours = time.perf_counter() - start
-    gap = np.abs(curve[["net_benefit", "flag_all"]].to_numpy().T - theirs).max()
+    gap = np.abs(curve[["net_benefit", "treat_all"]].to_numpy().T - theirs).max()
     return {
         "Risks": name,
         "Ours, sorting included": f"{1000 * ours:.0f} ms",
@@ -47,8 +47,8 @@ def _compared(name: str, events: np.ndarray, risks: np.ndarray, python: str) -> 
 
 
 def main() -> None:
-    if not (python := os.environ.get("DCURVES_PYTHON")):
-        raise SystemExit("Set DCURVES_PYTHON to the Python of an environment that has dcurves.")
+    if not (python := os.environ.get("PEERS_PYTHON")):
+        raise SystemExit("Set PEERS_PYTHON to the Python of an environment that has dcurves.")
     rng = np.random.default_rng(0)
     risks = rng.beta(1, 6, _ROWS)
     events = rng.random(_ROWS) < risks

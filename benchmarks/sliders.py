@@ -17,7 +17,7 @@ from tests.browser.driver import Server, launch
 
 _ROWS = 1_000_000
 _MOVES = 30
-_TABS = ("Whom to flag?", "What happens?", "Is it worth using?", "What if the costs are wrong?")
+_TABS = ("Whom to flag?", "What happens?", "What if the costs are wrong?")
 
 # Timed inside the page, from the release until the frame after the finding has changed, the run has ended and every
 # plot has been drawn.

@@ -54,9 +54,12 @@ def _parser() -> argparse.ArgumentParser:
     report = command("report", _report, "write a study's report")
     report.add_argument("study", metavar="STUDY")
     report.add_argument(
-        "--output", type=Path, required=True, metavar="FILE", help="HTML; or the tables, if it ends in .xlsx"
+        "--output", type=Path, required=True, metavar="FILE", help="ending in .docx or .html; or .xlsx for the tables"
     )
     report.add_argument("--names", action="store_true", help="name the participants")
+    report.add_argument(
+        "--analysis", metavar="NAME", help="the one to validate; default: the decision's, or the latest"
+    )
     export = command("export", _export, "write a study to one file")
     export.add_argument("study", metavar="STUDY")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
@@ -84,7 +87,12 @@ def _report(options: argparse.Namespace) -> None:
     from engine.report import write_report
     from engine.study import load_study
 
-    write_report(load_study(options.study, storage=options.storage), options.output, names=options.names)
+    write_report(
+        load_study(options.study, storage=options.storage),
+        options.output,
+        names=options.names,
+        analysis=options.analysis,
+    )
     print(f"Wrote {options.output}.")
 
 

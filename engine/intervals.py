@@ -82,11 +82,21 @@ def wilson(count: float, total: float) -> Estimate:
     return Estimate(share, min(max(centre - half, 0), share), max(min(centre + half, 1), share))
 
 
+def on_logit_scale(share: float, variance: float) -> Estimate:
+    """Give a share between 0 and 1 the interval that is normal on the logit scale."""
+    half = Z * math.sqrt(variance) / (share * (1 - share))
+    return Estimate(share, *scipy.special.expit(scipy.special.logit(share) + np.array([-half, half])).tolist())
+
+
+def normal(value: float, variance: float) -> Estimate:
+    return Estimate(value, value - Z * math.sqrt(variance), value + Z * math.sqrt(variance))
+
+
 def wilson_arrays(counts: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Compute `wilson` for many shares at once, as their values, lower ends and upper ends."""
     totals = np.where(totals > 0, totals, np.nan)
     shares, centres = counts / totals, (counts + Z**2 / 2) / (totals + Z**2)
-    halves = Z * np.sqrt(counts * (1 - shares) + Z**2 / 4) / (totals + Z**2)
+    halves = Z * np.sqrt(counts * np.maximum(1 - shares, 0) + Z**2 / 4) / (totals + Z**2)
     return shares, np.clip(centres - halves, 0, shares), np.clip(centres + halves, shares, 1)
 
 

@@ -23,7 +23,7 @@ analysis = study.add_analysis(
 )
 point = analysis.set_costs(Costs(false_positive=1, false_negative=2))
 print(point)
-figures.decision_curve_chart(point).write_html("decision_curve.html")
+figures.decision_curve_chart(analysis.validation()).write_html("decision_curve.html")
 print(analysis.by_group("Sex").table.xs("Flagged", level="measure"))
 
 analysis.save_policy("Cheapest", who="The analyst")

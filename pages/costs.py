@@ -6,21 +6,20 @@ from functools import partial
 import streamlit as st
 
 from pages.parts import forms, studies
-from pages.parts.costs import classes, overview, performance, sensitivity, setup, shortlist, sliders
-from pages.parts.costs.view import CostsView, open_view
+from pages.parts.costs import classes, overview, performance, sensitivity, shortlist, sliders
+from pages.parts.costs.view import CostsView
 from pages.parts.display import explained
 from pages.parts.layout import draw_open_tab
+from pages.parts.setup.analysis import open_or_set_up
 
 BESIDE_THE_SLIDERS = {
     "Whom to flag?": overview.draw_pictures,
     "What happens?": performance.draw_counts,
-    "Is it worth using?": performance.draw_benefit,
     "What if the costs are wrong?": sensitivity.draw_wrong_costs,
     "And elsewhere?": sensitivity.draw_elsewhere,
 }
 FULL_WIDTH = {
     "Who bears the cost?": performance.draw_by_group,
-    "How good is the score?": performance.draw_quality,
     "Train for the costs?": sensitivity.draw_training,
     "Test, save, apply": shortlist.draw,
 }
@@ -47,22 +46,13 @@ def draw_tabs(view: CostsView) -> None:
 
 
 study, form = studies.open_study(), forms.open_on("costs")
-listings = studies.contents(study.id).analyses.listings if study else []
-
-with st.container():  # always there, so that what follows keeps its place
-    if study:
-        setup.follow_training(study)
-
 if form == "classes":
     classes.draw(study)
-elif study is None or not listings or form == "new":
-    setup.draw(study, can_go_back=bool(listings))
-elif form == "change":
-    setup.draw(study, can_go_back=True, before=open_view(study))
-elif form == "ask":
-    sliders.draw_either_or(open_view(study))
-else:
-    view = overview.draw_header(study)
-    overview.draw_finding(view)
-    draw_tabs(view)
-    sliders.draw_advanced(view)
+elif view := open_or_set_up(study, "Whom should we flag?"):
+    if form == "ask":
+        sliders.draw_either_or(view)
+    else:
+        overview.draw_header(view)
+        overview.draw_finding(view)
+        draw_tabs(view)
+        sliders.draw_advanced(view)

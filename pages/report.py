@@ -7,6 +7,7 @@ from engine.wording import quoted
 from pages.parts import layout, shortlist, studies
 from pages.parts.display import bullets, plain
 from pages.parts.study_list import holdings
+from pages.parts.validation.background import draw_background
 
 st.title("What goes on the record?")
 study = studies.open_study()
@@ -23,21 +24,28 @@ if study is None or not held:
 else:
     decision = studies.contents(study.id).decision
     adopted = decision.adopted
-    st.subheader(
-        plain(
-            f"It opens on the decision to adopt {quoted(adopted.policy.name)}."
-            if adopted
-            else "It opens on the study's main findings."
-        )
+    verdict = (
+        f"adopt {quoted(adopted.policy.name)}"
+        if adopted
+        else f"reject {quoted(decision.rejected.score)}"
+        if decision.rejected
+        else ""
     )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(
+            plain(f"It opens on the decision to {verdict}." if verdict else "It opens on the study's main findings.")
+        )
+        if not verdict and studies.contents(study.id).analyses.set_ups and st.button("Record a decision"):
+            st.switch_page("pages/decision.py")
     if adopted and (changed := decision.changes_since_adoption(adopted)):
         st.warning(plain(f"{out_of_date(changed)} The report will say so."))
+    contents = studies.contents(study.id)
+    analysis_id = draw_background(contents) if contents.analyses.set_ups else None
     st.markdown(f"It covers:\n{bullets(held)}")
-    with_names = st.checkbox("Name the participants", help="Whoever saved or adopted a policy is always named.")
-    with st.container(horizontal=True):
-        shortlist.report_button(study, with_names=with_names)
-        shortlist.workbook_button(study, with_names=with_names)
-    st.caption(
-        "It takes a few seconds. The file opens in any browser without a network, and prints on A4 or Letter; print "
-        "to PDF to send it round. It holds no rows of case data, but options and groups appear by name."
+    with_names = st.checkbox(
+        "Name the participants of workshops", help="Whoever saved or adopted a policy is always named."
     )
+    with st.container(horizontal=True):
+        shortlist.report_buttons(study, with_names=with_names, analysis_id=analysis_id)
+        shortlist.workbook_button(study, with_names=with_names, analysis_id=analysis_id)
+    st.caption("It takes a few seconds. It holds no rows of case data, but options and groups appear by name.")

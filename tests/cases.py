@@ -68,3 +68,23 @@ DOSES = {
     "margin": 30,
 }
 PATIENT = {"weight": 75, "ward": "east"}
+
+
+def registry(count=6000, seed=0):
+    """Site B is followed less long, and `risk` understates its risk. `died` is the outcome that censoring hides."""
+    rng = np.random.default_rng(seed)
+    frailty, site = rng.normal(size=count), rng.choice(["A", "B"], count)
+    hazards = 0.35 * np.exp(frailty) / 365
+    death, leaving = (
+        rng.exponential(1 / (hazards * np.where(site == "B", 2, 1))),
+        rng.exponential(np.where(site == "B", 350, 2000)),
+    )
+    columns = {
+        "dead": (death <= leaving).astype(int),
+        "days": np.minimum(death, leaving).round(1),
+        "died": death <= 365,
+    }
+    risk = -np.expm1(-365 * hazards)
+    return pd.DataFrame(
+        columns | {"site": site, "frailty": frailty, "age": rng.integers(5, 95, count), "risk": risk, "alive": 1 - risk}
+    )

@@ -1,5 +1,9 @@
 """Each page's main job, from the library alone."""
 
+import re
+from html import unescape
+from xml.etree import ElementTree
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,18 +173,36 @@ def test_every_result_prints_draws_and_keeps_users_text_as_text(study, analysis,
     trial.record(1, action=trial.propose(PATIENT).action, outcome=64)
     policy, cases = analysis.save_policy("<b>", who="A"), pd.DataFrame({"x": range(60)})
     stability = gesd(lambda rows: rows["x"] / 60, cases, groups=[0, 1] * 30, reference=cases, random_state=None)
-    for result in (study, analysis, point, metrics, audit, elicitation, trial, policy, study.shortlist, stability):
+    for result in (
+        study,
+        analysis,
+        point,
+        metrics,
+        audit,
+        elicitation,
+        trial,
+        policy,
+        study.shortlist,
+        stability,
+        analysis.validation(),
+    ):
         assert repr(result).startswith(type(result).__name__)
     assert "&lt;b&gt;" in study.shortlist._repr_html_()
     np.testing.assert_equal(trial.log.loc[1, ["comfort", "effect"]].tolist(), [64, np.nan])
     values = elicitation.ranking()["value"]
     assert elicitation.difference(first, second)["points"].sum() == pytest.approx(values[first] - values[second])
-    of_point = (
-        "cost_by_threshold cost_curve_chart decision_curve_chart precision_chart regret_chart reliability_chart "
-        "roc_chart"
+    of_point = "cost_by_threshold cost_curve_chart regret_chart icon_chart"
+    of_validation, validation = (
+        "calibration_chart roc_chart precision_chart decision_curve_chart",
+        analysis.validation(),
     )
     charts = [
         *(getattr(figures, name)(point) for name in of_point.split()),
+        *(getattr(figures, name)(validation) for name in of_validation.split()),
+        figures.forest_chart(analysis.subgroups("sex")),
+        figures.flow_chart(analysis.flow),
+        figures.budget_chart(trial.state),
+        figures.tree_chart(elicitation.tree),
         figures.rate_chart(metrics),
         figures.gaps_by_threshold(metrics),
         figures.stability_chart(audit, audit.groups),
@@ -192,7 +214,9 @@ def test_every_result_prints_draws_and_keeps_users_text_as_text(study, analysis,
         figures.safety_chart(trial.state, 1),
         figures.benefit_chart(trial.state, 1),
     ]
-    assert all(chart.data for chart in charts)
+    for chart in charts:
+        drawn = set(ElementTree.fromstring(figures.as_picture(chart, "svg")).itertext())
+        assert (title := chart.layout.xaxis.title.text) in (None, "") or re.sub("</?b>", "", unescape(title)) in drawn
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ PROMISED = {
     "costs.Costs.threshold": "property",
     "costs.Costs.true_positive": "0",
     "costs.Costs.true_negative": "0",
-    "costs.cost_curve": "(y_true, y_score)",
+    "costs.cost_curve": "(y_true, y_score, *, time=None, horizon=None, sample_weight=None, censoring_groups=None)",
     "costs.CostCurve.best": "(self, costs, *, capacity=None)",
     "costs.CostCurve": "not to be constructed",
     "errors.InputError": "ValueError",
@@ -30,7 +30,7 @@ PROMISED = {
     "errors.StorageError": "RuntimeError",
     "fairness.gesd": "(predict, cases, *, groups, reference, ids=None, protected=(), categorical=(), recipe='adapted', "
     "explainers='batched', copies=10, random_state=0)",
-    "fairness.group_rates": "(y_true, flagged, *, groups, ids=None)",
+    "fairness.group_rates": "(y_true, flagged, *, groups, sample_weight=None, ids=None)",
     "fairness.reconstruct": "(cases, decisions, counterfactuals=None, *, method='blend', in_differences=False, "
     "random_state=0)",
     "fairness.Surrogate": "not to be constructed",
@@ -68,8 +68,9 @@ PROMISED = {
     "trials.Trial.budget_left": "property",
     "trials.Trial.guarantee_holds": "property",
     "tables.read_table": "(path_or_binary_file, *, sheet=None, encoding=None, header_row=None, last_row=None, "
-    "decimal=None, day_first=None, types=None, missing=None, merge_levels=None, hidden_columns=False)",
-    "report.write_report": "(study, path, *, names=False)",
+    "decimal=None, day_first=None, types=None, missing=None, merge_levels=None, hidden_columns=False, "
+    "dictionary=None)",
+    "report.write_report": "(study, path, *, names=False, analysis=None)",
     "costs.CostCurve.table": "property",
     "costs.CostCurve.auc": "property",
     "costs.CostCurve.cost": "(self, costs)",
@@ -78,11 +79,12 @@ PROMISED = {
     "preferences.Elicitation.scorecard": "(self)",
     "preferences.Elicitation.difference": "(self, first, second)",
     "study.Study.add_analysis": "(self, table_name, table, *, outcome, event=1, scores=(), lower_is_riskier=(), "
-    "models=(), features=(), ids=None, calibration='auto', test_share=0.25, random_state=0)",
+    "models=(), features=(), ids=None, time=None, horizon=None, competing=None, censoring_groups=None, weights=None, "
+    "prevalence=None, steps=(), calibration='auto', test_share=0.25, random_state=0)",
     "study.Study.analysis": "(self, name=None)",
     "study.Study.shortlist": "property",
     "study.Study.policy": "(self, name)",
-    "study.Study.adopt": "(self, name, *, who, why)",
+    "study.Study.adopt": "(self, name, *, who, why, conditions='', review=None)",
     "study.Study.adopted": "property",
     "study.Study.audit_decisions": "(self, name, log, *, decision, accepted=1, groups, features=(), ids=None, "
     "advice=None, in_differences=False, population=None)",
@@ -92,6 +94,13 @@ PROMISED = {
     "study.StudyAnalysis.set_costs": "(self, costs, *, score=None, capacity=None, min_sensitivity=0)",
     "study.StudyAnalysis.explain_case": "(self, position, groups, *, random_state=0)",
     "study.StudyAnalysis.room": "property",
+    "study.StudyAnalysis.validation": "(self, score=None)",
+    "study.StudyAnalysis.subgroups": "(self, columns, *, cuts=None)",
+    "study.StudyAnalysis.flow": "property",
+    "study.StudyAnalysis.describe": "(self, *, characteristics=None, **background)",
+    "study.StudyAnalysis.reject": "(self, *, who, why)",
+    "validation.validate": "(y_true, y_score, *, time=None, horizon=None, sample_weight=None, prevalence=None, "
+    "censoring_groups=None, ids=None)",
     "study.StudyAnalysis.test": "(self)",
     "study.StudyAnalysis.by_group": "(self, groups, *, reference=None)",
     "study.StudyAnalysis.audit_explanations": "(self, groups, *, random_state=0)",
@@ -101,7 +110,7 @@ PROMISED = {
     "study.SavedPolicy": "not to be constructed",
     "study.SavedPolicy.name": "property",
     "study.SavedPolicy.apply": "(self, table)",
-    "study.SavedPolicy.check": "(self, table)",
+    "study.SavedPolicy.check": "(self, table, *, prevalence=None)",
     "study.Search": "not to be constructed",
     "study.Search.result": "property",
     "study.Search.front": "property",

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from engine.analyses.thresholds import (
+    TOPS,
     AnalysisConfig,
+    FollowUp,
     Outcome,
     Role,
     Rows,
@@ -22,7 +24,10 @@ from engine.costs import ThresholdSweep
 from engine.models import goes_with, id_columns, is_named_like_an_id, leak_signs, repeated_ids, strengths, units_of
 from engine.tables import MOST_LABELS, Table, folded
 
-_OUTCOME = r"outcome|event|label|target|truth|dead|death|died|mortal|fraud|default|bad|recid|disease|cancer|sepsis|^y$"
+_OUTCOME = (
+    r"outcome|event|label|target|truth|dead|death|died|mortal|fraud|default|bad|recid|disease|cancer|sepsis"
+    r"|^y$|^(vital )?status$"
+)
 _SCORE = r"score|risk|prob|pred|surv|logit|margin|^p$|^p "
 _TIME = r"^(hour|hours|time|timestamp|date|datetime|day|minute|t)$|chart ?time|score ?time"
 _SPLIT = {r"train|dev|fit|deriv": Role.TRAIN, r"val|tun|cho|cal": Role.CHOOSE, r"test|hold|extern": Role.TEST}
@@ -31,6 +36,8 @@ _EVENT = (
 )
 _NO_EVENT = r"0|-1|false|n|no|none|nein|-|neg(ative)?|(no|not|non)\W.*|alive|survived|good|healthy|control|benign"
 _NO_OUTCOME = r"unknown|pending|missing|not known|n/?k|tbd|tbc|lost.*|censored|unclear|withdr.*|cancell?ed|incomplete"
+DAYS_IN = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": 30.4375, "years": 365.25}
+_MOST_MONTHS = 400
 _CLEARLY_BELOW_CHANCE = 0.3  # an AUC that is worth a warning however few the rows
 
 
@@ -97,8 +104,11 @@ def likely_events(labels: list[str]) -> list[str]:
     return events or ([label for label in known if label not in others] if others and len(known) == 2 else [])
 
 
-def likely_outcomes(labels: list[str]) -> list[str]:
-    return [label for label in labels if not named_like(f"^({_NO_OUTCOME})$", [label])]
+def likely_outcomes(labels: list[str], *, censored: bool = False) -> list[str]:
+    """Drop the labels that say that the outcome is not known, but for those of the `censored` if they have a time."""
+    unknown = named_like(f"^({_NO_OUTCOME})$", labels)
+    kept = named_like(r"^(lost|censored|withdr|pending)", labels) if censored else []
+    return [label for label in labels if label in kept or label not in unknown]
 
 
 def likely_scores(table: Table, outcome: str) -> list[str]:
@@ -136,6 +146,36 @@ def likely_one_decision(table: Table, id_column: str, outcome: Outcome) -> bool:
 
 def likely_time(names: list[str]) -> str | None:
     return next(iter(named_like(_TIME, names)), None)
+
+
+def looks_like_follow_up(name: str) -> bool:
+    """Whether a column is named like the time until an event or the end of follow-up."""
+    return bool(
+        named_like(r"time|(^|\W)(days?|months?|years?|yrs|fu|os|pfs|tte)($|\W)|follow|survival|duration", [name])
+    )
+
+
+def likely_follow_up(table: Table) -> str | None:
+    names = [
+        name for name in number_columns(table) if looks_like_follow_up(name) and not named_like(r"\bage\b", [name])
+    ]
+    return next(iter(named_like("time|follow", names) or names), None)
+
+
+def likely_time_unit(table: Table, column: str) -> str:
+    """Guess the unit of a time: the one that it states, or else days if it runs into the hundreds."""
+    stated = f"{table.units.get(column, '')} {folded(column)}"
+    named_so = (unit for unit in DAYS_IN if re.search(rf"\b{unit.removesuffix('s')}s?\b", stated))
+    return next(named_so, "days" if table.frame[column].max() > _MOST_MONTHS else "")
+
+
+def likely_horizon(score: str, unit: str) -> float | None:
+    """Read a horizon from a score's name, such as surv6m or "10-year risk", and give it in that unit."""
+    found = re.search(r"(?<![\d.])(\d+)[- ]?(d|days?|w|weeks?|m|mo|months?|y|yrs?|years?)(?![a-z])", folded(score))
+    if not found or unit not in DAYS_IN:
+        return None
+    days = next(days for name, days in DAYS_IN.items() if name[0] == found[2][0])
+    return float(f"{int(found[1]) * days / DAYS_IN[unit]:.3g}")
 
 
 def likely_event_time(names: list[str]) -> str | None:
@@ -252,11 +292,11 @@ def likely_give_aways(frame: pd.DataFrame, accepted: np.ndarray) -> list[str]:
 
 def _visible_rows(frame: pd.DataFrame, config: AnalysisConfig) -> Rows:
     rows, roles = assign_roles(frame, config)
-    return rows.at(roles != Role.TEST)
+    return rows.at((roles != Role.TEST) & rows.is_known)
 
 
 def looks_reversed(frame: pd.DataFrame, config: AnalysisConfig, column: ScoreColumn) -> bool:
-    rows = _visible_rows(frame, replace(config, columns=(column,)))
+    rows = _visible_rows(frame, replace(config, columns=(column,), learners=()))
     auc = ThresholdSweep.of(rows.events, column_scores(column, frame)[rows.positions]).auc
     return auc.high < 0.5 or auc.value < _CLEARLY_BELOW_CHANCE
 
@@ -300,3 +340,25 @@ def _screened(table: Table, frame: pd.DataFrame, labels: np.ndarray, suspects: d
     suspects = suspects | leak_signs(frame, labels)
     usual = [name for name in frame if table.kinds[name] in ("number", "category") and name not in suspects]
     return Screening(list(frame), usual, suspects, strengths(frame, labels))
+
+
+def likely_subgroups(table: Table, columns: list[str]) -> list[str]:
+    """Guess the columns that a validation should be broken down by: sex, age, ethnicity, site and diagnosis."""
+    few = set(label_columns(table))
+    kinds = (
+        r"\b(sex|gender)\b",
+        r"\bage\b",
+        r"\b(race|ethnic\w*)\b",
+        r"\b(site|hospital|cent(re|er))$",
+        r"diagnos|group$",
+    )
+    usable = [name for name in columns if name in few or named_like(kinds[1], [name])]
+    # Bands of age that the table has come before age itself.
+    picks = (named_like(kind, [name for name in usable if name in few]) or named_like(kind, usable) for kind in kinds)
+    return list(dict.fromkeys(names[0] for names in picks if names))
+
+
+def with_likely_horizon(column: ScoreColumn, timing: FollowUp) -> ScoreColumn:
+    """Note the horizon that a probability's name states, if that is clearly not the outcome's."""
+    stated = likely_horizon(column.name, timing.unit) if column.scale in TOPS else None
+    return replace(column, horizon=stated) if stated and not timing.is_about(stated) else column

@@ -1,6 +1,5 @@
 """Whom to flag, given what each kind of error costs. Everywhere, a case is flagged when score >= threshold."""
 
-from engine.costs._calibration import BINS, Reliability, reliability
 from engine.costs._confusion import ConfusionCounts, DecisionOutcomes, GroupCosts, Rate, design_effects
 from engine.costs._cost_ratio import HIGHEST, LOWEST, CostRoom, Dilemma, EitherOr, EitherOrAnswer
 from engine.costs._costs import (
@@ -12,24 +11,12 @@ from engine.costs._costs import (
     implied_cost_ratio,
     with_cost_ratio,
 )
-from engine.costs._curve import (
-    NEARLY,
-    CostCurve,
-    Cut,
-    RocHull,
-    ThresholdSweep,
-    cost_curve,
-    reweighed,
-    share_at_stake,
-    yes_or_no,
-)
-from engine.costs._decision_curve import decision_curve, plausible_thresholds
+from engine.costs._curve import NEARLY, CostCurve, Cut, RocHull, ThresholdSweep, cost_curve, reweighed, share_at_stake
 from engine.costs._matrix import CostMatrix
 from engine.costs._rules import ACTION_NAMES, DEFER, FLAG, PASS, Capacity, DecisionRule, Limits, limited_cut
 
 __all__ = [
     "ACTION_NAMES",
-    "BINS",
     "DEFER",
     "FLAG",
     "HIGHEST",
@@ -52,21 +39,16 @@ __all__ = [
     "Limits",
     "PerCaseCosts",
     "Rate",
-    "Reliability",
     "Reviewer",
     "RocHull",
     "ThresholdSweep",
     "cost_curve",
     "cost_ratio",
-    "decision_curve",
     "design_effects",
     "extra_costs",
     "implied_cost_ratio",
     "limited_cut",
-    "plausible_thresholds",
-    "reliability",
     "reweighed",
     "share_at_stake",
     "with_cost_ratio",
-    "yes_or_no",
 ]

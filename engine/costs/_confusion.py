@@ -12,8 +12,11 @@ import pandas as pd
 from engine.costs._costs import PerCaseCosts, Reviewer, extra_costs
 from engine.costs._curve import ThresholdSweep
 from engine.costs._rules import DEFER, FLAG, PASS, Limits
+from engine.errors import InputError
 from engine.intervals import Estimate, Share, design_effect, mean_estimate
+from engine.outcomes import CaseWeights
 from engine.tables import members_of
+from engine.wording import quoted
 
 Rate = Literal[
     "prevalence",
@@ -29,13 +32,13 @@ Rate = Literal[
 
 @dataclass(frozen=True)
 class ConfusionCounts:
-    """Whole numbers, unless a fallible reviewer makes them expectations."""
+    """Whole numbers, unless weights or a fallible reviewer make them estimates."""
 
     caught: float
     missed: float
     false_alarms: float
     cleared: float
-    design_effects: dict[str, float] = field(default_factory=dict)  # by rate, where a person has several cases
+    design_effects: dict[str, float] = field(default_factory=dict)  # by rate, where cases are weighted or share an id
 
     @property
     def cells(self) -> tuple[float, float, float, float]:
@@ -131,13 +134,17 @@ class ConfusionCounts:
 
 
 def design_effects(
-    events: np.ndarray, flags: np.ndarray, ids: np.ndarray | None, rates: Sequence[Rate] = get_args(Rate)
+    events: np.ndarray,
+    flags: np.ndarray,
+    ids: np.ndarray | None,
+    rates: Sequence[Rate] = get_args(Rate),
+    weights: CaseWeights | None = None,
 ) -> dict[str, float]:
-    """Compute each rate's design effect. Without ids there are none."""
-    if ids is None:
+    """Compute each rate's design effect. Without ids or weights there are none."""
+    if ids is None and weights is None:
         return {}
-    everyone = slice(None)
-    counted: dict[Rate, tuple[np.ndarray, np.ndarray | slice]] = {
+    everyone = np.ones(len(events), bool)
+    counted: dict[Rate, tuple[np.ndarray, np.ndarray]] = {
         "prevalence": (events, everyone),
         "flag_rate": (flags, everyone),
         "missed": (events & ~flags, everyone),
@@ -147,11 +154,15 @@ def design_effects(
         "predictive_value": (events, flags),
         "negative_predictive_value": (events, ~flags),
     }
-    return {
-        rate: design_effect(marks[among].astype(float), ids[among])
-        for rate in rates
-        for marks, among in [counted[rate]]
-    }
+
+    def effect(marks: np.ndarray, among: np.ndarray) -> float:
+        if weights:
+            size = weights.share(marks, among, ids).total
+            return float(weights.values @ among) / size if size else 1
+        assert ids is not None
+        return design_effect(marks[among].astype(float), ids[among])
+
+    return {rate: effect(*counted[rate]) for rate in rates}
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +172,7 @@ class DecisionOutcomes:
     case_costs: PerCaseCosts
     reviewer: Reviewer | None = None
     ids: np.ndarray | None = None  # numbered, where a person has several cases; every interval allows for that
+    weights: CaseWeights | None = None
 
     def of(self, actions: np.ndarray | int) -> "DecisionOutcomes":
         """Judge other decisions on the same cases."""
@@ -168,7 +180,18 @@ class DecisionOutcomes:
 
     def at(self, rows: np.ndarray) -> "DecisionOutcomes":
         ids = None if self.ids is None else self.ids[rows]
-        return DecisionOutcomes(self.events[rows], self.actions[rows], self.case_costs.at(rows), self.reviewer, ids)
+        costs, weights = self.case_costs.at(rows), self.weights and self.weights.at(rows)
+        return DecisionOutcomes(self.events[rows], self.actions[rows], costs, self.reviewer, ids, weights)
+
+    @property
+    def without_outcomes(self) -> "DecisionOutcomes":
+        """The same cases, for flag rates alone: those are known of the censored too."""
+        return replace(self, weights=self.weights.without_censoring) if self.weights else self
+
+    @property
+    def size(self) -> float:
+        """How much of the population these cases stand for, against other parts of the same sample."""
+        return float(self.weights.sampling.sum()) if self.weights else len(self.events)
 
     @cached_property
     def _cells(self) -> np.ndarray:
@@ -178,6 +201,8 @@ class DecisionOutcomes:
     @cached_property
     def table(self) -> np.ndarray:
         """Counts, with a row for no event and one for the event, and a column for each action."""
+        if self.weights:
+            return np.bincount(self._cells, self.weights.values, 6).reshape(2, 3)
         return _counted(self._cells, (2, 3))
 
     @property
@@ -188,13 +213,13 @@ class DecisionOutcomes:
 
     @property
     def deferred(self) -> int:
-        return int(self.table[:, DEFER].sum())
+        return round(self.table[:, DEFER].sum())
 
     @cached_property
     def counts(self) -> ConfusionCounts:
         false_alarms, caught = (self.table * self._acted).sum(axis=1).tolist()
         others, events = self.table.sum(axis=1).tolist()
-        effects = {} if self.ids is None else design_effects(self.events, self.actions != PASS, self.ids)
+        effects = design_effects(self.events, self.actions != PASS, self.ids, weights=self.weights)
         return ConfusionCounts(caught, events - caught, false_alarms, others - false_alarms, effects)
 
     @property
@@ -220,8 +245,8 @@ class DecisionOutcomes:
         average = self.case_costs.average(self.events)
         possible = [average.false_negative, average.true_negative] if self._ever(PASS) else []
         possible += [average.true_positive, average.false_positive] if self._ever(FLAG) else []
-        if self.case_costs.vary or self.ids is not None:
-            return _mean(self.row_costs, None, possible, self.ids)
+        if self._needs_rows:
+            return _mean(self.row_costs, None, possible, self.ids, self.weights)
         return _mean(self._cell_costs, self.table, possible)
 
     def saving_over(self, other: "DecisionOutcomes") -> Estimate:
@@ -231,16 +256,21 @@ class DecisionOutcomes:
         possible = [0.0]
         possible += [miss, -false_alarm] if pairs[:, [FLAG, DEFER], PASS].any() else []
         possible += [-miss, false_alarm] if pairs[:, [PASS, DEFER], FLAG].any() else []
-        if self.case_costs.vary or self.ids is not None:
-            return _mean(other.row_costs - self.row_costs, None, possible, self.ids)
+        if self._needs_rows:
+            return _mean(other.row_costs - self.row_costs, None, possible, self.ids, self.weights)
         return _mean(other._cell_costs[:, None, :] - self._cell_costs[:, :, None], pairs, possible)
 
     def cost_at_prevalence(self, prevalence: float) -> float:
         if self.case_costs.vary:
-            means = [self.row_costs[self.events == outcome].mean() for outcome in (False, True)]
+            weights = self.weights.values if self.weights else 1
+            means = (np.bincount(self.events, weights * self.row_costs) / self.table.sum(axis=1)).tolist()
         else:
             means = np.average(self._cell_costs, axis=1, weights=self.table).tolist()
         return float(np.dot([1 - prevalence, prevalence], means))
+
+    @property
+    def _needs_rows(self) -> bool:
+        return self.case_costs.vary or self.ids is not None or self.weights is not None
 
     def _ever(self, action: int) -> bool:
         return bool(self.table[:, [action, DEFER]].any())
@@ -248,7 +278,13 @@ class DecisionOutcomes:
     def by_group(self, scores: np.ndarray, groups: pd.Categorical) -> "list[GroupCosts]":
         overall = self.counts.sensitivity
         level = Limits(sensitivity=overall.value if overall.is_known else 0)
-        return [_of_one(name, self.at(own), scores[own], level) for name, own in members_of(groups).items()]
+        parts = []
+        for name, members in members_of(groups).items():
+            try:
+                parts.append(_of_one(name, self.at(members), scores[members], level))
+            except InputError as error:
+                raise InputError(f"The cost in {quoted(name)} cannot be estimated. {error}") from error
+        return parts
 
 
 def _counted(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -257,17 +293,22 @@ def _counted(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _mean(
-    values: np.ndarray, repeats: np.ndarray | None, possible: list[float], ids: np.ndarray | None = None
+    values: np.ndarray,
+    repeats: np.ndarray | None,
+    possible: list[float],
+    ids: np.ndarray | None = None,
+    weights: CaseWeights | None = None,
 ) -> Estimate:
     if repeats is not None:
         values, repeats = values[repeats > 0], repeats[repeats > 0]
     extremes = float(min(values.min(), *possible)), float(max(values.max(), *possible))
-    return mean_estimate(values, extremes, repeats, ids)
+    return weights.mean(values, extremes, ids) if weights else mean_estimate(values, extremes, repeats, ids)
 
 
 @dataclass(frozen=True)
 class GroupCosts:
     name: str
+    size: float
     counts: ConfusionCounts
     cost: Estimate  # per case
     own_threshold: float  # the cheapest for this group alone
@@ -276,8 +317,8 @@ class GroupCosts:
 
 
 def _of_one(name: str, tally: DecisionOutcomes, scores: np.ndarray, level: Limits) -> GroupCosts:
-    sweep = ThresholdSweep.of(tally.events, scores)
+    sweep = ThresholdSweep.of(tally.events, scores, tally.weights)
     own = float(sweep.thresholds[sweep.cheapest(tally.case_costs.average(tally.events))])
     levelled = sweep.thresholds[level.allowed(sweep)[0]]
     own_cost, levelled_cost = (tally.of(scores >= cut).cost.value for cut in (own, levelled))
-    return GroupCosts(name, tally.counts, tally.cost, own, own_cost, levelled_cost)
+    return GroupCosts(name, tally.size, tally.counts, tally.cost, own, own_cost, levelled_cost)

@@ -12,56 +12,18 @@ from numpy.typing import ArrayLike
 
 from engine.costs._costs import Costs, extra_costs
 from engine.errors import InputError
-from engine.intervals import UNKNOWN, Estimate, ShownAsTable, Z, wilson_arrays
-from engine.wording import counted, listed, named
+from engine.intervals import UNKNOWN, Estimate, ShownAsTable, design_effect, on_logit_scale, widened, wilson_arrays
+from engine.outcomes import CaseWeights, finite_numbers, weighted_outcomes
 
 # Without it, costs (1, 3) and (0.1, 0.3) would break ties differently.
 _SAME_COST = 1e-12
+_RATES = {
+    "sensitivity": ("true_positives", "false_negatives"),
+    "specificity": ("true_negatives", "false_positives"),
+    "ppv": ("true_positives", "false_positives"),
+    "npv": ("true_negatives", "false_negatives"),
+}
 NEARLY = 0.05  # within this share of the cheapest cost, a cut is nearly as good
-
-
-def outcomes_and_scores(y_true: ArrayLike, y_score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Booleans and floats, matched by position."""
-    outcomes, scores = yes_or_no("y_true", y_true, meaning="the event"), _column("y_score", y_score)
-    if len(outcomes) != len(scores):
-        raise InputError(f"y_true has {len(outcomes):,} rows and y_score {len(scores):,}. Give one score per outcome.")
-    numbers = pd.to_numeric(scores, errors="coerce") if scores.dtype.kind not in "mM" else scores.map(lambda _: np.nan)
-    values = numbers.to_numpy(float, na_value=np.nan)
-    if len(bad := np.flatnonzero(~np.isfinite(values))):
-        raise InputError(
-            f"y_score must hold finite numbers, but position {bad[0]:,} holds {scores.iloc[bad[0]]!s}. Correct or "
-            "drop such rows."
-        )
-    return outcomes, values
-
-
-def yes_or_no(name: str, values: ArrayLike, *, meaning: str) -> np.ndarray:
-    column = _column(name, values)
-    if column.dtype.kind != "b" and not ((column == 0) | (column == 1)).all():
-        labels = column.unique()[:6].tolist()
-        example = f"{name} >= 0.5" if column.dtype.kind == "f" and len(labels) > 2 else f"{name} == {labels[0]!r}"
-        raise InputError(
-            f"{name} must be 1 or True for {meaning} and 0 or False otherwise, but it holds {named(labels, most=5)}. "
-            f"Say which label is {meaning}, as in {example}."
-        )
-    return column.to_numpy(bool)
-
-
-def _column(name: str, values: ArrayLike) -> pd.Series:
-    try:
-        shape = np.shape(values)
-    except ValueError:  # rows of different lengths
-        shape = ()
-    if len(shape) != 1 or not shape[0]:
-        hint = " From predict_proba, pass the event's column." if name == "y_score" and len(shape) == 2 else ""
-        raise InputError(f"{name} must be one column with at least one row, but its shape is {shape}.{hint}")
-    column = pd.Series(values)
-    if len(blanks := np.flatnonzero(column.isna())):
-        raise InputError(
-            f"{name} has {counted(len(blanks), 'blank')}, at position {listed(blanks[:3], total=len(blanks))}. "
-            "Drop those rows from every argument."
-        )
-    return column
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +35,15 @@ class ThresholdSweep:
     false_alarms: np.ndarray
 
     @classmethod
-    def of(cls, events: np.ndarray, scores: np.ndarray) -> "ThresholdSweep":
+    def of(cls, events: np.ndarray, scores: np.ndarray, weights: CaseWeights | None = None) -> "ThresholdSweep":
+        """Count at every cut. With weights, the counts are sums of them, and a censored case makes no cut."""
+        if weights:
+            known = weights.is_known
+            thresholds, cuts = np.unique(-scores[known], return_inverse=True)
+            caught, false_alarms = (
+                np.append(0, np.bincount(cuts, (weights.values * marks)[known]).cumsum()) for marks in (events, ~events)
+            )
+            return cls(np.append(np.inf, -thresholds + 0.0), caught, false_alarms)
         thresholds, counts = np.unique(scores, return_counts=True)
         event_scores = np.sort(scores[events])
         caught = np.append(0, len(event_scores) - np.searchsorted(event_scores, thresholds)[::-1])
@@ -81,16 +51,16 @@ class ThresholdSweep:
         return cls(np.append(np.inf, thresholds[::-1]), caught, flagged - caught)
 
     @property
-    def events(self) -> int:
-        return int(self.caught[-1])
+    def events(self) -> float:
+        return self.caught[-1].item()
 
     @property
-    def others(self) -> int:
-        return int(self.false_alarms[-1])
+    def others(self) -> float:
+        return self.false_alarms[-1].item()
 
     @property
     def rows(self) -> int:
-        return self.events + self.others
+        return round(self.events + self.others)
 
     @property
     def last(self) -> int:
@@ -110,7 +80,7 @@ class ThresholdSweep:
 
     def within(self, capacity: int) -> int:
         """The last cut that flags no more than that."""
-        return int(np.searchsorted(self.flagged, min(capacity, self.rows), "right")) - 1
+        return int(np.searchsorted(self.flagged, min(capacity, self.rows) + 1e-6, "right")) - 1
 
     def cost(self, costs: Costs, cuts: np.ndarray | int) -> np.ndarray:
         """Give the cuts' cost per row."""
@@ -182,15 +152,32 @@ class ThresholdSweep:
         if min(area, 1 - area) < 1e-12:  # no spread to go by, so the rule of three
             slack = min(3 / min(self.events, self.others), 1)
             return Estimate(area, max(area - slack, 0), min(area + slack, 1))
-        factor = math.exp(Z * math.sqrt(variance) / (area * (1 - area)))
-        return Estimate(area, area / (area + (1 - area) * factor), area / (area + (1 - area) / factor))
+        return on_logit_scale(area, variance)
 
-    def auc_influence(self, events: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-        """Give each case's part in the error of the AUC, given the first cut that flags it."""
+    def auc_terms(self, events: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Give each case's part in the error of the AUC, for one unit of its weight (DeLong and others, 1988)."""
+        cuts = np.maximum(self.cut_at(scores), 1)
         others_below = 1 - (self.false_alarms[cuts] + self.false_alarms[cuts - 1]) / 2 / self.others
         events_above = (self.caught[cuts] + self.caught[cuts - 1]) / 2 / self.events
         area = self.auc.value
         return np.where(events, (others_below - area) / self.events, (events_above - area) / self.others)
+
+    def auc_of(
+        self, events: np.ndarray, scores: np.ndarray, weights: CaseWeights | None, ids: np.ndarray | None
+    ) -> Estimate:
+        """Give the AUC of the cases that were counted, with an interval that allows for weights and shared ids."""
+        auc = self.auc
+        if not auc.is_known or (weights is None and ids is None):
+            return auc
+        if min(auc.value, 1 - auc.value) < 1e-12:
+            known, people = weights.is_known if weights else True, np.arange(len(events)) if ids is None else ids
+            slack = 3 / min(len(np.unique(people[marks & known])) for marks in (events, ~events))
+            return Estimate(auc.value, auc.value - slack, auc.value + slack).within(0, 1)
+        terms = self.auc_terms(events, scores)
+        if weights:
+            return on_logit_scale(auc.value, weights.variance(weights.influence(terms), ids))
+        assert ids is not None
+        return widened(auc, design_effect(terms, ids)).within(0, 1)
 
     @cached_property
     def average_precision(self) -> float:
@@ -263,7 +250,18 @@ class Cut:
 class CostCurve(ShownAsTable):
     """Get one from `cost_curve`."""
 
+    _events: np.ndarray
+    _scores: np.ndarray
+    _weights: CaseWeights | None
     _sweep: ThresholdSweep
+    _mean_weight: float = 1
+
+    @cached_property
+    def _flagged(self) -> np.ndarray:
+        """The number of rows that each cut flags, whatever they weigh."""
+        if self._weights is None:
+            return self._sweep.flagged
+        return len(self._scores) - np.searchsorted(np.sort(self._scores), self._sweep.thresholds)
 
     def best(self, costs: Costs, *, capacity: int | None = None) -> Cut:
         """The cheapest cut on these rows, as `.threshold`, `.cost` (per row) and `.flagged` (a count).
@@ -278,8 +276,9 @@ class CostCurve(ShownAsTable):
         if capacity is not None and (not isinstance(capacity, Integral) or isinstance(capacity, bool) or capacity < 0):
             raise InputError(f"capacity must be a whole number of rows, 0 or more, not {capacity!r}.")
         sweep = self._sweep
-        cut = sweep.cheapest(costs, sweep.candidates(sweep.last if capacity is None else sweep.within(capacity)))
-        return Cut(float(sweep.thresholds[cut]), float(sweep.cost(costs, cut)), int(sweep.flagged[cut]))
+        room = len(self._scores) if capacity is None else min(capacity, len(self._scores))
+        cut = sweep.cheapest(costs, sweep.candidates(int(np.searchsorted(self._flagged, room, "right")) - 1))
+        return Cut(float(sweep.thresholds[cut]), float(sweep.cost(costs, cut)), int(self._flagged[cut]))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -287,33 +286,40 @@ class CostCurve(ShownAsTable):
 
         The columns are the counts `flagged`, `true_positives`, `false_positives`, `false_negatives` and
         `true_negatives`, and the rates `sensitivity`, `specificity`, `ppv` and `npv`. Each rate has `_low` and `_high`,
-        the ends of its 95% Wilson interval.
+        the ends of its 95% Wilson interval. With weights, the four counts are sums of weights, `flagged` still counts
+        rows, and the intervals are on the effective sample size.
         """
         sweep = self._sweep
-        missed, cleared = sweep.events - sweep.caught, sweep.others - sweep.false_alarms
-        columns = {
-            "flagged": sweep.flagged,
-            "true_positives": sweep.caught,
-            "false_positives": sweep.false_alarms,
-            "false_negatives": missed,
-            "true_negatives": cleared,
-        }
-        rates = {
-            "sensitivity": (sweep.caught, missed),
-            "specificity": (cleared, sweep.false_alarms),
-            "ppv": (sweep.caught, sweep.false_alarms),
-            "npv": (cleared, missed),
-        }
-        for name, (right, wrong) in rates.items():
-            columns |= dict(
-                zip((name, f"{name}_low", f"{name}_high"), wilson_arrays(right, right + wrong), strict=True)
+        cells = _cells(sweep.caught, sweep.false_alarms)
+        columns = {"flagged": self._flagged} | {name: count * self._mean_weight for name, count in cells.items()}
+        mean_weights = self._mean_weights(cells)
+        for name, (right, wrong) in _RATES.items():
+            totals = cells[right] + cells[wrong]
+            effects = (mean_weights[right] * cells[wrong] + mean_weights[wrong] * cells[right]) / (
+                totals + (totals == 0)
             )
+            effects = np.where(totals > 0, effects, 1)
+            ends = wilson_arrays(cells[right] / effects, totals / effects)
+            columns |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
         return pd.DataFrame(columns, pd.Index(sweep.thresholds, name="threshold"))
+
+    def _mean_weights(self, cells: dict[str, np.ndarray]) -> dict[str, np.ndarray | float]:
+        """Give the typical weight in each cell at each cut. A rate's design effect lies between those of its cells."""
+        if (weights := self._weights) is None:
+            return dict.fromkeys(cells, 1)
+        cuts, size = self._sweep.cut_at(self._scores), self._sweep.last + 1
+        squares = _cells(
+            *(np.bincount(cuts, weights.values**2 * marks, size).cumsum() for marks in (self._events, ~self._events))
+        )
+        return {
+            name: np.divide(squares[name], count, out=np.full(size, weights.typical), where=count > 1e-6)
+            for name, count in cells.items()
+        }
 
     @property
     def auc(self) -> Estimate:
         """The area under the ROC curve, as `.value`, with DeLong's 95% interval as `.low` and `.high`."""
-        return self._sweep.auc
+        return self._sweep.auc_of(self._events, self._scores, self._weights, None)
 
     def cost(self, costs: Costs) -> pd.Series:
         """Give the cost per row of every cut, by threshold."""
@@ -323,15 +329,41 @@ class CostCurve(ShownAsTable):
 
     @property
     def _title(self) -> str:
-        return f"CostCurve of {self._sweep.rows:,} rows, {self._sweep.events:,} with the event"
+        return f"CostCurve of {self._sweep.rows:,} rows, {self._events.sum():,} with the event"
 
 
-def cost_curve(y_true: ArrayLike, y_score: ArrayLike) -> CostCurve:
+def _cells(caught: np.ndarray, false_alarms: np.ndarray) -> dict[str, np.ndarray]:
+    return {
+        "true_positives": caught,
+        "false_positives": false_alarms,
+        "false_negatives": caught[-1] - caught,
+        "true_negatives": false_alarms[-1] - false_alarms,
+    }
+
+
+def cost_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    time: ArrayLike | None = None,
+    horizon: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    censoring_groups: ArrayLike | None = None,
+) -> CostCurve:
     """Count the events caught and the false alarms at every distinct score.
 
     Parameters
     ----------
-    y_true : 1 or True for the event. One class alone is allowed.
+    y_true : 1 or True for the event. One class alone is allowed. With `time`, 0 is censored and 2 a competing event.
     y_score : any numbers that rise with the risk; they need not be probabilities.
+    time, horizon : when each case's follow-up ended, and the time by which an event counts.
+    sample_weight : how many of the population each case stands for.
+    censoring_groups : a group for each case, such as its site, if follow-up differs between them.
     """
-    return CostCurve(ThresholdSweep.of(*outcomes_and_scores(y_true, y_score)))
+    events, weights, kept = weighted_outcomes(
+        y_true, time=time, horizon=horizon, sample_weight=sample_weight, censoring_groups=censoring_groups
+    )
+    scores = finite_numbers("y_score", y_score, len(kept))[kept]
+    weights = weights and weights.for_scores(scores)
+    mean_weight = 1 if sample_weight is None else float(np.asarray(sample_weight, float)[kept].mean())
+    return CostCurve(events, scores, weights, ThresholdSweep.of(events, scores, weights), mean_weight)

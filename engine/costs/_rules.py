@@ -11,6 +11,7 @@ from engine.errors import InputError
 
 PASS, FLAG, DEFER = 0, 1, 2
 ACTION_NAMES = ("pass", "flag", "review")
+_SUMMED = 1e-6  # by which a sum of weights may miss a whole number
 _SLACK = 1e-9  # so that 7% of 100 rows is 7 rows, and 9 of 10 is 90%
 
 
@@ -84,9 +85,9 @@ class Limits:
     def __bool__(self) -> bool:
         return bool(self.capacity or self.sensitivity or self.predictive_value)
 
-    def broken_by(self, caught: np.ndarray, flagged: np.ndarray, events: int, rows: int) -> dict[str, np.ndarray]:
+    def broken_by(self, caught: np.ndarray, flagged: np.ndarray, events: float, rows: int) -> dict[str, np.ndarray]:
         return {
-            "the capacity": flagged > (self.capacity.among(rows) if self.capacity else rows),
+            "the capacity": flagged > (self.capacity.among(rows) if self.capacity else rows) + _SUMMED,
             "the minimum sensitivity": caught < self.sensitivity * events - _SLACK,
             # Flagging nobody raises no false alarm, so it keeps any such promise.
             "the minimum predictive value": caught < self.predictive_value * flagged - _SLACK,

@@ -34,7 +34,6 @@ from engine.fairness._groups import (
     claim,
     count_people,
     holm,
-    numbered_ids,
     widest_gap,
     withheld_cells,
 )
@@ -112,7 +111,6 @@ __all__ = [
     "holm",
     "left_out",
     "mean_or_gap",
-    "numbered_ids",
     "ranks",
     "rate_shares",
     "rates_by_threshold",

@@ -15,9 +15,10 @@ from scipy.special import stdtrit
 from engine.checks import check_choice, check_whole, checked_seed
 from engine.errors import InputError, InputWarning
 from engine.fairness._explainers import batched_explainer, library_explainer
-from engine.fairness._groups import FEW, LEVEL, given_groups, given_ids
+from engine.fairness._groups import FEW, LEVEL, given_groups
 from engine.fairness._perturbations import Form, PerturbationDesign, Perturbations, Predictor
 from engine.intervals import Estimate, ShownAsTable
+from engine.outcomes import given_ids
 from engine.threads import one_thread
 from engine.wording import named
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,6 @@ from engine.wording import counted, distinct_names, named, quoted
 LEVEL = 0.05
 FEW = 30  # a group with fewer cases gets a warning, and is left out of a gap across all groups
 K = TypeVar("K", bound=Hashable)
-
-
-def numbered_ids(ids: pd.Series) -> np.ndarray:
-    """Number the ids, so that equal ones get equal numbers. Each blank is a person of its own."""
-    codes, values = pd.factorize(ids)
-    is_blank = np.array([*(isinstance(value, str) and not value.strip() for value in values), True])[codes]
-    return np.where(is_blank, len(values) + np.arange(len(codes)), codes)
 
 
 def count_people(ids: np.ndarray) -> int:
@@ -118,15 +111,6 @@ def given_groups(groups: ArrayLike | pd.DataFrame, rows: int) -> tuple[np.ndarra
     combined, combinations = _intersections(list(codes))
     levels = [own[places].rename(name) for own, places, name in zip(values, combinations.T, frame, strict=True)]
     return combined, pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
-
-
-def given_ids(ids: Any, rows: int) -> np.ndarray:
-    """The library's `ids` argument, as a number for each row."""
-    if not pd.api.types.is_list_like(ids) or np.ndim(ids) != 1:
-        raise InputError("ids must be a column with each row's id, such as the patient's.")
-    if len(column := pd.Series(ids)) != rows:
-        raise InputError(f"ids has {len(column):,} rows, and there are {rows:,} cases. Give one id for each.")
-    return numbered_ids(column)
 
 
 def _name_of(groups: object) -> object:

@@ -11,16 +11,18 @@ from numpy.typing import ArrayLike
 from engine.costs import (
     PASS,
     ConfusionCounts,
+    Costs,
     DecisionOutcomes,
+    PerCaseCosts,
     Rate,
     ThresholdSweep,
     design_effects,
     extra_costs,
-    yes_or_no,
 )
 from engine.errors import InputError
-from engine.fairness._groups import given_groups, given_ids
-from engine.intervals import UNKNOWN, Estimate, Share
+from engine.fairness._groups import given_groups
+from engine.intervals import UNKNOWN, Estimate, Share, with_ends
+from engine.outcomes import given_ids, weighted_outcomes, yes_or_no
 from engine.tables import members_of
 
 
@@ -103,12 +105,14 @@ def rate_shares(counts: ConfusionCounts) -> dict[str, Share]:
     return {measure: counts.share(rate) for measure, rate in _RATE_NAMES.items()}
 
 
-def _rates(counts: ConfusionCounts, measures: Sequence[str]) -> dict[str, Measured]:
+def _rates(tally: DecisionOutcomes, measures: Sequence[str]) -> dict[str, Measured]:
+    """Estimate rates, each with the number of cases that it rests on, whatever those weigh."""
+    counted = (replace(tally.at(tally.weights.is_known), weights=None, ids=None) if tally.weights else tally).counts
     return {
         measure: Measured(
-            share.estimate, round(counts.fraction(_RATE_NAMES[measure])[1]), _WHY_UNKNOWN.get(measure, ""), share
+            share.estimate, round(counted.fraction(_RATE_NAMES[measure])[1]), _WHY_UNKNOWN.get(measure, ""), share
         )
-        for measure, share in rate_shares(counts).items()
+        for measure, share in rate_shares(tally.counts).items()
         if measure in measures
     }
 
@@ -120,20 +124,25 @@ def group_outcomes(
     found = []
     for name, members in members_of(groups).items():
         known = members[is_known[members]]
-        flagged = _rates(tally.at(members).counts, [GroupMeasure.FLAGGED])
-        others = _from_outcomes(tally.at(known), None if risks is None else risks[known])
+        flagged = _rates(tally.at(members).without_outcomes, [GroupMeasure.FLAGGED])
+        try:
+            others = _from_outcomes(tally.at(known), None if risks is None else risks[known])
+        except InputError:  # its censoring cannot be made up for
+            others = _unknown("too few reach the horizon")
         found.append(GroupOutcomes(name, len(members), flagged | others))
     return found
 
 
+def _unknown(why: str) -> dict[str, Measured]:
+    return dict.fromkeys(list(GroupMeasure)[1:], Measured(UNKNOWN, 0, why))
+
+
 def _from_outcomes(tally: DecisionOutcomes, risks: np.ndarray | None) -> dict[str, Measured]:
     if not (rows := len(tally.events)):
-        return dict.fromkeys(
-            (*RATES[1:], GroupMeasure.CALIBRATION, GroupMeasure.COST, GroupMeasure.NET_BENEFIT),
-            Measured(UNKNOWN, 0, "no outcomes"),
-        )
-    rates, miss = _rates(tally.counts, RATES[1:]), extra_costs(tally.case_costs.average(tally.events))[1]
-    stated = UNKNOWN if risks is None else Estimate(*[float(risks.mean())] * 3)
+        return _unknown("no outcomes")
+    rates, miss = _rates(tally, RATES[1:]), extra_costs(tally.case_costs.average(tally.events))[1]
+    sampling = tally.weights.sampling if tally.weights else None
+    stated = UNKNOWN if risks is None else Estimate(*[float(np.average(risks, weights=sampling))] * 3)
     benefit = tally.saving_over(tally.of(PASS)).times(1 / miss) if miss > 0 else UNKNOWN
     if not tally.counts.flagged:  # 0 for these cases, which says nothing of the next
         benefit = Estimate(benefit.value, np.nan, np.nan)
@@ -165,28 +174,38 @@ def drawn_thresholds(scores: np.ndarray, current: float) -> np.ndarray:
 
 
 def rates_by_threshold(
-    measure: str, events: np.ndarray, scores: np.ndarray, thresholds: np.ndarray, ids: np.ndarray | None
+    measure: str, tally: DecisionOutcomes, scores: np.ndarray, thresholds: np.ndarray
 ) -> list[Estimate]:
     """Estimate one group's rate at each threshold."""
+    tally = tally.without_outcomes if measure == GroupMeasure.FLAGGED else tally
+    events, ids, weights = tally.events, tally.ids, tally.weights
     if not len(scores):
         return [UNKNOWN] * len(thresholds)
-    sweep = ThresholdSweep.of(events, scores)
+    try:
+        sweep = ThresholdSweep.of(events, scores, weights)
+    except InputError:  # its censoring cannot be made up for
+        return [UNKNOWN] * len(thresholds)
     cuts = sweep.cut_at(thresholds)
     tables = [
         ConfusionCounts(caught, sweep.events - caught, alarms, sweep.others - alarms)
         for caught, alarms in zip(sweep.caught[cuts].tolist(), sweep.false_alarms[cuts].tolist(), strict=True)
     ]
     rate = _RATE_NAMES[measure]
-    if ids is not None:
+    if ids is not None or weights:
         tables = [
-            replace(counts, design_effects=design_effects(events, scores >= cut, ids, [rate]))
+            replace(counts, design_effects=design_effects(events, scores >= cut, ids, [rate], weights))
             for counts, cut in zip(tables, thresholds, strict=True)
         ]
     return [counts.share(rate).estimate for counts in tables]
 
 
 def group_rates(
-    y_true: ArrayLike | None, flagged: ArrayLike, *, groups: ArrayLike | pd.DataFrame, ids: ArrayLike | None = None
+    y_true: ArrayLike | None,
+    flagged: ArrayLike,
+    *,
+    groups: ArrayLike | pd.DataFrame,
+    sample_weight: ArrayLike | None = None,
+    ids: ArrayLike | None = None,
 ) -> pd.DataFrame:
     """How often each group is flagged, and how often rightly. The arguments are matched by position.
 
@@ -195,6 +214,7 @@ def group_rates(
     y_true : 1 or True for the event. With None, only the flag rate is estimated.
     flagged : 1 or True for a case that was flagged.
     groups : a value for each case, or a DataFrame for the intersections of its columns. Blanks are the group "(blank)".
+    sample_weight : how many of the population each case stands for. The rates are weighted, and the counts are not.
     ids : whose each row is, if a person has several. The rates still count rows, and each interval is taken on the
         effective sample size: the rows divided by the design effect. A blank id is a person of its own.
 
@@ -209,22 +229,23 @@ def group_rates(
     if len(events) != len(flags):
         raise InputError(f"y_true has {len(events):,} rows and flagged {len(flags):,}. Give one of each for a case.")
     codes, index = given_groups(groups, len(flags))
+    weights, kept = weighted_outcomes(events, sample_weight=sample_weight)[1:]
+    people = None if ids is None else given_ids(ids, len(flags))[kept]
+    events, flags, codes = events[kept], flags[kept], codes[kept]
     cells = np.bincount(4 * codes + 2 * ~events + ~flags, minlength=4 * len(index)).reshape(-1, 4)
-    effects: dict[int, dict[str, float]] = {}
-    if ids is not None:
-        people, members = given_ids(ids, len(flags)), pd.Series(codes).groupby(codes).indices
-        effects = {code: design_effects(events[own], flags[own], people[own]) for code, own in members.items()}
-    rows = [
-        _row(ConfusionCounts(caught, missed, alarms, cleared, effects.get(code, {})), y_true is not None)
-        for code, (caught, missed, alarms, cleared) in enumerate(cells.tolist())
-    ]
-    return pd.DataFrame(rows, index=index)
+    plain = [ConfusionCounts(caught, missed, alarms, cleared) for caught, missed, alarms, cleared in cells.tolist()]
+    estimated = list(plain)
+    if people is not None or weights:
+        costs = PerCaseCosts.of(Costs(false_positive=1, false_negative=1))
+        tally = DecisionOutcomes(events, flags.astype(np.int8), costs, ids=people, weights=weights)
+        for code, members in pd.Series(codes).groupby(codes).indices.items():
+            estimated[code] = tally.at(members).counts
+    return pd.DataFrame([_row(*pair, y_true is not None) for pair in zip(plain, estimated, strict=True)], index)
 
 
-def _row(counts: ConfusionCounts, has_outcomes: bool) -> dict[str, float]:
-    row = {"n": counts.rows, "flagged": counts.flagged, "events": counts.events if has_outcomes else np.nan}
-    shares = rate_shares(counts)
+def _row(plain: ConfusionCounts, estimated: ConfusionCounts, has_outcomes: bool) -> dict[str, float]:
+    row = {"n": plain.rows, "flagged": round(plain.flagged), "events": round(plain.events) if has_outcomes else np.nan}
+    shares = rate_shares(estimated)
     for name, measure in zip(_COLUMNS, RATES, strict=True):
-        rate = shares[measure].estimate if has_outcomes or measure == GroupMeasure.FLAGGED else UNKNOWN
-        row |= {name: rate.value, f"{name}_low": rate.low, f"{name}_high": rate.high}
+        row |= with_ends(name, shares[measure].estimate if has_outcomes or measure == GroupMeasure.FLAGGED else UNKNOWN)
     return row

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from engine.checks import check_choice, checked_seed
-from engine.costs import yes_or_no
 from engine.errors import InputError, InputWarning
 from engine.fairness._counterfactuals import Counterfactuals, aligned, comparable, tied, too_many_levels
 from engine.fairness._groups import given_groups
@@ -19,6 +18,7 @@ from engine.fairness._recast import METRIC, RECAST, Evidence, Scores, members
 from engine.fairness._threshold_invariance import distances_by_group
 from engine.intervals import wilson
 from engine.models import Encoder, folds, lots
+from engine.outcomes import yes_or_no
 from engine.threads import one_thread
 from engine.wording import quoted
 

@@ -4,12 +4,9 @@ from engine.figures._costs import (
     comparison_chart,
     cost_by_threshold,
     cost_curve_chart,
-    decision_curve_chart,
     icon_array,
-    precision_chart,
+    icon_chart,
     regret_chart,
-    reliability_chart,
-    roc_chart,
 )
 from engine.figures._fairness import (
     MOST_FEATURES,
@@ -34,17 +31,28 @@ from engine.figures._preferences import (
     sides_chart,
     spread_chart,
 )
+from engine.figures._static import as_picture
 from engine.figures._style import enlarged, estimates_chart, narrowed
-from engine.figures._tree import LEGEND, ROOM_LEGEND, tree_graph, tree_outline, tree_svg
+from engine.figures._tree import LEGEND, ROOM_LEGEND, tree_chart, tree_graph, tree_outline
 from engine.figures._trial import benefit_chart, budget_chart, experiment_chart, safety_chart
+from engine.figures._validation import (
+    calibration_chart,
+    decision_curve_chart,
+    flow_chart,
+    forest_chart,
+    precision_chart,
+    roc_chart,
+)
 
 __all__ = [
     "LEGEND",
     "MOST_FEATURES",
     "MOST_LINES",
     "ROOM_LEGEND",
+    "as_picture",
     "benefit_chart",
     "budget_chart",
+    "calibration_chart",
     "camps_chart",
     "case_chart",
     "causes_chart",
@@ -58,9 +66,12 @@ __all__ = [
     "estimates_chart",
     "experiment_chart",
     "fidelity_chart",
+    "flow_chart",
+    "forest_chart",
     "front_chart",
     "gaps_by_threshold",
     "icon_array",
+    "icon_chart",
     "map_chart",
     "narrowed",
     "precision_chart",
@@ -68,7 +79,6 @@ __all__ = [
     "rate_chart",
     "ratios_chart",
     "regret_chart",
-    "reliability_chart",
     "roc_chart",
     "safety_chart",
     "scorecard_chart",
@@ -76,7 +86,7 @@ __all__ = [
     "spread_chart",
     "stability_chart",
     "thresholds_chart",
+    "tree_chart",
     "tree_graph",
     "tree_outline",
-    "tree_svg",
 ]

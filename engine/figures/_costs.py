@@ -1,31 +1,16 @@
-"""Charts of a threshold: its cost, the decision curve, calibration, ROC, precision-recall and the icon array."""
+"""Charts of a threshold: its cost, its regret under other costs, the cost curve and the icon array."""
 
 import base64
 import math
-from collections.abc import Sequence
 from html import escape
 
 import numpy as np
 import plotly.graph_objects as go
 
 from engine.analyses.policy import PolicyComparison
-from engine.analyses.thresholds import EVERYBODY, NOBODY, OperatingPoint, Sample, Scorer
-from engine.costs import FLAG, NEARLY, PASS, ConfusionCounts, decision_curve, share_at_stake
-from engine.figures._style import (
-    BLUE,
-    GREY,
-    LINE,
-    MID_BLUE,
-    ORANGE,
-    PALE_GREY,
-    PURPLE,
-    YOURS,
-    dot,
-    label,
-    line,
-    plane,
-    series,
-)
+from engine.analyses.thresholds import EVERYBODY, NOBODY, OperatingPoint, Scorer
+from engine.costs import FLAG, NEARLY, PASS, ConfusionCounts, share_at_stake
+from engine.figures._style import BLUE, GREY, MID_BLUE, ORANGE, PALE_GREY, PURPLE, YOURS, dot, label, line, plane
 from engine.rounding import PER, rounded
 from engine.text.cost_tables import OtherCosts
 
@@ -96,37 +81,6 @@ def _level(name: str, cost: float, least: float) -> dict[str, object]:
     return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": cost, "y1": cost, "line": style, "label": text}
 
 
-def _with_rivals(point: OperatingPoint, rivals: Sequence[Sample]) -> dict[str, Sample]:
-    name = point.sample.scorer.name
-    return {name: point.sample} | {rival.scorer.name: rival for rival in rivals if rival.scorer.name != name}
-
-
-def decision_curve_chart(
-    point: OperatingPoint, rivals: Sequence[Sample] = (), *, harm: float = 0, prevalence: float | None = None
-) -> go.Figure:
-    """Draw net benefit against the risk threshold, for the point's score and for any `rivals` that state risks."""
-    risk = point.costs.threshold
-    thresholds = point.decision_curve().index.to_numpy()
-    curves = {
-        name: decision_curve(sample.risk_sweep, thresholds, harm=harm, prevalence=prevalence)
-        for name, sample in _with_rivals(point, rivals).items()
-        if sample.risk_sweep
-    }
-    first = next(iter(curves.values()))
-    x = 100 * first.index.to_numpy()
-    traces = [line(x, PER * curve["net_benefit"], name, *series(n)) for n, (name, curve) in enumerate(curves.items())]
-    traces += [
-        line(x, PER * first["flag_all"], "Flag everybody", GREY, "dash"),
-        line(x, 0 * x, "Flag nobody", GREY, "dot"),
-    ]
-    top = PER * max(first["flag_all"].max(), *(curve["net_benefit"].max() for curve in curves.values())) or 1
-    figure = plane("Risk at which acting and not acting are equally good (%)", f"Net events caught per {PER:,}")
-    figure.add_traces([*traces, line([100 * risk] * 2, [-top, 2 * top], "Your costs", YOURS, "dash", hoverinfo="skip")])
-    return figure.update_layout(
-        hovermode="x", yaxis={"range": [-0.1 * top, 1.08 * top], "hoverformat": ".3~r"}, xaxis_hoverformat=".3~r"
-    )
-
-
 def regret_chart(point: OperatingPoint, other: OtherCosts | None = None) -> go.Figure:
     """Draw how much dearer the point's decisions are than the best ones, if the true cost ratio is another."""
     other = other or OtherCosts.of(point)
@@ -165,64 +119,6 @@ def cost_curve_chart(point: OperatingPoint) -> go.Figure:
         ]
     )
     return figure.update_xaxes(range=[0, 1], tickformat=".0%").update_yaxes(range=[0, 0.55], tickformat=".0%")
-
-
-def _in_percent(figure: go.Figure, top: float = 1) -> go.Figure:
-    axis = {"range": [0, 1.02 * top], "tickformat": ".3~%", "hoverformat": ".1%"}
-    return figure.update_layout(xaxis=axis, yaxis=axis)
-
-
-def reliability_chart(point: OperatingPoint) -> go.Figure:
-    """Draw the calibration plot: the share with the event against the stated risk."""
-    bins = point.calibration
-    figure = plane("Stated risk", "Share with the event")
-    figure.add_traces([line([0, 1], [0, 1], "Exactly right", GREY, "dot", hoverinfo="skip")])
-    figure.add_scatter(
-        x=bins["risk"],
-        y=bins["rate"],
-        name="Observed",
-        mode="markers",
-        marker={"size": 9, "color": BLUE},
-        error_y={
-            "array": bins["high"] - bins["rate"],
-            "arrayminus": bins["rate"] - bins["low"],
-            "color": LINE,
-            "width": 0,
-        },
-        customdata=bins["n"],
-        hovertemplate="%{x} stated, %{y} observed, of %{customdata:,}<extra></extra>",
-    )
-    return _in_percent(figure, min(1.1 * max(bins["risk"].max(), bins["high"].max()), 1))
-
-
-def roc_chart(point: OperatingPoint, rivals: Sequence[Sample] = ()) -> go.Figure:
-    """Draw the ROC curve of the point's score and of any `rivals`, and mark the point."""
-    sweeps = {name: sample.sweep for name, sample in _with_rivals(point, rivals).items()}
-    counts = point.tally.counts
-    traces = [line([0, 1], [0, 1], "Chance", GREY, "dot", showlegend=False, hoverinfo="skip")]
-    for number, (name, sweep) in enumerate(sweeps.items()):
-        cuts = sweep.thinned(most=400 // len(sweeps) + 50)
-        traces.append(
-            line(sweep.false_alarms[cuts] / sweep.others, sweep.caught[cuts] / sweep.events, name, *series(number))
-        )
-    traces.append(dot(1 - counts.specificity.value, counts.sensitivity.value, "This rule"))
-    return _in_percent(plane("Others flagged (1 − specificity)", "Events caught (sensitivity)").add_traces(traces))
-
-
-def precision_chart(point: OperatingPoint, rivals: Sequence[Sample] = ()) -> go.Figure:
-    """Draw the precision-recall curve of the point's score and of any `rivals`, and mark the point."""
-    sweeps = {name: sample.sweep for name, sample in _with_rivals(point, rivals).items()}
-    counts = point.tally.counts
-    chance = counts.prevalence.value
-    traces = [line([0, 1], [chance, chance], "Chance", GREY, "dot", showlegend=False, hoverinfo="skip")]
-    for number, (name, sweep) in enumerate(sweeps.items()):
-        cuts = sweep.thinned(most=400 // len(sweeps) + 50)[1:]
-        traces.append(
-            line(sweep.caught[cuts] / sweep.events, sweep.caught[cuts] / sweep.flagged[cuts], name, *series(number))
-        )
-    if counts.flagged:
-        traces.append(dot(counts.sensitivity.value, counts.predictive_value.value, "This rule"))
-    return _in_percent(plane("Events caught (recall)", "Flags that are right (precision)").add_traces(traces))
 
 
 def whole_people(counts: np.ndarray, people: int) -> np.ndarray:
@@ -264,6 +160,18 @@ def icon_array(point: OperatingPoint, people: int = 1000) -> str:
     )
     picture = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
     return f'<div class="crowd"><p>{legend}</p><img alt="A square for each of {people:,} cases" src="{picture}"></div>'
+
+
+def icon_chart(point: OperatingPoint, people: int = 1000) -> go.Figure:
+    """Draw the icon array as a figure, for a document."""
+    kinds, columns = crowd(point, people), _COLUMNS[people]
+    places = np.split(np.arange(people), whole_people(np.array([kind[0] for kind in kinds]), people).cumsum()[:-1])
+    figure = plane("", "", height=60 + 600 * people // columns**2)
+    for (count, name, color), squares in zip(kinds, places, strict=True):
+        marker = {"color": color, "symbol": "square", "size": 11 if people > 100 else 44}
+        name = label(f"{rounded(count)} {name}")
+        figure.add_scatter(x=squares % columns, y=-(squares // columns), name=name, mode="markers", marker=marker)
+    return figure.update_xaxes(visible=False).update_yaxes(visible=False)
 
 
 def comparison_chart(policy_comparison: PolicyComparison) -> go.Figure:

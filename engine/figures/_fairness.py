@@ -73,8 +73,7 @@ def gaps_by_threshold(metrics: GroupMetrics, measure: str = GroupMeasure.FLAGGED
     def rates(group: GroupOutcomes) -> list[Estimate]:
         own = members[group.name]
         own = own if measure == GroupMeasure.FLAGGED else own[decided.is_known[own]]
-        ids = decided.tally.at(own).ids
-        return rates_by_threshold(measure, decided.tally.events[own], scores[own], thresholds, ids)
+        return rates_by_threshold(measure, decided.tally.at(own), scores[own], thresholds)
 
     figure, base = plane(x_title, f"{measure}: gap (points)", height=340), rates(metrics.reference)
     others = [group for group in metrics.largest(MOST_LINES + 1) if group is not metrics.reference]

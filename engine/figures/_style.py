@@ -26,7 +26,7 @@ GRID = "#E6EAF0"
 PURPLE = "#5B3A8E"
 TEAL = "#1B8A7E"
 YOURS = INK
-_SERIES = (BLUE, PURPLE, MID_BLUE, TEAL)
+_SERIES = (BLUE, TEAL, MID_BLUE, PURPLE)
 _DASHES = ("solid", "dash", "dashdot")
 
 
@@ -123,6 +123,52 @@ def dot(x: float, y: float, name: str, color: str = YOURS, symbol: str = "circle
     }
 
 
+def diagram(width: float, height: float) -> go.Figure:
+    """An empty drawing, measured in pixels from its top left corner."""
+    hidden = {"visible": False, "fixedrange": True}
+    return go.Figure(
+        layout={
+            "template": "none",
+            "width": width,
+            "height": height,
+            "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
+            "font": {"color": INK, "size": 13},
+            "showlegend": False,
+            "xaxis": hidden | {"range": [0, width]},
+            "yaxis": hidden | {"range": [height, 0]},
+        }
+    )
+
+
+def rectangle(
+    left: float, top: float, width: float, height: float, fill: str, edge: str = LINE, thickness: float = 1
+) -> dict[str, object]:
+    corners = {"x0": left, "x1": left + width, "y0": top, "y1": top + height}
+    return {
+        "type": "rect",
+        "fillcolor": fill,
+        "opacity": 1,
+        "layer": "below",
+        "line": {"color": edge, "width": thickness},
+        **corners,
+    }
+
+
+def caption(
+    x: float, y: float, text: str, *, bold: bool = False, size: float = 13, **more: object
+) -> dict[str, object]:
+    """A line of users' text on a drawing."""
+    text = label(text, 200)
+    return {
+        "x": x,
+        "y": y,
+        "text": f"<b>{text}</b>" if bold else text,
+        "font": {"size": size},
+        "showarrow": False,
+        **more,
+    }
+
+
 def add_marker_line(figure: go.Figure, axis: Literal["x", "y"], at: float, name: str, color: str = YOURS) -> None:
     """Dashed, right across the chart, and named in the legend."""
     other = "y" if axis == "x" else "x"
@@ -141,7 +187,7 @@ def enlarged(figure: go.Figure, factor: float = 1.4) -> go.Figure:
 
 def narrowed(figure: go.Figure) -> go.Figure:
     """Shorten a figure's labels for a phone, where long names of rows would leave no room for the chart."""
-    if names := figure.layout.yaxis.ticktext:
+    if (names := figure.layout.yaxis.ticktext) is not None:
         lines = [textwrap.wrap(name, 22, max_lines=2, placeholder="…", break_long_words=False) for name in names]
         figure.update_yaxes(ticktext=["<br>".join(own) for own in lines], tickfont_size=10)
     return figure.update_layout(xaxis_title_font_size=11, margin_r=10)

@@ -11,8 +11,21 @@ from dataclasses import dataclass
 from html import escape
 
 import graphviz
+import plotly.graph_objects as go
 
-from engine.figures._style import BLUE, GREY, INK, LINE, PALE_BLUE, PALE_ORANGE, PAPER
+from engine.figures._style import (
+    BLUE,
+    GREY,
+    INK,
+    LINE,
+    PALE_BLUE,
+    PALE_ORANGE,
+    PAPER,
+    caption,
+    diagram,
+    line,
+    rectangle,
+)
 from engine.preferences import Branch, Leaf, Tree, paths
 from engine.wording import counted
 
@@ -154,11 +167,12 @@ def tree_outline(tree: Tree) -> str:
     return f'<div class="outline">{"".join(items)}</div>'
 
 
-def tree_svg(tree: Tree, title: str, explanation: str = LEGEND) -> str:
+def tree_chart(tree: Tree) -> go.Figure:
+    """Draw the tree as a figure, for a document."""
     all_boxes = boxes(tree)
-    line_height, gap, margin = 18, 28, 10
-    width = 16 + 8 * max((len(line.text) for box in all_boxes for line in box.lines), default=10)
-    heights = [10 + line_height * len(box.lines) for box in all_boxes]
+    line_height, gap, margin = 18, 28, 6
+    width = 16 + 8 * max((len(row.text) for node in all_boxes for row in node.lines), default=10)
+    heights = [10 + line_height * len(node.lines) for node in all_boxes]
     children = [[n for n, other in enumerate(all_boxes) if other.parent == number] for number in range(len(all_boxes))]
     middles, bottom = [0.0] * len(all_boxes), float(margin)
     for number in (number for number in range(len(all_boxes)) if not children[number]):
@@ -168,31 +182,18 @@ def tree_svg(tree: Tree, title: str, explanation: str = LEGEND) -> str:
         if children[number]:
             middles[number] = sum(middles[child] for child in children[number]) / 2
 
-    shapes = []
-    for box, middle, height in zip(all_boxes, middles, heights, strict=True):
-        left, top = margin + gap + box.depth * (width + gap), middle - height / 2
-        start = bottom / 2 if box.parent is None else middles[box.parent]
-        shapes += [
-            f'<path d="M{left - gap} {start}h{gap / 2}V{middle}h{gap / 2}" fill="none" '
-            f'stroke="{BLUE if box.is_preferred else LINE}" stroke-width="{1 + box.is_preferred}" '
-            f'stroke-dasharray="{"5 3" if box.is_thin else "none"}"/>',
-            f'<rect x="{left}" y="{top}" width="{width}" height="{height}" rx="8" fill="{box.fill}" '
-            f'stroke="{BLUE if box.is_best else LINE}" stroke-width="{2.5 if box.is_best else 1}"/>',
-            *(
-                f'<text x="{left + width / 2}" y="{top + line_height * row}" font-size="{line.points}pt" '
-                f'font-weight="{"bold" if line.bold else "normal"}">{html.escape(line.text)}</text>'
-                for row, line in enumerate(box.lines, 1)
-            ),
+    edges, shapes, texts = [], [], []
+    for node, middle, height in zip(all_boxes, middles, heights, strict=True):
+        left, top = margin + gap + node.depth * (width + gap), middle - height / 2
+        start = bottom / 2 if node.parent is None else middles[node.parent]
+        path = [left - gap, left - gap / 2, left - gap / 2, left], [start, start, middle, middle]
+        edges.append(line(*path, "", BLUE if node.is_preferred else LINE, "dash" if node.is_thin else "solid"))
+        shapes.append(rectangle(left, top, width, height, node.fill, *((BLUE, 2.5) if node.is_best else (LINE, 1))))
+        texts += [
+            caption(
+                left + width / 2, top + 5 + line_height * (number + 0.5), row.text, bold=row.bold, size=row.points + 2
+            )
+            for number, row in enumerate(node.lines)
         ]
-    across = max(2 * margin + (width + gap) * (1 + max((box.depth for box in all_boxes), default=0)), 600)
-    heading, legend = textwrap.wrap(title, int(across / 10)), textwrap.wrap(explanation, int(across / 6.5))
-    above = margin + 24 * len(heading)
-    below = above + bottom + margin
-    texts = [(24 * row, 16, line) for row, line in enumerate(heading, 1)]
-    texts += [(int(below) + 16 * row, 12, line) for row, line in enumerate(legend)]
-    captions = (f'<text x="{margin}" y="{y}" font-size="{size}">{html.escape(line)}</text>' for y, size, line in texts)
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{across:.0f}" height="{below + 16 * len(legend):.0f}" '
-        f'font-family="{FONT}, Arial, sans-serif" fill="{INK}"><rect width="100%" height="100%" fill="white"/>'
-        f'{"".join(captions)}<g transform="translate(0 {above})" text-anchor="middle">{"".join(shapes)}</g></svg>'
-    )
+    across = 2 * margin + (width + gap) * (1 + max((node.depth for node in all_boxes), default=0))
+    return diagram(across, max(bottom, 20)).add_traces(edges).update_layout(shapes=shapes, annotations=texts)

@@ -38,10 +38,20 @@ Calibrator = Sigmoid | Steps
 
 
 def calibrate(
-    method: CalibrationMethod, scores: np.ndarray, events: np.ndarray, *, are_probabilities: bool
+    method: CalibrationMethod,
+    scores: np.ndarray,
+    events: np.ndarray,
+    *,
+    are_probabilities: bool,
+    weights: np.ndarray | None = None,
 ) -> Calibrator:
+    if weights is None:
+        weights = np.ones(len(scores))
+    else:
+        scores, events, weights = (values[weights > 0] for values in (scores, events, weights))
+        weights = weights / weights.mean()
     if method == "isotonic":
-        return _isotonic(scores, events)
+        return _isotonic(scores, events, weights)
     edge = None
     if are_probabilities:
         # Exact 0s and 1s go just beyond the other scores. Far out, they would decide the whole fit.
@@ -49,44 +59,49 @@ def calibrate(
         edge = max(float(np.min(distances[distances > 0], initial=0.02)) / 2, 1e-12)
     margins = _margins(scores, edge)
     if method == "temperature":
-        return Sigmoid(1 / fit_temperature(np.column_stack([np.zeros(len(margins)), margins]), events), 0, edge)
-    return Sigmoid(*_platt(margins, events), edge)
+        return Sigmoid(
+            1 / fit_temperature(np.column_stack([np.zeros(len(margins)), margins]), events, weights), 0, edge
+        )
+    return Sigmoid(*_platt(margins, events, weights), edge)
 
 
 def _margins(scores: np.ndarray, edge: float | None) -> np.ndarray:
     return scores if edge is None else logit(np.clip(scores, edge, 1 - edge))
 
 
-def _isotonic(scores: np.ndarray, events: np.ndarray) -> Steps:
-    knots, place, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    fitted = scipy.optimize.isotonic_regression(np.bincount(place, events) / counts, weights=counts)
+def _isotonic(scores: np.ndarray, events: np.ndarray, weights: np.ndarray) -> Steps:
+    knots, place = np.unique(scores, return_inverse=True)
+    totals = np.bincount(place, weights)
+    fitted = scipy.optimize.isotonic_regression(np.bincount(place, weights * events) / totals, weights=totals)
     ends = np.union1d(fitted.blocks[:-1], fitted.blocks[1:] - 1)
     return Steps(knots[ends], fitted.x[ends])
 
 
-def _platt(margins: np.ndarray, events: np.ndarray) -> tuple[float, float]:
+def _platt(margins: np.ndarray, events: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """Fit a sigmoid with Platt's (1999) softened targets, which keep the slope finite when the classes separate."""
-    with_event, without = events.sum(), (~events).sum()
-    targets = np.where(events, (with_event + 1) / (with_event + 2), 1 / (without + 2))
+    # Each outcome gives up about one case of the lighter kind, so that the level holds whatever the weights.
+    with_event, without = weights @ events, weights @ ~events
+    unit = min((weights[marks].mean() for marks in (events, ~events) if marks.any()), default=1)
+    targets = np.where(events, (with_event + unit) / (with_event + 2 * unit), unit / (without + 2 * unit))
     centre, spread = margins.mean(), margins.std() if np.ptp(margins) else np.inf
     standard = (margins - centre) / spread
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         log_odds = line[0] * standard + line[1]
-        errors = expit(log_odds) - targets
-        return np.logaddexp(0, log_odds).sum() - targets @ log_odds, np.array([errors @ standard, errors.sum()])
+        errors = weights * (expit(log_odds) - targets)
+        return weights @ (np.logaddexp(0, log_odds) - targets * log_odds), np.array([errors @ standard, errors.sum()])
 
-    start, bounds = [0, logit(targets.mean())], [(0, None), (None, None)]
+    start, bounds = [0, logit(np.average(targets, weights=weights))], [(0, None), (None, None)]
     slope, intercept = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
     return float(slope / spread), float(intercept - slope * centre / spread)
 
 
-def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
+def fit_temperature(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> float:
     """The T > 0 that gives softmax(logits / T) the lowest log loss."""
     rows, columns = np.arange(len(labels)), labels.astype(int)
 
     def loss(log_temperature: float) -> float:
-        return -log_softmax(logits / np.exp(log_temperature), axis=1)[rows, columns].mean()
+        return -np.average(log_softmax(logits / np.exp(log_temperature), axis=1)[rows, columns], weights=weights)
 
     return float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=_LOG_TEMPERATURES, method="bounded").x))
 

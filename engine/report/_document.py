@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from engine.errors import InputError
+from engine.figures import as_picture
 from engine.storage import NOT_IN_THE_ROOM, is_simulated
 from engine.study import Attendee
+from engine.text.validation import KeyFigure
 from engine.wording import counted, listed
 
 # An aside is a caution that has no bearing on the decision, and so stays off the first page.
 Style = Literal["heading", "finding", "plain", "caution", "aside", "note"]
+PRINTED_WIDTH = 660
+_FITS_ON_A_PAGE = 2_600  # characters, beside the lines for signing
 SIMULATED = "of the participants are simulated."
 
 
@@ -39,16 +44,29 @@ class Chart:
     title: str
     figure: go.Figure
 
+    @property
+    def width(self) -> int:
+        """In pixels, as printed within the margins of A4 and of Letter."""
+        return int(min(self.figure.layout.width or PRINTED_WIDTH, PRINTED_WIDTH))
+
+    @cached_property
+    def picture(self) -> bytes:
+        return as_picture(self.figure.update_layout(font_size=12), width=PRINTED_WIDTH)
+
 
 @dataclass(frozen=True)
-class Drawing:
-    """Our own SVG."""
-
-    description: str
-    svg: str
+class KeyFigures:
+    figures: list[KeyFigure]
 
 
-Block = Text | Bullets | TableBlock | Chart | Drawing
+@dataclass(frozen=True)
+class Fields:
+    """Short texts, each after its name."""
+
+    texts: dict[str, str]
+
+
+Block = Text | Bullets | Fields | KeyFigures | TableBlock | Chart
 Blocks = Iterator[Block]
 
 
@@ -69,6 +87,36 @@ class Report:
     sections: list[Section]
     is_for_signing: bool
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the first page needs smaller type to fit."""
+        return sum(len(line) for block in self.first_page.blocks for line in lines_of(block)) > _FITS_ON_A_PAGE
+
+    def captions(self) -> dict[Block, str]:
+        """Number the tables, and the figures, through the sections."""
+        blocks = [block for section in self.sections for block in section.blocks]
+        tables: list[TableBlock | Chart] = [block for block in blocks if isinstance(block, TableBlock)]
+        charts: list[TableBlock | Chart] = [block for block in blocks if isinstance(block, Chart)]
+        return {
+            block: f"{word} {number}. {block.title}"
+            for word, numbered in (("Table", tables), ("Figure", charts))
+            for number, block in enumerate(numbered, 1)
+        }
+
+
+def lines_of(block: Block) -> list[str]:
+    """Give a block's words, without any table or chart."""
+    match block:
+        case Text():
+            return [block.text]
+        case Bullets():
+            return block.lines
+        case Fields():
+            return [f"{name}: {text}" for name, text in block.texts.items()]
+        case KeyFigures():
+            return [f"{figure.name}: {figure.value} ({figure.detail})" for figure in block.figures]
+    return []
+
 
 def cautions(found: Iterable[str]) -> Blocks:
     return (Text(caution, "caution") for caution in found if caution)
@@ -80,7 +128,8 @@ def pairs(title: str, rows: dict[str, str], *, headings: tuple[str, str]) -> Tab
 
 def part(heading: str, blocks: Callable[[], Blocks]) -> Blocks:
     """Write one part of a report. If it cannot be worked out it says why, and the rest goes on."""
-    yield Text(heading, "heading")
+    if heading:
+        yield Text(heading, "heading")
     try:
         yield from blocks()
     except InputError as error:

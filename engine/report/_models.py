@@ -1,13 +1,13 @@
-"""The report on a model: the decision, costs, calibration, net benefit, groups, explanations and outside audits."""
+"""The report on a model: its costs, groups, explanations, outside audits and the decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
 
 from engine.analyses.groups import DecidedCases, GesdAudit, GroupMetrics, GroupSpec, group_spec_for, offered_groups
 from engine.analyses.outside import audit_black_box, first_audit_config
-from engine.analyses.policy import Adoption
+from engine.analyses.policy import Adoption, Rejection
 from engine.analyses.thresholds import (
     OperatingPoint,
     cheaper_score,
@@ -15,34 +15,11 @@ from engine.analyses.thresholds import (
     left_out_text,
     operating_point_of,
 )
-from engine.costs import cost_ratio
 from engine.errors import InputError
 from engine.fairness import GroupMeasure
-from engine.figures import (
-    causes_chart,
-    comparison_chart,
-    cost_by_threshold,
-    decision_curve_chart,
-    rate_chart,
-    ratios_chart,
-    reliability_chart,
-    thresholds_chart,
-)
-from engine.report._document import (
-    SIMULATED,
-    Blocks,
-    Bullets,
-    Chart,
-    Section,
-    Style,
-    TableBlock,
-    Text,
-    cautions,
-    pairs,
-    part,
-    participants,
-)
-from engine.rounding import with_interval
+from engine.figures import causes_chart, comparison_chart, cost_by_threshold, rate_chart, ratios_chart, thresholds_chart
+from engine.report._document import Blocks, Bullets, Chart, Style, TableBlock, Text, cautions, pairs, part, participants
+from engine.rounding import PER
 from engine.simulators import simulate
 from engine.study import Auditing, CostWorkshop, Job, LogListing, OutsideAudit, StudyStore, last_two
 from engine.text import cost_ratio as cost_ratio_text
@@ -50,10 +27,8 @@ from engine.text import costs as costs_text
 from engine.text import explanations as explanations_text
 from engine.text import fairness as fairness_text
 from engine.text import outside as outside_text
-from engine.text.cost_tables import account, net_benefit_text, records_table, savings_table, stated_costs
+from engine.text.cost_tables import account, records_table, savings_table, stated_costs
 from engine.text.decision import (
-    adoption_cautions,
-    adoption_finding,
     adoption_note,
     adoption_table,
     adoption_title,
@@ -61,15 +36,12 @@ from engine.text.decision import (
     comparison_finding,
     comparison_table,
     left_out_policies,
-    looks_text,
     out_of_date,
-    support_text,
 )
 from engine.text.outside import files_summary, rates_table
 from engine.wording import counted, day, named, quoted
 
 _MOST_DRAWN = 20
-_MOST_FINDINGS, _MOST_CAVEATS = 8, 6
 
 
 @dataclass(frozen=True)
@@ -92,7 +64,7 @@ def rules_of(contents: StudyStore) -> list[InUse]:
     for listing in analyses.set_ups:
         settings = analyses.settings_store(listing.id).settings
         point = choose_operating_point(analyses.open(listing.id).sample(settings.score), settings)
-        found.append(InUse(f"On the sliders: {listing.name}", listing.id, point))
+        found.append(InUse(f"At the costs now set: {listing.name}", listing.id, point))
     return found
 
 
@@ -177,35 +149,11 @@ def _room(workshop: CostWorkshop, point: OperatingPoint, with_names: bool) -> Bl
     yield TableBlock("What the disagreement changes", stakes.table)
 
 
-def quality(rules: list[InUse]) -> Blocks:
-    for rule in featured(rules):
-        if rule.point.sample.has_both_outcomes:
-            yield from part(rule.title, partial(_quality, rule.point))
-
-
-def _quality(point: OperatingPoint) -> Blocks:
-    sample, check = point.sample, point.sample.reliability
-    ranking = (
-        f"{sample.scorer.name} has a ROC AUC of {with_interval(sample.auc, '{:.2f}'.format)}, on {len(sample):,} cases."
-    )
-    if check is None or sample.risk_sweep is None:
-        yield Text(f"{ranking} It is not a probability, so it has no calibration or decision curve.")
-        return
-    yield Text(
-        f"{ranking} Its stated risks miss the observed ones by {100 * check.ece:.2g} points on average. Its Brier "
-        f"score is {check.brier:.3g}, against {check.brier_of_prevalence:.3g} with no score."
-    )
-    yield Chart("Do the risks come true?", reliability_chart(point).update_layout(height=290))
-    if cost_ratio(point.costs):
-        yield Text(net_benefit_text(point, sample.risk_sweep))
-        yield Chart(
-            "Net benefit at each preference",
-            decision_curve_chart(point).update_layout(height=290),
-        )
-
-
 def groups(contents: StudyStore, rules: list[InUse]) -> Blocks:
+    """Report the groups that were chosen on the Fairness page. The validation has subgroups of its own."""
     for rule in featured(rules):
+        if not {rule.analysis, contents.analyses.origin(rule.analysis).id} & set(contents.logs.group_specs):
+            continue
         decided = DecidedCases.of_point(rule.point, contents.analyses.open(rule.analysis).table)
         group_spec = contents.decision.group_spec(rule.analysis)
         if rule.is_adopted and (adoption := contents.decision.adopted):
@@ -315,60 +263,12 @@ def _outside(contents: StudyStore, listing: OutsideAudit) -> Blocks:
         yield Chart("At every threshold of the rebuild", thresholds_chart(audit, group).update_layout(height=280))
 
 
-def first_page(contents: StudyStore, sections: list[Section]) -> Blocks:
-    found = [(section.title, text) for section in sections for text in section.texts("caution")]
-    about_people = [text for _, text in found if text.endswith(SIMULATED)]
-    caveats = [f"{text} ({title})" for title, text in found if text not in about_people]
-    if adoption := contents.decision.adopted:
-        yield from _adopted(adoption, contents.decision.changes_since_adoption(adoption))
-        caveats[:0] = [
-            text for text in adoption_cautions(adoption) if text not in (support_text(adoption), looks_text(adoption))
-        ]
-    else:
-        yield Text("Main findings", "heading")
-        findings = [line for section in sections for line in _findings(section)]
-        yield Bullets(findings[:_MOST_FINDINGS] or ["This study has no result yet."])
-        if contents.analyses.listings:
-            yield Text("No policy has been adopted.")
-    caveats = list(dict.fromkeys([*about_people, *caveats]))
-    further = " The sections hold further caveats." if len(caveats) > _MOST_CAVEATS else ""
-    yield Text("Main caveats", "heading")
-    yield Bullets(
-        [
-            *caveats[:_MOST_CAVEATS],
-            f"The results describe this study's cases and people, and may not hold for others.{further}",
-        ]
-    )
-
-
-def _findings(section: Section) -> list[str]:
-    lines, subject = [], section.title
-    for block in section.blocks:
-        if isinstance(block, Text) and block.style == "heading":
-            subject = block.text
-        elif isinstance(block, Text) and block.style == "finding":
-            lines.append(f"{subject} — {block.text}")
-    return lines
-
-
-def _adopted(adoption: Adoption, changed: list[str]) -> Blocks:
-    yield Text("The decision", "heading")
-    yield Text(adoption_title(adoption), "finding")
-    yield Text(adoption.score)
-    yield from cautions(
-        [out_of_date(changed) and f"{out_of_date(changed)} The figures here are those of the decision."]
-    )
-    yield Text(f"Taken by {adoption.who} on {day(adoption.when)}. {support_text(adoption)}")
-    yield Text("Why", "heading")
-    yield Text(" ".join(adoption.why.split()))
-    yield Text("What it does", "heading")
-    yield Text(f"{adoption_finding(adoption)} {looks_text(adoption)} {adoption.beside}")
-    yield TableBlock("Per 1,000", adoption_table(adoption))
-    yield Text(adoption_note(adoption), "note")
-
-
 def shortlist(contents: StudyStore) -> Blocks:
     decision = contents.decision
+    if adoption := decision.adopted:
+        yield Text(f"{adoption_title(adoption)} {adoption.score} {adoption.beside}")
+        yield TableBlock(f"The adopted policy, per {PER:,}", adoption_table(adoption))
+        yield Text(adoption_note(adoption), "note")
     if policy_comparison := decision.policy_comparison:
         yield Text(comparison_finding(policy_comparison), "finding")
         yield TableBlock("The shortlist", comparison_table(policy_comparison))
@@ -387,7 +287,31 @@ def shortlist(contents: StudyStore) -> Blocks:
         ]
         yield TableBlock("Who shortlisted each", pd.DataFrame(rows, columns=["Policy", "Who and when", "Why"]))
         yield Text(f"In all, the study has had {counted(contents.analyses.look_count, 'look')} at test rows.")
-    if earlier := decision.adoptions[: -1 if decision.adopted else None]:
-        yield Text(f"The decision was withdrawn or taken again {counted(len(earlier), 'time')}.", "caution")
-        rows = [(each.policy.name, f"{each.who}, {day(each.when)}", each.why) for each in earlier]
-        yield TableBlock("Earlier decisions", pd.DataFrame(rows, columns=["Policy", "Who and when", "Why"]))
+    earlier = [
+        (f"Adopt {quoted(each.policy.name)}", each) for each in decision.adoptions[: -1 if decision.adopted else None]
+    ]
+    rejections = decision.rejections[: -1 if decision.rejected else None]
+    verdicts: list[tuple[str, Adoption | Rejection]] = [
+        *earlier,
+        *((f"Reject {quoted(each.score)}", each) for each in rejections),
+    ]
+    if verdicts:
+        yield Text(f"The decision was withdrawn or taken again {counted(len(verdicts), 'time')}.", "caution")
+        rows = [
+            (name, f"{each.who}, {day(each.when)}", each.why)
+            for name, each in sorted(verdicts, key=lambda pair: pair[1].when)
+        ]
+        yield TableBlock("Earlier decisions", pd.DataFrame(rows, columns=["Verdict", "Who and when", "Why"]))
+
+
+def validated_rule(contents: StudyStore, rules: list[InUse], analysis_id: str | None) -> InUse | None:
+    """Choose the rule whose validation is reported: of the given analysis, or the verdict's, or else the latest."""
+    rejected = contents.decision.rejected
+    wanted = analysis_id or (rejected and rejected.analysis)
+    rule = next((rule for rule in rules if rule.analysis == wanted or (rule.is_adopted and not wanted)), None)
+    if rule and rejected and rejected.analysis == rule.analysis and rejected.score != rule.point.sample.scorer.name:
+        settings = replace(rule.point.settings.without_a_rule, score=rejected.score, cost_columns={})
+        return replace(
+            rule, point=choose_operating_point(contents.analyses.open(rule.analysis).sample(rejected.score), settings)
+        )
+    return rule or next(reversed(rules), None)

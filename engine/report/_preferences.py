@@ -4,9 +4,9 @@ from functools import partial
 
 import pandas as pd
 
-from engine.figures import LEGEND, ROOM_LEGEND, camps_chart, ranking_chart, spread_chart, tree_svg
+from engine.figures import LEGEND, ROOM_LEGEND, camps_chart, ranking_chart, spread_chart, tree_chart
 from engine.preferences import ElicitationState, RangeSpace, Results, RoomResult, Tree
-from engine.report._document import Blocks, Bullets, Chart, Drawing, TableBlock, Text, cautions, part, participants
+from engine.report._document import Blocks, Bullets, Chart, TableBlock, Text, cautions, part, participants
 from engine.storage import NOT_IN_THE_ROOM, is_simulated
 from engine.study import StudyStore, last_two
 from engine.text import preferences as preferences_text
@@ -59,7 +59,7 @@ def _question(contents: StudyStore, subject: str, with_names: bool) -> Blocks:
 def _tree(tree: Tree, rules: list[str], legend: str) -> Blocks:
     if rules:
         yield Bullets(rules)
-        yield Drawing(str(tree), tree_svg(tree, "", ""))
+        yield Chart("The tree", tree_chart(tree))
         yield Text(legend, "note")
 
 

@@ -21,21 +21,15 @@ from engine.text.trial import NOT_COVERED, budget_text, figures_table, guarantee
 from engine.trials import TrialState
 from engine.wording import counted, listed, named
 
-_PACKAGES = (
-    "weighpoint",
-    "numpy",
-    "pandas",
-    "scipy",
-    "scikit-learn",
-    "torch",
-    "gpytorch",
-    "pot",
-    "shap",
-    "lime",
-    "pymoo",
-    "fairlearn",
-    "plotly",
-)
+# By method, the packages whose version could change its results.
+_PACKAGES = {
+    "Training": ("scikit-learn",),
+    "Search (FEU)": ("scikit-learn", "pymoo", "fairlearn"),
+    "GESD": ("shap", "lime"),
+    "Preferences (DT-PBO)": (),
+    "Outside audit (RECAST)": ("scikit-learn", "pot"),
+    "Trial (SafeOpt-CPC)": ("scikit-learn", "torch", "gpytorch"),
+}
 
 
 def data_blocks(contents: StudyStore) -> Blocks:
@@ -50,7 +44,7 @@ def data_blocks(contents: StudyStore) -> Blocks:
         for listing in contents.analyses.set_ups:
             if listing.table == name:
                 events, used = (
-                    listing.config.outcome.event_text,
+                    listing.config.outcome.text,
                     rows_used(contents.analyses.open(listing.id)),
                 )
                 left_out = left_out_text(dict(listing.left_out)) or "no row"
@@ -94,18 +88,23 @@ def _trial(listing: TrialListing, state: TrialState) -> Blocks:
 
 
 def method_blocks(contents: StudyStore) -> Blocks:
-    yield Text(
-        "The methods are Weighpoint's own, rebuilt from partial sources. The adapted forms differ from the "
-        "publications in ways that its manual lists. Intervals of shares are Wilson's, and those of gaps Newcombe's."
+    rows = list(_settings(contents))
+    used = list(dict.fromkeys(method for method, *_ in rows if method in _PACKAGES))
+    if rebuilt := [method for method in used if method != "Training"]:
+        yield Text(
+            f"Weighpoint's forms of {listed(rebuilt, most=9)} are rebuilt from partial sources, and differ from the "
+            "publications in ways that its manual lists. Their shares have Wilson's intervals, and gaps Newcombe's."
+        )
+    packages = dict.fromkeys(
+        ["weighpoint", "numpy", "pandas", "scipy", *(name for method in used for name in _PACKAGES[method])]
     )
-    versions = [f"Python {platform.python_version()}", *filter(None, map(_version, _PACKAGES))]
+    versions = [f"Python {platform.python_version()}", *filter(None, map(_version, packages))]
     yield Text(
-        f"This report was written with {listed(versions, most=len(versions))}. Models, scores, searches, audits of "
-        "explanations, the decision and trials are as they were stored. Other figures are worked out again from the "
-        "stored tables and answers.",
+        f"This report was written with {listed(versions, most=len(versions))}. Scores, decisions and the results of "
+        "long work are as they were stored. Other figures are worked out again from the stored tables and answers.",
         "note",
     )
-    if rows := list(_settings(contents)):
+    if rows:
         yield TableBlock("Settings and seeds", pd.DataFrame(rows, columns=["Method", "For", "Settings", "Seed"]))
 
 
@@ -125,9 +124,10 @@ def _settings(contents: StudyStore) -> Iterator[tuple[str, str, str, int]]:
                 if config.split.column
                 else f"{config.split.test_share:.0%} of rows for a test"
             )
-            features = f"; features {listed(config.features, most=60)}" if config.features else ""
-            settings = f"{listed(config.score_names, most=12)}; calibration {config.calibration}; {split}{features}"
+            settings = f"{listed(config.score_names, most=12)}; calibration {config.calibration}; {split}"
             yield "Cost-sensitive threshold", listing.name, settings, config.random_state
+            if config.learners:
+                yield "Training", listing.name, f"features {listed(config.features, most=60)}", config.random_state
         for job in contents.jobs.of(Searching, listing.id):
             if job.state == "done":
                 search_config = job.request.search_config

@@ -3,57 +3,82 @@
 import base64
 import re
 import textwrap
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import jinja2
 import pandas as pd
-import plotly.offline
 
-from engine.checks import write_file
+from engine.analyses.performance import ValidatedRule
+from engine.checks import check_choice, write_file
 from engine.errors import InputError
-from engine.report import _models, _preferences, _record
-from engine.report._document import Block, Bullets, Chart, Report, Section, TableBlock, Text
+from engine.report import _models, _preferences, _record, _validation
+from engine.report._document import Blocks, Report, Section, TableBlock, Text, lines_of, part
+from engine.report._first_page import first_page
+from engine.report._word import as_word
 from engine.study import Study, StudyStore
 from engine.tables import as_excel, cell_text
 from engine.wording import day
 
-_PRINTED_WIDTH = 660  # pixels, within the margins of A4 and of Letter
-_TALLEST = 820
-_FITS_ON_A_PAGE = 2_200  # characters, beside the table and the lines for signing
 
+def compile_report(
+    name: str, contents: StudyStore, *, with_names: bool = False, analysis_id: str | None = None
+) -> Report:
+    """Put a study's report together. It validates the given analysis, or else the verdict's, or else the latest."""
+    rules, decision = _models.rules_of(contents), contents.decision
+    in_use = _models.validated_rule(contents, rules, analysis_id)
+    rule = contents.analyses.validated(in_use.analysis, in_use.point) if in_use else None
 
-def compile_report(name: str, contents: StudyStore, *, with_names: bool = False) -> Report:
-    rules = _models.rules_of(contents)
+    def validated(blocks: Callable[[ValidatedRule], Blocks]) -> Blocks:
+        return part("", partial(blocks, rule)) if rule else iter(())
+
     parts = {
-        "Data": _record.data_blocks(contents),
-        "Costs, and who set them": _models.costs(contents, rules, with_names=with_names),
-        "Calibration and net benefit": _models.quality(rules),
-        "Groups": _models.groups(contents, rules),
+        _validation.USE: validated(_validation.intended_use),
+        _validation.PARTICIPANTS: validated(_validation.who_took_part),
+        _validation.PERFORMANCE: validated(_validation.performance),
+        _validation.SUBGROUPS: validated(_validation.by_subgroup),
+        _validation.THRESHOLD: chain(
+            validated(_validation.thresholds), _models.costs(contents, rules, with_names=with_names)
+        ),
+        "Fairness": _models.groups(contents, rules),
         "Explanations": _models.explanations(contents),
-        "The shortlist": _models.shortlist(contents),
+        _validation.DECISION: _models.shortlist(contents),
         "Preferences and dissent": _preferences.blocks(contents, with_names=with_names),
         "Outside audit": _models.outside_audits(contents),
         "Trial": _record.trial_blocks(contents),
-        "Methods": _record.method_blocks(contents),
+        _validation.LIMITS: validated(_validation.limits),
+        "Data": _record.data_blocks(contents),
+        _validation.METHODS: chain(validated(_validation.methods), _record.method_blocks(contents)),
     }
     sections = [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
-    first_page = Section("Summary", list(_models.first_page(contents, sections)))
-    return Report(name, day(datetime.now(UTC)), first_page, sections, contents.decision.adopted is not None)
+    rejected, has_verdict = decision.rejected, bool(decision.adopted or decision.rejected)
+    is_the_verdicts = bool(in_use and (in_use.is_adopted or (rejected and rejected.analysis == in_use.analysis)))
+    summary = Section("Summary", list(first_page(contents, sections, rule, is_the_verdicts=is_the_verdicts)))
+    topics = validated(partial(_validation.reporting_topics, sections=sections, has_verdict=is_the_verdicts))
+    sections += [section for section in [Section("TRIPOD+AI topics", list(topics))] if section.blocks]
+    return Report(name, day(datetime.now(UTC)), summary, sections, has_verdict)
 
 
-def write_report(study: Study, path: str | Path, *, names: bool = False) -> None:
-    """Write a study's report as one web page, or its tables as a workbook if `path` ends in .xlsx.
+def write_report(study: Study, path: str | Path, *, names: bool = False, analysis: str | None = None) -> None:
+    """Write a study's report: for Word if `path` ends in .docx, its tables if in .xlsx, and else as one web page.
 
-    With `names`, the participants are named.
+    Parameters
+    ----------
+    names : whether to name the participants of workshops.
+    analysis : the name of the analysis to validate; by default that of the decision, or else the latest.
     """
-    path = Path(path)
-    if path.suffix.lower() in (".pdf", ".docx", ".doc", ".xls", ".csv"):
+    path, ids = Path(path), {listing.name: listing.id for listing in study.store.analyses.set_ups}
+    if (suffix := path.suffix.lower()) in (".pdf", ".doc", ".xls", ".csv"):
         raise InputError(
-            "The report is a web page. Name a file that ends in .html, and print that to PDF; or .xlsx for its tables."
+            "Name a file that ends in .docx or .html, which can be printed to PDF; or .xlsx for the tables."
         )
-    report = compile_report(study.name, study.store, with_names=names)
-    write_file(path, as_workbook(report) if path.suffix.lower() == ".xlsx" else as_html(report))
+    if analysis is not None:
+        check_choice("analysis", analysis, ids)
+    report = compile_report(study.name, study.store, with_names=names, analysis_id=ids.get(analysis or ""))
+    write_file(path, {".docx": as_word, ".xlsx": as_workbook}.get(suffix, as_html)(report))
 
 
 def as_html(report: Report) -> bytes:
@@ -62,23 +87,11 @@ def as_html(report: Report) -> bytes:
     )
     templates.filters |= {
         "kind": lambda block: type(block).__name__,
-        "printable": _printable,
-        "base64": lambda text: base64.b64encode(text.encode()).decode(),
+        "base64": lambda content: base64.b64encode(content).decode(),
         "cell": cell_text,
     }
-    has_charts = any(isinstance(block, Chart) for section in report.sections for block in section.blocks)
     page = templates.get_template("report.html")
-    is_crowded = sum(len(line) for block in report.first_page.blocks for line in _lines(block)) > _FITS_ON_A_PAGE
-    return page.render(
-        report=report, is_crowded=is_crowded, plotly=plotly.offline.get_plotlyjs() if has_charts else ""
-    ).encode()
-
-
-def _printable(chart: Chart) -> str:
-    figure = chart.figure.update_layout(
-        width=_PRINTED_WIDTH, height=min(chart.figure.layout.height, _TALLEST), font_size=12
-    )
-    return figure.to_json()
+    return page.render(report=report, captions=report.captions()).encode()
 
 
 def as_workbook(report: Report) -> bytes:
@@ -95,16 +108,12 @@ def as_workbook(report: Report) -> bytes:
                 name = textwrap.shorten(f"{len(sheets) + 1} {words}", 31, placeholder="…")  # as much as Excel allows
                 sheets[name] = block.frame.map(_as_number)
                 listing.append((name, section.title, subject, block.title))
-    summary = [line for block in report.first_page.blocks for line in _lines(block)]
+    summary = [line for block in report.first_page.blocks for line in lines_of(block)]
     opening = {
         "Summary": pd.DataFrame({report.title: summary}),
         "Contents": pd.DataFrame(listing, columns=["Sheet", "Section", "About", "Table"]),
     }
     return as_excel(opening | sheets)
-
-
-def _lines(block: Block) -> list[str]:
-    return [block.text] if isinstance(block, Text) else block.lines if isinstance(block, Bullets) else []
 
 
 def _as_number(cell: object) -> object:

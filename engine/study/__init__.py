@@ -2,6 +2,7 @@
 
 from engine.study._analyses import Analyses, AnalysisListing, SettingsStore
 from engine.study._audits import AuditFiles, LogListing, OutsideAudit
+from engine.study._decision import UnsavedRule
 from engine.study._elicitations import ElicitationListing, StoredElicitation
 from engine.study._evaluation import SavedPolicy, Search, StudyAnalysis, save_found, shortlist_search
 from engine.study._jobs import Job, Jobs, R, Request
@@ -54,6 +55,7 @@ __all__ = [
     "StudyStore",
     "Training",
     "TrialListing",
+    "UnsavedRule",
     "Workshop",
     "checked_roles",
     "create_study",

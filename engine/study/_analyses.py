@@ -10,6 +10,7 @@ from operator import itemgetter
 
 import pandas as pd
 
+from engine.analyses.performance import ValidatedRule, ValidatedScore, ValidationPlan
 from engine.analyses.policy import HoldoutLook, Policy, check_policy, holds_the_test_rows
 from engine.analyses.thresholds import (
     Analysis,
@@ -39,16 +40,17 @@ from engine.storage import (
     stored_form,
 )
 from engine.study._workshop import CostWorkshop, choice_entry, fold_choices
-from engine.tables import Table, checked_text
+from engine.tables import Table, Translation, checked_text
 from engine.text.costs import performance_of
 from engine.wording import named, quoted, shortened, unused_name
 
 _KEPT_IN_MEMORY = 3
 _SETTINGS = EventKinds({"terms_set": CostSettings})
+_PLANS = EventKinds({"validation_planned": ValidationPlan})
 
 
 class SettingsStore:
-    """What changes while an analysis is worked on: its cost settings, its either-or answers and its workshop."""
+    """What changes while an analysis is worked on: its costs, validation plan, either-or answers and workshop."""
 
     def __init__(
         self,
@@ -60,6 +62,9 @@ class SettingsStore:
     ) -> None:
         self._database, self._study_id, self._prefix = database, study_id, f"analysis/{analysis_id}"
         self._settings = Stream(database, study_id, self._prefix, first, _SETTINGS.latest)
+        self.plans: Stream[ValidationPlan | None] = Stream(
+            database, study_id, f"{self._prefix}/validation", None, _PLANS.latest
+        )
         self.workshop = CostWorkshop(database, study_id, self._prefix, check_listed)
         self._check_listed = check_listed
 
@@ -107,6 +112,7 @@ def analysis_from(
     arrays = {name: scored[name].to_numpy() for name in scored}
     one_decision = config.ids is not None and config.ids.one_decision
     rows = Rows(arrays["position"], arrays["event"], arrays["unit"], one_decision, left_out, arrays.get("case"))
+    rows = rows.with_weights(table.frame, config.outcome)
     fitted = {
         scorer.name: Fitted(scorer, arrays[f"score {number}"], arrays.get(f"risk {number}"))
         for number, scorer in enumerate(scorers)
@@ -139,7 +145,9 @@ class _OtherLook:
 class Analyses:
     """A study's analyses and policies. Figures from test rows leave it only once their look has been counted."""
 
-    def __init__(self, database: Database, study_id: str, load_table: Callable[[str], Table]) -> None:
+    def __init__(
+        self, database: Database, study_id: str, load_table: Callable[[str], Table], source_of: Callable[[str], str]
+    ) -> None:
         self._database, self._study_id = database, study_id
         self._names = Names(database, study_id)
         self._blobs = Blobs(database, study_id)
@@ -152,7 +160,9 @@ class Analyses:
         self._other_looks = Registry(index, _OtherLook, "look", added="test_rows_shown", identify=itemgetter("by"))
         self._matrices = Registry(index, CostMatrix, "matrix", added="matrix_set", identify=lambda _: "only")
         self._settings_stores: dict[str, SettingsStore] = {}
-        self._table = lru_cache(1)(load_table)
+        self._table, self._source_of = lru_cache(1)(load_table), source_of
+        self._validated = lru_cache(_KEPT_IN_MEMORY)(lambda key, score: ValidatedScore.of(self.open(key), score))
+        self._first_plan = lru_cache(_KEPT_IN_MEMORY)(self._inherited_plan)
         self.open = lru_cache(_KEPT_IN_MEMORY)(self._load)
 
     @property
@@ -216,8 +226,11 @@ class Analyses:
     def lineage(self, analysis_id: str) -> list[AnalysisListing]:
         """The set-ups of the same table and outcome column, oldest first. Each replaces the one before."""
         own = self.origin(analysis_id)
-        subject = own.table, own.config.outcome.column
-        return [each for each in self.set_ups if (each.table, each.config.outcome.column) == subject] or [own]
+
+        def subject(listing: AnalysisListing) -> tuple[str, str]:
+            return self._source_of(listing.table), listing.config.outcome.column
+
+        return [listing for listing in self.set_ups if subject(listing) == subject(own)] or [own]
 
     def room_of(self, analysis_id: str) -> CostWorkshop:
         """Find an analysis's workshop, or else the latest that was opened on an earlier or later set-up."""
@@ -235,10 +248,46 @@ class Analyses:
 
     def has_another_split(self, analysis_id: str) -> bool:
         own = self.listing(analysis_id)
+
+        def tested(listing: AnalysisListing) -> pd.Index:
+            analysis = self.open(listing.id)
+            return analysis.table.frame.index[analysis.rows.positions[analysis.roles == Role.TEST]]
+
         return any(
-            own.table == other.table and own.config.what_draws_the_test != other.config.what_draws_the_test
+            own.config.what_draws_the_test != other.config.what_draws_the_test
+            if own.table == other.table
+            else self._source_of(own.table) == self._source_of(other.table)
+            and not tested(own).isin(tested(other)).all()
             for other in self.listings
         )
+
+    def plan(self, analysis_id: str) -> ValidationPlan:
+        """Give an analysis's validation plan: its own, or else that of an earlier set-up of its file, or a guess."""
+        if plan := self.settings_store(analysis_id).plans.read():
+            return plan
+        source, listings = self._source_of(self.listing(analysis_id).table), self.listings
+        for other in reversed(listings[: listings.index(self.listing(analysis_id))]):
+            if self._source_of(other.table) == source and self.settings_store(other.id).plans.read():
+                return self._first_plan(analysis_id, other.id)
+        return self._first_plan(analysis_id, None)
+
+    def _inherited_plan(self, analysis_id: str, earlier: str | None) -> ValidationPlan:
+        analysis = self.open(analysis_id)
+        if earlier is None:
+            return ValidationPlan.first(analysis)
+        return self.plan(earlier).carried_over(
+            Translation(self.open(earlier).table.steps, analysis.table.steps), analysis
+        )
+
+    def change_plan(self, analysis_id: str, change: Callable[[ValidationPlan], ValidationPlan]) -> None:
+        """Store a change. `change` gets the latest plan, so two windows that set different things keep both."""
+        first = self.plan(analysis_id)
+        self.listing(analysis_id)
+        self.settings_store(analysis_id).plans.append(lambda plan: _PLANS.entry(change(plan or first)))
+
+    def validated(self, analysis_id: str, point: OperatingPoint) -> ValidatedRule:
+        """Validate a rule's score. That of a ready-made score takes all its rows, and is not a look at a test."""
+        return ValidatedRule(self._validated(analysis_id, point.sample.scorer.name), point, self.plan(analysis_id))
 
     def check_unused(self, policy_name: str) -> None:
         name = checked_name("policy", policy_name)
@@ -273,8 +322,8 @@ class Analyses:
 
         self._analyses.delete(analysis_id, unused_blobs)
         self._settings_stores.pop(analysis_id, None)
-        self.open.cache_clear()
-        self._table.cache_clear()
+        for cached in (self.open, self._table, self._validated, self._first_plan):
+            cached.cache_clear()
 
     @property
     def shortlist(self) -> list[Policy]:
@@ -344,7 +393,9 @@ class Analyses:
 
     def keeping_test_rows_of(self, table_name: str) -> AnalysisListing | None:
         """Find an analysis that keeps some of a table's rows for its test."""
-        return next((each for each in self.listings if each.table == table_name and each.config.split.has_a_test), None)
+        source = self._source_of(table_name)
+        testing = (listing for listing in self.listings if listing.config.split.has_a_test)
+        return next((listing for listing in testing if self._source_of(listing.table) == source), None)
 
     def count_other_look(self, analysis_id: str, by: str) -> None:
         self._other_looks.add(lambda: _OtherLook(analysis_id, by), key=by)

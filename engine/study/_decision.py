@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache
+from typing import Any
 
 from engine.analyses.groups import GroupSpec, group_spec_for, offered_groups
-from engine.analyses.policy import Adoption, Effect, Policy, PolicyComparison, Provenance, Standing
+from engine.analyses.policy import Adoption, Effect, Policy, PolicyComparison, Provenance, Rejection, Standing
 from engine.analyses.thresholds import OperatingPoint, Role, operating_point_of
 from engine.checks import checked_name
 from engine.errors import InputError
@@ -20,8 +21,17 @@ from engine.study._elicitations import Elicitations
 from engine.tables import checked_text
 from engine.text.cost_ratio import EXAMPLE_COSTS
 from engine.text.costs import one_decision, performance_of, rule_in_full, rule_text
-from engine.text.decision import LEAKS, OTHER_SPLIT, about_the_score, cards_explanation, changes, contrast, cost_changes
-from engine.wording import listed, named, quoted, unused_name
+from engine.text.decision import (
+    LEAKS,
+    OTHER_SPLIT,
+    SEEN_IN_VALIDATION,
+    about_the_score,
+    cards_explanation,
+    changes,
+    contrast,
+    cost_changes,
+)
+from engine.wording import listed, named, quoted, shortened, unused_name
 
 QUESTION = "Which policy should we adopt?"
 
@@ -35,6 +45,19 @@ class PolicyQuestion:
     shortlist: tuple[str, ...]  # the ids of all, beaten ones too
     provenance: Provenance
     explanation: str = ""  # of the cards
+
+
+@dataclass(frozen=True)
+class UnsavedRule:
+    """The rule that an analysis's settings give now. Adopting it puts it on the shortlist."""
+
+    analysis: str
+    point: OperatingPoint
+
+    def is_saved_as(self, policy: Policy) -> bool:
+        point, settings = self.point, policy.settings
+        ours = self.analysis, point.sample.scorer.name, point.rule, point.settings.costs
+        return ours == (policy.analysis, settings.score, policy.rule, settings.costs)
 
 
 @dataclass(frozen=True)
@@ -54,6 +77,7 @@ class Decision:
         self._comparisons = Registry(index, PolicyQuestion, "comparison", added="compared", identify=None)
         self._adoptions = Registry(index, Adoption, "decision", added="adopted", identify=None)
         self._withdrawals = Registry(index, _Withdrawal, "withdrawal", added="withdrawn", identify=None)
+        self._rejections = Registry(index, Rejection, "decision", added="rejected", identify=None)
         self._group_columns = lru_cache(8)(self._find_group_columns)
         self._policy_comparison: tuple[object, PolicyComparison] | None = None
 
@@ -180,18 +204,55 @@ class Decision:
         return [replace(each, who=names.get(each.who, "(erased)")) for each in self._adoptions.all()]
 
     @property
-    def adopted(self) -> Adoption | None:
-        adopted, withdrawn = (
-            max(map(registry.number_of, registry.by_id()), default=0)
-            for registry in (self._adoptions, self._withdrawals)
-        )
-        return self.adoptions[-1] if adopted > withdrawn else None
+    def rejections(self) -> list[Rejection]:
+        names = self._names.by_id()
+        return [replace(each, who=names.get(each.who, "(erased)")) for each in self._rejections.all()]
 
-    def adopt(self, policy: Policy, *, who: str, why: str, key: str | None = None) -> None:
+    def _is_in_force(self, verdicts: Registry[Any]) -> bool:
+        def latest(registry: Registry[Any]) -> float:
+            return max(map(registry.number_of, registry.by_id()), default=0)
+
+        return latest(verdicts) == max(latest(self._adoptions), latest(self._rejections), latest(self._withdrawals)) > 0
+
+    @property
+    def adopted(self) -> Adoption | None:
+        return self.adoptions[-1] if self._is_in_force(self._adoptions) else None
+
+    @property
+    def rejected(self) -> Rejection | None:
+        return self.rejections[-1] if self._is_in_force(self._rejections) else None
+
+    @property
+    def count(self) -> int:
+        """The number of verdicts and withdrawals so far."""
+        return len(self._adoptions.all()) + len(self._rejections.all()) + len(self._withdrawals.all())
+
+    def reject(self, analysis_id: str, score: str, *, who: str, why: str, key: str | None = None) -> None:
+        """Record that a score is not to be used. It replaces any adoption in force."""
+        who, why = _checked_signature(who, why)
+        self._analyses.listing(analysis_id)
+        rejection = Rejection(analysis_id, score, self._names.signatory_id(who), why, datetime.now(UTC))
+        self._rejections.add(lambda: rejection, key=key, request=(analysis_id, score, who, why), actor=rejection.who)
+
+    def adopt(
+        self,
+        policy: Policy | UnsavedRule,
+        *,
+        who: str,
+        why: str,
+        conditions: str = "",
+        review: date | None = None,
+        key: str | None = None,
+    ) -> None:
         """Adopt a policy. It counts as a look at the test rows."""
-        who = checked_name("person who adopts it", who)
-        if not checked_text(why or "", "reason").strip():
-            raise InputError("Give the reason. It goes on the report's first page.")
+        (who, why), conditions = _checked_signature(who, why), checked_text(conditions, "condition").strip()
+        if conditions and review is None:
+            raise InputError("An adoption on conditions needs a date for its review. Choose one.")
+        review = review.date() if isinstance(review, datetime) else review
+        if review is not None and (not isinstance(review, date) or review <= date.today()):
+            raise InputError(f"The review must be a date after today, not {review}.")
+        if isinstance(policy, UnsavedRule):
+            policy = self._saved(policy, who)
         if policy.id not in {each.id for each in self._analyses.shortlist}:
             raise InputError(f"{quoted(policy.name)} has been removed from the shortlist. Choose another.")
         analysis, provenance = self._analyses.open(policy.analysis), self._provenance_now(policy)
@@ -207,7 +268,7 @@ class Decision:
             rule_text(chosen),
             rule_in_full(chosen.sample.scorer, policy.rule),
             actor,
-            why.strip(),
+            why,
             datetime.now(UTC),
             provenance,
             *Effect.with_test(chosen, tested, labels),
@@ -217,8 +278,19 @@ class Decision:
             tuple(self._reservations(policy, chosen, provenance)),
             about_the_score(analysis, chosen.sample.scorer),
             self._beside_the_rule_in_use(policy),
+            conditions,
+            review,
         )
-        self._adoptions.add(lambda: adoption, key=key, request=(policy.id, who, why.strip()), actor=actor)
+        self._adoptions.add(
+            lambda: adoption, key=key, request=(policy.id, who, why, conditions, str(review)), actor=actor
+        )
+
+    def _saved(self, rule: UnsavedRule, who: str) -> Policy:
+        analyses = self._analyses
+        if not any(map(rule.is_saved_as, analyses.shortlist)):
+            name = unused_name(shortened(rule_text(rule.point), 100), [policy.name for policy in analyses.shortlist])
+            analyses.save_policy(rule.analysis, rule.point, name=name, who=who, why="")
+        return next(filter(rule.is_saved_as, analyses.shortlist))
 
     def _reveal(self, policy: Policy, grouping: Grouping) -> OperatingPoint:
         """Judge a policy on the test rows. If it has been seen there, but not by these groups, that is another look."""
@@ -241,6 +313,8 @@ class Decision:
             yield OTHER_SPLIT
         if isinstance(chosen.sample.scorer.source, Model):
             yield LEAKS
+        elif chosen.is_by_hand and Role.TEST in self._analyses.open(policy.analysis).role_counts:
+            yield SEEN_IN_VALIDATION
 
     def _beside_the_rule_in_use(self, policy: Policy) -> str:
         """Contrast a model that a search found with the rule in use."""
@@ -280,3 +354,10 @@ class Decision:
         if (adopted := self.adopted) and adopted.policy.id == policy_id:
             raise InputError(f"{quoted(adopted.policy.name)} is adopted. Withdraw that on the Decision page first.")
         self._analyses.remove_policy(policy_id)
+
+
+def _checked_signature(who: str, why: str) -> tuple[str, str]:
+    who = checked_name("person who decides", who)
+    if not (why := checked_text(why or "", "reason").strip()):
+        raise InputError("Give the reason. It goes on the report's first page.")
+    return who, why

@@ -2,17 +2,29 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from numbers import Real
 
 import pandas as pd
 
 from engine.analyses.groups import CaseExplanation, DecidedCases, GesdAudit, GesdConfig, GroupMetrics, GroupSpec
-from engine.analyses.guesses import likely_outcomes
-from engine.analyses.policy import Policy, apply_policy
-from engine.analyses.search import Candidate, SearchConfig, SearchResult, as_analysis, found_name, pareto_front, pick
+from engine.analyses.guesses import likely_outcomes, likely_time_unit
+from engine.analyses.performance import Background, Flow, Subgroups, ValidatedRule, ValidatedScore, ValidationPlan
+from engine.analyses.policy import Policy, apply_policy, prepared
+from engine.analyses.search import (
+    Candidate,
+    SearchConfig,
+    SearchResult,
+    as_analysis,
+    check_searchable,
+    found_name,
+    pareto_front,
+    pick,
+)
 from engine.analyses.thresholds import (
     Analysis,
     CostSettings,
+    FollowUp,
     OperatingPoint,
     Outcome,
     Role,
@@ -31,13 +43,14 @@ from engine.study._analyses import Analyses
 from engine.study._jobs import Job
 from engine.study._requests import Auditing, Explaining, Searching
 from engine.study._store import StudyStore
-from engine.tables import Table, as_labels, folded, label_counts, matched, with_columns
+from engine.tables import Table, Translation, as_labels, folded, label_counts, matched, with_columns
 from engine.text.costs import cautions, headline, rule_text
 from engine.text.search import nothing_feasible
+from engine.validation import Validation
 from engine.wording import distinct_names, named, quoted, shortened, unused_name
 
 Columns = str | Sequence[str]
-_YES, _NO = {"1", "true"}, {"0", "false"}
+_YES, _NO = {"1", "true", "yes"}, {"0", "false", "no"}
 
 
 def save_found(
@@ -102,14 +115,52 @@ def shortlist_search(
 
 def outcome_in(table: Table, column: str, event: object, argument: str) -> Outcome:
     """Read an outcome from its column and its event's label, or list of labels. Any other label is no event."""
+    given = as_labels(pd.Series(event if isinstance(event, list | tuple) else [event]))
+    wanted = [Translation((), table.steps).label(Translation(table.steps, ()).name(column), label) for label in given]
+    column = table.known_as(column)
     labels = list(label_counts(table.frame[column], purpose="an outcome"))
-    wanted = list(as_labels(pd.Series(event if isinstance(event, list | tuple) else [event])))
     if {folded(label) for label in labels} <= _YES | _NO and {folded(label) for label in wanted} <= _YES | _NO:
         kinds = {folded(label) in _YES for label in wanted}
         wanted = [label for label in labels if (folded(label) in _YES) in kinds] or wanted
     if len(events := tuple(matched(wanted, labels).values())) < len(wanted):
         raise InputError(f"{argument} must be among {named(labels)}, which {quoted(column)} holds, not {event!r}.")
     return Outcome(column, events, tuple(label for label in likely_outcomes(labels) if label not in events))
+
+
+def _checked_prevalence(prevalence: float | None) -> float | None:
+    if prevalence is not None and not (isinstance(prevalence, Real) and 0 < prevalence < 1):
+        raise InputError(f"prevalence must be a share between 0 and 1, not {prevalence!r}.")
+    return prevalence
+
+
+def designed(
+    outcome: Outcome,
+    table: Table,
+    *,
+    time: str | None,
+    horizon: float | None,
+    competing: object,
+    weights: str | None,
+    prevalence: float | None,
+    censoring_groups: str | None,
+) -> Outcome:
+    """Add the library's keywords on follow-up and sampling to an outcome."""
+    time, weights, groups = (name and table.known_as(name) for name in (time, weights, censoring_groups))
+    table.check_columns(
+        time=filter(None, [time]), weights=filter(None, [weights]), censoring_groups=filter(None, [groups])
+    )
+    outcome = replace(outcome, weights=weights, prevalence=_checked_prevalence(prevalence))
+    if time is None and horizon is None and competing is None and groups is None:
+        return outcome
+    if time is None or not isinstance(horizon, Real):
+        raise InputError("A time to the event needs both time and horizon, in one unit. Give both, or neither.")
+    rivals = () if competing is None else outcome_in(table, outcome.column, competing, "competing").events
+    labels = label_counts(table.frame[outcome.column], purpose="an outcome")
+    censored = tuple(
+        label for label in likely_outcomes(list(labels), censored=True) if label not in (*outcome.events, *rivals)
+    )
+    timing = FollowUp(time, float(horizon), likely_time_unit(table, time), rivals, groups)
+    return replace(outcome, others=censored, follow_up=timing)
 
 
 def left_out_notes(rows: Rows) -> list[str]:
@@ -144,20 +195,33 @@ class SavedPolicy:
         # A decision from an earlier run must not keep the name under which the caller looks for this one.
         return applied.decisions.set_axis(distinct_names(["Decision", *applied.decisions.columns[1:]]), axis=1)
 
-    def check(self, table: pd.DataFrame) -> OperatingPoint:
-        """Judge the policy on cases with outcomes. If they include its test rows, that counts as a look."""
+    def check(self, table: pd.DataFrame, *, prevalence: float | None = None) -> OperatingPoint:
+        """Judge the policy on cases with outcomes. If they include its test rows, that counts as a look.
+
+        Give the population's `prevalence` if these cases are a case-control sample.
+        """
         analyses, policy, cases = self._store.analyses, self._policy, Table.of(table)
         outcome = analyses.listing(policy.analysis).config.outcome
-        outcomes = with_columns(cases.frame, [outcome.column])
+        if outcome.prevalence and prevalence is None:
+            _warn(
+                [
+                    "The policy was chosen on a case-control sample. Without prevalence, these cases are "
+                    "taken as a cohort."
+                ]
+            )
+        outcome, replay = (
+            replace(outcome, prevalence=_checked_prevalence(prevalence)),
+            prepared(analyses.open(policy.analysis), cases.frame),
+        )
+        outcomes = with_columns(replay.frame[replay.outside == ""], [outcome.column])
         is_unread = outcomes[outcome.column].notna() & ~read_labels(outcomes, outcome)[1]
         if strange := likely_outcomes(list(map(str, outcomes[outcome.column][is_unread].unique()))):
             raise InputError(
                 f"{quoted(outcome.column)} holds {named(strange)}, but the policy knows "
                 f"{named([*outcome.events, *outcome.others])}. Spell the outcomes as before."
             )
-        if (point := analyses.check_on(policy, cases, outcome)) is None:
+        while (point := analyses.check_on(policy, cases, outcome)) is None:
             analyses.reveal_test_result(policy.analysis, policy.settings, policy.rule)
-            return self.check(table)
         _warn(left_out_notes(point.sample.rows))
         return point
 
@@ -263,6 +327,7 @@ class StudyAnalysis:
         if not isinstance(costs, Costs):
             raise InputError(f"costs must be Costs(false_positive=..., false_negative=...), not {costs!r}.")
         if score is not None:
+            score = self._analysis.table.known_as(score)
             check_choice("score", score, self._analysis.fitted)
         check_share("capacity", 1 if capacity is None else capacity)
         check_share("min_sensitivity", min_sensitivity)
@@ -293,8 +358,59 @@ class StudyAnalysis:
     def _grouping(self, groups: Columns) -> Grouping:
         if not listed_names(groups):
             raise InputError("groups names no column. Give one, such as sex.")
-        self._analysis.table.check_columns(groups=listed_names(groups))
-        return Grouping(listed_names(groups))
+        return Grouping(self._columns("groups", groups))
+
+    def _columns(self, argument: str, names: Columns) -> tuple[str, ...]:
+        table = self._analysis.table
+        table.check_columns(**{argument: (known := tuple(map(table.known_as, listed_names(names))))})
+        return known
+
+    @property
+    def _validated(self) -> ValidatedRule:
+        return self._store.analyses.validated(self._id, self.operating_point)
+
+    def validation(self, score: str | None = None) -> Validation:
+        """Validate a score, by default the one in use. A ready-made one is taken as supplied, on all its rows."""
+        if score is None:
+            return self._validated.validation
+        check_choice("score", score := self._analysis.table.known_as(score), self._analysis.fitted)
+        return ValidatedScore.of(self._analysis, score).validation
+
+    def subgroups(self, columns: Columns, *, cuts: Mapping[str, Sequence[float]] | None = None) -> Subgroups:
+        """Validate the rule in the groups of each column. The report then uses these too. `cuts` band a number."""
+        names = self._columns("columns", columns)
+        if len(names) > ValidationPlan.MOST_SUBGROUPS:
+            raise InputError(f"columns names {len(names)}, and the limit is {ValidationPlan.MOST_SUBGROUPS}.")
+        bands = {self._columns("cuts", name)[0]: tuple(map(float, values)) for name, values in (cuts or {}).items()}
+        rule = self._validated
+        subgroups = replace(rule, plan=replace(rule.plan, subgroups=names, cuts=bands)).subgroups
+        self._store.analyses.change_plan(self._id, lambda plan: replace(plan, subgroups=names, cuts=bands))
+        return subgroups
+
+    @property
+    def flow(self) -> Flow:
+        """The counts from the file to the validated cases, for `engine.figures.flow_chart`."""
+        return Flow.of(self._validated.score)
+
+    def describe(self, *, characteristics: Columns | None = None, **background: str) -> None:
+        """Store what the report needs from people, and the columns of its Table 1.
+
+        The keywords are `intended_use`, `action`, `vendor`, `setting`, `dates`, `eligibility`, `outcome` and
+        `governance`.
+        """
+        for name in background:
+            check_choice("Each keyword", name, asdict(Background()))
+        columns = None if characteristics is None else self._columns("characteristics", characteristics)
+
+        def changed(plan: ValidationPlan) -> ValidationPlan:
+            described = plan.described if columns is None else columns
+            return replace(plan, described=described, background=replace(plan.background, **background))
+
+        self._store.analyses.change_plan(self._id, changed)
+
+    def reject(self, *, who: str, why: str) -> None:
+        """Record the verdict that the score in use is not to be used. The report then leads with it."""
+        self._store.decision.reject(self._id, self._analysis.score_name(self._settings.score), who=who, why=why)
 
     def by_group(self, groups: Columns, *, reference: str | None = None) -> GroupMetrics:
         """Compare the rule's rates between groups. The shortlist and the report then use these groups too."""
@@ -344,8 +460,8 @@ class StudyAnalysis:
         slack : how much AUC and balanced accuracy a candidate may give up to the plain model.
         population, generations : those of NSGA-II. Their product is the number of candidates.
         """
-        self._analysis.table.check_columns(features=listed_names(features))
-        check_config(replace(self._analysis.config, features=listed_names(features)))
+        check_searchable(self._analysis)
+        check_config(replace(self._analysis.config, features=(features := self._columns("features", features))))
         check_share("slack", slack)
         check_whole("population", population, 4)
         check_whole("generations", generations, 1)

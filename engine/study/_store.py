@@ -1,7 +1,7 @@
 """What one study holds: its tables and elicitations, and the way to its analyses, logs, audits, trials and jobs."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,7 +16,7 @@ from engine.study._elicitations import Elicitations
 from engine.study._jobs import Job, Jobs
 from engine.study._trials import Trials
 from engine.study._workshop import CostWorkshop, PairWorkshop
-from engine.tables import Kind, Table
+from engine.tables import Kind, Step, Table
 from engine.text.cost_ratio import ratio_question
 from engine.wording import named, quoted, unused_name
 
@@ -29,6 +29,9 @@ class _StoredTable:
     units: dict[str, str]
     notes: list[str]
     id: str = ""
+    steps: tuple[Step, ...] = ()
+    removed: tuple[int, ...] = ()
+    source: str | None = None  # for a cohort, the name of the table that it was made from
 
 
 class StudyStore:
@@ -42,7 +45,7 @@ class StudyStore:
             index, _StoredTable, "table", added="table_added", deleted="table_deleted", identify=table_id
         )
         self.questions = Elicitations(index, lambda: {stored.table for stored in self._tables.all()})
-        self.analyses = Analyses(database, study_id, self.table)
+        self.analyses = Analyses(database, study_id, self.table, self.source_of)
         self.logs = Logs(database, study_id)
         self.outside = OutsideAudits(database, study_id)
         self.trials = Trials(database, study_id)
@@ -57,7 +60,8 @@ class StudyStore:
             self.workshop(elicitation.id).attendees()
         for analysis in self.analyses.listings:
             self.workshop(analysis.id).attendees()
-            _ = self.analyses.settings_store(analysis.id).settings
+            settings_store = self.analyses.settings_store(analysis.id)
+            _ = settings_store.settings, settings_store.plans.read()
         for trial in self.trials.listings:
             self.trials.journal(trial.id).read()
         _ = self.logs.listings, self.outside.listings, self.decision.adoptions
@@ -69,7 +73,7 @@ class StudyStore:
     def table_names(self) -> list[str]:
         return list(self._tables_by_name())
 
-    def add_table(self, name: str, table: Table) -> str:
+    def add_table(self, name: str, table: Table, *, source: str | None = None) -> str:
         """Store a table, and give its name. If another table has that name, this one is numbered."""
         digest, names = self._blobs.store_frame(table.frame), []
 
@@ -78,11 +82,16 @@ class StudyStore:
             taken = [
                 other.name
                 for _, other in known.values()
-                if (other.table, other.kinds, other.units) != (digest, table.kinds, table.units)
+                if (other.table, other.kinds, other.units, other.steps)
+                != (digest, table.kinds, table.units, table.steps)
             ]
             names.append(free := unused_name(name, taken))
-            key = known[free][0] if free in known else uuid.uuid4().hex
-            return _StoredTable(free, digest, table.kinds, table.units, table.notes, key)
+            if free in known:
+                return replace(known[free][1], id=known[free][0], notes=table.notes)
+            key = uuid.uuid4().hex
+            return _StoredTable(
+                free, digest, table.kinds, table.units, table.notes, key, table.steps, table.removed, source
+            )
 
         self._tables.add(named_table)
         return names[-1]
@@ -93,7 +102,20 @@ class StudyStore:
     def table(self, name: str) -> Table:
         stored = self._tables_by_name()[name][1]
         frame = self._blobs.load_frame(stored.table)
-        return Table(frame, {column: stored.kinds[column] for column in frame}, stored.units, stored.notes)
+        kinds = {column: stored.kinds[column] for column in frame}
+        return Table(frame, kinds, stored.units, stored.notes, stored.steps, stored.removed)
+
+    def add_cohort(self, name: str, table: Table, cohort: Table) -> str:
+        """Store a cohort, and give its name. The table that it came from is kept too, so its steps can be changed."""
+        name = self.add_table(name, table)
+        if cohort.steps == table.steps:
+            return name
+        return self.add_table(f"{name}, as prepared", cohort, source=self.source_of(name))
+
+    def source_of(self, name: str) -> str:
+        """Name the table that a cohort was made from, even if that is deleted. Any other is its own source."""
+        known = self._tables_by_name().get(name)
+        return (known and known[1].source) or name
 
     def users_of_table(self, name: str) -> list[str]:
         """The names of what could not be opened without it, or holds a copy of it."""

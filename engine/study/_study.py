@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date
 from typing import Any, Literal, get_args
 
 import pandas as pd
 
-from engine.analyses.guesses import likely_scale
+from engine.analyses.guesses import likely_scale, with_likely_horizon
 from engine.analyses.outside import AuditConfig, BlackBoxAudit, LogColumns, audit_black_box
 from engine.analyses.policy import PolicyComparison
 from engine.analyses.thresholds import (
@@ -35,11 +37,19 @@ from engine.preferences import (
 )
 from engine.storage import FACILITATOR, Database, Storage, StudyCatalogue, StudyRow
 from engine.study._audits import AuditFiles
-from engine.study._evaluation import Columns, SavedPolicy, StudyAnalysis, left_out_notes, outcome_in, saved_policy
+from engine.study._evaluation import (
+    Columns,
+    SavedPolicy,
+    StudyAnalysis,
+    designed,
+    left_out_notes,
+    outcome_in,
+    saved_policy,
+)
 from engine.study._store import StudyStore
-from engine.tables import Table
+from engine.tables import Step, Table
 from engine.trials import StandardFunction, Trial
-from engine.wording import counted, listed, named
+from engine.wording import counted, listed, named, quoted
 
 
 class Study:
@@ -76,6 +86,13 @@ class Study:
         models: Columns = (),
         features: Columns = (),
         ids: str | None = None,
+        time: str | None = None,
+        horizon: float | None = None,
+        competing: object = None,
+        censoring_groups: str | None = None,
+        weights: str | None = None,
+        prevalence: float | None = None,
+        steps: Sequence[Step] = (),
         calibration: CalibrationMethod | Literal["auto", "none"] = "auto",
         test_share: float = 0.25,
         random_state: int | None = 0,
@@ -90,10 +107,20 @@ class Study:
         models : any of "logistic", "boosting" and "network", to be trained on `features`.
         features : name only what is known at the time of the decision.
         ids : the column that one person's rows share. They stay on one side of every split, and widen the intervals.
+        time, horizon : the column of the time to the event or to censoring, and the time by which an event counts.
+        competing : the outcome's label, or list of labels, for a competing event. Any other is then censored.
+        censoring_groups : a column, such as the site, between whose groups follow-up differs.
+        weights, prevalence : a column of sampling weights; the population's prevalence, for a case-control sample.
+        steps : `Keep`, `Merge`, `Bands`, `Derived` and `Codebook` from `engine.tables`, which make the cohort. They are
+            replayed on later tables. The columns' labels that `read_table` found are applied after them.
         calibration : "auto", "none", "platt", "isotonic" or "temperature".
         """
-        cases, falling = Table.of(table), listed_names(lower_is_riskier)
-        scores, features = listed_names(scores), listed_names(features)
+        given = Table.of(table)
+        cases = given.as_labelled(table.attrs, steps)
+        scores, features, falling = (
+            tuple(map(cases.known_as, listed_names(names))) for names in (scores, features, lower_is_riskier)
+        )
+        outcome, ids = cases.known_as(outcome), ids and cases.known_as(ids)
         cases.check_columns(outcome=[outcome], scores=scores, features=features, ids=[ids] if ids else [])
         for name in falling:
             check_choice("Each of lower_is_riskier", name, scores)
@@ -106,7 +133,16 @@ class Study:
                 f"scores must hold numbers, and {named(words)} does not. Convert it, as with astype(float)."
             )
         config = AnalysisConfig(
-            outcome_in(cases, outcome, event, "event"),
+            designed(
+                outcome_in(cases, outcome, event, "event"),
+                cases,
+                time=time,
+                horizon=horizon,
+                competing=competing,
+                weights=weights,
+                prevalence=prevalence,
+                censoring_groups=censoring_groups,
+            ),
             tuple(ScoreColumn(name, likely_scale(cases, name), name not in falling) for name in scores),
             tuple(Learner(kind) for kind in MODEL_NAMES if kind in listed_names(models)),
             features,
@@ -115,10 +151,17 @@ class Study:
             Split(test_share),
             checked_seed(random_state),
         )
+        if timing := config.outcome.follow_up:
+            config = replace(config, columns=tuple(with_likely_horizon(column, timing) for column in config.columns))
         analysis = analyse(cases, config)
-        stored_as = self.store.add_table(checked_name("table", table_name), cases)
+        stored_as = self.store.add_cohort(checked_name("table", table_name), given, cases)
         listing = self.store.analyses.add(analysis, stored_as, first_settings(analysis, CostSettings()))
-        for note in left_out_notes(analysis.rows):
+        other_horizons = [
+            f"By its name, {quoted(column.name)} is the risk by another horizon, so only its ranking is judged."
+            for column in config.columns
+            if column.horizon
+        ]
+        for note in (*left_out_notes(analysis.rows), *other_horizons):
             warnings.warn(note, InputWarning, stacklevel=2)
         return StudyAnalysis(self.store, listing.id)
 
@@ -142,10 +185,13 @@ class Study:
         """Open a policy of the shortlist."""
         return saved_policy(self.store, name)
 
-    def adopt(self, name: str, *, who: str, why: str) -> SavedPolicy:
-        """Adopt a policy of the shortlist. The report then leads with it, and its test figures count as a look."""
+    def adopt(self, name: str, *, who: str, why: str, conditions: str = "", review: date | None = None) -> SavedPolicy:
+        """Adopt a policy of the shortlist. The report then leads with it, and its test figures count as a look.
+
+        An adoption on `conditions` needs the date of its `review`.
+        """
         policy = self.policy(name)
-        self.store.decision.adopt(policy._policy, who=who, why=why)
+        self.store.decision.adopt(policy._policy, who=who, why=why, conditions=conditions, review=review)
         return policy
 
     @property

@@ -1,5 +1,6 @@
 """Reading users' tables as they were saved or typed, and working with their columns."""
 
+from engine.tables._codebook import Codebook
 from engine.tables._columns import LONG_TEXT, Doubt, Kind, agreed
 from engine.tables._downloads import as_csv, as_excel, undefused
 from engine.tables._files import load_grid, read_bytes
@@ -26,7 +27,19 @@ from engine.tables._labels import (
 from engine.tables._missing import MISSING
 from engine.tables._new_rows import check_units, not_judged, unit_in_name, why_unusable, with_units
 from engine.tables._numbers import CURRENCY_SIGNS, as_days, as_numbers, is_ordered, parse_numbers
-from engine.tables._reading import Reading, interpret, read_table
+from engine.tables._reading import Reading, interpret, read_table, with_dictionary
+from engine.tables._steps import (
+    Bands,
+    Comparison,
+    Derived,
+    Keep,
+    Merge,
+    Operation,
+    Replay,
+    Step,
+    Translation,
+    source_columns,
+)
 from engine.tables._table import Table
 from engine.tables._typed import checked_text, typed_list, typed_number, typed_numbers, written
 from engine.tables._values import Corrections
@@ -40,12 +53,22 @@ __all__ = [
     "MOST_LABELS",
     "MOST_UNBANDED",
     "UNKNOWN_TEXT",
+    "Bands",
+    "Codebook",
+    "Comparison",
     "Corrections",
+    "Derived",
     "Doubt",
     "Grid",
+    "Keep",
     "Kind",
+    "Merge",
+    "Operation",
     "Reading",
+    "Replay",
+    "Step",
     "Table",
+    "Translation",
     "agreed",
     "as_csv",
     "as_days",
@@ -72,6 +95,7 @@ __all__ = [
     "read_table",
     "respelt",
     "shown",
+    "source_columns",
     "typed_list",
     "typed_number",
     "typed_numbers",
@@ -79,6 +103,7 @@ __all__ = [
     "unit_in_name",
     "why_unusable",
     "with_columns",
+    "with_dictionary",
     "with_units",
     "written",
 ]

@@ -78,6 +78,9 @@ class Grid:
     hidden_rows: Sequence[int] = ()
     uncalculated: Mapping[int, list[int]] = field(default_factory=dict)  # by column, rows of formulas with no result
     far_rows: Sequence[int] = ()  # stray cells far below the others, which the columns do not reach
+    labels: dict[str, str] = field(default_factory=dict)  # by column name
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column name and code
+    declared_missing: Mapping[str, list[str]] = field(default_factory=dict)  # by column, codes that are blank already
 
     def __post_init__(self) -> None:
         for position, cells in enumerate(self.columns):

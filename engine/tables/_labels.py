@@ -171,7 +171,7 @@ def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4, cuts: Sequen
     Blanks are a group.
     """
     if cuts or (is_ordered(column) and column.nunique() > MOST_UNBANDED):
-        groups = _banded(column, unit, sorted(set(cuts)) or _even_cuts(column, bands))
+        groups = banded(column, unit, sorted(set(cuts)) or _even_cuts(column, bands))
     else:
         groups = as_labels(column)
     if not groups.isna().any():
@@ -189,7 +189,7 @@ def _even_cuts(column: pd.Series, bands: int) -> list[Any]:
     return sorted({cut for cut in cuts if cut > present.min()}) or [present[present > present.min()].min()]
 
 
-def _banded(column: pd.Series, unit: str, cuts: list[Any]) -> pd.Categorical:
+def banded(column: pd.Series, unit: str, cuts: list[Any]) -> pd.Categorical:
     edges = [shown(cut, unit) for cut in cuts]
     if len(set(edges)) < len(edges):  # cuts so close that rounding would join them
         edges = list(map(str, cuts))

@@ -10,14 +10,16 @@ import pandas as pd
 import pyarrow as pa
 
 from engine.errors import InputError, InputWarning
+from engine.tables._codebook import Codebook, redcap_codebook
 from engine.tables._columns import Column, Doubt, Kind, examine
 from engine.tables._files import Source, load_grid, read_bytes
 from engine.tables._grid import Grid, check_shape
 from engine.tables._labels import TRUTHS, as_labels, folded, matched
 from engine.tables._layout import Layout, find_layout
+from engine.tables._missing import MISSING
 from engine.tables._table import Table, note_on_rows, notes_without
 from engine.tables._values import Corrections, Typist
-from engine.wording import counted, named, quoted, shortened
+from engine.wording import counted, listed, named, quoted, shortened
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Reading:
     codes: dict[str, list[str]]  # by column, the values that the reader took to mean blank
     bounds: dict[str, int]  # by column, how many cells such as <5 it has
     hidden: list[str]  # the columns that the sheet hides
+    codebook: Codebook  # what the file or its dictionary labels; the table still has its codes
 
     def without(self, columns: list[str]) -> "Reading":
         return replace(
@@ -55,8 +58,9 @@ def read_table(
     missing: Mapping[str, Collection[object]] | None = None,
     merge_levels: Mapping[str, Mapping[str, str]] | None = None,
     hidden_columns: bool = False,
+    dictionary: Source | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, text, Excel, OpenDocument or Parquet file as it was saved or typed.
+    """Read a CSV, TSV, text, Excel, OpenDocument, Parquet, SPSS, Stata or SAS file as it was saved or typed.
 
     The keywords are needed only to correct the reader.
 
@@ -72,11 +76,13 @@ def read_table(
         the reader would find there, so an empty list keeps a real 999.
     merge_levels : by column name, the new name of each level that changes, as in {"sex": {"F": "female"}}.
     hidden_columns : whether to read the columns that a sheet hides.
+    dictionary : the REDCap data dictionary of an export.
 
     Returns
     -------
     DataFrame
-        If any column has a unit, `attrs["units"]` gives the units by column name.
+        If any column has a unit, `attrs["units"]` gives the units by column name. Labelled codes are read as their
+        labels, unless `types` asks for numbers. `attrs["labels"]` and `attrs["value_labels"]` hold the labels.
 
     Raises
     ------
@@ -95,6 +101,8 @@ def read_table(
             f"merge_levels must give new names by column, as in {{'sex': {{'F': 'female'}}}}, not {merge_levels!r}."
         )
     grid = load_grid(read_bytes(path_or_binary_file), sheet=sheet, encoding=encoding)
+    if dictionary is not None:
+        grid = with_dictionary(grid, read_bytes(dictionary))
     reading = interpret(grid, corrections)
     durations = _durations(grid, reading)
     cautions = []
@@ -106,13 +114,44 @@ def read_table(
             raise InputError(f"{argument} names {named(unknown)}, but the columns are {named(reading.table.kinds)}.")
     if reading.doubts:
         raise InputError(f"{reading.doubts[0]} Say which with {' or '.join(reading.doubts[0].arguments)}.")
+    codebook = reading.codebook.for_columns(reading.table.kinds)
+    table = reading.table.with_step(Codebook(values=codebook.values))
     for name, new_names in merges.items():
-        levels = as_labels(reading.table.frame[name]).categories
+        levels = as_labels(table.frame[name]).categories
         if unknown := [old for old in new_names if not matched(levels, [str(old)])]:
             cautions.append(f"{quoted(name)} has no level {named(unknown)} to merge. It has {named(levels)}.")
     for caution in cautions + reading.cautions:
         warnings.warn(caution, InputWarning, stacklevel=2)
-    return _in_pandas_types(reading.table.with_merged_levels(merges), durations, as_given=corrections.types)
+    frame = _in_pandas_types(table.with_merged_levels(merges), durations, as_given=corrections.types)
+    frame.attrs |= {
+        key: labels for key, labels in (("labels", codebook.names), ("value_labels", codebook.values)) if labels
+    }
+    return frame
+
+
+def with_dictionary(grid: Grid, raw: bytes) -> Grid:
+    """Add the labels of a REDCap data dictionary to its export."""
+    dictionary = load_grid(raw)
+    codebook = redcap_codebook(dictionary.rows(range(len(dictionary))))
+    if not codebook.for_columns({cell for row in grid.rows(range(min(len(grid), 20))) for cell in row}):
+        raise InputError(
+            f"The dictionary describes {named(codebook.names, most=3)}, and the table has none of those columns. Bring "
+            "the same project's dictionary, and its export as raw data, not as labels."
+        )
+    return replace(grid, labels=grid.labels | codebook.names, value_labels=grid.value_labels | codebook.values)
+
+
+def _usable_labels(grid: Grid, layout: Layout, corrections: Corrections) -> Codebook:
+    """Keep the labels of codes for the columns that hold little else, and that the user has not typed otherwise."""
+    codebook = Codebook(grid.labels, grid.value_labels).for_columns(layout.columns)
+
+    def is_coded(name: str) -> bool:
+        counts = _take(grid.columns[layout.columns[name]], layout.rows).value_counts()
+        by_cell = dict(zip(counts.field(0).to_pylist(), counts.field(1).to_pylist(), strict=True))
+        filled = {cell: count for cell, count in by_cell.items() if cell not in MISSING}
+        return corrections.types.get(name, "category") == "category" and codebook.covers(name, filled)
+
+    return Codebook(codebook.names, {name: labels for name, labels in codebook.values.items() if is_coded(name)})
 
 
 def _durations(grid: Grid, reading: Reading) -> list[str]:
@@ -149,6 +188,10 @@ def _as_truths(column: pd.Series) -> pd.Series | None:
 def interpret(grid: Grid, corrections: Corrections) -> Reading:
     layout = find_layout(grid, header_row=corrections.header_row, last_row=corrections.last_row)
     check_shape(len(layout.rows), len(layout.columns))
+    codebook = _usable_labels(grid, layout, corrections)
+    # Where a file says what its codes mean, none is taken for a missing value by a guess.
+    declared = dict.fromkeys([*codebook.values, *grid.declared_missing], ())
+    corrections = replace(corrections, missing={**declared, **corrections.missing})
 
     def examined(name: str) -> Column:
         position = layout.columns[name]
@@ -161,6 +204,10 @@ def interpret(grid: Grid, corrections: Corrections) -> Reading:
     typist = Typist(grid, layout, corrections, columns)
     frame = pd.DataFrame({name: typist.values(name) for name in columns}, copy=False)
     notes, cautions = _account_of_rows(grid, layout, corrections)
+    notes += [
+        f"In {quoted(name)}, the file declares {listed(codes)} as missing."
+        for name, codes in grid.declared_missing.items()
+    ]
     notes, cautions = notes + typist.notes, cautions + typist.cautions
     hidden = [name for name, position in layout.columns.items() if position in grid.hidden_columns]
     return Reading(
@@ -173,6 +220,7 @@ def interpret(grid: Grid, corrections: Corrections) -> Reading:
         typist.codes,
         typist.bounds,
         hidden if len(hidden) < len(columns) else [],
+        codebook,
     )
 
 

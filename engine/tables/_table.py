@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from engine.errors import InputError
+from engine.tables._codebook import Codebook
 from engine.tables._columns import Kind, text_kind
-from engine.tables._labels import as_labels, merged_levels
-from engine.wording import listed, named, quoted
+from engine.tables._labels import as_labels, matched, merged_levels
+from engine.tables._steps import Bands, Derived, Keep, Merge, Step, Translation
+from engine.wording import counted, listed, named, quoted
 
 _LEFT_OUT = "Left out as "
 
@@ -43,6 +47,8 @@ class Table:
     kinds: dict[str, Kind]
     units: dict[str, str]
     notes: list[str] = field(default_factory=list)  # what the reader left out or changed
+    steps: tuple[Step, ...] = ()  # that have been taken since it was read
+    removed: tuple[int, ...] = ()  # the rows that each step left out
 
     @classmethod
     def of(cls, frame: object, argument: str = "table") -> "Table":
@@ -80,19 +86,68 @@ class Table:
             {name: kind for name, kind in self.kinds.items() if name not in columns},
             {name: unit for name, unit in self.units.items() if name not in columns},
             notes_without(self.notes, columns),
+            self.steps,
+            self.removed,
         )
 
     def with_merged_levels(self, merges: Mapping[str, Mapping[str, str]]) -> "Table":
-        """Merge levels.
-
-        `merges` gives, by column, the new name of each level that changes. Such a column becomes categories.
-        """
-        frame, kinds, units, notes = self.frame.copy(deep=False), dict(self.kinds), dict(self.units), list(self.notes)
+        """Merge levels. `merges` gives, by column, the new name of each level that changes."""
+        table = self
         for name, new_names in merges.items():
-            column, changes = merged_levels(frame[name], new_names)
-            if changes:
-                frame[name], kinds[name] = column, "category"
-                units.pop(name, None)
-                pairs = (f"{quoted(old)} into {quoted(new)}" for old, new in changes.items())
-                notes.append(f"In {quoted(name)}, merged {listed(pairs, most=12)}.")
-        return Table(frame, kinds, units, notes)
+            if changes := merged_levels(self.frame[name], new_names)[1]:
+                step = Merge(name, changes)
+                table = replace(table.with_step(step), notes=[*table.notes, f"{step.text}."])
+        return table
+
+    def as_labelled(self, attrs: Mapping[Any, Any], steps: Iterable[Step]) -> "Table":
+        """Apply the labels of codes that `read_table` left in `attrs`, then the steps, then the columns' labels."""
+        # A column that holds numbers again has been recoded since, and its labels would be wrong.
+        values = {
+            name: labels for name, labels in attrs.get("value_labels", {}).items() if self.kinds.get(name) != "number"
+        }
+        return self.with_steps([Codebook(values=values), *steps, Codebook(attrs.get("labels", {}))])
+
+    def with_steps(self, steps: Iterable[Step]) -> "Table":
+        return reduce(Table.with_step, steps, self)
+
+    def with_step(self, step: Step) -> "Table":
+        if isinstance(step, Codebook):
+            return self._with_labels(step.for_columns(self.kinds))
+        if not isinstance(step, Keep | Merge | Bands | Derived):
+            raise InputError(f"A step must be a Keep, Merge, Bands or Derived, not {step!r}.")
+        self.check_columns(**{"A step": step.inputs})
+        columns = [self.frame[name] for name in step.inputs]
+        if isinstance(step, Keep):
+            if not (passes := step.passes(columns[0])).any():
+                raise InputError(
+                    f"None of the {counted(len(passes), 'row')} is left where {step.text}. Change or remove that step."
+                )
+            return self._after(step, frame=self.frame[passes])
+        if not isinstance(step, Merge) and (not step.name.strip() or matched([step.name], self.kinds)):
+            raise InputError(f"The new column needs a name of its own, and {quoted(step.name)} is taken or blank.")
+        units = {name: unit for name, unit in self.units.items() if name != step.name}
+        if isinstance(step, Derived) and step.operation == "difference":
+            unit = "days" if self.kinds[step.first] == "date" else self.units.get(step.first)
+            units |= {step.name: unit} if unit else {}
+        frame = self.frame.copy(deep=False)
+        frame[step.name] = step.values(*columns)
+        kinds = self.kinds | {step.name: "number" if isinstance(step, Derived) else "category"}
+        return self._after(step, frame=frame, kinds=kinds, units=units)
+
+    def _with_labels(self, codebook: Codebook) -> "Table":
+        if not codebook:
+            return self
+        names = codebook.names
+        kinds = {
+            names.get(name, name): "category" if name in codebook.values else kind for name, kind in self.kinds.items()
+        }
+        units = {names.get(name, name): unit for name, unit in self.units.items() if name not in codebook.values}
+        return self._after(codebook, frame=codebook.apply(self.frame), kinds=kinds, units=units)
+
+    def _after(self, step: Step, **changes: Any) -> "Table":
+        removed = len(self.frame) - len(changes["frame"])
+        return replace(self, steps=(*self.steps, step), removed=(*self.removed, removed), **changes)
+
+    def known_as(self, name: str) -> str:
+        """Give a column's name here, from that or from the code that it had in the file."""
+        return name if name in self.kinds else Translation((), self.steps).name(name)

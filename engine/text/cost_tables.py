@@ -8,25 +8,22 @@ import pandas as pd
 
 from engine.analyses.groups import GroupMetrics
 from engine.analyses.policy import Performance
-from engine.analyses.thresholds import Analysis, CostSettings, OperatingPoint, Role, Words, left_out_text
-from engine.costs import (
-    DEFER,
-    FLAG,
-    PASS,
-    ConfusionCounts,
-    DecisionOutcomes,
-    GroupCosts,
-    ThresholdSweep,
-    cost_ratio,
-    decision_curve,
-    reweighed,
+from engine.analyses.thresholds import (
+    Analysis,
+    CostSettings,
+    OperatingPoint,
+    Role,
+    Words,
+    left_out_text,
+    points_by_score,
 )
+from engine.costs import DEFER, FLAG, PASS, ConfusionCounts, DecisionOutcomes, GroupCosts, cost_ratio, reweighed
 from engine.errors import InputError
 from engine.fairness import GroupMeasure, GroupOutcomes
 from engine.intervals import Estimate
 from engine.rounding import NOT_KNOWN, PER, percent, rounded, with_interval
-from engine.text.costs import amount, one_sided_costs, per_thousand, rule_in_full, threshold_text
-from engine.wording import capitalised, counted, distinct_names, listed, quoted
+from engine.text.costs import amount, basis_text, one_sided_costs, per_thousand, rule_in_full, threshold_text
+from engine.wording import capitalised, distinct_names, listed, quoted
 
 _TABULATED = np.array([0.1, 0.25, 0.5, 1, 2, 4, 10])
 
@@ -53,7 +50,7 @@ def confusion_table(point: OperatingPoint) -> pd.DataFrame:
     actions = {"Flagged": FLAG, **({"Reviewed": DEFER} if point.rule.reviewer else {}), "Not flagged": PASS}
     others, events = point.tally.table[:, list(actions.values())]
     return pd.DataFrame(
-        {"Decision": list(actions), "Event": [f"{n:,}" for n in events], "No event": [f"{n:,}" for n in others]}
+        {"Decision": list(actions), "Event": [f"{n:,.0f}" for n in events], "No event": [f"{n:,.0f}" for n in others]}
     )
 
 
@@ -103,17 +100,14 @@ def records_table(records: dict[str, Performance], words: Words) -> pd.DataFrame
 
 def account(point: OperatingPoint, analysis: Analysis) -> str:
     """The exact rule, and which rows it rests on."""
-    sample, noun = point.sample, point.settings.words.case
+    sample = point.sample
     text = f"Exactly: {rule_in_full(sample.scorer, point.rule)}. "
-    text += (
-        f"Based on {counted(len(sample), noun.one, noun.many)}, {sample.sweep.events:,} with the event; "
-        "brackets are 95% intervals. "
-    )
+    text += f"{basis_text(sample, point.settings.words)} Brackets are 95% intervals. "
     if not point.is_by_hand and not point.rule.on_gain and not point.settings.by_formula:
         text += "The threshold was chosen on these same rows, so the figures are a little optimistic. "
-    if fitting := sum(analysis.role_counts.get(role, 0) for role in (Role.TRAIN, Role.CALIBRATE)):
+    if fitting := analysis.count(sample.scorer.name, Role.TRAIN, Role.CALIBRATE):
         text += f"Another {fitting:,} served to train or calibrate. "
-    if tested := analysis.role_counts.get(Role.TEST):
+    if tested := analysis.count(sample.scorer.name, Role.TEST):
         text += f"Another {tested:,} are kept apart for a test. "
     if sample.rows.left_out:
         text += f"Left out: {left_out_text(sample.rows.left_out)}. "
@@ -122,19 +116,20 @@ def account(point: OperatingPoint, analysis: Analysis) -> str:
     return text.strip()
 
 
-def net_benefit_text(
-    point: OperatingPoint, risks: ThresholdSweep, *, harm: float = 0, prevalence: float | None = None
-) -> str:
-    risk, words = point.costs.threshold, point.settings.words
-    at = decision_curve(risks, np.array([risk]), harm=harm, prevalence=prevalence).iloc[0]
-    return (
-        f"The {'average ' if point.case_costs.vary else ''}costs make acting worth it from {percent(risk)} "
-        "risk. Flagging from "
-        f"there is as good as catching {rounded(PER * at['net_benefit'])} events per {PER:,} with no "
-        f"{words.false_alarm.one} ({percent(at['standardised'])} of all events). Against flagging everybody, it is as "
-        f"good as {rounded(PER * abs(at['avoided']))} {'fewer' if at['avoided'] >= 0 else 'more'} "
-        f"{words.false_alarm.many}."
-    )
+def scores_table(analysis: Analysis, point: OperatingPoint) -> pd.DataFrame:
+    """Set each score's cheapest rule beside the one in use, on the cases that have both."""
+    cost = partial(per_thousand, words=point.settings.words)
+    points = {point.sample.scorer.name: point}
+    rows = [
+        (
+            name,
+            len(rival.sample),
+            cost(rival.tally.cost.value),
+            "in use" if rival is point else with_interval(point.saving_over(rival), cost),
+        )
+        for name, rival in (points | points_by_score(analysis, point.settings) | points).items()
+    ]
+    return pd.DataFrame(rows, columns=["Score", "Cases", f"Cost per {PER:,}", "Dearer on the shared cases by"])
 
 
 def rows_used(analysis: Analysis) -> str:
@@ -242,7 +237,7 @@ def miss_gap(metrics: GroupMetrics) -> str:
 
 
 def groups_table(point: OperatingPoint, metrics: GroupMetrics, parts: list[GroupCosts]) -> pd.DataFrame:
-    total = sum(part.cost.value * part.counts.rows for part in parts)
+    total = sum(part.cost.value * part.size for part in parts)
     has_shares = total > 0 and all(part.cost.value >= 0 for part in parts)
     return pd.DataFrame(
         {
@@ -256,7 +251,7 @@ def groups_table(point: OperatingPoint, metrics: GroupMetrics, parts: list[Group
             "Flagged": with_interval(group[GroupMeasure.FLAGGED]),
             "Events missed": with_interval(miss_rate(group)) if part.counts.events else "no events",
             f"Cost per {PER:,}": rounded(PER * part.cost.value, 3),
-            "Share of the cost": percent(part.cost.value * part.counts.rows / total) if has_shares else NOT_KNOWN,
+            "Share of the cost": percent(part.cost.value * part.size / total) if has_shares else NOT_KNOWN,
             "Own cheapest threshold": threshold_text(point.sample.scorer, part.own_threshold),
         }
         for group, part in zip(metrics.groups, parts, strict=True)
@@ -267,7 +262,7 @@ def price_of_own_thresholds(point: OperatingPoint, parts: list[GroupCosts]) -> s
     per_1000 = partial(per_thousand, words=point.settings.words)
 
     def overall(costs: list[float]) -> str:
-        return per_1000(float(np.average(costs, weights=[part.counts.rows for part in parts])))
+        return per_1000(float(np.average(costs, weights=[part.size for part in parts])))
 
     return (
         f"This rule costs {overall([part.cost.value for part in parts])} per {PER:,}. Each group's own cheapest "

@@ -19,7 +19,17 @@ from engine.analyses.thresholds import (
     Words,
     choose_operating_point,
 )
-from engine.costs import DEFER, FLAG, NEARLY, ConfusionCounts, DecisionRule, cost_ratio, extra_costs, implied_cost_ratio
+from engine.costs import (
+    DEFER,
+    FLAG,
+    NEARLY,
+    PASS,
+    ConfusionCounts,
+    DecisionRule,
+    cost_ratio,
+    extra_costs,
+    implied_cost_ratio,
+)
 from engine.intervals import Estimate
 from engine.models import Model, Sigmoid
 from engine.rounding import PER, percent, rounded, with_interval
@@ -88,7 +98,7 @@ def rule_text(point: OperatingPoint) -> str:
     if deferred:
         shares = percent(flagged / len(sample)), percent(deferred / len(sample))
         return f"Flag {shares[0]} of {cases} outright and send {shares[1]} to a reviewer"
-    if flagged in (0, len(sample)):
+    if not flagged or not point.tally.table[:, PASS].any():
         return "Flag everybody" if flagged else "Flag nobody"
     if rule.on_gain:
         least = f"at least {amount(rule.threshold, point.settings.words)}" if rule.threshold else "more than it costs"
@@ -301,14 +311,14 @@ def _after_saving(point: OperatingPoint) -> list[str]:
 
 
 def looks_reversed(sample: Sample) -> bool:
-    return sample.sweep.auc.high < 0.5
+    return sample.auc.high < 0.5
 
 
 def score_cautions(sample: Sample) -> list[str]:
     sweep, name = sample.sweep, quoted(sample.scorer.name)
     if not sample.has_both_outcomes:
         return [
-            f"{'Every' if sweep.events else 'No'} case here has the event, so the score cannot be judged. Check "
+            f"{'Every' if sample.seen[0] else 'No'} case here has the event, so the score cannot be judged. Check "
             "which label is the event."
         ]
     if sweep.last == 1:
@@ -319,9 +329,9 @@ def score_cautions(sample: Sample) -> list[str]:
             "In the set-up, check which label is the event and which way the score points."
         ]
     found = []
-    if (rarer := min(sweep.events, sweep.others)) < _FEW_EVENTS:
+    if (rarer := min(sample.seen)) < _FEW_EVENTS:
         found.append(
-            f"With only {counted(rarer, 'case')} {'with' if rarer == sweep.events else 'without'} the event, another "
+            f"With only {counted(rarer, 'case')} {'with' if rarer == sample.seen[0] else 'without'} the event, another "
             "sample could give quite another threshold."
         )
     is_model = isinstance(sample.scorer.source, Model)
@@ -334,7 +344,7 @@ def score_cautions(sample: Sample) -> list[str]:
         found.append(f"The risk does not rise with {name}, so calibration gives every case the same risk.")
     if sample.risks is not None and sample.is_off_level:
         found.append(
-            f"{name} gives an average risk of {percent(float(sample.risks.mean()))}, but "
+            f"{name} gives an average risk of {percent(sample.mean_risk)}, but "
             f"{percent(sample.prevalence)} have the event, so it needs calibrating. Until then, a threshold worked out "
             "from the costs alone would be off."
         )
@@ -394,4 +404,12 @@ def still_holds(policy: Policy, check: OperatingPoint) -> list[str]:
         labels = named(practice.labels, last="or")
         found.append(f"Current practice is left out: {quoted(practice.column)} is never {labels} here.")
     found += [f"It no longer keeps {limit}." for limit in check.broken_limits]
-    return [*found, f"Based on {counted(now.rows, words.case.one, words.case.many)}, {now.events:,.0f} with the event."]
+    return [*found, basis_text(check.sample, words)]
+
+
+def basis_text(sample: Sample, words: Words) -> str:
+    """Count the cases that some figures rest on, and say if they are weighted."""
+    text = f"Based on {counted(len(sample), words.case.one, words.case.many)}, {sample.seen[0]:,} with the event"
+    if censored := len(sample) - sum(sample.seen):
+        text += f" and {censored:,} censored before the horizon"
+    return f"{text}.{' The figures are weighted.' if sample.weights else ''}"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from engine.analyses.policy import Adoption, Effect, Policy, PolicyComparison, Provenance, harms_side_by_side
+from engine.analyses.policy import Adoption, Effect, Policy, PolicyComparison, Provenance, Rejection, harms_side_by_side
 from engine.analyses.thresholds import Analysis, CostSettings, Scorer, Words
 from engine.fairness import FEW, Grouping
 from engine.models import Model
@@ -17,6 +17,10 @@ BRACKETS = "Brackets are 95% intervals. That of a gap reaches below 0 when the t
 LEAKS = (
     "Check that each of the model's columns is known at the time of the decision. If one is not, every figure is too "
     "good."
+)
+SEEN_IN_VALIDATION = (
+    "The threshold was set by hand. If it was picked from the validation, which includes the test rows, their figures "
+    "are a little optimistic."
 )
 OTHER_SPLIT = "Another analysis of this table split its rows differently, so some test rows may have been seen."
 
@@ -166,7 +170,7 @@ def comparison_basis(policy_comparison: PolicyComparison) -> str:
 
 def about_the_score(analysis: Analysis, scorer: Scorer) -> str:
     outcome = analysis.config.outcome
-    event = f"The event is {quoted(outcome.column)} being {outcome.event_text}."
+    event = f"The event is {outcome.text}."
     if not isinstance(scorer.source, Model):
         return f"{event} The score is the table's column {quoted(scorer.name)}."
     kind = "that a search found" if analysis.config.is_found else f"({scorer.name.lower()})"
@@ -178,7 +182,17 @@ def about_the_score(analysis: Analysis, scorer: Scorer) -> str:
 
 def adoption_title(adoption: Adoption) -> str:
     is_named_by_its_rule = adoption.policy.name == adoption.rule
-    return f"{adoption.rule}." if is_named_by_its_rule else f"Adopt {quoted(adoption.policy.name)}. {adoption.rule}."
+    name = "" if is_named_by_its_rule else f" {quoted(adoption.policy.name)}"
+    return f"Adopt{name}{' on conditions' if adoption.conditions else ''}. {adoption.rule}."
+
+
+def conditions_text(adoption: Adoption) -> str:
+    review = f"It is to be reviewed by {adoption.review.day} {adoption.review:%B %Y}." if adoption.review else ""
+    return f"{' '.join(adoption.conditions.split())} {review}".strip()
+
+
+def rejection_title(rejection: Rejection) -> str:
+    return f"Reject {quoted(rejection.score)}. It is not to be used."
 
 
 def adoption_finding(adoption: Adoption) -> str:

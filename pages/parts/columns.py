@@ -7,7 +7,14 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import streamlit as st
 
-from engine.analyses.guesses import Screening, likely_events, likely_outcomes, number_columns, screen_features
+from engine.analyses.guesses import (
+    Screening,
+    likely_events,
+    likely_outcomes,
+    looks_like_follow_up,
+    number_columns,
+    screen_features,
+)
 from engine.analyses.thresholds import AnalysisConfig, Boundary, Outcome, read_labels
 from engine.errors import InputError
 from engine.fairness import Grouping
@@ -74,6 +81,15 @@ def ask_labels(
     outcome = Outcome(str(column.name), cut=Boundary(at, is_under=side == _UNDER))
     is_yes, is_known = read_labels(column.to_frame(), outcome)
     st.caption(f"That is {is_yes.sum():,} of the {is_known.sum():,} rows with a value.")
+    if asking is EVENTS and not cut and looks_like_follow_up(outcome.column):
+        st.warning(
+            f"{plain(quoted(outcome.column))} looks like a time. Cutting it counts a case whose follow-up "
+            "ended early as "
+            "if its outcome were known. If any did, take the status as the outcome, and choose **Follow-up varies** in "
+            "the set-up of Validation or Costs."
+        )
+        if not st.checkbox("No case's follow-up ended early", **kept(f"uncensored-{key}")):
+            return None
     return outcome
 
 
@@ -207,7 +223,7 @@ def ask_groups(
         with st.popover("Bands and groups"):
             for column in grouping.columns:
                 if column in number_columns(table):
-                    _bands(key, column, grouping, save)
+                    ask_bands(key, column, grouping, save)
             _left_out(key, labels, grouping, save)
         names, reference = groups_and_reference()
         tie = tied(f"reference-{key}-{grouping}", reference, lambda new: save(reference=new))
@@ -231,7 +247,7 @@ def _columns(key: str, offered: list[str], before: Grouping, save: Save) -> None
     )
 
 
-def _bands(key: str, column: str, grouping: Grouping, save: Save) -> None:
+def ask_bands(key: str, column: str, grouping: Grouping, save: Save) -> None:
     shown = "; ".join(f"{cut:.15g}" for cut in grouping.cuts.get(column, ()))
 
     def change(typed: str) -> None:

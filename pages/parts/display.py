@@ -11,9 +11,10 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from engine.errors import InputError, StorageError
-from engine.figures import narrowed
+from engine.figures import as_picture, narrowed
 from engine.journal import KeyReusedError
 from engine.tables import as_csv, as_excel, cell_text
+from engine.text.validation import KeyFigure
 
 # Longer tables are left to the downloads.
 ROWS_SHOWN = 2_000
@@ -50,9 +51,29 @@ def explained() -> Iterator[None]:
 
 
 def chart(figure: go.Figure, *, key: str, alt: str) -> None:
-    if "Mobi" in st.context.headers.get("User-Agent", ""):
-        figure = narrowed(figure)
-    st.plotly_chart(figure, key=key, alt=alt, theme=None, config={"displayModeBar": False})
+    with savable(lambda: figure, key=key, alt=alt):
+        on_screen = narrowed(go.Figure(figure)) if "Mobi" in st.context.headers.get("User-Agent", "") else figure
+        st.plotly_chart(on_screen, key=key, alt=alt, theme=None, config={"displayModeBar": False})
+
+
+@contextmanager
+def savable(figure: Callable[[], go.Figure], *, key: str, alt: str) -> Iterator[None]:
+    """Put a menu in the corner of what is drawn inside, which downloads the figure as a picture."""
+    with st.container(key=f"savable-{key}", gap=None):
+        yield
+        menu = st.popover("Save the chart", icon=":material/download:", type="tertiary", key=f"save-{key}")
+        with menu:
+            download("PNG", file_name(alt, ".png"), lambda: as_picture(figure(), "png"), key=f"png-{key}")
+            download("SVG", file_name(alt, ".svg"), lambda: as_picture(figure(), "svg"), key=f"svg-{key}")
+
+
+def key_figures(figures: Iterable[KeyFigure]) -> None:
+    cards = (
+        f"<div><dt>{escape(figure.name)}</dt><dd><b>{escape(figure.value)}</b> {escape(figure.detail)}</dd>"
+        f"<dd>{escape(figure.meaning)}</dd></div>"
+        for figure in figures
+    )
+    st.html(f'<dl class="key-figures">{"".join(cards)}</dl>')
 
 
 def show_table(frame: pd.DataFrame, *, alt: str) -> None:
@@ -97,9 +118,17 @@ def file_name(title: str, suffix: str) -> str:
     return (re.sub(r"\W+", "-", title).strip("-")[:80] or "study") + suffix
 
 
-def download(label: str, name: str, make: Callable[[], bytes | str], *, is_main: bool = False) -> None:
+def download(
+    label: str, name: str, make: Callable[[], bytes | str], *, is_main: bool = False, key: str | None = None
+) -> None:
     st.download_button(
-        label, make, name, type="primary" if is_main else "secondary", on_click="ignore", icon=":material/download:"
+        label,
+        make,
+        name,
+        key=key,
+        type="primary" if is_main else "secondary",
+        on_click="ignore",
+        icon=":material/download:",
     )
 
 

@@ -12,7 +12,7 @@ from engine.demos import BY_PAGE, FINISHED_STUDY
 from engine.storage import StudyRow
 from engine.study import StudyStore, import_study
 from engine.wording import capitalised
-from pages.parts import forms, studies
+from pages.parts import drafts, forms, studies
 from pages.parts.display import explained, plain
 
 V = TypeVar("V")
@@ -93,7 +93,8 @@ def draw_buttons(page: str, *, prefix: str = "Demo: ") -> None:
             with st.spinner("Preparing the demo…"):
                 study = studies.new_study(f"Demo: {demo.title.lower()}")
                 add(studies.contents(study.id), key)
-            studies.go_to(study.name, page, **({"aspect": studies.ROOM_RESULT} if page == "workshop" else {}))
+            place = "validation" if drafts.page() == "validation" else page  # it shares the demos of Costs
+            studies.go_to(study.name, place, **({"aspect": studies.ROOM_RESULT} if page == "workshop" else {}))
 
 
 def draw_finished_button(label: str = "Demo: a finished study") -> None:

@@ -1,16 +1,18 @@
 """The shortlist: saving a policy to it, comparing its policies, adopting one, and downloading the report."""
 
 from collections.abc import Callable
+from datetime import date, timedelta
 from functools import partial
 
 import streamlit as st
 
-from engine.analyses.policy import Adoption, PolicyComparison
-from engine.analyses.thresholds import choose_operating_point
+from engine.analyses.policy import Adoption, Policy, PolicyComparison, Rejection
+from engine.analyses.thresholds import OperatingPoint, choose_operating_point
+from engine.errors import InputError
 from engine.figures import comparison_chart
-from engine.report import as_html, as_workbook, compile_report
+from engine.report import as_html, as_word, as_workbook, compile_report
 from engine.storage import StudyRow
-from engine.study import Analyses
+from engine.study import Analyses, StudyStore, UnsavedRule
 from engine.text.costs import headline, rule_text
 from engine.text.decision import (
     adoption_cautions,
@@ -20,6 +22,7 @@ from engine.text.decision import (
     comparison_basis,
     comparison_finding,
     comparison_table,
+    conditions_text,
     left_out_policies,
     looks_text,
     out_of_date,
@@ -30,24 +33,34 @@ from pages.parts import forms, layout, studies
 from pages.parts.display import bullets, chart, download, explained, file_name, plain, plain_lines, show_table
 from pages.parts.forms import kept
 
+_ON_CONDITIONS, _REJECT = "Adopt on conditions", "Reject"
+_VERDICTS = ("Adopt", _ON_CONDITIONS, _REJECT)
 
-def draw_beginning(study: StudyRow | None) -> None:
+
+def draw_beginning() -> None:
     st.markdown(
-        "A policy is a score and a threshold. Save some on **Costs**, or from a search on **Fairness**. Here you set "
-        "them side by side, let a room compare them, and adopt one."
+        "A policy is a score and a threshold. Validate a score, and set its threshold on **Costs**. Here you set "
+        "policies side by side, let a room compare them, and adopt one or reject the score."
     )
     with st.container(horizontal=True):
-        studies.page_buttons("costs", "fairness")
-        if not (set_ups := studies.contents(study.id).analyses.set_ups if study else []):
-            layout.draw_finished_button()
-    if study and set_ups:
-        analyses, latest = studies.contents(study.id).analyses, set_ups[-1].id
-        settings = analyses.settings_store(latest).settings
-        point = choose_operating_point(analyses.open(latest).sample(settings.score), settings)
-        st.header("Or begin with the rule on the sliders")
-        with st.container(width=760):
-            st.markdown(plain(headline(point)))
-            policy_form(analyses, rule_text(point), partial(analyses.save_policy, latest, point))
+        studies.page_buttons("validation", "costs")
+        layout.draw_finished_button()
+
+
+def _latest_rule(analyses: Analyses) -> tuple[str, OperatingPoint]:
+    latest = (analyses.set_ups or analyses.listings)[-1].id
+    settings = analyses.settings_store(latest).settings
+    return latest, choose_operating_point(analyses.open(latest).sample(settings.score), settings)
+
+
+def draw_choice(study: StudyRow) -> None:
+    contents = studies.contents(study.id)
+    if policy_comparison := contents.decision.policy_comparison:
+        draw_comparing(study, policy_comparison)
+    else:
+        st.subheader(plain(headline(_latest_rule(contents.analyses)[1])))
+        st.markdown("This is the threshold now in use. To compare several, save each as a policy on **Costs**.")
+    draw_form(study)
 
 
 def draw_comparing(study: StudyRow, policy_comparison: PolicyComparison) -> None:
@@ -118,34 +131,76 @@ def draw_out_of_date(study: StudyRow, elicitation_id: str) -> None:
 
 def draw_form(study: StudyRow) -> None:
     contents = studies.contents(study.id)
-    decision, by_name = contents.decision, {policy.name: policy for policy in contents.analyses.shortlist}
-    ranked = list(decision.places()[0])
-    names, number = list(dict.fromkeys([*ranked, *by_name])), len(decision.adoptions)
-    st.header("Adopt one")
+    decision, number = contents.decision, contents.decision.count
+    st.header("The verdict")
     with st.container(width=760), explained():
-        left, right = st.columns([3, 2])
-        name = left.selectbox(
-            "Policy", names, 0 if ranked or len(names) == 1 else None, **kept(f"adopted-{number}-{ranked}-{names}")
+        verdict = st.radio(
+            "Verdict", _VERDICTS, horizontal=True, label_visibility="collapsed", **kept(f"verdict-{number}")
         )
+        left, right = st.columns([3, 2])
+        with left:
+            subject = _ask_score(contents) if verdict == _REJECT else _ask_policy(contents)
         who = right.text_input("Who decides?", placeholder="A person, or a committee", **kept(f"adopter-{number}"))
         why = st.text_area("Why?", height=90, max_chars=1200, **kept(f"adoption-why-{number}"))
-        st.caption(
-            "Adopting shows its figures on the test rows, and counts as a look at them. This study has had "
-            f"{counted(contents.analyses.look_count, 'look')}."
-        )
-        if not forms.submit("Adopt it", type="primary"):
+        conditions, review = "", None
+        if verdict == _ON_CONDITIONS:
+            left, right = st.columns([3, 2])
+            conditions = left.text_area("On what conditions?", height=90, max_chars=800, **kept(f"conditions-{number}"))
+            review = right.date_input("Review it by", None, date.today() + timedelta(1), **kept(f"review-{number}"))
+        if verdict != _REJECT:
+            st.caption(
+                "Adopting shows its figures on the test rows, and counts as a look at them. This study has had "
+                f"{counted(contents.analyses.look_count, 'look')}."
+            )
+        if not forms.submit(
+            "Reject the score" if verdict == _REJECT else "Adopt it", type="primary", key=f"decide-{number}"
+        ):
             return
-        if name is None:
-            st.error("Choose the policy to adopt.")
-            return
-        decision.adopt(by_name[name], who=who, why=why, key=f"{number} {by_name[name].id}")
+        if subject is None:
+            raise InputError("Choose the policy to adopt.")
+        if verdict == _ON_CONDITIONS and not conditions.strip():
+            raise InputError("Give the conditions, or choose Adopt.")
+        if isinstance(subject, tuple):
+            decision.reject(*subject, who=who, why=why, key=str(number))
+        else:
+            decision.adopt(subject, who=who, why=why, conditions=conditions, review=review, key=str(number))
         studies.choose(study.name, scroll_to_top=True, shortlist=False)
         st.rerun()
 
 
+def _ask_policy(contents: StudyStore) -> Policy | UnsavedRule | None:
+    """Offer the shortlist, and the rule in use if that is not on it."""
+    analyses, ranked = contents.analyses, list(contents.decision.places()[0])
+    offered: dict[str, Policy | UnsavedRule] = {policy.name: policy for policy in analyses.shortlist}
+    in_use = UnsavedRule(*_latest_rule(analyses))
+    if not any(in_use.is_saved_as(policy) for policy in analyses.shortlist):
+        offered[unused_name(f"In use: {rule_text(in_use.point)}", offered)] = in_use
+    names = list(dict.fromkeys([*ranked, *offered]))
+    first = 0 if ranked or len(analyses.shortlist) <= 1 else None
+    name = st.selectbox("Policy", names, first, **kept(f"adopted-{contents.decision.count}-{ranked}-{names}"))
+    return None if name is None else offered[name]
+
+
+def _ask_score(contents: StudyStore) -> tuple[str, str]:
+    analyses, (latest, point) = contents.analyses, _latest_rule(contents.analyses)
+    listings = analyses.set_ups or analyses.listings
+    scores = {
+        name + (f", in {listing.name}" if len(listings) > 1 else ""): (listing.id, name)
+        for listing in listings
+        for name in listing.config.score_names
+    }
+    first = list(scores.values()).index((latest, point.sample.scorer.name))
+    return scores[st.selectbox("Score", list(scores), first, **kept(f"rejected-{list(scores)}"))]
+
+
 def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
     decision, policy = studies.contents(study.id).decision, adoption.policy
-    st.subheader(plain(f"{quoted(policy.name)} is adopted. {adoption_finding(adoption)}"))
+    st.subheader(
+        plain(
+            f"{quoted(policy.name)} is adopted{' on conditions' if adoption.conditions else ''}. "
+            f"{adoption_finding(adoption)}"
+        )
+    )
     if changed := decision.changes_since_adoption(adoption):
         st.warning(
             plain(
@@ -159,8 +214,9 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
             "The rule": plain(f"{adoption.rule}. {adoption.score}"),
             "Who": plain(f"{adoption.who}, on {day(adoption.when)}"),
             "Why": plain_lines(adoption.why),
+            "Conditions": plain(conditions_text(adoption)),
         }
-        st.markdown("  \n".join(f"**{name}:** {text}" for name, text in lines.items()))
+        st.markdown("  \n".join(f"**{name}:** {text}" for name, text in lines.items() if text))
         st.markdown(
             bullets(
                 filter(
@@ -171,15 +227,26 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
                 )
             )
         )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            report_button(study, with_names=False)
-            with st.popover("Withdraw", type="tertiary"):
-                st.button(
-                    "Withdraw the decision", on_click=decision.withdraw, help="The report still lists it, as withdrawn."
-                )
+        _draw_next(study)
     with right:
         show_table(adoption_table(adoption), alt="What the policy does per 1,000")
         st.caption(plain(adoption_note(adoption)))
+
+
+def draw_rejected(study: StudyRow, rejection: Rejection) -> None:
+    st.subheader(plain(f"{quoted(rejection.score)} is rejected."))
+    st.markdown(
+        f"**Who:** {plain(f'{rejection.who}, on {day(rejection.when)}')}  \n**Why:** {plain_lines(rejection.why)}"
+    )
+    _draw_next(study)
+
+
+def _draw_next(study: StudyRow) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        report_buttons(study)
+        with st.popover("Withdraw", type="tertiary"):
+            withdraw = studies.contents(study.id).decision.withdraw
+            st.button("Withdraw the decision", on_click=withdraw, help="The report still lists it, as withdrawn.")
 
 
 def policy_form(analyses: Analyses, suggestion: str, save: Callable[..., object]) -> None:
@@ -196,11 +263,16 @@ def policy_form(analyses: Analyses, suggestion: str, save: Callable[..., object]
             st.rerun()
 
 
-def report_button(study: StudyRow, *, with_names: bool) -> None:
-    report = partial(compile_report, study.name, studies.contents(study.id), with_names=with_names)
-    download("Download the report", file_name(study.name, ".html"), lambda: as_html(report()), is_main=True)
+def report_buttons(study: StudyRow, *, with_names: bool = False, analysis_id: str | None = None) -> None:
+    report = partial(
+        compile_report, study.name, studies.contents(study.id), with_names=with_names, analysis_id=analysis_id
+    )
+    download("Download the report (Word)", file_name(study.name, ".docx"), lambda: as_word(report()), is_main=True)
+    download("As a web page", file_name(study.name, ".html"), lambda: as_html(report()))
 
 
-def workbook_button(study: StudyRow, *, with_names: bool) -> None:
-    report = partial(compile_report, study.name, studies.contents(study.id), with_names=with_names)
+def workbook_button(study: StudyRow, *, with_names: bool, analysis_id: str | None) -> None:
+    report = partial(
+        compile_report, study.name, studies.contents(study.id), with_names=with_names, analysis_id=analysis_id
+    )
     download("Its tables (Excel)", file_name(study.name, ".xlsx"), lambda: as_workbook(report()))

@@ -13,6 +13,7 @@ from pages.parts.forms import tied
 
 QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
+    "validation": "How good is the score, and for whom?",
     "costs": "Whom should we flag, given what each error costs?",
     "fairness": "Is every group treated, and explained, alike?",
     "outside": "Is somebody else's model fair?",
@@ -30,6 +31,7 @@ _FRESH_VIEW = {
     "who": FACILITATOR,
     "analysis": None,
     "tab": "Whom to flag?",
+    "measure": "Calibration",
     "subject": None,
     "part": FIRST_PART,
     "trial": None,

@@ -16,7 +16,7 @@ from pages.parts.layout import ask_before_deleting
 
 
 @dataclass(frozen=True)
-class Step:
+class NextStep:
     page: str
     text: str
     is_about_the_search: bool = False
@@ -33,6 +33,7 @@ def holdings(contents: StudyStore) -> dict[str, str]:
     people = {each.person for workshop in planned for each in workshop.attendees() if each.is_counted}
     counts = {
         "preferences": [(len(contents.questions.listings), "question", "questions")],
+        "validation": [(len({name for listing in own for name in listing.config.score_names}), "score", "scores")],
         "costs": [(len(own), "analysis", "analyses")],
         "fairness": [
             (len(contents.logs.listings), "set of decisions", "sets of decisions"),
@@ -44,6 +45,8 @@ def holdings(contents: StudyStore) -> dict[str, str]:
         "decision": [(len(analyses.shortlist), "policy on the shortlist", "policies on the shortlist")],
     }
     held = {page: listed(counted(*each) for each in own if each[0]) for page, own in counts.items()}
+    if rejected := contents.decision.rejected:
+        return held | {"decision": f"{quoted(rejected.score)} is rejected"}
     return held | ({"decision": f"{quoted(adopted.policy.name)} is adopted"} if adopted else {})
 
 
@@ -60,48 +63,52 @@ def _searches(contents: StudyStore) -> int:
     return sum(job.state == "done" for job in jobs)
 
 
-def next_step(contents: StudyStore) -> Step:
+def next_step(contents: StudyStore) -> NextStep:
     decision, analyses = contents.decision, contents.analyses
     if adopted := decision.adopted:
         if changed := decision.changes_since_adoption(adopted):
-            return Step("decision", f"Look at the decision again. {out_of_date(changed)}")
-        return Step("report", "Download the report, for signing.")
+            return NextStep("decision", f"Look at the decision again. {out_of_date(changed)}")
+        return NextStep("report", "Download the report, for signing.")
+    if decision.rejected:
+        return NextStep("report", "Download the report, for signing.")
     if policy_comparison := decision.policy_comparison:
         comparison = decision.comparison
         if comparison and not decision.changes_since_comparison(comparison):
             if decision.ranks(comparison)[0]:
-                return Step("decision", "Adopt a policy, with your reason.")
-            return Step("workshop", "Let a room compare the policies.")
+                return NextStep("decision", "Adopt a policy, with your reason.")
+            return NextStep("workshop", "Let a room compare the policies.")
         if len(policy_comparison.contenders) > 1:
-            return Step("decision", "Compare the shortlisted policies, yourself or with a room.")
+            return NextStep("decision", "Compare the shortlisted policies, yourself or with a room.")
         if _searches(contents):
-            return Step("decision", "Adopt a policy, or shortlist more.")
+            return NextStep("decision", "Adopt a policy, or shortlist more.")
     if listings := analyses.set_ups:
         if _searches(contents):
-            return Step("fairness", "Shortlist models from the search.", is_about_the_search=True)
+            return NextStep("fairness", "Shortlist models from the search.", is_about_the_search=True)
         if (
             policy_comparison is None
             and analyses.settings_store(listings[-1].id).settings == listings[-1].first_settings
         ):
-            return Step("costs", "Say what each error costs, on the sliders or by either-or questions.")
-        return Step("fairness", "See how each group fares, and search for a better model.")
+            return NextStep("costs", "Say what each error costs, on the sliders or by either-or questions.")
+        if listings[-1].config.outcome.is_weighted:  # the search cannot take it
+            return NextStep("decision", "Adopt the threshold, or reject the score.")
+        return NextStep("fairness", "See how each group fares, and search for a better model.")
     return _step_outside_the_chain(contents)
 
 
-def _step_outside_the_chain(contents: StudyStore) -> Step:
+def _step_outside_the_chain(contents: StudyStore) -> NextStep:
     for listing in contents.questions.listings:
         workshop = contents.questions.open(listing.id).workshop
         if workshop.is_planned and workshop.plan.phase != "finished":
-            return Step("workshop", "Follow the room's answers, and finish the workshop.")
+            return NextStep("workshop", "Follow the room's answers, and finish the workshop.")
         if not workshop.is_planned and not any(
             StoppingRule(own).progress().is_complete for each in workshop.attendees() for own in each.rounds.values()
         ):
-            return Step("preferences", "Go on comparing, or ask a room.")
+            return NextStep("preferences", "Go on comparing, or ask a room.")
     if any(not contents.trials.journal(each.id).read().why_closed for each in contents.trials.listings):
-        return Step("trial", "Enrol the trial's next case.")
+        return NextStep("trial", "Enrol the trial's next case.")
     if any(holdings(contents).values()):
-        return Step("report", "Download the report.")
-    return Step("costs", "Bring past cases to Costs. To rank options instead, begin with Preferences.")
+        return NextStep("report", "Download the report.")
+    return NextStep("validation", "Bring past cases to Validation. To rank options instead, begin with Preferences.")
 
 
 def draw_open_study(study: StudyRow) -> None:

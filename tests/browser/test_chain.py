@@ -97,7 +97,7 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
     click("button", "Adopt it")
     expect(page.get_by_text("no earlier look at its test rows")).to_be_visible()
     with page.expect_download(timeout=90_000) as download:
-        click("button", "Download the report")
+        click("button", "As a web page")
     assert len(clicks) <= MOST_CLICKS
 
     download.value.save_as(tmp_path / "report.html")

@@ -6,20 +6,11 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from engine.costs import (
-    ConfusionCounts,
-    Costs,
-    DecisionOutcomes,
-    PerCaseCosts,
-    RocHull,
-    ThresholdSweep,
-    decision_curve,
-    reliability,
-    reweighed,
-)
+from engine.costs import ConfusionCounts, Costs, DecisionOutcomes, PerCaseCosts, RocHull, ThresholdSweep, reweighed
 from engine.intervals import mean_estimate, wilson
 from engine.rounding import percent, rounded
 from engine.tables import as_groups
+from engine.validation import expected_calibration_error, validate
 
 SCORES, EVENTS = np.array([0.9, 0.7, 0.4, 0.4, 0.2, 0.1]), np.array([1, 0, 1, 0, 0, 0], bool)
 COSTS = Costs(false_positive=1, false_negative=4)
@@ -44,15 +35,15 @@ def test_the_worked_totals_and_the_cut_on_test_rows():
 
 
 def test_the_worked_calibration_and_net_benefit():
-    result = reliability(EVENTS, SCORES, edges=np.array([0.5]))
-    assert (result.ece, result.brier) == pytest.approx((7 / 60, 107 / 600))
-    at = decision_curve(ThresholdSweep.of(EVENTS, SCORES), np.array([0.25])).iloc[0]
-    assert at.tolist() == pytest.approx([2 / 9, 1 / 9, 1 / 3, 2 / 3])
+    validation = validate(EVENTS, SCORES)
+    assert validation["brier"].value == pytest.approx(107 / 600)
+    assert validation.decision_curve([0.25]).iloc[0].tolist() == pytest.approx([2 / 9, 1 / 9])
 
 
-def test_risks_of_exactly_0_and_1_have_a_bin():
-    result = reliability(np.array([False, False, True, True]), np.array([0.0, 0.0, 1.0, 1.0]))
-    assert (result.bins["n"].tolist(), result.ece) == ([2, 2], 0)
+def test_the_calibration_error_takes_risks_of_exactly_0_and_1():
+    events = np.array([False, False, True, True])
+    assert expected_calibration_error(events, np.array([0.0, 0.0, 1.0, 1.0])) == 0
+    assert expected_calibration_error(events, np.array([0.0, 0.0, 0.5, 0.5])) == 0.25
 
 
 @given(MIXED_ROWS, st.integers(1, 9), st.integers(1, 9))
@@ -60,7 +51,7 @@ def test_net_benefit_is_the_saving_over_flagging_nobody_in_misses(rows, false_al
     events, risks = rows
     costs = Costs(false_positive=false_alarm, false_negative=miss)
     ours = tally(events, risks >= costs.threshold, costs)
-    benefit = decision_curve(ThresholdSweep.of(events, risks), np.array([costs.threshold]))["net_benefit"].item()
+    benefit = validate(events, risks).decision_curve([costs.threshold])["net_benefit"].item()
     assert ours.saving_over(ours.of(0)).value == pytest.approx(miss * benefit, abs=1e-12)
 
 
@@ -99,9 +90,8 @@ def test_another_prevalence_is_like_repeating_the_other_rows(rows):
     assert here.cheapest(reweighed(COSTS, events.mean(), prevalence)) == there.cheapest(COSTS)
     projected = tally(events, risks >= 0.5).cost_at_prevalence(prevalence)
     assert projected == pytest.approx(there.cost(COSTS, there.cut_at(0.5)))
-    # A third of the odds: a stated risk of 0.75 stands for 0.5 there.
-    at = decision_curve(here, np.array([0.5]), prevalence=prevalence)["net_benefit"].item()
-    cut = there.cut_at(0.75)
+    at = validate(events, risks, prevalence=prevalence).decision_curve([0.5])["net_benefit"].item()
+    cut = there.cut_at(0.5)
     assert at == pytest.approx((there.caught[cut] - there.false_alarms[cut]) / there.rows)
 
 

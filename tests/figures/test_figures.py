@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from engine.figures import difference_chart, ranking_chart, tree_graph, tree_svg
+from engine.figures import as_picture, difference_chart, ranking_chart, tree_chart, tree_graph
 from engine.figures._style import label
 from engine.figures._tree import boxes
 from engine.preferences import Elicitation
@@ -27,7 +27,7 @@ def test_a_leaf_shows_its_condition_evidence_value_and_count(elicitation):
 
 
 def test_users_text_stays_text(elicitation):
-    assert f"k is {AWKWARD}" in ElementTree.fromstring(tree_svg(elicitation.tree, "<Which?>")).itertext()
+    assert f"k is {AWKWARD}" in ElementTree.fromstring(as_picture(tree_chart(elicitation.tree), "svg")).itertext()
     assert "<b>k is &lt;5 &amp; &gt;&quot;\\\\N\\\\</b>" in tree_graph(elicitation.tree).source
     assert label("<b>%{x}") == "&lt;b&gt;%&#123;x}"
 

@@ -15,11 +15,9 @@ CONFIRMATION = "**Each of these features"
 TABS = [
     "Whom to flag?",
     "What happens?",
-    "Is it worth using?",
     "What if the costs are wrong?",
     "And elsewhere?",
     "Who bears the cost?",
-    "How good is the score?",
     "Test, save, apply",
 ]
 
@@ -183,7 +181,7 @@ def test_example_costs_are_pointed_out_until_they_are_confirmed_and_so_is_a_scor
 ):
     user = visit("costs", "s")
     assert "example costs" in user.reads("caption")
-    assert "example costs" not in user.press("They are right").reads("caption")
+    assert "example costs" not in user.press("Confirm the costs").reads("caption")
     assert "It flags nobody, so “risk” plays no part" in user.type("One miss costs", 0.0).reads("warning")
 
 

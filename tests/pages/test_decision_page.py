@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import date, timedelta
 
 from engine.costs import Costs
 from engine.demos import FINISHED_STUDY
@@ -31,9 +32,16 @@ def test_with_no_study_both_pages_offer_the_demo(visit):
         assert visit(page).find("button", "Demo: a finished study")
 
 
-def test_the_rule_on_the_sliders_can_begin_the_shortlist(visit, ward):
-    analyses = stored(analysed(ward))[0]
-    user = visit("decision", "s")
-    user.find("text_input", "Who chose").set_value("Analyst")
-    user.press("Save to the shortlist")
-    assert user.column("Policy") == [f"1. {analyses.shortlist[0].name}"]
+def test_the_rule_in_use_can_be_adopted_on_conditions_and_the_score_then_rejected(visit, ward):
+    analyses, review = stored(analysed(ward))[0], date.today() + timedelta(30)
+    user = visit("decision", "s").set("radio", "Verdict", "Adopt on conditions")
+    user.type("Who decides", "Chair").set("text_area", "Why", "It helps.").set("text_area", "On what", "Audit it.")
+    assert "review" in user.press("Adopt it").reads("error")
+    assert analyses.shortlist == []
+    user.set("date_input", "Review", review).press("Adopt it")
+    decision = load_study("s").store.decision
+    assert (decision.adopted.review, decision.adopted.policy.id) == (review, analyses.shortlist[0].id)
+    user.press("Withdraw the decision").set("radio", "Verdict", "Reject")
+    user.type("Who decides", "Chair").set("text_area", "Why", "It failed.").press("Reject the score")
+    assert (decision.adopted, decision.rejected.score) == (None, "risk")
+    assert "reject “risk”" in visit("report", "s").reads("subheader")

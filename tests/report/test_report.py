@@ -1,4 +1,3 @@
-import base64
 import re
 import shutil
 
@@ -8,10 +7,12 @@ import pytest
 from bs4 import BeautifulSoup
 
 from engine import cli
+from engine.analyses.groups import GroupSpec
 from engine.analyses.thresholds import Split
 from engine.demos import FINISHED_STUDY
+from engine.fairness import Grouping
 from engine.storage import Database, StudyCatalogue
-from engine.study import create_study, import_study
+from engine.study import create_study, import_study, load_study
 from engine.tables import Corrections, interpret, load_grid
 from tests.cases import DOSES, PATIENT, analysed, past_doses, stored
 
@@ -21,8 +22,7 @@ def report(tmp_path):
     def write(study, *flags):
         cli.main(["report", study, "--output", str(tmp_path / "report.html"), *flags])
         page = BeautifulSoup((tmp_path / "report.html").read_text(encoding="utf-8"), "html.parser")
-        for script in page("script"):
-            script.decompose()
+        assert not page("script")
         assert "could not be worked out" not in page.text
         return page
 
@@ -36,17 +36,23 @@ def sections(page):
 def test_the_finished_study_has_every_section_and_says_who_is_simulated(report):
     page = report(import_study(Database(), FINISHED_STUDY).name)
     assert sections(page) == [
-        "Data",
-        "Costs, and who set them",
-        "Calibration and net benefit",
-        "Groups",
+        "Intended use",
+        "Participants",
+        "Performance",
+        "Subgroups",
+        "Threshold and costs",
+        "Fairness",
         "Explanations",
-        "The shortlist",
+        "Decision",
         "Preferences and dissent",
         "Outside audit",
         "Trial",
+        "Limits",
+        "Data",
         "Methods",
+        "TRIPOD+AI topics",
     ]
+    assert len(str(page)) < 1e6
     first = page.find(class_="first").text
     assert all(text in first for text in ("Simulated committee", "All of the participants are simulated", "Signature"))
     assert "Vanderbilt" in page.text
@@ -57,8 +63,8 @@ def test_the_finished_study_has_every_section_and_says_who_is_simulated(report):
 def test_every_stored_study_can_be_reported(report, request, tmp_path):
     shutil.copy(max((request.config.rootpath / "tests/storage/formats").glob("*.db")), tmp_path / "studies.db")
     found = {study.name: sections(report(study.name)) for study in StudyCatalogue(Database()).all()}
-    assert found["Synthetic flats"] == ["Data", "Preferences and dissent", "Methods"]
-    assert {"Groups", "Explanations", "Outside audit"} <= set(found["Synthetic applicants"])
+    assert found["Synthetic flats"] == ["Preferences and dissent", "Data", "Methods"]
+    assert {"Fairness", "Explanations", "Outside audit"} <= set(found["Synthetic applicants"])
 
 
 def test_an_empty_study_and_a_trial_alone_hold_no_case(report):
@@ -83,8 +89,7 @@ def test_users_text_stays_text_and_participants_are_named_only_on_request(report
     page = report(study.name)
     assert page(["i", "u", "b"]) == []
     assert set(tricks) <= {cell.text for cell in page("td")}
-    (tree,) = page("img")
-    assert "&lt;b&gt;kind" in base64.b64decode(tree["src"].partition(",")[2]).decode()
+    assert all(picture["src"].startswith("data:image/png;") for picture in page("img"))
     assert not any(word in str(page) for word in ("CONFIDENTIAL", "PRIVATE"))
     assert "CONFIDENTIAL" in report(study.name, "--names").text
 
@@ -105,7 +110,7 @@ def test_rows_that_the_reader_left_out_are_listed_without_their_cells(report):
 
 def test_a_file_name_that_promises_another_format_is_refused():
     create_study("s")
-    with pytest.raises(SystemExit, match="print that to PDF"):
+    with pytest.raises(SystemExit, match="printed to PDF"):
         cli.main(["report", "s", "--output", "report.pdf"])
 
 
@@ -117,5 +122,6 @@ def test_example_costs_reach_the_first_page_and_a_group_of_one_reaches_no_page(r
 
 
 def test_when_withholding_leaves_one_group_the_report_says_so(report, ward):
-    stored(analysed(ward.assign(sex=["LONE"] + ["usual"] * (len(ward) - 1)), split=Split(0)))
+    analysis_id = stored(analysed(ward.assign(sex=["LONE"] + ["usual"] * (len(ward) - 1)), split=Split(0)))[1]
+    load_study("s").store.logs.set_group_spec(analysis_id, GroupSpec(Grouping(("sex",))))
     assert "No groups could be compared by “sex”. Withheld: 1 group" in report("s").text

@@ -10,7 +10,14 @@ from engine.errors import InputError
 from engine.fairness import Grouping
 from engine.study import Plan, load_study
 from engine.text.cost_ratio import EXAMPLE_COSTS
-from engine.text.decision import OTHER_SPLIT, adoption_cautions, adoption_table, left_out_policies, omitted_groups
+from engine.text.decision import (
+    OTHER_SPLIT,
+    SEEN_IN_VALIDATION,
+    adoption_cautions,
+    adoption_table,
+    left_out_policies,
+    omitted_groups,
+)
 from pages.parts.study_list import is_out_of_date, next_step
 from tests.cases import analysed, settings, stored
 
@@ -142,7 +149,7 @@ def test_a_policy_follows_its_own_sliders_and_groups_and_owns_up_to_another_spli
     other = contents.analyses.add(analysed(ward, random_state=1), "ward.csv", settings()).id
     shortlist(contents, own, late=0.3)
     decision.adopt(policy := contents.analyses.shortlist[-1], who="Chair", why="Because")
-    assert decision.adopted.reservations == (EXAMPLE_COSTS, OTHER_SPLIT)
+    assert decision.adopted.reservations == (EXAMPLE_COSTS, OTHER_SPLIT, SEEN_IN_VALIDATION)
     contents.analyses.settings_store(other).change(lambda _: settings(7))
     contents.logs.set_group_spec("an unrelated log", GroupSpec(Grouping(("unit",))))
     assert decision.changes_since_adoption(decision.adopted) == []

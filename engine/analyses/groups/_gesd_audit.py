@@ -24,11 +24,11 @@ from engine.fairness import (
     explanations,
     group_means,
     mean_or_gap,
-    numbered_ids,
     stability,
 )
 from engine.intervals import Estimate, ShownAsTable, with_ends
 from engine.models import Encoder, Model
+from engine.outcomes import numbered_ids
 from engine.tables import BLANK, Table, matched, members_of, shown
 from engine.wording import named, quoted
 

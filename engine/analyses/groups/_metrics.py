@@ -10,19 +10,10 @@ from engine.analyses.guesses import label_columns, likely_group, names_a_group, 
 from engine.analyses.thresholds import OperatingPoint, Outcome, Rows, ScoreColumn, Scorer, Words, read_labels
 from engine.costs import Costs, DecisionOutcomes, PerCaseCosts, ThresholdSweep
 from engine.errors import InputError
-from engine.fairness import (
-    Gap,
-    Grouping,
-    GroupMeasure,
-    GroupOutcomes,
-    ShownGroups,
-    claim,
-    group_outcomes,
-    holm,
-    numbered_ids,
-)
+from engine.fairness import Gap, Grouping, GroupMeasure, GroupOutcomes, ShownGroups, claim, group_outcomes, holm
 from engine.intervals import UNKNOWN, ShownAsTable, repeating, with_ends
 from engine.models import OutsideModel
+from engine.outcomes import numbered_ids
 from engine.tables import MOST_LABELS, Table
 from engine.wording import quoted, unused_name
 

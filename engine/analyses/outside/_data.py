@@ -16,13 +16,13 @@ from engine.fairness import (
     aligned,
     comparable,
     left_out,
-    numbered_ids,
     rows_text,
     tied,
     too_many_levels,
     untied,
 )
 from engine.models import Quantity
+from engine.outcomes import numbered_ids
 from engine.tables import Table, check_units, folded, matched, shown
 from engine.wording import named, quoted
 

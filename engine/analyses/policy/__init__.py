@@ -5,6 +5,7 @@ from engine.analyses.policy._comparison import (
     Effect,
     PolicyComparison,
     Provenance,
+    Rejection,
     Standing,
     harms_side_by_side,
 )
@@ -18,6 +19,7 @@ from engine.analyses.policy._policy import (
     decisions_behind,
     holds_the_test_rows,
     needed_columns,
+    prepared,
 )
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "Policy",
     "PolicyComparison",
     "Provenance",
+    "Rejection",
     "Standing",
     "apply_policy",
     "check_policy",
@@ -36,4 +39,5 @@ __all__ = [
     "harms_side_by_side",
     "holds_the_test_rows",
     "needed_columns",
+    "prepared",
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from engine.analyses.thresholds import Analysis, CostSettings, OperatingPoint, W
 from engine.costs import ConfusionCounts, DecisionOutcomes
 from engine.errors import InputError
 from engine.fairness import FEW, Grouping, ScoreDistance, widest_gap
-from engine.intervals import UNKNOWN, Estimate, ShownAsTable, wilson, with_ends
+from engine.intervals import Estimate, ShownAsTable, wilson, with_ends
 from engine.preferences import TableSpace
 from engine.rounding import PER, rounded
 from engine.tables import members_of
@@ -54,7 +54,7 @@ class Effect:
 
     @classmethod
     def _of(cls, tally: DecisionOutcomes, groups: list[np.ndarray], too_small: tuple[str, ...]) -> "Effect":
-        gap = widest_gap([tally.at(own).counts.share("flag_rate") for own in groups]) if len(groups) > 1 else UNKNOWN
+        gap = widest_gap([tally.without_outcomes.at(members).counts.share("flag_rate") for members in groups])
         return cls(tally.counts, gap, tally.deferred, tally.cost.value, too_small)
 
     @property
@@ -205,3 +205,16 @@ class Adoption:
     reservations: tuple[str, ...] = ()  # as things stood then
     score: str = ""  # what it is, in words
     beside: str = ""  # the rule in use, on the same cases
+    conditions: str = ""  # on which it is adopted
+    review: date | None = None
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """The verdict that a score is not to be used."""
+
+    analysis: str
+    score: str
+    who: str
+    why: str
+    when: datetime

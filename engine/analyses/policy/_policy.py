@@ -1,7 +1,7 @@
 """A policy: a frozen rule with the record of who chose it, and its decisions and checks on a new table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -16,6 +16,7 @@ from engine.analyses.thresholds import (
     OperatingPoint,
     Outcome,
     Role,
+    Rows,
     Sample,
     ScoreColumn,
     Scorer,
@@ -31,8 +32,18 @@ from engine.costs import ACTION_NAMES, FLAG, ConfusionCounts, DecisionRule, PerC
 from engine.errors import InputError
 from engine.intervals import Estimate
 from engine.models import Model, Quantity
-from engine.tables import as_numbers, check_units, matched, not_judged, why_unusable, with_columns
-from engine.wording import named, quoted
+from engine.tables import (
+    Keep,
+    Replay,
+    as_numbers,
+    check_units,
+    matched,
+    not_judged,
+    source_columns,
+    why_unusable,
+    with_columns,
+)
+from engine.wording import listed, named, quoted
 
 _SOME_TEST_ROWS = 0.02  # the share of them from which another table counts as showing them
 
@@ -89,7 +100,9 @@ def decisions_behind(point: OperatingPoint, ids: Ids | None) -> pd.DataFrame:
     """A row for each case that the page counts."""
     sample = point.sample
     added = pd.DataFrame(decision_columns(sample.scorer, point.rule, sample.scores, sample.risks, point.case_costs))
-    added["Event"] = np.where(sample.events, "yes", "no")
+    added["Event"] = np.where(sample.events, "yes", np.where(sample.is_known, "no", "censored"))
+    if sample.weights:
+        added["Weight"] = sample.weights.values
     return beside(sample.columns([ids.column] if ids and ids.one_decision else list(sample.table)), added)
 
 
@@ -101,6 +114,11 @@ class Application:
 
 
 def needed_columns(analysis: Analysis, policy: Policy) -> list[str]:
+    """Name the columns that a new table needs, as the first file had them."""
+    return source_columns(analysis.table.steps, _used_columns(analysis, policy))
+
+
+def _used_columns(analysis: Analysis, policy: Policy) -> list[str]:
     ids = _ids(analysis)
     scorer = analysis.scorer(policy.settings.score)
     return list(
@@ -110,8 +128,18 @@ def needed_columns(analysis: Analysis, policy: Policy) -> list[str]:
 
 def columns_to_check(analysis: Analysis) -> list[str]:
     """What a table needs besides, to show whether a policy still holds."""
+    steps = [step for step in analysis.table.steps if not isinstance(step, Keep)]
+    return source_columns(steps, [*analysis.config.outcome.columns, *_time_columns(analysis)])
+
+
+def _time_columns(analysis: Analysis) -> list[str]:
     ids = _ids(analysis)
-    return [analysis.config.outcome.column, *(filter(None, (ids.time, ids.event_time)) if ids else ())]
+    return list(filter(None, (ids.time, ids.event_time))) if ids else []
+
+
+def prepared(analysis: Analysis, table: pd.DataFrame, units: Mapping[str, str] | None = None) -> Replay:
+    """Give a later table the labels and the cohort's steps of the first. `units` are by default the reader's."""
+    return Replay.of(table, table.attrs.get("units", {}) if units is None else units, analysis.table.steps)
 
 
 def _ids(analysis: Analysis) -> Ids | None:
@@ -119,11 +147,14 @@ def _ids(analysis: Analysis) -> Ids | None:
     return ids if ids and ids.one_decision else None
 
 
-def why_undecided(analysis: Analysis, policy: Policy, table: pd.DataFrame, units: Mapping[str, str]) -> np.ndarray:
+def why_undecided(analysis: Analysis, policy: Policy, replay: Replay) -> np.ndarray:
     """Say for each row why the policy cannot decide it, or give "". A table in other units is refused."""
     scorer, old = analysis.scorer(policy.settings.score), analysis.table
-    check_units(units, {name: old.units.get(name, "") for name in needed_columns(analysis, policy)})
-    new, in_percent = with_columns(table, needed_columns(analysis, policy))[scorer.columns], []
+    table, units, used = replay.frame, replay.units, _used_columns(analysis, policy)
+    if lacking := [name for name in used if not matched([name], table)]:  # name what the user's file must have
+        with_columns(table, source_columns([step for step in old.steps if not isinstance(step, Keep)], lacking))
+    check_units(units, {name: old.units.get(name, "") for name in used})
+    new, in_percent = with_columns(table, used)[scorer.columns], []
     scale = scorer.source.scale if isinstance(scorer.source, ScoreColumn) else None
     for name in scorer.columns:
         is_stated = units.get(matched([name], units).get(name, "")) == "%"
@@ -141,24 +172,27 @@ def why_undecided(analysis: Analysis, policy: Policy, table: pd.DataFrame, units
         lacks_a_cost(with_columns(table, policy.settings.cost_columns.values()), policy.settings.cost_columns)
         & (reasons == "")
     ] = "a cost is blank"
-    return reasons
+    return np.where(replay.outside == "", reasons, replay.outside)
 
 
 def _scored(
     analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None, reasons: np.ndarray
 ) -> Sample:
     scorer, ids = analysis.scorer(policy.settings.score), _ids(analysis)
-    needed = needed_columns(analysis, policy)
+    needed = _used_columns(analysis, policy)
     if outcome:
-        needed += columns_to_check(analysis)[1:]
+        needed += [*outcome.columns, *_time_columns(analysis)]
     elif ids:
         ids = Ids(ids.column, time=ids.time if ids.time and matched([ids.time], table) else None)
         needed += filter(None, [ids.time])
     practice = policy.settings.practice
-    frame = with_columns(
-        table, [*needed, *([outcome.column] if outcome else [])], optional=[practice.column] if practice else []
-    )
-    rows = usable_rows(frame, outcome, ids)
+    frame = with_columns(table, needed, optional=[practice.column] if practice else [])
+    # Rows outside the cohort go first, so that nothing in them can stop the others from being read.
+    everyone = np.arange(len(frame))
+    is_outside = pd.Series(reasons, dtype="str").str.startswith(Replay.OUTSIDE).to_numpy()
+    cohort = Rows(everyone, is_outside, everyone).without(is_outside, "outside the cohort")
+    rows = usable_rows(frame.iloc[cohort.positions], outcome, ids)
+    rows = replace(rows, positions=cohort.positions[rows.positions], left_out=cohort.left_out | rows.left_out)
     rows = rows.without(reasons[rows.positions] != "", "that the policy cannot decide")
     case_of_row = rows.cases()[1]
     raw = highest(scorer.raw(frame.iloc[rows.positions]), case_of_row)[case_of_row]
@@ -179,16 +213,16 @@ def apply_policy(
     With an `outcome`, a case's scores after its event are not used, just as when the policy is checked. `units` are by
     default those that `read_table` found.
     """
-    units = table.attrs.get("units", {}) if units is None else units
-    reasons, ids = why_undecided(analysis, policy, table, units), _ids(analysis)
+    given, replay = table, prepared(analysis, table, units)
+    table, reasons, ids = replay.frame, why_undecided(analysis, policy, replay), _ids(analysis)
     added, cautions, why = pd.DataFrame({"Decision": []}, dtype=object), [], pd.Series(reasons)
     if (reasons == "").any():
         point = operating_point_of(_scored(analysis, policy, table, None, reasons), policy.settings, policy.rule)
         added, cautions = _decided(point, ids), _cautions(point)
     if ids:
-        own, times = with_columns(table, [ids.column]), columns_to_check(analysis)[1:]
+        own, times = with_columns(table, [ids.column]), _time_columns(analysis)
         if len(added) and outcome and len(matched(times, table)) == len(set(times)):
-            checked = _decided(check_policy(analysis, policy, table, outcome, units=units), ids)
+            checked = _decided(check_policy(analysis, policy, given, outcome, units=units), ids)
             with_event = own[ids.column][read_labels(with_columns(table, [outcome.column]), outcome)[0]]
             added = pd.concat([checked, added.drop([*checked.index, *with_event], errors="ignore")])
         table = own.dropna().drop_duplicates()
@@ -200,7 +234,9 @@ def apply_policy(
         )
         added = added.reindex(table[ids.column])
     else:
-        added = added.reindex(np.arange(len(table)))
+        added, table = added.reindex(np.arange(len(table))), given
+    if replay.unchecked:
+        cautions.append(f"The cohort holds only cases where {listed(replay.unchecked)}. This table cannot show that.")
     if (is_undecided := added["Decision"].isna().to_numpy()).any():
         added.insert(1, "Why not decided", np.where(is_undecided, why, ""))
         cautions.insert(0, not_judged("decided", table.index[is_undecided], why[is_undecided]))
@@ -240,13 +276,15 @@ def _cautions(point: OperatingPoint) -> list[str]:
 def check_policy(
     analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome, *, units: Mapping[str, str] | None = None
 ) -> OperatingPoint:
-    reasons = why_undecided(analysis, policy, table, table.attrs.get("units", {}) if units is None else units)
-    return operating_point_of(_scored(analysis, policy, table, outcome, reasons), policy.settings, policy.rule)
+    replay = prepared(analysis, table, units)
+    sample = _scored(analysis, policy, replay.frame, outcome, why_undecided(analysis, policy, replay))
+    return operating_point_of(sample, policy.settings, policy.rule)
 
 
 def holds_the_test_rows(analysis: Analysis, table: pd.DataFrame) -> bool:
     """Whether a table seems to hold some of the analysis's test rows, in any order and among any others."""
     frame, hidden = analysis.table.frame, analysis.rows.positions[analysis.roles == Role.TEST]
+    table = prepared(analysis, table).frame
     # A column that has been coded anew would make every row look different.
     names = {
         name: theirs
@@ -265,4 +303,5 @@ def holds_the_test_rows(analysis: Analysis, table: pd.DataFrame) -> bool:
 
 
 def _fingerprints(frame: pd.DataFrame) -> pd.Series:
-    return pd.util.hash_pandas_object(frame.astype(dict.fromkeys(frame.select_dtypes("number"), float)), index=False)
+    types = dict.fromkeys(frame.select_dtypes("number"), float) | dict.fromkeys(frame.select_dtypes("category"), "str")
+    return pd.util.hash_pandas_object(frame.astype(types), index=False)

@@ -1,6 +1,7 @@
 """The FEU search for better trade-offs, and the baselines that it is set against."""
 
 from engine.analyses.search._candidates import BY_GROUP
+from engine.analyses.search._evaluation import check_searchable
 from engine.analyses.search._feu import as_analysis, found_name, run_search
 from engine.analyses.search._pareto import (
     FURTHER_OBJECTIVES,
@@ -31,6 +32,7 @@ __all__ = [
     "SearchConfig",
     "SearchResult",
     "as_analysis",
+    "check_searchable",
     "found_name",
     "losses",
     "pareto_front",

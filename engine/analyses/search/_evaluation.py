@@ -191,6 +191,14 @@ def _counts(events: np.ndarray, flags: np.ndarray) -> ConfusionCounts:
     return ConfusionCounts(caught, events.sum() - caught, alarms, (~events).sum() - alarms)
 
 
+def check_searchable(analysis: Analysis) -> None:
+    if analysis.config.outcome.is_weighted:
+        raise InputError(
+            "The search cannot take censored outcomes, sampling weights or a case-control sample, because its models "
+            "and objectives count every case alike. Set up an analysis with a yes-or-no outcome and no weights for it."
+        )
+
+
 def prepare(analysis: Analysis, search_config: SearchConfig) -> tuple[Evaluator, np.ndarray, list[str]]:
     """Divide the rows for a search, and give the evaluator, each row's role, and the groups too small to compare.
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.analyses.search._candidates import BASELINES, GENE_COUNTS, baseline, evaluate, tested
-from engine.analyses.search._evaluation import Evaluator, prepare
+from engine.analyses.search._evaluation import Evaluator, check_searchable, prepare
 from engine.analyses.search._pareto import Candidate, SearchConfig, SearchResult, guards, losses, pareto_front
 from engine.analyses.thresholds import Analysis, CostSettings, Fitted, Learner, highest
 
@@ -22,6 +22,7 @@ def run_search(
 
     `report` gets the share that is done, and what has been found so far.
     """
+    check_searchable(analysis)
     evaluator, roles, too_small = prepare(analysis, search_config)
     parts = {"train": evaluator.train, "search": evaluator.validation.part} | (
         {"test": evaluator.test.part} if evaluator.test else {}

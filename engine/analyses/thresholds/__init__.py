@@ -15,6 +15,7 @@ from engine.analyses.thresholds._config import (
     Boundary,
     CostSettings,
     CostSource,
+    FollowUp,
     Ids,
     Learner,
     Noun,
@@ -51,9 +52,10 @@ from engine.analyses.thresholds._operating_point import (
     choose_operating_point,
     first_settings,
     operating_point_of,
+    points_by_score,
 )
 from engine.analyses.thresholds._rows import Rows, highest, left_out_text, read_labels, usable_rows
-from engine.analyses.thresholds._scoring import TOPS, Sample, Scorer, column_scores
+from engine.analyses.thresholds._scoring import TOPS, Sample, Scorer, column_scores, shared_cases
 
 __all__ = [
     "EVERYBODY",
@@ -71,6 +73,7 @@ __all__ = [
     "CostSettings",
     "CostSource",
     "Fitted",
+    "FollowUp",
     "Forecasts",
     "Ids",
     "Learner",
@@ -107,7 +110,9 @@ __all__ = [
     "left_out_text",
     "likely_class",
     "operating_point_of",
+    "points_by_score",
     "read_labels",
+    "shared_cases",
     "triage_decisions",
     "true_classes",
     "usable_rows",

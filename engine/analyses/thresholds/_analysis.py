@@ -52,7 +52,10 @@ Progress = Callable[[float], object]
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """Scores and risks by row; a case's rows all hold the case's. They mean nothing on the training rows."""
+    """Scores and risks by row; a case's rows all hold the case's. They mean nothing on the training rows.
+
+    They are NaN on a row that has another of the analysis's scores, but not this one.
+    """
 
     scorer: Scorer
     scores: np.ndarray
@@ -65,7 +68,8 @@ def with_fitting_roles(rows: Rows, roles: np.ndarray, config: AnalysisConfig) ->
 
     def set_aside(role: Role, share: float) -> None:
         free = np.flatnonzero(roles == Role.CHOOSE)
-        if has_rows_to_spare(rows.units[free], rows.events[free]):
+        known = free[rows.is_known[free]]
+        if has_rows_to_spare(rows.units[known], rows.events[known]):
             roles[free[lots(rows.units[free], rows.events[free], (config.random_state, role)) < share]] = role
 
     if config.learners and not (roles == Role.TRAIN).any():
@@ -80,7 +84,7 @@ def _method(config: AnalysisConfig, source: ScoreColumn | Model) -> CalibrationM
         return None if config.calibration == "none" else config.calibration
     # The highest of a case's probabilities is not the probability of the case's event.
     is_reduced = config.ids is not None and config.ids.one_decision
-    return None if Scorer("", source).states_risks and not is_reduced else "platt"
+    return None if Scorer("", source).states_these_risks and not is_reduced else "platt"
 
 
 def fit_score(
@@ -96,6 +100,11 @@ def fit_score(
     """Train and calibrate one score. `frame` holds just `rows`. Test rows are scored, and used for nothing."""
     if isinstance(source, ScoreColumn):
         scorer, raw = Scorer(source.name, source), column_scores(source, frame)
+        if not (has := ~np.isnan(raw)).all():
+            part = fit_score(source, frame[has], rows.at(has), roles[has], config)
+            return Fitted(
+                part.scorer, _spread(part.scores, has), None if part.risks is None else _spread(part.risks, has)
+            )
     else:
         model, raw = _margins(source, frame, rows, roles, config, fold_count, on_fit)
         scorer = Scorer(source.name, model, Sigmoid(1, 0))
@@ -105,6 +114,12 @@ def fit_score(
     raw = highest(raw, case_of_row)
     scorer, risks = _calibrated(scorer, raw, rows.at(firsts), roles[firsts], config)
     return Fitted(scorer, scorer.scores(raw, risks)[case_of_row], None if risks is None else risks[case_of_row])
+
+
+def _spread(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    spread = np.full(len(places), np.nan)
+    spread[places] = values
+    return spread
 
 
 def _margins(
@@ -117,13 +132,16 @@ def _margins(
     on_fit: Callable[[], object],
 ) -> tuple[Model, np.ndarray]:
     def trained_on(places: np.ndarray) -> Model:
-        model = train(learner, frame.iloc[places], rows.events[places], config)
+        weights = rows.weights.at(places).values if rows.weights else None
+        known = rows.is_known[places]
+        places, weights = places[known], None if weights is None else weights[known]
+        model = train(learner, frame.iloc[places], rows.events[places], config, weights)
         on_fit()
         return model
 
     is_cross_fitted = not (roles == Role.TRAIN).any()
     pool = np.flatnonzero(roles != Role.TEST if is_cross_fitted else roles == Role.TRAIN)
-    if (rarer := rarer_count(rows.units[pool], rows.events[pool])) < FEWEST_TO_TRAIN:
+    if (rarer := _rarer(rows.at(pool))) < FEWEST_TO_TRAIN:
         raise InputError(
             f"Training needs at least {FEWEST_TO_TRAIN} cases with the event and {FEWEST_TO_TRAIN} without, apart "
             f"from the test rows. The rarer outcome has {rarer}. Bring more rows, or a ready-made score."
@@ -136,13 +154,17 @@ def _margins(
     return model, margins
 
 
+def _rarer(rows: Rows) -> int:
+    return rarer_count(rows.units[rows.is_known], rows.events[rows.is_known])
+
+
 def _calibrated(
     scorer: Scorer, raw: np.ndarray, cases: Rows, roles: np.ndarray, config: AnalysisConfig
 ) -> tuple[Scorer, np.ndarray | None]:
     method = _method(config, scorer.source)
     is_cross_fitted = not (roles == Role.CALIBRATE).any()
     pool = np.flatnonzero(roles == (Role.CHOOSE if is_cross_fitted else Role.CALIBRATE))
-    rarer = rarer_count(cases.units[pool], cases.events[pool])
+    rarer = _rarer(cases.at(pool))
     if method is None or (rarer < FEWEST_TO_CALIBRATE and config.calibration == "auto"):
         return scorer, scorer.risks(raw)
     if rarer < FEWEST_TO_CALIBRATE:
@@ -157,7 +179,10 @@ def _calibrated(
     stated = scorer.stated(raw)
 
     def fitted_on(places: np.ndarray) -> Scorer:
-        calibrator = calibrate(method, stated[places], cases.events[places], are_probabilities=scorer.states_risks)
+        weights = cases.weights.at(places).for_scores(raw[places]).values if cases.weights else None
+        calibrator = calibrate(
+            method, stated[places], cases.events[places], are_probabilities=scorer.states_risks, weights=weights
+        )
         return replace(scorer, calibrator=calibrator)
 
     final = fitted_on(pool)
@@ -168,22 +193,33 @@ def _calibrated(
     return final, risks
 
 
-def train(learner: Learner, frame: pd.DataFrame, events: np.ndarray, config: AnalysisConfig) -> Model:
+def train(
+    learner: Learner,
+    frame: pd.DataFrame,
+    events: np.ndarray,
+    config: AnalysisConfig,
+    case_weights: np.ndarray | None = None,
+) -> Model:
     """Train a classifier, with the costs if the learner asks for that.
 
-    Weights and resampling multiply the odds by some k. The model's offset takes that out again.
+    Cost weights and resampling multiply the odds by some k. The model's offset takes that out again.
     """
     encoder, matrix = encoded(frame[list(config.features)])
     aware, seed = learner.cost_aware, config.random_state
     if aware is None:
-        return Model(encoder, fit(learner.kind, matrix, events, seed=seed))
+        return Model(encoder, fit(learner.kind, matrix, events, weights=case_weights, seed=seed))
     if aware.emphasis == "resampling":
         kept = _undersampled(events, _ratio(aware, frame, events), seed)
         inflation = _odds(events[kept]) / _odds(events)
-        return Model(encoder, fit(learner.kind, matrix[kept], events[kept], seed=seed), -np.log(inflation))
+        weights = None if case_weights is None else case_weights[kept]
+        return Model(
+            encoder, fit(learner.kind, matrix[kept], events[kept], weights=weights, seed=seed), -np.log(inflation)
+        )
     ratio = _ratio(aware, frame, events)
     gains = case_costs_in(frame, aware.costs, aware.cost_columns).gain(events)
     weights = np.where(events, ratio, 1) if aware.emphasis == "class_weights" else np.where(events, gains, -gains)
+    if case_weights is not None:
+        weights, gains = weights * case_weights, gains * case_weights
     predictor = fit(learner.kind, matrix, events, weights=weights, seed=seed)
     if aware.emphasis == "smooth_cost" and isinstance(predictor, Layers):
         predictor = lower_smooth_cost(predictor, matrix, gains)
@@ -219,7 +255,7 @@ class Analysis:
     rows: Rows
     roles: np.ndarray
     fitted: dict[str, Fitted]  # by the score's name
-    _samples: dict[tuple[str, Role], Sample] = field(default_factory=dict, repr=False)
+    _samples: dict[tuple[str, Role | None], Sample] = field(default_factory=dict, repr=False)
 
     def score_name(self, wanted: str | None) -> str:
         return wanted if wanted in self.fitted else next(iter(self.fitted))
@@ -228,18 +264,27 @@ class Analysis:
         return self.fitted[self.score_name(wanted)].scorer
 
     def sample(self, score: str | None = None, role: Role = Role.CHOOSE) -> Sample:
-        name = self.score_name(score)
+        return self._sample(self.score_name(score), role)
+
+    def validation_sample(self, score: str | None = None) -> Sample:
+        """Give all the cases of a ready-made score, which was fitted to none, or else a model's cases for choosing."""
+        return self._sample(
+            self.score_name(score), Role.CHOOSE if isinstance(self.scorer(score).source, Model) else None
+        )
+
+    def _sample(self, name: str, role: Role | None) -> Sample:
         if (name, role) not in self._samples:
-            fitted, keep = self.fitted[name], self.roles == role
+            fitted, keep = self.fitted[name], np.ones(len(self.roles), bool) if role is None else self.roles == role
+            rows = self.rows.at(keep).without(np.isnan(fitted.scores[keep]), f"without {quoted(name)}")
+            keep &= ~np.isnan(fitted.scores)
             risks = None if fitted.risks is None else fitted.risks[keep]
-            sample = Sample.of(fitted.scorer, self.table.frame, self.rows.at(keep), fitted.scores[keep], risks)
-            self._samples[name, role] = sample
+            self._samples[name, role] = Sample.of(fitted.scorer, self.table.frame, rows, fitted.scores[keep], risks)
         return self._samples[name, role]
 
-    @property
-    def samples(self) -> list[Sample]:
-        """The cases for choosing, under each of the scores."""
-        return [self.sample(name) for name in self.fitted]
+    def count(self, score: str | None, *roles: Role) -> int:
+        """Count the cases in these roles that have a score."""
+        has = ~np.isnan(self.fitted[self.score_name(score)].scores) & np.any([self.roles == role for role in roles], 0)
+        return len(self.rows.at(has).cases()[0]) if self.rows.one_decision else int(has.sum())
 
     @cached_property
     def role_counts(self) -> dict[Role, int]:
@@ -277,8 +322,10 @@ def check_config(config: AnalysisConfig) -> None:
         raise InputError(f"Compare up to {MOST_SCORES} scores, each with a name of its own. These are {named(names)}.")
     if config.learners:
         check_features(config.features)
-    if config.outcome.column in (*config.features, *(column.name for column in config.columns)):
-        raise InputError(f"{quoted(config.outcome.column)} is the outcome, so it cannot also predict it.")
+    outcome, predictors = config.outcome, (*config.features, *(column.name for column in config.columns))
+    for name in (outcome.column, outcome.follow_up and outcome.follow_up.time):
+        if name in predictors:
+            raise InputError(f"{quoted(name)} is the outcome, so it cannot also predict it.")
     if ids := [name for name in config.features if name in (*config.other_ids, config.ids and config.ids.column)]:
         raise InputError(
             f"{named(ids)} tells cases apart, and a model that learns from an id only remembers them. Take it out of "
@@ -289,17 +336,26 @@ def check_config(config: AnalysisConfig) -> None:
 def assign_roles(frame: pd.DataFrame, config: AnalysisConfig) -> tuple[Rows, np.ndarray]:
     """Find the usable rows, and set the test rows aside.
 
-    Test rows are drawn before blank scores are dropped, so that choosing other scores leaves them the same.
+    A row needs only one of the scores. Test rows are drawn first, so that choosing other scores leaves them the same.
     """
     rows, split = usable_rows(frame, config.outcome, config.ids).kept_together(frame, config.other_ids), config.split
     roles = np.full(len(frame), Role.CHOOSE, np.int8)
     if split.column:
         rows, roles = _own_roles(frame, rows, config, split.column)
-    elif rarer_count(rows.units, rows.events) >= FEWEST_TO_TEST:
+    elif _rarer(rows) >= FEWEST_TO_TEST:
         drawn = lots(rows.units, rows.events, (config.random_state, Role.TEST))
         roles[rows.positions[drawn < split.test_share]] = Role.TEST
-    for column in config.columns:
-        rows = rows.without(np.isnan(column_scores(column, frame))[rows.positions], f"without {quoted(column.name)}")
+    lacking = {column.name: np.isnan(column_scores(column, frame)) for column in config.columns}
+    for name, is_blank in lacking.items():
+        if not (
+            roles[rows.without(is_blank[rows.positions], f"without {quoted(name)}").positions] == Role.CHOOSE
+        ).any():
+            raise InputError(
+                f"No row with {quoted(name)} is left to choose a threshold on. Keep fewer rows for the test."
+            )
+    if lacking and not config.learners:
+        reason = "without any of the scores" if len(lacking) > 1 else f"without {named(lacking)}"
+        rows = rows.without(np.all(list(lacking.values()), axis=0)[rows.positions], reason)
     for aware in filter(None, (learner.cost_aware for learner in config.learners)):
         rows = rows.without(lacks_a_cost(frame, aware.cost_columns)[rows.positions], "without a cost")
     if not (roles[rows.positions] == Role.CHOOSE).any():

@@ -13,8 +13,8 @@ from engine.costs import Costs, Limits, PerCaseCosts, Reviewer
 from engine.errors import InputError
 from engine.intervals import Estimate
 from engine.models import MODEL_NAMES, CalibrationMethod, ModelKind
-from engine.tables import as_numbers, has_label
-from engine.wording import counted, listed, named
+from engine.tables import Translation, as_numbers, folded, has_label
+from engine.wording import counted, listed, named, quoted
 
 ScoreScale = Literal["probability", "percent", "points", "margin"]
 Emphasis = Literal["class_weights", "row_weights", "resampling", "smooth_cost"]
@@ -45,13 +45,55 @@ class Boundary:
 
 
 @dataclass(frozen=True)
+class FollowUp:
+    """When each case's follow-up ended. An event counts if it came by the `horizon`."""
+
+    time: str
+    horizon: float
+    unit: str = ""
+    competing: tuple[str, ...] = ()  # the outcome's labels for an event that rules this one out
+    differs_by: str | None = None  # a column within whose groups censoring is estimated
+
+    def is_about(self, horizon: float) -> bool:
+        """Whether another horizon is this one, as 6 months are 180 days."""
+        return abs(horizon / self.horizon - 1) < 0.03
+
+    def span(self, horizon: float | None = None) -> str:
+        length = self.horizon if horizon is None else horizon
+        return f"{length:,.6g} {self.unit.removesuffix('s') if length == 1 else self.unit}".strip()
+
+
+@dataclass(frozen=True)
 class Outcome:
-    """How a column gives the outcome: by its labels, with any other as unknown, or by a `cut` of a number."""
+    """How a column gives the outcome: by its labels, with any other as unknown, or by a `cut` of a number.
+
+    With `follow_up`, the `others` are the labels of the censored.
+    """
 
     column: str
     events: tuple[str, ...] = ()
     others: tuple[str, ...] = ()
     cut: Boundary | None = None
+    follow_up: FollowUp | None = None
+    weights: str | None = None  # a column of sampling weights
+    prevalence: float | None = None  # in the population, for a case-control sample
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.follow_up or self.weights or self.prevalence)
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that the outcomes and their weights are read from."""
+        timing = (self.follow_up.time, self.follow_up.differs_by) if self.follow_up else ()
+        return list(dict.fromkeys(filter(None, (self.column, *timing, self.weights))))
+
+    @property
+    def text(self) -> str:
+        """Name the event, as in “Died” within 30 days."""
+        is_plain_yes = len(self.events) == 1 and folded(self.events[0]) in ("1", "yes", "y", "true")
+        which = "" if is_plain_yes else f" being {self.event_text}"
+        return f"{quoted(self.column)}{which}" + (f" within {self.follow_up.span()}" if self.follow_up else "")
 
     @property
     def event_text(self) -> str:
@@ -65,6 +107,7 @@ class ScoreColumn:
     name: str
     scale: ScoreScale = "probability"
     rises: bool = True  # with the risk of the event
+    horizon: float | None = None  # of its risks, if that is not the outcome's
 
 
 @dataclass(frozen=True)
@@ -143,16 +186,58 @@ class AnalysisConfig:
     def reserved_columns(self) -> set[object]:
         """The columns that can be neither a score nor a feature."""
         own_ids = (self.ids.column, self.ids.time, self.ids.event_time) if self.ids else ()
-        return {self.outcome.column, self.split.column, *own_ids, *self.other_ids}
+        outcome = self.outcome
+        timing = outcome.follow_up and outcome.follow_up.time
+        return {outcome.column, timing, outcome.weights, self.split.column, *own_ids, *self.other_ids}
 
     @property
     def what_draws_the_test(self) -> tuple[object, ...]:
         return self.outcome, self.ids, self.split, self.random_state, self.other_ids
 
+    def relabelled(self, translation: Translation) -> "AnalysisConfig":
+        """Give the same set-up for a table with other labels."""
+        name, label = translation.name, translation.label
+
+        def optional(column: str | None) -> str | None:
+            return column and name(column)
+
+        def labels(old: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(label(self.outcome.column, level) for level in old)
+
+        outcome, ids, split, timing = self.outcome, self.ids, self.split, self.outcome.follow_up
+        return replace(
+            self,
+            outcome=replace(
+                outcome,
+                column=name(outcome.column),
+                events=labels(outcome.events),
+                others=labels(outcome.others),
+                follow_up=timing
+                and replace(
+                    timing,
+                    time=name(timing.time),
+                    competing=labels(timing.competing),
+                    differs_by=optional(timing.differs_by),
+                ),
+                weights=optional(outcome.weights),
+            ),
+            columns=tuple(replace(column, name=name(column.name)) for column in self.columns),
+            features=tuple(map(name, self.features)),
+            ids=ids and Ids(name(ids.column), ids.one_decision, optional(ids.time), optional(ids.event_time)),
+            split=replace(
+                split,
+                column=optional(split.column),
+                roles={label(split.column or "", level): role for level, role in split.roles.items()},
+            ),
+            other_ids=tuple(map(name, self.other_ids)),
+            not_ids=tuple(map(name, self.not_ids)),
+        )
+
     @property
     def title(self) -> str:
+        within = f" within {self.outcome.follow_up.span()}" if self.outcome.follow_up else ""
         calibrated = ", calibrated" if self.calibration not in ("auto", "none") else ""
-        return f"{self.outcome.column}, from {listed(self.score_names, most=2)}{calibrated}"
+        return f"{self.outcome.column}{within}, from {listed(self.score_names, most=2)}{calibrated}"
 
 
 @dataclass(frozen=True)
@@ -220,6 +305,17 @@ class CostSettings:
     @property
     def has_example_costs(self) -> bool:
         return self.costs == CostSettings().costs and not (self.costs_are_confirmed or self.source or self.cost_columns)
+
+    def relabelled(self, translation: Translation) -> "CostSettings":
+        """Give the same settings for a table with other labels."""
+        name, label = translation.name, translation.label
+        practice = self.practice and replace(
+            self.practice,
+            column=name(self.practice.column),
+            labels=tuple(label(self.practice.column, level) for level in self.practice.labels),
+        )
+        cost_columns = {cost: name(column) for cost, column in self.cost_columns.items()}
+        return replace(self, score=self.score and name(self.score), practice=practice, cost_columns=cost_columns)
 
     @property
     def without_a_rule(self) -> "CostSettings":

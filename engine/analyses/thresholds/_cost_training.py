@@ -23,6 +23,7 @@ from engine.costs import DecisionOutcomes, PerCaseCosts, cost_ratio
 from engine.errors import InputError
 from engine.intervals import Estimate
 from engine.models import FOLDS, Model, folds
+from engine.outcomes import CaseWeights
 from engine.wording import quoted
 
 PLAIN = "No costs in training"
@@ -111,12 +112,18 @@ def _counted_twice(fitted: Fitted, judged_on: Sample, tallies: list[DecisionOutc
 
 
 def _pooled(tallies: tuple[DecisionOutcomes, ...]) -> DecisionOutcomes:
+    if tallies[0].weights:  # each fold has weighed its own cases, and the censored weigh nothing
+        weights = np.concatenate([tally.weights.values[tally.weights.is_known] for tally in tallies if tally.weights])
+        tallies = tuple(tally.at(tally.weights.is_known) for tally in tallies if tally.weights)
+    else:
+        weights = np.empty(0)
     case_costs = pd.concat([pd.DataFrame(vars(tally.case_costs), index=range(len(tally.events))) for tally in tallies])
     return DecisionOutcomes(
         np.concatenate([tally.events for tally in tallies]),
         np.concatenate([tally.actions for tally in tallies]),
         PerCaseCosts(**{name: case_costs[name].to_numpy() for name in case_costs}),
         ids=None if all(tally.ids is None for tally in tallies) else _pooled_ids(tallies),
+        weights=CaseWeights(weights) if len(weights) else None,
     )
 
 

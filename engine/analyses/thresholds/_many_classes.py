@@ -10,11 +10,12 @@ from scipy.special import softmax
 
 from engine.analyses.thresholds._config import check_features
 from engine.analyses.thresholds._operating_point import UNDECIDED, beside
-from engine.costs import CostMatrix, reliability
+from engine.costs import CostMatrix
 from engine.errors import InputError
 from engine.intervals import Estimate, mean_estimate, repeating
 from engine.models import FOLDS, Layers, encoded, fit, fit_temperature, folds, units_of, with_class_mix
 from engine.tables import Table, as_labels, as_numbers, matched
+from engine.validation import expected_calibration_error
 from engine.wording import named
 
 _ROUNDING = 0.03  # by which typed probabilities may miss a sum of 1
@@ -36,7 +37,9 @@ class Forecasts:
 
     @property
     def top_class_ece(self) -> float:
-        return reliability(self.probabilities.argmax(axis=1) == self.truth, self.probabilities.max(axis=1)).ece
+        return expected_calibration_error(
+            self.probabilities.argmax(axis=1) == self.truth, self.probabilities.max(axis=1)
+        )
 
     def tempered(self) -> "Forecasts":
         """Calibrate by temperature scaling. Each row's temperature is fitted on the other folds."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.analyses.thresholds._analysis import Analysis
 from engine.analyses.thresholds._config import CostSettings, CostSource, case_costs_in, lacks_a_cost
-from engine.analyses.thresholds._scoring import Sample
+from engine.analyses.thresholds._scoring import Sample, shared_cases
 from engine.costs import (
     FLAG,
     NEARLY,
@@ -21,17 +21,16 @@ from engine.costs import (
     RocHull,
     ThresholdSweep,
     cost_ratio,
-    decision_curve,
     limited_cut,
-    plausible_thresholds,
     with_cost_ratio,
 )
 from engine.errors import InputError
-from engine.intervals import Estimate, ShownAsTable, estimates_table
+from engine.intervals import UNKNOWN, Estimate, ShownAsTable, estimates_table
 from engine.wording import distinct_names, quoted
 
 NOBODY, EVERYBODY, PRACTICE = "flagging nobody", "flagging everybody", "current practice"
 UNDECIDED = "not decided"
+_NEARLY_ALL = 0.99
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +45,8 @@ class OperatingPoint(ShownAsTable):
     @cached_property
     def tally(self) -> DecisionOutcomes:
         actions = self.rule.actions(self.sample.scores, self.sample.risks, self.case_costs)
-        return DecisionOutcomes(self.sample.events, actions, self.case_costs, self.rule.reviewer, self.sample.ids)
+        sample = self.sample
+        return DecisionOutcomes(sample.events, actions, self.case_costs, self.rule.reviewer, sample.ids, sample.weights)
 
     @cached_property
     def pairs(self) -> dict[str, tuple[DecisionOutcomes, DecisionOutcomes]]:
@@ -98,8 +98,9 @@ class OperatingPoint(ShownAsTable):
 
     @cached_property
     def _varying_costs(self) -> np.ndarray:
-        sweep = self.sample.sweep
-        gains = np.bincount(self.sample.cut_of_case, self.case_costs.gain(self.sample.events), sweep.last + 1)
+        sample = self.sample
+        gains = self.case_costs.gain(sample.events) * (sample.weights.values if sample.weights else 1)
+        gains = np.bincount(sample.cut_of_case, gains, sample.sweep.last + 1)
         return self.baselines[NOBODY].cost.value - np.cumsum(gains) / len(self.sample)
 
     @cached_property
@@ -187,8 +188,8 @@ class OperatingPoint(ShownAsTable):
 
     def _rechosen(self, factor: float) -> tuple[float, float, float, float]:
         other = self.with_misses_times(factor)
-        floor = other.tally.of(self.sample.events).row_costs.sum()
-        own, least = (tally.row_costs.sum() - floor for tally in (other.tally.of(self.tally.actions), other.tally))
+        floor = other.tally.of(self.sample.events).cost.value
+        own, least = (tally.cost.value - floor for tally in (other.tally.of(self.tally.actions), other.tally))
         return own, least, other.rule.threshold, other.tally.counts.flagged
 
     @property
@@ -212,21 +213,15 @@ class OperatingPoint(ShownAsTable):
         }
         return estimates_table(estimates | {f"saving over {name}": saving for name, saving in self.savings.items()})
 
-    @property
-    def calibration(self) -> pd.DataFrame:
-        """The reliability curve: for each bin its size `n`, mean `risk`, and event `rate` from `low` to `high`."""
-        _risks(self.sample, "Calibration curves")
-        assert self.sample.reliability
-        return self.sample.reliability.bins.copy()
-
-    def decision_curve(self, *, harm: float = 0, prevalence: float | None = None) -> pd.DataFrame:
-        """Give the `net_benefit` and that of `flag_all` by risk threshold, around the one that the costs imply."""
-        _risks(self.sample, "Decision curves")
-        assert self.sample.risk_sweep
-        if cost_ratio(self.costs) is None:
-            raise InputError("With these costs one action is always best. Give each error a cost above 0.")
-        thresholds = plausible_thresholds(self.costs.threshold)
-        return decision_curve(self.sample.risk_sweep, thresholds, harm=harm, prevalence=prevalence)
+    def saving_over(self, other: "OperatingPoint") -> Estimate:
+        """Estimate the saving per case over another score's rule, on the cases that have both scores."""
+        ours, theirs = shared_cases(self.sample, other.sample)
+        if len(ours) == len(self.sample):
+            return self.tally.saving_over(self.tally.of(other.tally.actions[theirs]))
+        if not len(ours):
+            return UNKNOWN
+        shared = self.tally.at(ours)
+        return shared.saving_over(shared.of(other.tally.actions[theirs]))
 
     @property
     def _title(self) -> str:
@@ -261,7 +256,10 @@ def first_settings(analysis: Analysis, wanted: CostSettings) -> CostSettings:
     if settings.score in analysis.fitted or len(analysis.fitted) == 1:
         return settings
     by_score = points_by_score(analysis, settings)
-    return replace(settings, score=min(by_score, key=lambda name: by_score[name].tally.cost.value))
+    # Costs on different cases cannot be compared, so only the scores that the most cases have are in the running.
+    most = max(len(point.sample) for point in by_score.values())
+    running = [name for name, point in by_score.items() if len(point.sample) >= _NEARLY_ALL * most]
+    return replace(settings, score=min(running, key=lambda name: by_score[name].tally.cost.value))
 
 
 def points_by_score(analysis: Analysis, settings: CostSettings) -> dict[str, OperatingPoint]:
@@ -280,7 +278,7 @@ def cheaper_score(analysis: Analysis, point: OperatingPoint) -> tuple[str, Estim
         or (own := (rivals := points_by_score(analysis, point.settings)).pop(point.sample.scorer.name, None)) is None
     ):
         return None
-    savings = {name: rival.tally.saving_over(own.tally) for name, rival in rivals.items()}
+    savings = {name: rival.saving_over(own) for name, rival in rivals.items()}
     return max(
         ((name, saving) for name, saving in savings.items() if saving.low > 0),
         key=lambda pair: pair[1].value,
@@ -305,7 +303,7 @@ def _rule(sample: Sample, settings: CostSettings, case_costs: PerCaseCosts) -> D
     elif case_costs.vary:
         gains = case_costs.gain(_risks(sample, "Costs that differ by case"))
         limited = (
-            limited_cut(ThresholdSweep.of(sample.events, gains), settings.limits, 0.0)
+            limited_cut(ThresholdSweep.of(sample.events, gains, sample.weights), settings.limits, 0.0)
             if settings.limits
             else (0.0, 1.0)
         )

@@ -9,7 +9,8 @@ import pandas as pd
 from engine.analyses.thresholds._config import Ids, Outcome
 from engine.errors import InputError
 from engine.models import joined
-from engine.tables import as_numbers, has_label, is_ordered
+from engine.outcomes import CaseWeights, FollowUpTimes
+from engine.tables import as_groups, as_numbers, has_label, is_ordered
 from engine.wording import counted, listed, quoted
 
 _FEWEST_UNITS = 30
@@ -23,14 +24,36 @@ class Rows:
     one_decision: bool = False
     left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
     case_ids: np.ndarray | None = None  # with one decision for each id, where a unit holds several cases
+    weights: CaseWeights | None = None  # a censored row is among the rows, without the event, and weighs nothing
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def at(self, keep: np.ndarray) -> "Rows":
         case_ids = None if self.case_ids is None else self.case_ids[keep]
+        arrays = {"positions": self.positions[keep], "events": self.events[keep], "units": self.units[keep]}
+        return replace(self, **arrays, case_ids=case_ids, weights=self.weights and self.weights.at(keep))
+
+    @property
+    def is_known(self) -> np.ndarray:
+        """Mark the rows that are not censored."""
+        return self.weights.is_known if self.weights else np.ones(len(self), bool)
+
+    def with_weights(self, frame: pd.DataFrame, outcome: Outcome) -> "Rows":
+        """Weigh these rows, which `usable_rows` has found, as the outcome's follow-up and sampling ask."""
+        if not outcome.is_weighted:
+            return self
+        sampling, follow_up = np.ones(len(self)), None
+        if outcome.weights:
+            sampling = _amounts(frame[outcome.weights], "a weight")[self.positions]
+        if timing := outcome.follow_up:
+            has_ended = has_label(frame[outcome.column], (*outcome.events, *timing.competing))[self.positions]
+            groups = as_groups(frame[timing.differs_by])[self.positions] if timing.differs_by else None
+            times = _amounts(frame[timing.time], "a time")[self.positions]
+            follow_up = FollowUpTimes.of(times, has_ended, timing.horizon, groups)
+        weights = CaseWeights(sampling / sampling.max(), follow_up)
         return replace(
-            self, positions=self.positions[keep], events=self.events[keep], units=self.units[keep], case_ids=case_ids
+            self, weights=weights.at_prevalence(self.events, outcome.prevalence) if outcome.prevalence else weights
         )
 
     def kept_together(self, frame: pd.DataFrame, columns: Sequence[str]) -> "Rows":
@@ -74,10 +97,47 @@ def left_out_text(left_out: dict[str, int]) -> str:
 
 
 def usable_rows(frame: pd.DataFrame, outcome: Outcome | None, ids: Ids | None) -> Rows:
-    """Find the rows that have an outcome and an id, and were scored before their case's event.
+    """Find and weigh the rows that have an outcome and an id, and were scored before their case's event.
 
     With no `outcome`, none has the event.
     """
+    if outcome is None or not outcome.is_weighted:
+        return _with_outcomes(frame, outcome, ids)
+    timing = outcome.follow_up
+    if timing and (outcome.prevalence or outcome.cut or not 0 < timing.horizon < np.inf):
+        raise InputError(
+            "A time to the event needs a status with labels, a horizon above 0, and sampling weights in place of a "
+            "stated prevalence."
+        )
+    if timing and ids and ids.one_decision:
+        raise InputError(
+            "A time to the event is counted from each row's own score. Choose one decision for each row, or keep one "
+            "row for each id."
+        )
+    rows = _with_outcomes(frame, outcome, ids)
+    if timing:
+        times = _amounts(frame[timing.time], "a time")[rows.positions]
+        rows = replace(rows, events=rows.events & (times <= timing.horizon)).without(np.isnan(times), "without a time")
+    if outcome.weights:
+        rows = rows.without(~(_amounts(frame[outcome.weights], "a weight")[rows.positions] > 0), "without a weight")
+    rows = rows.with_weights(frame, outcome)
+    if rows.weights and rows.weights.follow_up:
+        rows.weights.follow_up.check_reached()
+    return rows
+
+
+def _amounts(column: pd.Series, purpose: str) -> np.ndarray:
+    values = as_numbers(column, purpose=purpose)
+    if len(negative := column.index[values < 0]):
+        raise InputError(
+            f"{quoted(column.name)} is {purpose}, which cannot be negative, but it is in "
+            f"{counted(len(negative), 'row')} "
+            f"({listed(negative[:3], total=len(negative))}). Correct those cells, or leave the rows out of the cohort."
+        )
+    return values
+
+
+def _with_outcomes(frame: pd.DataFrame, outcome: Outcome | None, ids: Ids | None) -> Rows:
     events, known = read_labels(frame, outcome)
     known |= outcome is None
     positions = np.arange(len(frame))
@@ -146,4 +206,5 @@ def read_labels(frame: pd.DataFrame, labels: Outcome | None) -> tuple[np.ndarray
     if cut := labels.cut:
         values = as_numbers(column, purpose=f"{labels.event_text} or not")
         return values < cut.at if cut.is_under else values >= cut.at, ~np.isnan(values)
-    return has_label(column, labels.events), has_label(column, (*labels.events, *labels.others))
+    competing = labels.follow_up.competing if labels.follow_up else ()
+    return has_label(column, labels.events), has_label(column, (*labels.events, *labels.others, *competing))

@@ -9,10 +9,11 @@ import pandas as pd
 
 from engine.analyses.thresholds._config import Practice, ScoreColumn
 from engine.analyses.thresholds._rows import Rows, highest
-from engine.costs import Reliability, ThresholdSweep, reliability
+from engine.costs import ThresholdSweep
 from engine.errors import InputError
-from engine.intervals import Estimate, design_effect, repeating, widened, wilson
+from engine.intervals import Estimate, repeating, wilson
 from engine.models import Calibrator, Model
+from engine.outcomes import CaseWeights
 from engine.tables import as_numbers
 from engine.wording import quoted
 
@@ -52,18 +53,23 @@ class Scorer:
         return isinstance(self.source, ScoreColumn) and self.source.scale in TOPS
 
     @property
+    def states_these_risks(self) -> bool:
+        """Whether the column holds probabilities of this outcome, and not of one with another horizon."""
+        return self.states_risks and isinstance(self.source, ScoreColumn) and self.source.horizon is None
+
+    @property
     def rises(self) -> bool:
         """Whether the score, as the user knows it, rises with the risk."""
         return isinstance(self.source, Model) or self.source.rises
 
     @property
     def has_risks(self) -> bool:
-        return self.states_risks or self.calibrator is not None
+        return self.states_these_risks or self.calibrator is not None
 
     @property
     def is_risk(self) -> bool:
         """The score as the user knows it is the risk itself."""
-        return isinstance(self.source, Model) or (self.states_risks and self.source.rises and not self.calibrator)
+        return isinstance(self.source, Model) or (self.states_these_risks and self.source.rises and not self.calibrator)
 
     def raw(self, frame: pd.DataFrame) -> np.ndarray:
         return self.source.margins(frame) if isinstance(self.source, Model) else column_scores(self.source, frame)
@@ -78,7 +84,7 @@ class Scorer:
 
     def risks(self, raw: np.ndarray) -> np.ndarray | None:
         if self.calibrator is None:
-            return self.stated(raw) if self.states_risks else None
+            return self.stated(raw) if self.states_these_risks else None
         return np.round(self.calibrator(self.stated(raw)), 14)
 
     def scores(self, raw: np.ndarray, risks: np.ndarray | None) -> np.ndarray:
@@ -140,24 +146,27 @@ class Sample:
         return self.rows.events[self.firsts]
 
     @cached_property
+    def weights(self) -> CaseWeights | None:
+        """The cases' weights, with censoring estimated among these cases and by this score."""
+        return self.rows.weights and self.rows.weights.at(self.firsts).for_scores(self.scores)
+
+    @cached_property
+    def is_known(self) -> np.ndarray:
+        return self.rows.is_known[self.firsts]
+
+    @cached_property
+    def seen(self) -> tuple[int, int]:
+        """The numbers of cases known to have had the event and not to, whatever they weigh."""
+        return int(self.events.sum()), int(self.is_known.sum() - self.events.sum())
+
+    @cached_property
     def sweep(self) -> ThresholdSweep:
-        return ThresholdSweep.of(self.events, self.scores)
+        return ThresholdSweep.of(self.events, self.scores, self.weights)
 
     @cached_property
     def cut_of_case(self) -> np.ndarray:
         """The first cut that flags each case."""
         return self.sweep.cut_at(self.scores)
-
-    @cached_property
-    def risk_sweep(self) -> ThresholdSweep | None:
-        if (risks := self.held_out_risks) is None:
-            return None
-        return self.sweep if np.array_equal(risks, self.scores) else ThresholdSweep.of(self.events, risks)
-
-    @cached_property
-    def reliability(self) -> Reliability | None:
-        """The calibration of the held-out risks, or None if the score is not a probability."""
-        return None if self.held_out_risks is None else reliability(self.events, self.held_out_risks, ids=self.ids)
 
     @cached_property
     def final_scores(self) -> np.ndarray:
@@ -173,14 +182,20 @@ class Sample:
 
     @property
     def has_both_outcomes(self) -> bool:
-        return 0 < self.sweep.events < len(self)
+        return all(self.seen)
+
+    @cached_property
+    def mean_risk(self) -> float:
+        assert self.risks is not None
+        return float(np.average(self.risks, weights=self.weights.sampling if self.weights else None))
 
     @cached_property
     def is_off_level(self) -> bool:
         """The average risk misses the prevalence's interval, by more than half as much again in the odds."""
         if self.risks is None or not self.has_both_outcomes:
             return False
-        stated, rate = float(self.risks.mean()), wilson(self.sweep.events, len(self))
+        stated = self.mean_risk
+        rate = self.weights.share(self.events).estimate if self.weights else wilson(self.sweep.events, len(self))
         is_too_high = stated * (1 - rate.high) > 1.5 * rate.high * (1 - stated)
         return is_too_high or 1.5 * stated * (1 - rate.low) < rate.low * (1 - stated)
 
@@ -191,11 +206,7 @@ class Sample:
 
     @cached_property
     def auc(self) -> Estimate:
-        if self.ids is None or not self.has_both_outcomes:
-            return self.sweep.auc
-        return widened(
-            self.sweep.auc, design_effect(self.sweep.auc_influence(self.events, self.cut_of_case), self.ids)
-        ).within(0, 1)
+        return self.sweep.auc_of(self.events, self.scores, self.weights, self.ids)
 
     def columns(self, names: list[str]) -> pd.DataFrame:
         """Take these columns from each case's first row."""
@@ -233,6 +244,19 @@ class Sample:
 
     def is_reversed(self, practice: Practice) -> bool:
         """Whether those whom it flags clearly have the event less often than the others."""
-        flagged, is_known = self.flagged_by(practice)
-        own, others = (wilson(self.events[cases].sum(), cases.sum()) for cases in (flagged, is_known & ~flagged))
+        flagged, is_recorded = self.flagged_by(practice)
+        sides = flagged & self.is_known, is_recorded & ~flagged & self.is_known
+        own, others = (wilson(self.events[cases].sum(), cases.sum()) for cases in sides)
         return own.minus(others).high < 0
+
+
+def shared_cases(one: Sample, other: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Find the cases that two samples of one analysis share, as places in each. Those in the first are in order."""
+    keys = [
+        (sample.rows.units if sample.rows.case_ids is None else sample.rows.case_ids)[sample.firsts]
+        if sample.rows.one_decision
+        else sample.positions
+        for sample in (one, other)
+    ]
+    theirs = pd.Index(keys[1]).get_indexer(keys[0])
+    return np.flatnonzero(theirs >= 0), theirs[theirs >= 0]

@@ -6,8 +6,7 @@ import streamlit as st
 
 from engine.analyses.guesses import label_columns, likely_events, number_columns
 from engine.analyses.thresholds import AnalysisConfig, Noun, Practice, Words, cheaper_score
-from engine.figures import cost_by_threshold, icon_array
-from engine.storage import StudyRow
+from engine.figures import cost_by_threshold, icon_array, icon_chart
 from engine.tables import label_counts
 from engine.text.cost_tables import account
 from engine.text.costs import (
@@ -21,13 +20,13 @@ from engine.text.costs import (
     verdict,
 )
 from engine.wording import counted, named
-from pages.parts import forms, studies
-from pages.parts.costs.setup import run_analysis
-from pages.parts.costs.view import CostsView, open_view
-from pages.parts.display import chart, explained, plain
+from pages.parts import drafts, forms, studies
+from pages.parts.costs.view import CostsView
+from pages.parts.display import chart, explained, plain, savable
 from pages.parts.drafts import remembered
 from pages.parts.forms import bound_choice, number_box
 from pages.parts.layout import ask_before_deleting, level_row, title_row
+from pages.parts.setup.analysis import set_up_again
 
 _NOUNS = {
     "case": ("One row is a", "patient"),
@@ -36,31 +35,41 @@ _NOUNS = {
 }
 
 
-def draw_header(study: StudyRow) -> CostsView:
-    view = open_view(study)
+def draw_header(view: CostsView) -> None:
     with title_row("Whom should we flag?"):
-        if len(names := list(view.analysis.fitted)) > 1:
-            name = view.analysis.score_name(view.settings.score)
-            tie = view.tied("score", name, view.use_score)
-            st.selectbox("Score", names, names.index(name), label_visibility="collapsed", width=240, **tie)
+        draw_score_picker(view)
         if st.button("Your words"):
             _words(view)
-        if st.button("Current practice"):
-            _practice(view)
+        draw_practice_button(view)
         room = view.analyses.room_of(view.listing.id)
         if not view.listing.config.is_found and st.button("See the room" if room.is_planned else "Ask a room"):
-            studies.go_to(study.name, "workshop", workshop=room.subject)
-        with st.popover("Set-up"):
-            _analyses(view)
-    return view
+            studies.go_to(view.study.name, "workshop", workshop=room.subject)
+        draw_set_up_menu(view)
+
+
+def draw_score_picker(view: CostsView) -> None:
+    if len(names := list(view.analysis.fitted)) > 1:
+        name = view.analysis.score_name(view.settings.score)
+        tie = view.tied("score", name, view.use_score)
+        st.selectbox("Score", names, names.index(name), label_visibility="collapsed", width=240, **tie)
+
+
+def draw_practice_button(view: CostsView) -> None:
+    if st.button("Current practice"):
+        _practice(view)
+
+
+def draw_set_up_menu(view: CostsView) -> None:
+    with st.popover("Set-up"):
+        _analyses(view)
 
 
 def _analyses(view: CostsView) -> None:
     titles = {listing.id: listing.name for listing in view.analyses.listings}
     bound_choice("This study's analyses", titles, view.listing.id, key="analysis", width=360)
     st.caption(f"From {plain(view.listing.table)}, {counted(len(view.analysis.table.frame), 'row')}.")
-    st.button("Change the set-up", on_click=forms.show, args=("costs", "change"), width="stretch")
-    st.button("New analysis", on_click=forms.show, args=("costs",), width="stretch")
+    st.button("Change the set-up", on_click=forms.show, args=(drafts.page(), "change"), width="stretch")
+    st.button("New analysis", on_click=forms.show, args=(drafts.page(),), width="stretch")
     if st.button("Delete this analysis", width="stretch"):
         _delete(view)
 
@@ -85,7 +94,7 @@ def _practice(view: CostsView) -> None:
     table, before = view.analysis.table, view.settings.practice
     st.markdown("Name the column that shows who is flagged today, and the finding is set against that.")
     numbers = number_columns(table)
-    usable = {*numbers, *label_columns(table)} - {view.analysis.config.outcome.column}
+    usable = {*numbers, *label_columns(table)} - set(view.analysis.config.outcome.columns)
     columns = [name for name in table.frame if name in usable]
     column = st.selectbox(
         "Column", columns, columns.index(before.column) if before and before.column in columns else None
@@ -173,7 +182,7 @@ def draw_finding(view: CostsView) -> None:
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
                 st.caption("This rests on example costs of 5 to 1. Set your own below.", width="content")
                 st.button(
-                    "They are right",
+                    "Confirm the costs",
                     on_click=view.confirm_costs,
                     type="tertiary",
                     key="confirm",
@@ -185,14 +194,7 @@ def draw_finding(view: CostsView) -> None:
                 st.warning(plain(cheaper_score_text(*cheaper, view.words)))
                 st.button("Use that score", on_click=view.use_score, args=(cheaper[0],))
         if repaired := _offer_a_repair(view):
-            with explained():
-                run_analysis(
-                    view.study,
-                    view.listing.table,
-                    view.analysis.table,
-                    repaired,
-                    replace(view.settings, threshold=None),
-                )
+            set_up_again(view, repaired)
 
 
 def _offer_a_repair(view: CostsView) -> AnalysisConfig | None:
@@ -224,7 +226,8 @@ def draw_pictures(view: CostsView) -> None:
                 label_visibility="collapsed",
             )
             st.markdown(f"**{plain(view.words.case.many)}**")
-        st.html(icon_array(point, people))
+        with savable(lambda: icon_chart(point, people), key="icons", alt="The icon array"):
+            st.html(icon_array(point, people))
     with right:
         level_row("cost").markdown("**What each threshold would cost**")
         chart(cost_by_threshold(point), key="cost-by-threshold", alt="The cost of each threshold")

@@ -1,35 +1,29 @@
-"""The tabs on how a rule performs: its counts, the decision curve, the score's quality and the groups."""
-
-from dataclasses import replace
+"""The tabs on how a rule performs: its counts, and the groups that bear its cost."""
 
 import pandas as pd
 import streamlit as st
 
 from engine.analyses.groups import DecidedCases, GroupMetrics, GroupSpec, first_group, offered_groups
 from engine.analyses.policy import Performance, decisions_behind
-from engine.analyses.thresholds import Role, Words, choose_operating_point
-from engine.costs import BINS, cost_ratio
-from engine.errors import InputError
+from engine.analyses.thresholds import Words
 from engine.fairness import Grouping
-from engine.figures import decision_curve_chart, estimates_chart, precision_chart, reliability_chart, roc_chart
-from engine.rounding import PER, percent, with_interval
+from engine.figures import estimates_chart
+from engine.rounding import PER
 from engine.tables import as_csv
 from engine.text.cost_tables import (
     confusion_table,
     groups_table,
     miss_gap,
-    net_benefit_text,
     price_of_own_thresholds,
     rates,
     records_table,
-    rows_used,
     savings_table,
+    scores_table,
 )
-from engine.text.costs import one_sided_costs
-from pages.parts.costs.view import CostsView, has_both_outcomes
+from pages.parts.costs.view import CostsView
 from pages.parts.display import chart, download, plain, show_table, table_downloads
 from pages.parts.drafts import remembered
-from pages.parts.forms import kept, number_box
+from pages.parts.forms import kept
 
 
 def draw_counts(view: CostsView) -> None:
@@ -47,112 +41,19 @@ def draw_counts(view: CostsView) -> None:
     note = (
         f"The counts and the download cover the {len(view.sample):,} {view.words.case.many} that the sliders work on."
     )
+    note += " The counts are weighted, and so rounded." if view.sample.weights else ""
     st.caption(
         plain(note + (" Rates include what the reviewer is expected to decide." if point.tally.deferred else ""))
     )
+    if len(view.analysis.fitted) > 1:
+        show_table(scores_table(view.analysis, point), alt="The scores compared by cost")
+        st.caption(
+            "The score with the higher AUC can cost more at the threshold in use. Validation compares their AUCs."
+        )
 
 
 def side_by_side(records: dict[str, Performance], words: Words) -> None:
     show_table(records_table(records, words), alt="The rule's figures, side by side")
-
-
-def draw_benefit(view: CostsView) -> None:
-    if not has_both_outcomes(view):
-        return
-    if (own := view.sample.risk_sweep) is None:
-        st.info("A decision curve needs risks. Under **Set-up**, calibrate this score.")
-        return
-    if cost_ratio(view.point.costs) is None:
-        st.info(plain(one_sided_costs(view.point)))
-        return
-    top = st.container()
-    with st.container(horizontal=True):
-        harm = number_box(
-            f"Harm of scoring, in events per {PER:,}",
-            0,
-            low=0,
-            high=PER,
-            **kept(f"harm-{view.listing.id}"),
-            width=260,
-            help="If getting the score takes a test that is itself a burden.",
-        )
-        real = number_box(
-            "Real prevalence, if it differs",
-            unit="%",
-            low=0.001,
-            high=99.999,
-            **kept(f"real-{view.listing.id}"),
-            width=260,
-            placeholder=percent(view.sample.prevalence),
-            help="Needed for a case-control sample.",
-        )
-    harm, prevalence = (harm or 0) / PER, real and real / 100
-    figure = decision_curve_chart(view.point, view.analysis.samples, harm=harm, prevalence=prevalence)
-    with top:
-        st.markdown(plain(net_benefit_text(view.point, own, harm=harm, prevalence=prevalence)))
-        chart(figure, key="decision-curve", alt="The decision curve")
-    st.caption(
-        "Higher is better. The horizontal axis is a preference, so do not pick a threshold where the curve is highest."
-    )
-
-
-def draw_quality(view: CostsView) -> None:
-    if not has_both_outcomes(view):
-        return
-    names = list(dict.fromkeys([view.sample.scorer.name, *view.analysis.fitted]))
-    show_table(pd.DataFrame([_row(view, name) for name in names]), alt="The scores compared")
-    left, middle, right = st.columns(3, gap="medium")
-    with left:
-        st.markdown("**Do the risks come true?**")
-        if view.sample.reliability:
-            chart(reliability_chart(view.point), key="reliability", alt="The reliability plot")
-        else:
-            st.info("This score is not a probability. Under **Set-up**, calibrate it.")
-    with middle:
-        st.markdown("**How well does it rank? (ROC)**")
-        chart(roc_chart(view.point, view.analysis.samples), key="roc", alt="The ROC curve")
-    with right:
-        st.markdown("**How many flags are right? (PR)**")
-        chart(precision_chart(view.point, view.analysis.samples), key="precision", alt="The precision-recall curve")
-    st.caption(
-        f"Choose by cost: the score with the higher AUC can cost more at the threshold in use. Calibration error (ECE) "
-        f"is the average gap between stated and observed risk, in up to {BINS} bins of equal size; it can hide errors "
-        f"near the threshold. The Brier score is the mean squared error; lower is better. {plain(_uses(view))}"
-    )
-
-
-def _row(view: CostsView, name: str) -> dict[str, str]:
-    sample, own = view.analysis.sample(name), view.point.tally
-    check = sample.reliability
-    cost = gap = "the rule needs another score"
-    try:
-        tally = (
-            own
-            if name == view.sample.scorer.name
-            else choose_operating_point(sample, replace(view.settings, threshold=None)).tally
-        )
-        cost = view.cost_per_1000(tally.cost.value)
-        gap = "in use" if tally is own else with_interval(own.saving_over(tally), view.cost_per_1000)
-    except InputError:
-        pass  # the settings are possible only with some scores
-    return {
-        "Score": name,
-        f"Cost per {PER:,}": cost,
-        **({"Dearer than the one in use by": gap} if len(view.analysis.fitted) > 1 else {}),
-        "ROC AUC": with_interval(sample.auc, "{:.3f}".format),
-        "PR AUC": f"{sample.sweep.average_precision:.3f}",
-        "Calibration error": f"{100 * check.ece:.2g} points" if check else "needs risks",
-        "Brier score": f"{check.brier:.3g} (no score: {check.brier_of_prevalence:.3g})" if check else "needs risks",
-    }
-
-
-def _uses(view: CostsView) -> str:
-    counts, config = view.analysis.role_counts, view.analysis.config
-    text = rows_used(view.analysis)
-    is_calibrated = view.sample.scorer.calibrator is not None and config.calibration != "none"
-    if (config.learners and Role.TRAIN not in counts) or (is_calibrated and Role.CALIBRATE not in counts):
-        text += " Rows are few, so each risk comes from a fit on the other rows (cross-fitting)."
-    return text
 
 
 def draw_by_group(view: CostsView) -> None:

@@ -13,10 +13,10 @@ from engine.study import Comparing
 from engine.text.cost_tables import Elsewhere, OtherCosts
 from engine.text.costs import one_sided_costs
 from pages.parts import jobs, studies
-from pages.parts.costs.setup import run_analysis
 from pages.parts.costs.view import CostsView, has_both_outcomes
 from pages.parts.display import chart, plain, show_table
 from pages.parts.forms import kept, number_box
+from pages.parts.setup.analysis import set_up_again
 
 
 def draw_wrong_costs(view: CostsView) -> None:
@@ -111,10 +111,4 @@ def _result(view: CostsView, contenders: list[Contender]) -> None:
             if each.learner and each.learner.cost_aware and st.button(f"Add the model with {each.name.lower()}"):
                 kept = [other for other in config.trainable if other.name != each.learner.name]
                 settings = replace(view.settings, score=each.learner.name, threshold=None)
-                run_analysis(
-                    view.study,
-                    view.listing.table,
-                    view.analysis.table,
-                    replace(config, learners=(*kept, each.learner)),
-                    settings,
-                )
+                set_up_again(view, replace(config, learners=(*kept, each.learner)), settings)

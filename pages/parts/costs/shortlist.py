@@ -1,12 +1,14 @@
 """Testing a rule, saving it as a policy, and applying that to a new table."""
 
+from dataclasses import replace
 from functools import partial
 
+import pandas as pd
 import streamlit as st
 
-from engine.analyses.policy import Policy, apply_policy, columns_to_check, needed_columns
+from engine.analyses.policy import Policy, apply_policy, columns_to_check, needed_columns, prepared
 from engine.analyses.thresholds import Analysis, Outcome, Role, left_out_text
-from engine.tables import as_csv, matched, with_units
+from engine.tables import Table, Translation, as_csv, matched, with_units
 from engine.text.cost_tables import stated_costs
 from engine.text.costs import performance_of, rule_in_full, rule_text, still_holds, verdict
 from engine.text.decision import OTHER_SPLIT
@@ -19,6 +21,7 @@ from pages.parts.display import download, explained, plain, show_rows, table_dow
 from pages.parts.drafts import remembered
 from pages.parts.fairness.view import policy_title
 from pages.parts.forms import kept
+from pages.parts.setup.outcome import ask_sampling
 from pages.parts.shortlist import policy_form
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
@@ -33,24 +36,41 @@ def draw_applying(view: CostsView, policies: list[Policy]) -> None:
     policy = by_name[st.selectbox("Policy", list(by_name), **kept(f"applied-{len(policies)}"), width=560)]
     analysis = view.analyses.open(policy.analysis)
     needed, known = needed_columns(analysis, policy), analysis.config.outcome
+    units = {Translation(analysis.table.steps, ()).name(name): unit for name, unit in analysis.table.units.items()}
     st.markdown(
         plain(
-            f"It needs {with_units(needed, analysis.table.units)}. With {named(columns_to_check(analysis))} too, you "
+            f"It needs {with_units(needed, units)}. With {named(columns_to_check(analysis))} too, you "
             "will see whether "
             "it still holds."
         )
     )
-    template = analysis.table.frame[needed].head(0)
+    template = pd.DataFrame(columns=needed)
     download("Template", "new cases.csv", lambda: as_csv(template))
-    if (chosen := table_step("apply", example=",".join(needed))) is None:
+    if (chosen := table_step("apply", example=",".join(needed), with_labels=False)) is None:
         return
     with explained():
-        column = matched([known.column], chosen.table.frame).get(known.column)
-        has_outcomes = column is not None and chosen.table.frame[column].notna().any()
-        outcome = ask_labels(chosen.table.frame[column], chosen.source, known) if has_outcomes else None
+        replay = remembered(
+            "replayed", (policy.id, chosen.identity), lambda: prepared(analysis, chosen.table.frame, {})
+        )
+        outcome = _outcome(replay.frame, chosen, known)
         _decisions(analysis, policy, chosen, outcome)
         if outcome:
             _check(view, policy, chosen, outcome)
+
+
+def _outcome(frame: pd.DataFrame, chosen: ChosenTable, known: Outcome) -> Outcome | None:
+    """Ask how a later table gives its outcomes, if it has any. Its follow-up is read as the first table's was."""
+    column = matched([known.column], frame).get(known.column)
+    if column is None or frame[column].isna().all():
+        return None
+    competing = known.follow_up.competing if known.follow_up else ()
+    if (labels := ask_labels(frame[column], chosen.source, replace(known, others=(*known.others, *competing)))) is None:
+        return None
+    others = tuple(label for label in labels.others if not matched([label], competing))
+    outcome = replace(known, column=column, events=labels.events, others=others, cut=labels.cut)
+    return (
+        ask_sampling(Table.of(frame), chosen.source, outcome, known) if known.weights or known.prevalence else outcome
+    )
 
 
 def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome: Outcome | None) -> None:
@@ -108,7 +128,7 @@ def draw(view: CostsView) -> None:
 
 def _test(view: CostsView) -> None:
     st.header("Does it hold on rows it has not seen?")
-    hidden = view.analysis.role_counts.get(Role.TEST)
+    hidden = view.analysis.count(view.settings.score, Role.TEST)
     if not hidden:
         st.info(
             "No rows were kept for a test, because they were too few or none was asked for. Check a saved "

@@ -12,10 +12,12 @@ from engine.analyses.search import (
     Objective,
     SearchConfig,
     SearchResult,
+    check_searchable,
     pareto_front,
     pick,
     spread,
 )
+from engine.errors import InputError
 from engine.fairness import Form
 from engine.figures import front_chart
 from engine.models import proxies
@@ -228,6 +230,11 @@ def draw(view: FairnessView) -> None:
         if st.button("Set it up on the Costs page"):
             view.pin()
             studies.go_to(view.study.name, "costs", form="new", **preselecting("cases", view.subject.log.table))
+        return
+    try:
+        check_searchable(view.contents.analyses.open(view.subject.id))
+    except InputError as error:
+        st.info(plain(error))
         return
     work, origin = view.contents.jobs, view.contents.analyses.origin(view.subject.id)
     if origin.id != view.subject.id:

@@ -21,13 +21,13 @@ from engine.study import Scoring
 from engine.wording import quoted
 from pages.parts import jobs, layout, studies
 from pages.parts.columns import FLAGS, ask_labels
-from pages.parts.costs.setup import ask_about_score
 from pages.parts.display import explained, plain
 from pages.parts.drafts import remembered
 from pages.parts.fairness.outcomes import TITLE
 from pages.parts.fairness.view import log_title
 from pages.parts.forms import kept, lasting_multiselect, optional_column
 from pages.parts.layout import title_row
+from pages.parts.setup.analysis import ask_about_score
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
 

@@ -8,9 +8,10 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 import streamlit as st
 
-from engine.figures import LEGEND, tree_graph, tree_outline
+from engine.figures import LEGEND, tree_chart, tree_graph, tree_outline
 from engine.preferences import ElicitationState, RangeSpace, TableSpace, Tree, paths
 from engine.tables import LONG_TEXT, UNKNOWN_TEXT, shown
+from pages.parts.display import savable
 
 _SAMPLED = 50
 _CHARACTERS_PER_LINE = 30
@@ -97,7 +98,7 @@ def draw_tree(state: ElicitationState) -> None:
 
 
 def show_tree(tree: Tree, legend: str) -> None:
-    with st.container(key="tree"):
+    with savable(lambda: tree_chart(tree), key="tree", alt="The tree"), st.container(key="tree"):
         st.graphviz_chart(tree_graph(tree), alt=str(tree))
         st.html(tree_outline(tree))
     has_alike = any(path[-1].equally for path in paths(tree))

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from engine.errors import InputError
-from engine.figures import difference_chart, ranking_chart, scorecard_chart, tree_graph, tree_svg
+from engine.figures import difference_chart, ranking_chart, scorecard_chart, tree_graph
 from engine.preferences import NOT_SCORED, ElicitationState, OptionTable, Results
 from engine.tables import as_csv, matched, not_judged, with_units
 from engine.text.preferences import (
@@ -104,7 +104,6 @@ def draw_rules(view: QuestionView) -> None:
             st.markdown(bullets(rules[1:]))
             st.markdown(CAVEAT)
             with st.container(horizontal=True):
-                download("Tree (picture)", "tree.svg", lambda: tree_svg(tree, view.listing.name))
                 download("Tree (Graphviz)", "tree.dot", lambda: tree_graph(tree).source)
                 download(
                     "Rules (text)",

@@ -15,11 +15,13 @@ from engine.tables import (
     Kind,
     Reading,
     Table,
+    Translation,
     as_labels,
     interpret,
     likely_merges,
     load_grid,
     typed_list,
+    with_dictionary,
 )
 from engine.wording import counted, listed, named, quoted
 from pages.parts.display import explained, plain, show_rows
@@ -71,14 +73,19 @@ def draw_preview(table: Table, reading: Reading | None = None) -> None:
         ],
         "Blanks": [int(frame[name].isna().sum()) for name in frame],
     }
-    if reading is not None and any(name in reading.bounds for name in frame):
-        summary["Bounds"] = [reading.bounds.get(name, 0) for name in frame]
+    codes = [Translation(table.steps, ()).name(name) for name in frame]
+    if codes != list(frame):
+        summary["In the file"] = codes
+    if reading is not None and any(code in reading.bounds for code in codes):
+        summary["Bounds"] = [reading.bounds.get(code, 0) for code in codes]
     left.dataframe(pd.DataFrame(summary), hide_index=True, height=height, alt="Each column's type and blanks")
     with right:
         show_rows(frame.head(_PREVIEW_ROWS), height=height, hide_index=False, alt="The first rows")
 
 
-def read_file(slot: str, file: Upload, as_text: bool, first_sheet: str | None = None) -> ChosenTable | None:
+def read_file(
+    slot: str, file: Upload, as_text: bool, first_sheet: str | None = None, dictionary: Upload | None = None
+) -> ChosenTable | None:
     # The corrections stand below the preview, but are needed first, and stay in reach when reading fails.
     result = st.container()
     with st.expander("Correct how it was read"):
@@ -88,6 +95,9 @@ def read_file(slot: str, file: Upload, as_text: bool, first_sheet: str | None = 
     with result, explained():
         grid = _grid(slot, key, file.raw, encoding, first_sheet)
         key = f"{key}-{grid.sheet}-{encoding}"
+        if dictionary:
+            bare, key = grid, f"{key}-{dictionary.id}"
+            grid = remembered(f"{slot}-dictionary", key, lambda: with_dictionary(bare, dictionary.raw))
         with rows_box:
             corrections = _row_corrections(key)
         reading = first = _reading(f"{slot}-first", key, grid, corrections)
@@ -111,7 +121,10 @@ def read_file(slot: str, file: Upload, as_text: bool, first_sheet: str | None = 
         reading = reading.without(left_out)
         table = replace(reading.table, frame=reading.table.frame.set_axis(pd.Index(reading.row_numbers, name="Row")))
         identity = f"{key}-{hash((repr(corrections), *left_out))}"
-        levels = {} if as_text else remembered(f"{slot}-levels", identity, lambda: _few_levels(reading.table))
+        if reading.codebook and not as_text:
+            coded = table
+            table = remembered(f"{slot}-labelled", identity, lambda: coded.with_step(reading.codebook))
+        levels = {} if as_text else remembered(f"{slot}-levels", identity, lambda: _few_levels(table))
         merges = _merges(key, levels, columns_box)
         if merges:
             unmerged, identity = table, f"{identity}-{hash(repr(merges))}"

@@ -12,6 +12,7 @@ from pages.parts import drafts
 from pages.parts.display import plain
 from pages.parts.drafts import remembered
 from pages.parts.forms import kept
+from pages.parts.tables.labels import draw_labels
 from pages.parts.tables.reading import ChosenTable, Upload, draw_preview, read_file
 
 _UPLOAD, _PASTE, _STORED = "Upload a file", "Paste or type", "From this study"
@@ -26,12 +27,21 @@ def table_step(
     as_text: bool = False,
     beside: ChosenTable | None = None,
     sheet_names: str = "",
+    with_labels: bool = True,
 ) -> ChosenTable | None:
     """Ask for a table, and give None until there is one with no open doubt. Nothing is stored here.
 
     With `as_text`, cells are kept as they were written, for tables that hold names. A table `beside` another is
-    optional, and may be a sheet of the same file: at first one whose name matches the pattern `sheet_names`.
+    optional, and may be a sheet of the same file: at first one whose name matches the pattern `sheet_names`. Pass
+    `with_labels=False` where labels are asked for later, or come from an earlier table.
     """
+    chosen = _chosen(key, example, study, as_text, beside, sheet_names)
+    return draw_labels(chosen) if chosen and with_labels and not as_text else chosen
+
+
+def _chosen(
+    key: str, example: str, study: StudyStore | None, as_text: bool, beside: ChosenTable | None, sheet_names: str
+) -> ChosenTable | None:
     stored = study.table_names if study else []
     sources = [_UPLOAD, _PASTE, *([_STORED] if stored else [])]
     siblings = beside.other_sheets if beside else ()
@@ -69,7 +79,14 @@ def table_step(
         )
         st.button("Read the table", key=f"{key}-read")  # any press hands the text over
         return read_file(key, Upload("Typed table", str(hash(text)), text.encode()), as_text) if text.strip() else None
-    return read_file(key, file, as_text) if (file := _upload(key)) else None
+    if (file := _upload(key, "CSV, text, Excel, OpenDocument, Parquet, SPSS, Stata or SAS")) is None:
+        return None
+    if as_text:
+        return read_file(key, file, as_text)
+    dictionary = None
+    if st.checkbox("It is a REDCap export, and I have its data dictionary", **kept(f"{key}-has-dictionary")):
+        dictionary = _upload(f"{key}-dictionary", "The data dictionary, whose labels replace the export's codes")
+    return read_file(key, file, as_text, dictionary=dictionary)
 
 
 class _KeptFile:
@@ -89,12 +106,12 @@ class _KeptFile:
             return Upload(self.name, self.id, self._file.read())
 
 
-def _upload(key: str) -> Upload | None:
+def _upload(key: str, label: str) -> Upload | None:
     """The uploader forgets its file on a reload and whenever it is not drawn, so the draft keeps it."""
     slot = f"{key}{drafts.FILE}"
     # Any kind is let through, so that a wrong file gets a message that names the cause.
     file = st.file_uploader(
-        "CSV, TSV, text, Excel, OpenDocument or Parquet",
+        label,
         key=f"{slot}-{drafts.current_id()}",
         on_change=drafts.keep,
         args=(slot, None),

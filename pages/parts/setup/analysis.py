@@ -20,10 +20,13 @@ from engine.analyses.guesses import (
     number_columns,
     outcome_candidates,
     outcome_columns,
+    with_likely_horizon,
 )
 from engine.analyses.thresholds import (
+    TOPS,
     AnalysisConfig,
     CostSettings,
+    FollowUp,
     Ids,
     Learner,
     Outcome,
@@ -39,15 +42,17 @@ from engine.errors import InputError
 from engine.models import MODEL_NAMES, id_columns
 from engine.storage import StudyRow
 from engine.study import AnalysisListing, Training
-from engine.tables import Table, label_counts
-from engine.wording import counted, named, quoted
-from pages.parts import forms, jobs, layout, studies
-from pages.parts.columns import ask_features, ask_labels
-from pages.parts.costs.view import CostsView
+from engine.tables import Table, Translation, label_counts
+from engine.wording import capitalised, counted, named, quoted
+from pages.parts import drafts, forms, jobs, layout, studies
+from pages.parts.columns import ask_features
+from pages.parts.costs.view import CostsView, open_view
 from pages.parts.display import explained, plain
 from pages.parts.drafts import remembered
-from pages.parts.forms import kept, lasting_multiselect, optional_column
+from pages.parts.forms import kept, lasting_multiselect, number_box, optional_column
 from pages.parts.layout import title_row
+from pages.parts.setup.cohort import draw_cohort
+from pages.parts.setup.outcome import ask_outcome
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
 
@@ -71,7 +76,7 @@ _EXAMPLE = "Patient,Sepsis,Risk\n1,yes,0.62\n2,no,0.08\n3,no,0.31"
 
 def draw_setup_rows(chosen: ChosenTable, config: AnalysisConfig, before: AnalysisConfig | None) -> AnalysisConfig:
     table, key = chosen.table, chosen.source
-    others = [name for name in table.frame if name != config.outcome.column]
+    others = [name for name in table.frame if name not in config.outcome.columns]
     found, id_guess, split_guess, labelled = remembered(
         "row-guesses",
         chosen.identity,
@@ -130,7 +135,9 @@ def _ids(chosen: ChosenTable, column: str, outcome: Outcome, before: Ids | None)
         guess = before.one_decision
     else:
         inputs = chosen.identity, column, outcome
-        guess = remembered("one-decision", inputs, lambda: likely_one_decision(table, column, outcome))
+        guess = not outcome.follow_up and remembered(
+            "one-decision", inputs, lambda: likely_one_decision(table, column, outcome)
+        )
     one_decision = st.radio(
         f"{counted(rows, 'row')} share {counted(distinct, 'id')}. What is one decision?",
         list(answers),
@@ -202,7 +209,7 @@ def draw_setup_scores(chosen: ChosenTable, config: AnalysisConfig, before: Analy
             [name for name in number_columns(table) if name not in taken],
             default=[column.name for column in before.columns] if before else guess,
             key=f"scores-{key}",
-            help="Choose several to compare them. A row that lacks any of them is left out.",
+            help="Choose several to compare them. Each keeps its own rows.",
         )
     with right:
         default = [each.name for each in before.trainable] if before else [] if guess else [MODEL_NAMES["logistic"]]
@@ -252,45 +259,94 @@ def ask_about_score(
             f"Cases with the event mostly have a lower {plain(quoted(name))}, so low values will be flagged. If that "
             "surprises you, check which label is the event."
         )
-    return ScoreColumn(name, scale, rises)
+    column = ScoreColumn(name, scale, rises)
+    timing = config and config.outcome.follow_up
+    return _with_horizon(column, timing, known, key) if timing and scale in TOPS else column
 
 
-def draw(study: StudyRow | None, *, can_go_back: bool, before: CostsView | None = None) -> None:
-    with title_row("Whom should we flag?"):
-        layout.back_or_demos("costs", can_go_back=can_go_back)
+def _with_horizon(column: ScoreColumn, timing: FollowUp, known: ScoreColumn | None, key: str) -> ScoreColumn:
+    first = (known and known.horizon) or with_likely_horizon(column, timing).horizon or timing.horizon
+    label = f"**{plain(column.name)}** is the risk within"
+    horizon = number_box(
+        label, first, unit=timing.unit, low=1e-9, required=True, width=320, **kept(f"own-horizon-{key}-{first}")
+    )
+    if horizon is None or timing.is_about(horizon):
+        return column
+    st.warning(
+        plain(
+            f"The outcome is within {timing.span()}, so the calibration of {quoted(column.name)} cannot be "
+            "judged, only "
+            f"its ranking. To judge both, set the horizon to {timing.span(horizon)}."
+        )
+    )
+    return replace(column, horizon=horizon)
+
+
+def open_or_set_up(study: StudyRow | None, title: str) -> CostsView | None:
+    """Give the open analysis. While there is none, or its set-up is asked for, draw that and give None."""
+    form, listings = forms.open_on(drafts.page()), studies.contents(study.id).analyses.listings if study else []
+    with st.container():  # always there, so that what follows keeps its place
+        if study:
+            _follow_training(study)
+    if study and listings and form not in ("new", "change"):
+        return open_view(study)
+    with title_row(title):
+        layout.back_or_demos("costs", can_go_back=bool(listings))
+    _draw(study, open_view(study) if study and listings and form == "change" else None)
+    return None
+
+
+def _draw(study: StudyRow | None, before: CostsView | None) -> None:
     st.header("1. Past cases")
     if before:
-        identity = f"{before.listing.id}-{forms.openings()}"
-        chosen: ChosenTable | None = ChosenTable(
-            before.listing.table, before.analysis.table, identity, identity, is_stored=True
-        )
+        chosen: ChosenTable | None = _earlier_table(before)
         st.markdown(f"{plain(before.listing.table)}. Your costs are kept, and the earlier analysis stays in the study.")
     else:
         st.markdown(
-            "One row for each case, with a column for what happened, and either a risk score or features "
-            "to train one from."
+            "One row for each case, with a column for what happened, and either a risk score or features to "
+            "train one from."
         )
-        chosen = table_step("cases", example=_EXAMPLE, study=studies.open_contents())
+        chosen = table_step("cases", example=_EXAMPLE, study=studies.open_contents(), with_labels=False)
     if chosen is None:
         has_matrix = study and studies.contents(study.id).analyses.matrix
         label = "Open the study's cost matrix" if has_matrix else "I have more than two classes or actions"
-        st.button(label, on_click=forms.show, args=("costs", "classes"), type="tertiary")
+        if drafts.page() == "costs":
+            st.button(label, on_click=forms.show, args=("costs", "classes"), type="tertiary")
         return
     with explained():
-        config = _config(chosen, before.analysis.config if before else None)
+        earlier = before.analysis.table.steps if before else ()
+        cohort = draw_cohort(chosen, earlier[len(chosen.table.steps) :])
+        translation = Translation(earlier, cohort.table.steps)
+        config = _config(cohort, before.analysis.config.relabelled(translation) if before else None)
         if config is None:
             return
         is_waiting = bool(config.learners and not config.features)
+        action = "validate" if drafts.page() == "validation" else "find the threshold"
         if forms.submit(
-            "Train and find the threshold" if config.learners else "Find the threshold",
+            f"Train and {action}" if config.learners else capitalised(action),
             type="primary",
             disabled=is_waiting,
             help="First confirm the features, in step 3." if is_waiting else None,
         ):
-            settings = replace(before.settings, threshold=None) if before else CostSettings()
-            if before and not set(config.score_names) <= set(before.analysis.fitted):
-                settings = replace(settings, score=None)  # the cheapest leads
-            run_analysis(study, chosen.name, chosen.table, config, settings)
+            settings = replace(before.settings.relabelled(translation), threshold=None) if before else CostSettings()
+            if before and not set(config.score_names) <= set(map(translation.name, before.analysis.fitted)):
+                settings = replace(settings, score=None)
+            if drafts.page() == "validation" and settings.score is None:  # on Costs, the cheapest leads
+                settings = replace(settings, score=config.score_names[0])
+            _run(study, chosen, cohort.table, config, settings)
+
+
+def _earlier_table(before: CostsView) -> ChosenTable:
+    """Give the table that an analysis's cohort was made from, if the study still has it, and else the cohort."""
+    contents, identity = before.contents, f"{before.listing.id}-{forms.openings()}"
+    name, table = contents.source_of(before.listing.table), before.analysis.table
+    if name != before.listing.table and name in contents.table_names:
+        source = remembered("source-table", identity, lambda: contents.table(name))
+        if source.steps == table.steps[: len(source.steps)] and len(source.frame) + sum(source.removed) == len(
+            table.frame
+        ) + sum(table.removed):
+            return ChosenTable(name, source, identity, identity, is_stored=True)
+    return ChosenTable(before.listing.table, table, identity, identity, is_stored=True)
 
 
 def _config(chosen: ChosenTable, before: AnalysisConfig | None) -> AnalysisConfig | None:
@@ -299,7 +355,7 @@ def _config(chosen: ChosenTable, before: AnalysisConfig | None) -> AnalysisConfi
     columns, guess = remembered("outcomes", chosen.identity, lambda: (outcome_columns(table), likely_outcome(table)))
     if not columns:
         raise InputError("No column holds an outcome. Add one with a few labels, such as yes and no.")
-    guess = before.outcome.column if before else guess
+    guess = before.outcome.column if before and before.outcome.column in columns else guess
     left, right = st.columns([1, 3], gap="medium")
     column = left.selectbox(
         "The outcome is in",
@@ -316,10 +372,7 @@ def _config(chosen: ChosenTable, before: AnalysisConfig | None) -> AnalysisConfi
         )
     if column is None:
         return None
-    with right:
-        known = before.outcome if before and before.outcome.column == column else None
-        outcome = ask_labels(table.frame[column], chosen.source, known)
-    if outcome is None:
+    if (outcome := ask_outcome(chosen, column, before.outcome if before else None, right)) is None:
         return None
     # The rows' roles are needed first, so that the checks on the scores never see a test row.
     scores_box, rows_box = st.container(), st.container()
@@ -331,23 +384,30 @@ def _config(chosen: ChosenTable, before: AnalysisConfig | None) -> AnalysisConfi
     return None
 
 
-def run_analysis(
-    study: StudyRow | None, table_name: str, table: Table, config: AnalysisConfig, settings: CostSettings
+def set_up_again(view: CostsView, config: AnalysisConfig, settings: CostSettings | None = None) -> None:
+    """Run another set-up on an analysis's own table."""
+    chosen = ChosenTable(view.listing.table, view.analysis.table, view.listing.id, view.listing.id, is_stored=True)
+    with explained():
+        _run(view.study, chosen, chosen.table, config, settings or replace(view.settings, threshold=None))
+
+
+def _run(
+    study: StudyRow | None, chosen: ChosenTable, cohort: Table, config: AnalysisConfig, settings: CostSettings
 ) -> NoReturn:
-    """Training goes to a worker."""
+    """Store the table and its analysis, and open that. Training goes to a worker."""
     check_config(config)
     with st.spinner("Scoring…"):
-        analysis = None if config.learners else analyse(table, config)
+        analysis = None if config.learners else analyse(cohort, config)
+        first = analysis and first_settings(analysis, settings)
         study = study or studies.new_study(config.title)
         contents = studies.contents(study.id)
-        table_name = contents.add_table(table_name, table)
-        if analysis:
-            listing = contents.analyses.add(analysis, table_name, first_settings(analysis, settings))
-            _open(study, listing, settings)
+        table_name = contents.add_cohort(chosen.name, chosen.table, cohort)
+        if analysis and first:
+            _open(study, contents.analyses.add(analysis, table_name, first), settings)
     jobs.start_alone(contents.jobs, study, Training(table_name, config, settings))
 
 
-def follow_training(study: StudyRow) -> None:
+def _follow_training(study: StudyRow) -> None:
     contents = studies.contents(study.id)
     added = jobs.take_result(contents.jobs, Training, "The training")
     for listing in contents.analyses.listings:
@@ -361,4 +421,4 @@ def _open(study: StudyRow, listing: AnalysisListing, wanted: CostSettings) -> No
             "Settings that do not fit the new set-up, under Advanced or Current practice, were switched off.",
             duration="long",
         )
-    studies.go_to(study.name, "costs", analysis=listing.id)
+    studies.go_to(study.name, drafts.page(), analysis=listing.id)

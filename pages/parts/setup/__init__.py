@@ -1,0 +1,1 @@
+"""Setting up an analysis, which the Validation and Costs pages share."""

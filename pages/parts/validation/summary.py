@@ -1,0 +1,69 @@
+"""The top of the page: its title, its menus, the key figures and the finding."""
+
+import streamlit as st
+
+from engine.analyses.performance import ValidatedRule
+from engine.text import validation as validation_text
+from engine.text.cost_ratio import as_typed, from_typed, typed_range
+from pages.parts import studies
+from pages.parts.costs import overview
+from pages.parts.costs.view import CostsView
+from pages.parts.display import key_figures, plain
+from pages.parts.drafts import remembered
+from pages.parts.forms import number_box
+from pages.parts.layout import title_row
+
+TITLE = "Validation"
+
+
+def validated(view: CostsView) -> ValidatedRule:
+    plan = view.analyses.plan(view.listing.id)
+    return remembered(
+        "validated", (view.listing.id, view.point, plan), lambda: view.analyses.validated(view.listing.id, view.point)
+    )
+
+
+def draw_validation_header(view: CostsView) -> None:
+    with title_row(TITLE):
+        overview.draw_score_picker(view)
+        overview.draw_practice_button(view)
+        overview.draw_set_up_menu(view)
+        if st.button("Write the report", type="primary"):
+            studies.go_to(view.study.name, "report", analysis=view.listing.id)
+
+
+def draw_summary(view: CostsView) -> None:
+    rule = validated(view)
+    figures = validation_text.key_figures(rule)
+    with st.container(key="validation-finding", gap="xsmall"):
+        st.subheader(plain(validation_text.finding(rule.score)))
+        for caution in validation_text.cautions(rule.score):
+            st.warning(plain(caution))
+    key_figures(figures[name] for name in ("auc", "observed_expected", "sensitivity", "ppv"))
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        _threshold(view)
+        st.caption(plain(validation_text.threshold_source(rule)), width="content")
+        if view.point.is_by_hand:
+            st.button("Follow the costs", on_click=view.set_threshold, args=(None,), type="tertiary")
+
+
+def _threshold(view: CostsView) -> None:
+    point, scorer = view.point, view.sample.scorer
+    st.markdown(
+        "Flag from a risk of (%)"
+        if scorer.is_risk
+        else f"Flag when {plain(scorer.name)} is at {'least' if scorer.rises else 'most'}",
+        width="content",
+    )
+    low, high = typed_range(scorer, view.sample.scores)
+    number_box(
+        "Threshold",
+        None if point.rule.on_gain else as_typed(scorer, point.rule.threshold),
+        key=view.key("validated-threshold"),
+        unit="%" if scorer.is_risk else view.analysis.table.units.get(scorer.name, ""),
+        low=low,
+        high=high,
+        save=lambda new: view.set(threshold=None if new is None else from_typed(scorer, new)),
+        label_visibility="collapsed",
+        width=96,
+    )
