@@ -22,7 +22,7 @@ analysis = study.add_analysis(
     features=["Age", "Illness", "Coma score", "Blood pressure"],
 )
 point = analysis.set_costs(Costs(false_positive=1, false_negative=2))
-print(point)
+print(analysis.validation(), analysis.subgroups(["Sex", "Illness"]), point, sep="\n")
 figures.decision_curve_chart(analysis.validation()).write_html("decision_curve.html")
 print(analysis.by_group("Sex").table.xs("Flagged", level="measure"))
 
@@ -33,4 +33,5 @@ print(study.shortlist)
 
 policy = study.adopt("Within capacity", who="The committee", why="The team can see 30% of the patients.")
 print(policy.apply(patients[8000:])["Decision"].value_counts())
-write_report(study, "report.html")
+analysis.describe(intended_use="Finding patients for a talk on the goals of care", setting="Five US hospitals")
+write_report(study, "report.docx")

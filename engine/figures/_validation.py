@@ -145,7 +145,7 @@ def decision_curve_chart(validations: Validations, risk: float | None = None, *,
     top = max(everybody.max(), *(PER * curve["net_benefit"].max() for curve in curves.values())) or 1
     figure = plane("Risk threshold (%)", f"Net benefit per {PER:,}").add_traces(traces)
     if risk:
-        add_marker_line(figure, "x", 100 * risk, "Your costs")
+        add_marker_line(figure, "x", 100 * risk, "Acting pays from here")
     return figure.update_layout(
         hovermode="x", yaxis={"range": [-0.1 * top, 1.08 * top], "hoverformat": ".3~r"}, xaxis_hoverformat=".3~r"
     )

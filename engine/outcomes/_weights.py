@@ -53,6 +53,10 @@ class CaseWeights:
         return self if self.follow_up is None else replace(self, follow_up=None)
 
     @property
+    def are_equal(self) -> bool:
+        return self.case_control is None and bool(self.is_known.all()) and not np.ptp(self.sampling)
+
+    @property
     def is_known(self) -> np.ndarray:
         """Mark the cases whose outcome is known."""
         return ~self.follow_up.is_censored if self.follow_up else np.ones(len(self.sampling), bool)

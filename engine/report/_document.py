@@ -43,15 +43,16 @@ class TableBlock:
 class Chart:
     title: str
     figure: go.Figure
+    most_width: int = PRINTED_WIDTH
 
     @property
     def width(self) -> int:
         """In pixels, as printed within the margins of A4 and of Letter."""
-        return int(min(self.figure.layout.width or PRINTED_WIDTH, PRINTED_WIDTH))
+        return int(min(self.figure.layout.width or self.most_width, self.most_width))
 
     @cached_property
     def picture(self) -> bytes:
-        return as_picture(self.figure.update_layout(font_size=12), width=PRINTED_WIDTH)
+        return as_picture(self.figure.update_layout(font_size=12), width=self.most_width)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Section:
 @dataclass(frozen=True)
 class Report:
     title: str
-    date: str
+    subtitle: str
     first_page: Section
     sections: list[Section]
     is_for_signing: bool

@@ -21,12 +21,13 @@ from engine.figures import causes_chart, comparison_chart, cost_by_threshold, ra
 from engine.report._document import Blocks, Bullets, Chart, Style, TableBlock, Text, cautions, pairs, part, participants
 from engine.rounding import PER
 from engine.simulators import simulate
-from engine.study import Auditing, CostWorkshop, Job, LogListing, OutsideAudit, StudyStore, last_two
+from engine.study import Auditing, CostWorkshop, Job, LogListing, OutsideAudit, StudyStore, UnsavedRule, last_two
 from engine.text import cost_ratio as cost_ratio_text
 from engine.text import costs as costs_text
 from engine.text import explanations as explanations_text
 from engine.text import fairness as fairness_text
 from engine.text import outside as outside_text
+from engine.text.cost_ratio import NO_COSTS
 from engine.text.cost_tables import account, records_table, savings_table, stated_costs
 from engine.text.decision import (
     adoption_note,
@@ -64,7 +65,7 @@ def rules_of(contents: StudyStore) -> list[InUse]:
     for listing in analyses.set_ups:
         settings = analyses.settings_store(listing.id).settings
         point = choose_operating_point(analyses.open(listing.id).sample(settings.score), settings)
-        found.append(InUse(f"At the costs now set: {listing.name}", listing.id, point))
+        found.append(InUse(f"The threshold in use for {listing.name}", listing.id, point))
     return found
 
 
@@ -90,7 +91,8 @@ def costs(contents: StudyStore, rules: list[InUse], *, with_names: bool) -> Bloc
 def _stated(contents: StudyStore, rule: InUse, doubt: Style) -> Blocks:
     point, workshop = rule.point, contents.analyses.room_of(rule.analysis)
     rounds = workshop.main_results(workshop.attendees())
-    yield pairs("Costs", stated_costs(point.settings), headings=("Outcome", "Cost"))
+    if not point.settings.has_no_costs:
+        yield pairs("Costs", stated_costs(point.settings), headings=("Outcome", "Cost"))
     yield Text(
         cost_ratio_text.origin(point.settings, rounds[-1] if rounds else None),
         doubt if point.settings.has_example_costs else "plain",
@@ -102,7 +104,8 @@ def _adopted_rule(contents: StudyStore, rule: InUse) -> Blocks:
     assert adoption
     policy = next(each for each in contents.analyses.shortlist if each.id == adoption.policy.id)
     yield from _stated(contents, rule, "aside")  # the adoption has its own record of this
-    yield Text(f"{policy.who} shortlisted it at these costs. {policy.why}")
+    if policy.why:
+        yield Text(f"{policy.who} shortlisted it. {policy.why}")
     if contents.analyses.open(rule.analysis).config.is_found:
         yield Text(
             "The policy's threshold came from a search, so it need not be the cheapest at these costs.", "caution"
@@ -110,7 +113,11 @@ def _adopted_rule(contents: StudyStore, rule: InUse) -> Blocks:
     records = {"On the test rows": adoption.test_record, "Where it was chosen": policy.record}
     yield TableBlock(
         "The policy's rates",
-        records_table({title: own for title, own in records.items() if own}, policy.settings.words),
+        records_table(
+            {title: own for title, own in records.items() if own},
+            policy.settings.words,
+            with_cost=not policy.settings.has_no_costs,
+        ),
     )
     yield from cautions(costs_text.score_cautions(rule.point.sample))
 
@@ -118,12 +125,20 @@ def _adopted_rule(contents: StudyStore, rule: InUse) -> Blocks:
 def _on_the_sliders(contents: StudyStore, rule: InUse) -> Blocks:
     point = rule.point
     yield Text(costs_text.headline(point), "finding")
+    adopted = contents.decision.adopted
+    is_adopted = bool(adopted and UnsavedRule(rule.analysis, point).is_saved_as(adopted.policy))
+    if point.settings.has_no_costs:
+        meaning = costs_text.meaning_of_threshold(point)
+        yield from (Text(text) for text in ("" if is_adopted else NO_COSTS, meaning[1] if meaning else "") if text)
+        yield Text(account(point, contents.analyses.open(rule.analysis)), "note")
+        return
     yield Text(f"{costs_text.verdict(point)} {costs_text.robustness(point)} {costs_text.restrictions(point)}")
     doubt: Style = "aside" if contents.decision.adopted else "caution"
     yield from (Text(caution, doubt) for caution in costs_text.cautions(point))
     if cheaper := cheaper_score(contents.analyses.open(rule.analysis), point):
         yield Text(costs_text.cheaper_score_text(*cheaper, point.settings.words), doubt)
-    yield from _stated(contents, rule, doubt)
+    if not is_adopted:
+        yield from _stated(contents, rule, doubt)
     yield TableBlock("Against simpler rules", savings_table(point))
     yield Chart("What each threshold would cost", cost_by_threshold(point).update_layout(height=280))
     yield Text(account(point, contents.analyses.open(rule.analysis)), "note")
@@ -152,7 +167,7 @@ def _room(workshop: CostWorkshop, point: OperatingPoint, with_names: bool) -> Bl
 def groups(contents: StudyStore, rules: list[InUse]) -> Blocks:
     """Report the groups that were chosen on the Fairness page. The validation has subgroups of its own."""
     for rule in featured(rules):
-        if not {rule.analysis, contents.analyses.origin(rule.analysis).id} & set(contents.logs.group_specs):
+        if not contents.decision.has_chosen_groups(rule.analysis):
             continue
         decided = DecidedCases.of_point(rule.point, contents.analyses.open(rule.analysis).table)
         group_spec = contents.decision.group_spec(rule.analysis)
@@ -269,7 +284,8 @@ def shortlist(contents: StudyStore) -> Blocks:
         yield Text(f"{adoption_title(adoption)} {adoption.score} {adoption.beside}")
         yield TableBlock(f"The adopted policy, per {PER:,}", adoption_table(adoption))
         yield Text(adoption_note(adoption), "note")
-    if policy_comparison := decision.policy_comparison:
+    is_the_only_one = adoption and len(contents.analyses.shortlist) == 1
+    if not is_the_only_one and (policy_comparison := decision.policy_comparison):
         yield Text(comparison_finding(policy_comparison), "finding")
         yield TableBlock("The shortlist", comparison_table(policy_comparison))
         yield Text(comparison_basis(policy_comparison), "note")

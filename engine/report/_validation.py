@@ -50,10 +50,12 @@ def performance(rule: ValidatedRule) -> Blocks:
         return
     if validation.calibration:
         title = "Calibration, with its 95% band, over the risks of those with the event and without"
-        yield Chart(title, calibration_chart(validation).update_layout(height=360))
+        yield Chart(title, calibration_chart(validation).update_layout(height=440), 460)
         yield from (Text(note, "note") for note in [validation_text.clipping_note(validation)] if note)
-    yield Chart("ROC curve", roc_chart(rule.validations, rule.flagging).update_layout(height=300))
-    yield Chart("Precision-recall curve", precision_chart(rule.validations, rule.flagging).update_layout(height=260))
+    yield Chart("ROC curve", roc_chart(rule.validations, rule.flagging).update_layout(height=350), 380)
+    yield Chart(
+        "Precision-recall curve", precision_chart(rule.validations, rule.flagging).update_layout(height=350), 380
+    )
     if rule.rivals:
         yield Text("Other scores and current practice", "heading")
         yield Text(validation_text.rivals_finding(rule))
@@ -117,7 +119,7 @@ def limits(rule: ValidatedRule) -> Blocks:
             f"{percent(flow.censored / flow.cases)} of the cases were censored before the horizon. The weights assume "
             "that they would have fared like those who stayed."
         )
-    if lacking := sum(score.sample.rows.left_out.values()):
+    if (lacking := sum(score.sample.rows.left_out.values())) > 0.01 * flow.eligible:
         lines.append(
             f"{percent(lacking / flow.eligible)} of the cohort's rows could not be used, and may differ from the rest."
         )

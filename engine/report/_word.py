@@ -5,12 +5,15 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
+
 from engine.report._document import PRINTED_WIDTH, Bullets, Chart, Fields, KeyFigures, Report, Section, TableBlock, Text
 from engine.tables import cell_text
 
 _INK, _BLUE, _GREY, _PAPER, _YELLOW = "1D2733", "1F5FA8", "5B6675", "F4F6F9", "FFF6D6"
 _EMU = 9525  # to a pixel
 _TALLEST = 880  # pixels
+_CELL_MARGIN = 4  # pixels
 _SHORT_TABLE = 13  # rows, below which a table stays on one page
 _NAMESPACE = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -34,7 +37,7 @@ _STYLE_OF = {"heading": "Heading 2", "finding": "Finding", "caution": "Caution",
 def as_word(report: Report) -> bytes:
     writer = _WordWriter(report)
     writer.paragraph(report.title, "Title")
-    writer.paragraph(f"A Weighpoint report, written on {report.date}", "Note")
+    writer.paragraph(report.subtitle, "Note")
     writer.blocks(report.first_page)
     if report.is_for_signing:
         writer.signing()
@@ -144,7 +147,12 @@ class _WordWriter:
             list(map(str, block.frame.columns)),
             *(list(map(cell_text, row)) for row in block.frame.itertuples(False)),
         ]
-        table = self._grid([_breadth(column) for column in zip(*rows, strict=True)])
+        whole = [list(map(_whole_intervals, row)) for row in rows]
+        if sum(map(_narrowest, zip(*whole, strict=True))) <= PRINTED_WIDTH:
+            rows = whole
+        table = self._grid(_widths(list(zip(*rows, strict=True))))
+        margins = "".join(f'<w:{side} w:w="{_CELL_MARGIN * 15}" w:type="dxa"/>' for side in ("left", "right"))
+        table._tbl.tblPr.insert_element_before(_xml("tblCellMar", margins), "w:tblLook")
         rule = '<w:bottom w:val="single" w:sz="4" w:color="D5DBE3"/>'
         for number, texts in enumerate(rows):
             row = table.add_row()
@@ -152,7 +160,7 @@ class _WordWriter:
             for cell, text in zip(row.cells, texts, strict=True):
                 cell._tc.get_or_add_tcPr().extend([_xml("tcBorders", rule), *([] if number else [_shading(_PAPER)])])
                 paragraph = cell.paragraphs[0]
-                self._fill(paragraph, _whole_intervals(text)).bold = None if number else True
+                self._fill(paragraph, text).bold = None if number else True
                 if number < len(rows) - 1 and (len(rows) <= _SHORT_TABLE or number < 2):
                     paragraph.paragraph_format.keep_with_next = True
 
@@ -185,8 +193,19 @@ def _whole_intervals(text: str) -> str:
     return re.sub(r"\([^()\s]{1,14} to [^()\s]{1,14}\)", lambda interval: interval[0].replace(" ", "\u00a0"), text)
 
 
-def _breadth(cells: tuple[str, ...]) -> float:
-    """Give a column's claim to width: its longest word, and part of what would keep its cells on one line."""
-    longest_word = max((len(word) for cell in cells for word in _whole_intervals(cell).split(" ")), default=1)
-    longest_word = min(longest_word, 24)
-    return 3 + longest_word + 0.4 * max(min(max(map(len, cells[1:]), default=0), 70) - longest_word, 0)
+def _pixels(text: str) -> float:
+    """Estimate the width of a cell's text in Arial."""
+    return 2 * _CELL_MARGIN + sum(
+        3.7 if letter in " \u00a0.,:()iltfj" else 10.2 if letter in "%MWmw" else 6.9 for letter in text
+    )
+
+
+def _narrowest(cells: tuple[str, ...]) -> float:
+    return min(max(_pixels(word) for cell in cells for word in cell.split(" ")), PRINTED_WIDTH / 3)
+
+
+def _widths(columns: list[tuple[str, ...]]) -> list[float]:
+    """Give each column room for its longest word, and share the rest by what its cells lack to stay on one line."""
+    least = np.array(list(map(_narrowest, columns)))
+    lacking = np.clip([max(map(_pixels, cells[1:]), default=0) for cells in columns] - least, 1, PRINTED_WIDTH / 2)
+    return (least + max(PRINTED_WIDTH - least.sum(), 0) * lacking / lacking.sum()).tolist()

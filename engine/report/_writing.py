@@ -21,7 +21,7 @@ from engine.report._first_page import first_page
 from engine.report._word import as_word
 from engine.study import Study, StudyStore
 from engine.tables import as_excel, cell_text
-from engine.wording import day
+from engine.wording import day, quoted
 
 
 def compile_report(
@@ -59,7 +59,11 @@ def compile_report(
     summary = Section("Summary", list(first_page(contents, sections, rule, is_the_verdicts=is_the_verdicts)))
     topics = validated(partial(_validation.reporting_topics, sections=sections, has_verdict=is_the_verdicts))
     sections += [section for section in [Section("TRIPOD+AI topics", list(topics))] if section.blocks]
-    return Report(name, day(datetime.now(UTC)), summary, sections, has_verdict)
+    written = f"written with Weighpoint on {day(datetime.now(UTC))}"
+    # A set-up names a new study after its columns, which is no title for a committee.
+    if rule and any(name.startswith(listing.config.title[:79]) for listing in contents.analyses.listings):
+        name = f"Validation of {quoted(rule.score.name)} for {rule.score.analysis.config.outcome.text}"
+    return Report(name, f"A {'validation ' if rule else ''}report, {written}", summary, sections, has_verdict)
 
 
 def write_report(study: Study, path: str | Path, *, names: bool = False, analysis: str | None = None) -> None:

@@ -19,7 +19,7 @@ from engine.study._analyses import Analyses
 from engine.study._audits import Logs
 from engine.study._elicitations import Elicitations
 from engine.tables import checked_text
-from engine.text.cost_ratio import EXAMPLE_COSTS
+from engine.text.cost_ratio import EXAMPLE_COSTS, NO_COSTS
 from engine.text.costs import one_decision, performance_of, rule_in_full, rule_text
 from engine.text.decision import (
     LEAKS,
@@ -98,6 +98,11 @@ class Decision:
         return group_spec_for(
             usable[-1] if usable else "", self._analyses.open(analysis_id).table, offered, group_specs
         )
+
+    def has_chosen_groups(self, analysis_id: str) -> bool:
+        """Whether the user, and not a guess, has named the groups of an analysis's table."""
+        tables = {listing.id: listing.table for listing in self._analyses.listings}
+        return any(tables.get(subject) == tables[analysis_id] for subject in self._logs.group_specs)
 
     def _provenance_now(self, policy: Policy) -> Provenance:
         latest = self._analyses.set_up_now(policy)
@@ -280,6 +285,7 @@ class Decision:
             self._beside_the_rule_in_use(policy),
             conditions,
             review,
+            self.has_chosen_groups(policy.analysis),
         )
         self._adoptions.add(
             lambda: adoption, key=key, request=(policy.id, who, why, conditions, str(review)), actor=actor
@@ -307,7 +313,7 @@ class Decision:
         ).broken_limits:
             yield f"It breaks {listed(broken)} set on the Costs page."
         if policy.settings.has_example_costs:
-            yield EXAMPLE_COSTS
+            yield NO_COSTS if policy.settings.has_no_costs else EXAMPLE_COSTS
         yield from one_decision(chosen)
         if self._analyses.has_another_split(policy.analysis):
             yield OTHER_SPLIT

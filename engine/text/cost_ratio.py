@@ -23,6 +23,7 @@ from engine.rounding import PER, rounded
 from engine.text.costs import rule_text, so_many
 from engine.wording import capitalised, counted, distinct_names, listed
 
+NO_COSTS = "The threshold was set by hand, and no costs of errors were stated."
 EXAMPLE_COSTS = "The costs of 5 to 1 are only the example. Nobody is on record as having set or confirmed them."
 _MANTISSAS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
 _RISKS = np.round([*np.outer([1e-4, 1e-3], np.arange(1, 10)).ravel(), *np.arange(1, 100) / 100], 4)
@@ -67,7 +68,7 @@ def origin(settings: CostSettings, room: CostRoom | None = None) -> str:
     """Say where the costs came from, and whether the `room` that set them has moved since."""
     source = settings.source
     if settings.has_example_costs:
-        return EXAMPLE_COSTS
+        return NO_COSTS if settings.has_no_costs else EXAMPLE_COSTS
     if source is None or at_ratio(settings, source.ratio.value).costs != settings.costs:
         return "The facilitator set these costs directly, or kept those that the analysis began with."
     ends = f"{rounded(source.ratio.low)} to {rounded(source.ratio.high)}"

@@ -86,7 +86,7 @@ def rates(counts: ConfusionCounts) -> dict[str, str]:
     }
 
 
-def records_table(records: dict[str, Performance], words: Words) -> pd.DataFrame:
+def records_table(records: dict[str, Performance], words: Words, *, with_cost: bool = True) -> pd.DataFrame:
     columns = {
         name: {
             "Cases": f"{record.counts.rows:,}",
@@ -95,7 +95,7 @@ def records_table(records: dict[str, Performance], words: Words) -> pd.DataFrame
         }
         for name, record in records.items()
     }
-    return pd.DataFrame(columns).rename_axis("Measure").reset_index()
+    return pd.DataFrame(columns).drop([] if with_cost else [f"Cost per {PER:,}"]).rename_axis("Measure").reset_index()
 
 
 def account(point: OperatingPoint, analysis: Analysis) -> str:

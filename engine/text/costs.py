@@ -412,4 +412,4 @@ def basis_text(sample: Sample, words: Words) -> str:
     text = f"Based on {counted(len(sample), words.case.one, words.case.many)}, {sample.seen[0]:,} with the event"
     if censored := len(sample) - sum(sample.seen):
         text += f" and {censored:,} censored before the horizon"
-    return f"{text}.{' The figures are weighted.' if sample.weights else ''}"
+    return f"{text}{', and weighted' if sample.weights else ''}."

@@ -1,5 +1,6 @@
 """The shortlist, the adopted policy and what has changed since, in sentences and tables."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -242,17 +243,9 @@ def adoption_cautions(adoption: Adoption) -> list[str]:
     found = [*adoption.reservations, *([looks_text(adoption)] if adoption.earlier_looks or not adoption.tested else [])]
     if adoption.standing and (adoption.standing.rank != 1 or adoption.standing.tied):
         found.append(support_text(adoption))
-    judged = adoption.tested if adoption.tested and adoption.tested.gap.is_known else adoption.chosen
-    if (gap := judged.harms[2]).clearance > 0:
-        found.append(
-            f"It flags groups unequally: {with_interval(gap, rounded)} more per {PER:,} in the most flagged group "
-            "than in the least."
-        )
-    if adoption.tested and judged is adoption.chosen and judged.gap.is_known:
-        found.append("A group has too few test rows, so the gap is known only where the policy was chosen.")
-    if adoption.chosen.too_small:
-        found.append(omitted_groups(adoption.chosen))
-    if adoption.test_record:
+    if adoption.are_groups_chosen:
+        found += _about_groups(adoption)
+    if adoption.test_record and not adoption.policy.settings.has_no_costs:
         found += [
             f"On the test rows it is {'dearer' if saving.high < 0 else 'not clearly cheaper'} than {baseline}, at "
             "its costs."
@@ -260,3 +253,16 @@ def adoption_cautions(adoption: Adoption) -> list[str]:
             if saving.low <= 0 and saving.low < saving.high
         ]
     return found
+
+
+def _about_groups(adoption: Adoption) -> Iterator[str]:
+    judged = adoption.tested if adoption.tested and adoption.tested.gap.is_known else adoption.chosen
+    if (gap := judged.harms[2]).clearance > 0:
+        yield (
+            f"It flags groups unequally: {with_interval(gap, rounded)} more per {PER:,} in the most flagged group "
+            f"than in the least, by {named(adoption.provenance.grouping.columns)}."
+        )
+    if adoption.tested and judged is adoption.chosen and judged.gap.is_known:
+        yield "A group has too few test rows, so the gap is known only where the policy was chosen."
+    if adoption.chosen.too_small:
+        yield omitted_groups(adoption.chosen)

@@ -135,14 +135,11 @@ def _departs(ratio: Estimate, least: float) -> bool:
 
 def basis(score: ValidatedScore, words: Words) -> str:
     rows = (
-        "those for choosing, each scored by a fit that never saw it"
+        "They are those for choosing, each scored by a fit that never saw it."
         if score.is_trained_here
-        else "all that have the score"
+        else "They are all those with the score."
     )
-    return (
-        f"The event is {score.analysis.config.outcome.text}. {basis_text(score.sample, words)} The "
-        f"{words.case.many} are {rows}."
-    )
+    return f"The event is {score.analysis.config.outcome.text}. {basis_text(score.sample, words)} {rows}"
 
 
 def cautions(score: ValidatedScore) -> list[str]:
@@ -307,7 +304,8 @@ def against(rule: ValidatedRule, rival: Rival) -> str:
             else "does not clearly differ from"
         )
         return (
-            f"At its threshold, {ours} {way} current practice: {with_interval(gain.times(PER), signed(rounded))} in "
+            f"If acting pays from {percent(rule.acting_risk or 0)} risk, the rule {way} current practice: "
+            f"{with_interval(gain.times(PER), signed(rounded))} in "
             f"net benefit per {PER:,}, on {shared} where that is recorded."
         )
     theirs = quoted(rival.name)
@@ -330,8 +328,7 @@ def scores_side_by_side(rule: ValidatedRule) -> pd.DataFrame:
         cases = validation.cases if validation else flagging.cases if flagging else ()
         estimates = validation.estimates if validation else {}
         measures = [
-            measure_text(key, estimates[key]) if key in estimates else "–"
-            for key in ("auc", "observed_expected", "brier")
+            measure_text(key, estimates[key]) if key in estimates else "–" for key in ("auc", "observed_expected")
         ]
         shares = (flagging.flag_rate, flagging.sensitivity, flagging.ppv) if flagging else ()
         return [name, len(cases), *measures, *([with_interval(share.estimate) for share in shares] or ["–"] * 3)]
@@ -341,7 +338,7 @@ def scores_side_by_side(rule: ValidatedRule) -> pd.DataFrame:
         row(rival.name if rival.validation else "Current practice", rival.validation, rival.flagging)
         for rival in rule.rivals
     ]
-    return pd.DataFrame(rows, columns=["Score", "Cases", "AUC", "O:E", "Brier", "Flagged", "Sensitivity", "PPV"])
+    return pd.DataFrame(rows, columns=["Score", "Cases", "AUC", "O:E", "Flagged", "Sensitivity", "PPV"])
 
 
 def differences_table(rule: ValidatedRule) -> pd.DataFrame:
@@ -358,7 +355,11 @@ def differences_table(rule: ValidatedRule) -> pd.DataFrame:
 
 
 def differences_note(rule: ValidatedRule) -> str:
-    costs = f" Net benefit is at the costs' risk of {percent(rule.acting_risk)}." if rule.acting_risk else ""
+    costs = (
+        f" Net benefit is for someone to whom acting pays from a risk of {percent(rule.acting_risk)}."
+        if rule.acting_risk
+        else ""
+    )
     return (
         f"Each difference is {quoted(rule.score.name)} less the other, paired on the cases that have both. A lower "
         f"Brier score is better. Every other score is at its own cheapest threshold.{costs}"

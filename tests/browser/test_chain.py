@@ -104,15 +104,15 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
     report = new_page((tmp_path / "report.html").as_uri(), offline=True)
     first = report.locator(".first")
     for text in (
-        "Taken by The <b>ethics</b> committee",
+        "Taken by: The <b>ethics</b> committee",
         "=1+1 </script><img src=",
         "A room of 2 put it in place 1 among",
         "On the test rows",
     ):
         expect(first).to_contain_text(text)
     expect(report.get_by_text("comes from the facilitator's either-or answers").first).to_be_visible()
-    assert report.locator(".chart").count() > 4
-    expect(report.locator(".chart:not(:has(svg))")).to_have_count(0)
+    assert report.locator("figure img").count() > 4
+    assert report.evaluate("[...document.images].every(picture => picture.naturalWidth > 0)")
     assert "CONFIDENTIAL" not in report.content()
     report.emulate_media(media="print")
     report.set_viewport_size({"width": 672, "height": 927})  # within the margins of both A4 and Letter

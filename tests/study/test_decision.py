@@ -9,7 +9,7 @@ from engine.costs import Capacity, Limits, Reviewer
 from engine.errors import InputError
 from engine.fairness import Grouping
 from engine.study import Plan, load_study
-from engine.text.cost_ratio import EXAMPLE_COSTS
+from engine.text.cost_ratio import NO_COSTS
 from engine.text.decision import (
     OTHER_SPLIT,
     SEEN_IN_VALIDATION,
@@ -149,7 +149,7 @@ def test_a_policy_follows_its_own_sliders_and_groups_and_owns_up_to_another_spli
     other = contents.analyses.add(analysed(ward, random_state=1), "ward.csv", settings()).id
     shortlist(contents, own, late=0.3)
     decision.adopt(policy := contents.analyses.shortlist[-1], who="Chair", why="Because")
-    assert decision.adopted.reservations == (EXAMPLE_COSTS, OTHER_SPLIT, SEEN_IN_VALIDATION)
+    assert decision.adopted.reservations == (NO_COSTS, OTHER_SPLIT, SEEN_IN_VALIDATION)
     contents.analyses.settings_store(other).change(lambda _: settings(7))
     contents.logs.set_group_spec("an unrelated log", GroupSpec(Grouping(("unit",))))
     assert decision.changes_since_adoption(decision.adopted) == []

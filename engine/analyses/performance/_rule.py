@@ -1,7 +1,7 @@
 """A validated score at its threshold, beside the analysis's other scores and current practice."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,16 @@ import numpy as np
 from engine.analyses.performance._plan import ValidationPlan
 from engine.analyses.performance._score import ValidatedScore
 from engine.analyses.performance._subgroups import Subgroups
-from engine.analyses.thresholds import PRACTICE, OperatingPoint, Practice, Words, points_by_score, shared_cases
-from engine.costs import cost_ratio
+from engine.analyses.thresholds import (
+    PRACTICE,
+    CostSettings,
+    OperatingPoint,
+    Practice,
+    Words,
+    points_by_score,
+    shared_cases,
+)
+from engine.costs import Costs, cost_ratio
 from engine.errors import InputError
 from engine.fairness import holm
 from engine.intervals import Estimate
@@ -48,10 +56,20 @@ class ValidatedRule:
     def flagging(self) -> Flagging:
         return Flagging(self.score.cases, self.score.flags(self.point))
 
+    @cached_property
+    def _judged_by(self) -> CostSettings:
+        """The costs that rules are compared at. Where none were stated, they are those that the threshold implies."""
+        settings = self.point.settings
+        risk = self.point.sample.scorer.risk_at(self.point.rule.threshold) if settings.has_no_costs else None
+        if risk is None or not 0 < risk < 1:
+            return settings
+        return replace(settings, costs=Costs(false_positive=risk, false_negative=1 - risk))
+
     @property
     def acting_risk(self) -> float | None:
-        """The risk from which the costs make acting pay, or None if one action is always best."""
-        return self.point.costs.threshold if cost_ratio(self.point.costs) else None
+        """The risk from which acting pays, or None if one action is always best."""
+        costs = self.point.costs if self.point.case_costs.vary else self._judged_by.costs
+        return costs.threshold if cost_ratio(costs) else None
 
     @cached_property
     def subgroups(self) -> Subgroups:
@@ -75,7 +93,7 @@ class ValidatedRule:
     @cached_property
     def rivals(self) -> list[Rival]:
         analysis = self.score.analysis
-        points = points_by_score(analysis, self.point.settings) if len(analysis.fitted) > 1 else {}
+        points = points_by_score(analysis, self._judged_by) if len(analysis.fitted) > 1 else {}
         others = [ValidatedScore.of(analysis, name) for name in analysis.fitted if name != self.score.name]
         rivals = [self._other_score(other, points.get(other.name)) for other in others]
         practice = self.point.settings.practice

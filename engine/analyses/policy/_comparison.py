@@ -207,6 +207,7 @@ class Adoption:
     beside: str = ""  # the rule in use, on the same cases
     conditions: str = ""  # on which it is adopted
     review: date | None = None
+    are_groups_chosen: bool = True  # by the user; a guess at them is tabulated, but raises no caution
 
 
 @dataclass(frozen=True)

@@ -306,6 +306,11 @@ class CostSettings:
     def has_example_costs(self) -> bool:
         return self.costs == CostSettings().costs and not (self.costs_are_confirmed or self.source or self.cost_columns)
 
+    @property
+    def has_no_costs(self) -> bool:
+        """Whether the threshold was simply given, so that nothing should be judged by the example's costs."""
+        return self.has_example_costs and self.threshold is not None and self.reviewer is None
+
     def relabelled(self, translation: Translation) -> "CostSettings":
         """Give the same settings for a table with other labels."""
         name, label = translation.name, translation.label

@@ -112,18 +112,18 @@ def _counted_twice(fitted: Fitted, judged_on: Sample, tallies: list[DecisionOutc
 
 
 def _pooled(tallies: tuple[DecisionOutcomes, ...]) -> DecisionOutcomes:
-    if tallies[0].weights:  # each fold has weighed its own cases, and the censored weigh nothing
-        weights = np.concatenate([tally.weights.values[tally.weights.is_known] for tally in tallies if tally.weights])
-        tallies = tuple(tally.at(tally.weights.is_known) for tally in tallies if tally.weights)
-    else:
-        weights = np.empty(0)
+    weights = None
+    if any(tally.weights for tally in tallies):  # each fold has weighed its own cases
+        by_fold = [tally.weights or CaseWeights(np.ones(len(tally.events))) for tally in tallies]
+        weights = CaseWeights(np.concatenate([fold.values[fold.is_known] for fold in by_fold]))
+        tallies = tuple(tally.at(fold.is_known) for tally, fold in zip(tallies, by_fold, strict=True))
     case_costs = pd.concat([pd.DataFrame(vars(tally.case_costs), index=range(len(tally.events))) for tally in tallies])
     return DecisionOutcomes(
         np.concatenate([tally.events for tally in tallies]),
         np.concatenate([tally.actions for tally in tallies]),
         PerCaseCosts(**{name: case_costs[name].to_numpy() for name in case_costs}),
         ids=None if all(tally.ids is None for tally in tallies) else _pooled_ids(tallies),
-        weights=CaseWeights(weights) if len(weights) else None,
+        weights=weights,
     )
 
 

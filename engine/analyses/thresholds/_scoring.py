@@ -147,8 +147,9 @@ class Sample:
 
     @cached_property
     def weights(self) -> CaseWeights | None:
-        """The cases' weights, with censoring estimated among these cases and by this score."""
-        return self.rows.weights and self.rows.weights.at(self.firsts).for_scores(self.scores)
+        """The weights, with censoring estimated among these cases and by this score. None if all are equal."""
+        weights = self.rows.weights
+        return None if weights is None or weights.are_equal else weights.at(self.firsts).for_scores(self.scores)
 
     @cached_property
     def is_known(self) -> np.ndarray:
