@@ -1,6 +1,7 @@
 import re
 import runpy
 
+import docx
 import pytest
 
 from benchmarks.output import PAGE, names_in, with_figures
@@ -38,4 +39,6 @@ def test_the_manuals_links_and_pictures_exist(request):
 def test_each_example_ends_in_a_report_of_its_study(name, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     study = runpy.run_path(request.config.rootpath / f"examples/{name}.py")["study"]
-    assert study.name in (tmp_path / "report.html").read_text(encoding="utf-8")
+    (report,) = tmp_path.glob("report.*")
+    is_word = report.suffix == ".docx"
+    assert study.name in (docx.Document(report).paragraphs[0].text if is_word else report.read_text(encoding="utf-8"))
