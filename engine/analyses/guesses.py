@@ -22,7 +22,7 @@ from engine.analyses.thresholds import (
 )
 from engine.costs import ThresholdSweep
 from engine.models import goes_with, id_columns, is_named_like_an_id, leak_signs, repeated_ids, strengths, units_of
-from engine.tables import MOST_LABELS, Table, folded
+from engine.tables import MOST_LABELS, Table, folded, same_unit
 
 _OUTCOME = (
     r"outcome|event|label|target|truth|dead|death|died|mortal|fraud|default|bad|recid|disease|cancer|sepsis"
@@ -164,6 +164,8 @@ def likely_follow_up(table: Table) -> str | None:
 
 def likely_time_unit(table: Table, column: str) -> str:
     """Guess the unit of a time: the one that it states, or else days if it runs into the hundreds."""
+    if stated_so := [unit for unit in DAYS_IN if same_unit(unit, table.units.get(column, ""))]:
+        return stated_so[0]
     stated = f"{table.units.get(column, '')} {folded(column)}"
     named_so = (unit for unit in DAYS_IN if re.search(rf"\b{unit.removesuffix('s')}s?\b", stated))
     return next(named_so, "days" if table.frame[column].max() > _MOST_MONTHS else "")

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 import pandas as pd
 
-from engine.costs._costs import PerCaseCosts, Reviewer, extra_costs
+from engine.costs._costs import Costs, PerCaseCosts, Reviewer, extra_costs
 from engine.costs._curve import ThresholdSweep
 from engine.costs._rules import DEFER, FLAG, PASS, Limits
 from engine.errors import InputError
@@ -240,9 +240,13 @@ class DecisionOutcomes:
         )
 
     @cached_property
+    def average_costs(self) -> Costs:
+        return self.case_costs.average(self.events, self.weights.values if self.weights else None)
+
+    @cached_property
     def cost(self) -> Estimate:
         """The mean cost per case."""
-        average = self.case_costs.average(self.events)
+        average = self.average_costs
         possible = [average.false_negative, average.true_negative] if self._ever(PASS) else []
         possible += [average.true_positive, average.false_positive] if self._ever(FLAG) else []
         if self._needs_rows:
@@ -251,7 +255,7 @@ class DecisionOutcomes:
 
     def saving_over(self, other: "DecisionOutcomes") -> Estimate:
         """Estimate the saving per case. It is paired, so what both sets of decisions get wrong adds no noise."""
-        false_alarm, miss = extra_costs(self.case_costs.average(self.events))
+        false_alarm, miss = extra_costs(self.average_costs)
         pairs = _counted(self._cells * np.int8(3) + other.actions, (2, 3, 3))  # outcome, our action, theirs
         possible = [0.0]
         possible += [miss, -false_alarm] if pairs[:, [FLAG, DEFER], PASS].any() else []
@@ -318,7 +322,7 @@ class GroupCosts:
 
 def _of_one(name: str, tally: DecisionOutcomes, scores: np.ndarray, level: Limits) -> GroupCosts:
     sweep = ThresholdSweep.of(tally.events, scores, tally.weights)
-    own = float(sweep.thresholds[sweep.cheapest(tally.case_costs.average(tally.events))])
+    own = float(sweep.thresholds[sweep.cheapest(tally.average_costs)])
     levelled = sweep.thresholds[level.allowed(sweep)[0]]
     own_cost, levelled_cost = (tally.of(scores >= cut).cost.value for cut in (own, levelled))
     return GroupCosts(name, tally.size, tally.counts, tally.cost, own, own_cost, levelled_cost)

@@ -127,11 +127,14 @@ class PerCaseCosts:
     def with_misses_times(self, factor: float) -> "PerCaseCosts":
         return replace(self, false_negative=self.true_positive + factor * self.miss)
 
-    def average(self, events: np.ndarray) -> Costs:
+    def average(self, events: np.ndarray, weights: np.ndarray | None = None) -> Costs:
         """Average each cost over the cases that can incur it."""
 
         def mean(price: CaseCost, rows: np.ndarray) -> float:
-            return float(np.mean(price[rows] if isinstance(price, np.ndarray) and rows.any() else price))
+            if not isinstance(price, np.ndarray):
+                return price
+            shares = rows if weights is None else rows * weights
+            return float(np.average(price, weights=shares if shares.any() else None))
 
         return Costs(
             false_positive=mean(self.false_positive, ~events),

@@ -364,6 +364,6 @@ def cost_curve(
         y_true, time=time, horizon=horizon, sample_weight=sample_weight, censoring_groups=censoring_groups
     )
     scores = finite_numbers("y_score", y_score, len(kept))[kept]
-    weights = weights and weights.for_scores(scores)
+    weights = weights and weights.as_sample(scores)
     mean_weight = 1 if sample_weight is None else float(np.asarray(sample_weight, float)[kept].mean())
     return CostCurve(events, scores, weights, ThresholdSweep.of(events, scores, weights), mean_weight)

@@ -42,7 +42,12 @@ class DecisionRule:
         return flagged
 
     def with_reviewer(
-        self, reviewer: Reviewer, scores: np.ndarray, risks: np.ndarray, case_costs: PerCaseCosts
+        self,
+        reviewer: Reviewer,
+        scores: np.ndarray,
+        risks: np.ndarray,
+        case_costs: PerCaseCosts,
+        weights: np.ndarray | None = None,
     ) -> "DecisionRule":
         """Add a reviewer, who gets the cases that save most if reviews are limited.
 
@@ -50,6 +55,9 @@ class DecisionRule:
         """
         savings = _review_savings(self.flags(scores, risks, case_costs), risks, case_costs, reviewer)
         room = math.floor(reviewer.most_share * len(savings) + 1e-9)
+        if weights is not None:
+            order = np.argsort(-savings)
+            room = int(np.searchsorted(weights[order].cumsum(), room + _SUMMED, "right"))
         first_left_out = np.partition(savings, -room - 1)[-room - 1] if room < len(savings) else 0
         return replace(self, reviewer=reviewer, least_saving=max(float(first_left_out), 0))
 

@@ -140,7 +140,7 @@ def _unknown(why: str) -> dict[str, Measured]:
 def _from_outcomes(tally: DecisionOutcomes, risks: np.ndarray | None) -> dict[str, Measured]:
     if not (rows := len(tally.events)):
         return _unknown("no outcomes")
-    rates, miss = _rates(tally, RATES[1:]), extra_costs(tally.case_costs.average(tally.events))[1]
+    rates, miss = _rates(tally, RATES[1:]), extra_costs(tally.average_costs)[1]
     sampling = tally.weights.sampling if tally.weights else None
     stated = UNKNOWN if risks is None else Estimate(*[float(np.average(risks, weights=sampling))] * 3)
     benefit = tally.saving_over(tally.of(PASS)).times(1 / miss) if miss > 0 else UNKNOWN

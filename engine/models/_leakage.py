@@ -9,9 +9,10 @@ from engine.models._preprocessing import joined
 from engine.tables import MOST_LABELS, MOST_UNBANDED, Table, as_groups, folded, is_ordered
 from engine.wording import quoted
 
+_ONE = "(subject|patient|participant|person|admission|stay|encounter|customer|account|case)"
 _NAME = re.compile(
     r"(^|\W)(id|[psu]id|uuid|mrn|ssn|identifier|(pat|pt|subj|usubj)(id|no))$|^id\W|"
-    r"(^|\W)(subject|patient|participant|person|admission|stay|encounter|customer|account|case)(\W?(id|no|number))?$|"
+    rf"^{_ONE}$|(^|\W){_ONE}\W?(id|no|number)$|"
     r"(^|\W)(nhs|chi|record|hospital|member|client|security)\W?(no|nr|number)$"
 )
 _TIME_NAME = re.compile(r"(^|\W)(time|timestamp|date|year|month|week|day|hour|minute)s?($|\W)")
@@ -54,7 +55,7 @@ def id_columns(table: Table) -> list[str]:
         if not _is_whole_or_text(column):
             continue
         counts = column.value_counts()
-        # A "Checking account" of four kinds is no id, nor is a "Length of stay" in days.
+        # A "Case" of four kinds is no id, nor is a "Count per patient id".
         if is_named_like_an_id(name) and not re.search(r"\b(of|per|in|since)\b", folded(name)):
             if len(counts) > max(min(len(column) / 4, 9), 2):
                 ids.append(name)

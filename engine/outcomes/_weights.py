@@ -29,7 +29,7 @@ class CaseWeights:
     case_control: CaseControl | None = None
 
     def at(self, rows: np.ndarray) -> "CaseWeights":
-        """Take some of the cases. Their censoring is then estimated among themselves."""
+        """Take a subgroup. It has its own censoring, and its own share of the population's events."""
         design = self.case_control and replace(self.case_control, events=self.case_control.events[rows])
         return CaseWeights(self.sampling[rows], self.follow_up and self.follow_up.at(rows), design)
 
@@ -41,11 +41,13 @@ class CaseWeights:
         factors = np.where(events, prevalence / shares[1], (1 - prevalence) / shares[0])
         return CaseWeights(self.sampling * factors, None, CaseControl(prevalence, events, np.bincount(events)))
 
-    def for_scores(self, scores: np.ndarray) -> "CaseWeights":
-        """Make these cases a sample of their own, whose censoring may depend on their scores."""
-        if (design := self.case_control) and 0 < design.events.sum() < len(scores):
+    def as_sample(self, scores: np.ndarray | None = None) -> "CaseWeights":
+        """Let these cases stand for the whole population, at its prevalence. Censoring may depend on their `scores`."""
+        if (design := self.case_control) and 0 < design.events.sum() < len(self.sampling):
             return self.at_prevalence(design.events, design.prevalence)
-        return replace(self, follow_up=self.follow_up and replace(self.follow_up, scores=scores))
+        if scores is None or self.follow_up is None:
+            return self
+        return replace(self, follow_up=replace(self.follow_up, scores=scores))
 
     @cached_property
     def without_censoring(self) -> "CaseWeights":
@@ -106,7 +108,7 @@ class CaseWeights:
             size = value * (1 - value) / (variance + 1e-30)
         else:  # no spread to go by, so the next case is taken to weigh as a typical one
             sizes = np.bincount(ids, self.values * among) if ids is not None else self.values * among
-            size = total**2 / max(self.typical * total, float(sizes @ sizes))
+            size = total**2 / float(max(self.typical * total, float(sizes @ sizes)))
         return Share(value * size, size)
 
     def mean(self, values: np.ndarray, extremes: tuple[float, float], ids: np.ndarray | None = None) -> Estimate:

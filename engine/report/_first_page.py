@@ -101,8 +101,10 @@ def _performance(rule: ValidatedRule) -> Blocks:
         yield Fields({"Intended use": shortened(_one_line(use), _LONGEST_USE)})
     yield Text(validation_text.finding(rule.score), "plain")
     yield KeyFigures(list(validation_text.key_figures(rule).values()))
+    is_recalibrated = rule.score.sample.scorer.calibrator and not rule.score.is_trained_here
     yield Text(
         f"With 95% intervals. The last three are for the rule: {rule_text(rule.point)}. "
+        f"{'Its risk is a recalibrated one; the figures judge the score as supplied. ' if is_recalibrated else ''}"
         f"{validation_text.basis(rule.score, rule.words)}",
         "note",
     )

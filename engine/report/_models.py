@@ -21,7 +21,17 @@ from engine.figures import causes_chart, comparison_chart, cost_by_threshold, ra
 from engine.report._document import Blocks, Bullets, Chart, Style, TableBlock, Text, cautions, pairs, part, participants
 from engine.rounding import PER
 from engine.simulators import simulate
-from engine.study import Auditing, CostWorkshop, Job, LogListing, OutsideAudit, StudyStore, UnsavedRule, last_two
+from engine.study import (
+    AnalysisListing,
+    Auditing,
+    CostWorkshop,
+    Job,
+    LogListing,
+    OutsideAudit,
+    StudyStore,
+    UnsavedRule,
+    last_two,
+)
 from engine.text import cost_ratio as cost_ratio_text
 from engine.text import costs as costs_text
 from engine.text import explanations as explanations_text
@@ -53,7 +63,7 @@ class InUse:
     is_adopted: bool = False
 
 
-def rules_of(contents: StudyStore) -> list[InUse]:
+def rules_of(contents: StudyStore, set_ups: list[AnalysisListing]) -> list[InUse]:
     """The adopted policy first, and then what each analysis's sliders say."""
     analyses, found = contents.analyses, []
     if adopted := contents.decision.adopted:
@@ -62,7 +72,7 @@ def rules_of(contents: StudyStore) -> list[InUse]:
             analyses.open(policy.analysis).sample(policy.settings.score), policy.settings, policy.rule
         )
         found.append(InUse(f"The adopted policy, {quoted(policy.name)}", policy.analysis, point, is_adopted=True))
-    for listing in analyses.set_ups:
+    for listing in set_ups:
         settings = analyses.settings_store(listing.id).settings
         point = choose_operating_point(analyses.open(listing.id).sample(settings.score), settings)
         found.append(InUse(f"The threshold in use for {listing.name}", listing.id, point))

@@ -14,7 +14,7 @@ from engine.figures import budget_chart
 from engine.report._document import Blocks, Bullets, Chart, TableBlock, Text, cautions, part
 from engine.report._models import finished_audits
 from engine.simulators import SOURCE
-from engine.study import Searching, StudyStore, TrialListing
+from engine.study import AnalysisListing, Searching, StudyStore, TrialListing
 from engine.text.cost_tables import rows_used
 from engine.text.search import NAMES
 from engine.text.trial import NOT_COVERED, budget_text, figures_table, guarantee, protocol_table
@@ -32,7 +32,7 @@ _PACKAGES = {
 }
 
 
-def data_blocks(contents: StudyStore) -> Blocks:
+def data_blocks(contents: StudyStore, set_ups: list[AnalysisListing]) -> Blocks:
     for name in contents.table_names:
         table = contents.table(name)
         lines = [
@@ -41,7 +41,7 @@ def data_blocks(contents: StudyStore) -> Blocks:
             f"SHA-256 of the copy in the study: {contents.table_digest(name)}",
             *filter(None, map(_rows_skipped, table.notes)),
         ]
-        for listing in contents.analyses.set_ups:
+        for listing in set_ups:
             if listing.table == name:
                 events, used = (
                     listing.config.outcome.text,
@@ -87,8 +87,8 @@ def _trial(listing: TrialListing, state: TrialState) -> Blocks:
     yield TableBlock("The protocol", protocol_table(state.protocol))
 
 
-def method_blocks(contents: StudyStore) -> Blocks:
-    rows = list(_settings(contents))
+def method_blocks(contents: StudyStore, set_ups: list[AnalysisListing]) -> Blocks:
+    rows = list(_settings(contents, set_ups))
     used = list(dict.fromkeys(method for method, *_ in rows if method in _PACKAGES))
     if rebuilt := [method for method in used if method != "Training"]:
         yield Text(
@@ -115,10 +115,10 @@ def _version(package: str) -> str:
         return ""
 
 
-def _settings(contents: StudyStore) -> Iterator[tuple[str, str, str, int]]:
+def _settings(contents: StudyStore, set_ups: list[AnalysisListing]) -> Iterator[tuple[str, str, str, int]]:
     for listing in contents.analyses.listings:
         config = listing.config
-        if not config.is_found:
+        if listing in set_ups:
             split = (
                 f"test rows from {config.split.column}"
                 if config.split.column

@@ -62,6 +62,8 @@ def performance(rule: ValidatedRule) -> Blocks:
         yield TableBlock("Each on its own cases", validation_text.scores_side_by_side(rule))
         yield TableBlock("Paired differences", validation_text.differences_table(rule))
         yield Text(validation_text.differences_note(rule), "note")
+    elif rule.unjudged:
+        yield Text(validation_text.rivals_finding(rule), "note")
     yield Text("Sample size", "heading")
     yield Text(validation_text.sample_size_text(validation, rule.words))
     yield TableBlock(
@@ -82,6 +84,7 @@ def by_subgroup(rule: ValidatedRule) -> Blocks:
     first, *others = validation_text.subgroup_findings(subgroups)
     yield Text(first, "finding")
     yield Text(" ".join([*others, f"Sensitivity and PPV are for the rule: {rule_text(rule.point)}."]))
+    yield from cautions(validation_text.subgroup_cautions(subgroups))
     for start in range(0, len(subgroups.groups), _ROWS_ON_A_PAGE):
         title = "Performance by subgroup, with 95% intervals. Orange marks the gaps stated above"
         yield Chart(title, forest_chart(subgroups, slice(start, start + _ROWS_ON_A_PAGE)))

@@ -28,7 +28,9 @@ def compile_report(
     name: str, contents: StudyStore, *, with_names: bool = False, analysis_id: str | None = None
 ) -> Report:
     """Put a study's report together. It validates the given analysis, or else the verdict's, or else the latest."""
-    rules, decision = _models.rules_of(contents), contents.decision
+    decision, rejected = contents.decision, contents.decision.rejected
+    set_ups = contents.analyses.latest_set_ups([analysis_id, rejected.analysis if rejected else None])
+    rules = _models.rules_of(contents, set_ups)
     in_use = _models.validated_rule(contents, rules, analysis_id)
     rule = contents.analyses.validated(in_use.analysis, in_use.point) if in_use else None
 
@@ -50,11 +52,11 @@ def compile_report(
         "Outside audit": _models.outside_audits(contents),
         "Trial": _record.trial_blocks(contents),
         _validation.LIMITS: validated(_validation.limits),
-        "Data": _record.data_blocks(contents),
-        _validation.METHODS: chain(validated(_validation.methods), _record.method_blocks(contents)),
+        "Data": _record.data_blocks(contents, set_ups),
+        _validation.METHODS: chain(validated(_validation.methods), _record.method_blocks(contents, set_ups)),
     }
     sections = [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
-    rejected, has_verdict = decision.rejected, bool(decision.adopted or decision.rejected)
+    has_verdict = bool(decision.adopted or rejected)
     is_the_verdicts = bool(in_use and (in_use.is_adopted or (rejected and rejected.analysis == in_use.analysis)))
     summary = Section("Summary", list(first_page(contents, sections, rule, is_the_verdicts=is_the_verdicts)))
     topics = validated(partial(_validation.reporting_topics, sections=sections, has_verdict=is_the_verdicts))

@@ -99,7 +99,10 @@ def from_the_study(analysis: Analysis, score_name: str | None, threshold: float)
             f"{quoted(scorer.name)} is not one. On the Costs page, choose a trained model or another threshold."
         )
     rows, risks = analysis.rows.at(analysis.roles != Role.TEST), risks_from_matrix(scorer)
-    rows = rows.at(np.random.default_rng(0).permutation(len(rows)) < _MOST_APPLICANTS)
+    rng = np.random.default_rng(0)
+    if rows.weights:  # the audit takes no weights, so draw a plain sample of the population
+        rows = rows.at(rng.random(len(rows)) * rows.weights.values.max() < rows.weights.values)
+    rows = rows.at(rng.permutation(len(rows)) < _MOST_APPLICANTS)
     applicants = table.without([analysis.config.outcome.column])
     applicants = Table(applicants.frame.iloc[rows.positions], applicants.kinds, applicants.units)
 

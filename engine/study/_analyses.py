@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache, partial
@@ -40,7 +40,7 @@ from engine.storage import (
     stored_form,
 )
 from engine.study._workshop import CostWorkshop, choice_entry, fold_choices
-from engine.tables import Table, Translation, checked_text
+from engine.tables import Codebook, Table, Translation, checked_text
 from engine.text.costs import performance_of
 from engine.wording import named, quoted, shortened, unused_name
 
@@ -173,6 +173,27 @@ class Analyses:
     def set_ups(self) -> list[AnalysisListing]:
         """The analyses that a user set up, as opposed to those that a search added."""
         return [listing for listing in self.listings if not listing.config.is_found]
+
+    def latest_set_ups(self, keep: Collection[str | None] = ()) -> list[AnalysisListing]:
+        """Leave out each set-up that a later one repeats, in other labels or with another calibration.
+
+        Those to `keep` stay, and so does one that a room has answered on.
+        """
+
+        def in_codes(listing: AnalysisListing) -> tuple[object, ...]:
+            table = self.open(listing.id).table
+            config = replace(listing.config.relabelled(Translation(table.steps, ())), calibration="auto")
+            return self._source_of(listing.table), config, [s for s in table.steps if not isinstance(s, Codebook)]
+
+        listings = self.set_ups
+        meanings = list(map(in_codes, listings))
+        return [
+            listing
+            for place, listing in enumerate(listings)
+            if meanings[place] not in meanings[place + 1 :]
+            or listing.id in keep
+            or self.settings_store(listing.id).workshop.is_planned
+        ]
 
     def listing(self, analysis_id: str) -> AnalysisListing:
         return self._analyses.get(analysis_id)

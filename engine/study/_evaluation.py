@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from datetime import timedelta
 from numbers import Real
 
 import pandas as pd
@@ -138,7 +139,7 @@ def designed(
     table: Table,
     *,
     time: str | None,
-    horizon: float | None,
+    horizon: float | timedelta | None,
     competing: object,
     weights: str | None,
     prevalence: float | None,
@@ -152,6 +153,10 @@ def designed(
     outcome = replace(outcome, weights=weights, prevalence=_checked_prevalence(prevalence))
     if time is None and horizon is None and competing is None and groups is None:
         return outcome
+    if time and table.units.get(time) == Table.DURATION:
+        if not isinstance(horizon, timedelta):
+            raise InputError(f"{quoted(time)} holds durations, so give horizon as one, such as timedelta(days=30).")
+        horizon = horizon / timedelta(hours=1)
     if time is None or not isinstance(horizon, Real):
         raise InputError("A time to the event needs both time and horizon, in one unit. Give both, or neither.")
     rivals = () if competing is None else outcome_in(table, outcome.column, competing, "competing").events
@@ -215,11 +220,14 @@ class SavedPolicy:
         )
         outcomes = with_columns(replay.frame[replay.outside == ""], [outcome.column])
         is_unread = outcomes[outcome.column].notna() & ~read_labels(outcomes, outcome)[1]
-        if strange := likely_outcomes(list(map(str, outcomes[outcome.column][is_unread].unique()))):
+        unread = list(map(str, outcomes[outcome.column][is_unread].unique()))
+        if strange := likely_outcomes(unread):
             raise InputError(
                 f"{quoted(outcome.column)} holds {named(strange)}, but the policy knows "
                 f"{named([*outcome.events, *outcome.others])}. Spell the outcomes as before."
             )
+        if outcome.follow_up:  # such as "lost to follow-up", which the first table did not have
+            outcome = replace(outcome, others=(*outcome.others, *likely_outcomes(unread, censored=True)))
         while (point := analyses.check_on(policy, cases, outcome)) is None:
             analyses.reveal_test_result(policy.analysis, policy.settings, policy.rule)
         _warn(left_out_notes(point.sample.rows))

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, Literal, get_args
 
 import pandas as pd
@@ -87,7 +87,7 @@ class Study:
         features: Columns = (),
         ids: str | None = None,
         time: str | None = None,
-        horizon: float | None = None,
+        horizon: float | timedelta | None = None,
         competing: object = None,
         censoring_groups: str | None = None,
         weights: str | None = None,
@@ -108,6 +108,7 @@ class Study:
         features : name only what is known at the time of the decision.
         ids : the column that one person's rows share. They stay on one side of every split, and widen the intervals.
         time, horizon : the column of the time to the event or to censoring, and the time by which an event counts.
+            For a column of timedeltas, the horizon is a timedelta.
         competing : the outcome's label, or list of labels, for a competing event. Any other is then censored.
         censoring_groups : a column, such as the site, between whose groups follow-up differs.
         weights, prevalence : a column of sampling weights; the population's prevalence, for a case-control sample.

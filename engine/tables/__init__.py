@@ -25,7 +25,7 @@ from engine.tables._labels import (
     with_columns,
 )
 from engine.tables._missing import MISSING
-from engine.tables._new_rows import check_units, not_judged, unit_in_name, why_unusable, with_units
+from engine.tables._new_rows import check_units, not_judged, same_unit, unit_in_name, why_unusable, with_units
 from engine.tables._numbers import CURRENCY_SIGNS, as_days, as_numbers, is_ordered, parse_numbers
 from engine.tables._reading import Reading, interpret, read_table, with_dictionary
 from engine.tables._steps import (
@@ -94,6 +94,7 @@ __all__ = [
     "read_bytes",
     "read_table",
     "respelt",
+    "same_unit",
     "shown",
     "source_columns",
     "typed_list",

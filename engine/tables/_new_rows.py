@@ -61,8 +61,8 @@ def check_units(new_units: Mapping[str, str], old_units: Mapping[str, str]) -> N
             continue
         if old:
             raise InputError(f"{quoted(name)} is in {new} here, but in {old} in the earlier rows. Convert it to {old}.")
-        # A bare column of prices or percentages is common, and another scale shows in its values.
-        if not (new in CURRENCY_SIGNS or new == "%" or unit_in_name(new, name)):
+        # A bare column of prices, percentages or hours is common, and another scale shows in its values.
+        if not (new in CURRENCY_SIGNS or new in ("%", "h") or unit_in_name(new, name)):
             raise InputError(
                 f"{quoted(name)} is in {new} here, but the earlier rows state no such unit. Convert it if they were in "
                 "another, and give the numbers alone."

@@ -22,6 +22,7 @@ _KINDS = {
     rb"\x00{12}\xc2\xea\x81\x60": ("SAS", "read_sas7bdat"),
     rb"HEADER RECORD\*{7}LIB": ("SAS transport", "read_xport"),
 }
+_XPORT_RECORD = 80  # bytes; the format states no number of rows
 
 
 def statistical_kind(raw: bytes) -> tuple[str, str] | None:
@@ -29,22 +30,28 @@ def statistical_kind(raw: bytes) -> tuple[str, str] | None:
 
 
 def statistical_grid(raw: bytes, kind: tuple[str, str], encoding: str | None) -> Grid:
-    import pyreadstat  # slow to import
+    import pyreadstat  # both are slow to import
+    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
     program, reader = kind
+    if reader == "read_xport" and len(raw) % _XPORT_RECORD:
+        raise InputError(f"The {program} file is cut short. Export it again.")
+    failures = pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, LookupError
 
     def read(**options: object) -> tuple[pd.DataFrame, Any]:
         try:
-            return getattr(pyreadstat, reader)(io.BytesIO(raw), encoding=encoding, **options)
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, LookupError) as error:
+            return process.submit(getattr(pyreadstat, reader), io.BytesIO(raw), encoding=encoding, **options).result()
+        except (*failures, BrokenProcessPool) as error:
+            cause = "" if isinstance(error, BrokenProcessPool) else f" ({shortened(str(error), 80)})"
             raise InputError(
-                f"The {program} file cannot be read ({shortened(str(error), 80)}). It may be damaged, cut short or "
-                "protected by a password. Export it again; or, if its text is the trouble, name its encoding."
+                f"The {program} file cannot be read{cause}. It may be damaged, cut short or protected by a password. "
+                "Export it again; or, if its text is the trouble, name its encoding."
             ) from error
 
-    declared = read(metadataonly=True, **({"user_missing": True} if program == "SPSS" else {}))[1]
-    check_shape(declared.number_rows or 0, declared.number_columns)
-    frame, about = read(row_limit=MAX_ROWS + 1) if not declared.number_rows else read()
+    with ProcessPoolExecutor(1) as process:  # a damaged file can crash the C reader, and would take the server with it
+        declared = read(metadataonly=True, **({"user_missing": True} if program == "SPSS" else {}))[1]
+        check_shape(declared.number_rows or 0, declared.number_columns)
+        frame, about = read(row_limit=MAX_ROWS + 1) if not declared.number_rows else read()
     check_shape(*frame.shape)
     if frame.empty or len(frame) < (declared.number_rows or 0):
         raise InputError(f"The {program} file has no rows, or is cut short. Export it again.")

@@ -44,6 +44,8 @@ class Keep:
         _check_among("test", self.test, get_args(Comparison))
         if self.test in _COMPARE and (self.value is None) == (self.day is None):
             raise InputError(f"Give the number or the day that {quoted(self.column)} must be {self.test}.")
+        if self.day and pd.isna(pd.to_datetime(self.day, format="ISO8601", errors="coerce")):
+            raise InputError(f"day must be written as 2024-12-31, not {self.day!r}.")
         if self.test.endswith("one of") and (isinstance(self.labels, str) or not self.labels):
             raise InputError(f"Give a list of the labels that {quoted(self.column)} must be {self.test}.")
 
@@ -222,8 +224,18 @@ class Replay:
             if any(column is None for column in columns):
                 unchecked += [step.text] if isinstance(step, Keep) else []
             elif isinstance(step, Keep):
-                fails = ~_relabelled(step, columns[0], later).passes(columns[0])
+                labels = [
+                    each for label in step.labels for each in (label, _later_label(step, label, columns[0], later))
+                ]
+                fails = ~replace(step, labels=tuple(labels)).passes(columns[0])
                 outside[fails & (outside == "")] = f"{cls.OUTSIDE}, where {step.text}"
+            elif isinstance(step, Merge):
+                relabelled = (
+                    tuple(_later_label(step, label, columns[0], later) for label in pair)
+                    for pair in step.new_names.items()
+                )
+                new_names = {old: new for old, new in relabelled if old not in step.new_names} | step.new_names
+                frame[columns[0].name] = replace(step, new_names=new_names).values(columns[0])
             elif _column_in(frame, step.name, later) is None or matched([step.name], frame):
                 frame[matched([step.name], frame).get(step.name, step.name)] = step.values(*columns)
         return cls(frame, units, outside, unchecked)
@@ -235,13 +247,12 @@ def _column_in(frame: pd.DataFrame, name: str, later: list[Codebook]) -> pd.Seri
     return next((frame[found] for found in matched(names, frame).values()), None)
 
 
-def _relabelled(step: Keep, column: pd.Series, later: list[Codebook]) -> Keep:
-    """Let a filter on codes know the labels that they get later too, unless the column holds numbers."""
-    labels, name = step.labels, step.column
+def _later_label(step: Keep | Merge, code: str, column: pd.Series, later: list[Codebook]) -> str:
+    """Give the label that a step's code gets later, which a table may hold already, unless it holds numbers."""
+    name = step.column
     for codebook in later if column.dtype.kind not in "iuf" else ():
-        labels = (*labels, *(codebook.value_of(name, label) for label in labels))
-        name = codebook.names.get(name, name)
-    return replace(step, labels=labels)
+        code, name = codebook.value_of(name, code), codebook.names.get(name, name)
+    return code
 
 
 @dataclass(frozen=True)

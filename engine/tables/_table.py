@@ -17,6 +17,7 @@ from engine.tables._steps import Bands, Derived, Keep, Merge, Step, Translation
 from engine.wording import counted, listed, named, quoted
 
 _LEFT_OUT = "Left out as "
+_INELIGIBLE = "counted as not eligible."
 
 
 def note_on_rows(reason: str, places: Iterable[str], total: int) -> str:
@@ -42,6 +43,8 @@ def _without_cells(note: str) -> str:
 @dataclass(frozen=True)
 class Table:
     """A typed table, with what a DataFrame does not record."""
+
+    DURATION = "h"  # the unit in which timedeltas are held
 
     frame: pd.DataFrame
     kinds: dict[str, Kind]
@@ -71,6 +74,7 @@ class Table:
                 columns[name] = pd.Series(as_labels(column), frame.index).astype("str")
                 kinds[name] = text_kind(pa.array(columns[name].dropna().tolist(), pa.string()).dictionary_encode())
         units = {name: unit for name, unit in frame.attrs.get("units", {}).items() if name in columns}
+        units |= {str(name): cls.DURATION for name in frame.select_dtypes("timedelta")}
         return cls(pd.DataFrame(columns), kinds, units)
 
     def check_columns(self, **by_argument: Iterable[str]) -> None:
@@ -122,7 +126,9 @@ class Table:
                 raise InputError(
                     f"None of the {counted(len(passes), 'row')} is left where {step.text}. Change or remove that step."
                 )
-            return self._after(step, frame=self.frame[passes])
+            blanks = int(columns[0][~passes].isna().sum())
+            notes = [f"In {quoted(step.column)}, {counted(blanks, 'blank')} {_INELIGIBLE}"] if blanks else []
+            return self._after(step, frame=self.frame[passes], notes=[*self.notes, *notes])
         if not isinstance(step, Merge) and (not step.name.strip() or matched([step.name], self.kinds)):
             raise InputError(f"The new column needs a name of its own, and {quoted(step.name)} is taken or blank.")
         units = {name: unit for name, unit in self.units.items() if name != step.name}
@@ -147,6 +153,11 @@ class Table:
     def _after(self, step: Step, **changes: Any) -> "Table":
         removed = len(self.frame) - len(changes["frame"])
         return replace(self, steps=(*self.steps, step), removed=(*self.removed, removed), **changes)
+
+    @property
+    def ineligible_blanks(self) -> list[str]:
+        """The notes on rows that a filter left out for lack of a value."""
+        return [note for note in self.notes if note.endswith(_INELIGIBLE)]
 
     def known_as(self, name: str) -> str:
         """Give a column's name here, from that or from the code that it had in the file."""

@@ -53,15 +53,21 @@ def _count(count: float, size: int) -> str:
 
 
 def missing_table(missing: MissingData) -> pd.DataFrame:
-    rows = [(name, count, percent(count / missing.rows)) for name, count in missing.blanks.items() if count]
+    fewest = ShownGroups.FEWEST_PEOPLE
+    rows = [
+        (name, f"{count:,}", percent(count / missing.rows)) if count >= fewest else (name, f"under {fewest}", "–")
+        for name, count in missing.blanks.items()
+        if count
+    ]
     return pd.DataFrame(rows, columns=["Column", "Blanks", f"Of {missing.rows:,} rows"])
 
 
 def missing_text(score: ValidatedScore, missing: MissingData) -> str:
     complete = [name for name, count in missing.blanks.items() if not count]
+    nothing_missing = f"In the cohort, nothing is missing in {named(complete, most=12)}."
     if len(complete) == len(missing.blanks):
-        return f"Nothing is missing in {named(complete, most=12)}."
-    sentences = [f"Nothing is missing in {named(complete, most=12)}."] if complete else []
+        return " ".join([nothing_missing, *score.analysis.table.ineligible_blanks])
+    sentences = [*([nothing_missing] if complete else []), *score.analysis.table.ineligible_blanks]
     sentences.append(
         "A case without the outcome or the score is left out, and a blank in a subgroup is a group of its own."
     )
@@ -110,7 +116,9 @@ def weighting(score: ValidatedScore) -> list[str]:
             "which the intervals take as known."
         )
     if score.sample.ids is not None:
-        sentences.append("The intervals allow for rows that share an id.")
+        config = score.analysis.config
+        ids = named([*([config.ids.column] if config.ids else []), *config.other_ids], last="or")
+        sentences.append(f"The intervals allow for rows that share an id in {ids}.")
     if score.sample.rows.one_decision:
         sentences.append("Each id was one case, with its highest score before the event.")
     return sentences

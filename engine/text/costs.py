@@ -344,7 +344,7 @@ def score_cautions(sample: Sample) -> list[str]:
         found.append(f"The risk does not rise with {name}, so calibration gives every case the same risk.")
     if sample.risks is not None and sample.is_off_level:
         found.append(
-            f"{name} gives an average risk of {percent(sample.mean_risk)}, but "
+            f"On {len(sample):,} cases, {name} gives an average risk of {percent(sample.mean_risk)}, but "
             f"{percent(sample.prevalence)} have the event, so it needs calibrating. Until then, a threshold worked out "
             "from the costs alone would be off."
         )

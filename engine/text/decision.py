@@ -182,14 +182,17 @@ def about_the_score(analysis: Analysis, scorer: Scorer) -> str:
 
 
 def adoption_title(adoption: Adoption) -> str:
-    is_named_by_its_rule = adoption.policy.name == adoption.rule
+    is_named_by_its_rule = adoption.rule.startswith(adoption.policy.name.removesuffix("…")) and len(
+        adoption.policy.name
+    ) >= min(len(adoption.rule), 90)
     name = "" if is_named_by_its_rule else f" {quoted(adoption.policy.name)}"
     return f"Adopt{name}{' on conditions' if adoption.conditions else ''}. {adoption.rule}."
 
 
 def conditions_text(adoption: Adoption) -> str:
     review = f"It is to be reviewed by {adoption.review.day} {adoption.review:%B %Y}." if adoption.review else ""
-    return f"{' '.join(adoption.conditions.split())} {review}".strip()
+    conditions = " ".join(adoption.conditions.split())
+    return f"{conditions}{'.' if conditions[-1:].isalnum() else ''} {review}".strip()
 
 
 def rejection_title(rejection: Rejection) -> str:

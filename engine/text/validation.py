@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from engine.analyses.performance import (
@@ -58,6 +59,8 @@ _FORMS = {
 
 
 def measure_text(measure: str, estimate: Estimate) -> str:
+    if measure == "observed" and estimate.high - estimate.low < 1e-9:
+        return f"{_share(estimate.value)}, as stated"
     return with_interval(estimate, _FORMS.get(measure, decimals(2)))
 
 
@@ -73,12 +76,16 @@ class KeyFigure:
     def of(cls, name: str, estimate: Estimate, form: Callable[[float], str], meaning: str, why_not: str) -> "KeyFigure":
         if not estimate.is_known:
             return cls(name, "–", why_not, meaning)
+        if math.isnan(estimate.low):
+            return cls(name, form(estimate.value), "too few for an interval", meaning)
         return cls(name, form(estimate.value), f"{form(estimate.low)} to {form(estimate.high)}", meaning)
 
 
 def key_figures(rule: ValidatedRule) -> dict[str, KeyFigure]:
     validation, flagging, two = rule.validation, rule.flagging, decimals(2)
     no_risks = "too few events" if validation.calibration else "not a probability"
+    if validation.calibration and not np.ptp(validation.calibration.risks):
+        no_risks = "all risks are equal"
     workload = KeyFigure.of("Flagged", flagging.flag_rate.estimate, percent, "The workload", "")
     if rule.cases_per_day:
         workload = replace(
@@ -116,7 +123,8 @@ def finding(score: ValidatedScore) -> str:
     if validation.calibration is None:
         return f"{ranking}. It states no risk of this outcome, so it has no calibration."
     ratio, slope = validation["observed_expected"], validation["calibration_slope"]
-    levels = f"{percent(validation['expected'].value)} predicted, {percent(validation['observed'].value)} observed"
+    seen = "assumed" if score.analysis.config.outcome.prevalence else "observed"
+    levels = f"{percent(validation['expected'].value)} predicted, {percent(validation['observed'].value)} {seen}"
     if _departs(ratio, _MATTERS):
         return f"{ranking}, but {'overstates' if ratio.value < 1 else 'understates'} the risk: {levels}."
     if _departs(slope, 2 * _MATTERS):
@@ -137,9 +145,15 @@ def basis(score: ValidatedScore, words: Words) -> str:
     rows = (
         "They are those for choosing, each scored by a fit that never saw it."
         if score.is_trained_here
-        else "They are all those with the score."
+        else "They are all those with the score and an outcome."
     )
-    return f"The event is {score.analysis.config.outcome.text}. {basis_text(score.sample, words)} {rows}"
+    outcome = score.analysis.config.outcome
+    if outcome.prevalence:
+        rows += (
+            f" It is a case-control sample: the observed risk of {rounded(100 * outcome.prevalence, 3)}% is the stated "
+            "prevalence, and O:E and PPV rest on it."
+        )
+    return f"The event is {outcome.text}. {basis_text(score.sample, words)} {rows}"
 
 
 def cautions(score: ValidatedScore) -> list[str]:
@@ -158,6 +172,13 @@ def cautions(score: ValidatedScore) -> list[str]:
             f"Only {counted(rarer, 'case')} {'had' if rarer == cases.event_count else 'did not have'} the event. A "
             f"validation needs at least {Validation.FEW_EVENTS}, so these figures are rough."
         )
+    if (calibration := score.validation.calibration) and calibration.is_clipped.any():
+        slope, without = calibration.slope, calibration.slope_without_clipped
+        if without.value < slope.low or without.value > slope.high:
+            found.append(
+                f"The calibration slope hangs on {counted(int(calibration.is_clipped.sum()), 'risk')} stated as 0 or "
+                f"1. Without them it is {measure_text('calibration_slope', without)}."
+            )
     return found
 
 
@@ -210,10 +231,17 @@ def sample_size_table(validation: Validation) -> pd.DataFrame:
 def recalibration_text(score: ValidatedScore, recalibration: Recalibration) -> str:
     line, scorer, three = recalibration.line, score.supplied, decimals(3)
     name = quoted(score.name) if scorer.rises else f"−{quoted(score.name)}"
-    term = "logit(the stated risk)" if scorer.states_risks else name
+    term = f"logit(the risk that {quoted(score.name)} {'states' if scorer.rises else 'implies, 1 less it'})"
+    term = term if scorer.states_risks else name
     text = (
         f"Recalibrated, logit(risk) = {three(line.intercept)} + {line.slope:.4g} × {term}. The ranking stays the same."
     )
+    if line.edge and (calibration := score.validation.calibration) and calibration.is_clipped.any():
+        text += (
+            f" Risks of 0 and 1 are first moved by {line.edge:.2g}, which is further than for the calibration "
+            "slope, so "
+            "the two slopes differ."
+        )
     if not (change := recalibration.brier_change).is_known:
         return text
     size = with_interval(change, decimals(4))
@@ -290,7 +318,10 @@ def net_benefit_text(validation: Validation, harm: float = 0) -> str:
 
 
 def rivals_finding(rule: ValidatedRule) -> str:
-    return " ".join(against(rule, rival) for rival in rule.rivals)
+    unjudged = [
+        f"{quoted(name)} is not judged, since too few of its cases reach the horizon." for name in rule.unjudged
+    ]
+    return " ".join([*(against(rule, rival) for rival in rule.rivals), *unjudged])
 
 
 def against(rule: ValidatedRule, rival: Rival) -> str:
@@ -316,7 +347,8 @@ def against(rule: ValidatedRule, rival: Rival) -> str:
         return f"Neither {ours} nor {theirs} clearly ranks better: the AUCs differ by {size} on {shared} with both."
     better, worse, gap = (ours, theirs, gap) if gap.value > 0 else (theirs, ours, gap.times(-1))
     return (
-        f"{better} ranks better than {worse}: its AUC is {with_interval(gap, decimals(3))} higher on {shared} "
+        f"{better} ranks better than {worse}: its AUC is {with_interval(gap, decimals(3 + (gap.low < 5e-4)))} "
+        f"higher on {shared} "
         "with both."
     )
 
@@ -376,11 +408,25 @@ def subgroup_name(group: Subgroup) -> str:
 
 def subgroup_findings(subgroups: Subgroups) -> list[str]:
     """State the clear gaps, with that in missed events first."""
+    found = [_gap_text(gap) for gap in subgroups.leading] + [
+        f"{subgroup_name(group)} has far fewer events than predicted: O:E is "
+        f"{measure_text('observed_expected', group['observed_expected'])}."
+        for group in subgroups.lacking_events
+    ]
+    if found:
+        return found
     if not subgroups.gaps:
         return ["No two subgroups have enough events to be compared."]
-    if not subgroups.leading:
-        return ["No two subgroups clearly differ in sensitivity, O:E or AUC. Small ones could still hide a gap."]
-    return [_gap_text(gap) for gap in subgroups.leading]
+    return ["No two subgroups clearly differ in sensitivity, O:E or AUC. Small ones could still hide a gap."]
+
+
+def subgroup_cautions(subgroups: Subgroups) -> list[str]:
+    return [
+        f"Too few cases in {subgroup_name(group)} reach the horizon. The overall figures take them to fare "
+        "like the rest."
+        for group in subgroups.groups
+        if group.why_unknown == Subgroup.NOT_FOLLOWED
+    ]
 
 
 def _gap_text(gap: SubgroupGap) -> str:
@@ -396,7 +442,8 @@ def subgroups_note(subgroups: Subgroups) -> str:
         [
             f"A gap is stated only if it survives Holm's correction for {counted(len(subgroups.gaps), 'comparison')}.",
             "One threshold catches fewer events in a group whose risks are lower, even if those are right, and the",
-            "PPV follows how common the event is. With under 10 events, the AUC has no interval.",
+            "PPV follows how common the event is. With under 10 events, the AUC has no interval. Counts of",
+            "1 to 4 people are withheld, with what would give them away.",
             *subgroups.notes,
         ]
     )
@@ -421,7 +468,7 @@ def subgroups_table(subgroups: Subgroups) -> pd.DataFrame:
         {
             "Subgroup": f"{group.column}: {group.name}" if group.column else group.name,
             "Cases": group.cases,
-            "Events": group.events,
+            "Events": "withheld" if group.is_withheld else f"{group.events:,}",
         }
         | {title: cell(group, measure) for measure, title in titles.items() if measure in subgroups.overall.estimates}
         for group in (subgroups.overall, *subgroups.groups)

@@ -16,6 +16,7 @@ _BINS = 10
 _POINTS = 100
 _KNOTS = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95)}  # quantiles, as Harrell places them
 _FEWEST_FOR_KNOTS = {4: 100, 3: 20}  # of the rarer outcome
+_FEWEST_FOR_A_SLOPE = 20  # of the rarer outcome; with fewer, the interval misses its 95%
 _NEWTON_STEPS = 60
 
 
@@ -120,7 +121,10 @@ class Calibration:
 
     @property
     def slope(self) -> Estimate:
-        return self.cases.interval(self.line[1] if self.line else None)
+        slope = self.cases.interval(self.line[1] if self.line else None)
+        if min(self.cases.event_count, self.cases.other_count) < _FEWEST_FOR_A_SLOPE:
+            return Estimate(slope.value, math.nan, math.nan)
+        return slope
 
     @cached_property
     def linearised_brier(self) -> Linearised:

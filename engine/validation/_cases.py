@@ -1,11 +1,12 @@
 """The scored cases of a validation, and the estimates that each measure is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from engine.costs import ThresholdSweep
+from engine.errors import InputError
 from engine.intervals import UNKNOWN, Estimate, Share, normal
 from engine.outcomes import CaseWeights
 
@@ -37,9 +38,21 @@ class ScoredCases:
         weights = self.given_weights and self.given_weights.at(rows)
         return ScoredCases(self.events[rows], self.scores[rows], risks, weights, ids)
 
+    def as_sample(self) -> "ScoredCases":
+        """Let these cases stand for the whole population, which those of a subgroup do not."""
+        return replace(self, given_weights=self.given_weights and self.given_weights.as_sample())
+
     @cached_property
     def weights(self) -> CaseWeights:
         return self.given_weights or CaseWeights(np.ones(len(self)))
+
+    @property
+    def is_followed_up(self) -> bool:
+        """Whether enough cases reach the horizon to make up for the censored."""
+        try:
+            return bool(self.weights.values.any())
+        except InputError:
+            return False
 
     @cached_property
     def sweep(self) -> ThresholdSweep:

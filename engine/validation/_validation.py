@@ -28,6 +28,7 @@ class Validation(ShownAsTable):
     FEW_EVENTS = 100
 
     cases: ScoredCases
+    kept: np.ndarray | None = None  # marks the given rows that are cases, which those of weight 0 are not
 
     @cached_property
     def calibration(self) -> Calibration | None:
@@ -117,7 +118,8 @@ class Validation(ShownAsTable):
 
     def compare(self, other_score: ArrayLike) -> pd.DataFrame:
         """Subtract the `auc` and `brier` of other risks for the same cases, with paired intervals."""
-        risks = _risks(finite_numbers("other_score", other_score, len(self.cases)), "other_score")
+        kept = np.ones(len(self.cases), bool) if self.kept is None else self.kept
+        risks = _risks(finite_numbers("other_score", other_score, len(kept)), "other_score")[kept]
         return estimates_table(self.differences(Validation(replace(self.cases, scores=risks, risks=risks))))
 
     @property
@@ -129,7 +131,7 @@ class Validation(ShownAsTable):
         rows = {}
         for measure, aim in _AIMED_WIDTHS.items():
             estimate = self[measure]
-            if self.cases.has_both_outcomes and estimate.is_known:
+            if self.cases.has_both_outcomes and math.isfinite(estimate.low):
                 is_ratio = measure == "observed_expected"  # its width is taken as if it were 1
                 width = math.log(estimate.high / estimate.low) if is_ratio else estimate.high - estimate.low
                 rows[measure] = width, aim, math.ceil(len(self.cases) * (width / aim) ** 2)
@@ -201,4 +203,4 @@ def validate(
     )
     risks = _risks(finite_numbers("y_score", y_score, len(kept)), "y_score")[kept]
     people = None if ids is None else given_ids(ids, len(kept))[kept]
-    return Validation(ScoredCases(events, risks, risks, weights and weights.for_scores(risks), people))
+    return Validation(ScoredCases(events, risks, risks, weights and weights.as_sample(risks), people), kept)

@@ -96,7 +96,7 @@ def ask_labels(
 def _ask_which(column: pd.Series, key: str, known: Outcome | None, asking: Asking) -> Outcome | None:
     purpose = asking.purpose
     counts = remembered(purpose, (key, len(column), column.dtype), lambda: label_counts(column, purpose=purpose))
-    labels, key = list(counts), f"{key}-{hash(tuple(counts))}"
+    labels, key = list(counts), f"{key}-{hash(frozenset(counts))}"
     events, others = asking.guess(labels, str(column.name)), likely_outcomes(labels)
     if known:
         known_events, known_others = (list(matched(each, labels).values()) for each in (known.events, known.others))
@@ -110,24 +110,24 @@ def _ask_which(column: pd.Series, key: str, known: Outcome | None, asking: Askin
         return f"{label} ({counts[label]:,})"
 
     with st.container(horizontal=True):
-        events = st.multiselect(
+        events = lasting_multiselect(
             f"{asking.yes} when {plain(column.name)} is",
             labels,
-            events,
-            with_count,
-            **kept(f"events-{key}"),
+            key=f"events-{key}",
+            default=events,
+            format_func=with_count,
             select_all=False,
             width=380,
         )
         rest = [label for label in labels if label not in events]
         if len(rest) > 1 and (events or len(labels) > 2):
             default = [label for label in others if label in rest]
-            rest = st.multiselect(
+            rest = lasting_multiselect(
                 asking.no,
                 rest,
-                default,
-                with_count,
-                **kept(f"others-{key}-{events}"),
+                key=f"others-{key}-{events}",
+                default=default,
+                format_func=with_count,
                 help="Rows with any other label are left out.",
             )
         else:

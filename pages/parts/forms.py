@@ -26,13 +26,14 @@ def lasting_multiselect(
     key: str,
     default: Sequence[T] = (),
     format_func: Callable[[T], str] = str,
-    help: str | None = None,
+    **options: Any,
 ) -> list[T]:
     """What the user added or removed is kept under `key`, and applied to whatever is offered later."""
     wishes: dict[T, bool] = dict(drafts.value(f"wishes-{key}", {}))
     wanted = dict.fromkeys(default, True) | wishes
     picks = [item for item, is_wanted in wanted.items() if is_wanted and item in offered]
-    widget = f"{key}-{drafts.current_id()}-{hash((tuple(offered), tuple(default)))}"
+    # The browser sends back an option's text, so another text needs another widget.
+    widget = f"{key}-{drafts.current_id()}-{hash((tuple(map(format_func, offered)), tuple(default)))}"
 
     def note_change() -> None:
         now = st.session_state[widget]
@@ -43,7 +44,7 @@ def lasting_multiselect(
             del wishes[item]
         drafts.keep(f"wishes-{key}", wishes)
 
-    return st.multiselect(label, offered, picks, format_func, key=widget, help=help, on_change=note_change)
+    return st.multiselect(label, offered, picks, format_func, key=widget, on_change=note_change, **options)
 
 
 def has_picks(key: str) -> bool:

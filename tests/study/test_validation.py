@@ -1,7 +1,9 @@
 """Validating in a study, with censored, weighted and labelled cases. All of them are synthetic."""
 
 import io
+from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 
 import docx
 import numpy as np
@@ -11,7 +13,8 @@ from bs4 import BeautifulSoup
 
 from engine import figures
 from engine.analyses.policy import needed_columns
-from engine.costs import Costs
+from engine.analyses.thresholds import CostSettings, choose_operating_point
+from engine.costs import Costs, Reviewer
 from engine.errors import InputError, InputWarning
 from engine.report import write_report
 from engine.storage import Database, StudyCatalogue, export_study
@@ -191,3 +194,100 @@ def test_word_and_html_hold_the_same_paper_in_labels_with_no_script(study, tmp_p
     assert not any(text in page.text for text in ("“dead”", "could not be worked out", "GESD", "pymoo", "DeLong"))
     assert not page("script")
     assert (tmp_path / "paper.html").stat().st_size < 1e6
+
+
+def point_of(analysis, **settings):
+    return choose_operating_point(analysis._analysis.sample(), CostSettings(COSTS, **settings))
+
+
+def test_a_weighted_sample_has_the_populations_mean_costs_and_its_limit_on_reviews(study):
+    cases = registry(12_000).assign(miss=lambda rows: np.where(rows["site"] == "B", 20, 2))
+    drawn = cases[(cases["site"] == "B") | (cases.index % 8 == 0)].assign(w=lambda rows: 8 - 7 * (rows["site"] == "B"))
+    analysis = study.add_analysis("t", drawn, outcome="died", event=True, scores="risk", weights="w")
+    by_case = point_of(analysis, cost_columns={"false_negative": "miss"})
+    assert by_case.costs.false_negative == pytest.approx(cases["miss"][cases["died"]].mean(), rel=0.05)
+    reviewed = point_of(analysis, reviewer=Reviewer(0.01, most_share=0.1))
+    assert (reviewed.tally.deferred / len(reviewed.sample), reviewed.broken_limits) == (
+        pytest.approx(0.1, abs=0.005),
+        [],
+    )
+
+
+def test_in_a_case_control_sample_the_same_decisions_get_the_same_figures(study):
+    cases = registry().assign(partial=lambda rows: rows["risk"].mask(rows["died"] & (rows.index % 2 == 0)))
+    analysis = study.add_analysis("t", cases, outcome="died", event=True, scores=["risk", "partial"], prevalence=0.1)
+    for score in ("risk", "partial"):
+        analysis._store.analyses.settings_store(analysis._id).change(partial(replace, score=score, threshold=0.4))
+        analysis.save_policy(score, who="A")
+    assert study.shortlist.table["misses"].tolist() == pytest.approx([study.shortlist.table["misses"].iloc[0]] * 2)
+
+
+def test_a_later_table_is_checked_with_its_censoring_its_units_and_its_ids(study):
+    def export(cases, censored):
+        frame = cases.assign(status=np.where(cases["dead"], "dead", censored), id=cases.index // 2)
+        frame.attrs["units"] = {"days": "days"}
+        return frame
+
+    timed = {"outcome": "status", "event": "dead", "time": "days", "horizon": 365}
+    policy = study.add_analysis("t", export(registry(), "alive"), scores="risk", ids="id", **timed).save_policy(
+        "p", who="A"
+    )
+    later = export(registry(seed=1), "lost to follow-up")
+    expected = validate(later["dead"], later["risk"], time=later["days"], horizon=365, ids=later["id"])["observed"]
+    checked = policy.check(later)
+    assert checked.table.loc["prevalence", "estimate"] == pytest.approx(expected.value)
+    assert len(np.unique(checked.sample.ids)) == len(later) / 2
+    later.attrs["units"] = {"days": "hours"}
+    with pytest.raises(InputError, match="in hours here"):
+        policy.check(later)
+
+
+def test_a_column_of_durations_takes_a_duration_for_its_horizon(study):
+    cases = registry()
+    durations, known = cases.assign(days=pd.to_timedelta(cases["days"], unit="D")), {"outcome": "dead", "time": "days"}
+    with pytest.raises(InputError, match="timedelta"):
+        study.add_analysis("t", durations, scores="risk", horizon=365, **known)
+    analysis = study.add_analysis("t", durations, scores="risk", horizon=timedelta(days=365), **known)
+    expected = validate(cases["dead"], cases["risk"], time=cases["days"], horizon=365)["observed"]
+    assert (analysis.validation()["observed"].value, "365 days" in analysis.name) == (
+        pytest.approx(expected.value),
+        True,
+    )
+
+
+def test_the_subgroups_withhold_the_events_that_table_one_does(study):
+    cases = registry(600).assign(ward=lambda rows: np.where(rows.index < 6, "rare", rows["site"]))
+    cases.loc[:5, "died"] = [True] + [False] * 5
+    table = (
+        study.add_analysis("t", cases, outcome="died", event=True, scores="risk").subgroups("ward").table.loc["ward"]
+    )
+    assert table.loc["rare"].drop("cases").isna().all()
+    assert (table["events"].isna().sum(), table["auc"].notna().sum()) == (2, 2)
+
+
+def test_a_rival_with_too_little_follow_up_is_named_and_spoils_nothing(study, tmp_path):
+    cases = registry().assign(early=lambda rows: rows["risk"].where(rows["days"] < 200))
+    study.add_analysis("t", cases, scores=["risk", "early"], **TIMED)
+    write_report(study, file := tmp_path / "paper.html")
+    text = BeautifulSoup(file.read_text("utf-8"), "html.parser").get_text()
+    assert ("“early” is not judged" in text, "Cases needed" in text, "could not be" in text) == (True, True, False)
+
+
+def test_the_paper_owns_up_to_its_odd_groups_and_blanks_and_drops_a_repeated_set_up(study, tmp_path):
+    cases = registry().assign(site=lambda rows: rows["site"].mask(rows.index < 300, "C").mask(rows.index > 5700, "D"))
+    cases.loc[cases["site"] == "C", ["dead", "days"]] = 0, 400
+    cases.loc[cases["site"] == "D", ["dead", "days"]] = 0, 60
+    cases["age"] = cases["age"].mask(cases.index.isin(range(1000, 1050)))
+    for calibration in ("auto", "platt"):
+        steps = [Keep("age", "at least", 18)]
+        study.add_analysis("t", cases, scores="risk", steps=steps, calibration=calibration, **TIMED).subgroups("site")
+    write_report(study, file := tmp_path / "paper.html")
+    text = BeautifulSoup(file.read_text("utf-8"), "html.parser").get_text()
+    expected = "“C” has far fewer events", "Too few cases in “D”", "50 blanks counted", "is a recalibrated one"
+    assert ([phrase for phrase in expected if phrase not in text], text.count("The threshold in use for")) == ([], 1)
+
+
+@pytest.mark.parametrize("name", ["Age at admission", "age_admission", "Heart rate at admission"])
+def test_a_measurement_at_admission_is_no_id(study, name):
+    analysis = study.add_analysis("t", registry().rename(columns={"age": name}), scores="risk", **TIMED)
+    assert analysis.validation().cases.ids is None

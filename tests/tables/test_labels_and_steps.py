@@ -1,6 +1,7 @@
 """Statistical files, REDCap dictionaries, and the steps that make a cohort. All the cases are synthetic."""
 
 import io
+import struct
 from datetime import date
 
 import numpy as np
@@ -71,8 +72,20 @@ def test_a_stata_float_keeps_the_digits_that_were_typed():
     assert read_table(file)["risk"].tolist() == [0.1, 0.7]
 
 
-@pytest.mark.parametrize("kind", ["sav", "zsav", "dta"])
-@pytest.mark.parametrize("kept", [0.05, 0.5, 0.8])
+def test_a_file_that_crashes_the_reader_is_refused(tmp_path):
+    raw = written(tmp_path, "sav").read_bytes()
+    start = raw.index(struct.pack("<ii", 4, 1)) + 8  # the number of the variable that some value labels are for
+    with pytest.raises(InputError, match="damaged"):
+        read_table(io.BytesIO(raw[:start] + struct.pack("<i", 202) + raw[start + 4 :]))
+
+
+def test_a_merge_of_codes_is_replayed_on_their_labels():
+    codes, labels = pd.DataFrame({"ward": [1, 2, 3]}), Codebook(values={"ward": {"1": "A", "2": "B", "3": "C"}})
+    steps = [Merge("ward", {"2": "1"}), Keep("ward", "one of", labels=("1",)), labels]
+    assert (Replay.of(labels.apply(codes), {}, steps).outside == "").tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize(("kind", "kept"), [("sav", 0.05), ("sav", 0.8), ("zsav", 0.8), ("dta", 0.5), ("xport", 0.97)])
 def test_a_file_that_is_cut_short_is_refused(tmp_path, kind, kept):
     raw = written(tmp_path, kind).read_bytes()
     with pytest.raises(InputError, match="cut short"):

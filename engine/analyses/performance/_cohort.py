@@ -14,6 +14,7 @@ from engine.fairness import FEW, ShownGroups, withheld_cells
 from engine.intervals import UNKNOWN, Estimate, repeating
 from engine.tables import BLANK, MOST_UNBANDED, Keep, as_groups, is_ordered
 from engine.validation import ScoredCases
+from engine.wording import distinct_names
 
 _MOST_LEVELS = 12
 OTHER_LEVELS = "(others)"
@@ -83,7 +84,7 @@ def characteristics(score: ValidatedScore, plan: ValidationPlan) -> list[Charact
             quartiles = {title: _quartiles(column[rows].dropna()) for title, rows in groups.items()}
             described.append(Characteristic(name, table.units.get(name, ""), pd.DataFrame(quartiles), None))
         else:
-            described.append(Characteristic(name, "", None, _level_counts(column, groups)))
+            described.append(Characteristic(name, "", None, _level_counts(column, sample)))
     return described
 
 
@@ -91,22 +92,34 @@ def _quartiles(values: pd.Series) -> list[object]:
     return values.quantile([0.25, 0.5, 0.75]).tolist() if len(values) >= ShownGroups.FEWEST_PEOPLE else [None] * 3
 
 
-def _level_counts(column: pd.Series, groups: dict[str, np.ndarray]) -> pd.DataFrame:
+def _level_counts(column: pd.Series, sample: Sample) -> pd.DataFrame:
     levels = as_groups(column)
-    counts = pd.DataFrame(
-        {title: np.bincount(levels.codes[rows], minlength=len(levels.categories)) for title, rows in groups.items()},
-        levels.categories,
-    )
-    is_rare = (counts["All"] < ShownGroups.FEWEST_PEOPLE) | (
-        counts["All"].rank(ascending=False, method="first") > _MOST_LEVELS
-    )
-    is_rare &= counts.index != BLANK
-    if is_rare.any():
-        counts = pd.concat([counts[~is_rare], counts[is_rare].sum().to_frame(OTHER_LEVELS).T])
-    is_hidden = counts.apply(lambda sizes: withheld_cells(sizes) & (sizes > 0))
-    # A row's total would give one hidden cell away.
-    is_hidden.iloc[:, 1:] = is_hidden.iloc[:, 1:].any(axis=1).to_numpy()[:, None] & np.ones(len(groups) - 1, bool)
-    return counts.mask(is_hidden)
+    sizes = people_by_outcome(levels, sample)["All"]
+    is_rare = (sizes < ShownGroups.FEWEST_PEOPLE) | (sizes.rank(ascending=False, method="first") > _MOST_LEVELS)
+    if (is_rare := (is_rare & (sizes.index != BLANK)).to_numpy()).any():
+        places = np.where(is_rare, (~is_rare).sum(), np.cumsum(~is_rare) - 1)
+        levels = pd.Categorical.from_codes(places[levels.codes], distinct_names([*sizes.index[~is_rare], OTHER_LEVELS]))
+    counts = {title: levels[rows].value_counts() for title, rows in outcome_groups(sample).items()}
+    is_hidden = hidden_counts(people_by_outcome(levels, sample))
+    for title in is_hidden.columns[1:]:  # the row's total would give a single hidden cell away
+        is_hidden[title] = is_hidden.iloc[:, 1:].any(axis=1)
+    return pd.DataFrame(counts).set_axis(levels.categories).mask(is_hidden)
+
+
+def people_by_outcome(levels: pd.Categorical, sample: Sample) -> pd.DataFrame:
+    """Count the people, and not their rows, in each level and each of the `outcome_groups`."""
+    ids, size = sample.ids, len(levels.categories)
+
+    def people(rows: np.ndarray) -> np.ndarray:
+        codes = levels.codes[rows]
+        return np.bincount(codes if ids is None else np.unique(ids[rows] * size + codes) % size, minlength=size)
+
+    return pd.DataFrame({title: people(rows) for title, rows in outcome_groups(sample).items()}, levels.categories)
+
+
+def hidden_counts(people: pd.DataFrame) -> pd.DataFrame:
+    """Mark the counts of 1 to 4 people, and those that would give them away by subtraction from a column's total."""
+    return people.apply(lambda sizes: withheld_cells(sizes) & (sizes > 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +136,8 @@ class MissingData:
         scores = [column.name for column in config.columns]
         names = dict.fromkeys([*config.outcome.columns, *scores, *config.features, *plan.subgroups, *plan.described])
         blanks, without = {name: int(frame[name].isna().sum()) for name in names}, UNKNOWN
-        if score.name in scores and blanks[score.name] and not score.sample.rows.one_decision:
+        shows_the_risk = not (config.outcome.prevalence or score.sample.rows.one_decision)
+        if score.name in scores and blanks[score.name] and shows_the_risk:
             rows = usable_rows(frame, config.outcome, config.ids)
             rows = rows.at(frame[score.name].isna().to_numpy()[rows.positions])
             with suppress(InputError):  # too few of them reach the horizon

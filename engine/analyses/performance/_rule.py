@@ -95,9 +95,15 @@ class ValidatedRule:
         analysis = self.score.analysis
         points = points_by_score(analysis, self._judged_by) if len(analysis.fitted) > 1 else {}
         others = [ValidatedScore.of(analysis, name) for name in analysis.fitted if name != self.score.name]
-        rivals = [self._other_score(other, points.get(other.name)) for other in others]
+        rivals = [self._other_score(other, points.get(other.name)) for other in others if other.cases.is_followed_up]
         practice = self.point.settings.practice
         return rivals + ([self._practice(practice)] if practice and self.score.sample.shows(practice) else [])
+
+    @cached_property
+    def unjudged(self) -> list[str]:
+        """Name the other scores of whose cases too few reach the horizon."""
+        judged = {self.score.name, *(rival.name for rival in self.rivals)}
+        return [name for name in self.score.analysis.fitted if name not in judged]
 
     def _other_score(self, other: ValidatedScore, point: OperatingPoint | None) -> Rival:
         ours, theirs = shared_cases(self.score.sample, other.sample)
@@ -105,20 +111,21 @@ class ValidatedRule:
         differences: dict[str, Estimate] = {}
         with suppress(InputError):  # too few of the shared cases reach the horizon
             if len(ours):
-                differences = Validation(self.score.cases.at(ours)).differences(Validation(other.cases.at(theirs)))
+                shared = Validation(self.score.cases.at(ours).as_sample())
+                differences = shared.differences(Validation(other.cases.at(theirs)))
                 differences |= self._gain_over(flagging.flags[theirs], ours) if flagging else {}
         return Rival(other.name, other.validation, flagging, len(ours), differences)
 
     def _practice(self, practice: Practice) -> Rival:
         flags, is_recorded = self.score.sample.flagged_by(practice)
         rows = np.flatnonzero(is_recorded)
-        flagging = Flagging(self.score.cases.at(rows), flags[rows])
+        flagging = Flagging(self.score.cases.at(rows).as_sample(), flags[rows])
         return Rival(PRACTICE, None, flagging, len(rows), self._gain_over(flags[rows], rows))
 
     def _gain_over(self, flags: np.ndarray, rows: np.ndarray) -> dict[str, Estimate]:
         if (risk := self.acting_risk) is None:
             return {}
-        cases = self.score.cases.at(rows)
+        cases = self.score.cases.at(rows).as_sample()
         ours, theirs = (
             Flagging(cases, marks).linearised_net_benefit(risk) for marks in (self.flagging.flags[rows], flags)
         )

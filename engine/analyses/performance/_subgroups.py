@@ -1,16 +1,16 @@
 """A score's measures in each subgroup, and the clearest gap between two of them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from engine.analyses.performance._cohort import hidden_counts, people_by_outcome
 from engine.analyses.performance._plan import ValidationPlan
 from engine.analyses.performance._score import ValidatedScore
-from engine.errors import InputError
 from engine.fairness import ShownGroups, holm
 from engine.intervals import UNKNOWN, Estimate, Share, ShownAsTable, with_ends
 from engine.tables import BLANK, as_groups, members_of
@@ -25,6 +25,8 @@ _TESTED = ("sensitivity", "observed_expected", "auc")
 
 @dataclass(frozen=True)
 class Subgroup:
+    NOT_FOLLOWED = "too few reach the horizon"
+
     column: str
     name: str
     cases: int
@@ -32,6 +34,7 @@ class Subgroup:
     estimates: dict[str, Estimate]  # observed, auc, observed_expected, sensitivity, ppv and flag_rate
     sensitivity: Share | None = None
     why_unknown: str = ""
+    is_withheld: bool = False  # its number of events, and the observed risk that would give it
 
     def __getitem__(self, measure: str) -> Estimate:
         return self.estimates.get(measure, UNKNOWN)
@@ -40,10 +43,9 @@ class Subgroup:
     def of(cls, column: str, name: str, cases: ScoredCases, flags: np.ndarray) -> "Subgroup":
         flagging, validation = Flagging(cases, flags), Validation(cases)
         estimates = {"flag_rate": flagging.flag_rate.estimate}
-        try:
-            estimates |= {"observed": cases.observed, "auc": cases.auc}
-        except InputError:  # its censoring cannot be made up for
-            return cls(column, name, len(cases), cases.event_count, estimates, None, "too few reach the horizon")
+        if not cases.is_followed_up:
+            return cls(column, name, len(cases), cases.event_count, estimates, None, cls.NOT_FOLLOWED)
+        estimates |= {"observed": cases.observed, "auc": cases.auc}
         estimates |= {"sensitivity": flagging.sensitivity.estimate, "ppv": flagging.ppv.estimate}
         if validation.calibration:
             estimates["observed_expected"] = validation.calibration.observed_expected
@@ -51,6 +53,11 @@ class Subgroup:
             estimates["auc"] = Estimate(cases.auc.value, math.nan, math.nan)
         why = "" if cases.has_both_outcomes else "all have the event" if cases.event_count else "no events"
         return cls(column, name, len(cases), cases.event_count, estimates, flagging.sensitivity, why)
+
+    def withheld(self, *, is_small: bool) -> "Subgroup":
+        """Hide the count that Table 1 hides. Where it is small, any rate would give it away."""
+        kept = {name: each for name, each in self.estimates.items() if name != "observed" and not is_small}
+        return replace(self, estimates=kept, why_unknown=self.why_unknown or ShownGroups.WITHHELD, is_withheld=True)
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,12 @@ class Subgroups(ShownAsTable):
                 notes.append(f"{quoted(column)} is left out, since it has more than {_MOST_GROUPS} groups. Merge some.")
                 continue
             notes += [f"{quoted(column)}: {shown.note}"] if shown.note else []
-            groups += [Subgroup.of(column, name, score.cases.at(rows), flags[rows]) for name, rows in members.items()]
+            people = people_by_outcome(labels[sample.positions], sample).drop(columns="All")
+            is_small, is_hidden = (people.gt(0) & people.lt(ShownGroups.FEWEST_PEOPLE)), hidden_counts(people)
+            for name, rows in members.items():
+                group = Subgroup.of(column, name, score.cases.at(rows), flags[rows])
+                is_telling = bool(is_small.loc[name, ["Event", "No event"]].any())
+                groups.append(group.withheld(is_small=is_telling) if is_hidden.loc[name].any() else group)
         return cls(Subgroup.of("", "All", score.cases, flags), groups, notes)
 
     @cached_property
@@ -113,11 +125,20 @@ class Subgroups(ShownAsTable):
         return [max(gaps, key=lambda gap: gap.difference.clearance) for gaps in by_measure if gaps]
 
     @property
+    def lacking_events(self) -> list[Subgroup]:
+        """The groups with too few events for a gap, although the score predicts at least twice as many as overall."""
+        least = self.overall["observed_expected"].value / 2
+        return [
+            each for each in self.groups if each.events < _FEWEST_FOR_A_GAP and each["observed_expected"].high < least
+        ]
+
+    @property
     def table(self) -> pd.DataFrame:
         """A row for each column and group: its `cases` and `events`, and its estimates with `_low` and `_high`."""
         measures = ("observed", "auc", "observed_expected", "sensitivity", "ppv", "flag_rate")
         rows = [
-            {"column": group.column, "group": group.name, "cases": group.cases, "events": group.events}
+            {"column": group.column, "group": group.name, "cases": group.cases}
+            | {"events": math.nan if group.is_withheld else group.events}
             | {name: number for measure in measures for name, number in with_ends(measure, group[measure]).items()}
             for group in (self.overall, *self.groups)
         ]

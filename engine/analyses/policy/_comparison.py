@@ -1,7 +1,7 @@
 """Policies side by side in people per 1,000, and the stored record of the one that is adopted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 import numpy as np
@@ -35,7 +35,9 @@ class Effect:
         cases = np.arange(len(point.sample)) if keep is None else np.flatnonzero(keep)
         members = {} if labels is None else members_of(labels[point.sample.positions[cases]])
         too_small = tuple(name for name, own in members.items() if len(own) < FEW)
-        return cls._of(point.tally.at(cases), [own for own in members.values() if len(own) >= FEW], too_small)
+        tally = point.tally.at(cases)
+        tally = replace(tally, weights=tally.weights and tally.weights.as_sample())
+        return cls._of(tally, [own for own in members.values() if len(own) >= FEW], too_small)
 
     @classmethod
     def with_test(

@@ -119,7 +119,7 @@ def needed_columns(analysis: Analysis, policy: Policy) -> list[str]:
 
 
 def _used_columns(analysis: Analysis, policy: Policy) -> list[str]:
-    ids = _ids(analysis)
+    ids = _case_ids(analysis)
     scorer = analysis.scorer(policy.settings.score)
     return list(
         dict.fromkeys([*([ids.column] if ids else []), *scorer.columns, *policy.settings.cost_columns.values()])
@@ -133,7 +133,7 @@ def columns_to_check(analysis: Analysis) -> list[str]:
 
 
 def _time_columns(analysis: Analysis) -> list[str]:
-    ids = _ids(analysis)
+    ids = _case_ids(analysis)
     return list(filter(None, (ids.time, ids.event_time))) if ids else []
 
 
@@ -142,7 +142,8 @@ def prepared(analysis: Analysis, table: pd.DataFrame, units: Mapping[str, str] |
     return Replay.of(table, table.attrs.get("units", {}) if units is None else units, analysis.table.steps)
 
 
-def _ids(analysis: Analysis) -> Ids | None:
+def _case_ids(analysis: Analysis) -> Ids | None:
+    """The ids, if all the rows of one are a single case."""
     ids = analysis.config.ids
     return ids if ids and ids.one_decision else None
 
@@ -178,9 +179,12 @@ def why_undecided(analysis: Analysis, policy: Policy, replay: Replay) -> np.ndar
 def _scored(
     analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None, reasons: np.ndarray
 ) -> Sample:
-    scorer, ids = analysis.scorer(policy.settings.score), _ids(analysis)
+    scorer, ids = analysis.scorer(policy.settings.score), _case_ids(analysis)
     needed = _used_columns(analysis, policy)
     if outcome:
+        if (own := analysis.config.ids) and not ids and matched([own.column], table):
+            ids = Ids(own.column, one_decision=False)  # a person's rows widen the intervals
+            needed.append(own.column)
         needed += [*outcome.columns, *_time_columns(analysis)]
     elif ids:
         ids = Ids(ids.column, time=ids.time if ids.time and matched([ids.time], table) else None)
@@ -214,7 +218,7 @@ def apply_policy(
     default those that `read_table` found.
     """
     given, replay = table, prepared(analysis, table, units)
-    table, reasons, ids = replay.frame, why_undecided(analysis, policy, replay), _ids(analysis)
+    table, reasons, ids = replay.frame, why_undecided(analysis, policy, replay), _case_ids(analysis)
     added, cautions, why = pd.DataFrame({"Decision": []}, dtype=object), [], pd.Series(reasons)
     if (reasons == "").any():
         point = operating_point_of(_scored(analysis, policy, table, None, reasons), policy.settings, policy.rule)
@@ -277,6 +281,8 @@ def check_policy(
     analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome, *, units: Mapping[str, str] | None = None
 ) -> OperatingPoint:
     replay = prepared(analysis, table, units)
+    if timing := outcome.follow_up:
+        check_units(replay.units, {timing.time: analysis.table.units.get(timing.time) or timing.unit})
     sample = _scored(analysis, policy, replay.frame, outcome, why_undecided(analysis, policy, replay))
     return operating_point_of(sample, policy.settings, policy.rule)
 

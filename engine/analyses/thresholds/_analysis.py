@@ -179,7 +179,7 @@ def _calibrated(
     stated = scorer.stated(raw)
 
     def fitted_on(places: np.ndarray) -> Scorer:
-        weights = cases.weights.at(places).for_scores(raw[places]).values if cases.weights else None
+        weights = cases.weights.at(places).as_sample(raw[places]).values if cases.weights else None
         calibrator = calibrate(
             method, stated[places], cases.events[places], are_probabilities=scorer.states_risks, weights=weights
         )
@@ -208,14 +208,14 @@ def train(
     aware, seed = learner.cost_aware, config.random_state
     if aware is None:
         return Model(encoder, fit(learner.kind, matrix, events, weights=case_weights, seed=seed))
+    ratio = _ratio(aware, frame, events, case_weights)
     if aware.emphasis == "resampling":
-        kept = _undersampled(events, _ratio(aware, frame, events), seed)
+        kept = _undersampled(events, ratio, seed)
         inflation = _odds(events[kept]) / _odds(events)
         weights = None if case_weights is None else case_weights[kept]
         return Model(
             encoder, fit(learner.kind, matrix[kept], events[kept], weights=weights, seed=seed), -np.log(inflation)
         )
-    ratio = _ratio(aware, frame, events)
     gains = case_costs_in(frame, aware.costs, aware.cost_columns).gain(events)
     weights = np.where(events, ratio, 1) if aware.emphasis == "class_weights" else np.where(events, gains, -gains)
     if case_weights is not None:
@@ -226,8 +226,8 @@ def train(
     return Model(encoder, predictor, -np.log(ratio))
 
 
-def _ratio(aware: CostAware, frame: pd.DataFrame, events: np.ndarray) -> float:
-    ratio = cost_ratio(case_costs_in(frame, aware.costs, aware.cost_columns).average(events))
+def _ratio(aware: CostAware, frame: pd.DataFrame, events: np.ndarray, weights: np.ndarray | None) -> float:
+    ratio = cost_ratio(case_costs_in(frame, aware.costs, aware.cost_columns).average(events, weights))
     if ratio is None:
         raise InputError("With these costs one action is always best, so there is nothing to train for.")
     return ratio

@@ -60,6 +60,8 @@ class FollowUp:
 
     def span(self, horizon: float | None = None) -> str:
         length = self.horizon if horizon is None else horizon
+        if self.unit == "hours" and length > 72 and not length % 24:
+            return f"{length / 24:,.6g} days"
         return f"{length:,.6g} {self.unit.removesuffix('s') if length == 1 else self.unit}".strip()
 
 

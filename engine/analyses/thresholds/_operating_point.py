@@ -81,7 +81,7 @@ class OperatingPoint(ShownAsTable):
     @cached_property
     def costs(self) -> Costs:
         """The four costs, averaged where they differ by case."""
-        return self.case_costs.average(self.sample.events)
+        return self.tally.average_costs
 
     @property
     def is_one_threshold(self) -> bool:
@@ -297,7 +297,8 @@ def _priced(sample: Sample, settings: CostSettings) -> tuple[Sample, PerCaseCost
 
 
 def _rule(sample: Sample, settings: CostSettings, case_costs: PerCaseCosts) -> DecisionRule:
-    costs = case_costs.average(sample.events)
+    weights = sample.weights.values if sample.weights else None
+    costs = case_costs.average(sample.events, weights)
     if settings.threshold is not None:
         rule = DecisionRule(settings.threshold)
     elif case_costs.vary:
@@ -314,7 +315,7 @@ def _rule(sample: Sample, settings: CostSettings, case_costs: PerCaseCosts) -> D
     else:
         rule = DecisionRule(*limited_cut(sample.sweep, settings.limits, costs))
     if settings.reviewer:
-        return rule.with_reviewer(settings.reviewer, sample.scores, _risks(sample, "Reviews"), case_costs)
+        return rule.with_reviewer(settings.reviewer, sample.scores, _risks(sample, "Reviews"), case_costs, weights)
     return rule
 
 

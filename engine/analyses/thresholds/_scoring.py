@@ -149,7 +149,7 @@ class Sample:
     def weights(self) -> CaseWeights | None:
         """The weights, with censoring estimated among these cases and by this score. None if all are equal."""
         weights = self.rows.weights
-        return None if weights is None or weights.are_equal else weights.at(self.firsts).for_scores(self.scores)
+        return None if weights is None or weights.are_equal else weights.at(self.firsts).as_sample(self.scores)
 
     @cached_property
     def is_known(self) -> np.ndarray:

@@ -328,12 +328,22 @@ def _draw(study: StudyRow | None, before: CostsView | None) -> None:
             disabled=is_waiting,
             help="First confirm the features, in step 3." if is_waiting else None,
         ):
-            settings = replace(before.settings.relabelled(translation), threshold=None) if before else CostSettings()
-            if before and not set(config.score_names) <= set(map(translation.name, before.analysis.fitted)):
-                settings = replace(settings, score=None)
+            settings = _carried_over(before, config, translation) if before else CostSettings()
             if drafts.page() == "validation" and settings.score is None:  # on Costs, the cheapest leads
                 settings = replace(settings, score=config.score_names[0])
             _run(study, chosen, cohort.table, config, settings)
+
+
+def _carried_over(before: CostsView, config: AnalysisConfig, translation: Translation) -> CostSettings:
+    """Keep the settings. A typed threshold stays only on the very same ready-made score."""
+    settings, old = before.settings.relabelled(translation), before.analysis.config.relabelled(translation)
+    name = translation.name(before.analysis.scorer(before.settings.score).name)
+    if settings.threshold is not None:
+        if any(column.name == name and column in old.columns for column in config.columns):
+            return replace(settings, score=name)
+        st.toast("The threshold that you typed was for another score, and is no longer in use.", duration="long")
+    score = settings.score if set(config.score_names) <= set(old.score_names) else None
+    return replace(settings, threshold=None, score=score)
 
 
 def _earlier_table(before: CostsView) -> ChosenTable:

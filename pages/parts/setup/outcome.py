@@ -23,7 +23,7 @@ from engine.wording import quoted
 from pages.parts.columns import ask_labels
 from pages.parts.display import plain
 from pages.parts.drafts import remembered
-from pages.parts.forms import kept, number_box, optional_column
+from pages.parts.forms import kept, lasting_multiselect, number_box, optional_column
 from pages.parts.tables.reading import ChosenTable
 
 _KINDS = {False: "Every case's outcome is known", True: "Follow-up varies: a time to the event, with censoring"}
@@ -131,15 +131,14 @@ def _time_to_event(chosen: ChosenTable, column: str, known: Outcome | None, besi
 
 
 def _labels(title: str, counts: dict[str, int], offered: list[str], first: Sequence[str], key: str) -> list[str]:
-    default = [label for label in first if label in offered]
-    return st.multiselect(
+    return lasting_multiselect(
         title,
         offered,
-        default,
-        lambda label: f"{label} ({counts[label]:,})",
+        key=f"{key}-{sorted(offered)}",
+        default=first,
+        format_func=lambda label: f"{label} ({counts[label]:,})",
         select_all=False,
         width=340,
-        **kept(f"{key}-{offered}"),
     )
 
 

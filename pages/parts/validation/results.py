@@ -141,7 +141,7 @@ def draw_thresholds(view: CostsView) -> None:
             with top:
                 _decision_curve(rule, (harm or 0) / PER)
         else:
-            top.info("A decision curve needs risks of this outcome, and the score states none.")
+            top.info("A decision curve needs risks of this outcome, and the score as supplied states none.")
     table = validation_text.thresholds_table(rule)
     with top:
         show_table(table, alt="Candidate thresholds")
@@ -187,6 +187,8 @@ def draw_subgroups(view: CostsView) -> None:
     subgroups = rule.subgroups
     first, *others = validation_text.subgroup_findings(subgroups)
     finding.markdown(f"**{plain(first)}** {plain(' '.join(others))}")
+    for caution in validation_text.subgroup_cautions(subgroups):
+        st.warning(plain(caution))
     if rule.score.cases.has_both_outcomes:
         chart(forest_chart(subgroups), key="forest", alt="Performance by subgroup")
     show_table(validation_text.subgroups_table(subgroups), alt="The subgroups' figures")
