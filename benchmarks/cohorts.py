@@ -16,7 +16,7 @@ def cohort(
     events = rng.exponential(1 / (0.25 * np.exp(frailty + 0.7 * group)))
     rivals = rng.exponential(4, count) if competing else np.full(count, np.inf)
     rates = {"at random": 0.68, "by score": 0.68 * np.exp(0.5 * frailty), "by group": np.where(group, 1.5, 0.35)}
-    leaving = rng.exponential(1 / rates[censoring], count)
+    leaving = rng.exponential(1 / np.asarray(rates[censoring]), count)
     ends, risks = (
         np.array([leaving, events, rivals]),
         expit(0.2 + 1.2 * logit(-np.expm1(-0.3 * np.exp(np.minimum(frailty + 0.3 * group, 4))))),

@@ -38,5 +38,7 @@ def test_an_export_and_its_dictionary_become_a_paper(new_page, server, tmp_path)
     page.get_by_role("textbox", name="Intended use").fill("Planning care")
     with page.expect_download() as paper:  # with the cursor still in the box
         page.get_by_role("button", name="Download the report").click()
-    text = " ".join(paragraph.text for paragraph in docx.Document(paper.value.path()).paragraphs)
-    assert all(words in text for words in ("Planning care", "“Vital status” being “Dead” within 365 days"))
+    text = "".join(docx.Document(paper.value.path()).element.xpath("//w:t/text()"))
+    assert [
+        words for words in ("Planning care", "“Vital status” being “Dead” within 365 days") if words not in text
+    ] == []
