@@ -11,6 +11,7 @@ def main() -> None:
     pages = [
         st.Page("pages/home.py", title="Home", default=True),
         st.Page("pages/preferences.py", title="Preferences"),
+        st.Page("pages/choices.py", title="Choices"),
         st.Page("pages/validation.py", title="Validation"),
         st.Page("pages/costs.py", title="Costs"),
         st.Page("pages/fairness.py", title="Fairness"),

@@ -9,8 +9,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.output import print_table, verdict
-from benchmarks.people import Person, make_person, make_taste, standardised, tau
-from engine.preferences import CampSplit, CommonScale, ElicitationSettings, ElicitationState, RoomResult, TableSpace
+from benchmarks.people import Person, make_person, make_taste, standardised, tau, true_ranks
+from engine.preferences import CommonScale, ElicitationSettings, ElicitationState, RoomResult, TableSpace
 
 Tastes = Callable[[pd.DataFrame, int, np.random.Generator], list[np.ndarray]]
 _FIRST_SEED = 10_000  # the test's level was settled on seeds below this
@@ -89,9 +89,9 @@ def _group(common_scale: CommonScale, interviews: list[ElicitationState]) -> Roo
     return RoomResult.of(common_scale, {str(n): (each, "ab"[n % 2]) for n, each in enumerate(interviews)})
 
 
-def _rooms(seed: int, tastes: Tastes, sizes: tuple[int, ...], options: int) -> list[dict[str, float]]:
+def _rooms(seed: int, tastes: Tastes, sizes: tuple[int, ...], options: int, answers: int) -> list[dict[str, float]]:
     """The largest room is also cut into smaller ones, which share its options and its kind of taste."""
-    common_scale, interviews, truths = simulate(seed, tastes, max(sizes), options=options)
+    common_scale, interviews, truths = simulate(seed, tastes, max(sizes), options=options, answers=answers)
     found = []
     for size in sizes:
         for start in range(0, max(sizes) - size + 1, size):
@@ -99,8 +99,11 @@ def _rooms(seed: int, tastes: Tastes, sizes: tuple[int, ...], options: int) -> l
                 _group(common_scale, interviews[start : start + size]),
                 truths[start : start + size].mean(axis=0),
             )
-            is_claimed = bool(group.camps and group.camps.are_clear)
-            found.append({"people": size, "claimed": is_claimed, "tau": tau(group.average, truth)})
+            is_claimed = bool(group.segments)
+            ranking, ranks = group.ranking.sort_index(), true_ranks(truth)
+            covered = ((ranking["rank_low"] <= ranks) & (ranks <= ranking["rank_high"])).mean()
+            taus = {"tau": tau(group.average, truth), "alone": tau(group.values.mean(axis=0), truth)}
+            found.append({"people": size, "claimed": is_claimed, "covered": covered} | taus)
     return found
 
 
@@ -128,7 +131,7 @@ def _seconds(common_scale: CommonScale, interviews: list[ElicitationState], peop
     fresh = [ElicitationState(each.start, each.settings, each.answers) for each in (interviews * 10)[:people]]
     start = time.perf_counter()
     group = _group(CommonScale(common_scale.start), fresh)
-    _ = group.ranking, group.tree, group.option_sides, group.attribute_sides, group.camps, group.roles_p_value
+    _ = group.ranking, group.tree, group.option_sides, group.attribute_sides, group.segments, group.roles_p_value
     return time.perf_counter() - start
 
 
@@ -146,5 +149,5 @@ def main() -> None:
     print(f"\nUnder 2 s at 100: {verdict(seconds[100] < 2)}. Ten times the people take {growth:.1f} times as long.")
     rows = [row for name in WITH_CAMPS for row in _rows(name, (30,), 50)]
     rows += [row for name in SMOOTH for row in _rows(name, (10, 30, 100), 25)]
-    rows += [row for name in list(SMOOTH)[2:5] for row in _rows(name, (30,), 30, CampSplit.FEWEST_OPTIONS)]
+    rows += [row for name in list(SMOOTH)[2:5] for row in _rows(name, (30,), 30, 12)]
     print_table("Camps, at 25 answers each", rows)

@@ -160,7 +160,7 @@ def test_a_rooms_charts_come_from_the_study(study, flats):
             is_cheaper = flats.loc[first, "rent"] < flats.loc[second, "rent"]
             person.tell(first, second, "first" if is_cheaper == number % 2 else "second")
     room = study.room("Flats")
-    assert sum(len(trace.x) for trace in figures.camps_chart(room).data) == len(room) == 10
+    assert len(figures.importance_chart(room.choice_model).data[0].x) == len(room.choice_model.importance)
     against, in_favour = figures.sides_chart(room, "options").data
     assert (-against.x[0], in_favour.x[0]) == tuple(room.option_sides.iloc[0][["against", "for"]])
 

@@ -172,6 +172,14 @@ def templates() -> dict[str, pd.DataFrame]:
     return {name: file.table.frame for name, file in zip(("Log", "Advice", "Population"), files, strict=True) if file}
 
 
+CHOICE_DEMOS = {
+    "treatments": Blurb(
+        "Treatment choices",
+        "How much risk would patients accept for more relief?",
+        "240 synthetic respondents have each made 12 choices between two made-up treatments.",
+    )
+}
+
 ROOM_DEMOS = {
     "room": Blurb(
         title="Simulated room",

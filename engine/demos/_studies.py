@@ -6,7 +6,9 @@ from functools import cache
 import numpy as np
 
 from engine.analyses.thresholds import analyse
+from engine.choices import ChoiceColumns
 from engine.demos._catalogue import (
+    CHOICE_DEMOS,
     COST_DEMOS,
     DEMOS,
     FAIRNESS_DEMOS,
@@ -23,7 +25,7 @@ from engine.demos._catalogue import (
 )
 from engine.preferences import ElicitationSettings
 from engine.rounding import percent, rounded
-from engine.simulators import HISTORY_ROWS, WORLDS, Rehearsal, synthetic_table
+from engine.simulators import HISTORY_ROWS, WORLDS, Rehearsal, synthetic_table, treatment_choices
 from engine.study import Plan, StudyStore
 from engine.tables import Table
 from engine.trials import (
@@ -112,6 +114,12 @@ def _add_question(contents: StudyStore, key: str) -> None:
     )
 
 
+def _add_choices(contents: StudyStore, _key: str) -> None:
+    table, name = treatment_choices(), "Synthetic treatment choices"
+    listing = contents.choices.add(name, contents.add_table(name, table), ChoiceColumns.likely(table))
+    contents.choices.change_plan(listing.id, per="Risk of serious infection")
+
+
 def _add_analysis(contents: StudyStore, key: str) -> None:
     demo = COST_DEMOS[key]
     table = demo.table()
@@ -148,6 +156,7 @@ def _add_room(contents: StudyStore, _key: str) -> None:
 
 BY_PAGE: dict[str, tuple[Mapping[str, Blurb], Callable[[StudyStore, str], None]]] = {
     "preferences": (DEMOS, _add_question),
+    "choices": (CHOICE_DEMOS, _add_choices),
     "costs": (COST_DEMOS, _add_analysis),
     "fairness": (FAIRNESS_DEMOS, _add_decisions),
     "outside": (OUTSIDE_DEMOS, _add_audit),

@@ -1,5 +1,6 @@
 """Every chart that a page shows: a result in, a Plotly or Graphviz object out."""
 
+from engine.figures._choices import compared_part_worths_chart, importance_chart, part_worths_chart, shares_chart
 from engine.figures._costs import (
     comparison_chart,
     cost_by_threshold,
@@ -23,7 +24,6 @@ from engine.figures._fairness import (
     thresholds_chart,
 )
 from engine.figures._preferences import (
-    camps_chart,
     difference_chart,
     ranking_chart,
     ratios_chart,
@@ -53,9 +53,9 @@ __all__ = [
     "benefit_chart",
     "budget_chart",
     "calibration_chart",
-    "camps_chart",
     "case_chart",
     "causes_chart",
+    "compared_part_worths_chart",
     "comparison_chart",
     "cost_by_threshold",
     "cost_curve_chart",
@@ -72,8 +72,10 @@ __all__ = [
     "gaps_by_threshold",
     "icon_array",
     "icon_chart",
+    "importance_chart",
     "map_chart",
     "narrowed",
+    "part_worths_chart",
     "precision_chart",
     "ranking_chart",
     "rate_chart",
@@ -82,6 +84,7 @@ __all__ = [
     "roc_chart",
     "safety_chart",
     "scorecard_chart",
+    "shares_chart",
     "sides_chart",
     "spread_chart",
     "stability_chart",

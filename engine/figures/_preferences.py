@@ -7,13 +7,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from engine.costs import CostRoom
-from engine.errors import InputError
-from engine.figures._style import BLUE, GREY, LINE, MID_BLUE, ORANGE, PURPLE, add_marker_line, label, plane, rows_figure
+from engine.figures._style import BLUE, GREY, LINE, MID_BLUE, ORANGE, add_marker_line, label, plane, rows_figure
 from engine.preferences import RoomResult
 from engine.rounding import rounded, with_sign
 
 _BARS = {"orientation": "h", "textposition": "outside", "cliponaxis": False, "hoverinfo": "skip", "width": 0.7}
-_DOT_COLUMNS = 36
 
 
 def ranking_chart(ranking: pd.DataFrame, names: list[str] | None = None) -> go.Figure:
@@ -112,28 +110,6 @@ def sides_chart(room: RoomResult, of: Literal["attributes", "options"] = "attrib
     return figure.update_layout(barmode="overlay").update_xaxes(
         range=[-1.1 * people, 1.1 * people], showticklabels=False
     )
-
-
-def camps_chart(room: RoomResult) -> go.Figure:
-    """Draw a dot for each person, stacked along the line on which people differ most."""
-    if room.camps is None:
-        raise InputError("There are too few people, options or answers to look for camps. Add more answers.")
-    divide = room.camps.divide
-    figure = plane("The line along which people differ most", "", height=230)
-    span = np.ptp(divide.positions) or 1
-    columns = np.round((divide.positions - divide.positions.min()) / span * _DOT_COLUMNS)
-    heights = pd.Series(columns).groupby(columns).cumcount().to_numpy()
-    sides = {"One person": (np.ones(len(columns), bool), GREY, "circle")}
-    if divide.is_clear:
-        sides = {"First camp": (divide.in_first, BLUE, "circle"), "Second camp": (~divide.in_first, PURPLE, "diamond")}
-    for name, (is_in, color, symbol) in sides.items():
-        marker = {"color": color, "symbol": symbol, "size": 11 if heights.max() < 12 else 6}
-        figure.add_scatter(
-            x=columns[is_in], y=heights[is_in], name=name, mode="markers", marker=marker, hoverinfo="skip"
-        )
-    figure.update_yaxes(visible=False, range=[-0.7, max(heights.max(), 6) + 0.7])
-    figure.update_xaxes(showticklabels=False, showgrid=False, zeroline=False, showline=True, linecolor=LINE)
-    return figure.update_layout(showlegend=True, margin={"l": 10, "b": 40})
 
 
 def ratios_chart(room: CostRoom, axis_title: str = "False alarms that one miss is worth") -> go.Figure:

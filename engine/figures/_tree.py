@@ -33,13 +33,12 @@ FONT = "Helvetica"
 _BOLD_POINTS = 11
 _PLAIN_POINTS = 10
 LEGEND = (
-    "Read from the left. A blue line leads to the side that was chosen more often, and a dashed one rests on few "
+    "Read from the left. A blue line leads to the side that ranks higher, and a dashed one rests on few "
     "answers or on one option. The last boxes give their options' value in points (0 is average) with a 90% interval."
 )
 ROOM_LEGEND = (
-    "Read from the left. Counts are people, sure or not. A blue line leads to the side that more of them favour, and "
-    "a dashed one is too close to call. The last boxes give their options' value (0 is average) with a 90% interval "
-    "across people."
+    "Read from the left. Counts are people, sure or not. A blue line leads to the side that ranks higher, and "
+    "a dashed one is too close to call. The last boxes give their options' value to the room (0 is average)."
 )
 # Lines in one label are set solid; the rows of a table leave air between them.
 _TABLE = 'border="0" cellspacing="0" cellpadding="1"'
@@ -84,7 +83,7 @@ def boxes(tree: Tree, width: int | None = None) -> list[Box]:
                 lines=_lines(branch, leaf, width + 5 * bool(leaf)),
                 fill=PAPER if leaf is None else PALE_BLUE if leaf.value >= 0 else PALE_ORANGE,
                 is_best=bool(leaf and leaf.is_best),
-                is_preferred=branch.wins > branch.losses,
+                is_preferred=branch.is_preferred,
                 is_thin=branch.is_thin,
                 tooltip=", or equally ".join([branch.condition, *branch.equally]),
             )
@@ -97,7 +96,7 @@ def _lines(branch: Branch, leaf: Leaf | None, width: int) -> list[BoxLine]:
     if branch.equally:
         more = f" (+{len(branch.equally) - 1})" if branch.equally[1:] else ""
         lines += [BoxLine(text) for text in _wrapped(f"or equally {branch.equally[0]}{more}", width + 3, 2)]
-    if branch.wins > branch.losses:
+    if branch.is_preferred:
         lines.append(BoxLine(f"{branch.wins} for, {branch.losses} against"))
     if leaf:
         lines.append(BoxLine(f"{leaf} · {counted(leaf.count, 'option')}"))

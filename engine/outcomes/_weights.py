@@ -93,7 +93,7 @@ class CaseWeights:
             outside = float((design.sizes - np.bincount(design.events, minlength=2)) @ means**2)
         if ids is None:
             return float(influence @ influence) + outside
-        people, totals = np.count_nonzero(np.bincount(ids)), np.bincount(ids, influence)
+        people, totals = int(np.count_nonzero(np.bincount(ids))), np.bincount(ids, influence)
         return float(totals @ totals) * people / max(people - 1, 1) + outside
 
     def share(self, marks: np.ndarray, among: np.ndarray | None = None, ids: np.ndarray | None = None) -> Share:
@@ -108,7 +108,7 @@ class CaseWeights:
             size = value * (1 - value) / (variance + 1e-30)
         else:  # no spread to go by, so the next case is taken to weigh as a typical one
             sizes = np.bincount(ids, self.values * among) if ids is not None else self.values * among
-            size = total**2 / float(max(self.typical * total, float(sizes @ sizes)))
+            size = total**2 / max(self.typical * total, float(sizes @ sizes))
         return Share(value * size, size)
 
     def mean(self, values: np.ndarray, extremes: tuple[float, float], ids: np.ndarray | None = None) -> Estimate:

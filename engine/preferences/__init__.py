@@ -1,13 +1,13 @@
 """Learning which option a person prefers, and by what rules, from answers to pairwise questions."""
 
+from engine.preferences._as_choices import as_choices, segment_tree
 from engine.preferences._attributes import Way, as_levels, as_magnitudes
-from engine.preferences._camps import CampSplit
 from engine.preferences._elicitation import Elicitation
 from engine.preferences._imports import contradicting, imported_answers, likely_columns, not_yet_given
-from engine.preferences._options import Mention, OptionColumns, OptionTable, check_count, combinations, common_words
+from engine.preferences._options import OptionColumns, OptionTable, check_count, combinations
 from engine.preferences._range_space import Range, RangeSpace, readable_step
 from engine.preferences._ranking import NOT_SCORED, Results, disagreements, tier_ranks
-from engine.preferences._room import Camps, CommonScale, RoomResult
+from engine.preferences._room import FEW_ANSWERS, CommonScale, RoomResult
 from engine.preferences._settings import ElicitationSettings, Goal, ModelName, default_noise_to_prior
 from engine.preferences._space import TableSpace, conformed
 from engine.preferences._state import (
@@ -21,17 +21,17 @@ from engine.preferences._state import (
     Verdict,
 )
 from engine.preferences._stopping import Progress, StoppingRule, question_budget
+from engine.preferences._texts import Mention, common_words
 from engine.preferences._tree import Z_90, Branch, Leaf, Tree, paths
 
 __all__ = [
+    "FEW_ANSWERS",
     "NOT_SCORED",
     "Z_90",
     "AnswerDecision",
     "AnswerEvent",
     "Answered",
     "Branch",
-    "CampSplit",
-    "Camps",
     "Changed",
     "CommonScale",
     "Elicitation",
@@ -55,6 +55,7 @@ __all__ = [
     "Undone",
     "Verdict",
     "Way",
+    "as_choices",
     "as_levels",
     "as_magnitudes",
     "check_count",
@@ -70,5 +71,6 @@ __all__ = [
     "paths",
     "question_budget",
     "readable_step",
+    "segment_tree",
     "tier_ranks",
 ]

@@ -16,8 +16,9 @@ _LEADERS = 50
 _CANDIDATES = 200
 OPENING_PAIRS = 10
 _LEADING_POINTS = 5
-_UNIFORM = 100
-_NEAR_LEADERS = 60
+_UNIFORM = 70
+_NEAR_LEADERS = 50
+_CLIMBS, _CLIMBERS, _TRIED = 3, 5, 100
 _STEP_SIZES = (0.01, 0.04, 0.15)
 # A grid this small is searched whole, so that "no pair left" is never a guess.
 _WHOLE_GRID = 200
@@ -112,7 +113,7 @@ def next_points(
         pair = tuple(rng.choice(np.argwhere(allowed))) if allowed.any() else None
     else:
         points = space.at_known_or_new(candidates)
-        pair = best_pair(fit.parts(points).total, fit.joint_covariance(points), allowed, goal, rng)
+        pair = best_pair(fit.values(points), fit.joint_covariance(points), allowed, goal, rng)
     return None if pair is None else (candidates[pair[0]], candidates[pair[1]])
 
 
@@ -134,9 +135,20 @@ def _candidate_points(space: RangeSpace, fit: Fit, rng: np.random.Generator, *, 
     if not near_leaders:
         return list(dict.fromkeys(_as_points(space, uniform)))
     leaders = leading(fit.means, _LEADING_POINTS, rng)
-    centres = space.points.coordinates.T[rng.choice(leaders, _NEAR_LEADERS)]
-    near = centres + rng.choice(_STEP_SIZES, (_NEAR_LEADERS, 1)) * rng.standard_normal(centres.shape)
+    near = _moved(space.points.coordinates.T[rng.choice(leaders, _NEAR_LEADERS)], rng)
+    climbers = near
+    for _ in range(_CLIMBS):  # the best point of a smooth surface lies between those that were shown
+        tried = np.vstack([climbers, _moved(rng.choice(climbers, _TRIED), rng)])
+        climbers = tried[np.argsort(-fit.values(space.at(space.values_at(tried))))[:_CLIMBERS]]
+    near = np.vstack([near, climbers, _moved(rng.choice(climbers, _NEAR_LEADERS), rng)])
     return list(dict.fromkeys([*(space.shown[row] for row in leaders), *_as_points(space, np.vstack([uniform, near]))]))
+
+
+def _moved(centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Take a random step from each point: in all ranges at once, or for every second point in one alone."""
+    steps = rng.choice(_STEP_SIZES, (len(centres), 1)) * rng.standard_normal(centres.shape)
+    steps[::2] *= 2 * np.eye(centres.shape[1])[rng.integers(centres.shape[1], size=len(steps[::2]))]
+    return np.clip(centres + steps, 0, 1)
 
 
 def _as_points(space: RangeSpace, coordinates: np.ndarray) -> list[Point]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from engine.wording import named, quoted
 _FEW_VALUES = 10
 _FEW_LEVELS = 6
 _MOST_LEVELS = 50
+_REACH = 4  # standard deviations
 # "higher", "lower", or levels from the best down.
 Way = str | Sequence[str]
 
@@ -186,7 +188,53 @@ class LevelScale:
         return [*self.levels, "(any other)"]
 
 
-Scale = NumberScale | LevelScale
+class Scale(Protocol):
+    """How one attribute's values fall into bins, and which bins pass each of its conditions."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def passes(self) -> np.ndarray: ...
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each condition's share of the attribute's prior variance."""
+
+    def bins(self, column: pd.Series) -> np.ndarray: ...
+
+    def condition(self, position: int) -> SplitCondition: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A number, or the place of an ordered level, in standard deviations. It is flat beyond the options' values."""
+
+    name: str
+    levels: pd.Index | None
+    low: float
+    high: float
+    mean: float
+    spread: float
+
+    @classmethod
+    def of(cls, name: str, column: pd.Series) -> "Line | None":
+        """None if the column has no order, or only two values, which a step describes already."""
+        is_ranked = bool(getattr(column.dtype, "ordered", False))
+        if not (is_ranked or is_ordered(column)) or column.nunique() < 3:
+            return None
+        levels = pd.Index(column.cat.categories, dtype=object) if is_ranked else None
+        known = cls(name, levels, -np.inf, np.inf, 0, 1).standardised(column.dropna())
+        reach = _REACH * known.std()  # one outlier would flatten the line for all the others
+        known = known.clip(np.median(known) - reach, np.median(known) + reach)
+        return cls(name, levels, known.min(), known.max(), known.mean(), known.std())
+
+    def standardised(self, column: pd.Series) -> np.ndarray:
+        if self.levels is None:
+            numbers = as_magnitudes(column)
+        else:
+            numbers = np.where((places := self.levels.get_indexer(as_levels(column))) < 0, np.nan, places)
+        return np.nan_to_num((numbers.clip(self.low, self.high) - self.mean) / self.spread)
 
 
 class Splits:

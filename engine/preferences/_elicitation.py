@@ -25,8 +25,8 @@ class Elicitation:
     ----------
     options : a row per option, indexed by option id. Blanks, duplicates and constant columns are fine.
     goal : "best" asks to find the best option, "rank" to order all of them, and "both" alternates.
-    model : "hybrid" is a tree plus a scorecard plus a term for each option. "tree" is the plain DT-PBO tree.
-    attributes : the columns to learn from. By default, all but identifiers and free text.
+    model : "hybrid" adds up lines, steps, wording, rules and a term for each option. "tree" is the plain DT-PBO tree.
+    attributes : the columns to learn from. By default, all but identifiers.
     directions : by attribute, "higher" or "lower" for the better way, or its levels from the best down.
         Only the hybrid uses them.
     units : by column, such as "$" or "mg", for the wording of the rules.
@@ -136,7 +136,8 @@ class Elicitation:
         Columns: `rank`, which options that the model cannot tell apart share; `value`; the 90% intervals
         `value_low`, `value_high`, `rank_low` and `rank_high`; and `comparisons`, 0 for an option never compared.
         """
-        return Results(self._journal.read().fit).ranking(follow_tree=follow_tree)
+        state = self._journal.read()
+        return Results(state.fit).ranking(state.shown_shape if follow_tree else None)
 
     def score(self, options: pd.DataFrame) -> pd.DataFrame:
         """Give the `rank` (among themselves), `value`, `value_low` and `value_high` of new options, in order.

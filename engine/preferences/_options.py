@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from engine.errors import InputError
 from engine.models import id_columns, is_named_like_an_id
-from engine.tables import LONG_TEXT, Table, agreed, folded, parse_numbers, shown
-from engine.wording import distinct_names, listed, named, quoted
+from engine.preferences._texts import is_free_text, is_long_text, words_per_text
+from engine.tables import Table, agreed, folded, parse_numbers, shown
+from engine.wording import distinct_names, named, quoted
 
 T = TypeVar("T")
 MAX_OPTIONS = 100_000
@@ -29,11 +30,9 @@ _PERSONAL_NAME = re.compile(
     r"address|post ?code|zip|dob|(date of )?birth ?(date|day)?$|mrn|nhs|ssn|passport)|"
     r"^(patient|person|client|customer|applicant|candidate|student|pupil|employee|staff|resident)s?('s)?( name)?$"
 )
+_WORDS_IN_A_NAME = 2.5
 _LONG_NUMBER = 1_000_000  # from which a whole number about a person is more often a reference than an amount
 _CONTACT = r"[^@\s]+@[^@\s]+\.\w+|\+?\d[\d ()-]{8,}\d"
-# Scripts without spaces between words (Chinese, Japanese, Thai) are matched anywhere.
-_WORD_START = r"(?<![0-9A-Za-zÀ-ɏͰ-ԯ])"
-_TEXTS_SAMPLED = 2_000
 
 
 def checked_options(options: pd.DataFrame) -> pd.DataFrame:
@@ -133,12 +132,13 @@ class OptionTable:
 
     def attributes(self) -> list[str]:
         """List the likely attributes of a table whose columns' kinds the user has seen."""
-        barred = {*OptionColumns(self.table.frame).personal(), *id_columns(self.table)}
+        texts = OptionColumns(self.table.frame).telling_texts()
+        barred = {*OptionColumns(self.table.frame).personal(), *(set(id_columns(self.table)) - set(texts))}
         return [
             name
             for name, kind in self.table.kinds.items()
             if name not in barred
-            and (kind == "category" or (kind != "text" and not _is_identifier(self.table.frame[name])))
+            and (kind == "category" or (kind != "text" and not _is_identifier(self.table.frame[name])) or name in texts)
         ]
 
     def likely_name_column(self) -> str | None:
@@ -212,27 +212,29 @@ class OptionColumns:
         return [name for name in self.options if is_long_text(self.options[name]) and name not in personal]
 
     def likely_attributes(self) -> list[str]:
-        """List all columns but identifiers and free text, which would only enter the rules by chance."""
-        personal = self.personal()
+        """List all columns but those that identify a row or a person."""
+        personal, texts = self.personal(), self.telling_texts()
         return [
-            name
-            for name in self.options
-            if not (_is_identifier(self.options[name]) or is_long_text(self.options[name]) or name in personal)
+            name for name in self.options if name not in personal and (name in texts or _describes(self.options[name]))
         ]
 
     def texts(self) -> list[str]:
-        """List the columns of phrases, too varied to be levels, in which words can be looked for.
+        """List the columns of free text, the wordiest first."""
+        names = [name for name in self.options if is_free_text(self.options[name])]
+        return sorted(names, key=lambda name: -words_per_text(self.options[name]))
 
-        The wordiest comes first.
-        """
-        sample = self.options.iloc[:: len(self.options) // 200 + 1]
-        spaces = {
-            name: cells.str.count(" ").mean()
-            for name in sample
-            if isinstance(sample[name].dtype, pd.StringDtype) and len(cells := sample[name].dropna())
-            if is_long_text(cells) or cells.nunique() > min(12, len(cells) / 2)
-        }
-        return sorted((name for name in spaces if spaces[name] > 0), key=lambda name: -spaces[name])
+    def telling_texts(self) -> list[str]:
+        """List the free text that says something. Two words are a name, unless there is nothing else to go by."""
+        is_alone = not any(_describes(self.options[name]) for name in self.options)
+        return [
+            name
+            for name in self.texts()
+            if is_alone or not self.options[name].is_unique or words_per_text(self.options[name]) > _WORDS_IN_A_NAME
+        ]
+
+
+def _describes(column: pd.Series) -> bool:
+    return not (_is_identifier(column) or is_long_text(column))
 
 
 def _is_personal(column: pd.Series) -> bool:
@@ -254,54 +256,3 @@ def _is_identifier(column: pd.Series) -> bool:
     if column.dtype.kind in "iu":
         return bool(_IDENTIFIER_NAME.fullmatch(str(column.name))) and column.is_unique
     return isinstance(column.dtype, pd.StringDtype) and len(column) > 5 and column.is_unique
-
-
-def is_long_text(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.StringDtype) and column.str.len().mean() > LONG_TEXT
-
-
-@dataclass(frozen=True)
-class Mention:
-    """Whether a text holds any of the phrases, in any letter case. "bleed" also finds "bleeding"."""
-
-    column: str
-    phrases: tuple[str, ...]
-
-    @classmethod
-    def typed(cls, column: str, text: str) -> "Mention":
-        """Make a mention from phrases separated by commas, semicolons, lines or "or"."""
-        pieces = (" ".join(piece.split()).strip("\"“”'") for piece in re.split(r"[,;\n]|\s+or\s+", text))
-        phrases = tuple(dict.fromkeys(piece for piece in pieces if piece.strip("- ")))
-        if not phrases:
-            raise InputError("Type at least one word or phrase, such as: chest pain, breathless.")
-        return cls(column, phrases)
-
-    @property
-    def name(self) -> str:
-        return f"mentions {listed(self.phrases, most=len(self.phrases), last='or')}"
-
-    @property
-    def pattern(self) -> str:
-        forms = (
-            r"[\s-]+".join(map(re.escape, re.split(r"[\s-]+", phrase.replace("’", "'")))) for phrase in self.phrases
-        )
-        return f"(?i:{_WORD_START}(?:{'|'.join(forms)}))".replace("'", "['’]")
-
-    def found_in(self, texts: pd.Series) -> np.ndarray:
-        search = re.compile(self.pattern).search
-        return np.array([bool(search(text)) for text in texts.astype("str").fillna("").tolist()], bool)
-
-
-def common_words(texts: pd.Series) -> list[str]:
-    """Words that recur in some of the texts but not in most, as ideas for attributes."""
-    # Importing scikit-learn takes longer than drawing the whole page.
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    counter = CountVectorizer(
-        stop_words="english", token_pattern=r"\b[^\W\d]{4,}\b", binary=True, min_df=2, max_df=0.5, max_features=12
-    )
-    try:
-        counter.fit(texts.dropna().astype("str")[:_TEXTS_SAMPLED])
-    except ValueError:  # no word qualifies
-        return []
-    return counter.get_feature_names_out().tolist()

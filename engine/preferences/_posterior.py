@@ -1,6 +1,6 @@
 """Options' values given the answers: a Laplace approximation to the probit model (Chu and Ghahramani, 2005).
 
-A value is the sum of its rule's, the scorecard's and the option's own term.
+A value is the sum of its rule's term, its attributes' and the option's own.
 """
 
 from collections.abc import Callable
@@ -12,13 +12,14 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.linalg.lapack import dpstrf
 from scipy.special import log_ndtr, ndtr
 
+from engine.preferences._kernels import Points, Prior
 from engine.preferences._settings import ElicitationSettings
-from engine.preferences._space import Points, Space
+from engine.preferences._space import Space
 from engine.preferences._tree_growth import Shape, leaf_nodes, leaves_of
 from engine.threads import one_thread
 
 _MOST_STEPS = 100
-_TOLERANCE = 1e-8
+_TOLERANCE, _ROUGHLY = 1e-8, 0.02
 _ENTRIES_AT_ONCE = 1_000_000
 
 
@@ -46,7 +47,7 @@ def fit_values(covariance: np.ndarray, mean: np.ndarray, pairs: np.ndarray, wins
     solve = regression.by_answer if len(wins) <= 2 * len(mean) else regression.by_option
     prior_gaps = gaps = regression.gaps(mean)
     for _ in range(_MOST_STEPS):
-        slope, curvature = _derivatives(gaps, wins)
+        slope, curvature = derivatives(gaps, wins)
         posterior = solve(gaps - prior_gaps + slope / curvature, curvature)
         gaps, before = prior_gaps + regression.gaps(covariance @ posterior.weights), gaps
         if np.abs(gaps - before).max(initial=0) < _TOLERANCE:
@@ -98,7 +99,7 @@ def _factor(system: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
     return cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
 
 
-def _derivatives(gaps: np.ndarray, wins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def derivatives(gaps: np.ndarray, wins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The slope of the log likelihood, and minus its second derivative."""
     z = gaps / np.sqrt(2)
     log_density = -0.5 * z**2 - 0.5 * np.log(2 * np.pi)
@@ -108,46 +109,51 @@ def _derivatives(gaps: np.ndarray, wins: np.ndarray) -> tuple[np.ndarray, np.nda
     return slope, np.maximum(curvature, 1e-12)
 
 
+def log_evidences(covariances: np.ndarray, prior_gaps: np.ndarray, wins: np.ndarray) -> np.ndarray:
+    """Give Laplace's log marginal likelihood of the answers, for each of several prior covariances of their gaps."""
+    gaps, identity = np.tile(prior_gaps, (len(covariances), 1)), np.eye(len(wins))
+    for _ in range(_MOST_STEPS):
+        slope, curvature = derivatives(gaps, wins)
+        system = identity + curvature[..., None] * covariances
+        weights = np.linalg.solve(system, (curvature * (gaps - prior_gaps) + slope)[..., None])
+        gaps, before = prior_gaps + (covariances @ weights)[..., 0], gaps
+        if np.abs(gaps - before).max() < _ROUGHLY:
+            break
+    fit = wins * log_ndtr(gaps / np.sqrt(2)) + (1 - wins) * log_ndtr(-gaps / np.sqrt(2))
+    return (fit - weights[..., 0] * (gaps - prior_gaps) / 2).sum(axis=1) - np.linalg.slogdet(system)[1] / 2
+
+
 def win_chance(gap: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """The chance that the person picks the first of two options, answer noise included."""
     return ndtr(gap / np.sqrt(2 + variance))
 
 
 @dataclass(frozen=True)
-class Parts:
-    """Values in parts that add up."""
-
-    rule: np.ndarray
-    scorecard: np.ndarray  # attributes by options
-    own: np.ndarray
-
-    @property
-    def total(self) -> np.ndarray:
-        return self.rule + self.scorecard.sum(axis=0) + self.own
-
-
-@dataclass(frozen=True)
 class _Averages:
-    """The leaves' average values: their prior covariances, and the mix of them that is the zero point."""
+    """The prior covariances of some groups' average values, with the seen options and with each other."""
 
     with_seen: np.ndarray
-    covariance: np.ndarray
-    zero: np.ndarray
+    among: np.ndarray
 
 
 class Fit:
     @one_thread()
     def __init__(
-        self, space: Space, settings: ElicitationSettings, shape: Shape, pairs: np.ndarray, wins: np.ndarray
+        self,
+        space: Space,
+        settings: ElicitationSettings,
+        prior: Prior,
+        shape: Shape,
+        pairs: np.ndarray,
+        wins: np.ndarray,
     ) -> None:
         """Fit the values. `pairs` holds the two rows of each answer; `wins` is 1, 0.5 or 0 for the first of them."""
         self.space, self.settings, self.shape, self.pairs, self.wins = space, settings, shape, pairs, wins
-        self.prior = settings.prior
+        self.prior, self.kernel = prior, space.kernel(prior)
         self.leaf_count = len(leaf_nodes(shape))
         seen_rows, positions = np.unique(space.points.identity[pairs], return_inverse=True)
         self.seen = space.points[seen_rows]
         self._seen_leaves = self.leaves_of(self.seen)
-
         declared = settings.direction_weight * self.seen.declared.sum(axis=0)
         self.posterior = fit_values(self._with_seen(self.seen), declared, positions.reshape(-1, 2), wins)
 
@@ -158,37 +164,29 @@ class Fit:
     def leaves(self) -> np.ndarray:
         return self.leaves_of(self.space.points)
 
-    @cached_property
-    def leaf_sizes(self) -> np.ndarray:
-        return np.bincount(self.leaves, minlength=self.leaf_count)
-
     def _covariance(self, rows: Points, row_leaves: np.ndarray, columns: Points, leaves: np.ndarray) -> np.ndarray:
-        covariance = self.prior.rule * (row_leaves[:, None] == leaves)
-        if self.prior.scorecard:
-            covariance += self.prior.scorecard * self.space.covariance(rows, columns)
-        return covariance
+        return self.prior.rule * (row_leaves[:, None] == leaves) + self.kernel.covariance(rows, columns)
 
     def _with_seen(self, points: Points) -> np.ndarray:
         """Prior covariance, seen options by `points`."""
-        covariance = self._covariance(self.seen, self._seen_leaves, points, self.leaves_of(points))
+        leaves = self._seen_leaves if points is self.seen else self.leaves_of(points)
+        covariance = self._covariance(self.seen, self._seen_leaves, points, leaves)
         covariance[self.seen.identity[:, None] == points.identity] += self.prior.own
         return covariance
 
-    def parts(self, points: Points) -> Parts:
+    @one_thread()
+    def values(self, points: Points) -> np.ndarray:
         weights, prior = self.posterior.weights, self.prior
-        scorecard = self.space.scorecard(points, self.seen, prior.scorecard * weights)
-        names = [scale.name for scale in self.space.splits.scales]
-        for name, declared in zip(self.space.directions, points.declared, strict=True):
-            scorecard[names.index(name)] += self.settings.direction_weight * declared
         own = np.zeros(len(self.space.points) + 1)  # the spare last entry answers for new options
         own[self.seen.identity] = prior.own * weights
         leaves = self.leaves if points is self.space.points else self.leaves_of(points)
         rule = prior.rule * np.bincount(self._seen_leaves, weights, self.leaf_count)
-        return Parts(rule[leaves], scorecard, own[points.identity])
+        declared = self.settings.direction_weight * points.declared.sum(axis=0)
+        return rule[leaves] + self.kernel.values(points, self.seen, weights) + declared + own[points.identity]
 
     @cached_property
     def means(self) -> np.ndarray:
-        return self.parts(self.space.points).total
+        return self.values(self.space.points)
 
     @one_thread()
     def joint_covariance(self, points: Points) -> np.ndarray:
@@ -199,59 +197,59 @@ class Fit:
         covariance.flat[:: len(points) + 1] += self.prior.own
         return covariance
 
-    @cached_property
-    def _averages(self) -> _Averages:
-        prior, sizes, identity = self.prior, self.leaf_sizes, self.space.points.identity
-        with_seen, among = self.space.group_covariances(self.leaves, self.seen)
-        copies = np.bincount(identity, minlength=len(identity))
-        in_leaf = np.arange(self.leaf_count)[:, None] == self._seen_leaves
-        own_with_seen = copies[self.seen.identity] / sizes[:, None]
-        own_variance = np.bincount(self.leaves, copies[identity]) / sizes**2
-        # The published tree makes its leaf values sum to zero. The hybrid's zero is the average option.
-        zero = np.ones(len(sizes)) if self.settings.model == "tree" else sizes
+    def _averages(self, groups: np.ndarray) -> _Averages:
+        """Copies of one option must be in one group."""
+        prior, sizes, identity = self.prior, np.bincount(groups), self.space.points.identity
+        with_seen, among = self.kernel.group_covariances(groups, self.seen)
+        cells = np.bincount(groups.astype(int) * self.leaf_count + self.leaves, minlength=len(sizes) * self.leaf_count)
+        in_leaf, copies = cells.reshape(len(sizes), -1) / sizes[:, None], np.bincount(identity, minlength=len(identity))
+        is_member = np.arange(len(sizes))[:, None] == groups[self.seen.identity]
+        own_with_seen = is_member * copies[self.seen.identity] / sizes[:, None]
+        own_variance = np.bincount(groups, copies[identity]) / sizes**2
         return _Averages(
-            prior.scorecard * with_seen + in_leaf * (prior.rule + prior.own * own_with_seen),
-            prior.scorecard * among + np.diag(prior.rule + prior.own * own_variance),
-            zero / zero.sum(),
+            with_seen + prior.rule * in_leaf[:, self._seen_leaves] + prior.own * own_with_seen,
+            among + prior.rule * in_leaf @ in_leaf.T + prior.own * np.diag(own_variance),
         )
 
-    @cached_property
-    def _leaf_means(self) -> np.ndarray:
-        return np.bincount(self.leaves, self.means) / self.leaf_sizes
+    def _zero_mix(self, groups: np.ndarray) -> np.ndarray:
+        """The published tree makes its leaf values sum to zero. The hybrid's zero is the average option."""
+        sizes = np.ones(groups.max() + 1) if self.settings.model == "tree" else np.bincount(groups)
+        return sizes / sizes.sum()
 
     @cached_property
     def zero(self) -> float:
-        return float(self._averages.zero @ self._leaf_means)
+        return float(self._zero_mix(self.leaves) @ (np.bincount(self.leaves, self.means) / np.bincount(self.leaves)))
 
     def _explained(self, with_seen: np.ndarray) -> np.ndarray:
         """How much of their prior variance the answers remove, for quantities with this covariance."""
         return (self.posterior.whitened(with_seen) ** 2).sum(axis=0)
 
-    def leaf_values(self) -> tuple[np.ndarray, np.ndarray]:
-        """Give each leaf's average value, and its standard deviation."""
-        averages = self._averages
-        contrasts = np.eye(self.leaf_count) - averages.zero
-        with one_thread():
-            explained = self._explained((contrasts @ averages.with_seen).T)
-        variance = np.diag(contrasts @ averages.covariance @ contrasts.T) - explained
-        return self._leaf_means - self.zero, np.sqrt(np.maximum(variance, 0))
+    @one_thread()
+    def group_values(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the average value of each group of options, and its standard deviation."""
+        averages, mix = self._averages(groups), self._zero_mix(groups)
+        contrasts = np.eye(len(mix)) - mix
+        variance = np.diag(contrasts @ averages.among @ contrasts.T) - self._explained(
+            (contrasts @ averages.with_seen).T
+        )
+        return np.bincount(groups, self.means) / np.bincount(groups) - self.zero, np.sqrt(np.maximum(variance, 0))
 
+    @one_thread()
     def spreads(self, points: Points) -> np.ndarray:
         """The standard deviation of each point's value around the zero point, a batch at a time."""
-        averages, prior, identity = self._averages, self.prior, self.space.points.identity
-        zero_with_seen = averages.zero @ averages.with_seen
-        # The scorecard enters only the hybrid, whose zero point weighs all options alike.
+        averages, mix = self._averages(self.leaves), self._zero_mix(self.leaves)
+        prior, identity = self.prior, self.space.points.identity
+        # The attributes' term enters only the hybrid, whose zero point weighs all options alike.
         own_share = np.append(np.bincount(identity, minlength=len(identity)), 0) / len(identity)
         with_zero = (
-            prior.rule * averages.zero[self.leaves_of(points)]
-            + self.space.covariance_with_mean(points) * prior.scorecard
+            prior.rule * mix[self.leaves_of(points)]
+            + self.kernel.covariance_with_mean(points)
             + prior.own * own_share[points.identity]
         )
-        variance = averages.zero @ averages.covariance @ averages.zero - 2 * with_zero + prior.rule + prior.own
+        variance = mix @ averages.among @ mix - 2 * with_zero + prior.rule + prior.own
         step = _ENTRIES_AT_ONCE // max(len(self.seen), len(self.space.splits), 100) + 1
         for start in range(0, len(points), step):
             batch = points[start : start + step]
-            with one_thread():
-                explained = self._explained(self._with_seen(batch) - zero_with_seen[:, None])
-            variance[start : start + step] += prior.scorecard * self.space.variance(batch) - explained
+            explained = self._explained(self._with_seen(batch) - (mix @ averages.with_seen)[:, None])
+            variance[start : start + step] += self.kernel.variance(batch) - explained
         return np.sqrt(np.maximum(variance, 0))

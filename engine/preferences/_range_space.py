@@ -8,13 +8,13 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from engine.errors import InputError
 from engine.preferences._attributes import Direction, NumberScale, Splits, Way, checked_way
+from engine.preferences._kernels import Kernel, Points, Prior, RangeKernel
 from engine.preferences._options import by_column, checked_units
 from engine.preferences._settings import MAX_DEPTH, USUAL_DEPTH, ElicitationSettings
-from engine.preferences._space import Points, conformed
+from engine.preferences._space import conformed
 from engine.preferences._tree_growth import TreeLimits
 from engine.wording import quoted
 
@@ -62,8 +62,6 @@ def readable_step(low: float, high: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class RangeSpace:
-    """The scorecard's covariance is 1 - 3 mean|x - x'| in the unit cube: steps at every possible cut."""
-
     MAX_RANGES = 30
 
     ranges: Mapping[str, Range]
@@ -182,30 +180,14 @@ class RangeSpace:
         depth = settings.max_depth or USUAL_DEPTH
         return TreeLimits(depth, leaves=2 * depth, least_score=1, sticky=False)
 
-    def covariance(self, rows: Points, columns: Points) -> np.ndarray:
-        return 1 - 3 / len(self.ranges) * scipy.spatial.distance.cdist(
-            rows.coordinates.T, columns.coordinates.T, "cityblock"
+    def mixed(self, points: Points, donors: np.ndarray) -> Points:
+        declared = [list(self.ranges).index(name) for name in self.directions]
+        return Points(
+            np.take_along_axis(points.bins, donors, 1),
+            np.take_along_axis(points.declared, donors[declared], 1),
+            np.full(donors.shape[1], -1),
+            np.take_along_axis(points.coordinates, donors, 1),
         )
 
-    def variance(self, points: Points) -> np.ndarray:
-        return np.ones(len(points))
-
-    def covariance_with_mean(self, points: Points) -> np.ndarray:
-        return self.scorecard(points, self.points, np.full(len(self.shown), 1 / len(self.shown))).sum(axis=0)
-
-    def group_covariances(self, groups: np.ndarray, seen: Points) -> tuple[np.ndarray, np.ndarray]:
-        members = groups == np.arange(groups.max() + 1)[:, None]
-        averaging = members / members.sum(axis=1, keepdims=True)
-        with_all = averaging @ self.covariance(self.points, self.points)
-        return with_all[:, seen.identity], with_all @ averaging.T
-
-    def scorecard(self, points: Points, seen: Points, weights: np.ndarray) -> np.ndarray:
-        # Sums of weighted distances, from running totals: no points-by-seen matrix is formed.
-        parts = []
-        for here, there in zip(points.coordinates, seen.coordinates, strict=True):
-            order = np.argsort(there)
-            mass, moment = (np.append(0, np.cumsum(term[order])) for term in (weights, weights * there))
-            below = np.searchsorted(there[order], here)
-            distance = here * (2 * mass[below] - mass[-1]) - (2 * moment[below] - moment[-1])
-            parts.append((mass[-1] - 3 * distance) / len(self.ranges))
-        return np.array(parts)
+    def kernel(self, prior: Prior) -> Kernel:
+        return RangeKernel(self.points, prior)

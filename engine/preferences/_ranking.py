@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from engine.preferences._attributes import LevelScale
+from engine.preferences._attributes import LevelScale, NumberScale
+from engine.preferences._kernels import Points
 from engine.preferences._posterior import Fit
 from engine.preferences._range_space import RangeSpace
-from engine.preferences._space import Points, Space, why_not_scored
+from engine.preferences._space import Space, why_not_scored
 from engine.preferences._state import ElicitationState
 from engine.preferences._tree import Z_90
+from engine.preferences._tree_growth import Shape, leaves_of
 from engine.tables import shown
 
 # Values closer than this differ only by rounding.
@@ -21,9 +23,9 @@ NOT_SCORED = "why_not_scored"
 _RIVALS = 1_000
 _GRID = 400
 _GUESSES = 20
-RULES = "The tree's rules"
 OWN = "Answers about these options themselves"
 _CURVE_POINTS = 11
+_OTHERS, _DONORS, _MOST_DONORS = 30, 10, 600
 
 
 def tier_ranks(values: np.ndarray) -> np.ndarray:
@@ -41,14 +43,16 @@ class Results:
 
     fit: Fit
 
-    def ranking(self, *, follow_tree: bool = False) -> pd.DataFrame:
+    def ranking(self, following: Shape | None = None) -> pd.DataFrame:
+        """Rank the options; if `following` a tree, by its leaves first."""
         points = self.fit.space.points
         values = spreads = np.empty(0)
         if len(points):
             values, spreads = self.fit.means - self.fit.zero, self.fit.spreads(points)
         ranks = tier_ranks(values)
-        if follow_tree and len(points):
-            ranks = tier_ranks(-(tier_ranks(self.fit.leaf_values()[0])[self.fit.leaves] * (len(ranks) + 1.0) + ranks))
+        if following is not None and len(points):
+            leaves = leaves_of(following, self.fit.space.splits, points.bins)
+            ranks = tier_ranks(-(tier_ranks(self.fit.group_values(leaves)[0])[leaves] * (len(ranks) + 1.0) + ranks))
         table = _with_intervals(ranks, values, spreads, self.fit.space.options.index)
         last_of_tier = ranks + np.bincount(ranks)[ranks] - 1
         # Rounded outwards, unless the next place is less than one chance in ten.
@@ -80,12 +84,24 @@ class Results:
     def difference(self, first: int, second: int) -> pd.DataFrame:
         """The gap in value between two rows, in parts that add up to it, with what each option has."""
         space = self.fit.space
-        parts = self.fit.parts(space.points[[first, second]])
+        pair, scales = space.points[[first, second]], space.splits.scales
+        # Attributes change from the second option's to the first's one at a time, in their order and in reverse. What
+        # two of them are worth only together is then shared between them.
+        forward = np.tri(len(scales), len(scales) + 1, dtype=int)
+        values = self.fit.values(space.mixed(pair, np.hstack([forward, 1 - forward]))).reshape(2, -1)
+        points = (np.diff(values[0]) - np.diff(values[1])) / 2
         rows = [
-            (name, *(shown(space.options[name].iloc[row], space.units.get(name, "")) for row in (first, second)), a - b)
-            for name, (a, b) in zip((scale.name for scale in space.splits.scales), parts.scorecard, strict=True)
+            (
+                scale.name,
+                *(
+                    shown(space.options[scale.name].iloc[row], space.units.get(scale.name, ""))
+                    for row in (first, second)
+                ),
+                own,
+            )
+            for scale, own in zip(scales, points, strict=True)
         ]
-        rows += [(RULES, "", "", parts.rule[0] - parts.rule[1]), (OWN, "", "", parts.own[0] - parts.own[1])]
+        rows.append((OWN, "", "", self.fit.means[first] - self.fit.means[second] - points.sum()))
         return pd.DataFrame(rows, columns=["part", "first", "second", "points"])
 
     def chance_of_order(self, first: int, second: int) -> float:
@@ -97,31 +113,53 @@ class Results:
 
     def scorecard(self) -> pd.DataFrame:
         """The points that each level of each attribute adds, attributes with the widest span first."""
-        space = self.fit.space
+        space, rows = self.fit.space, []
         if isinstance(space, RangeSpace):
-            values = space.values_at(np.linspace(0, 1, _CURVE_POINTS)[:, None].repeat(len(space.ranges), axis=1))
-            curves = self.fit.parts(space.at(values)).scorecard
-            rows = [
-                (name, shown(value, space.units.get(name, "")), points - curve.mean())
-                for name, column, curve in zip(space.ranges, values.T, curves, strict=True)
-                for value, points in dict(zip(column, curve, strict=True)).items()
-            ]
+            curve = space.values_at(np.linspace(0, 1, _CURVE_POINTS)[:, None].repeat(len(space.ranges), axis=1))
+            others = space.values_at(np.random.default_rng(0).random((_OTHERS, len(space.ranges))))
+            points = space.at(np.vstack([curve, others]))
+            for attribute, (name, column) in enumerate(zip(space.ranges, curve.T, strict=True)):
+                own = self._effects(points, attribute, np.arange(len(curve)), len(curve) + np.arange(_OTHERS))
+                levels = dict(zip(column, own - own.mean(), strict=True))
+                rows += [(name, shown(value, space.units.get(name, "")), each) for value, each in levels.items()]
         else:
-            parts = self.fit.parts(space.points).scorecard
-            rows = [
-                (scale.name, scale.bin_names[level], part[bins == level].mean())
-                for scale, bins, part in zip(space.splits.scales, space.points.bins, parts, strict=True)
-                for level in np.unique(bins)
-                if scale.passes.size
-            ]
+            for attribute, scale in enumerate(space.splits.scales):
+                rows += [(scale.name, *level) for level in self._levels(attribute)] if scale.passes.size else []
         table = pd.DataFrame(rows, columns=["attribute", "level", "points"])
         span = table.groupby("attribute")["points"].transform(lambda points: points.max() - points.min())
         return table.iloc[np.argsort(-span.to_numpy(float), kind="stable")].reset_index(drop=True)
 
+    def _effects(self, points: Points, attribute: int, donors: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Give the `others` each donor's value of one attribute, and average their values: partial dependence."""
+        mix = np.tile(others, (len(points.bins), len(donors)))
+        mix[attribute] = donors.repeat(len(others))
+        return self.fit.values(self.fit.space.mixed(points, mix)).reshape(len(donors), -1).mean(axis=1)
+
+    def _levels(self, attribute: int) -> list[tuple[str, float]]:
+        points, scale = self.fit.space.points, self.fit.space.splits.scales[attribute]
+        bins, order = points.bins[attribute], np.random.default_rng(0).permutation(len(points))
+        donors = order[pd.Series(bins[order]).groupby(bins[order]).cumcount() < _DONORS][:_MOST_DONORS]
+        own = np.bincount(bins[donors], self._effects(points, attribute, donors, order[:_OTHERS]), len(scale.passes))
+        sampled = np.bincount(bins[donors], minlength=len(own))
+        sizes = np.bincount(bins, minlength=len(own)) * (sampled > 0)
+        means = own / np.maximum(sampled, 1)
+        points_of_bin = means - np.average(means, weights=sizes)
+        if isinstance(scale, NumberScale | LevelScale):
+            return [(scale.bin_names[level], points_of_bin[level]) for level in np.flatnonzero(sizes)]
+        words = [
+            (
+                scale.condition(place).if_true.removeprefix(f"{scale.name} "),
+                np.average(points_of_bin, weights=sizes * marks),
+            )
+            for place, marks in enumerate(scale.passes.T)
+            if sizes @ marks
+        ]
+        return sorted(words, key=lambda word: -word[1])
+
 
 def _scores(fit: Fit, options: pd.DataFrame) -> pd.DataFrame:
     guesses = _with_levels_guessed(fit.space.locate(options), fit.space)
-    totals = np.array([fit.parts(points).total for points in guesses])
+    totals = np.array([fit.values(points) for points in guesses])
     values = totals.mean(axis=0) - fit.zero
     spreads = np.sqrt(fit.spreads(guesses[0]) ** 2 + totals.var(axis=0))
     return _with_intervals(tier_ranks(values), values, spreads, options.index)

@@ -1,4 +1,4 @@
-"""A room's result. Each person is fitted alone and put on a common scale, so all weigh the same."""
+"""A room's result. Its ranking comes from all the answers together, and its disagreements from each person's own."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,26 +9,29 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr, stdtr
 
+from engine.choices import ChoiceModel
+from engine.errors import InputError
 from engine.intervals import FEWEST_IN_A_ROLE, roles_p_value, student_margin
-from engine.preferences._camps import CampSplit, divide
+from engine.preferences._as_choices import as_choices
+from engine.preferences._kernels import Points, Prior
+from engine.preferences._pooling import Basis, Evidence, PooledFit, fit_together
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._space import TableSpace
 from engine.preferences._state import ElicitationState
-from engine.preferences._tree import COVERAGE, Z_90, Branch, Leaf, Tree, branches
-from engine.preferences._tree_growth import ROOT, Shape, leaf_nodes, leaves_of
+from engine.preferences._tree import COVERAGE, Z_90, Tree, describe
+from engine.preferences._tree_growth import SHARED_TREE, grow_on_values, leaves_of
 from engine.tables import shown
 from engine.threads import one_thread
 from engine.wording import distinct_names, shortened
 
 PANEL = 200
 _FLAT = 1e-7
-_PLACES = np.linspace(0, 1, 21)
-_ODDS_OF_CARE = 6.0  # against a slip
-_DEPTH, _LEAVES, _LEAST_GAIN = 3, 6, 0.02
-_SMALLEST_LEAF = 4  # or a fifth of the options, if that is fewer
-_RESAMPLES = 200
-_WELL_EXPLAINED = 0.8  # of the answers
+FEWEST_TO_POOL = 4
+FEW_ANSWERS = 8  # from each person
+_BASE = Prior(lines=1, steps=1, wording=1, broad=1)
+_LATEST_ANSWERS = 200  # of each person, in the pooled fit
+_DRAWS, _RANK_COVERAGE = 200, 0.8
 _DIGITS = 5  # values are kept in single precision
 
 
@@ -40,8 +43,7 @@ class RespondentFit:
     option_leans: np.ndarray  # by option of the panel: above the average
     split_leans: np.ndarray  # by split: the options that pass it above those that do not
     answers: int
-    ideals: np.ndarray  # by number attribute: where from 0 to 1 it would be best, if nothing else mattered
-    ideal_fits: np.ndarray  # and the share of the answers that this would explain
+    evidence: Evidence
 
 
 class CommonScale:
@@ -85,27 +87,25 @@ class CommonScale:
         return passes - passes.mean(axis=1, keepdims=True)
 
     @cached_property
-    def numbers(self) -> list[str]:
-        """The attributes on which someone could have an ideal."""
-        table = self.space.table
-        return [name for name in self.space.attributes if table[name].dtype.kind in "iuf" and table[name].nunique() > 3]
+    def _points(self) -> Points:
+        """The options, in the terms of the people's own fits."""
+        return (
+            self.start.at(self.space.table.to_numpy(float)) if isinstance(self.start, RangeSpace) else self.space.points
+        )
 
     @cached_property
-    def _values(self) -> np.ndarray:
-        """Options by number attributes."""
-        return self.space.table[self.numbers].to_numpy(float, na_value=np.nan)
+    def _basis(self) -> Basis:
+        return Basis(self.start.kernel(_BASE), self._points[self.panel])
 
     @cached_property
-    def _candidates(self) -> np.ndarray:
-        return np.nanquantile(self._values, _PLACES, axis=0) if self.numbers else np.empty((len(_PLACES), 0))
+    def features(self) -> tuple[np.ndarray, np.ndarray]:
+        with one_thread():
+            return self._basis.features(self._points)
 
-    def _ideals(self, state: ElicitationState) -> tuple[np.ndarray, np.ndarray]:
-        is_table = isinstance(state.space, TableSpace)
-        values = self._values if is_table else state.space.options[self.numbers].to_numpy(float)
-        winner, loser = (abs(values[rows][:, None] - self._candidates) for rows in state.duels.T)
-        agreeing = (winner < loser).sum(axis=0) + (~(winner < loser) & ~(winner > loser)).sum(axis=0) / 2
-        weights = _ODDS_OF_CARE ** (agreeing - agreeing.max(axis=0))
-        return _PLACES @ weights / weights.sum(axis=0), agreeing.max(axis=0) / len(winner)
+    @property
+    def can_pool(self) -> bool:
+        """Not if options outside the panel have nothing in common with those in it."""
+        return len(self.panel) == len(self.space.distinct) or bool(len(self.space.splits) or self.space.texts)
 
     def respondent_fit(self, state: ElicitationState) -> RespondentFit | None:
         """Put one person's values on this scale, or give None while their answers favour nothing.
@@ -122,7 +122,7 @@ class CommonScale:
         fit, space = state.fit, state.space
         if isinstance(space, RangeSpace):
             points = space.at(self.space.table.to_numpy(float))
-            means = fit.parts(points).total
+            means = fit.values(points)
         else:
             points, means = space.points, fit.means
         if means.std() < _FLAT:
@@ -131,93 +131,36 @@ class CommonScale:
         of_options = np.diag(covariance) - 2 * covariance.mean(axis=0) + covariance.mean()
         with one_thread():
             of_splits = ((self._contrasts @ covariance) * self._contrasts).sum(axis=1)
+            evidence = Evidence.of(self._basis, space.points, fit.pairs[-_LATEST_ANSWERS:], fit.wins[-_LATEST_ANSWERS:])
         return RespondentFit(
             ((means - means.mean()) / means.std()).astype(np.float32),
             centred / np.sqrt(np.maximum(of_options, _FLAT)),
             self._contrasts @ centred / np.sqrt(np.maximum(of_splits, _FLAT)),
             len(fit.wins),
-            *self._ideals(state),
+            evidence,
         )
 
 
-def grow_on_values(space: TableSpace, values: np.ndarray) -> Shape:
-    splits, bins = space.splits, space.points.bins
-    smallest = max(min(_SMALLEST_LEAF, len(values) // 5), 1)
-    least = max(_LEAST_GAIN * float(((values - values.mean()) ** 2).sum()), 1e-9)
+def group_tree(space: TableSpace, average: np.ndarray, values: np.ndarray) -> tuple[Tree, float]:
+    """Fit a tree to the room's `average`, whose wins and losses count people by their own `values`.
 
-    def offer(node: int, rows: np.ndarray) -> list[tuple[float, int, int]]:
-        if node.bit_length() > _DEPTH or not len(splits):
-            return []
-        inside[node], centred = rows, values[rows] - values[rows].mean()
-        counts, sums = (
-            np.concatenate(
-                [
-                    np.bincount(column[rows], weights, len(scale.passes)) @ scale.passes
-                    for scale, column in zip(splits.scales, bins, strict=True)
-                ]
-            )
-            for weights in (np.ones(len(rows)), centred)
-        )
-        is_allowed = np.minimum(counts, len(rows) - counts) >= smallest
-        gains = np.where(is_allowed, sums**2 * len(rows) / np.maximum(counts * (len(rows) - counts), 1), 0).round(6)
-        return [(-float(gains.max()), int(gains.argmax()), node)] if gains.max() >= least else []
-
-    shape: Shape = {}
-    inside: dict[int, np.ndarray] = {}
-    offers = offer(ROOT, np.arange(len(values)))
-    while offers and len(shape) + 1 < _LEAVES:
-        offers.remove(chosen := min(offers))
-        _, split, node = chosen
-        shape[node], passing = split, splits.passes_one(split, bins)[inside[node]]
-        offers += offer(2 * node, inside[node][~passing]) + offer(2 * node + 1, inside[node][passing])
-    return shape
-
-
-def group_tree(space: TableSpace, values: np.ndarray) -> tuple[Tree, float]:
-    """Fit the room's tree.
-
-    From people by options: a tree whose wins and losses count people, and the share of the average's variance that it
-    accounts for.
+    Returns it, and the share of the average's variance that it accounts for.
     """
-    average, splits, bins = values.mean(axis=0, dtype=float), space.splits, space.points.bins
-    if not (shape := grow_on_values(space, average)):
-        return Tree(Leaf(0.0, 0.0, len(average), is_best=False)), 0.0
-    leaves = leaves_of(shape, splits, bins)
-    leaf_means = np.bincount(leaves, average) / np.bincount(leaves)
+    if not (shape := grow_on_values(space.splits, space.points.bins, average, SHARED_TREE)):
+        return Tree.without_rules(len(average)), 0.0
+    leaves = leaves_of(shape, space.splits, space.points.bins)
+    means = np.bincount(leaves, average) / np.bincount(leaves)
 
-    def content(node: int, inside: np.ndarray) -> Leaf | tuple[Branch, Branch]:
-        if node not in shape:
-            value = float(leaf_means[leaf_nodes(shape).index(node)])
-            margin = mean_margin(values[:, inside].mean(axis=1))
-            return Leaf(value, float(margin), int(inside.sum()), bool(value >= leaf_means.max() - 1e-9))
-        passing = splits.passes_one(shape[node], bins)
-        gaps = values[:, inside & passing].mean(axis=1) - values[:, inside & ~passing].mean(axis=1)
+    def by_people(passing: np.ndarray, failing: np.ndarray) -> tuple[int, int, bool]:
+        gaps = values[:, passing].mean(axis=1) - values[:, failing].mean(axis=1)
         record = int((gaps > 1e-5).sum()), int((gaps < -1e-5).sum())
-        is_thin = bool(bdtr(min(record), sum(record), 0.5) > 0.05)
-        return branches(
-            space, shape[node], inside, record, is_thin, lambda passed, own: content(2 * node + passed, own)
-        )
+        return *record, bool(bdtr(min(record), sum(record), 0.5) > 0.05)
 
-    return Tree(content(ROOT, np.ones(len(average), bool))), float(leaf_means[leaves].var() / average.var())
+    return describe(space, shape, means, None, by_people), float(means[leaves].var() / average.var())
 
 
 def mean_margin(by_person: np.ndarray) -> np.ndarray:
     return student_margin(by_person, COVERAGE)
-
-
-@dataclass(frozen=True)
-class Camps:
-    divide: CampSplit
-    members: "RoomResult"  # those with enough answers to be placed
-    spectrum: str | None = None  # a number on which people's own ideals vary smoothly
-
-    @property
-    def are_clear(self) -> bool:
-        return self.divide.is_clear and self.spectrum is None
-
-    @cached_property
-    def sides(self) -> tuple["RoomResult", "RoomResult"]:
-        return self.members.among(self.divide.in_first), self.members.among(~self.divide.in_first)
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,6 +168,7 @@ class RoomResult:
     common_scale: CommonScale
     people: tuple[str, ...]
     roles: tuple[str, ...]
+    states: tuple[ElicitationState, ...]
     fits: tuple[RespondentFit, ...]
 
     @classmethod
@@ -235,7 +179,8 @@ class RoomResult:
             for person, (state, _) in answers.items()
             if (respondent_fit := common_scale.respondent_fit(state))
         }
-        return cls(common_scale, tuple(fits), tuple(answers[person][1] for person in fits), tuple(fits.values()))
+        states, roles = [answers[person][0] for person in fits], [answers[person][1] for person in fits]
+        return cls(common_scale, tuple(fits), tuple(roles), tuple(states), tuple(fits.values()))
 
     def __len__(self) -> int:
         return len(self.people)
@@ -245,47 +190,70 @@ class RoomResult:
 
     def _at(self, places: list[int]) -> "RoomResult":
         people, roles = (tuple(each[place] for place in places) for each in (self.people, self.roles))
-        return RoomResult(self.common_scale, people, roles, tuple(self.fits[place] for place in places))
+        states = tuple(self.states[place] for place in places)
+        return RoomResult(self.common_scale, people, roles, states, tuple(self.fits[place] for place in places))
 
     @cached_property
     def values(self) -> np.ndarray:
-        """People by options."""
+        """People by options, each from their own answers alone."""
         return np.array([respondent_fit.values for respondent_fit in self.fits], np.float32).reshape(
             -1, len(self.common_scale.space.table)
         )
 
     @cached_property
+    def _pooled(self) -> tuple[PooledFit, np.ndarray]:
+        """The fit, and its values as people by options."""
+        with one_thread():
+            fit = fit_together([respondent_fit.evidence for respondent_fit in self.fits])
+            values = fit.weights.astype(np.float32) @ self.common_scale.features[0].T
+        if isinstance(start := self.common_scale.start, TableSpace):
+            for own, pulls, respondent_fit in zip(values, fit.pulls, self.fits, strict=True):
+                own[respondent_fit.evidence.rows] += respondent_fit.evidence.leftovers @ pulls
+            values = values[:, start.points.identity]
+        return fit, values - values.mean(axis=1, keepdims=True)
+
+    @cached_property
+    def informed_values(self) -> np.ndarray:
+        """People by options, each standardised, and each informed by the others' answers if there are enough."""
+        if len(self) < FEWEST_TO_POOL or not self.common_scale.can_pool:
+            return self.values
+        # One spread around one mean fits a room with camps badly, so each person's own fit keeps half the say.
+        return _standardised(_standardised(self._pooled[1]) + self.values)
+
+    @cached_property
     def average(self) -> np.ndarray:
-        return self.values.mean(axis=0, dtype=float).round(_DIGITS)
+        return self.informed_values.mean(axis=0, dtype=float).round(_DIGITS)
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """Best first. The `spread` ends hold the middle half of people's values."""
-        ranks, (low, high) = tier_ranks(self.average), np.quantile(self.values, [0.25, 0.75], axis=0)
+        """Best first. The `spread` ends hold the middle half of people's values; the `rank` ends are of 80%."""
+        ranks, (low, high) = tier_ranks(self.average), np.quantile(self.informed_values, [0.25, 0.75], axis=0)
+        best, worst = self._likely_ranks()
         columns = {
             "rank": ranks,
             "value": self.average,
             "spread_low": low.astype(float),
             "spread_high": high.astype(float),
+            "rank_low": np.minimum(best, ranks),
+            "rank_high": np.maximum(worst, ranks),
             "first_for": (self.values >= self.values.max(axis=1, keepdims=True) - 10**-_DIGITS).sum(axis=0),
         }
         return pd.DataFrame(columns, index=self.common_scale.space.table.index).sort_values("rank", kind="stable")
 
-    def resampled_ranks(self) -> pd.DataFrame:
-        """The ends of 80% of each option's ranks when the people are resampled.
-
-        This leaves out how unsure each person's fit is. It is no interval for the true rank, so no page shows it.
-        """
-        ranks = tier_ranks(self.average)
-        weights = np.random.default_rng(0).multinomial(len(self), np.full(len(self), 1 / len(self)), _RESAMPLES)
+    def _likely_ranks(self) -> np.ndarray:
+        """Rank the options in draws of the room's mean values from their posterior."""
+        (fit, values), (features, leftover) = self._pooled, self.common_scale.features
+        rng, mean = np.random.default_rng(0), values.mean(axis=0)
+        ranks, spreads = np.empty((_DRAWS, len(mean)), np.int32), np.sqrt(fit.leftover_variance * leftover)
         with one_thread():
-            resampled = [
-                tier_ranks((row.astype(np.float32) @ self.values / len(self)).round(_DIGITS)).astype(np.int32)
-                for row in weights
-            ]
-        best, worst = np.quantile(resampled, [0.1, 0.9], axis=0, method="nearest")
-        ends = {"rank_low": np.minimum(best, ranks), "rank_high": np.maximum(worst, ranks)}
-        return pd.DataFrame(ends, index=self.common_scale.space.table.index)
+            errors = rng.multivariate_normal(np.zeros(len(fit.errors)), fit.errors, _DRAWS, "ignore", method="eigh")
+            for own, error in zip(ranks, errors.astype(np.float32), strict=True):
+                drawn = mean + features @ error + spreads * rng.standard_normal(len(mean))
+                own[np.argsort(-drawn)] = np.arange(1, len(mean) + 1)
+        ends = [(1 - _RANK_COVERAGE) / 2, (1 + _RANK_COVERAGE) / 2]
+        # A whole rank stands for half a rank either side, or the ends would hold more than their share.
+        best, worst = np.quantile(ranks + np.linspace(-0.5, 0.5, _DRAWS, dtype=np.float32)[:, None], ends, axis=0)
+        return np.array([best + 0.5, worst - 0.5]).round().clip(1, len(mean)).astype(int)
 
     @property
     def places(self) -> dict[str, int]:
@@ -297,7 +265,7 @@ class RoomResult:
 
     @cached_property
     def tree(self) -> tuple[Tree, float]:
-        return group_tree(self.common_scale.space, self.values)
+        return group_tree(self.common_scale.space, self.average, self.values)
 
     @cached_property
     def option_sides(self) -> pd.DataFrame:
@@ -340,24 +308,23 @@ class RoomResult:
         table = table.sort_values("is_a_price", kind="stable").drop_duplicates("cut").drop(columns="cut")
         return _most_divided_first(table.set_index("attribute"))
 
-    @cached_property
-    def camps(self) -> Camps | None:
-        """The test for camps, or None when the people, options or answers are too few."""
-        members = self.among(
-            np.array([respondent_fit.answers >= CampSplit.FEWEST_ANSWERS for respondent_fit in self.fits])
-        )
-        if len(members) < 2 * CampSplit.SMALLEST_CAMP or len(self.common_scale.panel) < CampSplit.FEWEST_OPTIONS:
-            return None
-        with one_thread():
-            return Camps(divide(members.values[:, self.common_scale.panel]), members, members._spectrum())
+    @property
+    def answers(self) -> dict[str, tuple[ElicitationState, str]]:
+        return dict(zip(self.people, zip(self.states, self.roles, strict=True), strict=True))
 
-    def _spectrum(self) -> str | None:
-        """Standardising bends such a room into a horseshoe, whose ends would pass for camps."""
-        fits = np.mean([respondent_fit.ideal_fits for respondent_fit in self.fits], axis=0)
-        if fits.max(initial=0) < _WELL_EXPLAINED:
-            return None
-        ideals = np.array([[respondent_fit.ideals[fits.argmax()]] for respondent_fit in self.fits])
-        return None if divide(ideals).is_clear else self.common_scale.numbers[fits.argmax()]
+    @cached_property
+    def choice_model(self) -> ChoiceModel:
+        """The mixed logit of the room's answers, for part-worths, trade-offs, segments and quality."""
+        return ChoiceModel.of(as_choices(self.answers))
+
+    @cached_property
+    def segments(self) -> dict[str, "RoomResult"]:
+        """The result of each distinct segment, the largest first. Empty if tastes only vary, or cannot be modelled."""
+        try:
+            found = self.choice_model.segment_list
+        except InputError:  # too many attributes or options
+            return {}
+        return {each.name: self.among(each.is_member) for each in found if len(found) > 1}
 
     @cached_property
     def by_role(self) -> dict[str, "RoomResult"]:
@@ -380,7 +347,7 @@ class RoomResult:
     def likeness(self) -> float:
         """The average correlation between two people's values."""
         people = len(self)
-        return (people * float((self.average**2).mean()) - 1) / (people - 1)
+        return (people * float((self.values.mean(axis=0, dtype=float) ** 2).mean()) - 1) / (people - 1)
 
     def moves_to(self, after: "RoomResult") -> pd.DataFrame:
         """Tabulate how each option moved between two rounds of the same people, the largest move first.
@@ -404,6 +371,10 @@ class RoomResult:
         return pd.DataFrame(columns, index=after.common_scale.space.table.index).iloc[
             np.argsort(-np.abs(change), kind="stable")
         ]
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return values / np.maximum(values.std(axis=1, keepdims=True), _FLAT)
 
 
 def _most_divided_first(sides: pd.DataFrame) -> pd.DataFrame:

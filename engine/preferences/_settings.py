@@ -14,24 +14,11 @@ ModelName = Literal["hybrid", "tree"]
 USUAL_DEPTH, MAX_DEPTH = 4, 12
 
 
-@dataclass(frozen=True)
-class Prior:
-    """Prior variances of the three parts of an option's value, in units of the answer noise."""
-
-    rule: float
-    scorecard: float
-    own: float
-
-    @property
-    def total(self) -> float:
-        return self.rule + self.scorecard + self.own
-
-
-_PRIORS = {"hybrid": Prior(rule=0.5, scorecard=2.0, own=0.3), "tree": Prior(rule=2.0, scorecard=0.0, own=0.0)}
+_USUAL_VARIANCES = {"hybrid": 2.8, "tree": 2.0}  # of an option's value; for the hybrid, in its most cautious prior
 
 
 def default_noise_to_prior(model: ModelName) -> float:
-    return 1 / _PRIORS[model].total
+    return 1 / _USUAL_VARIANCES[model]
 
 
 @dataclass(frozen=True)
@@ -53,15 +40,11 @@ class ElicitationSettings:
         check_whole("random_state", self.random_state)
 
     @property
-    def _stretch(self) -> float:
+    def stretch(self) -> float:
+        """The factor on every prior variance."""
         return 1.0 if self.noise_to_prior is None else default_noise_to_prior(self.model) / self.noise_to_prior
-
-    @property
-    def prior(self) -> Prior:
-        base = _PRIORS[self.model]
-        return Prior(base.rule * self._stretch, base.scorecard * self._stretch, base.own * self._stretch)
 
     @property
     def direction_weight(self) -> float:
         """The scale of declared directions. They belong to the scorecard, which the plain tree lacks."""
-        return math.sqrt(self._stretch) if self.model == "hybrid" else 0.0
+        return math.sqrt(self.stretch) if self.model == "hybrid" else 0.0

@@ -1,7 +1,7 @@
 """What the model needs to know about options, and the space of those that are the rows of a table."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
@@ -10,11 +10,21 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import InputError
-from engine.preferences._attributes import Direction, LevelScale, NumberScale, Splits, Way, as_levels, checked_way
+from engine.preferences._attributes import (
+    Direction,
+    LevelScale,
+    Line,
+    NumberScale,
+    Scale,
+    Splits,
+    Way,
+    as_levels,
+    checked_way,
+)
+from engine.preferences._kernels import Kernel, Points, Prior, TableFeatures, TableKernel
 from engine.preferences._options import (
     MAX_ATTRIBUTES,
     MAX_OPTIONS,
-    Mention,
     OptionColumns,
     by_column,
     check_columns,
@@ -24,30 +34,13 @@ from engine.preferences._options import (
     tidied,
 )
 from engine.preferences._settings import USUAL_DEPTH, ElicitationSettings
+from engine.preferences._texts import Mention, TextScale, is_free_text
 from engine.preferences._tree_growth import TreeLimits
 from engine.tables import check_units, is_ordered, matched, undefused, why_unusable
 from engine.wording import named, quoted, unused_name
 
 
-@dataclass(frozen=True)
-class Points:
-    """Options, known or new, in the model's terms. Arrays are attributes by options."""
-
-    bins: np.ndarray
-    declared: np.ndarray  # the declared directions' share of the value; only declared attributes have a row
-    identity: np.ndarray  # options with the same number share their own term; -1 for a new one
-    coordinates: np.ndarray  # in the unit cube; no rows for a table
-
-    def __len__(self) -> int:
-        return len(self.identity)
-
-    def __getitem__(self, which: np.ndarray | slice | list[int]) -> "Points":
-        return Points(self.bins[:, which], self.declared[:, which], self.identity[which], self.coordinates[:, which])
-
-
 class Space(Protocol):
-    """The covariances here are the scorecard's, scaled to average 1."""
-
     @property
     def options(self) -> pd.DataFrame: ...
 
@@ -72,18 +65,10 @@ class Space(Protocol):
     def locate(self, options: pd.DataFrame) -> Points:
         """Options that are not in the space."""
 
-    def covariance(self, rows: Points, columns: Points) -> np.ndarray: ...
+    def mixed(self, points: Points, donors: np.ndarray) -> Points:
+        """Make new options from `points`. `donors`, attributes by new options, says whose value each one takes."""
 
-    def variance(self, points: Points) -> np.ndarray: ...
-
-    def covariance_with_mean(self, points: Points) -> np.ndarray:
-        """Give each point's covariance with the average of all options."""
-
-    def group_covariances(self, groups: np.ndarray, seen: Points) -> tuple[np.ndarray, np.ndarray]:
-        """Give the covariance of groups' averages with `seen`, and with each other."""
-
-    def scorecard(self, points: Points, seen: Points, weights: np.ndarray) -> np.ndarray:
-        """Attributes by points. The rows add up to `covariance(points, seen) @ weights`."""
+    def kernel(self, prior: Prior) -> Kernel: ...
 
 
 def conformed(new: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:
@@ -122,7 +107,8 @@ def _conformed_column(column: pd.Series, original: pd.Series) -> pd.Series:
 def why_not_scored(options: pd.DataFrame, space: Space, units: Mapping[str, str] | None) -> np.ndarray:
     """Say for each new option why it cannot be scored, or give "". Options in other units are refused."""
     known = space.known_values
-    new = conformed(options, known)
+    known = known.drop(columns=[name for name in known if is_free_text(known[name])])  # any wording can be scored
+    new = conformed(options, space.known_values)[list(known)]
     units = options.attrs.get("units", {}) if units is None else units
     check_units(units, {name: space.units.get(name, "") for name in known})
     in_percent = [name for name in known if space.units.get(name) == "%" and not matched([name], units)]
@@ -132,7 +118,7 @@ def why_not_scored(options: pd.DataFrame, space: Space, units: Mapping[str, str]
 
 @dataclass(frozen=True, eq=False)
 class TableSpace:
-    """The scorecard is one step curve per attribute: a weighted sum of the centred splits."""
+    """Options that are the rows of a table."""
 
     table: pd.DataFrame
     attributes: Sequence[str]
@@ -202,14 +188,21 @@ class TableSpace:
 
     @cached_property
     def splits(self) -> Splits:
-        return Splits(
-            [
-                NumberScale.of(name, column, self.units.get(name, ""))
-                if is_ordered(column := self.options[name])
-                else LevelScale.of(name, column)
-                for name in (*self.attributes, *self.mention_names)
-            ]
-        )
+        return Splits([self._scale(name, self.options[name]) for name in (*self.attributes, *self.mention_names)])
+
+    def _scale(self, name: str, column: pd.Series) -> Scale:
+        if is_ordered(column):
+            return NumberScale.of(name, column, self.units.get(name, ""))
+        return TextScale.of(name, column) if name in self.texts else LevelScale.of(name, column)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The attributes that are free text."""
+        return [name for name in self.attributes if name not in self.ways and is_free_text(self.table[name])]
+
+    @cached_property
+    def _lines(self) -> list[Line]:
+        return [line for name in self.attributes if (line := Line.of(name, self.table[name]))]
 
     @cached_property
     def directions(self) -> dict[str, Direction]:
@@ -235,7 +228,7 @@ class TableSpace:
 
     @property
     def needed_columns(self) -> list[str]:
-        varying = {scale.name for scale in self.splits.scales if scale.passes.size}
+        varying = {*self.texts, *(scale.name for scale in self.splits.scales if scale.passes.size)}
         return list(
             dict.fromkeys(
                 [*(name for name in self.attributes if name in varying), *(mention.column for mention in self.mentions)]
@@ -261,58 +254,44 @@ class TableSpace:
     def _points(self, options: pd.DataFrame, identity: np.ndarray) -> Points:
         bins = [scale.bins(options[scale.name]) for scale in self.splits.scales]
         declared = [direction.standing(options[name]) for name, direction in self.directions.items()]
+        coordinates = [line.standardised(options[line.name]) for line in self._lines]
         return Points(
-            np.array(bins, np.uint8).reshape(len(bins), len(options)),
+            np.array(bins, np.uint16 if self.texts else np.uint8).reshape(len(bins), len(options)),
             np.array(declared).reshape(len(declared), len(options)) / math.sqrt(len(declared) or 1),
             identity,
-            np.empty((0, len(options))),
+            np.array(coordinates).reshape(len(coordinates), len(options)),
+            tuple(scale.grams(options[scale.name]) for scale in self.splits.scales if isinstance(scale, TextScale)),
+        )
+
+    def mixed(self, points: Points, donors: np.ndarray) -> Points:
+        by_name = dict(zip((scale.name for scale in self.splits.scales), donors, strict=True))
+
+        def taken(rows: np.ndarray, names: Iterable[str]) -> np.ndarray:
+            return np.take_along_axis(
+                rows, np.array([by_name[name] for name in names], int).reshape(-1, donors.shape[1]), 1
+            )
+
+        return Points(
+            taken(points.bins, by_name),
+            taken(points.declared, self.directions),
+            np.full(donors.shape[1], -1),
+            taken(points.coordinates, (line.name for line in self._lines)),
+            tuple(grams[by_name[name]] for grams, name in zip(points.grams, self.texts, strict=True)),
         )
 
     def tree_limits(self, settings: ElicitationSettings) -> TreeLimits:
         depth = settings.max_depth or USUAL_DEPTH
         return TreeLimits(depth, leaves=2 * depth, least_score=2, sticky=True)
 
-    def _shares(self, groups: np.ndarray) -> np.ndarray:
-        """Groups by splits: the share of each group's options that pass."""
-        sizes = np.bincount(groups)
-        parts = [np.empty((len(sizes), 0))]
-        for scale, bins in zip(self.splits.scales, self.points.bins, strict=True):
-            width = len(scale.passes)
-            counts = np.bincount(groups * width + bins, minlength=len(sizes) * width)
-            parts.append(counts.reshape(-1, width) @ scale.passes.astype(float))
-        return np.hstack(parts) / sizes[:, None]
-
     @cached_property
-    def _centre_and_scale(self) -> tuple[np.ndarray, np.ndarray]:
-        centre = self._shares(np.zeros(len(self.table), np.int16))[0]
-        weights = np.concatenate([[], *(scale.weights for scale in self.splits.scales)])
-        return centre, np.sqrt(weights / (weights @ (centre * (1 - centre)) or 1))
+    def _features(self) -> TableFeatures:
+        lined = {line.name for line in self._lines if line.levels is None}
+        is_stepped = [
+            scale.name in lined and isinstance(scale, NumberScale) and place < len(scale.cuts)
+            for scale in self.splits.scales
+            for place in range(scale.passes.shape[1])
+        ]
+        return TableFeatures(self.splits, self.points, np.array(is_stepped, bool))
 
-    def _scaled(self, passes: np.ndarray) -> np.ndarray:
-        centre, scale = self._centre_and_scale
-        return (passes - centre) * scale
-
-    def _features(self, points: Points) -> np.ndarray:
-        return self._scaled(self.splits.passes(points.bins))
-
-    def covariance(self, rows: Points, columns: Points) -> np.ndarray:
-        return self._features(rows) @ self._features(columns).T
-
-    def variance(self, points: Points) -> np.ndarray:
-        return (self._features(points) ** 2).sum(axis=1)
-
-    def covariance_with_mean(self, points: Points) -> np.ndarray:
-        return np.zeros(len(points))  # the features are centred
-
-    def group_covariances(self, groups: np.ndarray, seen: Points) -> tuple[np.ndarray, np.ndarray]:
-        averages = self._scaled(self._shares(groups))
-        return averages @ self._features(seen).T, averages @ averages.T
-
-    def scorecard(self, points: Points, seen: Points, weights: np.ndarray) -> np.ndarray:
-        centre, scale = self._centre_and_scale
-        steps = scale * (weights @ self._features(seen))
-        parts = np.empty(points.bins.shape)
-        for attribute, bins in enumerate(points.bins):
-            own = self.splits.of_attribute(attribute)
-            ((self.splits.scales[attribute].passes - centre[own]) @ steps[own]).take(bins, out=parts[attribute])
-        return parts
+    def kernel(self, prior: Prior) -> Kernel:
+        return TableKernel(self._features, prior)

@@ -11,12 +11,14 @@ import pandas as pd
 from engine.checks import check_choice
 from engine.errors import InputError
 from engine.preferences._acquisition import OPENING_PAIRS, next_points, next_rows, opening_length
+from engine.preferences._kernels import Prior
 from engine.preferences._posterior import Fit, win_chance
+from engine.preferences._priors import answers_weighed, weighed_prior
 from engine.preferences._range_space import Point, RangeSpace
 from engine.preferences._settings import ElicitationSettings, Goal
 from engine.preferences._space import TableSpace
-from engine.preferences._tree import Tree, describe
-from engine.preferences._tree_growth import Shape, grow
+from engine.preferences._tree import Z_90, Tree, by_answers, describe
+from engine.preferences._tree_growth import Shape, grow, grow_on_values, leaves_of
 from engine.wording import listed, quoted
 
 Verdict = Literal["first", "second", "equal", "skip"]
@@ -37,6 +39,7 @@ class Answer:
     forecast: float | None = None
     new_points: tuple[Point, ...] = ()  # in ranges: the points that were first shown with this question
     was_asked: bool = False  # it answered the open question; otherwise it was imported or told
+    seconds: float | None = None  # from when a page showed the question
 
 
 Answers = tuple[Answer, ...]
@@ -94,6 +97,7 @@ class ElicitationState:
     def __init__(self, start: TableSpace | RangeSpace, settings: ElicitationSettings, answers: Answers = ()) -> None:
         self.start, self.settings, self.answers = start, settings, answers
         self._shapes: dict[int, Shape] = {}  # by the number of decisive answers
+        self._prior: tuple[int, Prior] | None = None  # with the number of answers that chose it
         self._asked: Question | None = None
 
     def after(self, *events: AnswerEvent) -> "ElicitationState":
@@ -102,7 +106,8 @@ class ElicitationState:
             answers = event.applied_to(answers)
         later = ElicitationState(self.start, self.settings, answers)
         unchanged = min(len(answers), len(self.answers))
-        if answers[:unchanged] == self.answers[:unchanged] and self._shapes:
+        if answers[:unchanged] == self.answers[:unchanged]:
+            later._prior = self._prior if self._prior and self._prior[0] <= unchanged else None
             decisive = sum(answer.verdict in ("first", "second") for answer in answers[:unchanged])
             later._shapes = {count: shape for count, shape in self._shapes.copy().items() if count <= decisive}
         if self._asked and not any(isinstance(event, Undone) for event in events):
@@ -146,7 +151,14 @@ class ElicitationState:
     @cached_property
     def fit(self) -> Fit:
         given = ~np.isnan(self.wins)
-        return Fit(self.space, self.settings, self._shape(), self.pairs[given], self.wins[given])
+        return Fit(self.space, self.settings, self._weighed_prior(), self._shape(), self.pairs[given], self.wins[given])
+
+    def _weighed_prior(self) -> Prior:
+        count = answers_weighed(len(self.answers))
+        if self._prior is None or self._prior[0] != count:
+            given = np.flatnonzero(~np.isnan(self.wins[:count]))
+            self._prior = count, weighed_prior(self.space, self.settings, self.pairs[given], self.wins[given])
+        return self._prior[1]
 
     def _shape(self) -> Shape:
         space, count = self.space, len(self.duels)
@@ -162,8 +174,19 @@ class ElicitationState:
         return shapes[count]
 
     @cached_property
+    def shown_shape(self) -> Shape:
+        """The plain tree is the model. The hybrid shows the tree that best sums up its values."""
+        if self.settings.model == "tree" or not len(self.duels):
+            return self.fit.shape
+        limits = self.space.tree_limits(self.settings)
+        return grow_on_values(self.space.splits, self.space.points.bins, self.fit.means, limits, self.duels)
+
+    @cached_property
     def tree(self) -> Tree:
-        return describe(self.fit, self.duels)
+        if not (shape := self.shown_shape):
+            return Tree.without_rules(len(self.space.points))
+        values, spreads = self.fit.group_values(leaves_of(shape, self.space.splits, self.space.points.bins))
+        return describe(self.space, shape, values, Z_90 * spreads, by_answers(self.duels))
 
     @property
     def opening_length(self) -> int:
@@ -228,9 +251,7 @@ class ElicitationState:
         else:
             points = self.space.points[rows]
         sides = np.array([1, -1])
-        return float(
-            win_chance(sides @ self.fit.parts(points).total, sides @ self.fit.joint_covariance(points) @ sides)
-        )
+        return float(win_chance(sides @ self.fit.values(points), sides @ self.fit.joint_covariance(points) @ sides))
 
     def undone(self) -> Undone:
         if not self.answers:
@@ -247,7 +268,7 @@ class ElicitationState:
             }
         )
 
-    def answer_to(self, *, question: Question, verdict: Verdict) -> Answered:
+    def answer_to(self, *, question: Question, verdict: Verdict, seconds: float | None = None) -> Answered:
         """Make the event for a press, unless another window has answered that pair or replaced those points."""
         is_answered = any(question.is_about(answer.first, answer.second) for answer in self.answers)
         if is_answered or (self.ask() != question and isinstance(self.start, RangeSpace)):
@@ -255,7 +276,8 @@ class ElicitationState:
                 "That pair was already dealt with in another tab, so this press was not counted. Here is the "
                 "current question."
             )
-        return self.answered([(question.first, question.second, verdict)])
+        (answer,) = self.answered([(question.first, question.second, verdict)]).answers
+        return Answered((replace(answer, seconds=seconds),))
 
     def change_of(self, *, shown: "ElicitationState", position: int, verdict: Verdict) -> Changed:
         _check_unchanged(self.answers[: position + 1], shown.answers[: position + 1])

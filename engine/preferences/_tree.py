@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, ndtri
 
-from engine.preferences._posterior import Fit
 from engine.preferences._space import Space
-from engine.preferences._tree_growth import ROOT, leaf_nodes
+from engine.preferences._tree_growth import ROOT, Shape, leaf_nodes, leaves_of
 from engine.rounding import with_sign
 from engine.wording import counted, listed
 
@@ -19,12 +18,12 @@ Z_90 = float(ndtri((1 + COVERAGE) / 2))
 @dataclass(frozen=True)
 class Leaf:
     value: float
-    margin: float
+    margin: float | None
     count: int
     is_best: bool
 
     def __str__(self) -> str:
-        return f"{with_sign(self.value)} ± {self.margin:.1f}"
+        return with_sign(self.value) + ("" if self.margin is None else f" ± {self.margin:.1f}")
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,10 @@ class Branch:
     equally: tuple[str, ...]  # conditions on other attributes that pick the same options here
     wins: int  # answers that chose an option of this branch over one of its sibling
     losses: int
-    content: "Leaf | tuple[Branch, Branch]"  # the branch with more wins comes first
+    content: "Leaf | tuple[Branch, Branch]"  # the preferred branch comes first
     bound: tuple[str, bool] | None  # the number that it limits, and whether from below
     is_thin: bool
+    is_preferred: bool
 
     @property
     def or_equally(self) -> str:
@@ -49,6 +49,10 @@ class Tree:
     """A preference tree, as a frozen value. `str(tree)` gives the rules."""
 
     _content: Leaf | tuple[Branch, Branch]
+
+    @classmethod
+    def without_rules(cls, options: int) -> "Tree":
+        return cls(Leaf(0.0, 0.0, options, is_best=False))
 
     def __str__(self) -> str:
         if isinstance(self._content, Leaf):
@@ -75,55 +79,51 @@ def paths(tree: Tree) -> Iterator[tuple[Branch, ...]]:
     return below(tree._content, ())
 
 
-def describe(fit: Fit, duels: np.ndarray) -> Tree:
-    splits, bins = fit.space.splits, fit.space.points.bins
-    if not fit.shape:
-        return Tree(Leaf(0.0, 0.0, bins.shape[1], is_best=False))
-    values, spreads = fit.leaf_values()
-    leaves = {
-        node: Leaf(float(value), Z_90 * float(spread), int(count), bool(value >= values.max() - 1e-9))
-        for node, value, spread, count in zip(leaf_nodes(fit.shape), values, spreads, fit.leaf_sizes, strict=True)
-    }
+# From the marks of a split's passing and failing options: the votes for passing and against, and whether they are thin.
+Tally = Callable[[np.ndarray, np.ndarray], tuple[int, int, bool]]
+
+
+def by_answers(duels: np.ndarray) -> Tally:
+    def tally(passing: np.ndarray, failing: np.ndarray) -> tuple[int, int, bool]:
+        across = duels[passing[duels].any(axis=1) & failing[duels].any(axis=1)]
+        won = passing[across[:, 0]]
+        return int(won.sum()), int((~won).sum()), _is_thin(across, won)
+
+    return tally
+
+
+def describe(space: Space, shape: Shape, values: np.ndarray, margins: np.ndarray | None, tally: Tally) -> Tree:
+    """Put a tree into words, from the value of each leaf and the margin of its interval."""
+    splits, bins, nodes = space.splits, space.points.bins, leaf_nodes(shape)
+    by_option = values[leaves_of(shape, splits, bins)]
 
     def content(node: int, inside: np.ndarray) -> Leaf | tuple[Branch, Branch]:
-        if node in leaves:
-            return leaves[node]
-        split = fit.shape[node]
-        passing = splits.passes_one(split, bins)
-        across = duels[inside[duels].all(axis=1) & (passing[duels[:, 0]] != passing[duels[:, 1]])]
-        won = passing[across[:, 0]]
-        record = int(won.sum()), int((~won).sum())
-        return branches(
-            fit.space, split, inside, record, _is_thin(across, won), lambda passed, own: content(2 * node + passed, own)
+        if node not in shape:
+            value, margin = (
+                float(values[nodes.index(node)]),
+                None if margins is None else float(margins[nodes.index(node)]),
+            )
+            return Leaf(value, margin, int(inside.sum()), bool(value >= values.max() - 1e-9))
+        passing, condition = splits.passes_one(shape[node], bins), splits.condition(shape[node])
+        *record, is_thin = tally(inside & passing, inside & ~passing)
+        passing_leads = bool(by_option[inside & passing].mean() > by_option[inside & ~passing].mean())
+        alike = _same_cuts(space, shape[node], np.flatnonzero(inside), passing, passing_leads)
+        ahead, behind = (
+            Branch(
+                condition.if_true if passed else condition.if_false,
+                tuple(words[not passed] for words in alike),
+                record[not passed],
+                record[passed],
+                content(2 * node + passed, inside & (passing == passed)),
+                (condition.bounds, passed) if condition.bounds else None,
+                is_thin or record[not passing_leads] <= record[passing_leads],
+                passed == passing_leads,
+            )
+            for passed in (passing_leads, not passing_leads)
         )
+        return ahead, behind
 
     return Tree(content(ROOT, np.ones(bins.shape[1], bool)))
-
-
-def branches(
-    space: Space,
-    split: int,
-    inside: np.ndarray,
-    record: tuple[int, int],
-    is_thin: bool,
-    content: Callable[[bool, np.ndarray], Leaf | tuple[Branch, Branch]],
-) -> tuple[Branch, Branch]:
-    """The two sides of a split of the options `inside`. `record` holds the votes for passing it, and those against."""
-    passing, condition = space.splits.passes_one(split, space.points.bins), space.splits.condition(split)
-    alike = _same_cuts(space, split, np.flatnonzero(inside), passing, record[0] > record[1])
-    yes, no = (
-        Branch(
-            condition.if_true if passed else condition.if_false,
-            tuple(words[not passed] for words in alike),
-            record[not passed],
-            record[passed],
-            content(passed, inside & (passing == passed)),
-            (condition.bounds, passed) if condition.bounds else None,
-            is_thin,
-        )
-        for passed in (True, False)
-    )
-    return (yes, no) if yes.wins > no.wins else (no, yes)
 
 
 def _is_thin(duels: np.ndarray, won: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""Growing the tree from answers (DT-PBO: Leenders, Quadt et al., arXiv 2512.14263)."""
+"""Growing a tree: by the answers' votes (DT-PBO: Leenders, Quadt et al., arXiv 2512.14263), or on fitted values."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,10 @@ from engine.preferences._attributes import Splits
 Shape = dict[int, int]
 ROOT = 1
 
+_LEAST_GAIN = 0.02  # of the values' variance
+_SMALLEST_LEAF = 4  # or a tenth of the options, if that is fewer
+_FEWEST_FOR = 2
+
 
 @dataclass(frozen=True)
 class TreeLimits:
@@ -17,6 +21,9 @@ class TreeLimits:
     leaves: int
     least_score: int
     sticky: bool
+
+
+SHARED_TREE = TreeLimits(depth=3, leaves=6, least_score=0, sticky=False)  # of a room or a segment
 
 
 def grow(winners: np.ndarray, losers: np.ndarray, limits: TreeLimits, previous: Shape) -> Shape:
@@ -54,6 +61,44 @@ def grow(winners: np.ndarray, losers: np.ndarray, limits: TreeLimits, previous: 
         uncut = answers_in[node][votes[answers_in[node], split] == 0]
         passing = winners[uncut, split]
         offers += offer(2 * node, uncut[~passing]) + offer(2 * node + 1, uncut[passing])
+    return shape
+
+
+def grow_on_values(
+    splits: Splits, bins: np.ndarray, values: np.ndarray, limits: TreeLimits, duels: np.ndarray | None = None
+) -> Shape:
+    """Grow a least-squares tree. With `duels`, more of those within a node must be for its split than against."""
+    smallest = max(min(_SMALLEST_LEAF, len(values) // 10), 1)
+    least = max(_LEAST_GAIN * float(((values - values.mean()) ** 2).sum()), 1e-9)
+    if duels is not None:
+        votes = np.subtract(*(splits.passes(bins[:, rows]).view(np.int8) for rows in duels.T))
+
+    def totals(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        by_scale = zip(splits.scales, bins, strict=True)
+        return np.concatenate(
+            [np.bincount(own[rows], weights, len(scale.passes)) @ scale.passes for scale, own in by_scale]
+        )
+
+    def offer(node: int, is_inside: np.ndarray) -> list[tuple[float, int, int]]:
+        if node.bit_length() > limits.depth or not len(splits):
+            return []
+        inside[node], rows = is_inside, np.flatnonzero(is_inside)
+        counts, sums = totals(rows, None), totals(rows, values[rows] - values[rows].mean())
+        is_allowed = np.minimum(counts, len(rows) - counts) >= smallest
+        if duels is not None:
+            within = votes[is_inside[duels].all(axis=1)] * np.sign(sums)
+            is_allowed &= ((within > 0).sum(axis=0) >= _FEWEST_FOR) & (within.sum(axis=0) > 0)
+        gains = np.where(is_allowed, sums**2 * len(rows) / np.maximum(counts * (len(rows) - counts), 1), 0).round(6)
+        return [(-float(gains.max()), int(gains.argmax()), node)] if gains.max() >= least else []
+
+    shape: Shape = {}
+    inside: dict[int, np.ndarray] = {}
+    offers = offer(ROOT, np.ones(len(values), bool))
+    while offers and len(shape) + 1 < limits.leaves:
+        offers.remove(chosen := min(offers))
+        _, split, node = chosen
+        shape[node], passing = split, splits.passes_one(split, bins)
+        offers += offer(2 * node, inside[node] & ~passing) + offer(2 * node + 1, inside[node] & passing)
     return shape
 
 

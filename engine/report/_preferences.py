@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from engine.figures import LEGEND, ROOM_LEGEND, camps_chart, ranking_chart, spread_chart, tree_chart
+from engine.figures import LEGEND, ROOM_LEGEND, ranking_chart, spread_chart, tree_chart
 from engine.preferences import ElicitationState, RangeSpace, Results, RoomResult, Tree
 from engine.report._document import Blocks, Bullets, Chart, TableBlock, Text, cautions, part, participants
 from engine.storage import NOT_IN_THE_ROOM, is_simulated
@@ -31,9 +31,7 @@ def _question(contents: StudyStore, subject: str, with_names: bool) -> Blocks:
     if rounds := workshop.main_results(attendees):
         yield Text(workshop_text.headline(rounds[-1]), "finding")
         if comparison and (
-            workshop_text.is_early(rounds[-1])
-            or workshop_text.clear_camps(rounds[-1])
-            or list(rounds[-1].places.values()).count(1) > 1
+            workshop_text.is_early(rounds[-1]) or rounds[-1].segments or list(rounds[-1].places.values()).count(1) > 1
         ):
             yield Text("The room gave no clear first place among the policies.", "caution")
         yield from participants(attendees, with_names=with_names)
@@ -66,7 +64,7 @@ def _tree(tree: Tree, rules: list[str], legend: str) -> Blocks:
 def _group(group: RoomResult) -> Blocks:
     yield Text(" ".join([*workshop_text.agreements(group)[:3], workshop_text.basis(group)]))
     yield Chart("The room's average, and the middle half of its people", spread_chart(group.ranking.head(_CHARTED)))
-    yield TableBlock("The room's ranking", ranking_table(group, _LISTED))
+    yield TableBlock("The room's ranking, with 80% intervals", ranking_table(group, _LISTED))
     if len(group.ranking) < _FEW_OPTIONS:
         yield Text("With so few options, a rule is little more than a way to name some of them.", "note")
     yield from _tree(group.tree[0], sentences(group.tree[0], votes=workshop_text.PEOPLE), ROOM_LEGEND)
@@ -75,14 +73,9 @@ def _group(group: RoomResult) -> Blocks:
         f"Dissent: {dissent:,} of the {len(group):,} put another option first. "
         + (" ".join(divisions[:4]) or workshop_text.NO_DIVISION)
     )
-    if group.camps:
-        yield Text(workshop_text.camps_finding(group))
-    if camps := workshop_text.clear_camps(group):
-        yield Chart("The two camps", camps_chart(group))
-        yield TableBlock(
-            "Each camp's leading options",
-            ranks_side_by_side(dict(zip(("First camp", "Second camp"), camps.sides, strict=True)), leading=3),
-        )
+    yield Text(workshop_text.segments_finding(group))
+    if group.segments:
+        yield TableBlock("Each segment's leading options", ranks_side_by_side(group.segments, leading=3))
     if len(group.by_role) > 1:
         yield Text(workshop_text.roles_finding(group))
         yield TableBlock("Each role's leading options", ranks_side_by_side(group.by_role, leading=3))

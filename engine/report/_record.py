@@ -159,6 +159,8 @@ def _settings(contents: StudyStore, set_ups: list[AnalysisListing]) -> Iterator[
                 f"; {elicitation.workshop.plan.questions} questions each, with a seed offset by the person's name"
             )
         yield "Preferences (DT-PBO)", question.name, settings, used.random_state
+    for imported in contents.choices.listings:
+        yield "Choice model", imported.name, f"mixed logit of {listed(imported.columns.attributes, most=60)}", 0
     for outside in contents.outside.listings:
         yield (
             "Outside audit (RECAST)",

@@ -15,7 +15,7 @@ import pandas as pd
 from engine.analyses.performance import ValidatedRule
 from engine.checks import check_choice, write_file
 from engine.errors import InputError
-from engine.report import _models, _preferences, _record, _validation
+from engine.report import _choices, _models, _preferences, _record, _validation
 from engine.report._document import Blocks, Report, Section, TableBlock, Text, lines_of, part
 from engine.report._first_page import first_page
 from engine.report._word import as_word
@@ -49,6 +49,7 @@ def compile_report(
         "Explanations": _models.explanations(contents),
         _validation.DECISION: _models.shortlist(contents),
         "Preferences and dissent": _preferences.blocks(contents, with_names=with_names),
+        "Choice study": _choices.blocks(contents),
         "Outside audit": _models.outside_audits(contents),
         "Trial": _record.trial_blocks(contents),
         _validation.LIMITS: validated(_validation.limits),

@@ -1,5 +1,6 @@
 """Simulated worlds and people whose truth is known, and the sample tables that they are built on."""
 
+from engine.simulators._choice_study import treatment_choices
 from engine.simulators._hidden_model import KINDS, STYLES, lender
 from engine.simulators._samples import (
     FEATURES,
@@ -45,6 +46,7 @@ __all__ = [
     "simulate",
     "simulated_answers",
     "synthetic_table",
+    "treatment_choices",
     "try_sizes",
     "twins",
 ]

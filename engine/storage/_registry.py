@@ -24,6 +24,7 @@ _DELETIONS = (
     "policy_removed",
     "log_deleted",
     "audit_deleted",
+    "choices_deleted",
     "trial_deleted",
     "table_deleted",
 )
@@ -37,11 +38,12 @@ _DESCRIBES = dict.fromkeys(
         "log_added",
         "audit_added",
         "audit_changed",
+        "choices_added",
         "trial_started",
         "table_added",
     ),
     "id",
-) | {"lens_set": "subject", "compared": "elicitation", "test_rows_seen": "analysis"}
+) | {"lens_set": "subject", "choice_plan_set": "subject", "compared": "elicitation", "test_rows_seen": "analysis"}
 
 
 @dataclass(frozen=True)

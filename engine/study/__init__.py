@@ -2,6 +2,7 @@
 
 from engine.study._analyses import Analyses, AnalysisListing, SettingsStore
 from engine.study._audits import AuditFiles, LogListing, OutsideAudit
+from engine.study._choice_studies import ChoicePlan
 from engine.study._decision import UnsavedRule
 from engine.study._elicitations import ElicitationListing, StoredElicitation
 from engine.study._evaluation import SavedPolicy, Search, StudyAnalysis, save_found, shortlist_search
@@ -28,6 +29,7 @@ __all__ = [
     "Attendee",
     "AuditFiles",
     "Auditing",
+    "ChoicePlan",
     "Comparing",
     "CostWorkshop",
     "ElicitationListing",

@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
+import pandas as pd
+
 from engine.analyses.groups import LogConfig
 from engine.analyses.search import SearchResult
+from engine.choices import ChoiceModel
 from engine.errors import InputError
+from engine.preferences import as_choices
 from engine.storage import Blobs, Database, Index, Registry, StudyRow, import_archive, table_id
 from engine.study._analyses import Analyses
 from engine.study._audits import LogListing, Logs, OutsideAudits
+from engine.study._choice_studies import ChoiceStudies
 from engine.study._decision import Decision
 from engine.study._elicitations import Elicitations
 from engine.study._jobs import Job, Jobs
@@ -18,7 +23,7 @@ from engine.study._trials import Trials
 from engine.study._workshop import CostWorkshop, PairWorkshop
 from engine.tables import Kind, Step, Table
 from engine.text.cost_ratio import ratio_question
-from engine.wording import named, quoted, unused_name
+from engine.wording import distinct_names, named, quoted, unused_name
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class StudyStore:
             index, _StoredTable, "table", added="table_added", deleted="table_deleted", identify=table_id
         )
         self.questions = Elicitations(index, lambda: {stored.table for stored in self._tables.all()})
+        self.choices = ChoiceStudies(database, study_id, self.table)
         self.analyses = Analyses(database, study_id, self.table, self.source_of)
         self.logs = Logs(database, study_id)
         self.outside = OutsideAudits(database, study_id)
@@ -64,7 +70,7 @@ class StudyStore:
             _ = settings_store.settings, settings_store.plans.read()
         for trial in self.trials.listings:
             self.trials.journal(trial.id).read()
-        _ = self.logs.listings, self.outside.listings, self.decision.adoptions
+        _ = self.choices.listings, self.logs.listings, self.outside.listings, self.decision.adoptions
 
     def _tables_by_name(self) -> dict[str, tuple[str, _StoredTable]]:
         return {stored.name: (key, stored) for key, stored in self._tables.by_id().items()}
@@ -122,6 +128,7 @@ class StudyStore:
         audits = (each for each in self.outside.listings if each.files)
         return [
             *(each.name for each in self.questions.listings if each.table == name),
+            *(each.name for each in self.choices.listings if each.table == name),
             *(each.name for each in self.analyses.listings if each.table == name),
             *(each.name for each in self.logs.listings if each.table == name),
             *(
@@ -171,6 +178,28 @@ class StudyStore:
         """Say what a workshop on this elicitation or analysis asks."""
         names = {listing.id: listing.name for listing in self.questions.listings}
         return names.get(subject) or ratio_question(self.analyses.settings_store(subject).settings.words)
+
+    @property
+    def choice_subjects(self) -> dict[str, str]:
+        """By id, the names of the imported choices and of the questions that two or more people have answered."""
+
+        def respondents(question: str) -> int:
+            return sum(bool(each.is_counted and each.rounds) for each in self.workshop(question).attendees())
+
+        names = {each.id: each.name for each in self.questions.listings if respondents(each.id) > 1}
+        names |= {each.id: each.name for each in self.choices.listings}
+        return dict(zip(names, distinct_names(names.values()), strict=True))
+
+    def choice_model(self, subject: str) -> ChoiceModel:
+        if any(listing.id == subject for listing in self.questions.listings):
+            return self.questions.open(subject).workshop.latest_result().choice_model
+        return self.choices.model(subject)
+
+    def long_table(self, subject: str) -> pd.DataFrame:
+        """Give the choices for another program. A room's have its options as the cards showed them."""
+        if any(listing.id == subject for listing in self.questions.listings):
+            return as_choices(self.questions.open(subject).workshop.latest_result().answers, as_shown=True).long_table()
+        return self.choices.model(subject).choices.long_table()
 
     def add_log(self, table_name: str, config: LogConfig, *, source: str | None = None) -> LogListing:
         """Store a log of decisions. If it shows outcomes of an analysis's test rows, that counts as a look.

@@ -22,6 +22,7 @@ from engine.analyses.thresholds import (
     first_settings,
 )
 from engine.checks import check_choice, check_share, checked_name, checked_seed, listed_names
+from engine.choices import ChoiceColumns, ChoiceModel
 from engine.errors import InputError, InputWarning
 from engine.fairness import Grouping
 from engine.models import MODEL_NAMES, CalibrationMethod
@@ -69,6 +70,7 @@ class Study:
             counted(len(store.analyses.set_ups), "analysis", "analyses"),
             counted(len(store.analyses.shortlist), "policy", "policies"),
             counted(len(store.questions.listings), "question"),
+            counted(len(store.choices.listings), "choice study", "choice studies"),
             counted(len(store.outside.listings), "outside audit"),
             counted(len(store.trials.listings), "trial"),
         )
@@ -288,18 +290,50 @@ class Study:
         """The options by id, best first, in the latest well-attended round. Each participant weighs the same.
 
         Columns: `rank`; `value`, the average of people's standardised values; `spread_low` and `spread_high`, around
-        the middle half of those; `rank_low` and `rank_high`, around 80% of the ranks when people are resampled, which
-        is no interval for the true rank; and `first_for`, how many people rank the option first. The facilitator's own
-        answers are left out.
+        the middle half of those; `rank_low` and `rank_high`, an 80% interval for the rank; and `first_for`, how many
+        people rank the option first by their own answers. The facilitator's own answers are left out.
         """
-        room = self.room(name)
-        ranking = room.ranking
-        ends = room.resampled_ranks().loc[ranking.index]
-        return pd.concat([ranking.drop(columns="first_for"), ends, ranking["first_for"]], axis=1)
+        return self.room(name).ranking.copy()
 
     def room(self, name: str) -> RoomResult:
         """Pool a question's participants in the latest well-attended round, for the charts of a workshop."""
         return self.store.questions.find(name).workshop.latest_result()
+
+    def add_choices(
+        self,
+        name: str,
+        choices: pd.DataFrame,
+        *,
+        respondent: str,
+        chosen: str,
+        attributes: Columns,
+        task: str | None = None,
+        wide: bool = False,
+        background: Columns = (),
+        seconds: str | None = None,
+    ) -> ChoiceModel:
+        """Store a choice study, as the Choices page does, and give its model. The keywords are those of `fit_choices`.
+
+        A `wide` table has a row for each task, and columns such as price1 and price2 for the attribute "price".
+        `chosen` then names the alternative, and `task` is optional.
+        """
+        table, name = Table.of(choices, "choices"), checked_name("choice study", name)
+        columns = ChoiceColumns(
+            respondent, task, chosen, listed_names(attributes), wide, None, listed_names(background), seconds
+        )
+        ChoiceModel.of(columns.read(table))  # what cannot be modelled is not stored
+        model = self.store.choice_model(self.store.choices.add(name, self.store.add_table(name, table), columns).id)
+        for note in model.notes:
+            warnings.warn(note, InputWarning, stacklevel=2)
+        return model
+
+    def choices(self, name: str) -> ChoiceModel:
+        """Give the choice model of imported choices, or of a question's participants."""
+        ids = {title: subject for subject, title in self.store.choice_subjects.items()}
+        if name not in ids:
+            remedy = f"It has {named(ids)}." if ids else "Add some, or let two participants answer a question."
+            raise InputError(f"This study has no choices {quoted(name)}. {remedy}")
+        return self.store.choice_model(ids[name])
 
     def start_trial(self, name: str, history: pd.DataFrame, **protocol: Any) -> Trial:
         """The keywords are those of `Trial`. The protocol and the bound are stored, and the history is not."""

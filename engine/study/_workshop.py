@@ -3,7 +3,7 @@
 import re
 import zlib
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import median
@@ -232,7 +232,7 @@ class Workshop(ABC, Generic[State, Result]):
         counted = [each for each in attendees if each.is_counted]
         pooled = {
             number: self._pooled(
-                {each.person.id: (each.rounds[number], each.role) for each in counted if number in each.rounds}
+                {each.person.name: (each.rounds[number], each.role) for each in counted if number in each.rounds}
             )
             for number in sorted({number for each in counted for number in each.rounds})
         }
@@ -336,10 +336,14 @@ class PairWorkshop(Workshop[ElicitationState, RoomResult]):
         super().__init__(database, study_id, prefix, check_listed)
         self._space, self._settings = space, settings
         self._common_scale = CommonScale(space())
+        self._recent: deque[tuple[object, RoomResult]] = deque(maxlen=2)  # every window and the report share these
 
     @property
     def space(self) -> TableSpace | RangeSpace:
         return self._common_scale.start
+
+    def has_options(self, fewest: int) -> bool:
+        return len(self._common_scale.space.distinct) >= fewest
 
     def _unanswered(self, person: Person) -> ElicitationState:
         # Were everyone asked the same pairs, the room would share its blind spots.
@@ -375,7 +379,11 @@ class PairWorkshop(Workshop[ElicitationState, RoomResult]):
         self.write(person, plan.round, lambda state: simulated_answers(state, worth, plan.questions))
 
     def _pooled(self, answers: dict[str, tuple[ElicitationState, str]]) -> RoomResult:
-        return RoomResult.of(self._common_scale, answers)
+        for known, result in list(self._recent):
+            if known == answers:
+                return result
+        self._recent.append((answers, result := RoomResult.of(self._common_scale, answers)))
+        return result
 
 
 class CostWorkshop(Workshop[EitherOr, CostRoom]):

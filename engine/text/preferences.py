@@ -204,7 +204,7 @@ def sentences(tree: Tree, *, votes: tuple[str, str] = ("answer", "answers")) -> 
     """Write one sentence for each split, with the answers for and against it."""
     result = []
     for *above, branch in paths(tree):
-        if branch.wins > branch.losses:
+        if branch.is_preferred:
             narrowest = {step.bound or step.condition: f"“{step.condition}”" for step in above}
             where = f"Where {listed(narrowest.values(), most=len(above))}" if above else "Overall"
             result.append(

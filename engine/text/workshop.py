@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.intervals import FEWEST_IN_A_ROLE
-from engine.preferences import Z_90, Camps, CampSplit, ElicitationState, RoomResult, question_budget, tier_ranks
+from engine.preferences import FEW_ANSWERS, Z_90, ElicitationState, RoomResult, question_budget, tier_ranks
 from engine.rounding import rounded
 from engine.text.preferences import answers_export, gist
 from engine.wording import counted, distinct_names, listed, named, quoted
@@ -18,10 +18,6 @@ LEANING = (
 )
 NO_DIVISION = "No attribute clearly divides the room. With few answers, that need not mean agreement."
 _A_SIDE = 0.15  # of the room; 5% land on each side by chance
-
-
-def clear_camps(group: RoomResult) -> Camps | None:
-    return group.camps if group.camps and group.camps.are_clear else None
 
 
 def leaders(group: RoomResult, most: int = 3) -> str:
@@ -36,12 +32,9 @@ def headline(group: RoomResult) -> str:
         return (
             f"It is too early to say, with so few answers from each person. So far, the lead goes to {leaders(group)}."
         )
-    if camps := clear_camps(group):
-        first, second = camps.sides
-        return (
-            f"The room is in two camps, so its average says little. The camp of {len(first)} ranks "
-            f"{leaders(first, 2)} first, and the camp of {len(second)} {leaders(second, 2)}."
-        )
+    if group.segments:
+        firsts = (f"{len(part):,} rank {leaders(part, 1)} first" for part in group.segments.values())
+        return f"The room is in {len(group.segments)} segments, so its average says little: {listed(firsts)}."
     if len(top) == len(ranking):
         return "The room's answers cancel out, and separate no options."
     if len(top) > 1:
@@ -62,7 +55,7 @@ def headline(group: RoomResult) -> str:
 
 def is_early(group: RoomResult) -> bool:
     """Whether most people have answered only a few of the questions."""
-    enough = question_budget(group.common_scale.space, CampSplit.FEWEST_ANSWERS)
+    enough = question_budget(group.common_scale.space, FEW_ANSWERS)
     return bool(np.median([respondent_fit.answers for respondent_fit in group.fits]) < enough)
 
 
@@ -75,7 +68,7 @@ def leader_in_brief(group: RoomResult) -> str:
 def basis(group: RoomResult) -> str:
     answers = [respondent_fit.answers for respondent_fit in group.fits]
     text = f"From {counted(len(group), *PEOPLE)} and {counted(sum(answers), 'answer')}. Each person weighs the same"
-    if few := sum(count < min(CampSplit.FEWEST_ANSWERS, max(answers) / 2) for count in answers):
+    if few := sum(count < min(FEW_ANSWERS, max(answers) / 2) for count in answers):
         return f"{text}, also the {few:,} who gave only a few."
     return f"{text}."
 
@@ -100,30 +93,11 @@ def divisions(group: RoomResult) -> list[str]:
     ]
 
 
-def camps_finding(group: RoomResult) -> str:
-    if (camps := group.camps) is None:
-        return (
-            f"Camps are looked for once {2 * CampSplit.SMALLEST_CAMP} people have given "
-            f"{CampSplit.FEWEST_ANSWERS} answers each, about at "
-            f"least {CampSplit.FEWEST_OPTIONS} options."
-        )
-    if camps.spectrum and camps.divide.is_clear:
-        return (
-            f"No clear camps. People differ mainly in how much {quoted(camps.spectrum)} they want, and spread along it."
-        )
-    if not camps.are_clear:
-        return "No clear camps. That need not mean agreement: tastes may vary smoothly, and mild camps go unseen."
-    first, second = camps.sides
-    return f"Two camps, of {len(first)} and {len(second)} people. {_why(first, second)}".strip()
-
-
-def camps_basis(camps: Camps) -> str:
-    return (
-        f"From the {len(camps.members):,} people with enough answers. The best cut in two accounts for "
-        f"{camps.divide.separation:.0%} of their spread along the line (p = {rounded(camps.divide.p_value, 1)} "
-        f"against an even spread). Camps are claimed from {CampSplit.LEAST_SEPARATION:.0%}, with p at most "
-        f"{CampSplit.LEVEL}."
-    )
+def segments_finding(group: RoomResult) -> str:
+    if not (segments := list(group.segments.values())):
+        return "No distinct segments. That need not mean agreement: tastes may vary smoothly, and mild ones go unseen."
+    sizes = listed((f"{len(part):,}" for part in segments), most=5)
+    return f"{len(segments)} segments, of {sizes} people. {_why(*segments) if len(segments) == 2 else ''}".strip()
 
 
 def _why(first: RoomResult, second: RoomResult) -> str:
@@ -139,11 +113,11 @@ def _why(first: RoomResult, second: RoomResult) -> str:
     return f"The first favours {quoted(words[0])}, and the second {quoted(words[1])}."
 
 
-def roles_in(camp: RoomResult) -> str:
-    """Describe a camp's roles, unless a count could point at one or two people."""
-    counts = pd.Series(camp.roles).value_counts().drop("", errors="ignore")
+def roles_in(part: RoomResult) -> str:
+    """Describe a segment's roles, unless a count could point at one or two people."""
+    counts = pd.Series(part.roles).value_counts().drop("", errors="ignore")
     shown = counts[counts >= FEWEST_IN_A_ROLE]
-    if 0 < len(camp) - shown.sum() < FEWEST_IN_A_ROLE:
+    if 0 < len(part) - shown.sum() < FEWEST_IN_A_ROLE:
         return ""
     return listed((f"{count} in the role {role}" for role, count in shown.items()), most=12)
 
@@ -183,6 +157,10 @@ def ranking_table(group: RoomResult, most: int | None = None) -> pd.DataFrame:
     columns = {
         "Rank": ranking["rank"].to_numpy(),
         "Option": list(map(str, ranking.index)),
+        "Likely rank": [
+            f"{low} to {high}" if low < high else str(low)
+            for low, high in zip(ranking["rank_low"], ranking["rank_high"], strict=True)
+        ],
         "First choice of": ranking["first_for"].to_numpy(),
         "Value": ranking["value"].round(2).to_numpy(),
     }

@@ -22,7 +22,7 @@ _BUTTONS: dict[Verdict, tuple[str, str]] = {
 
 def draw_buttons(
     key: str,
-    answer: Callable[[Verdict], object] | None,
+    answer: Callable[[Verdict, float], object] | None,
     undo: Callable[[], object] | None,
     *,
     must_choose: bool = False,
@@ -32,7 +32,7 @@ def draw_buttons(
     Each question has a `key` of its own, so a press can only ever reach the question that it was made on.
     """
     if st.session_state.get("shown") != key:
-        st.session_state.update(shown=key, last_event=time.monotonic())
+        st.session_state.update(shown=key, shown_at=time.monotonic(), last_event=time.monotonic())
     if answer:
         verdicts = [verdict for verdict in _BUTTONS if verdict != "equal" or not must_choose]
         columns = st.container(key="answers").columns(len(verdicts), gap="xsmall", wrap=False)
@@ -41,7 +41,7 @@ def draw_buttons(
             column.button(
                 label,
                 f"{verdict}-{key}",
-                on_click=_press,
+                on_click=_answer,
                 args=(answer, verdict),
                 shortcut=shortcut,
                 type="secondary" if verdict == "equal" else "primary",
@@ -52,12 +52,16 @@ def draw_buttons(
             "Undo", f"undo-{key}", on_click=_press, args=(undo,), shortcut="U", type="tertiary", disabled=not undo
         )
         if answer and not must_choose:
-            st.button("Skip", f"skip-{key}", on_click=_press, args=(answer, "skip"), shortcut="S", type="tertiary")
+            st.button("Skip", f"skip-{key}", on_click=_answer, args=(answer, "skip"), shortcut="S", type="tertiary")
 
 
-def _press(action: Callable[..., object], *arguments: object) -> None:
+def _answer(answer: Callable[[Verdict, float], object], verdict: Verdict) -> None:
+    _press(lambda: answer(verdict, round(time.monotonic() - st.session_state["shown_at"], 2)))
+
+
+def _press(action: Callable[[], object]) -> None:
     if is_deliberate():
-        action(*arguments)
+        action()
 
 
 def is_deliberate() -> bool:

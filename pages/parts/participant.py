@@ -166,7 +166,9 @@ class Pairs:
         draw_cards(self._state, question.first, question.second, name_column=self._room.name_column)
         draw_buttons(
             self._key,
-            lambda verdict: self._save(partial(ElicitationState.answer_to, question=question, verdict=verdict)),
+            lambda verdict, seconds: self._save(
+                partial(ElicitationState.answer_to, question=question, verdict=verdict, seconds=seconds)
+            ),
             self._undo,
         )
 
@@ -207,7 +209,7 @@ class Dilemmas:
     def draw_question(self) -> None:
         dilemma = self._state.ask(self._room.plan.prevalence)
 
-        def choose(verdict: Verdict) -> None:
+        def choose(verdict: Verdict, _seconds: float) -> None:
             self._save(EitherOrAnswer(dilemma, took_first=verdict == "first"))
 
         draw_dilemma(dilemma, self._words)

@@ -1,8 +1,8 @@
 """The shortlist: saving a policy to it, comparing its policies, adopting one, and downloading the report."""
 
+import time
 from collections.abc import Callable
 from datetime import date, timedelta
-from functools import partial
 
 import streamlit as st
 
@@ -10,7 +10,7 @@ from engine.analyses.policy import Adoption, Policy, PolicyComparison, Rejection
 from engine.analyses.thresholds import OperatingPoint, choose_operating_point
 from engine.errors import InputError
 from engine.figures import comparison_chart
-from engine.report import as_html, as_word, as_workbook, compile_report
+from engine.report import Report, as_html, as_word, as_workbook, compile_report
 from engine.storage import StudyRow
 from engine.study import Analyses, StudyStore, UnsavedRule
 from engine.text.costs import headline, rule_text
@@ -33,6 +33,7 @@ from pages.parts import forms, layout, studies
 from pages.parts.display import bullets, chart, download, explained, file_name, plain, plain_lines, show_table
 from pages.parts.forms import kept
 
+_SAVING_SECONDS = 0.7
 _ON_CONDITIONS, _REJECT = "Adopt on conditions", "Reject"
 _VERDICTS = ("Adopt", _ON_CONDITIONS, _REJECT)
 
@@ -263,16 +264,22 @@ def policy_form(analyses: Analyses, suggestion: str, save: Callable[..., object]
             st.rerun()
 
 
+def _report(study: StudyRow, with_names: bool, analysis_id: str | None) -> Callable[[], Report]:
+    contents = studies.contents(study.id)
+
+    def compiled() -> Report:
+        time.sleep(_SAVING_SECONDS)  # the click also leaves a box, which a rerun is saving meanwhile
+        return compile_report(study.name, contents, with_names=with_names, analysis_id=analysis_id)
+
+    return compiled
+
+
 def report_buttons(study: StudyRow, *, with_names: bool = False, analysis_id: str | None = None) -> None:
-    report = partial(
-        compile_report, study.name, studies.contents(study.id), with_names=with_names, analysis_id=analysis_id
-    )
+    report = _report(study, with_names, analysis_id)
     download("Download the report (Word)", file_name(study.name, ".docx"), lambda: as_word(report()), is_main=True)
     download("As a web page", file_name(study.name, ".html"), lambda: as_html(report()))
 
 
 def workbook_button(study: StudyRow, *, with_names: bool, analysis_id: str | None) -> None:
-    report = partial(
-        compile_report, study.name, studies.contents(study.id), with_names=with_names, analysis_id=analysis_id
-    )
+    report = _report(study, with_names, analysis_id)
     download("Its tables (Excel)", file_name(study.name, ".xlsx"), lambda: as_workbook(report()))

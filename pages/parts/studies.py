@@ -13,6 +13,7 @@ from pages.parts.forms import tied
 
 QUESTIONS = {
     "preferences": "Which option do we prefer, and by what rules?",
+    "choices": "What matters to people, how much, and to whom?",
     "validation": "How good is the score, and for whom?",
     "costs": "Whom should we flag, given what each error costs?",
     "fairness": "Is every group treated, and explained, alike?",
@@ -29,6 +30,8 @@ _FRESH_VIEW = {
     "question": None,
     "view": "Compare",
     "who": FACILITATOR,
+    "choices": None,
+    "result": "Part-worths",
     "analysis": None,
     "tab": "Whom to flag?",
     "measure": "Calibration",

@@ -33,6 +33,7 @@ def holdings(contents: StudyStore) -> dict[str, str]:
     people = {each.person for workshop in planned for each in workshop.attendees() if each.is_counted}
     counts = {
         "preferences": [(len(contents.questions.listings), "question", "questions")],
+        "choices": [(len(contents.choices.listings), "choice study", "choice studies")],
         "validation": [(len({name for listing in own for name in listing.config.score_names}), "score", "scores")],
         "costs": [(len(own), "analysis", "analyses")],
         "fairness": [

@@ -17,11 +17,11 @@ def test_with_nothing_to_ask_it_offers_a_demo_whose_every_tab_draws(visit):
     for tab, finding in [
         ("Who is here?", "30 people have joined, and 3 finished"),
         ("What moved?", "Among the 3 people in both rounds"),
-        ("Are there camps?", "Two camps"),
+        ("Segments", "2 segments"),
         ("Do roles differ?", "differ by more than chance"),
         ("By what rules?", "Overall"),
         ("Where does it split?", "The sharpest split"),
-        ("What does the room prefer?", "two camps"),
+        ("What does the room prefer?", "2 segments"),
     ]:
         assert finding in user.open_tab(tab, "aspect").reads("subheader")
     user.app.button_group[0].set_value(2)

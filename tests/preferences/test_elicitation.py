@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError
 from engine.preferences import Elicitation, _state
+from engine.preferences._tree_growth import leaves_of
 
 VERDICTS = st.sampled_from(["first", "second", "equal", "skip"])
 
@@ -115,7 +116,8 @@ def test_options_that_cannot_be_told_apart_share_a_rank_and_unseen_ones_are_mark
 def test_following_the_tree_keeps_each_leaf_together(flats, answer_by):
     elicitation = answer_by(Elicitation(flats, goal="rank"), lambda flat: flat["area"] - flat["rent"] / 20, 25)
     fit = elicitation._journal.read().fit
-    leaf_value = pd.Series(fit.leaf_values()[0][fit.leaves], flats.index)
+    leaves = leaves_of(elicitation._journal.read().shown_shape, fit.space.splits, fit.space.points.bins)
+    leaf_value = pd.Series(fit.group_values(leaves)[0][leaves], flats.index)
     assert leaf_value[elicitation.ranking(follow_tree=True).index].is_monotonic_decreasing
     assert not leaf_value[elicitation.ranking().index].is_monotonic_decreasing
 

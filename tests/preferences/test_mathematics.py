@@ -8,7 +8,8 @@ from scipy.special import log_ndtr
 
 from engine.preferences import Elicitation, ElicitationSettings, TableSpace
 from engine.preferences._acquisition import bald, best_pair, eubo
-from engine.preferences._posterior import Fit, win_chance
+from engine.preferences._kernels import Prior
+from engine.preferences._posterior import Fit, log_evidences, win_chance
 from engine.preferences._stopping import expected_rank_of_leader
 from engine.preferences._tree_growth import TreeLimits, grow, leaves_of
 
@@ -31,6 +32,7 @@ def two_leaves(*wins):
     return Fit(
         space,
         ElicitationSettings(model="tree"),
+        Prior(rule=2),
         {1: 0},
         np.array([(0, 1)] * len(wins), int).reshape(-1, 2),
         np.array(wins),
@@ -57,7 +59,7 @@ def test_one_answer_between_two_leaves():
     variance = gap_variance(fit)
     assert fit.means == close([0.541132, -0.541132])
     assert fit.joint_covariance(fit.space.points)[0] == close([1.532347, 0.467653])
-    assert fit.leaf_values()[1] ** 2 == close([0.532347, 0.532347])
+    assert fit.group_values(fit.leaves)[1] ** 2 == close([0.532347, 0.532347])
     assert variance == close(2.129390)
     assert win_chance(SIDES @ fit.means, variance) == close(0.702840)
     assert eubo(*fit.means, variance) == close(0.735309)
@@ -79,7 +81,7 @@ def test_ties_and_contradictions(wins, mean, variance):
 
 
 def test_the_hybrid_and_its_next_questions():
-    fit = Fit(SIX, ElicitationSettings(), grown(), DUELS, np.ones(6))
+    fit = Fit(SIX, ElicitationSettings(), Prior(rule=0.5, steps=2, own=0.3), grown(), DUELS, np.ones(6))
     assert fit.means == close([-1.099533, -1.574253, -0.811964, -0.054804, 1.358617, 1.749116])
     assert expected_rank_of_leader(fit, np.arange(6)) == close(1.716333)
     covariance, allowed = fit.joint_covariance(SIX.points), np.ones((6, 6), bool)
@@ -92,17 +94,22 @@ def test_the_hybrid_and_its_next_questions():
         assert criterion(*fit.means[list(pair)], SIDES @ covariance[np.ix_(pair, pair)] @ SIDES) == close(worth)
 
 
-@pytest.mark.parametrize(("form", "answers"), [("table", 18), ("table", 70), ("ranges", 18)])
+@pytest.mark.parametrize(("form", "answers"), [("table", 18), ("table", 70), ("text", 18), ("ranges", 18)])
 def test_the_fit_agrees_with_direct_optimisation_and_dense_algebra(form, answers, flats, answer_by):
     options = {"directions": {"rent": "lower"}, "noise_to_prior": 0.8}
-    if form == "table":
+    if form == "text":
+        flats["advert"] = [
+            f"a {size} flat, {view}" for size in ["big", "tiny", "new", "old", "dark", "calm"] for view in "abcdefghij"
+        ][: len(flats)]
+    if form != "ranges":
         elicitation = Elicitation(flats, **options)
     else:
         elicitation = Elicitation.from_ranges({"rent": (500, 2000), "area": (25, 120)}, **options)
     fit = answer_by(elicitation, lambda flat: round(flat["area"] / 20), answers)._journal.read().fit
     points, count, same_leaf = fit.space.points, len(fit.means), fit.leaves[:, None] == fit.leaves
     stretch = 1 / 0.8 / 2.8
-    prior = stretch * (0.5 * same_leaf + 2 * fit.space.covariance(points, points) + 0.3 * np.eye(count))
+    prior = fit.prior.rule * same_leaf + fit.kernel.covariance(points, points) + fit.prior.own * np.eye(count)
+    assert bool(points.grams) == (form == "text")
     prior += 5  # a shift of all values changes no difference, and makes the ranges' prior invertible
     start, root = np.sqrt(stretch) * points.declared.sum(axis=0), np.linalg.cholesky(prior)
     design = np.eye(count)[fit.pairs[:, 0]] - np.eye(count)[fit.pairs[:, 1]]
@@ -118,8 +125,17 @@ def test_the_fit_agrees_with_direct_optimisation_and_dense_algebra(form, answers
     curvature = (2 * log_likelihoods(gaps) - log_likelihoods(gaps + step) - log_likelihoods(gaps - step)) / step**2
     covariance = np.linalg.inv(np.linalg.inv(prior) + design.T @ (curvature[:, None] * design))
     centring = np.eye(count) - 1 / count
-    by_leaf = (fit.leaves == np.arange(fit.leaf_count)[:, None]) / fit.leaf_sizes[:, None] @ centring
+    groups = np.arange(count) % 3
+    by_group = (groups == np.arange(3)[:, None]) / np.bincount(groups)[:, None] @ centring
     assert centring @ fit.joint_covariance(points) @ centring == close(centring @ covariance @ centring)
     assert fit.spreads(points) ** 2 == close(np.diag(centring @ covariance @ centring))
-    assert fit.leaf_values()[0] == close(by_leaf @ fit.means)
-    assert fit.leaf_values()[1] ** 2 == close(np.diag(by_leaf @ covariance @ by_leaf.T))
+    assert fit.group_values(groups)[0] == close(by_group @ fit.means)
+    assert fit.group_values(groups)[1] ** 2 == close(np.diag(by_group @ covariance @ by_group.T))
+
+
+def test_the_evidence_is_near_that_by_simulation():
+    rng, wins = np.random.default_rng(0), np.array([1, 1, 0, 1, 0.5])
+    roots = rng.normal(size=(2, 5, 3)) * np.array([0.5, 1.2])[:, None, None]
+    gaps = (roots @ rng.normal(size=(3, 200_000))).mT / np.sqrt(2)
+    simulated = np.log(np.exp((wins * log_ndtr(gaps) + (1 - wins) * log_ndtr(-gaps)).sum(axis=2)).mean(axis=1))
+    assert log_evidences(roots @ roots.mT, np.zeros(5), wins) == pytest.approx(simulated, abs=0.08)

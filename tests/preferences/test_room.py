@@ -1,16 +1,21 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 from sklearn.tree import DecisionTreeRegressor
 
 from engine.intervals import roles_p_value
-from engine.preferences import CommonScale, ElicitationSettings, ElicitationState, RangeSpace, RoomResult, TableSpace
-from engine.preferences._camps import divide
-from engine.preferences._room import group_tree, grow_on_values
-from engine.preferences._tree_growth import leaves_of
+from engine.preferences import (
+    CommonScale,
+    ElicitationSettings,
+    ElicitationState,
+    RangeSpace,
+    RoomResult,
+    TableSpace,
+    as_choices,
+)
+from engine.preferences._room import group_tree
+from engine.preferences._tree_growth import SHARED_TREE, grow_on_values, leaves_of
 from engine.simulators import simulated_answers
 from engine.text import workshop as workshop_text
 from engine.text.preferences import sentences
@@ -48,8 +53,8 @@ def test_a_person_with_many_answers_weighs_no_more_than_one_with_few(space, flat
 def test_opposite_camps_are_found_with_their_reason_and_their_common_ground(space, flats):
     garden, area = 3 * (flats["garden"] == "yes"), stats.zscore(flats["area"])
     group = room(space, [garden + area * 1.5] * 9 + [garden - area * 1.5] * 7, count=25, roles=["a"] * 9 + ["b"] * 7)
-    assert group.camps.divide.in_first.tolist() == [True] * 9 + [False] * 7
-    assert workshop_text.camps_finding(group).startswith("Two camps, of 9 and 7 people. The first favours “area >")
+    assert [part.people for part in group.segments.values()] == [group.people[:9], group.people[9:]]
+    assert "favours “area >" in workshop_text.segments_finding(group)
     assert "garden: yes" in workshop_text.agreements(group)[0]
     assert group.attribute_sides.index[0] == "area"
     assert "garden: yes" in sentences(group.tree[0])[0]
@@ -59,17 +64,15 @@ def test_opposite_camps_are_found_with_their_reason_and_their_common_ground(spac
 
 def test_ideals_spread_along_one_number_are_no_camps(space, flats):
     group = room(space, [-abs(flats["area"] - ideal) for ideal in np.linspace(25, 120, 24)], count=25)
-    assert (group.camps.spectrum, group.camps.are_clear) == ("area", False)
-    ends = room(space, [flats["area"], -flats["area"]] * 6, count=25)
-    assert ends.camps.are_clear
+    assert not group.segments
+    assert len(room(space, [flats["area"], -flats["area"]] * 6, count=25).segments) == 2
 
 
 def test_a_room_of_one_mind_has_no_clear_camps_and_small_roles_are_not_shown(space, flats):
     group = room(space, [flats["area"]] * 10, roles=["a", "b"] * 4 + ["c"] * 2)
-    assert workshop_text.camps_finding(group).startswith("No clear camps")
+    assert not group.segments
     assert (list(group.by_role), workshop_text.divisions(group)) == (["a", "b"], [])
     assert group.ranking.index[0] in flats["area"].nlargest(3).index
-    assert room(space, [flats["area"]] * 7).camps is None
 
 
 def test_a_second_round_shows_what_moved_and_only_that(space, flats):
@@ -108,25 +111,31 @@ def test_the_rooms_tree_is_scikit_learns_least_squares_tree():
         TableSpace.checked(table),
         DecisionTreeRegressor(max_depth=3, max_leaf_nodes=6, min_samples_leaf=4).fit(table, values),
     )
-    leaves = leaves_of(grow_on_values(space, values), space.splits, space.points.bins)
-    assert len(set(zip(leaves, peer.apply(table), strict=True))) == len(set(leaves)) == 6
-    assert group_tree(space, np.array([values, values]))[1] == pytest.approx(peer.score(table, values))
-
-
-@given(st.integers(0, 1000), st.integers(8, 40))
-def test_the_cut_between_camps_is_the_best_one_whatever_the_order_of_the_people(seed, people):
-    rng = np.random.default_rng(seed)
-    values, order = rng.standard_normal((people, 12)), rng.permutation(people)
-    found = divide(values)
-    line = np.sort(found.positions)
-    by_hand = max(
-        1 - (k * line[:k].var() + (people - k) * line[k:].var()) / (people * line.var()) for k in range(4, people - 3)
+    leaves = leaves_of(
+        grow_on_values(space.splits, space.points.bins, values, SHARED_TREE), space.splits, space.points.bins
     )
-    assert found.separation == pytest.approx(by_hand) == divide(values[order]).separation
+    assert len(set(zip(leaves, peer.apply(table), strict=True))) == len(set(leaves)) == 6
+    assert group_tree(space, values, np.array([values, values]))[1] == pytest.approx(peer.score(table, values))
 
 
-def test_identical_people_are_no_camps():
-    assert not divide(np.tile(np.arange(12.0), (20, 1))).is_clear
+def test_a_room_with_few_answers_each_ranks_better_together_and_its_rank_intervals_mostly_hold(space, flats):
+    rng, shared = np.random.default_rng(0), stats.zscore(flats["area"]) - stats.zscore(flats["rent"]) ** 2
+    worths = np.asarray(shared) + rng.normal(0, 0.3, (20, len(flats)))
+    group, truth = room(space, list(worths), count=10), worths.mean(axis=0)
+    assert np.corrcoef(group.average, truth)[0, 1] > np.corrcoef(group.values.mean(axis=0), truth)[0, 1]
+    ranking, ranks = group.ranking.loc[flats.index], stats.rankdata(-truth)
+    assert ((ranking["rank_low"] <= ranks) & (ranks <= ranking["rank_high"])).mean() >= 0.7
+    assert (ranking["rank_high"] - ranking["rank_low"]).median() < len(flats) / 3
+
+
+def test_a_rooms_answers_export_with_their_levels_order_and_times(space, flats):
+    state = ElicitationState(space, ElicitationSettings())
+    for verdict in ("second", "equal", "first"):
+        state = state.after(state.answer_to(question=state.ask(), verdict=verdict, seconds=2.5))
+    table = as_choices({"Ada": (state, "Nurse")}, as_shown=True).long_table()
+    assert table[["task", "alternative", "chosen"]].to_numpy().tolist() == [[1, 1, 0], [1, 2, 1], [3, 1, 1], [3, 2, 0]]
+    assert table["area"].tolist() == flats["area"].iloc[state.pairs[[0, 2]].ravel()].tolist()
+    assert set(zip(table["respondent"], table["Role"], table["seconds"], strict=True)) == {("Ada", "Nurse", 2.5)}
 
 
 def test_roles_that_differ_by_chance_alone_are_seldom_told_apart():

@@ -49,7 +49,7 @@ def draw_either_or(view: CostsView) -> None:
         else:
             dilemma = state.ask(view.sample.prevalence)
 
-            def choose(verdict: Verdict) -> None:
+            def choose(verdict: Verdict, _seconds: float) -> None:
                 _write(view.settings_store.choose, state, EitherOrAnswer(dilemma, took_first=verdict == "first"))
 
             draw_dilemma(dilemma, view.words)

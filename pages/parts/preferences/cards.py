@@ -33,7 +33,7 @@ class _Layout:
         texts = {
             name: min(length // _CHARACTERS_PER_LINE + 1, 8)
             for name, length in lengths.items()
-            if length > LONG_TEXT and name not in space.attributes
+            if length > LONG_TEXT and (name not in space.attributes or name in space.texts)
         }
         return cls(
             min(_lines(space.table.index.to_series()), 2), texts, [name for name in lengths if name not in texts]
@@ -90,15 +90,15 @@ def _marked(text: str, patterns: list[str]) -> str:
 
 
 def draw_tree(state: ElicitationState) -> None:
-    if not state.fit.shape:
+    if not state.shown_shape:
         with st.container(border=True, height=220, vertical_alignment="center"):
             st.markdown(f"**No rule yet.** {_why_no_rule(state)}", text_alignment="center")
         return
     show_tree(state.tree, LEGEND)
 
 
-def show_tree(tree: Tree, legend: str) -> None:
-    with savable(lambda: tree_chart(tree), key="tree", alt="The tree"), st.container(key="tree"):
+def show_tree(tree: Tree, legend: str, key: str = "tree") -> None:
+    with savable(lambda: tree_chart(tree), key=key, alt="The tree"), st.container(key=key):
         st.graphviz_chart(tree_graph(tree), alt=str(tree))
         st.html(tree_outline(tree))
     has_alike = any(path[-1].equally for path in paths(tree))

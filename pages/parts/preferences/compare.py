@@ -71,7 +71,7 @@ def draw_words(view: QuestionView, state: ElicitationState) -> None:
         if isinstance(space, TableSpace)
         else []
     )
-    if set(columns) - {view.listing.name_column} and st.button("Use words in the text", size="small"):
+    if columns and st.button("Use words in the text", size="small"):
         _dialog(view, sorted(columns, key=lambda name: name == view.listing.name_column))
 
 
@@ -80,7 +80,7 @@ def _dialog(view: QuestionView, columns: list[str]) -> None:
     space = view.elicitation.setup.space
     assert isinstance(space, TableSpace)
     st.markdown(
-        "The model cannot read text. Name the words that matter, and it can use them in rules. Your answers are kept."
+        "The model learns wording slowly. Name the words that matter, to give it a head start. Your answers are kept."
     )
     column = st.selectbox("Text", columns)
     with st.form("words", border=False), explained():
@@ -128,7 +128,11 @@ def _draw(view: QuestionView) -> None:
 def _buttons(view: QuestionView, state: ElicitationState, question: Question | None) -> None:
     draw_buttons(
         f"{view.key}-{len(state.answers)}-{question}",
-        (lambda verdict: view.write(partial(ElicitationState.answer_to, question=question, verdict=verdict)))
+        (
+            lambda verdict, seconds: view.write(
+                partial(ElicitationState.answer_to, question=question, verdict=verdict, seconds=seconds)
+            )
+        )
         if question
         else None,
         partial(view.write, partial(ElicitationState.undo_of, shown=state)) if state.answers else None,

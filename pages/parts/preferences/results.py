@@ -124,7 +124,7 @@ def _scorecard(state: ElicitationState) -> None:
         return
     st.subheader("The scorecard")
     st.markdown(
-        "The tree alone does not explain the ranking. Each attribute also adds or takes away points, and those "
+        "The tree sums the ranking up. In detail, each attribute adds or takes away points, and those "
         "that move the points most come first. An option one point ahead is chosen about three times in four. "
         "Small bars may be chance."
     )

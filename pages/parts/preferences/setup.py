@@ -38,9 +38,10 @@ from pages.parts.tables.step import table_step
 T = TypeVar("T")
 _MOST_LEVELS_OFFERED = 12
 _EXAMPLE = "Name,Price,Weight,Battery\nAlder,$900,1.2 kg,long\nBirch,$650,1.9 kg,short\nCedar,$780,1.4 kg,long"
+_HEAD_START = "This gives the model a head start. Answers that go the other way overrule it, and are pointed out."
 _EASY_ATTRIBUTES = 12
 _GOALS: dict[Goal, str] = {"both": "Both", "best": "The best option", "rank": "A full ranking"}
-_MODELS: dict[ModelName, str] = {"hybrid": "Tree and scorecard", "tree": "Plain tree (DT-PBO)"}
+_MODELS: dict[ModelName, str] = {"hybrid": "Lines, steps and rules", "tree": "Plain tree (DT-PBO)"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def point_out_unfinished(names: list[str], needs: str) -> None:
         st.warning(plain(f"Not used yet: {named(names)}. Each line needs {needs}."))
 
 
-def ask_directions(table: Table, attributes: list[str], key: str) -> dict[str, Way]:
+def ask_directions(table: Table, attributes: list[str], key: str, why: str = _HEAD_START) -> dict[str, Way]:
     ordered = [name for name in attributes if table.kinds[name] in ("number", "date")]
     levels = [
         (name, level)
@@ -83,7 +84,7 @@ def ask_directions(table: Table, attributes: list[str], key: str) -> dict[str, W
     with st.expander(
         "Say which way is better (optional)", any(has_picks(f"{way}-{key}") for way in ("higher", "lower", "best"))
     ):
-        st.caption("This gives the model a head start. Answers that go the other way overrule it, and are pointed out.")
+        st.caption(why)
         left, middle, right = st.columns(3)
         with left:
             higher = lasting_multiselect("Higher (or later) is better", ordered, key=f"higher-{key}")
@@ -115,11 +116,12 @@ def draw_from_table(study: StudyStore | None) -> Draft | None:
         lambda name: "(none: number them)" if name is None else name,
         **kept(f"name-{key}-{guess}"),
     )
+    likely = remembered("attributes", chosen.identity, lambda: OptionTable(table).attributes())
     with right:
         attributes = lasting_multiselect(
             "Attributes that the rules may use",
-            [name for name in columns if name != name_column],
-            default=OptionTable(table).attributes(),
+            [name for name in columns if name != name_column or name in likely],
+            default=likely,
             key=f"attributes-{key}",
         )
     unused = [name for name in columns if name not in (name_column, *attributes)]

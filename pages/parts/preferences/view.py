@@ -17,7 +17,7 @@ from pages.parts.layout import View, ask_before_deleting
 from pages.parts.shortlist import draw_out_of_date
 
 _GOALS = {"best": "the best option", "rank": "a full ranking", "both": "the best option and a ranking"}
-_MODELS = {"hybrid": "tree and scorecard", "tree": "plain tree"}
+_MODELS = {"hybrid": "lines, steps and rules", "tree": "plain tree"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,11 @@ class QuestionView(View):
 
 def ranking_of(state: ElicitationState, *, follow_tree: bool = False) -> pd.DataFrame:
     with st.spinner("Working out the ranking…"):
-        return remembered("ranking", (state, follow_tree), lambda: Results(state.fit).ranking(follow_tree=follow_tree))
+        return remembered(
+            "ranking",
+            (state, follow_tree),
+            lambda: Results(state.fit).ranking(state.shown_shape if follow_tree else None),
+        )
 
 
 def has_answers(state: ElicitationState, *, then: str) -> bool:

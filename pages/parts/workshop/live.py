@@ -122,7 +122,7 @@ def _results(view: WorkshopView, plan: Plan) -> Tabs:
             studies.ROOM_RESULT: results.draw_ranking,
             "By what rules?": results.draw_rules,
             "Where does it split?": results.draw_splits,
-            "Are there camps?": results.draw_camps,
+            "Segments": results.draw_segments,
         }
         by_role, moved = results.draw_roles, results.draw_moves
     return (

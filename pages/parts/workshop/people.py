@@ -15,12 +15,13 @@ from engine.rounding import rounded, with_interval
 from engine.storage import NOT_IN_THE_ROOM, Link, Person
 from engine.study import Attendee, PairWorkshop
 from engine.system import is_loopback, reachable_hosts, web_address
+from engine.tables import as_csv
 from engine.text.cost_ratio import ratios_table
 from engine.text.preferences import described
 from engine.text.workshop import all_answers, ranking_table
 from engine.wording import counted
 from pages.parts.access import rules
-from pages.parts.display import bullets, explained, plain, table_downloads
+from pages.parts.display import bullets, download, explained, plain, table_downloads
 from pages.parts.forms import tied
 from pages.parts.layout import ask_before_deleting
 from pages.parts.preferences.cards import draw_tree
@@ -223,6 +224,9 @@ def _downloads(view: WorkshopView, attendees: list[Attendee[Any]], by_round: dic
     if isinstance(view.workshop, PairWorkshop):
         rankings = {f"Ranking, round {number}": partial(ranking_table, group) for number, group in by_round.items()}
         table_downloads("everyone's answers", {"Answers": partial(all_answers, rounds), **rankings})
+        if by_round:
+            long_table = partial(view.contents.long_table, view.workshop.subject)
+            download("Choices, in long format (CSV)", "choices.csv", lambda: as_csv(long_table()))
     else:
         table_downloads("everyone's ratios", {"Ratios": partial(ratios_table, rounds)})
 

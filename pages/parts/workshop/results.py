@@ -1,5 +1,7 @@
 """A room's results: what it prefers and where it splits, or what a miss is worth to it."""
 
+import itertools
+
 import streamlit as st
 
 from engine.analyses.thresholds import (
@@ -10,7 +12,7 @@ from engine.analyses.thresholds import (
     choose_operating_point,
 )
 from engine.costs import CostRoom
-from engine.figures import ROOM_LEGEND, camps_chart, estimates_chart, ratios_chart, sides_chart, spread_chart
+from engine.figures import ROOM_LEGEND, estimates_chart, ratios_chart, sides_chart, spread_chart
 from engine.intervals import Estimate
 from engine.preferences import RoomResult
 from engine.rounding import rounded
@@ -109,7 +111,7 @@ def draw_ranking(view: WorkshopView) -> None:
         return
     st.subheader(plain(workshop_text.headline(group)))
     st.markdown(plain(" ".join([*workshop_text.agreements(group)[:2], workshop_text.basis(group)])))
-    if not workshop_text.clear_camps(group):
+    if not group.segments:
         st.caption(plain(workshop_text.leader_in_brief(group)))
     left, right = (st.container(), None) if view.is_projected else st.columns(2, gap="medium")
     with left:
@@ -124,6 +126,9 @@ def draw_ranking(view: WorkshopView) -> None:
     if right:
         with right:
             show_table(ranking_table(group, _CHARTED), alt="The room's leading options")
+            st.caption("Likely ranks are 80% intervals. First choices are by each person's own answers.")
+            if st.button("See the part-worths and trade-offs"):
+                studies.go_to(view.study.name, "choices", choices=view.workshop.subject)
         _draw_every_option(group)
 
 
@@ -148,8 +153,8 @@ def draw_rules(view: WorkshopView) -> None:
     with left:
         st.markdown(bullets(rules[1:]))
         st.markdown(f"These rules account for {share:.0%} of the differences between options in the room's average.")
-        if workshop_text.clear_camps(group):
-            st.warning("The room is in two camps, so these rules may be nobody's own.")
+        if group.segments:
+            st.warning("The room is in segments, so these rules may be nobody's own.")
     with right:
         show_tree(tree, ROOM_LEGEND)
 
@@ -206,20 +211,19 @@ def draw_splits(view: WorkshopView) -> None:
     st.caption(workshop_text.LEANING)
 
 
-def draw_camps(view: WorkshopView) -> None:
+def draw_segments(view: WorkshopView) -> None:
     group: RoomResult | None = view.result()
     if group is None:
         return
-    st.subheader(plain(workshop_text.camps_finding(group)))
-    if not (camps := group.camps) or camps.are_clear != camps.divide.is_clear:
+    st.subheader(plain(workshop_text.segments_finding(group)))
+    if not group.segments:
         return
-    left, right = view.halves()
-    with left:
-        view.chart(camps_chart(group), key="camps", alt="People along the line on which they differ most")
-        st.caption(workshop_text.camps_basis(camps))
-    if camps.are_clear:
-        with right:
-            _parts(dict(zip(("First camp", "Second camp"), camps.sides, strict=True)), with_roles=True)
+    _parts(group.segments, with_roles=True)
+    for column, (name, part) in zip(itertools.cycle(view.halves()), group.segments.items()):
+        with column:
+            st.markdown(f"**{name}: {len(part):,} people**")
+            show_tree(part.tree[0], "", key=f"tree-{name}")
+    st.caption(ROOM_LEGEND)
 
 
 def draw_roles(view: WorkshopView) -> None:
