@@ -18,7 +18,7 @@ _OPENING = 5
 def _ours(model: ModelName, goal: Goal, run: int) -> tuple[float, float, int, float]:
     person = make_person(run)
     steps = list(interviews(person, ElicitationSettings(goal, model, random_state=run)))
-    roots = [step.space.splits.attribute[step.fit.shape[ROOT]] for step in steps if step.fit.shape]
+    roots = [step.space.splits.attribute[step.shown_shape[ROOT]] for step in steps if step.shown_shape]
     values = steps[-1].fit.means
     repeats = ANSWERS - len(set(map(frozenset, steps[-1].pairs.tolist())))
     changes = sum(a != b for a, b in pairwise(roots)) / ANSWERS
@@ -69,5 +69,5 @@ def main() -> None:
     results["BoTorch `PairwiseGP`, EUBO"] = np.array([_peer(run) for run in range(_PEER_RUNS)])
     print_table("Accuracy", [_row(name, rows) for name, rows in results.items()])
     rank, order, repeats, _ = results["hybrid, both"].mean(axis=0)
-    met = rank <= 5.5 and order >= 0.48 and not repeats
-    print(f"\nTarget for hybrid, both (rank ≤ 5.5, tau ≥ 0.48, no repeat): {verdict(met)}.")
+    met = rank <= 3.8 and order >= 0.53 and not repeats
+    print(f"\nTarget for hybrid, both (rank ≤ 3.8, tau ≥ 0.53, no repeat): {verdict(met)}.")

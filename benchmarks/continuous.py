@@ -9,16 +9,17 @@ import numpy as np
 import torch
 from botorch import test_functions
 
-from benchmarks.output import print_table
+from benchmarks.output import print_table, verdict
 from benchmarks.peer import PeerModel
 from benchmarks.people import leaders
 from engine.preferences import Elicitation, ElicitationSettings, ElicitationState, ModelName, RangeSpace
 from engine.preferences._state import Answer
+from tests.choices.studies import around
 
 _ANSWERS = 50
 _OPENING = 10
 _RUNS = 10
-_PEER_RUNS = 5
+_PEER_RUNS = 10
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _random_pairs(problem: Problem, run: int) -> float:
 
 
 def _peer(problem: Problem, run: int) -> float:
-    """With the hybrid's candidates: the five best points shown, 100 uniform ones and 60 near the best."""
+    """With the hybrid's candidates: the five best points shown, 70 uniform ones, and those around the best."""
     peer = PeerModel(run, most_iterations=50)  # uncapped, single fits on noiseless answers ran for minutes
     points = peer.rng.random((2 * _OPENING, problem.dimensions))
     duels: list[tuple[int, int]] = []
@@ -100,9 +101,8 @@ def _peer(problem: Problem, run: int) -> float:
         pair = [2 * number - 2, 2 * number - 1]
         if number > _OPENING:
             best = np.argsort(-peer.means(points))[:5]
-            steps = peer.rng.choice([0.01, 0.04, 0.15], (60, 1)) * peer.rng.standard_normal((60, problem.dimensions))
-            near = np.clip(points[peer.rng.choice(best, 60)] + steps, 0, 1)
-            candidates = np.vstack([points[best], peer.rng.random((100, problem.dimensions)), near])
+            near = around(points[best], peer.means, peer.rng)
+            candidates = np.vstack([points[best], peer.rng.random((70, problem.dimensions)), near])
             place = {int(row): position for position, row in enumerate(best)}
             asked = {frozenset((place[a], place[b])) for a, b in duels if a in place and b in place}
             pair = []
@@ -134,3 +134,6 @@ def main() -> None:
         for name, problem in PROBLEMS.items()
     ]
     print_table("Ranges", rows)
+    regrets = [[float(row[method].split()[0].replace(",", "")) for method in ("Hybrid", "BoTorch")] for row in rows]
+    level = sum(ours <= theirs for ours, theirs in regrets)
+    print(f"\nAt least level with BoTorch on {level} of 8 (target ≥ 6: {verdict(level >= 6)}).")

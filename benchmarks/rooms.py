@@ -1,4 +1,4 @@
-"""Simulated rooms: how often camps are claimed, how good the ranking is, and how long the result takes."""
+"""Simulated rooms: how often segments are claimed, how good the ranking is, and how long the result takes."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -107,22 +107,24 @@ def _rooms(seed: int, tastes: Tastes, sizes: tuple[int, ...], options: int, answ
     return found
 
 
-def _rows(name: str, sizes: tuple[int, ...], seeds: int, options: int = 60) -> Iterator[dict[str, str]]:
+def _rows(name: str, sizes: tuple[int, ...], seeds: int, answers: int, options: int = 60) -> Iterator[dict[str, str]]:
     tastes = (WITH_CAMPS | SMOOTH)[name]
-    runs = Parallel(-1)(delayed(_rooms)(_FIRST_SEED + seed, tastes, sizes, options) for seed in range(seeds))
+    runs = Parallel(-1)(delayed(_rooms)(_FIRST_SEED + seed, tastes, sizes, options, answers) for seed in range(seeds))
     for people, rooms in pd.DataFrame([room for run in runs for room in run]).groupby("people"):
-        claimed, target = rooms["claimed"].mean(), ""
+        claimed, covered, target = rooms["claimed"].mean(), rooms["covered"].mean(), ""
         if name in SMOOTH:
-            target = f"≤ 10%, {verdict(claimed <= 0.1)}"
-        elif name.startswith("Opposite"):
+            target = f"≤ 5%, {verdict(claimed <= 0.05)}"
+        elif name.startswith("Opposite") and answers == 25:
             target = f"≥ 90%, {verdict(claimed >= 0.9)}"
         yield {
             "Room": name + (f", {options} options" if options != 60 else ""),
             "People": str(people),
             "Rooms": str(len(rooms)),
-            "Camps claimed": f"{claimed:.0%}",
+            "Segments claimed": f"{claimed:.0%}",
             "Target": target,
-            "Tau of the ranking": f"{rooms['tau'].mean():.2f}",
+            "Tau, together": f"{rooms['tau'].mean():.2f}",
+            "Tau, each alone": f"{rooms['alone'].mean():.2f}",
+            "80% rank intervals cover": f"{covered:.0%}, {verdict(abs(round(100 * covered) - 80) <= 5)}",
         }
 
 
@@ -131,7 +133,7 @@ def _seconds(common_scale: CommonScale, interviews: list[ElicitationState], peop
     fresh = [ElicitationState(each.start, each.settings, each.answers) for each in (interviews * 10)[:people]]
     start = time.perf_counter()
     group = _group(CommonScale(common_scale.start), fresh)
-    _ = group.ranking, group.tree, group.option_sides, group.attribute_sides, group.segments, group.roles_p_value
+    _ = group.ranking, group.tree, group.option_sides, group.attribute_sides, group.roles_p_value
     return time.perf_counter() - start
 
 
@@ -139,7 +141,7 @@ def main() -> None:
     common_scale, interviews, _ = simulate(_FIRST_SEED, _camps(-1), 100, answers=40)
     seconds = {people: _seconds(common_scale, interviews, people) for people in (100, 300, 1000)}
     print_table(
-        "The whole group result, 40 answers each",
+        "The group result without segments, 40 answers each",
         [
             {"People": f"{people:,}", "Time": f"{took:.2f} s", "Per person": f"{1000 * took / people:.1f} ms"}
             for people, took in seconds.items()
@@ -147,7 +149,8 @@ def main() -> None:
     )
     growth = seconds[1000] / seconds[100]
     print(f"\nUnder 2 s at 100: {verdict(seconds[100] < 2)}. Ten times the people take {growth:.1f} times as long.")
-    rows = [row for name in WITH_CAMPS for row in _rows(name, (30,), 50)]
-    rows += [row for name in SMOOTH for row in _rows(name, (10, 30, 100), 25)]
-    rows += [row for name in list(SMOOTH)[2:5] for row in _rows(name, (30,), 30, 12)]
-    print_table("Camps, at 25 answers each", rows)
+    for answers in (10, 25):
+        rows = [row for name in WITH_CAMPS for row in _rows(name, (30,), 20, answers)]
+        rows += [row for name in SMOOTH for row in _rows(name, (10, 30), 20, answers)]
+        rows += [row for name in list(SMOOTH)[2:5] for row in _rows(name, (30,), 20, answers, 12)]
+        print_table(f"At {answers} answers each", rows)

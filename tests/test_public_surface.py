@@ -53,6 +53,11 @@ PROMISED = {
     "study.Study.name": "property",
     "study.Study.start_elicitation": f"(self, name, options, *, goal=None, model='hybrid', attributes=None, {TUNING})",
     "study.Study.elicitation": "(self, name, *, participant='Facilitator')",
+    "study.Study.add_choices": "(self, name, choices, *, respondent, chosen, attributes, task=None, wide=False, "
+    "background=(), seconds=None)",
+    "study.Study.choices": "(self, name)",
+    "preferences.fit_choices": "(choices, *, respondent, task, chosen, attributes, background=(), seconds=None, "
+    "directions=None, random_state=0)",
     "study.Study.room": "(self, name)",
     "study.Study.group_ranking": "(self, name)",
     "study.Study.start_trial": "(self, name, history, **protocol)",

@@ -149,13 +149,13 @@ def _independent(gaps: np.ndarray, others: np.ndarray) -> list[int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Coding:
+class EffectsCoding:
     attributes: dict[str, AttributeCoding]
     opt_out: np.ndarray | None  # the features of the average alternative, if "none of these" was offered
     notes: list[str]
 
     @classmethod
-    def of(cls, choices: Choices) -> "Coding":
+    def of(cls, choices: Choices) -> "EffectsCoding":
         """Code the attributes that the choices can tell apart, and note the others."""
         is_none = choices.options.isna().all(axis=1).to_numpy()
         options, duels = choices.options[~is_none], choices.duels
@@ -206,7 +206,9 @@ class Coding:
             return np.hstack([each.features(options[name]) for name, each in self.attributes.items()])
         is_none = options.isna().all(axis=1).to_numpy()
         features = np.tile(np.append(self.opt_out, 2), (len(options), 1))
-        features[~is_none] = np.pad(Coding(self.attributes, None, []).features(options[~is_none]), [(0, 0), (0, 1)])
+        features[~is_none] = np.pad(
+            EffectsCoding(self.attributes, None, []).features(options[~is_none]), [(0, 0), (0, 1)]
+        )
         return features
 
     def contrast(self, name: str, own: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from scipy.special import chdtrc, softmax
 
 from engine.checks import check_choice, checked_seed, listed_names
 from engine.choices._choices import Choices
-from engine.choices._coding import OPT_OUT, Coding, NumberCoding
+from engine.choices._coding import OPT_OUT, EffectsCoding, NumberCoding
 from engine.choices._layouts import ChoiceColumns
 from engine.choices._mixed_logit import MixedLogit, fit_mixed_logit, standard_draws
 from engine.choices._quality import respondent_quality
@@ -50,12 +50,12 @@ class ChoiceModel:
     """A mixed logit of many people's choices. Get one from `fit_choices`. All intervals are of 95%."""
 
     choices: Choices
-    coding: Coding
+    coding: EffectsCoding
     random_state: int = 0
 
     @classmethod
     def of(cls, choices: Choices, random_state: int = 0) -> "ChoiceModel":
-        return cls(choices, Coding.of(choices), random_state)
+        return cls(choices, EffectsCoding.of(choices), random_state)
 
     @cached_property
     def fit(self) -> MixedLogit:
@@ -150,10 +150,16 @@ class ChoiceModel:
         return table.assign(**ends).sort_values("estimate", ascending=False, kind="stable")
 
     def _matters(self, span: slice) -> bool:
-        weights = self.weights[span]
-        return bool(
-            chdtrc(len(weights), weights @ np.linalg.solve(self.fit.mean_covariance[span, span], weights)) < 0.05
-        )
+        """Test an attribute's weights by Wald, with its bends and without."""
+        places = np.arange(span.start, span.stop)
+        p_values = [
+            chdtrc(
+                len(own),
+                self.weights[own] @ np.linalg.solve(self.fit.mean_covariance[np.ix_(own, own)], self.weights[own]),
+            )
+            for own in (places, places[~self.fit.prior.is_bend[span]])
+        ]
+        return bool(min(p_values) < 0.025)
 
     @property
     def numbers(self) -> list[str]:

@@ -30,6 +30,7 @@ class Panel:
     blocks: list[_Block]
     count: int  # of people
     features: int
+    lapses: float = 0  # the share of choices that are taken to be made at random
 
     @classmethod
     def of(cls, gaps: np.ndarray, task_of_gap: np.ndarray, person_of_task: np.ndarray) -> "Panel":
@@ -76,8 +77,13 @@ class Panel:
         """Give the log likelihood by person and draw, of weights by person, feature and draw."""
         result = np.empty((self.count, weights.shape[2]))
         for block in self.blocks:
-            result[block.people] = -np.log(1 + block.odds(weights).sum(axis=1)).sum(axis=1)
+            result[block.people] = np.log(self._chances(block, 1 + block.odds(weights).sum(axis=1))).sum(axis=1)
         return result
+
+    def _chances(self, block: _Block, totals: np.ndarray) -> np.ndarray:
+        """Give the chance of each choice, from the sum of its alternatives' odds."""
+        sizes = 1 + block.is_shown.sum(axis=1, dtype=np.float32)[..., None]
+        return (1 - self.lapses) / totals + self.lapses / sizes
 
     def derivatives(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give each person's log likelihood, its gradient, and minus its Hessian, each averaged over the draws."""
@@ -86,12 +92,14 @@ class Panel:
         for block in self.blocks:
             odds = block.odds(weights)
             totals = 1 + odds.sum(axis=1)
-            chances = odds / totals[:, None]
-            means = np.einsum("nitr->nit", chances) / draws
-            products = np.einsum("nitr,njtr->nijt", chances, chances) / draws
+            chances, of_choices = odds / totals[:, None], self._chances(block, totals)
+            # A choice counts as far as it is no lapse, as in EM.
+            counted = chances * ((1 - self.lapses) / (totals * of_choices))[:, None] if self.lapses else chances
+            means = np.einsum("nitr->nit", counted) / draws
+            products = np.einsum("nitr,njtr->nijt", counted, chances) / draws
             tilted = block.gaps * means[..., None] - np.einsum("nijt,njtk->nitk", products, block.gaps)
             flat = block.gaps.reshape(len(block.people), -1, self.features)
-            values[block.people] = -np.log(totals).sum(axis=(1, 2)) / draws
+            values[block.people] = np.log(of_choices).sum(axis=(1, 2)) / draws
             slopes[block.people] = -(means.reshape(len(flat), 1, -1) @ flat)[:, 0]
             curvatures[block.people] = tilted.reshape(flat.shape).mT @ flat
         return values, slopes, curvatures

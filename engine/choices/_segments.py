@@ -7,7 +7,7 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from engine.choices._mixed_logit import Beliefs, MixedLogit, Population, by_em, pooled_logit
 
@@ -16,8 +16,10 @@ FEWEST_PEOPLE = 4
 _SMALLEST_SHARE = 0.04
 _STARTS, _CLASS_ROUNDS, _ROUNDS = 5, 6, 15
 _MOST_ALIKE = 0.9  # the correlation of two segments' utilities, above which they differ only in how sure they are
+_LAPSES = 0.1
 _MOST_BULGE = 1.3  # of a path along which people stay as sure as at its ends
-_LEAST_GAP, _MARGIN = 2.0, 4.0  # in log likelihood, for each gap and in all
+# In log likelihood. These were set on simulated studies and rooms, to claim segments in under 5% of smooth ones.
+_LEAST_GAP, _GAP_WEIGHT, _MARGIN = 3.0, 3.0, 4.0
 
 
 def find_segments(smooth: MixedLogit) -> MixedLogit | None:
@@ -25,6 +27,8 @@ def find_segments(smooth: MixedLogit) -> MixedLogit | None:
 
     Segments must beat two smooth spreads: the one normal population, and their own with the gaps filled in.
     """
+    # Without lapses, one slip would make a sure person look lukewarm, and such people would fill any gap.
+    smooth = by_em(replace(smooth, panel=replace(smooth.panel, lapses=_LAPSES)), _ROUNDS)
     panel, prior = smooth.panel, smooth.prior
     mixtures: list[tuple[float, MixedLogit]] = []
     cost = ((~prior.is_bend).sum() + 1) * np.log(panel.count) / 2  # the bends are held near 0
@@ -35,11 +39,10 @@ def find_segments(smooth: MixedLogit) -> MixedLogit | None:
             break
         mixtures.append((gain, mixture))
     for gain, mixture in reversed(mixtures):
-        gaps = len(mixture.beliefs) - 1
-        if gain > -gaps * cost / 2 and _differ_in_taste(mixture):
-            over_filled = mixture.log_likelihoods.sum() - _with_gaps_filled(mixture)
-            if over_filled > gaps * _LEAST_GAP and gain + 2 * over_filled > _MARGIN:
-                return _largest_first(mixture)
+        if gain > (1 - len(mixture.beliefs)) * cost and _differ_in_taste(mixture):
+            over_filled = _evidence_of_gaps(mixture)
+            if over_filled > _LEAST_GAP and gain + _GAP_WEIGHT * over_filled > _MARGIN:
+                return _largest_first(by_em(replace(mixture, panel=replace(panel, lapses=0)), _CLASS_ROUNDS))
     return None
 
 
@@ -67,13 +70,12 @@ def _differ_in_taste(mixture: MixedLogit) -> bool:
     return bool(are_large and np.triu(directions @ directions.T, 1).max() < _MOST_ALIKE)
 
 
-def _with_gaps_filled(mixture: MixedLogit) -> float:
-    """Give the log likelihood if people were spread along the shortest paths between the segments, with no dip."""
+def _evidence_of_gaps(mixture: MixedLogit) -> float:
+    """Give the log likelihood lost if, halfway between two neighbours, there were as many people as in the smaller."""
     population, corners = mixture.population, np.eye(len(mixture.beliefs))
     paths = np.transpose(minimum_spanning_tree(squareform(pdist(population.means))).nonzero())
-    between = [part * corners[one] + (1 - part) * corners[other] for one, other in paths for part in (1 / 3, 2 / 3)]
-    shares = np.append(population.shares, population.shares[paths].min(axis=1).repeat(2))
-    mixes, shares = np.vstack([corners, *between]), shares / shares.sum()
+    shares = np.append(population.shares, population.shares[paths].min(axis=1))
+    mixes, shares = np.vstack([corners, corners[paths].mean(axis=1)]), shares / shares.sum()
 
     def variance(own: np.ndarray, means: np.ndarray) -> float:
         return float(own @ ((means - own @ means) ** 2).sum(axis=1))
@@ -86,11 +88,15 @@ def _with_gaps_filled(mixture: MixedLogit) -> float:
     people = np.tensordot(stretched, [belief.means for belief in mixture.beliefs], 1)
     precisions = np.tensordot(mixes, [belief.precisions for belief in mixture.beliefs], 1)
     beliefs = list(map(Beliefs.of, people, precisions))
-    spreads = (
-        replace(mixture, population=Population(shares, means, population.covariance), beliefs=beliefs)
+    filled = [
+        replace(
+            mixture, population=Population(shares, means, population.covariance), beliefs=beliefs
+        ).with_people_fitted(2)
         for means in (straight, curved)
-    )
-    return max(float(spread.with_people_fitted(2).log_likelihoods.sum()) for spread in spreads)
+    ]
+    # The stretch alone suits people who are never wrong, so the segments are given it too.
+    apart = logsumexp(filled[0].by_segment[: len(corners)], axis=0, b=population.shares[:, None]).sum()
+    return float(max(apart, mixture.log_likelihoods.sum()) - max(each.log_likelihoods.sum() for each in filled))
 
 
 def _largest_first(mixture: MixedLogit) -> MixedLogit:

@@ -1,5 +1,6 @@
 """Learning which option a person prefers, and by what rules, from answers to pairwise questions."""
 
+from engine.choices import ChoiceModel, fit_choices
 from engine.preferences._as_choices import as_choices, segment_tree
 from engine.preferences._attributes import Way, as_levels, as_magnitudes
 from engine.preferences._elicitation import Elicitation
@@ -33,6 +34,7 @@ __all__ = [
     "Answered",
     "Branch",
     "Changed",
+    "ChoiceModel",
     "CommonScale",
     "Elicitation",
     "ElicitationSettings",
@@ -65,6 +67,7 @@ __all__ = [
     "contradicting",
     "default_noise_to_prior",
     "disagreements",
+    "fit_choices",
     "imported_answers",
     "likely_columns",
     "not_yet_given",

@@ -1,6 +1,7 @@
 """Choosing the next pair, by EUBO or by BALD, among a table's rows or in ranges."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import entr, ndtr
@@ -135,13 +136,17 @@ def _candidate_points(space: RangeSpace, fit: Fit, rng: np.random.Generator, *, 
     if not near_leaders:
         return list(dict.fromkeys(_as_points(space, uniform)))
     leaders = leading(fit.means, _LEADING_POINTS, rng)
-    near = _moved(space.points.coordinates.T[rng.choice(leaders, _NEAR_LEADERS)], rng)
-    climbers = near
-    for _ in range(_CLIMBS):  # the best point of a smooth surface lies between those that were shown
-        tried = np.vstack([climbers, _moved(rng.choice(climbers, _TRIED), rng)])
-        climbers = tried[np.argsort(-fit.values(space.at(space.values_at(tried))))[:_CLIMBERS]]
-    near = np.vstack([near, climbers, _moved(rng.choice(climbers, _NEAR_LEADERS), rng)])
+    near = around(space.points.coordinates.T[leaders], lambda tried: fit.values(space.at(space.values_at(tried))), rng)
     return list(dict.fromkeys([*(space.shown[row] for row in leaders), *_as_points(space, np.vstack([uniform, near]))]))
+
+
+def around(leaders: np.ndarray, values: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """Draw points of the unit cube near the leaders, and near the peak of the fitted `values` between them."""
+    climbers = near = _moved(rng.choice(leaders, _NEAR_LEADERS), rng)
+    for _ in range(_CLIMBS):
+        tried = np.vstack([climbers, _moved(rng.choice(climbers, _TRIED), rng)])
+        climbers = tried[np.argsort(-values(tried))[:_CLIMBERS]]
+    return np.vstack([near, climbers, _moved(rng.choice(climbers, _NEAR_LEADERS), rng)])
 
 
 def _moved(centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,7 @@ from engine.preferences._range_space import RangeSpace
 from engine.preferences._space import TableSpace
 from engine.preferences._state import ElicitationState
 from engine.preferences._texts import TextScale
-from engine.preferences._tree import Tree, by_answers, describe
+from engine.preferences._tree import Tree, by_answers, describe, without_rules
 from engine.preferences._tree_growth import SHARED_TREE, grow_on_values, leaves_of
 from engine.wording import counted, distinct_names
 
@@ -100,7 +100,7 @@ def segment_tree(model: ChoiceModel, segment: Segment) -> Tree:
         model.coding.features(options) @ segment.weights,
     )
     if not (shape := grow_on_values(space.splits, space.points.bins, values, SHARED_TREE, duels)):
-        return Tree.without_rules(len(options))
+        return without_rules(len(options))
     leaves = leaves_of(shape, space.splits, space.points.bins)
     return describe(
         space, shape, np.bincount(leaves, values - values.mean()) / np.bincount(leaves), None, by_answers(duels)

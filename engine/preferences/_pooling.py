@@ -56,7 +56,7 @@ class Basis:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class AnswerGaps:
     """One person's answers, in the terms of a basis."""
 
     gaps: np.ndarray  # by answer and feature: the first option's less the second's
@@ -66,7 +66,7 @@ class Evidence:
     leftovers: np.ndarray  # by those and answer: their covariance with the gap, beyond the features
 
     @classmethod
-    def of(cls, basis: Basis, points: Points, pairs: np.ndarray, wins: np.ndarray) -> "Evidence":
+    def of(cls, basis: Basis, points: Points, pairs: np.ndarray, wins: np.ndarray) -> "AnswerGaps":
         rows, places = np.unique(points.identity[pairs], return_inverse=True)
         features, leftover = basis.features(points[rows])
         sides = np.subtract(*np.eye(len(rows))[places.reshape(-1, 2).T])
@@ -84,7 +84,7 @@ class PooledFit:
     leftover_variance: float  # of their mean, for each unit that the features leave out
 
 
-def _stacked(people: Sequence[Evidence]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _stacked(people: Sequence[AnswerGaps]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Pad everybody to the most answers: the gaps, their covariances, the wins, and a mark on the real answers."""
     longest = max(len(each.wins) for each in people)
     gaps = np.zeros((len(people), longest, people[0].gaps.shape[1]), np.float32)
@@ -99,7 +99,7 @@ def _stacked(people: Sequence[Evidence]) -> tuple[np.ndarray, np.ndarray, np.nda
     return gaps, covariances, np.nan_to_num(wins), ~np.isnan(wins)
 
 
-def fit_together(people: Sequence[Evidence]) -> PooledFit:
+def fit_together(people: Sequence[AnswerGaps]) -> PooledFit:
     gaps, covariances, wins, is_given = _stacked(people)
     count, longest, size = gaps.shape
     flat, fitted = gaps.reshape(-1, size), np.zeros(wins.shape)

@@ -14,12 +14,12 @@ from engine.errors import InputError
 from engine.intervals import FEWEST_IN_A_ROLE, roles_p_value, student_margin
 from engine.preferences._as_choices import as_choices
 from engine.preferences._kernels import Points, Prior
-from engine.preferences._pooling import Basis, Evidence, PooledFit, fit_together
+from engine.preferences._pooling import AnswerGaps, Basis, PooledFit, fit_together
 from engine.preferences._range_space import RangeSpace
 from engine.preferences._ranking import tier_ranks
 from engine.preferences._space import TableSpace
 from engine.preferences._state import ElicitationState
-from engine.preferences._tree import COVERAGE, Z_90, Tree, describe
+from engine.preferences._tree import COVERAGE, Z_90, Tree, describe, without_rules
 from engine.preferences._tree_growth import SHARED_TREE, grow_on_values, leaves_of
 from engine.tables import shown
 from engine.threads import one_thread
@@ -43,7 +43,7 @@ class RespondentFit:
     option_leans: np.ndarray  # by option of the panel: above the average
     split_leans: np.ndarray  # by split: the options that pass it above those that do not
     answers: int
-    evidence: Evidence
+    gaps: AnswerGaps
 
 
 class CommonScale:
@@ -131,13 +131,13 @@ class CommonScale:
         of_options = np.diag(covariance) - 2 * covariance.mean(axis=0) + covariance.mean()
         with one_thread():
             of_splits = ((self._contrasts @ covariance) * self._contrasts).sum(axis=1)
-            evidence = Evidence.of(self._basis, space.points, fit.pairs[-_LATEST_ANSWERS:], fit.wins[-_LATEST_ANSWERS:])
+            gaps = AnswerGaps.of(self._basis, space.points, fit.pairs[-_LATEST_ANSWERS:], fit.wins[-_LATEST_ANSWERS:])
         return RespondentFit(
             ((means - means.mean()) / means.std()).astype(np.float32),
             centred / np.sqrt(np.maximum(of_options, _FLAT)),
             self._contrasts @ centred / np.sqrt(np.maximum(of_splits, _FLAT)),
             len(fit.wins),
-            evidence,
+            gaps,
         )
 
 
@@ -147,7 +147,7 @@ def group_tree(space: TableSpace, average: np.ndarray, values: np.ndarray) -> tu
     Returns it, and the share of the average's variance that it accounts for.
     """
     if not (shape := grow_on_values(space.splits, space.points.bins, average, SHARED_TREE)):
-        return Tree.without_rules(len(average)), 0.0
+        return without_rules(len(average)), 0.0
     leaves = leaves_of(shape, space.splits, space.points.bins)
     means = np.bincount(leaves, average) / np.bincount(leaves)
 
@@ -204,11 +204,11 @@ class RoomResult:
     def _pooled(self) -> tuple[PooledFit, np.ndarray]:
         """The fit, and its values as people by options."""
         with one_thread():
-            fit = fit_together([respondent_fit.evidence for respondent_fit in self.fits])
+            fit = fit_together([respondent_fit.gaps for respondent_fit in self.fits])
             values = fit.weights.astype(np.float32) @ self.common_scale.features[0].T
         if isinstance(start := self.common_scale.start, TableSpace):
             for own, pulls, respondent_fit in zip(values, fit.pulls, self.fits, strict=True):
-                own[respondent_fit.evidence.rows] += respondent_fit.evidence.leftovers @ pulls
+                own[respondent_fit.gaps.rows] += respondent_fit.gaps.leftovers @ pulls
             values = values[:, start.points.identity]
         return fit, values - values.mean(axis=1, keepdims=True)
 

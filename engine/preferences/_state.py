@@ -17,7 +17,7 @@ from engine.preferences._priors import answers_weighed, weighed_prior
 from engine.preferences._range_space import Point, RangeSpace
 from engine.preferences._settings import ElicitationSettings, Goal
 from engine.preferences._space import TableSpace
-from engine.preferences._tree import Z_90, Tree, by_answers, describe
+from engine.preferences._tree import Z_90, Tree, by_answers, describe, without_rules
 from engine.preferences._tree_growth import Shape, grow, grow_on_values, leaves_of
 from engine.wording import listed, quoted
 
@@ -184,7 +184,7 @@ class ElicitationState:
     @cached_property
     def tree(self) -> Tree:
         if not (shape := self.shown_shape):
-            return Tree.without_rules(len(self.space.points))
+            return without_rules(len(self.space.points))
         values, spreads = self.fit.group_values(leaves_of(shape, self.space.splits, self.space.points.bins))
         return describe(self.space, shape, values, Z_90 * spreads, by_answers(self.duels))
 

@@ -50,10 +50,6 @@ class Tree:
 
     _content: Leaf | tuple[Branch, Branch]
 
-    @classmethod
-    def without_rules(cls, options: int) -> "Tree":
-        return cls(Leaf(0.0, 0.0, options, is_best=False))
-
     def __str__(self) -> str:
         if isinstance(self._content, Leaf):
             return "No rule yet."
@@ -66,6 +62,10 @@ class Tree:
                 line += f": value {leaf}, {counted(leaf.count, 'option')}{', best' if leaf.is_best else ''}"
             lines.append(line)
         return "\n".join(lines)
+
+
+def without_rules(options: int) -> Tree:
+    return Tree(Leaf(0.0, 0.0, options, is_best=False))
 
 
 def paths(tree: Tree) -> Iterator[tuple[Branch, ...]]:

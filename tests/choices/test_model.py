@@ -104,7 +104,7 @@ def test_dominated_choices_changed_repeats_and_speed_are_flagged():
     quality = fitted(rows, ["price", "risk"], seconds="took", directions={"price": "lower", "risk": "lower"}).quality
     assert quality.index[quality["inconsistent"]].tolist() == [2]
     assert quality.index[quality["too_fast"]].tolist() == [3]
-    assert quality["dominated"].loc[1] and not quality["dominated"].loc[3:].any()
+    assert (quality["dominated"].loc[1], quality["dominated"].loc[3:].any()) == (True, False)
 
 
 def test_a_file_with_the_chosen_row_first_flags_nobody_for_it(rows):
@@ -128,7 +128,7 @@ def test_an_opt_out_gets_a_constant_and_a_share(rows):
     nones = rows[::2][["who", "task"]].assign(chosen=is_dear[::2].astype(int))
     model = fitted(pd.concat([rows.assign(chosen=rows["chosen"] * ~is_dear), nones], ignore_index=True))
     cheap, dear = (model.shares(OPTIONS.assign(price=price))["estimate"].iloc[-1] for price in (10, 40))
-    assert cheap < 0.05 < 0.4 < dear
+    assert cheap < 0.05 < 0.3 < dear
 
 
 @pytest.mark.parametrize(

@@ -186,7 +186,7 @@ def test_a_rule_is_thin_on_few_answers_or_on_one_option(winners, is_thin):
 
 
 def test_a_sentence_names_only_the_narrowest_limit_on_a_number():
-    elicitation = Elicitation(pd.DataFrame({"x": [1, 2, 3, 4]}))
+    elicitation = Elicitation(pd.DataFrame({"x": [1, 2, 3, 4]}), model="tree")
     for first, times in [(1, 9), (2, 6), (3, 3)]:
         for _ in range(times):
             elicitation.tell(first, first - 1, "first")

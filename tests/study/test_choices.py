@@ -24,8 +24,7 @@ def test_choices_survive_an_export_and_are_erased_with_their_plan(rows):
     model = study.add_choices("Pills", rows, **COLUMNS)
     (listing,) = study.store.choices.listings
     study.store.choices.change_plan(listing.id, per="risk", options=[{"price": 20.0, "route": "pill"}])
-    export_study(Database(), StudyCatalogue(Database()).find("s"), file := io.BytesIO())
-    import_study(Database(), io.BytesIO(file.getvalue()), name="copy")
+    import_study(Database(), io.BytesIO(export_study(Database(), StudyCatalogue(Database()).find("s"))), name="copy")
     pd.testing.assert_frame_equal(load_study("copy").choices("Pills").part_worths, model.part_worths)
     with pytest.raises(InputError, match="still needed"):
         study.store.delete_table(listing.table)
