@@ -31,6 +31,10 @@ def main() -> None:
                 page.goto(f"{server.url}/{name}?study={study.name}")
                 page.locator("h3").first.wait_for()
                 take(page, name)
+            page.goto(f"{server.url}/choices")
+            page.get_by_role("button", name="Demo: treatment choices").click()
+            page.locator(".js-plotly-plot").first.wait_for()
+            take(page, "choices")
             contents = StudyStore(Database(), study.id)
             workshop = contents.questions.open(contents.questions.listings[0].id).workshop
             workshop.change(phase="open", roles=())

@@ -80,7 +80,8 @@ class NumberCoding:
     @property
     def changes(self) -> dict[str, np.ndarray]:
         """What a trade-off is stated for, as a contrast of the features."""
-        return {f"1 {self.unit} more" if self.unit else "1 more": np.eye(len(self.priors))[0] * self.mixing[0, 0]}
+        one = "1 point" if self.unit == "%" else shown(1, self.unit)
+        return {f"{one} more": np.eye(len(self.priors))[0] * self.mixing[0, 0]}
 
 
 def _hinges(numbers: np.ndarray, centre: float, knots: np.ndarray) -> np.ndarray:

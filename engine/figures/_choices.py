@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from engine.choices import ChoiceModel
-from engine.figures._style import BLUE, GREY, LINE, label, rows_figure, series
+from engine.figures._style import BLUE, INK, LINE, MID_BLUE, label, rows_figure, series
 from engine.rounding import percent, with_sign
 
 
@@ -50,8 +50,8 @@ def shares_chart(shares: pd.DataFrame, axis_title: str = "Share of choices") -> 
         y=rows,
         orientation="h",
         width=0.6,
-        marker_color=BLUE,
-        error_x=_bars(shares, GREY),
+        marker_color=MID_BLUE,
+        error_x=_bars(shares, INK),
         hoverinfo="skip",
     )
     figure.add_scatter(
