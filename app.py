@@ -3,8 +3,9 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.parts import forms, frame, participant
+from pages.parts import forms, frame
 from pages.parts.access import door, gate
+from pages.parts.survey.routes import routes
 
 
 def main() -> None:
@@ -21,13 +22,10 @@ def main() -> None:
         st.Page("pages/decision.py", title="Decision"),
         st.Page("pages/report.py", title="Report"),
     ]
-    token = st.query_params.get("token")
-    is_admitted = token is None and gate.admit()
+    is_admitted = gate.admit()
     page = st.navigation(pages, position="top" if is_admitted else "hidden")
     frame.draw(page.url_path or "home", is_admitted=is_admitted)
-    if token is not None:
-        participant.draw_visit(token)
-    elif is_admitted:
+    if is_admitted:
         page.run()
         forms.report_lost_press()
     else:
@@ -35,4 +33,6 @@ def main() -> None:
 
 
 # Without st.App, a direct link on a fresh server would run a file in pages/ and skip main().
-app = st.App(main, middleware=[Middleware(door.Door)], lifespan=door.lifespan, on_script_error=frame.show_error)
+app = st.App(
+    main, routes=routes(), middleware=[Middleware(door.Door)], lifespan=door.lifespan, on_script_error=frame.show_error
+)

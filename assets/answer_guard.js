@@ -25,15 +25,4 @@ if (!window.weighpointGuard) {
     // After a click on a tab, the arrow keys should answer, not change the tab.
     if (event.detail) setTimeout(() => event.target.closest?.('[role="tab"]')?.blur());
   }, true);
-
-  // A pressed button is replaced, which would leave the focus nowhere. A participant's goes to the new question.
-  let announced;
-  const announce = () => {
-    const heading = document.querySelector(".asking");
-    if (heading?.dataset.key === announced && document.activeElement !== document.body) return;
-    heading?.focus({ preventScroll: heading.dataset.key === announced });
-    announced = heading?.dataset.key;
-  };
-  new MutationObserver(announce).observe(document.body, { childList: true, subtree: true });
-  announce();
 }

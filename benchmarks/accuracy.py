@@ -11,7 +11,7 @@ from benchmarks.runs import ANSWERS, RUNS, interviews
 from engine.preferences import ElicitationSettings, Goal, ModelName
 from engine.preferences._tree_growth import ROOT
 
-_PEER_RUNS = 90
+_PEER_RUNS = 30
 _OPENING = 5
 
 

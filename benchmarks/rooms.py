@@ -152,5 +152,5 @@ def main() -> None:
     for answers in (10, 25):
         rows = [row for name in WITH_CAMPS for row in _rows(name, (30,), 20, answers)]
         rows += [row for name in SMOOTH for row in _rows(name, (10, 30), 20, answers)]
-        rows += [row for name in list(SMOOTH)[2:5] for row in _rows(name, (30,), 20, answers, 12)]
+        rows += [row for name in list(SMOOTH)[2:5] if answers == 10 for row in _rows(name, (30,), 20, answers, 12)]
         print_table(f"At {answers} answers each", rows)

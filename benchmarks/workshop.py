@@ -1,4 +1,4 @@
-"""A hundred phones answer beside the facilitator's open results and a running search. Then the server is killed."""
+"""A hall of phones answers on one server: the download, the wait for the next question, and kills under load."""
 
 import asyncio
 import os
@@ -7,35 +7,48 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 import psutil
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.output import print_table, verdict
 from benchmarks.people import make_person
-from benchmarks.phones import PACE_SECONDS, Phone
-from engine.analyses.search import SearchConfig
-from engine.analyses.thresholds import analyse
-from engine.demos import COST_DEMOS
-from engine.fairness import Grouping
-from engine.study import Plan, Searching, Study, StudyStore, create_study
+from benchmarks.phones import Phone
+from engine.study import PairWorkshop, Plan, Study, create_study
 from pages.parts.access.rules import browser_of
 from tests.browser.driver import Server, launch, sign_in
 from tests.postgresql import new_database, running_server
 
-_PHONES, _ANSWERS, _KILLS = 100, 25, 20
 _QUESTION = "Which?"
-_LENDING = COST_DEMOS["lending"]
+_ANSWERS, _ARRIVAL_SECONDS = 10, 20
+_KILLS, _KILLED_PHONES = 100, 100
+_SLOW_4G = {"offline": False, "latency": 562.5, "downloadThroughput": 180_000, "uploadThroughput": 84_375}
+
+
+def _opened(storage: str, name: str) -> tuple[Study, PairWorkshop, str]:
+    os.environ["WEIGHPOINT_STORAGE"] = storage
+    study = create_study(name)
+    study.start_elicitation(_QUESTION, make_person(0).options)
+    (workshop := study.store.questions.find(_QUESTION).workshop).open(Plan(200, is_revealed=True))
+    assert workshop.link
+    return study, workshop, workshop.link.token
 
 
 @contextmanager
-def _in_background(work: Callable[[threading.Event], object]) -> Iterator[None]:
+def _answering(phones: list[Phone], arrival: float) -> Iterator[None]:
     is_over = threading.Event()
-    (thread := threading.Thread(target=work, args=(is_over,))).start()
+
+    async def keep_answering() -> None:
+        tasks = [asyncio.create_task(phone.run(arrival)) for phone in phones]
+        await asyncio.to_thread(is_over.wait)
+        for task in tasks:
+            if task.done():
+                task.result()
+
+    (thread := threading.Thread(target=lambda: asyncio.run(keep_answering()))).start()
     try:
         yield
     finally:
@@ -43,44 +56,76 @@ def _in_background(work: Callable[[threading.Event], object]) -> Iterator[None]:
         thread.join()
 
 
-def _keep_searching(contents: StudyStore, is_over: threading.Event) -> None:
-    (analysis,) = contents.analyses.listings
-    for seed in count():
-        job = contents.jobs.start(
-            Searching(
-                analysis.id,
-                SearchConfig(Grouping(("Sex",)), _LENDING.config.features, _LENDING.settings, random_state=seed),
-            )
-        )
-        while (now := contents.jobs.get(job.id)) and now.state == "running":
-            if is_over.wait(0.5):
-                return contents.jobs.cancel(job.id)
-        if not now or now.state != "done":
-            raise RuntimeError("The search did not finish.")
-    return None
-
-
-async def _keep_answering(phones: list[Phone], is_over: threading.Event) -> None:
-    tasks = [asyncio.create_task(phone.run()) for phone in phones]
-    await asyncio.to_thread(is_over.wait)
-    for task in tasks:
-        if task.done():
-            task.result()
-
-
-def _wait_until(page: Page, is_true: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 600
+def _wait_until(is_true: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + 400
     while not is_true():
         if time.monotonic() > deadline:
             raise RuntimeError("The phones have stopped answering.")
-        page.wait_for_timeout(200)
+        time.sleep(0.1)
 
 
-def _astray(study: Study, phones: list[Phone]) -> int:
+def _download(storage: str, browser: Browser) -> None:
+    token = _opened(storage, "download")[2]
+    with Server.for_a_room() as server, browser.new_page() as page:
+        session, sizes = page.context.new_cdp_session(page), []
+        session.on("Network.loadingFinished", lambda event: sizes.append(event["encodedDataLength"]))
+        session.send("Network.enable")
+        session.send("Network.emulateNetworkConditions", _SLOW_4G)
+        start = time.monotonic()
+        page.goto(f"{server.url}/answer/{token}")
+        page.get_by_role("button", name="Start").wait_for()
+        seconds = time.monotonic() - start
+        page.get_by_role("button", name="Start").click()
+        page.get_by_text("Question 1 of").wait_for()
+    print(
+        f"\nOn Chromium's slow 4G, a server that has just started shows the join form in {seconds:.1f} s (target under "
+        f"2.5 s: {verdict(seconds < 2.5)}). The first question takes {sum(sizes) / 1000:.1f} kB in all "
+        "(target under 100 "
+        f"kB: {verdict(sum(sizes) < 100_000)})."
+    )
+
+
+def hall(
+    storage: str, browser: Browser, count: int, pace: float, most_ms: int, *, has_projector: bool
+) -> dict[str, str]:
+    study, workshop, token = _opened(storage, f"hall of {count}")
+    with Server.for_a_room() as server, browser.new_page() as page:
+        phones = [Phone([server.port], token, number, pace) for number in range(count)]
+        if has_projector:
+            page.goto(f"{server.url}/workshop?study={study.name}&workshop={workshop.subject}&projector=on")
+            sign_in(page, server.secret)
+            page.get_by_text("Results appear here").wait_for()
+        start = time.monotonic()
+        with _answering(phones, _ARRIVAL_SECONDS):
+            _wait_until(lambda: min(len(phone.waits) for phone in phones) >= _ANSWERS)
+            shown = (
+                page.get_by_text("people and").first.inner_text().split("From ")[-1].split(".")[0]
+                if has_projector
+                else ""
+            )
+            process = psutil.Process(server.process.pid)
+            gigabytes = sum(each.memory_info().rss for each in (process, *process.children())) / 2**30
+    waits, joining = (
+        1000 * np.concatenate([phone.waits for phone in phones]),
+        max(phone.joined or 0 for phone in phones) - start,
+    )
+    slow = np.percentile(waits, 95)
+    return {
+        "Database": "SQLite" if storage.startswith("sqlite") else "PostgreSQL",
+        "Phones": f"{count:,}, every {pace:g} s",
+        "All joined (target < 30 s)": f"{joining:.0f} s, {verdict(joining < 30)}",
+        "Next question, median": f"{np.median(waits):,.0f} ms",
+        "95th percentile": f"{slow:,.0f} ms (< {most_ms}, {verdict(slow < most_ms)})",
+        "Answers; on the projector": f"{len(waits):,}; {shown or 'it is off'}",
+        "Memory, with its helpers": f"{gigabytes:.2f} GB",
+    }
+
+
+def _astray(study: Study, workshop: PairWorkshop, phones: list[Phone]) -> int:
     """Acknowledged answers that are not stored in their place, pairs that are stored twice, and other faults."""
-    seats, astray = study.store.questions.find(_QUESTION).workshop.seats, 0
+    astray = 0
     for phone in phones:
-        person = seats.holder(browser_of(phone.cookie) or "")
+        person = workshop.seats.holder(browser_of(phone.cookie) or "")
         assert person
         stored = list(study.elicitation(_QUESTION, participant=person.name).answers.astype(str).itertuples(False, None))
         astray += sum(stored[position : position + 1] != [answer] for position, answer in phone.acknowledged.items())
@@ -88,43 +133,26 @@ def _astray(study: Study, phones: list[Phone]) -> int:
     return astray
 
 
-def _measure(database: str, storage: str, page: Page) -> dict[str, str]:
-    os.environ["WEIGHPOINT_STORAGE"] = storage
-    study, server = create_study("s"), Server.for_a_room()
-    study.start_elicitation(_QUESTION, make_person(0).options)
-    (workshop := study.store.questions.find(_QUESTION).workshop).open(Plan(200))
-    assert workshop.link
-    contents, table = study.store, _LENDING.table()
-    contents.analyses.add(analyse(table, _LENDING.config), contents.add_table("loans", table), _LENDING.settings)
-    phones = [Phone(server.port, workshop.link.token, number) for number in range(_PHONES)]
-    with (
-        _in_background(lambda over: _keep_searching(contents, over)),
-        _in_background(lambda over: asyncio.run(_keep_answering(phones, over))),
-    ):
-        with server:
-            page.goto(f"{server.url}/workshop?study=s&workshop={workshop.subject}&aspect=What does the room prefer?")
-            sign_in(page, server.secret)
-            process, memory = psutil.Process(server.process.pid), [0]
-
-            def is_through() -> bool:
-                memory.append(process.memory_info().rss)
-                return min(len(phone.waits) for phone in phones) >= _ANSWERS
-
-            _wait_until(page, is_through)
-            page.get_by_text(f"From {_PHONES} people").wait_for()
-            waits = 1000 * np.concatenate([phone.waits for phone in phones])
-        for _ in range(_KILLS - 1):
-            _wait_until(page, lambda: not any(phone.is_answering for phone in phones))
-            with server:
-                _wait_until(page, lambda: all(phone.is_answering for phone in phones))
-                page.wait_for_timeout(1000 * random.uniform(2, PACE_SECONDS))
-    slow, gigabytes, astray = np.percentile(waits, 95), max(memory) / 2**30, _astray(study, phones)
+def kills(storage: str, count: int = _KILLS) -> dict[str, str]:
+    """On PostgreSQL a second server runs throughout, and each request goes to either."""
+    (study, workshop, token), victim, is_shared = (
+        _opened(storage, "kills"),
+        Server.for_a_room(),
+        storage.startswith("postgresql"),
+    )
+    with ExitStack() as stack:
+        ports = [victim.port, *([stack.enter_context(Server.for_a_room()).port] if is_shared else [])]
+        phones = [Phone(ports, token, number, 4) for number in range(_KILLED_PHONES)]
+        stack.enter_context(_answering(phones, 1))
+        for _ in range(count):
+            with victim:
+                enough = sum(len(phone.waits) for phone in phones) + random.randint(10, 60)
+                _wait_until(lambda: sum(len(phone.waits) for phone in phones) >= enough)  # noqa: B023
+    astray = _astray(study, workshop, phones)
     return {
-        "Database": database,
-        "Next question, median": f"{np.median(waits):.0f} ms",
-        "95th percentile (target < 500 ms)": f"{slow:.0f} ms, {verdict(slow < 500)}",
-        "Server memory (target < 1.5 GB)": f"{gigabytes:.2f} GB, {verdict(gigabytes < 1.5)}",
-        f"Acknowledged, over {_KILLS} kills": f"{sum(len(phone.acknowledged) for phone in phones):,}",
+        "Database": "PostgreSQL, two servers" if is_shared else "SQLite",
+        "Kills": str(count),
+        "Acknowledged answers": f"{sum(len(phone.acknowledged) for phone in phones):,}",
         "Lost or doubled (target 0)": f"{astray}, {verdict(not astray)}",
     }
 
@@ -136,8 +164,11 @@ def main() -> None:
         new_database(postgresql) as url,
         sync_playwright() as playwright,
     ):
-        browser, rows = launch(playwright), []
-        for database, storage in {"SQLite": f"sqlite:///{Path(folder, 'studies.db')}", "PostgreSQL": url}.items():
-            with browser.new_page(viewport={"width": 1366, "height": 768}) as page:
-                rows.append(_measure(database, storage, page))
-    print_table(f"{_PHONES} phones, an answer every {PACE_SECONDS} s each", rows)
+        browser, file = launch(playwright), f"sqlite:///{Path(folder, 'studies.db')}"
+        _download(file, browser)
+        halls = [
+            hall(file, browser, 500, 5, 200, has_projector=False),
+            hall(file, browser, 1_000, 10, 500, has_projector=True),
+        ]
+        print_table("One server", halls)
+        print_table(f"Kills while {_KILLED_PHONES} phones answer", [kills(file), kills(url)])

@@ -41,7 +41,7 @@ def main() -> None:
             workshop.replace_link()
             assert workshop.link
             page.set_viewport_size({"width": 360, "height": 520})
-            page.goto(f"{server.url}/?token={workshop.link.token}")
+            page.goto(f"{server.url}/answer/{workshop.link.token}")
             page.get_by_role("button", name="Start").click()
             take(page, "phone")
         page.set_viewport_size({"width": 760, "height": 860})

@@ -130,7 +130,7 @@ class LevelCoding:
     @property
     def changes(self) -> dict[str, np.ndarray]:
         pairs = zip(self.names[1:], self._contrasts[1:] - self._contrasts[0], strict=True)
-        return {f"{level}, not {self.names[0]}": contrast for level, contrast in pairs}
+        return {f"{level} instead of {self.names[0]}": contrast for level, contrast in pairs}
 
 
 AttributeCoding = NumberCoding | LevelCoding
@@ -169,7 +169,7 @@ class EffectsCoding:
         for name, column in options.items():
             codes = pd.factorize(column)[0][duels]
             is_number = column.dtype.kind in "iuf"
-            if not ((codes[:, 0] != codes[:, 1]) & ((codes >= 0).all(axis=1) | (not is_number))).any():
+            if (codes[:, 0] == codes[:, 1]).all() or (is_number and column.nunique() < 2):
                 notes.append(f"{quoted(name)} never differs within a task, so it is left out.")
                 continue
             own = NumberCoding.of(column, choices.units.get(name, ""), duels) if is_number else LevelCoding.of(column)

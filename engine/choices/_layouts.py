@@ -1,7 +1,7 @@
 """Reading choices from a table: long, with a row for each alternative, or wide, with a row for each task."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,10 +11,10 @@ import pandas as pd
 
 from engine.checks import check_choice
 from engine.choices._choices import MAX_ROWS, Choices
-from engine.choices._coding import level_names
+from engine.choices._coding import OPT_OUT, level_names
 from engine.errors import InputError
-from engine.tables import MOST_LABELS, Table, as_numbers, folded, matched
-from engine.wording import named, quoted
+from engine.tables import MOST_LABELS, UNKNOWN_TEXT, Table, as_labels, as_numbers, folded, matched
+from engine.wording import counted, named, quoted
 
 _RESPONDENT = (
     r"(resp\w*|participant|person|subject|individual|user|patient|panel\w*|case|indiv|p)( ?(id|no|number))?|id"
@@ -27,6 +27,7 @@ _CHOSEN = r"(is )?(chosen|choice|selected|picked|pick|answer|response|preferred|
 _ALTERNATIVE = r"(alt\w*|option|concept|profile|position|side)( ?(id|no|number))?"
 _SECONDS = r"(response|answer|reaction|decision) ?time|seconds|rt|latency"
 _AVAILABLE = r"av|avail\w*"
+_FEWEST_ALIKE = 20  # tasks
 _NONE = r"none.*|neither|opt.?out|no.?choice"
 _PREFIX = r"(?:alt(?:ernative)?|option|opt|choice|profile|concept)"
 # A column's name as an attribute and an alternative: price1, price_A and "Price (left)"; or else alt1.price.
@@ -52,7 +53,11 @@ def wide_attributes(names: Iterable[str]) -> dict[str, dict[str, str]]:
             if parts := pattern.fullmatch(name.strip()):
                 label = next(text for key, text in parts.groupdict().items() if text and key != "stem")
                 found[spellings.setdefault(folded(parts["stem"]), parts["stem"])][folded(label)] = name
-        return {stem: columns for stem, columns in found.items() if len(columns) > 1}
+        # Numbered items such as Q1 and Q2 are no attribute, since their labels are not the alternatives'.
+        labels = Counter(label for columns in found.values() if len(columns) > 1 for label in columns)
+        commonest = max(labels, key=labels.__getitem__, default="")
+        alternatives = {label for columns in found.values() if commonest in columns for label in columns}
+        return {stem: columns for stem, columns in found.items() if len(columns.keys() & alternatives) > 1}
 
     ways = split(_SUFFIXED), split(_PREFIXED)
     return max(ways, key=lambda way: (sum(map(len, way.values())), _looks_like_labels(way)))
@@ -105,7 +110,7 @@ class ChoiceColumns:
         return cls(respondent, task, chosen, tuple(attributes), is_wide, alternative, tuple(background), seconds)
 
     def read(self, table: Table, *, ids: pd.DataFrame | None = None) -> Choices:
-        """Read the choices. `ids` is the table as a program gave it, whose respondents keep their own types."""
+        """Read the choices. `ids` is the table as a program gave it, whose ids and levels keep their types."""
         if self.chosen is None or (self.task is None and not self.is_wide):
             raise InputError("Name the column of the choice and, in a long table, that of the task.")
         if not self.attributes:
@@ -125,6 +130,8 @@ class ChoiceColumns:
             rows, options, units = np.arange(len(frame)), frame[list(dict.fromkeys(self.attributes))], table.units
             alternatives, chosen = frame[self.alternative] if self.alternative else None, frame[self.chosen]
         given = frame if ids is None else ids.rename(columns=str)
+        for name in set(options) & set(given.select_dtypes("category")):  # a program's levels keep their order
+            options = options.assign(**{name: pd.Series(as_labels(given[name]), frame.index)})
         people = given[self.respondent] if self.respondent else pd.Series(1, frame.index)
         tasks = frame[self.task] if self.task else people.groupby(people.to_numpy(), dropna=False).cumcount() + 1
         choices = Choices.of(
@@ -136,7 +143,7 @@ class ChoiceColumns:
             seconds=pd.Series(as_numbers(frame[self.seconds], purpose="a time")[rows]) if self.seconds else None,
             background=frame[list(self.background)].iloc[rows],
         )
-        return replace(choices, units=units, directions=self._checked_directions(options))
+        return _with_opt_outs(replace(choices, units=units, directions=self._checked_directions(options)))
 
     def _checked_directions(self, options: pd.DataFrame) -> dict[str, Any]:
         directions = {}
@@ -178,6 +185,12 @@ class ChoiceColumns:
                 if label in available
                 else True
             )
+            if len(faults := frame.index[(picks == label) & ~np.asarray(is_offered)]):
+                raise InputError(
+                    f"Row {faults[0]} chooses {quoted(label)}, which {quoted(available[label])} marks as not "
+                    "available. "
+                    f"Correct that in {counted(len(faults), 'row')}."
+                )
             is_shown.append(part.notna().any(axis=1).to_numpy() & np.asarray(is_offered) | (picks == label))
             if self.ALTERNATIVE in self.attributes:
                 part[self.ALTERNATIVE] = label
@@ -197,6 +210,41 @@ class ChoiceColumns:
         return rows, options, pd.Series(shown), pd.Series(shown == picks[rows], name=self.chosen), units
 
 
+def _with_opt_outs(choices: Choices) -> Choices:
+    """Blank the rows that stand for "none of these" by zeros, or by a label beside blanks."""
+    options, numbers = choices.options, choices.options.select_dtypes("number")
+    texts = (pd.Series(level_names(options[name])) for name in options.columns.difference(numbers.columns))
+    says_nothing = np.all([own.str.fullmatch(f"{_NONE}|0|{UNKNOWN_TEXT}", case=False) for own in texts], axis=0)
+    is_empty = (numbers.fillna(0) == 0).all(axis=1).to_numpy() & says_nothing
+    is_none, notes = is_empty & numbers.isna().all(axis=1).to_numpy() & bool(numbers.shape[1]), list(choices.notes)
+    for label in pd.unique(choices.alternatives):
+        rows = choices.alternatives == label
+        if rows.sum() >= _FEWEST_ALIKE and is_empty[rows].all():
+            notes += [f"Alternative {quoted(label)} is always 0, so it is taken as “{OPT_OUT}”."] * (
+                not is_none[rows].all()
+            )
+            is_none |= rows
+        elif (
+            rows.sum() >= _FEWEST_ALIKE
+            and len(options[rows].drop_duplicates()) == 1
+            and not _is_labelled(choices, rows)
+        ):
+            notes.append(
+                f"Alternative {quoted(label)} is the same in every task. If it is the status quo, add the "
+                "alternative as "
+                "an attribute, or any liking for it will bend the other weights."
+            )
+    return replace(
+        choices, options=options.mask(pd.Series(is_none), axis=0) if is_none.any() else options, notes=tuple(notes)
+    )
+
+
+def _is_labelled(choices: Choices, rows: np.ndarray) -> bool:
+    """Whether some category has a level that only these rows have."""
+    categories = choices.options.select_dtypes(exclude="number")
+    return any(not own[~rows].isin(own[rows].iloc[:1]).any() for _, own in categories.items())
+
+
 def _checked(options: pd.DataFrame) -> pd.DataFrame:
     for name, column in options.items():
         if column.dtype.kind == "M" or (column.dtype.kind == "f" and np.isinf(column).any()):
@@ -213,10 +261,10 @@ def _picked(column: pd.Series, labels: list[str]) -> np.ndarray:
     codes, values = pd.factorize(column)
     given = [re.sub(rf"^{_PREFIX}\W*(?=.)", "", folded(text)) for text in level_names(pd.Series(values))]
     meanings = {label: label for label in labels}
-    if not any(label.isdigit() for label in labels) and all(len(label) == 1 for label in labels):
-        meanings |= {str(number): label for number, label in enumerate(sorted(labels), 1)}
-    elif all(label.isdigit() for label in labels) and "0" not in labels:
-        meanings |= dict(zip("abcdefgh", sorted(labels, key=int), strict=False))
+    if labels == list("abcdefgh"[: len(labels)]):
+        meanings |= {str(number): label for number, label in enumerate(labels, 1)}
+    elif labels == list("12345678"[: len(labels)]):
+        meanings |= dict(zip("abcdefgh", labels, strict=False))
     meanings |= {text: "none" for text in given if re.fullmatch(_NONE, text) and text not in meanings}
     if strange := [value for value, text in zip(values, given, strict=True) if text not in meanings]:
         raise InputError(

@@ -18,7 +18,7 @@ from engine.choices._quality import respondent_quality
 from engine.choices._segments import FEWEST_PEOPLE, find_segments
 from engine.errors import InputError, InputWarning
 from engine.intervals import FEWEST_IN_A_ROLE, Z, roles_p_value
-from engine.tables import Table, as_groups, matched, with_columns
+from engine.tables import Table, as_groups, as_numbers, matched, with_columns
 from engine.threads import one_thread
 from engine.wording import named, quoted
 
@@ -184,7 +184,7 @@ class ChoiceModel:
         if not self.direction(per):
             raise InputError(
                 f"The effect of {quoted(per)} is not clear: its interval holds 0, so nothing can be valued in it. "
-                "Choose another attribute, or add respondents."
+                "People may want opposite things of it, or be too few. Choose another attribute."
             )
         rows = {
             (name if len(each.changes) == 1 else f"{name}: {change}", change): self.coding.contrast(name, contrast)
@@ -219,6 +219,16 @@ class ChoiceModel:
             index = index.append(pd.Index([OPT_OUT]))
         if not 2 <= len(features) <= _MOST_OFFERED:
             raise InputError(f"Shares need from 2 to {_MOST_OFFERED} options, and there are {len(features):,}.")
+        shown = self.choices.options[self.numbers]
+        given = (
+            with_columns(Table.of(options).frame, self.numbers).apply(as_numbers, purpose="an attribute")
+            if self.numbers
+            else shown
+        )
+        if beyond := list(shown.columns[(given.min() < shown.min()) | (given.max() > shown.max())]):
+            warnings.warn(
+                f"Nobody was shown such values of {named(beyond)}, so the shares are a guess.", InputWarning, 2
+            )
         belief, size = self.fit.beliefs[0], len(self.weights)
         people = belief.draws(standard_draws(len(belief.means), size, _SHARE_PEOPLE // len(belief.means), 0))
         utilities = features @ people.transpose(1, 0, 2).reshape(size, -1)

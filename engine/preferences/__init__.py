@@ -3,6 +3,7 @@
 from engine.choices import ChoiceModel, fit_choices
 from engine.preferences._as_choices import as_choices, segment_tree
 from engine.preferences._attributes import Way, as_levels, as_magnitudes
+from engine.preferences._design import Blocks, SampleSize, fixed_design, sample_size
 from engine.preferences._elicitation import Elicitation
 from engine.preferences._imports import contradicting, imported_answers, likely_columns, not_yet_given
 from engine.preferences._options import OptionColumns, OptionTable, check_count, combinations
@@ -32,6 +33,7 @@ __all__ = [
     "AnswerDecision",
     "AnswerEvent",
     "Answered",
+    "Blocks",
     "Branch",
     "Changed",
     "ChoiceModel",
@@ -51,6 +53,7 @@ __all__ = [
     "RangeSpace",
     "Results",
     "RoomResult",
+    "SampleSize",
     "StoppingRule",
     "TableSpace",
     "Tree",
@@ -68,12 +71,14 @@ __all__ = [
     "default_noise_to_prior",
     "disagreements",
     "fit_choices",
+    "fixed_design",
     "imported_answers",
     "likely_columns",
     "not_yet_given",
     "paths",
     "question_budget",
     "readable_step",
+    "sample_size",
     "segment_tree",
     "tier_ranks",
 ]

@@ -29,7 +29,8 @@ def _attributes(space: TableSpace | RangeSpace) -> pd.DataFrame:
     for scale, bins in zip(space.splits.scales, space.points.bins, strict=True):
         column = space.options[scale.name]
         if isinstance(scale, TextScale):
-            words = list(enumerate(scale.passes[bins].T))[:_MOST_WORDS]
+            is_all_text = len(space.texts) == len(space.splits.scales)  # otherwise common words would only crowd in
+            words = list(enumerate(scale.passes[bins].T))[: _MOST_WORDS * is_all_text]
             columns |= {scale.condition(place).if_true: np.where(marks, "yes", "no") for place, marks in words}
         elif isinstance(scale, LevelScale):
             is_whole = isinstance(column.dtype, pd.CategoricalDtype) and not scale.has_others
@@ -49,41 +50,44 @@ def _as_shown(space: TableSpace | RangeSpace) -> pd.DataFrame:
     return table.set_axis(distinct_names(table.columns), axis=1)
 
 
-def as_choices(answers: Mapping[str, tuple[ElicitationState, str]], *, as_shown: bool = False) -> Choices:
-    """Put each person's answers and role into long format, without the ties and the skips.
+def as_choices(
+    answers: Mapping[str, tuple[ElicitationState, str]],
+    background: Mapping[str, Mapping[str, str]] | None = None,
+    *,
+    as_shown: bool = False,
+) -> Choices:
+    """Put each person's answers, role and background into long format, without the ties and the skips.
 
     `as_shown` gives the options as their cards had them, for an export, and not as the model takes them.
     """
-    tabulate, tables = _as_shown if as_shown else _attributes, {}
-    parts, options = [], []
-    for name, (state, role) in answers.items():
-        if len(tasks := np.flatnonzero((state.wins == 0) | (state.wins == 1))):
-            if state.space not in tables:
-                tables[state.space] = tabulate(state.space)
-            seconds = np.array([state.answers[task].seconds for task in tasks], float)
-            options.append(tables[state.space].take(state.pairs[tasks].ravel()))
-            chosen = np.column_stack([state.wins[tasks], 1 - state.wins[tasks]]).ravel()
-            parts.append(
-                [
-                    np.repeat(name, len(chosen)),
-                    (tasks + 1).repeat(2),
-                    chosen,
-                    seconds.repeat(2),
-                    np.repeat(role, len(chosen)),
-                ]
-            )
-    if not parts:
+    tabulate, rows = _as_shown if as_shown else _attributes, []
+    starts: dict[TableSpace | RangeSpace, int] = {}  # in ranges, each person has seen points of their own
+    tables: list[pd.DataFrame] = []
+    for name, (state, _) in answers.items():
+        if state.space not in starts:
+            starts[state.space] = sum(map(len, tables))
+            tables.append(tabulate(state.space))
+        for task, answer in enumerate(state.answers, 1):
+            marks = {starts[state.space] + answer.first: answer.verdict == "first"}
+            marks[starts[state.space] + answer.second] = answer.verdict == "second"
+            marks |= {} if answer.is_neither is None else {-1: answer.is_neither}
+            rows += [(name, task, *mark, answer.seconds) for mark in marks.items()] * any(marks.values())
+    if not rows:
         raise InputError("Nobody has chosen between two options yet. Add some answers.")
-    names, tasks, chosen, seconds, roles = (pd.Series(np.concatenate(column)) for column in zip(*parts, strict=True))
+    long = pd.DataFrame(rows, columns=["respondent", "task", "row", "chosen", "seconds"])
+    traits = {
+        name: ({ROLE: role} if role else {}) | dict((background or {}).get(name, {}))
+        for name, (_, role) in answers.items()
+    }
     choices = Choices.of(
-        pd.concat(options, ignore_index=True),
-        names,
-        tasks,
-        chosen,
-        seconds=seconds,
-        background=roles.replace("", None).to_frame(ROLE) if roles.any() else None,
+        pd.concat(tables, ignore_index=True).reindex(long["row"]),
+        long["respondent"],
+        long["task"],
+        long["chosen"],
+        seconds=long["seconds"].astype(float),
+        background=pd.DataFrame(traits.values(), list(traits)).loc[long["respondent"]],
     )
-    space = next(iter(tables))
+    space = next(iter(starts))
     undecided = sum(len(state.answers) for state, _ in answers.values()) - len(choices)
     notes = [f"Left out: {counted(undecided, 'answer')} of “about equal” or “skip”."] if undecided else []
     return replace(choices, units=space.units, directions=space.ways, notes=tuple(notes))

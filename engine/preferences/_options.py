@@ -30,7 +30,8 @@ _PERSONAL_NAME = re.compile(
     r"address|post ?code|zip|dob|(date of )?birth ?(date|day)?$|mrn|nhs|ssn|passport)|"
     r"^(patient|person|client|customer|applicant|candidate|student|pupil|employee|staff|resident)s?('s)?( name)?$"
 )
-_WORDS_IN_A_NAME = 2.5
+_PROSE_NAME = r"messag|text|complaint|note|comment|descri|reason|remark|summary|request|statement|feedback|symptom"
+_SMALL_WORDS = r"(?i)\b(?:i|my|the|is|has|have|to|in|for|with|since|not|and|of|und|der|die|le|la|de|el|que)\b"
 _LONG_NUMBER = 1_000_000  # from which a whole number about a person is more often a reference than an amount
 _CONTACT = r"[^@\s]+@[^@\s]+\.\w+|\+?\d[\d ()-]{8,}\d"
 
@@ -224,13 +225,20 @@ class OptionColumns:
         return sorted(names, key=lambda name: -words_per_text(self.options[name]))
 
     def telling_texts(self) -> list[str]:
-        """List the free text that says something. Two words are a name, unless there is nothing else to go by."""
+        """List the free text that says something. One that names the options does not, unless there is nothing else."""
         is_alone = not any(_describes(self.options[name]) for name in self.options)
         return [
             name
             for name in self.texts()
-            if is_alone or not self.options[name].is_unique or words_per_text(self.options[name]) > _WORDS_IN_A_NAME
+            if is_alone or not self.options[name].is_unique or _is_prose(self.options[name])
         ]
+
+
+def _is_prose(column: pd.Series) -> bool:
+    is_named_so = re.search(_PROSE_NAME, folded(column.name))
+    return bool(
+        is_named_so or is_long_text(column) or column.dropna().head(500).str.contains(_SMALL_WORDS).mean() > 0.25
+    )
 
 
 def _describes(column: pd.Series) -> bool:

@@ -28,12 +28,12 @@ _FOR_RANGES = {
     Prior(own=0.02, steps=0.5, broad=20): 1,
     Prior(own=0.02, steps=0.5, broad=4, fine=4): 1,
 }
-_EVERY_ANSWER, _THEN_EVERY, _MOST_ANSWERS = 32, 16, 320
+_EVERY_ANSWER, _MOST_ANSWERS = 5, 320
 
 
 def answers_weighed(count: int) -> int:
     """How many of the first answers choose the prior. It settles, and working it out again each time would be slow."""
-    return count if count <= _EVERY_ANSWER else min(count - count % _THEN_EVERY, _MOST_ANSWERS)
+    return count if count <= _EVERY_ANSWER else min(count - count % (5 if count < 60 else 20), _MOST_ANSWERS)
 
 
 def _candidates(space: Space) -> dict[Prior, float]:

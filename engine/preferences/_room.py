@@ -170,9 +170,15 @@ class RoomResult:
     roles: tuple[str, ...]
     states: tuple[ElicitationState, ...]
     fits: tuple[RespondentFit, ...]
+    background: Mapping[str, Mapping[str, str]]  # by person and question
 
     @classmethod
-    def of(cls, common_scale: CommonScale, answers: Mapping[str, tuple[ElicitationState, str]]) -> "RoomResult":
+    def of(
+        cls,
+        common_scale: CommonScale,
+        answers: Mapping[str, tuple[ElicitationState, str]],
+        background: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> "RoomResult":
         """Pool from each person's answers and role. Those whose answers favour nothing are left out."""
         fits = {
             person: respondent_fit
@@ -180,7 +186,7 @@ class RoomResult:
             if (respondent_fit := common_scale.respondent_fit(state))
         }
         states, roles = [answers[person][0] for person in fits], [answers[person][1] for person in fits]
-        return cls(common_scale, tuple(fits), tuple(roles), tuple(states), tuple(fits.values()))
+        return cls(common_scale, tuple(fits), tuple(roles), tuple(states), tuple(fits.values()), background or {})
 
     def __len__(self) -> int:
         return len(self.people)
@@ -191,7 +197,9 @@ class RoomResult:
     def _at(self, places: list[int]) -> "RoomResult":
         people, roles = (tuple(each[place] for place in places) for each in (self.people, self.roles))
         states = tuple(self.states[place] for place in places)
-        return RoomResult(self.common_scale, people, roles, states, tuple(self.fits[place] for place in places))
+        return RoomResult(
+            self.common_scale, people, roles, states, tuple(self.fits[place] for place in places), self.background
+        )
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -315,7 +323,7 @@ class RoomResult:
     @cached_property
     def choice_model(self) -> ChoiceModel:
         """The mixed logit of the room's answers, for part-worths, trade-offs, segments and quality."""
-        return ChoiceModel.of(as_choices(self.answers))
+        return ChoiceModel.of(as_choices(self.answers, self.background))
 
     @cached_property
     def segments(self) -> dict[str, "RoomResult"]:

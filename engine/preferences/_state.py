@@ -40,6 +40,7 @@ class Answer:
     new_points: tuple[Point, ...] = ()  # in ranges: the points that were first shown with this question
     was_asked: bool = False  # it answered the open question; otherwise it was imported or told
     seconds: float | None = None  # from when a page showed the question
+    is_neither: bool | None = None  # None if that was not offered. Its verdict is "skip", since it favours no option.
 
 
 Answers = tuple[Answer, ...]

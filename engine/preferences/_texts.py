@@ -33,14 +33,15 @@ def words_per_text(column: pd.Series) -> float:
 
 
 def is_free_text(column: pd.Series) -> bool:
-    """Whether a column holds phrases that are too varied to be levels. Those that differ only in a number are not."""
+    """Whether a column holds phrases that are too varied to be levels. “Flat 1” and “Flat 2” are not."""
     if not isinstance(column.dtype, pd.StringDtype) or not column.count():
         return False
     sample = column.dropna().iloc[:: len(column) // _SAMPLED + 1]
     phrases = sample.str.replace(r"\d+", "", regex=True).nunique()
     if is_long_text(sample):
         return sample.nunique() > min(_FEW_PHRASES, len(sample) / 2)
-    return phrases > min(_MOST_LEVELS, max(len(sample) / 2, 5)) and words_per_text(sample) > 1.3
+    least, words = min(_MOST_LEVELS, max(len(sample) / 2, 5)), words_per_text(sample)
+    return (phrases > least and words > 1.3) or (phrases > 1 and sample.nunique() > least and words > 3)
 
 
 @dataclass(frozen=True)

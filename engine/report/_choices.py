@@ -9,6 +9,7 @@ from engine.report._document import Blocks, Chart, KeyFigures, TableBlock, Text,
 from engine.study import StudyStore
 from engine.text import choices as text
 from engine.text.preferences import sentences
+from engine.wording import counted
 
 _FEWEST_OPTIONS = 12  # of a room's question; among fewer, the ranking says it all
 
@@ -26,8 +27,11 @@ def _study(contents: StudyStore, subject: str) -> Blocks:
     per = text.likely_per(model, plan.per)
     yield Text(text.finding(model), "finding")
     yield KeyFigures(text.key_figures(everyone, model, per))
-    flagged = "" if model is everyone else " The flagged respondents are left out of all that follows."
-    yield Text(f"{text.sample_text(everyone)}{flagged} {text.methods(model)}")
+    yield Text(f"{text.sample_text(model)} {text.methods(model)}")
+    if left_out := len(everyone.choices.respondents) - len(model.choices.respondents):
+        yield Text(
+            f"These results leave out {counted(left_out, 'respondent')} whom the quality checks flag.", "caution"
+        )
     yield from cautions(model.notes)
     yield Chart("Importance, with 95% intervals", importance_chart(model))
     yield Chart("Part-worths, with 95% intervals", part_worths_chart(model))

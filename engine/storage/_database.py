@@ -299,7 +299,7 @@ class Database:
         """
         try:
             with self.transaction() as connection:
-                connection.execute(table.insert().values(values))
+                connection.execute(table.insert(), values)
                 for statement in with_it:
                     connection.execute(statement)
         except sa.exc.IntegrityError:

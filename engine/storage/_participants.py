@@ -10,6 +10,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import count
 
 import sqlalchemy as sa
@@ -99,6 +100,8 @@ class Seats:
     def __init__(self, database: Database, study_id: str, subject: str) -> None:
         self._database, self._study_id, self._only_here = database, study_id, f"only for {subject}"
         self._everyone = participants.select().where(participants.c.study_id == study_id)
+        self._names = sa.select(participants.c.name).where(participants.c.study_id == study_id)
+        self._count = sa.select(sa.func.count()).where(participants.c.study_id == study_id)
         self._holder = self._everyone.where(participants.c.browser == sa.bindparam("browser"))
 
     def stream_lengths(self, prefix: str) -> dict[Person, dict[str, int]]:
@@ -114,6 +117,18 @@ class Seats:
             for person_id, name, stream, length in connection.execute(query):
                 lengths[Person(person_id, name)][stream] = length
         return lengths
+
+    def last_heard(self, prefix: str) -> dict[str, datetime]:
+        """Give the time of each person's latest event under a prefix."""
+        own = events.c.study_id == self._study_id, events.c.stream.startswith(f"{prefix}/"), events.c.owner.is_not(None)
+        rows = self._database.rows(
+            sa.select(events.c.owner, sa.func.max(events.c.time)).where(*own).group_by(events.c.owner)
+        )
+        return {person: when if when.tzinfo else when.replace(tzinfo=UTC) for person, when in rows}
+
+    def count_names(self) -> int:
+        """Count the people of the whole study."""
+        return self._database.rows(self._count)[0][0]
 
     def count_people(self, prefix: str) -> int:
         """Count the people who have a stream under a prefix."""
@@ -140,14 +155,15 @@ class Seats:
             for row in self._database.rows(self._holder, browser=browser):
                 if row.welcome_from not in (None, self._only_here):
                     self.hand_over(Person(row.id, row.name), browser)
-            with self._database.transaction() as connection:
-                known = {row.name.casefold(): row for row in connection.execute(self._everyone)}
+            known = {other.casefold(): other for (other,) in self._database.rows(self._names)}
             if name.casefold() in map(str.casefold, NOT_IN_THE_ROOM):
                 raise InputError(f"The name {quoted(name)} is kept for the app's own use. Type another.")
             if namesake := known.get(name.casefold()):
-                self._take_back(namesake, browser, has_begun)
+                for row in self._database.rows(self._everyone.where(participants.c.name == namesake)):
+                    self._take_back(row, browser, has_begun)
                 continue
-            guest = next(f"Guest {number}" for number in count(1) if f"guest {number}" not in known)
+            guests = sum(other.startswith("guest ") for other in known)
+            guest = next(f"Guest {number}" for number in count(guests + 1) if f"guest {number}" not in known)
             self._database.insert_unless_there(
                 participants, id=uuid.uuid4().hex, study_id=self._study_id, name=name or guest, browser=browser
             )

@@ -20,15 +20,28 @@ from engine.study._requests import (
 )
 from engine.study._store import StudyStore, import_study
 from engine.study._study import Study, create_study, load_study
+from engine.study._survey import BackgroundQuestion, Survey, consent_version, small_picture
 from engine.study._trials import StoredJournal, TrialListing
-from engine.study._workshop import Attendee, CostWorkshop, PairWorkshop, Plan, Workshop, checked_roles, last_two
+from engine.study._workshop import (
+    Asked,
+    Attendee,
+    CostWorkshop,
+    PairWorkshop,
+    Plan,
+    Reply,
+    Workshop,
+    checked_roles,
+    last_two,
+)
 
 __all__ = [
     "Analyses",
     "AnalysisListing",
+    "Asked",
     "Attendee",
     "AuditFiles",
     "Auditing",
+    "BackgroundQuestion",
     "ChoicePlan",
     "Comparing",
     "CostWorkshop",
@@ -43,6 +56,7 @@ __all__ = [
     "Plan",
     "R",
     "Rehearsing",
+    "Reply",
     "Request",
     "SavedPolicy",
     "Scoring",
@@ -55,15 +69,18 @@ __all__ = [
     "Study",
     "StudyAnalysis",
     "StudyStore",
+    "Survey",
     "Training",
     "TrialListing",
     "UnsavedRule",
     "Workshop",
     "checked_roles",
+    "consent_version",
     "create_study",
     "import_study",
     "last_two",
     "load_study",
     "save_found",
     "shortlist_search",
+    "small_picture",
 ]

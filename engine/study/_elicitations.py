@@ -105,14 +105,22 @@ class StoredElicitation:
         elicitation_id: str,
         space: TableSpace | RangeSpace,
         settings: ElicitationSettings,
-        check_listed: Callable[[], object],
+        check_listed: Callable[[], ElicitationListing],
     ) -> None:
         self._database, self._study_id, self._prefix = database, study_id, f"elicitation/{elicitation_id}"
         self._names = Names(database, study_id)
         self.settings, self._check_listed = settings, check_listed
         self._setup = Stream(database, study_id, self._prefix, Setup(space), _fold_setup)
         self._rounds: dict[str, Round] = {}  # by participant's id, since an erased name can be given again
-        self.workshop = PairWorkshop(database, study_id, self._prefix, check_listed, lambda: self.setup.space, settings)
+        self.workshop = PairWorkshop(
+            database,
+            study_id,
+            self._prefix,
+            check_listed,
+            lambda: self.setup.space,
+            settings,
+            check_listed().name_column,
+        )
 
     @property
     def setup(self) -> Setup:
@@ -223,9 +231,11 @@ class Elicitations:
         return self.open(elicitation_id)
 
     def open(self, elicitation_id: str) -> StoredElicitation:
-        check_listed = partial(self._questions.get, elicitation_id)
-        listing = check_listed()
-        if elicitation_id not in self._opened:
+        return self.opened(self._questions.get(elicitation_id))
+
+    def opened(self, listing: ElicitationListing) -> StoredElicitation:
+        if (elicitation_id := listing.id) not in self._opened:
+            check_listed = partial(self._questions.get, elicitation_id)
             space = listing.options.space(self._blobs.load_frame)
             opened = StoredElicitation(
                 self._database, self._study_id, listing.id, space, listing.settings, check_listed

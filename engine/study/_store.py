@@ -198,7 +198,8 @@ class StudyStore:
     def long_table(self, subject: str) -> pd.DataFrame:
         """Give the choices for another program. A room's have its options as the cards showed them."""
         if any(listing.id == subject for listing in self.questions.listings):
-            return as_choices(self.questions.open(subject).workshop.latest_result().answers, as_shown=True).long_table()
+            room = self.questions.open(subject).workshop.latest_result()
+            return as_choices(room.answers, room.background, as_shown=True).long_table()
         return self.choices.model(subject).choices.long_table()
 
     def add_log(self, table_name: str, config: LogConfig, *, source: str | None = None) -> LogListing:

@@ -6,12 +6,13 @@ from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from statistics import median
-from typing import Any, Generic, Literal, Protocol, Self, TypeVar
+from typing import Any, Generic, Literal, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
-from engine.costs import CostRoom, EitherOr, EitherOrAnswer
+from engine.costs import CostRoom, Dilemma, EitherOr, EitherOrAnswer
 from engine.errors import InputError
 from engine.preferences import (
     AnswerDecision,
@@ -21,10 +22,12 @@ from engine.preferences import (
     CommonScale,
     ElicitationSettings,
     ElicitationState,
+    Question,
     RangeSpace,
     RoomResult,
     TableSpace,
     Undone,
+    Verdict,
 )
 from engine.simulators import simulated_answers
 from engine.storage import (
@@ -42,6 +45,7 @@ from engine.storage import (
     new_link,
     not_yet_reached,
 )
+from engine.study._survey import Joining, Survey
 from engine.wording import named
 
 State = TypeVar("State")
@@ -80,14 +84,37 @@ class Plan:
     address: str | None = None  # that the QR code carries
     counted: dict[str, bool] = field(default_factory=dict)  # by participant's id, where the facilitator has said
     prevalence: float = 0.1  # either-or questions use numbers that fit it
+    survey: Survey = field(default_factory=Survey)
+
+    @property
+    def total(self) -> int:
+        """The questions for each person, with any repeat."""
+        return self.questions + self.survey.has_repeat
+
+    @property
+    def is_over(self) -> bool:
+        return self.phase == "finished" or self.survey.is_past_its_date
+
+
+Asked = Question | Dilemma
+
+
+@dataclass(frozen=True)
+class Reply:
+    verdict: str  # one of the workshop's `replies`, or "undo"
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
 class Attendee(Generic[State]):
     person: Person
-    role: str
+    joining: Joining
     is_counted: bool
     rounds: dict[int, State]  # those that they have begun
+
+    @property
+    def role(self) -> str:
+        return self.joining.role
 
 
 def checked_roles(typed: str) -> tuple[str, ...]:
@@ -100,16 +127,19 @@ def checked_roles(typed: str) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class _Joined:
-    role: str
+class _PictureSet:
+    row: int
+    picture: str  # a JPEG in Base64, or nothing to remove it
 
 
 _PLANS = EventKinds({"plan_set": Plan})
-_JOININGS = EventKinds({"joined": _Joined})
+_JOININGS = EventKinds({"joined": Joining})
+_PICTURES = EventKinds({"picture_set": _PictureSet})
 
 
-def _fold_role(role: str | None, entries: list[Entry]) -> str | None:
-    return _JOININGS.latest(role, entries).role
+def _fold_pictures(pictures: dict[int, str], entries: list[Entry]) -> dict[int, str]:
+    pictures = pictures | {event.row: event.picture for event in _PICTURES.events(entries)}
+    return {row: picture for row, picture in pictures.items() if picture}
 
 
 class Workshop(ABC, Generic[State, Result]):
@@ -129,8 +159,18 @@ class Workshop(ABC, Generic[State, Result]):
     def _fold(self, state: State, entries: list[Entry]) -> State: ...
 
     @abstractmethod
-    def _pooled(self, answers: dict[str, tuple[State, str]]) -> Result:
-        """Pool a round's result from each person's answers and role."""
+    def _pooled(self, answers: dict[str, tuple[State, str]], background: dict[str, dict[str, str]]) -> Result:
+        """Pool a round's result from each person's answers and role, and their background answers."""
+
+    @abstractmethod
+    def _next(self, state: State, person: Person, plan: Plan) -> Asked | None: ...
+
+    @abstractmethod
+    def _answer(self, state: State, asked: Any, reply: Reply, plan: Plan) -> Entry: ...
+
+    @abstractmethod
+    def replies(self, plan: Plan) -> tuple[str, ...]:
+        """The answers that a participant may give."""
 
     @abstractmethod
     def count(self, state: State) -> int:
@@ -171,6 +211,18 @@ class Workshop(ABC, Generic[State, Result]):
             raise InputError(f"A workshop has up to {MOST_ROUNDS} rounds. Start another question.")
         self._revise(lambda plan: replace(plan, round=max(number, plan.round), phase="open", is_revealed=False))
 
+    def set_survey(self, survey: Survey) -> None:
+        def revised(plan: Plan) -> Plan:
+            texts = dict.fromkeys([*plan.survey.earlier_consents, plan.survey.consent])
+            earlier = tuple(text for text in texts if text and text != survey.consent)
+            return replace(plan, survey=replace(survey, earlier_consents=earlier))
+
+        self._revise(revised)
+
+    def last_heard(self) -> dict[str, datetime]:
+        """By participant's id, when they last joined or answered."""
+        return self.seats.last_heard(self._prefix)
+
     def set_counted(self, person: Person, is_counted: bool) -> None:
         self._revise(lambda plan: replace(plan, counted=plan.counted | {person.id: is_counted}))
 
@@ -187,34 +239,94 @@ class Workshop(ABC, Generic[State, Result]):
     def close_link(self) -> None:
         self.change(erasure_of_link(self._study_id, self.subject))
 
-    def join(self, browser: str, name: str, role: str | None) -> Person:
-        plan = self.plan
-        if plan.phase == "finished":
+    def is_full(self, plan: Plan) -> bool:
+        most = min(plan.survey.quota or MOST_PEOPLE, MOST_PEOPLE)
+        return self.seats.count_names() >= most and self.seats.count_people(self._prefix) >= most  # the first is quick
+
+    def join(
+        self,
+        browser: str,
+        name: str,
+        role: str | None,
+        *,
+        consent: str = "",
+        background: Mapping[str, str] | None = None,
+    ) -> Person:
+        """Seat a person who agreed to that version of the `consent`. If they may not join, nothing is stored."""
+        plan, background = self.plan, dict(background or {})
+        if plan.is_over:
             raise InputError("This workshop has finished.")
+        if consent != plan.survey.consent_version:
+            raise InputError("The present text of the consent has not been agreed to. Read it, then agree.")
+        if not plan.survey.is_answered_by(background) or plan.survey.screens_out(background):
+            raise InputError("The background questions must all have an answer that makes a person eligible.")
         if plan.roles and role not in plan.roles:
             raise InputError(f"Choose your role: {named(plan.roles, most=MOST_ROLES, last='or')}.")
-        if self.seats.count_people(self._prefix) >= MOST_PEOPLE:
-            raise InputError(f"This workshop is full, with {MOST_PEOPLE:,} people. Tell the facilitator.")
+        known = self.seats.holder(browser)
+        if not (known and self._joining(known).read()) and self.is_full(plan):
+            raise InputError("This workshop is full. Tell the facilitator.")
         person = self.seats.take(browser, name, has_begun=lambda known: self.count(self.read(known, plan.round)) > 0)
-        if not self.has_joined(person):  # coming back changes no role
-            self._role(person).append(lambda _: _JOININGS.entry(_Joined(role if role and plan.roles else "")))
+        if not self.has_joined(person, plan):  # coming back changes nothing
+            joining = Joining(role if role and plan.roles else "", consent, background, datetime.now(UTC))
+            self._joining(person).append(lambda _: _JOININGS.entry(joining))
         return person
 
-    def has_joined(self, person: Person) -> bool:
-        """Whether a person has joined with one of the roles that are on offer now."""
-        role, offered = self._role(person).read(), self.plan.roles
-        return role is not None and (role in offered or not offered)
+    def has_joined(self, person: Person, plan: Plan | None = None) -> bool:
+        """Whether a person has joined on the terms that hold now: the roles, the consent and the questions."""
+        stream, plan = self._joining(person), plan or self.plan
+
+        def fits(joining: Joining | None) -> bool:
+            return bool(
+                joining
+                and (joining.role in plan.roles or not plan.roles)
+                and plan.survey.consent_version in ("", joining.consent)
+                and plan.survey.is_answered_by(joining.background)
+            )
+
+        return fits(stream.read_to(1)) or fits(stream.read())
+
+    def asked(self, state: State, person: Person, plan: Plan) -> Asked | None:
+        """The person's open question, or None if they are through."""
+        return self._next(state, person, plan) if self.count(state) < plan.total else None
+
+    def mark(self, state: State, asked: Asked | None) -> str:
+        """Identify what a page shows, so that a press can only reach the question that it was made on."""
+        return f"{self.count(state)}-{zlib.crc32(repr(asked).encode()):x}"
+
+    def reply(self, person: Person, round: int, mark: str, reply: Reply, *, key: str) -> None:
+        """Store an answer, or take back the latest for "undo". The same `key` again adds nothing."""
+
+        def decide(state: State, plan: Plan) -> Entry:
+            if mark != self.mark(state, self.asked(state, person, plan)):
+                raise InputError("That question was already dealt with, so this press was not counted.")
+            return self._entry(state, person, reply, plan)
+
+        self._write(person, round, decide, key)
+
+    def _entry(self, state: State, person: Person, reply: Reply, plan: Plan) -> Entry:
+        if reply.verdict == "undo" and self.count(state):
+            return ANSWER_EVENTS.entry(Undone())
+        if reply.verdict not in self.replies(plan) or (asked := self.asked(state, person, plan)) is None:
+            raise InputError(f"{reply.verdict!r} is no answer to this question.")
+        return self._answer(state, asked, reply, plan)
+
+    def rehearsed(self, person: Person, verdicts: Sequence[str], plan: Plan) -> State:
+        """Give the state after some answers, and store nothing."""
+        state = self._unanswered(person)
+        for verdict in verdicts:
+            state = self._fold(state, [self._entry(state, person, Reply(verdict), plan)])
+        return state
 
     def read(self, person: Person, round: int) -> State:
         return self._answers(person, round).read()
 
-    def _write(self, person: Person, round: int, decide: Callable[[State], Entry], key: str | None) -> None:
+    def _write(self, person: Person, round: int, decide: Callable[[State, Plan], Entry], key: str | None) -> None:
         def checked(state: State) -> Entry:
-            if (plan := self.plan).phase != "open" or plan.round != round:
+            if (plan := self.plan).phase != "open" or plan.round != round or plan.is_over:
                 raise InputError(
                     "The facilitator had just paused or ended these questions, so that press was not counted."
                 )
-            return decide(state)
+            return decide(state, plan)
 
         self._check_listed()
         self._answers(person, round).append(checked, key=key)
@@ -232,7 +344,8 @@ class Workshop(ABC, Generic[State, Result]):
         counted = [each for each in attendees if each.is_counted]
         pooled = {
             number: self._pooled(
-                {each.person.name: (each.rounds[number], each.role) for each in counted if number in each.rounds}
+                {each.person.name: (each.rounds[number], each.role) for each in counted if number in each.rounds},
+                {each.person.name: each.joining.background for each in counted},
             )
             for number in sorted({number for each in counted for number in each.rounds})
         }
@@ -266,8 +379,10 @@ class Workshop(ABC, Generic[State, Result]):
             for number in range(1, plan.round + 1)
             if (length := lengths.get(self._round_name(person, number)))
         }
-        role = self._role(person).read_to(lengths.get(f"{self._prefix}/{person.id}/seat", 0))
-        return Attendee(person, role or "", plan.counted.get(person.id, person.name not in NOT_IN_THE_ROOM), rounds)
+        joining = self._joining(person).read_to(lengths.get(f"{self._prefix}/{person.id}/seat", 0))
+        return Attendee(
+            person, joining or Joining(), plan.counted.get(person.id, person.name not in NOT_IN_THE_ROOM), rounds
+        )
 
     def _round_name(self, person: Person, round: int) -> str:
         return f"{self._prefix}/{person.id}" + (f"/{round}" if round > 1 else "")
@@ -275,8 +390,8 @@ class Workshop(ABC, Generic[State, Result]):
     def _answers(self, person: Person, round: int) -> Stream[State]:
         return self._stream(person, self._round_name(person, round), lambda: self._unanswered(person), self._fold)
 
-    def _role(self, person: Person) -> Stream[str | None]:
-        return self._stream(person, f"{self._prefix}/{person.id}/seat", lambda: None, _fold_role)
+    def _joining(self, person: Person) -> Stream[Joining | None]:
+        return self._stream(person, f"{self._prefix}/{person.id}/seat", lambda: None, _JOININGS.latest)
 
     def _stream(self, person: Person, name: str, start: Callable[[], Any], fold: Callable[..., Any]) -> Stream[Any]:
         own = self._streams[person.id]
@@ -332,10 +447,12 @@ class PairWorkshop(Workshop[ElicitationState, RoomResult]):
         check_listed: Callable[[], object],
         space: Callable[[], TableSpace | RangeSpace],
         settings: ElicitationSettings,
+        name_column: str | None,
     ) -> None:
         super().__init__(database, study_id, prefix, check_listed)
-        self._space, self._settings = space, settings
+        self._space, self._settings, self.name_column = space, settings, name_column
         self._common_scale = CommonScale(space())
+        self._pictures: Stream[dict[int, str]] = Stream(database, study_id, f"{prefix}/pictures", {}, _fold_pictures)
         self._recent: deque[tuple[object, RoomResult]] = deque(maxlen=2)  # every window and the report share these
 
     @property
@@ -371,19 +488,51 @@ class PairWorkshop(Workshop[ElicitationState, RoomResult]):
         return super().attendees()
 
     def write(self, person: Person, round: int, decide: AnswerDecision, *, key: str | None = None) -> None:
-        self._write(person, round, lambda state: ANSWER_EVENTS.entry(decide(state)), key)
+        self._write(person, round, lambda state, _: ANSWER_EVENTS.entry(decide(state)), key)
 
     def simulate(self, name: str, role: str, worth: np.ndarray) -> None:
         """Let a simulated person answer this round's questions by each option's `worth`."""
         plan, person = self.plan, self.join(f"no device: {name}", name, role)
         self.write(person, plan.round, lambda state: simulated_answers(state, worth, plan.questions))
 
-    def _pooled(self, answers: dict[str, tuple[ElicitationState, str]]) -> RoomResult:
+    def _pooled(
+        self, answers: dict[str, tuple[ElicitationState, str]], background: dict[str, dict[str, str]]
+    ) -> RoomResult:
         for known, result in list(self._recent):
-            if known == answers:
+            if known == (answers, background):
                 return result
-        self._recent.append((answers, result := RoomResult.of(self._common_scale, answers)))
+        self._recent.append(((answers, background), result := RoomResult.of(self._common_scale, answers, background)))
         return result
+
+    def _next(self, state: ElicitationState, person: Person, plan: Plan) -> Question | None:
+        count, blocks = len(state.answers), plan.survey.design
+        if count == plan.questions:
+            return Question(state.answers[0].second, state.answers[0].first)
+        if not blocks:
+            return state.ask()
+        rng = np.random.default_rng(zlib.crc32(person.id.encode()))
+        pairs = rng.permuted(
+            rng.permutation(blocks[rng.integers(len(blocks))]), axis=1
+        )  # in an order, on sides, of their own
+        return Question(*pairs[count].tolist()) if count < len(pairs) else None
+
+    def replies(self, plan: Plan) -> tuple[str, ...]:
+        return "first", "equal", "second", *(["neither"] if plan.survey.offers_neither else []), "skip"
+
+    def _answer(self, state: ElicitationState, asked: Question, reply: Reply, plan: Plan) -> Entry:
+        verdict = cast(Verdict, "skip" if reply.verdict == "neither" else reply.verdict)
+        (answer,) = state.answered([(asked.first, asked.second, verdict)]).answers
+        is_neither = reply.verdict == "neither" if plan.survey.offers_neither else None
+        return ANSWER_EVENTS.entry(Answered((replace(answer, seconds=reply.seconds, is_neither=is_neither),)))
+
+    @property
+    def pictures(self) -> dict[int, str]:
+        """By row, an option's picture as a JPEG in Base64."""
+        return self._pictures.read()
+
+    def set_picture(self, row: int, picture: str) -> None:
+        self._check_listed()
+        self._pictures.append(lambda _: _PICTURES.entry(_PictureSet(row, picture)))
 
 
 class CostWorkshop(Workshop[EitherOr, CostRoom]):
@@ -400,7 +549,16 @@ class CostWorkshop(Workshop[EitherOr, CostRoom]):
         self, person: Person, round: int, shown: EitherOr, choice: EitherOrAnswer | None, *, key: str | None = None
     ) -> None:
         """Store an answer, or without a `choice` take back the latest."""
-        self._write(person, round, lambda now: choice_entry(now, shown, choice), key)
+        self._write(person, round, lambda now, _: choice_entry(now, shown, choice), key)
 
-    def _pooled(self, answers: dict[str, tuple[EitherOr, str]]) -> CostRoom:
+    def _pooled(self, answers: dict[str, tuple[EitherOr, str]], _background: dict[str, dict[str, str]]) -> CostRoom:
         return CostRoom.of(answers)
+
+    def _next(self, state: EitherOr, _person: Person, plan: Plan) -> Dilemma:
+        return state.ask(plan.prevalence)
+
+    def replies(self, _plan: Plan) -> tuple[str, ...]:
+        return "first", "second"
+
+    def _answer(self, _state: EitherOr, asked: Dilemma, reply: Reply, _plan: Plan) -> Entry:
+        return _EITHER_OR_EVENTS.entry(EitherOrAnswer(asked, took_first=reply.verdict == "first"))

@@ -14,7 +14,8 @@ from engine.wording import capitalised, counted, distinct_names, listed, named, 
 
 PART_WORTHS_NOTE = (
     "A part-worth is a level's mean value: a gap of 1 is odds of 2.7 to 1. Importance is an attribute's range of "
-    "part-worths as a share of all ranges, so it depends on the levels that were shown. Bars are 95% intervals."
+    "part-worths as a share of all ranges, so it depends on the levels. "
+    "For a number with many values, those are its 5th to 95th percentile. Bars are 95% intervals."
 )
 TRADE_OFFS_NOTE = (
     "Each is a ratio of two mean slopes over the levels shown, with Fieller's 95% interval. A negative amount is what "
@@ -49,8 +50,8 @@ def finding(model: ChoiceModel) -> str:
     (first, top), *others = importance.iterrows()
     if not (importance["low"] > 0).any():
         return "No attribute clearly affects the choices."
-    if not others:
-        return f"The choices clearly depend on {_name(first)}."
+    if not others or not others[0][1]["low"] > 0:
+        return f"{_name(first)} matters most, with {percent(top['estimate'])} of the importance."
     second, next_best = others[0]
     if top["low"] <= next_best["estimate"] or next_best["high"] >= top["estimate"]:
         return (
@@ -177,7 +178,15 @@ def segments_finding(model: ChoiceModel) -> str:
     if len(segments) == 1:
         return "No distinct segments. Tastes may still vary smoothly, and mild segments go unseen."
     leading = segments.iloc[:, 2:].idxmax(axis=1).str.removeprefix("importance of ")
-    parts = (f"{percent(share)} led by {_name(name)}" for share, name in zip(segments["share"], leading, strict=True))
+    worths = model.segment_part_worths
+
+    def wish(segment: str, attribute: str) -> str:
+        own = worths.loc[attribute, segment]
+        if attribute in model.numbers and own.argmax() in (0, len(own) - 1):
+            return f"{'more' if own.argmax() else 'less'} {_name(attribute)}"
+        return f"{_name(attribute)} at {shortened(own.idxmax(), 30)}"
+
+    parts = (f"{percent(segments.at[name, 'share'])} mostly want {wish(name, own)}" for name, own in leading.items())
     return f"{len(segments)} segments: {listed(parts, most=5)}."
 
 
@@ -253,7 +262,11 @@ def quality_table(model: ChoiceModel) -> pd.DataFrame:
         "too_fast": "Their median time is under 30% of the median respondent's",
     }
     lacks = {
-        "dominated": "" if quality["dominance_tests"].any() else "no task has one, by the directions that were given",
+        "dominated": ""
+        if quality["dominance_tests"].any()
+        else "no task has one"
+        if model.choices.directions
+        else "nobody said which way is better",
         "inconsistent": "" if quality["repeats"].any() else "no task was repeated",
         "too_fast": "" if quality["median_seconds"].notna().any() else "no times were recorded",
     }
@@ -309,13 +322,16 @@ def methods(model: ChoiceModel) -> str:
     return " ".join(filter(None, sentences))
 
 
-def exports(model: ChoiceModel, per: str | None) -> dict[str, pd.DataFrame]:
+def exports(everyone: ChoiceModel, model: ChoiceModel, per: str | None) -> dict[str, pd.DataFrame]:
     """Give the exact results, for a workbook."""
     sheets = {"Part-worths": model.part_worths, "Importance": model.importance.reset_index()}
     if per and model.direction(per):
-        sheets["Trade-offs"] = model.trade_offs(per).reset_index().assign(per=per)
+        sheets["Trade-offs"] = pd.DataFrame(
+            [(change, *amount.numbers) for change, amount in accepted(model, per).items()],
+            columns=["For", f"{trade_off_title(model, per)}, in {per}", "low", "high"],
+        )
     return sheets | {
         "Segments": model.segments.reset_index(),
         "Segments' part-worths": model.segment_part_worths.reset_index(),
-        "Respondents": model.quality.assign(segment=model.membership).reset_index(),
+        "Respondents": everyone.quality.assign(segment=model.membership).reset_index(),
     }

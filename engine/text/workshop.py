@@ -25,14 +25,14 @@ def leaders(group: RoomResult, most: int = 3) -> str:
     return listed(map(quoted, best[:most]), most=most, total=len(best))
 
 
-def headline(group: RoomResult) -> str:
+def headline(group: RoomResult, *, with_segments: bool = True) -> str:
     ranking = group.ranking
     top = ranking[ranking["rank"] == 1]
     if is_early(group):
         return (
             f"It is too early to say, with so few answers from each person. So far, the lead goes to {leaders(group)}."
         )
-    if group.segments:
+    if with_segments and group.segments:
         firsts = (f"{len(part):,} rank {leaders(part, 1)} first" for part in group.segments.values())
         return f"The room is in {len(group.segments)} segments, so its average says little: {listed(firsts)}."
     if len(top) == len(ranking):

@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Callable
-from html import escape
 
 import streamlit as st
 
 from engine.analyses.thresholds import Words
 from engine.costs import Dilemma
 from engine.preferences import Verdict
-from pages.parts.display import plain
+from pages.parts.card_html import dilemma_html
 
 # Nobody reads two cards this fast: such a press is the rest of a double click, or a held key.
 _TOO_SOON_SECONDS = 0.5
@@ -72,14 +71,4 @@ def is_deliberate() -> bool:
 
 
 def draw_dilemma(dilemma: Dilemma, words: Words) -> None:
-    st.markdown(f"**Out of {dilemma.people:,} {plain(words.case.many)}, which would you rather have?**")
-    cards = [
-        f'<section class="card" aria-label="{side} outcome" style="grid-row: span 2">'
-        + "".join(
-            f'<p class="errors"><b>{count:,}</b> {escape(noun.one if count == 1 else noun.many)}</p>'
-            for count, noun in ((errors.missed, words.miss), (errors.false_alarms, words.false_alarm))
-        )
-        + "</section>"
-        for side, errors in (("First", dilemma.first), ("Second", dilemma.second))
-    ]
-    st.html(f'<div class="cards">{"".join(cards)}</div>')
+    st.html(dilemma_html(dilemma, words))

@@ -20,7 +20,7 @@ _PAUSE_SECONDS = 5
 _LAST_SEEN: dict[str, float] = {}  # by session
 _ASSETS = APP_FOLDER / "assets"
 _ICON = (_ASSETS / "icon.svg").read_text(encoding="utf-8")
-_STYLE = (_ASSETS / "style.css").read_text(encoding="utf-8")
+_STYLE = "".join(path.read_text(encoding="utf-8") for path in sorted(_ASSETS.glob("*.css")))
 _SCRIPTS = "".join(path.read_text(encoding="utf-8") for path in sorted(_ASSETS.glob("*.js")))
 _TO_TOP = """document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)"""
 

@@ -48,7 +48,7 @@ def test_a_participants_link_opens_nothing_else_and_the_secret_opens_the_rest(ne
         for page in (PROJECT / "pages").glob("[a-z]*.py"):
             guest.goto(f"{server.url}/{page.stem.replace('home', '')}?study={STUDY}")
             expect(guest.get_by_text("Facilitators sign in here")).to_be_visible()
-        assert b"Question 1 of 5" in b"".join(heard)
+        assert b"Facilitators sign in here" in b"".join(heard)
         assert b"Your studies" not in b"".join(heard)
 
         lead = new_page(server.url)
@@ -141,7 +141,7 @@ def test_the_manuals_nginx_settings_carry_a_workshop_over_tls(new_page, workshop
     with nginx(tmp_path, port, server.port), server:
         lead = new_page(f"{public}/workshop?study={STUDY}", ignore_https_errors=True)
         sign_in(lead, server.secret)
-        expect(lead.locator(".qr a")).to_have_text(link := f"{public}/?token={workshop.link.token}")
+        expect(lead.locator(".qr a")).to_have_text(link := f"{public}/answer/{workshop.link.token}")
         phone = new_page(link, ignore_https_errors=True)
         phone.get_by_role("button", name="Start").click()
         expect(lead.get_by_text("1 person has joined")).to_be_visible()

@@ -79,3 +79,30 @@ def test_the_chosen_row_may_be_marked_in_several_ways(marks):
         ATTRIBUTES,
         ["age"],
     )
+
+
+def test_numbers_are_not_taken_for_labels_out_of_the_alphabets_order(wide):
+    labelled = wide.rename(columns=lambda name: name.replace("1", "_T").replace("2", "_C").replace("3", "_B"))
+    with pytest.raises(InputError, match="alternatives are “t”"):
+        read(labelled)
+
+
+def test_numbered_survey_items_are_no_alternatives():
+    rows = simulated(around([-1, -1, 1], 0, 4))
+    choices = read(
+        widened(rows, 2, "{name}_{letter}", "{number}").assign(Q1=lambda own: own["ID"], Q2=lambda own: -own["ID"])
+    )
+    assert (set(choices.sizes), list(choices.options), list(choices.background)) == ({2}, ATTRIBUTES, ["Q1", "Q2"])
+
+
+def test_an_unavailable_alternative_cannot_be_chosen(wide):
+    with pytest.raises(InputError, match="not available"):
+        read(wide.assign(av1=1, av2=1, av3=0))
+
+
+@pytest.mark.parametrize("none", [(0, 0, None), (0, 0, "none"), (None, None, "None"), (None, None, None)])
+def test_an_opt_out_is_read_however_it_is_coded(none):
+    rows = simulated(around([-1, -1, 1], 0, 4), alternatives=3).rename(columns={"who": "id"})
+    rows = rows.astype({"price": float, "risk": float})
+    rows.loc[2::3, ATTRIBUTES] = [np.nan if value is None else value for value in none]
+    assert read(rows).options.isna().all(axis=1).tolist() == [False, False, True] * 48

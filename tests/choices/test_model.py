@@ -174,3 +174,18 @@ def test_nothing_is_valued_in_a_price_whose_effect_is_unclear():
     with pytest.raises(InputError, match="“price” is not clear"):
         model.trade_offs(per="price")
     assert model.importance.loc["price", "low"] == 0
+
+
+def test_an_attribute_that_only_one_alternative_has_is_estimated():
+    rows = simulated(around([-0.5, -0.6, 0], 0, 200)).assign(mode=lambda own: np.where(own.index % 2, "train", "car"))
+    rng, wait = np.random.default_rng(1), rows["risk"].where(rows["mode"] == "train")
+    liking = 1 - 0.05 * rows["price"] - 0.6 * wait.fillna(2) + rng.gumbel(size=len(rows))
+    rows = rows.assign(wait=wait, chosen=liking == liking.groupby(rows.index // 2).transform("max"))
+    assert holds(fitted(rows, ["price", "wait"]).trade_offs(per="price"), 12) == [True]
+
+
+def test_ordered_levels_keep_their_order_and_shares_beyond_what_was_shown_warn(rows):
+    model = fitted(rows.assign(route=pd.Categorical(rows["route"], ["pill", "injection"])))
+    assert model.part_worths["level"].tolist()[-2:] == ["pill", "injection"]
+    with pytest.warns(InputWarning, match="“price”"):
+        model.shares(OPTIONS.assign(price=[10, 20, 4000]))

@@ -72,7 +72,9 @@ def test_short_messages_are_ranked_and_explained_by_their_words(answer_by):
 
 def test_messages_that_name_the_options_are_still_an_attribute_but_names_are_not():
     assert OptionTable(Table.of(MESSAGES)).attributes() == ["message"]
-    names = [f"{make} {model}" for make in ("Alder", "Birch", "Cedar") for model in ("Swift", "Lark", "Wren")]
+    notes = [f"no. {number} has {what} today" for number in range(8) for what in URGENT]
+    assert OptionTable(Table.of(pd.DataFrame({"x": notes, "age": range(16)}))).attributes() == ["x", "age"]
+    names = [f"{make} 2.0 GT {model}" for make in ("Alder", "Birch", "Cedar") for model in ("Swift", "Lark", "Wren")]
     assert OptionTable(Table.of(pd.DataFrame({"car": names, "price": range(9)}))).attributes() == ["price"]
 
 

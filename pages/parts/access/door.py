@@ -1,22 +1,23 @@
-"""What must happen outside a page's script: giving each browser its cookie, and guarding files."""
+"""What must happen outside a page's script: giving each browser its cookie, and guarding and compressing files."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.formparsers import MultiPartParser
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from engine.errors import StorageError
 from engine.tables import MAX_BYTES
 from pages.parts import frame
 from pages.parts.access import rules
+from pages.parts.survey.routes import HELPERS
 
 _FOR_FACILITATORS = ("/media/", "/_stcore/upload_file/", "/_stcore/metrics")
 _COOKIE_DAYS = 90
@@ -28,15 +29,19 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
         rules.secret()
     # Streamlit holds an upload in memory anyway. Passing it through the disk would only fail when that is full.
     MultiPartParser.spool_max_size = 2 * MAX_BYTES
-    watchers = [asyncio.create_task(watch()) for watch in (rules.watch, frame.watch)]
+    watchers = [asyncio.create_task(watch()) for watch in (rules.watch, frame.watch, HELPERS.watch)]
     yield
     for watcher in watchers:
         watcher.cancel()
+    HELPERS.stop()
 
 
 class Door:
     def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+        self._app, self._compressing = (
+            app,
+            GZipMiddleware(app, compresslevel=4),
+        )  # Streamlit sends its scripts as they are
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -48,15 +53,18 @@ class Door:
             MutableHeaders(scope=scope)[rules.LOGIN_HEADER] = "yes" if needs_login else "no"  # replaces the client's
             with rules.open_socket(send, browser):
                 return await (self._app if _is_own_page(request) else WebSocketClose(1008))(scope, receive, send)
-        if _is_guarded(request) and not await run_in_threadpool(_may_pass, request, browser):
+        if _is_guarded(request) and not await run_in_threadpool(rules.may_pass, request, browser):
             return await PlainTextResponse("Sign in as a facilitator first.", 403)(scope, receive, send)
+
+        if "/answer/" not in scope["path"] and (redirect := _older_link(request)):
+            return await redirect(scope, receive, send)
 
         async def send_with_cookie(message: Message) -> None:
             if message["type"] == "http.response.start":
                 _add_headers(MutableHeaders(scope=message), is_known=browser is not None, is_tls=_is_tls(request))
             await send(message)
 
-        return await self._app(scope, receive, send_with_cookie)
+        return await (self._compressing if "/static/" in scope["path"] else self._app)(scope, receive, send_with_cookie)
 
 
 def _is_own_page(request: HTTPConnection) -> bool:
@@ -70,11 +78,12 @@ def _is_guarded(request: HTTPConnection) -> bool:
     return path.startswith(_FOR_FACILITATORS)
 
 
-def _may_pass(request: HTTPConnection, browser: str | None) -> bool:
-    try:
-        return not rules.needs_login(request) or rules.has_pass(browser)
-    except StorageError:
-        return False
+def _older_link(request: HTTPConnection) -> Response | None:
+    """Send a link of the form /?token=… on to the participants' page, with whatever a panel has added to it."""
+    if not (token := request.query_params.get("token")):
+        return None
+    rest = urlencode([(name, value) for name, value in request.query_params.multi_items() if name != "token"])
+    return RedirectResponse(f"{urlsplit(rules.public_url()).path}/answer/{quote(token, safe='')}?{rest}".rstrip("?"))
 
 
 def _is_tls(request: HTTPConnection) -> bool:

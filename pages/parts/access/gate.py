@@ -74,10 +74,6 @@ def visitor_key() -> str:
     return st.session_state.setdefault("visitor_key", f"tab:{uuid.uuid4()}")
 
 
-def is_facilitator() -> bool:
-    return not has_login() or rules.has_pass(browser())
-
-
 def admit() -> bool:
     if not has_login():
         return True

@@ -150,6 +150,14 @@ def has_pass(browser: str | None) -> bool:
     return browser is not None and Passes(database()).holder(browser) in (allowed_emails() or {BY_SECRET})
 
 
+def may_pass(request: HTTPConnection, browser: str | None) -> bool:
+    """Whether a request is a facilitator's."""
+    try:
+        return not needs_login(request) or has_pass(browser)
+    except StorageError:
+        return False
+
+
 def note(browser: str | None) -> None:
     """Note which browser let the running session in, or None if it has been shown nothing of a facilitator's."""
     if (context := get_script_run_ctx()) is None:

@@ -36,7 +36,10 @@ def draw_part_worths(view: ChoiceView) -> None:
 def draw_trade_offs(view: ChoiceView) -> None:
     model, per = view.model, view.per
     if per is None:
-        st.info("A trade-off is stated in a number, such as a price or a risk, and no attribute here is one.")
+        st.info(
+            "A trade-off is stated in a number, such as a price or a risk, and no attribute here is one. If a column "
+            "mixes numbers with words such as “Free”, write those as numbers, and import it again."
+        )
         return
     st.selectbox("Valued in", model.numbers, model.numbers.index(per), width=320, **view.tied_to("per", per))
     st.markdown(f"**{plain(text.trade_offs_finding(model, per))}**")

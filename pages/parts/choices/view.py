@@ -63,8 +63,9 @@ def _menu(view: ChoiceView, name: str) -> None:
     contents, subject = view.contents, view.subject
 
     def results() -> bytes:
-        model = contents.choices.plan(subject).applied_to(contents.choice_model(subject))
-        return as_excel(text.exports(model, text.likely_per(model, contents.choices.plan(subject).per)))
+        everyone, plan = contents.choice_model(subject), contents.choices.plan(subject)
+        model = plan.applied_to(everyone)
+        return as_excel(text.exports(everyone, model, text.likely_per(model, plan.per)))
 
     download("Choices, in long format (CSV)", "choices.csv", lambda: as_csv(contents.long_table(subject)))
     download("Results (Excel)", "choice-results.xlsx", results)

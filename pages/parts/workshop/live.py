@@ -1,6 +1,7 @@
 """Opening a workshop, and the facilitator's controls while it runs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,13 +12,14 @@ from engine.preferences import question_budget
 from engine.storage import is_simulated
 from engine.study import PairWorkshop, Plan, checked_roles
 from engine.text.cost_ratio import error_meanings
+from engine.text.survey import Sentences
 from engine.wording import counted
 from pages.parts import forms, layout, studies
-from pages.parts.display import explained
+from pages.parts.display import explained, plain
 from pages.parts.forms import number_box
 from pages.parts.layout import draw_open_tab
-from pages.parts.participant import WHAT_IS_STORED
 from pages.parts.workshop import people, results
+from pages.parts.workshop.survey import change_survey, design_for
 from pages.parts.workshop.view import WorkshopView
 
 _USUAL_QUESTIONS, _MOST_QUESTIONS = 25, 200
@@ -60,7 +62,9 @@ def change_settings(view: WorkshopView) -> None:
     with st.form("workshop-settings", border=False), explained():
         fields = _fields(view, view.workshop.plan)
         if forms.submit("Save", in_form=True, type="primary"):
-            view.workshop.change(**_checked(fields))
+            plan = replace(view.workshop.plan, **_checked(fields))
+            design = design_for(view, plan, is_fixed=bool(plan.survey.design))
+            view.workshop.change(**_checked(fields), survey=replace(plan.survey, design=design))
             st.rerun()
 
 
@@ -90,7 +94,7 @@ def _fields(view: WorkshopView, plan: Plan) -> dict[str, Any]:
             width=240,
         )
     fields["shows_own_result"] = st.checkbox("Show each person their own result at the end", plan.shows_own_result)
-    st.caption(f"Participants also read: “{WHAT_IS_STORED}”")
+    st.caption(f"Participants also read: “{plain(Sentences(plan.survey.wording)('stored'))}”")
     return fields
 
 
@@ -139,7 +143,8 @@ def _refreshing(
         with explained():
             if view.workshop.is_deleted or view.workshop.plan != shown:  # in another window
                 st.rerun()
-            draw(view)
+            with view.sparing_the_phones():
+                draw(view)
 
     return st.fragment(refresh, run_every=seconds)
 
@@ -151,7 +156,8 @@ def _controls(view: WorkshopView, plan: Plan) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         simulated = sum(is_simulated(each.person.name) for each in view.workshop.attendees() if each.is_counted)
         note = f" · {counted(simulated, 'simulated person', 'simulated people')}" if simulated else ""
-        st.markdown(f"Round {plan.round} · **{_STATES[plan.phase]}**{note}", width="stretch")
+        state = "Past its last day" if plan.survey.is_past_its_date else _STATES[plan.phase]
+        st.markdown(f"Round {plan.round} · **{state}**{note}", width="stretch")
         if plan.phase == "open":
             control("Pause", phase="paused")
         else:
@@ -175,6 +181,7 @@ def _more(view: WorkshopView, plan: Plan) -> None:
         actions: dict[str, Callable[[WorkshopView], None]] = {
             f"Start round {plan.round + 1}": partial(_next_round, number=plan.round + 1),
             "Change the settings": change_settings,
+            "Set up a survey": change_survey,
             "Replace or close the link": _change_link,
         }
         for label in actions:

@@ -1,6 +1,7 @@
 """Who is in the room: the link and its check, and each person's answers."""
 
 import time
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from html import escape
 from typing import Any
@@ -13,7 +14,7 @@ import streamlit as st
 from engine.preferences import ElicitationState, StoppingRule
 from engine.rounding import rounded, with_interval
 from engine.storage import NOT_IN_THE_ROOM, Link, Person
-from engine.study import Attendee, PairWorkshop
+from engine.study import Attendee, PairWorkshop, consent_version
 from engine.system import is_loopback, reachable_hosts, web_address
 from engine.tables import as_csv
 from engine.text.cost_ratio import ratios_table
@@ -25,9 +26,11 @@ from pages.parts.display import bullets, download, explained, plain, table_downl
 from pages.parts.forms import tied
 from pages.parts.layout import ask_before_deleting
 from pages.parts.preferences.cards import draw_tree
+from pages.parts.workshop.survey import draw_design
 from pages.parts.workshop.view import WorkshopView
 
 _PATIENCE_SECONDS = 30
+_DROPPED_AFTER = timedelta(minutes=30)  # without an answer
 _CAUSES = """
 - **A firewall** on this computer may block the port. Allow Python to accept incoming connections.
 - **Guest and hospital Wi-Fi** often isolates devices from each other. Put this computer and the phones on one hotspot.
@@ -42,8 +45,13 @@ def draw_arrivals(view: WorkshopView) -> None:
     with left:
         if link := _link(view):
             _room_check(view, link)
+            if parameter := view.workshop.plan.survey.panel_parameter:
+                st.caption(plain(f"The panel must add ?{parameter}= and each person's id to the link."))
+            own = st.context.url.rpartition("/workshop")[0] if st.context.url else _address(view)
+            st.link_button("Preview it", f"{own}/answer/{link.token}?preview=1")
     with right:
         _progress(view, attendees)
+        draw_design(view)
         if attendees:
             _people(view, attendees)
 
@@ -81,8 +89,12 @@ def _address(view: WorkshopView) -> str:
     return chosen if chosen in offered else next(iter(offered))
 
 
+def _url(view: WorkshopView, link: Link) -> str:
+    return f"{_address(view)}/answer/{link.token}"
+
+
 def _code(view: WorkshopView, link: Link) -> None:
-    url = f"{_address(view)}/?token={link.token}"
+    url = _url(view, link)
     picture = segno.make(url, error="m").png_data_uri(scale=8, border=3)
     link_to = f'<a href="{escape(url)}" target="_blank">{escape(url)}</a>'
     st.html(f'<div class="qr"><img src="{picture}" alt="The QR code of the link below"><p>{link_to}</p></div>')
@@ -128,7 +140,7 @@ def _answered(view: WorkshopView, attendees: list[Attendee[Any]]) -> list[int]:
 
 
 def _progress(view: WorkshopView, attendees: list[Attendee[Any]]) -> None:
-    wanted, answered = view.workshop.plan.questions, _answered(view, [each for each in attendees if each.is_counted])
+    wanted, answered = view.workshop.plan.total, _answered(view, [each for each in attendees if each.is_counted])
     if not answered:
         st.subheader("Nobody has joined yet.")
         return
@@ -139,16 +151,35 @@ def _progress(view: WorkshopView, attendees: list[Attendee[Any]]) -> None:
 
 
 def _people(view: WorkshopView, attendees: list[Attendee[Any]]) -> None:
-    plan = view.workshop.plan
-    table = pd.DataFrame(
-        {
-            "Name": [each.person.name + (" (left out)" if not each.is_counted else "") for each in attendees],
-            **({"Role": [each.role for each in attendees]} if plan.roles else {}),
-            "Answers": _answered(view, attendees),
-        }
-    )
-    bar = st.column_config.ProgressColumn(format=f"%d of {plan.questions}", min_value=0, max_value=plan.questions)
+    plan, record = view.workshop.plan, _record(view, attendees)
+    statuses = record["Status"].value_counts()
+    st.markdown(f"Still answering: {statuses.get('answering', 0):,}. Dropped out: {statuses.get('dropped out', 0):,}.")
+    table = record[["Name", *(["Role"] if plan.roles else []), "Status", "Answers"]]
+    bar = st.column_config.ProgressColumn(format=f"%d of {plan.total}", min_value=0, max_value=plan.total)
     st.dataframe(table, alt="Who has joined, and how far they are", hide_index=True, column_config={"Answers": bar})
+    texts = [*plan.survey.earlier_consents, *filter(None, [plan.survey.consent])]
+    consents = pd.DataFrame({"Version": map(consent_version, texts), "Text": texts})
+    table_downloads("participants", {"Participants": lambda: record, "Consent texts": lambda: consents})
+
+
+def _record(view: WorkshopView, attendees: list[Attendee[Any]]) -> pd.DataFrame:
+    plan, heard, now = view.workshop.plan, view.workshop.last_heard(), datetime.now(UTC)
+    rows = []
+    for each, count in zip(attendees, _answered(view, attendees), strict=True):
+        has_left = plan.is_over or now - heard.get(each.person.id, now) > _DROPPED_AFTER
+        own = {
+            "Name": each.person.name + (" (left out)" if not each.is_counted else ""),
+            "Role": each.role,
+            "Status": "finished" if count >= plan.total else "dropped out" if has_left else "answering",
+            "Answers": count,
+            "Consent version": each.joining.consent,
+            "Joined (UTC)": each.joining.when and f"{each.joining.when:%Y-%m-%d %H:%M:%S}",
+        }
+        rows.append(
+            own
+            | {f"{text} (asked)" if text in own else text: answer for text, answer in each.joining.background.items()}
+        )
+    return pd.DataFrame(rows)
 
 
 def draw(view: WorkshopView) -> None:

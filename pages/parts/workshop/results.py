@@ -109,9 +109,9 @@ def draw_ranking(view: WorkshopView) -> None:
     group: RoomResult | None = view.result()
     if group is None:
         return
-    st.subheader(plain(workshop_text.headline(group)))
+    st.subheader(plain(workshop_text.headline(group, with_segments=not view.is_crowded)))
     st.markdown(plain(" ".join([*workshop_text.agreements(group)[:2], workshop_text.basis(group)])))
-    if not group.segments:
+    if view.is_crowded or not group.segments:
         st.caption(plain(workshop_text.leader_in_brief(group)))
     left, right = (st.container(), None) if view.is_projected else st.columns(2, gap="medium")
     with left:
@@ -153,7 +153,7 @@ def draw_rules(view: WorkshopView) -> None:
     with left:
         st.markdown(bullets(rules[1:]))
         st.markdown(f"These rules account for {share:.0%} of the differences between options in the room's average.")
-        if group.segments:
+        if not view.is_crowded and group.segments:
             st.warning("The room is in segments, so these rules may be nobody's own.")
     with right:
         show_tree(tree, ROOM_LEGEND)

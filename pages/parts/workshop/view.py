@@ -1,5 +1,8 @@
 """What every tab is about: one of the study's workshops, and the room at one moment."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +19,8 @@ from pages.parts.display import chart, plain
 from pages.parts.drafts import remembered
 from pages.parts.layout import View, title_row
 from pages.parts.shortlist import draw_out_of_date
+
+_SLOW_SECONDS, _CROWD = 2, 60
 
 
 @dataclass(frozen=True)
@@ -34,9 +39,25 @@ class WorkshopView(View):
         return [st.container(), st.container()] if self.is_projected else list(st.columns(2, gap="medium"))
 
     def results(self) -> tuple[list[Attendee[Any]], dict[int, Any]]:
-        """Everyone, and the room's result by round."""
-        attendees = self.workshop.attendees()
+        """Everyone, and the room's result by round. While a hall answers, a slow result is kept for a while."""
+        subject, attendees, until = st.session_state.get("kept-room", (None, [], 0))
+        if subject is not self.workshop or time.monotonic() > until or self.workshop.plan.phase != "open":
+            attendees = self.workshop.attendees()
+            st.session_state["kept-room"] = self.workshop, attendees, 0
         return attendees, remembered("room", (self.workshop, attendees), lambda: self.workshop.groups(attendees))
+
+    @contextmanager
+    def sparing_the_phones(self) -> Iterator[None]:
+        """If what is drawn inside takes long, keep its result for twice as long before working it out again."""
+        start = time.monotonic()
+        yield
+        if (took := time.monotonic() - start) > _SLOW_SECONDS and (kept := st.session_state.get("kept-room")):
+            st.session_state["kept-room"] = *kept[:2], max(kept[2], time.monotonic() + 2 * took)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether so many are still answering that looking for segments must wait for their own tab."""
+        return len(self.results()[0]) > _CROWD and self.workshop.plan.phase == "open"
 
     def result(self) -> Any | None:
         """Give the result of the round that the facilitator chooses. Without one, this says why."""

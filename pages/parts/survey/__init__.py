@@ -1,0 +1,1 @@
+"""The participants' pages: plain HTML and form posts, without Streamlit."""
