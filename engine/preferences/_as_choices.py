@@ -19,6 +19,7 @@ from engine.wording import counted, distinct_names
 
 ROLE = "Role"
 _MOST_WORDS = 6
+_OPT_OUT = -1  # no table has this row, so its attributes are blank
 
 
 def _attributes(space: TableSpace | RangeSpace) -> pd.DataFrame:
@@ -70,13 +71,16 @@ def as_choices(
         for task, answer in enumerate(state.answers, 1):
             marks = {starts[state.space] + answer.first: answer.verdict == "first"}
             marks[starts[state.space] + answer.second] = answer.verdict == "second"
-            marks |= {} if answer.is_neither is None else {-1: answer.is_neither}
-            rows += [(name, task, *mark, answer.seconds) for mark in marks.items()] * any(marks.values())
+            if answer.is_neither is not None:
+                marks[_OPT_OUT] = answer.is_neither
+            if any(marks.values()):
+                rows += [(name, task, *mark, answer.seconds) for mark in marks.items()]
     if not rows:
         raise InputError("Nobody has chosen between two options yet. Add some answers.")
     long = pd.DataFrame(rows, columns=["respondent", "task", "row", "chosen", "seconds"])
     traits = {
-        name: ({ROLE: role} if role else {}) | dict((background or {}).get(name, {}))
+        name: ({ROLE: role} if role else {})
+        | {f"{text} (asked)" if text == ROLE else text: said for text, said in (background or {}).get(name, {}).items()}
         for name, (_, role) in answers.items()
     }
     choices = Choices.of(

@@ -1,7 +1,7 @@
 """A room's result. Its ranking comes from all the answers together, and its disagreements from each person's own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -171,6 +171,7 @@ class RoomResult:
     states: tuple[ElicitationState, ...]
     fits: tuple[RespondentFit, ...]
     background: Mapping[str, Mapping[str, str]]  # by person and question
+    opted_out: Mapping[str, tuple[ElicitationState, str]] = field(default_factory=dict)  # only ever said "neither"
 
     @classmethod
     def of(
@@ -186,7 +187,14 @@ class RoomResult:
             if (respondent_fit := common_scale.respondent_fit(state))
         }
         states, roles = [answers[person][0] for person in fits], [answers[person][1] for person in fits]
-        return cls(common_scale, tuple(fits), tuple(roles), tuple(states), tuple(fits.values()), background or {})
+        opted_out = {
+            person: own
+            for person, own in answers.items()
+            if person not in fits and any(answer.is_neither for answer in own[0].answers)
+        }
+        return cls(
+            common_scale, tuple(fits), tuple(roles), tuple(states), tuple(fits.values()), background or {}, opted_out
+        )
 
     def __len__(self) -> int:
         return len(self.people)
@@ -318,7 +326,7 @@ class RoomResult:
 
     @property
     def answers(self) -> dict[str, tuple[ElicitationState, str]]:
-        return dict(zip(self.people, zip(self.states, self.roles, strict=True), strict=True))
+        return dict(zip(self.people, zip(self.states, self.roles, strict=True), strict=True)) | dict(self.opted_out)
 
     @cached_property
     def choice_model(self) -> ChoiceModel:
@@ -332,7 +340,8 @@ class RoomResult:
             found = self.choice_model.segment_list
         except InputError:  # too many attributes or options
             return {}
-        return {each.name: self.among(each.is_member) for each in found if len(found) > 1}
+        ranking = {each.name: each.is_member[: len(self)] for each in found}  # those who opted out come last
+        return {name: self.among(marks) for name, marks in ranking.items() if len(found) > 1 and marks.any()}
 
     @cached_property
     def by_role(self) -> dict[str, "RoomResult"]:

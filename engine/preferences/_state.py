@@ -265,7 +265,9 @@ class ElicitationState:
             {
                 "first": ids[self.pairs[:, 0]],
                 "second": ids[self.pairs[:, 1]],
-                "answer": pd.array([answer.verdict for answer in self.answers], dtype="str"),
+                "answer": pd.array(
+                    ["neither" if each.is_neither else each.verdict for each in self.answers], dtype="str"
+                ),
             }
         )
 

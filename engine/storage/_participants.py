@@ -131,9 +131,9 @@ class Seats:
         return self._database.rows(self._count)[0][0]
 
     def count_people(self, prefix: str) -> int:
-        """Count the people who have a stream under a prefix."""
+        """Count the people who have joined the workshop under a prefix."""
         query = sa.select(sa.func.count(events.c.owner.distinct())).where(
-            events.c.study_id == self._study_id, events.c.stream.startswith(f"{prefix}/")
+            events.c.study_id == self._study_id, events.c.stream.like(f"{prefix}/%/seat")
         )
         with self._database.transaction() as connection:
             return connection.scalar(query) or 0
@@ -143,18 +143,15 @@ class Seats:
         return next((Person(row.id, row.name) for row in rows if row.welcome_from in (None, self._only_here)), None)
 
     def take(self, browser: str, name: str, *, has_begun: Callable[[Person], bool]) -> Person:
-        """Seat a person on a device.
+        """Seat a person on a device. Another name than its holder's takes their place, unless that name is refused.
 
         Without a name, as a numbered guest. Someone who passed this device on may have it back for questions that they
         have not begun, and for those alone, which shows nobody their answers.
         """
         name = checked_name("participant", name) if name.replace("\0", "").strip() else ""
         for _ in range(_ATTEMPTS):  # a lost race for a name or a number is decided again
-            if person := self.holder(browser):
+            if (person := self.holder(browser)) and name.casefold() in ("", person.name.casefold()):
                 return person
-            for row in self._database.rows(self._holder, browser=browser):
-                if row.welcome_from not in (None, self._only_here):
-                    self.hand_over(Person(row.id, row.name), browser)
             known = {other.casefold(): other for (other,) in self._database.rows(self._names)}
             if name.casefold() in map(str.casefold, NOT_IN_THE_ROOM):
                 raise InputError(f"The name {quoted(name)} is kept for the app's own use. Type another.")
@@ -162,6 +159,7 @@ class Seats:
                 for row in self._database.rows(self._everyone.where(participants.c.name == namesake)):
                     self._take_back(row, browser, has_begun)
                 continue
+            self._clear(browser, name)
             guests = sum(other.startswith("guest ") for other in known)
             guest = next(f"Guest {number}" for number in count(guests + 1) if f"guest {number}" not in known)
             self._database.insert_unless_there(
@@ -181,9 +179,22 @@ class Seats:
                 f"Somebody has already joined as {quoted(row.name)}. If that was you, ask the facilitator to let "
                 "you back in. If not, add an initial."
             )
+        self._clear(browser, row.name)
         self._set(
             row.id, participants.c.browser.is_(None), browser=browser, welcome_from=self._only_here if is_back else None
         )
+
+    def _clear(self, browser: str, newcomer: str) -> None:
+        """Unseat whoever has this device, unless a second press of the same button has just put them there."""
+        for row in self._database.rows(self._holder, browser=browser):
+            is_elsewhere = row.welcome_from not in (None, self._only_here)
+            if is_elsewhere or newcomer.casefold() not in ("", row.name.casefold()):
+                self.hand_over(Person(row.id, row.name), browser)
+
+    def awaited(self, browser: str) -> list[Person]:
+        """List those who may come back on this device by typing their name."""
+        rows = self._database.rows(self._everyone.where(participants.c.welcome_from.in_([_ANY_DEVICE, browser])))
+        return [Person(row.id, row.name) for row in rows]
 
     def hand_over(self, person: Person, browser: str) -> None:
         self._set(person.id, participants.c.browser == browser, browser=None, welcome_from=browser)
@@ -252,6 +263,16 @@ def new_link(study_id: str, subject: str) -> tuple[sa.Executable, ...]:
 
 def erasure_of_link(study_id: str, subject: str) -> sa.Executable:
     return links.delete().where(links.c.study_id == study_id, links.c.subject == subject)
+
+
+def erasure_of_those_only_in(study_id: str, streams: sa.ColumnElement[bool]) -> sa.Executable:
+    """Give the statement that erases the participants who have written to these streams and to no other."""
+    writers = sa.select(events.c.actor).where(events.c.study_id == study_id, events.c.actor.is_not(None))
+    return participants.delete().where(
+        participants.c.id.in_(writers.where(streams)),
+        participants.c.id.not_in(writers.where(~streams)),
+        participants.c.name.not_in(NOT_IN_THE_ROOM),
+    )
 
 
 def not_yet_reached(study_id: str, subject: str) -> sa.Executable:

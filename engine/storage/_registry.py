@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from engine.errors import InputError
 from engine.storage._codec import restored, stored_form
 from engine.storage._database import Database
-from engine.storage._participants import erasure_of_link
+from engine.storage._participants import erasure_of_link, erasure_of_those_only_in
 from engine.storage._schema import blobs, events, jobs, participants
 from engine.storage._streams import ERASED, Entry, Payload, Statement, Stream, from_newer_release
 
@@ -160,6 +160,7 @@ class Registry(Generic[T]):
             ]
             if self._streams:
                 is_its_own = events.c.stream.startswith(f"{self._streams}/{key}")
+                erasures.append(erasure_of_those_only_in(study_id, is_its_own))
                 erasures.append(events.delete().where(events.c.study_id == study_id, is_its_own))
             return Entry(self._deleted, {"id": key}, (*erasures, *with_it))
 

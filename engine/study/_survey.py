@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from engine.errors import InputError
 from engine.preferences import Blocks
@@ -29,6 +29,11 @@ class BackgroundQuestion:
             raise InputError(f"{quoted(self.text)} needs two or more answers, with semicolons between.")
         if not set(self.ineligible) < set(self.answers):
             raise InputError(f"The answers that end the survey must be some of those to {quoted(self.text)}, not all.")
+
+    @property
+    def key(self) -> str:
+        """Its field in a form. It follows the words, so a form that was open during an edit is not misread."""
+        return f"about-{consent_version(self.text)}"
 
 
 def consent_version(text: str) -> str:
@@ -53,9 +58,7 @@ class Survey:
     icon_arrays: tuple[str, ...] = ()  # attributes, in per cent
 
     def __post_init__(self) -> None:
-        if self.redirect and not (
-            re.match(r"https?://[^\s/\[\]]+(/\S*)?$", self.redirect) and urlsplit(self.redirect).hostname
-        ):
+        if self.redirect and not re.fullmatch(r"https?://[\w.-]+(:\d+)?([/?#]\S*)?", self.redirect):
             raise InputError(
                 "The address to finish at must be a whole one, such as https://panel.example/done?id={id}."
             )
@@ -83,6 +86,9 @@ class Survey:
     def screens_out(self, answers: Mapping[str, str]) -> bool:
         return any(answers.get(question.text) in question.ineligible for question in self.background)
 
+    def admits(self, joining: "Joining") -> bool:
+        return not (joining.has_withdrawn or self.screens_out(joining.background))
+
     def finishing_address(self, panel_id: str) -> str:
         return self.redirect.replace("{id}", quote(panel_id if self.panel_parameter else "", safe=""))
 
@@ -95,6 +101,7 @@ class Joining:
     consent: str = ""  # the version that they agreed to
     background: dict[str, str] = field(default_factory=dict)
     when: datetime | None = None
+    has_withdrawn: bool = False  # they declined a later consent, or a later question screened them out
 
 
 def small_picture(name: str, content: bytes) -> str:

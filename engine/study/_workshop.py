@@ -253,37 +253,56 @@ class Workshop(ABC, Generic[State, Result]):
         background: Mapping[str, str] | None = None,
     ) -> Person:
         """Seat a person who agreed to that version of the `consent`. If they may not join, nothing is stored."""
-        plan, background = self.plan, dict(background or {})
+        plan, answers = self.plan, dict(background or {})
         if plan.is_over:
             raise InputError("This workshop has finished.")
         if consent != plan.survey.consent_version:
             raise InputError("The present text of the consent has not been agreed to. Read it, then agree.")
-        if not plan.survey.is_answered_by(background) or plan.survey.screens_out(background):
+        if not plan.survey.is_answered_by(answers) or plan.survey.screens_out(answers):
             raise InputError("The background questions must all have an answer that makes a person eligible.")
         if plan.roles and role not in plan.roles:
             raise InputError(f"Choose your role: {named(plan.roles, most=MOST_ROLES, last='or')}.")
-        known = self.seats.holder(browser)
-        if not (known and self._joining(known).read()) and self.is_full(plan):
+        if self.is_full(plan) and not self.may_return(browser, name):
             raise InputError("This workshop is full. Tell the facilitator.")
         person = self.seats.take(browser, name, has_begun=lambda known: self.count(self.read(known, plan.round)) > 0)
+
+        def joining(earlier: Joining | None) -> Entry:
+            earlier = earlier or Joining()
+            is_same_consent = consent in ("", earlier.consent) and earlier.when and not earlier.has_withdrawn
+            when = earlier.when if is_same_consent else datetime.now(UTC)
+            own_role = role if role and plan.roles else ""
+            return _JOININGS.entry(Joining(own_role, consent or earlier.consent, earlier.background | answers, when))
+
         if not self.has_joined(person, plan):  # coming back changes nothing
-            joining = Joining(role if role and plan.roles else "", consent, background, datetime.now(UTC))
-            self._joining(person).append(lambda _: _JOININGS.entry(joining))
+            self._joining(person).append(joining)
         return person
+
+    def may_return(self, browser: str, name: str | None = None) -> bool:
+        """Whether someone who has joined before, by that name or any, could carry on at this device."""
+        holder = self.seats.holder(browser)
+        people = [*self.seats.awaited(browser), *filter(None, [holder])]
+        if name is not None:
+            typed = " ".join(name.split()).casefold()
+            people = [each for each in people if typed == each.name.casefold() or (not typed and each == holder)]
+        return any(self._joining(each).read() for each in people)
+
+    def withdraw(self, person: Person) -> bool:
+        """Stop counting someone who no longer agrees or is no longer eligible, and say whether they had joined."""
+        if self._joining(person).read() is None:
+            return False
+        self._joining(person).append(lambda earlier: _JOININGS.entry(replace(earlier or Joining(), has_withdrawn=True)))
+        return True
 
     def has_joined(self, person: Person, plan: Plan | None = None) -> bool:
         """Whether a person has joined on the terms that hold now: the roles, the consent and the questions."""
-        stream, plan = self._joining(person), plan or self.plan
-
-        def fits(joining: Joining | None) -> bool:
-            return bool(
-                joining
-                and (joining.role in plan.roles or not plan.roles)
-                and plan.survey.consent_version in ("", joining.consent)
-                and plan.survey.is_answered_by(joining.background)
-            )
-
-        return fits(stream.read_to(1)) or fits(stream.read())
+        joining, plan = self._joining(person).read(), plan or self.plan
+        return bool(
+            joining
+            and plan.survey.admits(joining)
+            and (joining.role in plan.roles or not plan.roles)
+            and plan.survey.consent_version in ("", joining.consent)
+            and plan.survey.is_answered_by(joining.background)
+        )
 
     def asked(self, state: State, person: Person, plan: Plan) -> Asked | None:
         """The person's open question, or None if they are through."""
@@ -380,9 +399,9 @@ class Workshop(ABC, Generic[State, Result]):
             if (length := lengths.get(self._round_name(person, number)))
         }
         joining = self._joining(person).read_to(lengths.get(f"{self._prefix}/{person.id}/seat", 0))
-        return Attendee(
-            person, joining or Joining(), plan.counted.get(person.id, person.name not in NOT_IN_THE_ROOM), rounds
-        )
+        joining = joining or Joining()
+        is_wanted = plan.counted.get(person.id, person.name not in NOT_IN_THE_ROOM)
+        return Attendee(person, joining, is_wanted and plan.survey.admits(joining), rounds)
 
     def _round_name(self, person: Person, round: int) -> str:
         return f"{self._prefix}/{person.id}" + (f"/{round}" if round > 1 else "")
@@ -505,16 +524,15 @@ class PairWorkshop(Workshop[ElicitationState, RoomResult]):
         return result
 
     def _next(self, state: ElicitationState, person: Person, plan: Plan) -> Question | None:
-        count, blocks = len(state.answers), plan.survey.design
-        if count == plan.questions:
+        answered, blocks = {frozenset((each.first, each.second)) for each in state.answers}, plan.survey.design
+        if len(state.answers) >= plan.questions and len(answered) == len(state.answers):  # nothing was repeated yet
             return Question(state.answers[0].second, state.answers[0].first)
         if not blocks:
             return state.ask()
-        rng = np.random.default_rng(zlib.crc32(person.id.encode()))
-        pairs = rng.permuted(
-            rng.permutation(blocks[rng.integers(len(blocks))]), axis=1
-        )  # in an order, on sides, of their own
-        return Question(*pairs[count].tolist()) if count < len(pairs) else None
+        # Each person has the block's pairs in an order, and on sides, of their own.
+        rng = np.random.default_rng(zlib.crc32(person.name.encode()))
+        pairs = rng.permuted(rng.permutation(blocks[rng.integers(len(blocks))]), axis=1).tolist()
+        return next((Question(*pair) for pair in pairs if frozenset(pair) not in answered), None)
 
     def replies(self, plan: Plan) -> tuple[str, ...]:
         return "first", "equal", "second", *(["neither"] if plan.survey.offers_neither else []), "skip"

@@ -11,6 +11,8 @@ SENTENCES = {
     "agree": "I agree to take part",
     "decline": "I do not agree",
     "declined": "You will not be asked anything, and nothing has been stored. Thank you.",
+    "withdrawn": "You will not be asked anything more, and your earlier answers no longer count. To have them erased, "
+    "ask the facilitator. Thank you.",
     "length": "Questions: up to {total}. Each asks you to choose between two things.",
     "name": "Your name, or nothing to stay anonymous",
     "role": "Your role",
@@ -20,6 +22,7 @@ SENTENCES = {
     "incomplete": "Answer each of these questions, then press Start.",
     "name_taken": "That name cannot be used, or somebody has already joined with it. If that was you, ask the "
     "facilitator to let you back in. If not, add an initial.",
+    "id_taken": "This link has already been used on another device. Carry on there, or ask the facilitator.",
     "no_panel_id": "This link lacks your participant id. Open the link that you were sent, in full.",
     "ineligible": "This study is not meant for you, so nothing has been stored. Thank you for your time.",
     "full": "This study has all the participants that it needs. Thank you.",
@@ -80,7 +83,7 @@ def sample_size_text(size: SampleSize, blocks: int) -> str:
     if size.for_power:
         power = (
             f"About {size.for_power:,} give 80% power for a part-worth gap of 0.3 between each attribute's first and "
-            "last level, if people differ moderately."
+            "last level, if people differ moderately and no attribute is taken as a line."
         )
     return (
         f"Each person gets one of {blocks} block{'s' * (blocks > 1)} of pairs. The design needs "

@@ -88,17 +88,17 @@ def test_consent_is_recorded_by_version_and_declining_or_being_ineligible_stores
     adult = BackgroundQuestion("Adult?", ("Yes", "No"), ("No",))
     study, workshop = opened(consent="Version one", background=(adult,))
     assert Phone(workshop).press("decline").kind == "message"
-    assert Phone(workshop).press("agree").press("join", name="Kid", **{"background-0": "1"}).kind == "message"
+    assert Phone(workshop).press("agree").press("join", name="Kid", **{adult.key: "No"}).kind == "message"
     assert Phone(workshop).press("agree").press("join", name="Shy").kind == "join"
-    assert Phone(workshop).press("agree").press("join", consent="", **{"background-0": "0"}).kind == "consent"
+    assert Phone(workshop).press("agree").press("join", consent="", **{adult.key: "Yes"}).kind == "consent"
     assert set(Names(Database(), study.store.id).by_id().values()) == {"Facilitator"}
 
-    phone = Phone(workshop).press("agree").press("join", **{"background-0": "0"}).press("first")
+    phone = Phone(workshop).press("agree").press("join", **{adult.key: "Yes"}).press("first")
     first_version, late = workshop.plan.survey.consent_version, phone.form("first")
     assert workshop.attendees()[0].joining.consent == first_version
     workshop.set_survey(Survey("Version two", background=(adult,)))
     assert phone.see(phone.client.post(phone.url, data=late)).kind == "consent"
-    phone.press("agree").press("join", **{"background-0": "0"})
+    phone.press("agree").press("join", **{adult.key: "Yes"})
     assert workshop.attendees()[0].joining.consent == workshop.plan.survey.consent_version != first_version
     assert (verdicts(workshop), workshop.plan.survey.earlier_consents) == ([["first"]], ("Version one",))
 
@@ -121,10 +121,53 @@ def test_a_panel_sends_each_id_once_up_to_the_quota_and_gets_it_back(opened):
     assert Phone(workshop).kind == "message"
     phone = Phone(workshop, "?PID=a%26b").press("join").press("first")
     assert phone.page.select_one("a[data-follow]")["href"] == "https://panel.example/done?id=a%26b"
-    assert Phone(workshop, "?PID=a%26b").press("join").kind == "join"
+    assert Phone(workshop, "?PID=a%26b").press("join").kind == "message"
     assert Phone(workshop, "?PID=c").press("join").kind == "question"
     assert Phone(workshop, "?PID=d").kind == "message"
     assert [each.person.name for each in workshop.attendees()] == ["a&b", "c"]
+
+
+def test_whoever_declines_a_new_consent_or_becomes_ineligible_stops_counting_and_keeps_their_record(opened):
+    adult = BackgroundQuestion("Adult?", ("Yes", "No"))
+    _, workshop = opened(consent="One", background=(adult,))
+    ada, _ = (
+        Phone(workshop).press("agree").press("join", name=name, **{adult.key: answer}).press("first")
+        for name, answer in (("Ada", "Yes"), ("Kid", "No"))
+    )
+    version = workshop.plan.survey.consent_version
+    workshop.set_survey(Survey("Two", background=(BackgroundQuestion("Adult?", ("No", "Yes"), ("No",)),)))
+    ada.see(ada.client.get(ada.url)).press("decline")
+    assert [(each.is_counted, each.joining.consent) for each in workshop.attendees()] == [(False, version)] * 2
+
+    workshop.set_survey(Survey())
+    ada.see(ada.client.get(ada.url)).press("join")
+    assert [(each.is_counted, each.joining.consent) for each in workshop.attendees()] == [(True, version)] * 2
+
+
+def test_another_name_on_one_device_is_another_person_and_a_full_quota_lets_people_back(opened):
+    study, workshop = opened(quota=2)
+    phone = Phone(workshop)
+    form = phone.form("join")
+    for name in ("Ada", "Bob", "Cy"):
+        phone.see(phone.client.post(phone.url, data=form | {"name": name}))
+        phone = phone.press("first") if name != "Cy" else phone
+    ada, _ = workshop.attendees()
+    assert (phone.kind, verdicts(workshop)) == ("message", [["first"]] * 2)
+    workshop.seats.let_back_in(ada.person)
+    assert Phone(workshop).press("join", name="ada").kind == "question"
+    study.store.delete_elicitation(workshop.subject)
+    assert set(Names(Database(), study.store.id).by_id().values()) == {"Facilitator"}
+
+
+def test_someone_who_always_says_neither_is_in_the_choices_and_more_questions_repeat_nothing_twice(opened):
+    study, workshop = opened(2, offers_neither=True, has_repeat=True)
+    phones = [
+        Phone(workshop).press("join").press(each).press(each).press(each) for each in ("first", "neither", "second")
+    ]
+    assert study.store.long_table(workshop.subject)["respondent"].nunique() == 3
+    workshop.change(questions=3)
+    phones[0].see(phones[0].client.get(phones[0].url)).press("first")
+    assert len({frozenset(pair) for pair in workshop.attendees()[0].rounds[1].pairs.tolist()}) == 3
 
 
 def test_nothing_counts_after_the_last_day(opened):
@@ -151,7 +194,12 @@ def test_posts_from_elsewhere_large_ones_and_floods_are_refused_and_a_preview_ne
     _, workshop = opened()
     phone = Phone(workshop).press("join")
     form = phone.form("first")
-    for headers in ({"Origin": "https://other.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "cross-site"}):
+    for headers in (
+        {"Origin": "https://other.example"},
+        {"Origin": "http://["},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ):
         assert phone.client.post(phone.url, data=form, headers=headers).status_code == 403
     assert phone.client.post(phone.url, data=form | {"more": "x" * 9_000}).status_code == 413
     for broken in ({"round": "x"}, {"round": "7"}, {"key": ""}, {"action": "neither"}):

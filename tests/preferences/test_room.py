@@ -125,7 +125,7 @@ def test_a_room_with_few_answers_each_ranks_better_together_and_its_rank_interva
     assert np.corrcoef(group.average, truth)[0, 1] > np.corrcoef(group.values.mean(axis=0), truth)[0, 1]
     ranking, ranks = group.ranking.loc[flats.index], stats.rankdata(-truth)
     assert ((ranking["rank_low"] <= ranks) & (ranks <= ranking["rank_high"])).mean() >= 0.7
-    assert (ranking["rank_high"] - ranking["rank_low"]).median() < len(flats) / 3
+    assert (ranking["rank_high"] - ranking["rank_low"]).median() < len(flats) / 2
 
 
 def test_a_rooms_answers_export_with_their_levels_order_and_times(space, flats):

@@ -45,7 +45,7 @@ def test_a_device_carries_on_as_the_same_person_at_the_same_question_on_another_
     person = workshop.join("phone", "  Zoë ", None)
     answer(workshop, person, 7)
     other = reopened()
-    assert other.seats.holder("phone") == other.join("phone", "Somebody else", None) == person
+    assert other.seats.holder("phone") == other.join("phone", "", None) == person
     assert other.read(person, 1).ask() == workshop.read(person, 1).ask()
     assert len(load_study("s").elicitation("e", participant="Zoë").answers) == 7
     assert load_study("s").store.questions.find("e").participants == []

@@ -77,7 +77,7 @@ HELPERS = Helpers(_warm_up)
 
 def _is_from_another_site(request: Request) -> bool:
     origin, hosts = request.headers.get("origin"), (request.headers.get("host"), urlsplit(rules.public_url()).netloc)
-    is_foreign = origin is not None and (origin == "null" or urlsplit(origin).netloc not in hosts)
+    is_foreign = origin is not None and (origin.partition("://")[2] or "null") not in hosts
     return is_foreign or request.headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none")
 
 

@@ -30,7 +30,7 @@ class Screen:
     watch: str = ""  # if the page waits for the facilitator: what it shows now
 
 
-@dataclass(frozen=True)
+@dataclass
 class Visit:
     link: Link
     contents: StudyStore
@@ -62,7 +62,7 @@ class Visit:
 
     @property
     def panel_id(self) -> str:
-        return self.query.get(self.plan.survey.panel_parameter, "").strip()
+        return " ".join(self.query.get(self.plan.survey.panel_parameter, "").split())
 
     @cached_property
     def holder(self) -> Person | None:
@@ -99,9 +99,12 @@ class Visit:
         action = self.form.get("action", "")
         if self.browser is None:
             return self._message("no_cookie")
-        if action in ("agree", "decline", "join"):
-            return self._message("declined") if action == "decline" else self._join(is_sent=action == "join")
-        if (person := self.seated) is None or self.form.get("seat") != person.id:
+        if action == "decline":
+            return self._turned_away("declined")
+        if action in ("agree", "join"):
+            return self._obstacle() or (self._join() if action == "join" else self._join_form())
+        person = self.holder if action == "hand_over" else self.seated
+        if person is None or self.form.get("seat") != person.id:
             return self.screen(notice="not_counted")
         if self.form.get("mark") == "practice" and action != "hand_over":
             return self.screen(has_practised=True)
@@ -115,7 +118,7 @@ class Visit:
         form = self.form
         if action == "hand_over":
             self.workshop.seats.hand_over(person, self.browser or "")
-            vars(self).update(holder=None, seated=None)
+            self.holder = self.seated = None
             return
         try:
             number, seconds = int(form["round"]), float(form.get("seconds") or "nan")
@@ -128,9 +131,7 @@ class Visit:
 
     def screen(self, *, notice: str = "", has_practised: bool = False) -> Screen:
         if (person := self.seated) is None:
-            screen = self._join(is_sent=False)
-            assert screen
-            return replace(screen, notice=notice and self.say(notice))
+            return replace(self._obstacle() or self._join_form(), notice=notice and self.say(notice))
         plan, workshop, state = self.plan, self.workshop, self.state_of(person)
         asked, count = workshop.asked(state, person, plan), workshop.count(state)
         fields = {"seat": person.id, "round": plan.round, "mark": workshop.mark(state, asked), "key": uuid.uuid4().hex}
@@ -140,14 +141,16 @@ class Visit:
             values |= {
                 "is_done": asked is None,
                 "result": self._own_result(state) if plan.shows_own_result and count else None,
-                "redirect": plan.survey.finishing_address(person.name) if asked is None else "",
+                "redirect": plan.survey.finishing_address(self.panel_id) if asked is None else "",
             }
             return Screen("end", values, notice, self.watched)
         if self.is_paused:
             return Screen("pause", values, notice, self.watched)
         values["replies"] = workshop.replies(plan)
         if plan.survey.has_practice and plan.round == 1 and not (count or has_practised):
-            state = workshop.rehearsed(_PRACTISING, (), plan)
+            state = workshop.rehearsed(
+                _PRACTISING, ["first"] if isinstance(asked, Dilemma) else [], plan
+            )  # unlike the first
             cards = self._cards(state, workshop.asked(state, _PRACTISING, plan) or asked)
             fields = fields | self.carried() | {"mark": "practice"}
             return Screen("question", values | {"heading": self.say("practice"), "cards": cards, "fields": fields})
@@ -160,49 +163,60 @@ class Visit:
     def _message(self, key: str) -> Screen:
         return Screen("message", {"text": self.say(key)})
 
-    def why_not_join(self) -> str:
+    def _turned_away(self, key: str) -> Screen:
+        return self._message("withdrawn" if self.withdraw() else key)
+
+    def withdraw(self) -> bool:
+        return bool(self.holder and not self.seated and self.workshop.withdraw(self.holder))
+
+    def why_not_join(self, name: str | None = None) -> str:
         if self.is_over:
             return "finished"
-        if self.plan.survey.panel_parameter and not (self.panel_id or self.holder):
+        if self.plan.survey.panel_parameter and not self.panel_id:
             return "no_panel_id"
-        return "full" if not self.holder and self.workshop.is_full(self.plan) else ""
+        is_full = self.workshop.is_full(self.plan)
+        return "full" if is_full and not self.workshop.may_return(self.browser or "", self.panel_id or name) else ""
 
-    def _join(self, *, is_sent: bool) -> Screen | None:
-        survey, form = self.plan.survey, self.form
+    def _obstacle(self) -> Screen | None:
+        """Give what must come before the join form: a refusal, or the consent."""
+        version = self.plan.survey.consent_version
         if reason := self.why_not_join():
             return self._message(reason)
-        if form.get("consent", "") != survey.consent_version:
-            return Screen("consent", {"fields": {"consent": survey.consent_version} | self.carried()})
-        answers = {
-            question.text: dict(enumerate(question.answers)).get(_number(form.get(f"background-{place}")), "")
-            for place, question in enumerate(survey.background)
-        }
-        role, problem = dict(enumerate(self.plan.roles)).get(_number(form.get("role"))), ""
-        if is_sent and survey.screens_out(answers):
-            return self._message("ineligible")
-        if is_sent and not (survey.is_answered_by(answers) and (role or not self.plan.roles)):
-            problem = "incomplete"
-        elif is_sent:
-            try:
-                self.seat(self.panel_id or form.get("name", ""), role, answers)
-                return None
-            except InputError:
-                problem = self.why_not_join() or "name_taken"
-        fields = {"consent": survey.consent_version} | self.carried()
-        values = {
-            "fields": fields,
-            "typed": form,
-            "person": self.holder,
-            "asks_name": not (self.holder or self.panel_id),
-        }
+        if self.form.get("consent", "") != version:
+            return Screen("consent", self._holders_values({"consent": version}))
+        return None
+
+    def _holders_values(self, fields: dict[str, str]) -> dict[str, Any]:
+        seat = {"seat": self.holder.id} if self.holder else {}
+        return {"person": self.holder, "fields": fields | seat | self.carried()}
+
+    def _join_form(self, problem: str = "") -> Screen:
+        values = self._holders_values({"consent": self.plan.survey.consent_version})
+        values |= {"typed": self.form, "asks_name": not (self.holder or self.panel_id)}
         return Screen("join", values, problem and self.say(problem))
 
+    def _join(self) -> Screen | None:
+        """Seat the person, or give the screen that says why not."""
+        survey, form, roles = self.plan.survey, self.form, self.plan.roles
+        answers = {question.text: form.get(question.key, "") for question in survey.background}
+        name, role = self.panel_id or form.get("name", ""), form.get("role")
+        if survey.screens_out(answers):
+            return self._turned_away("ineligible")
+        if not survey.is_answered_by(answers) or (roles and role not in roles):
+            return self._join_form("incomplete")
+        try:
+            self.seat(name, role, answers)
+        except InputError:
+            if reason := self.why_not_join(name):
+                return self._message(reason)
+            return self._message("id_taken") if self.panel_id else self._join_form("name_taken")
+        return None
+
     def seat(self, name: str, role: str | None, answers: dict[str, str]) -> None:
-        browser, seats = self.browser or "", self.workshop.seats
-        if not self.holder and self.panel_id and (other := seats.holder(browser)):
-            seats.hand_over(other, browser)
-        person = self.workshop.join(browser, name, role, consent=self.form.get("consent", ""), background=answers)
-        vars(self).update(holder=person, seated=person)
+        consent = self.form.get("consent", "")
+        self.holder = self.seated = self.workshop.join(
+            self.browser or "", name, role, consent=consent, background=answers
+        )
 
     def _cards(self, state: Any, asked: Asked) -> str:
         if isinstance(asked, Dilemma):
@@ -250,11 +264,6 @@ class Visit:
         return {"leaders": leaders, "lines": sentences(state.tree)[:2] * is_english}
 
 
-def _number(text: str | None) -> int:
-    return int(text) if text and text.isdecimal() and len(text) < 5 else -1
-
-
-@dataclass(frozen=True)
 class Preview(Visit):
     """A facilitator's walk through the survey. The answers travel in the form, and nothing is stored."""
 
@@ -286,14 +295,17 @@ class Preview(Visit):
     def carried(self) -> dict[str, str]:
         return {"rehearsal": " ".join(self._verdicts)}
 
-    def why_not_join(self) -> str:
+    def why_not_join(self, _name: str | None = None) -> str:
         return ""
 
+    def withdraw(self) -> bool:
+        return False
+
     def seat(self, _name: str, _role: str | None, _answers: dict[str, str]) -> None:
-        vars(self).update(holder=_PREVIEWING, seated=_PREVIEWING)
+        self.holder = self.seated = _PREVIEWING
 
     def _store(self, _person: Person, action: str) -> None:
         if action == "hand_over":
-            vars(self).update(holder=None, seated=None, _verdicts=[])
+            self.holder, self.seated, self._verdicts = None, None, []
         else:
             self._verdicts.append(action)

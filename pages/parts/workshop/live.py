@@ -181,7 +181,7 @@ def _more(view: WorkshopView, plan: Plan) -> None:
         actions: dict[str, Callable[[WorkshopView], None]] = {
             f"Start round {plan.round + 1}": partial(_next_round, number=plan.round + 1),
             "Change the settings": change_settings,
-            "Set up a survey": change_survey,
+            "Change the survey": change_survey,
             "Replace or close the link": _change_link,
         }
         for label in actions:

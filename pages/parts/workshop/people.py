@@ -47,9 +47,14 @@ def draw_arrivals(view: WorkshopView) -> None:
             _room_check(view, link)
             if parameter := view.workshop.plan.survey.panel_parameter:
                 st.caption(plain(f"The panel must add ?{parameter}= and each person's id to the link."))
-            own = st.context.url.rpartition("/workshop")[0] if st.context.url else _address(view)
-            st.link_button("Preview it", f"{own}/answer/{link.token}?preview=1")
     with right:
+        with st.container(horizontal=True):
+            if st.button("Set up a survey"):
+                st.session_state["chosen"] = "Change the survey"
+                st.rerun()  # a dialog that opened here would close at the next refresh
+            if link:
+                own = st.context.url.rpartition("/workshop")[0] if st.context.url else _address(view)
+                st.link_button("Preview it", f"{own}/answer/{link.token}?preview=1")
         _progress(view, attendees)
         draw_design(view)
         if attendees:
@@ -167,10 +172,11 @@ def _record(view: WorkshopView, attendees: list[Attendee[Any]]) -> pd.DataFrame:
     rows = []
     for each, count in zip(attendees, _answered(view, attendees), strict=True):
         has_left = plan.is_over or now - heard.get(each.person.id, now) > _DROPPED_AFTER
+        status = "finished" if count >= plan.total else "dropped out" if has_left else "answering"
         own = {
             "Name": each.person.name + (" (left out)" if not each.is_counted else ""),
             "Role": each.role,
-            "Status": "finished" if count >= plan.total else "dropped out" if has_left else "answering",
+            "Status": status if plan.survey.admits(each.joining) else "withdrew, or is ineligible",
             "Answers": count,
             "Consent version": each.joining.consent,
             "Joined (UTC)": each.joining.when and f"{each.joining.when:%Y-%m-%d %H:%M:%S}",

@@ -41,9 +41,7 @@ def change_survey(view: WorkshopView) -> None:
         with wording:
             fields |= _wording(plan.survey)
         if forms.submit("Save the survey", in_form=True, type="primary"):
-            asked = tuple(
-                BackgroundQuestion(question, *map(_listed, answers)) for question, *answers in typed if question
-            )
+            asked = tuple(_background_question(*row) for row in typed if any(row))
             survey = Survey(text.strip(), background=asked, design=design_for(view, plan, is_fixed=is_fixed), **fields)
             if isinstance(workshop, PairWorkshop):
                 _store_pictures(workshop, files)
@@ -53,6 +51,13 @@ def change_survey(view: WorkshopView) -> None:
 
 def _listed(typed: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, typed.split(";")))))
+
+
+def _background_question(text: str, answers: str, ineligible: str) -> BackgroundQuestion:
+    if not text:
+        raise InputError("Some answers under Background have no question. Type it, or clear them.")
+    spellings = matched(_listed(ineligible), _listed(answers))
+    return BackgroundQuestion(text, _listed(answers), tuple(spellings.get(each, each) for each in _listed(ineligible)))
 
 
 def _background(survey: Survey) -> list[tuple[str, str, str]]:
