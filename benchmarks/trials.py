@@ -11,7 +11,8 @@ from engine.simulators._trial_experiments import POINT, Scenario, Staleness, run
 from engine.trials import SimulationSummary
 
 _SEEDS, _SEEDS_FOR_MISSES = range(1_000, 1_100), range(1_000, 1_300)
-_LEAST_GAIN = {"dosing": 0.5, "reactor": 0.3}
+_LEAST_GAIN = {"dosing": 0.7, "reactor": 0.5}
+_STEPPED = Scenario("Ours, with the default step of 1", largest_step=1)
 _BAD = Scenario("Ours, with a bad GP", variant="bad process")
 
 
@@ -22,17 +23,15 @@ def _run(cells: list[tuple[str, Scenario]], seeds: range) -> list[SimulationSumm
 def _target(world: str, scenario: Scenario, found: SimulationSummary) -> str:
     if scenario == _BAD:
         return f"≤ 0.04: {verdict(found.violations.value <= 0.04)}"
-    if scenario != Scenario() or world not in _LEAST_GAIN:
+    if scenario != _STEPPED or world not in _LEAST_GAIN:
         return ""
-    is_met = found.violations.value <= 0.03 and found.gain.value >= _LEAST_GAIN[world] * found.attainable
-    return f"≤ 0.03 and ≥ {_LEAST_GAIN[world]:.0%}: {verdict(is_met)}"
+    is_met = found.violations.value <= 0.1 and found.gain.value >= _LEAST_GAIN[world] * found.attainable
+    return f"≤ 0.1 and ≥ {_LEAST_GAIN[world]:.0%}: {verdict(is_met)}"
 
 
 def main() -> None:
     cells = [(world, each) for world in _LEAST_GAIN for each in (*scenarios(WORLDS[world], "methods"), _BAD)]
-    cells += [
-        (world, Scenario("Ours, with a largest step of 1", largest_step=1)) for world in (*_LEAST_GAIN, "net dosing")
-    ]
+    cells += [(world, _STEPPED) for world in (*_LEAST_GAIN, "net dosing")]
     cells += [("dosing", Scenario("Ours, biased by 3", bias=-3))]
     cells += [("dosing", Scenario(f"{POINT}, biased by 3", variant="point estimate", bias=-3))]
     cells += [

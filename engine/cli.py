@@ -6,6 +6,7 @@ import os
 import runpy
 import sys
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -60,6 +61,9 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument(
         "--analysis", metavar="NAME", help="the one to validate; default: the decision's, or the latest"
     )
+    report.add_argument("--document", choices=("protocol", "safety", "closing"), help="one of a trial's, in its place")
+    report.add_argument("--trial", metavar="NAME", help="whose document it is, if the study has several")
+    report.add_argument("--cut-off", type=date.fromisoformat, metavar="YYYY-MM-DD", help="the last day that counts")
     export = command("export", _export, "write a study to one file")
     export.add_argument("study", metavar="STUDY")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
@@ -92,6 +96,9 @@ def _report(options: argparse.Namespace) -> None:
         options.output,
         names=options.names,
         analysis=options.analysis,
+        trial=options.trial,
+        document=options.document,
+        cut_off=options.cut_off,
     )
     print(f"Wrote {options.output}.")
 

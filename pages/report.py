@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from engine.study import audit_trail
 from engine.text.decision import out_of_date
 from engine.wording import quoted
 from pages.parts import layout, shortlist, studies
-from pages.parts.display import bullets, plain
+from pages.parts.access import identity
+from pages.parts.display import bullets, plain, table_downloads
 from pages.parts.study_list import holdings
 from pages.parts.validation.background import draw_background
 
@@ -49,3 +51,8 @@ else:
         shortlist.report_buttons(study, with_names=with_names, analysis_id=analysis_id)
         shortlist.workbook_button(study, with_names=with_names, analysis_id=analysis_id)
     st.caption("It takes a few seconds. It holds no rows of case data, but options and groups appear by name.")
+    st.header("Audit trail")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        table_downloads("audit trail", {"Audit trail": lambda: audit_trail(contents)})
+        identity.draw_menu()
+    st.caption("Who changed what in this study, and when. It includes the values entered for a trial's cases.")

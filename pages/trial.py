@@ -2,30 +2,26 @@
 
 import streamlit as st
 
+from engine.study import TrialDraft
 from pages.parts import forms, studies
 from pages.parts.layout import draw_open_tab
-from pages.parts.trial import enrolling, progress, setup, view
-from pages.parts.trial.view import TrialView
+from pages.parts.trial import enrolling, outcomes, protocol, reports, setup, view
 
 TABS = {
     studies.FIRST_STEP: enrolling.draw,
-    "Record outcomes": enrolling.draw_outcomes,
-    "How is it going?": progress.draw,
-    "What is guaranteed?": progress.draw_guarantee,
-    "The log": progress.draw_log,
+    "Outcomes": outcomes.draw,
+    "Safety": reports.draw_safety,
+    "Results": reports.draw_results,
+    "Protocol and audit trail": protocol.draw,
 }
 
-
-def draw_tabs(view: TrialView) -> None:
-    tabs = TABS | ({"And other methods?": progress.draw_experiments} if view.listing.demo else {})
-    draw_open_tab(tabs, view, key="step")
-
-
 study = studies.open_study()
-listings = studies.contents(study.id).trials.listings if study else []
+trials = studies.contents(study.id).trials.everything if study else []
 
-if study is None or not listings or forms.open_on("trial"):
-    setup.draw(study, can_go_back=bool(listings))
+if study is None or not trials or forms.open_on("trial"):
+    setup.draw_start(study, can_go_back=bool(trials))
+elif isinstance(chosen := view.draw_header(study, trials), TrialDraft):
+    setup.draw_draft(study, chosen)
 else:
-    draw_tabs(view.draw_header(study, listings))
+    draw_open_tab(TABS, chosen, key="step")
 st.caption("This is decision support for a study with its own ethical approval. It is not a medical device.")

@@ -48,6 +48,12 @@ def small_search(**changes):
     return replace(search_config, **changes)
 
 
+def past_toxicity(count=300, seed=0):
+    """Synthetic patients who all got 20 mg, of whom the heavier more often had a toxicity."""
+    history = past_doses(count, seed).drop(columns="comfort")
+    return history.assign(toxicity=np.random.default_rng(seed + 1).random(count) < history["weight"] / 500)
+
+
 def past_doses(count=200, seed=0):
     """Synthetic patients who all got 20 mg."""
     rng = np.random.default_rng(seed)
@@ -88,3 +94,6 @@ def registry(count=6000, seed=0):
     return pd.DataFrame(
         columns | {"site": site, "frailty": frailty, "age": rng.integers(5, 95, count), "risk": risk, "alive": 1 - risk}
     )
+
+
+TOXIC = DOSES | {"outcome": "toxicity", "lower_is_better": "toxicity", "margin": 0.05}

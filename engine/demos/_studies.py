@@ -24,7 +24,7 @@ from engine.demos._catalogue import (
     simulated_driver,
 )
 from engine.preferences import ElicitationSettings
-from engine.rounding import percent, rounded
+from engine.rounding import percent, rounded, with_sign
 from engine.simulators import HISTORY_ROWS, WORLDS, Rehearsal, synthetic_table, treatment_choices
 from engine.study import Plan, StudyStore
 from engine.tables import Table
@@ -36,12 +36,18 @@ from engine.trials import (
     TrialState,
     enrol,
     fit_baseline,
+    harm_name,
     judged,
     read_history,
 )
 from engine.wording import counted
 
 TRIAL_DEMOS = {
+    "toxicity": Blurb(
+        "Dose escalation",
+        "Does a higher dose shrink tumours more, without much more severe toxicity?",
+        "200 synthetic patients, a yes/no toxicity, and a budget of 10 extra harms.",
+    ),
     "dosing": Blurb(
         "Dosing",
         "Can a higher dose help, without being tolerated much worse than the usual one?",
@@ -98,11 +104,17 @@ def hidden_truth(state: TrialState, key: str) -> str:
     run = judged(
         state.protocol, demo_cohort(key), actions, breached, np.array([case.enrolled.bounds for case in cases])
     )
-    return (
-        f"In truth, {run.violated.sum()} of {counted(len(cases), 'case')} ({percent(run.violated.mean())}) did worse "
-        f"than under standard care by more than the margin, and {objective.column} improved by "
-        f"{rounded(run.gains.mean())} per case. A real trial never sees this."
-    )
+    found = [f"{objective.column} improved by {rounded(run.gains.mean())} per case"]
+    if state.protocol.graded:
+        found.append(
+            f"{run.violated.sum()} of {counted(len(cases), 'case')} ({percent(run.violated.mean())}) did worse than "
+            "under standard care by more than the margin"
+        )
+    found += [
+        f"the expected number with {harm_name(each)} changed by {with_sign(extra)}"
+        for each, extra in zip(state.protocol.harms, run.extra_risks.sum(axis=0), strict=True)
+    ]
+    return f"In truth, {', and '.join(found)}. A real trial never sees this."
 
 
 def _add_question(contents: StudyStore, key: str) -> None:

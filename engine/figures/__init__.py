@@ -34,7 +34,14 @@ from engine.figures._preferences import (
 from engine.figures._static import as_picture
 from engine.figures._style import enlarged, estimates_chart, narrowed
 from engine.figures._tree import LEGEND, ROOM_LEGEND, tree_chart, tree_graph, tree_outline
-from engine.figures._trial import benefit_chart, budget_chart, experiment_chart, safety_chart
+from engine.figures._trial import (
+    allocation_chart,
+    benefit_chart,
+    budget_chart,
+    experiment_chart,
+    harms_chart,
+    safety_chart,
+)
 from engine.figures._validation import (
     calibration_chart,
     decision_curve_chart,
@@ -49,6 +56,7 @@ __all__ = [
     "MOST_FEATURES",
     "MOST_LINES",
     "ROOM_LEGEND",
+    "allocation_chart",
     "as_picture",
     "benefit_chart",
     "budget_chart",
@@ -70,6 +78,7 @@ __all__ = [
     "forest_chart",
     "front_chart",
     "gaps_by_threshold",
+    "harms_chart",
     "icon_array",
     "icon_chart",
     "importance_chart",

@@ -1,10 +1,12 @@
 """What a recommendation rested on, how the budget was spent, and many simulated trials side by side."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
+from engine.checks import check_choice
 from engine.errors import InputError
 from engine.figures._style import (
     BLUE,
@@ -23,14 +25,17 @@ from engine.figures._style import (
     series,
 )
 from engine.intervals import Z
-from engine.trials import Actions, Enrolled, Measure, SimulationSummary, TrialState
-from engine.wording import shortened
+from engine.trials import Actions, Case, Enrolled, Measure, SimulationSummary, TrialState, harm_name
+from engine.wording import capitalised, shortened
 
-_HEIGHT = 310
+_HEIGHT, _MOST_TIMES, _MOST_ARMS = 310, 200, 12
 
 
 def _title(measure: Measure) -> str:
-    return f"{shortened(measure.column, 22)} ({'lower' if measure.lower_is_better else 'higher'} is better)"
+    if measure.is_yes_no:
+        return f"Risk of {shortened(harm_name(measure), 28)}"
+    way = f"not {measure.side}" if measure.side else f"{'lower' if measure.lower_is_better else 'higher'} is better"
+    return f"{shortened(measure.column, 22)} ({way})"
 
 
 def _enrolment(state: TrialState, number: int) -> Enrolled:
@@ -55,15 +60,17 @@ def safety_chart(state: TrialState, number: int, outcome: int = 0, truth: np.nda
     if _is_a_grid(protocol.actions):
         room = (means - reaches if true is None else true) - threshold
         return _heat_map(protocol.actions, case, room, "Room to the limit" if true is None else "True room")
+
+    def as_shown(oriented: Any) -> Any:
+        return np.clip(measure.best - oriented, 0, 1) if measure.is_yes_no else measure.sign * oriented
+
     figure = _over_actions(
-        protocol.actions,
-        case,
-        measure.sign * means,
-        reaches,
-        _title(measure),
-        None if true is None else measure.sign * true,
+        protocol.actions, case, as_shown(means), reaches, _title(measure), None if true is None else as_shown(true)
     )
-    add_marker_line(figure, "y", measure.sign * threshold, "Limit", ORANGE)
+    add_marker_line(figure, "y", as_shown(threshold), "Limit", ORANGE)
+    if measure.is_yes_no:
+        top = max(as_shown(means - reaches).max(), as_shown(threshold), 0 if true is None else as_shown(true).max())
+        figure.update_yaxes(tickformat=".0%", range=[0, 1.05 * top])
     return figure
 
 
@@ -83,8 +90,9 @@ def benefit_chart(state: TrialState, number: int, truth: np.ndarray | None = Non
     else:
         gains, true = measure.sign * picture.gains, None if true is None else measure.sign * true
         figure = _over_actions(
-            protocol.actions, case, gains, Z * picture.gain_spreads, f"Change in {shortened(measure.column, 28)}", true
+            protocol.actions, case, gains, Z * picture.gain_spreads, f"Change in {shortened(measure.name, 28)}", true
         )
+        figure.update_yaxes(tickformat="+.0%" if measure.is_a_risk else None)
     return figure.update_layout(showlegend=False)
 
 
@@ -175,25 +183,94 @@ def _heat_map(actions: Actions, case: Enrolled, values: np.ndarray, title: str) 
     return _marks(figure, case, x, y).update_xaxes(showgrid=False).update_yaxes(showgrid=False, zeroline=False)
 
 
-def budget_chart(state: TrialState) -> go.Figure:
-    """Draw breaches and pending cases against the budget. A case counts as pending only while it still is."""
-    breaches, pending = (
-        np.cumsum([0, *(getattr(case, part) for case in state.cases)]) for part in ("is_breach", "is_pending")
-    )
-    numbers, protocol = np.arange(len(breaches)), state.protocol
-    figure = plane("Cases enrolled", "Cases", height=_HEIGHT)
-    figure.add_traces(
+def _harm_place(state: TrialState, outcome: str | None) -> int:
+    columns = [each.column for each in state.protocol.harms]
+    if not columns:
+        raise InputError("This trial has no yes/no safety outcome, so there are no harms to draw.")
+    check_choice("outcome", outcome or columns[0], columns)
+    return columns.index(outcome or columns[0])
+
+
+def _by_case(figure: go.Figure, state: TrialState) -> go.Figure:
+    figure.update_traces(line_shape="hv", cliponaxis=False)
+    return figure.update_xaxes(range=[0, state.protocol.planned]).update_yaxes(rangemode="tozero")
+
+
+def budget_chart(state: TrialState, outcome: str | None = None) -> go.Figure:
+    """Draw a budget as it stood at each time: that of a yes/no `outcome`, or by default the first."""
+    accounts = [each.account for each in (state.start, *state.course(_MOST_TIMES))]
+    numbers = [each.enrolled for each in accounts]
+    rows: list[tuple[float, float, float]]
+    if outcome is None and state.protocol.graded:
+        name, rows = "Breaches", [(each.breaches, each.breaches + each.pending, each.budget) for each in accounts]
+    else:
+        own = [each.harms[_harm_place(state, outcome)] for each in accounts]
+        name, rows = "Extra harms", [(each.known, each.excess, each.budget) for each in own]
+    known, with_pending, budgets = np.transpose(rows)
+    figure = plane("Cases enrolled", "Safety budget used", height=_HEIGHT).add_traces(
         [
-            line(numbers, breaches + pending, "Breaches and pending", GREY, "dot"),
-            line(numbers, breaches, "Breaches", ORANGE),
+            line(numbers, with_pending, "With pending cases", GREY, "dot"),
+            line(numbers, known, name, ORANGE),
+            line([*numbers, state.protocol.planned], [*budgets, budgets[-1]], "Budget", INK, "dash"),
         ]
     )
-    add_marker_line(figure, "y", protocol.budget, "Budget")
-    top = max(protocol.budget, breaches[-1] + pending[-1])
-    figure.update_traces(line_shape="hv", cliponaxis=False)
-    return figure.update_xaxes(range=[0, protocol.planned]).update_yaxes(
-        range=[0, 1.1 * top + 0.2], tickformat="d", dtick=max(top // 5, 1)
+    return _by_case(figure, state)
+
+
+def harms_chart(state: TrialState, outcome: str | None = None) -> go.Figure:
+    """Draw the departures' observed harms against those expected on standard care, by its cautious risk."""
+    place = _harm_place(state, outcome)
+    counted = [case.departs and not np.isnan(case.harms[place]) for case in state.cases]
+    observed, expected = (
+        np.cumsum([0, *np.where(counted, [getattr(case, part)[place] for case in state.cases], 0)])
+        for part in ("harms", "expected_harms")
     )
+    numbers, title = (
+        np.arange(len(observed)),
+        f"Departures with {shortened(harm_name(state.protocol.harms[place]), 24)}",
+    )
+    figure = plane("Cases enrolled", title, height=_HEIGHT).add_traces(
+        [
+            line(numbers, expected + state.account.harms[place].budget, "Expected, plus the budget", INK, "dash"),
+            line(numbers, expected, "Expected", BLUE),
+            line(numbers, observed, "Observed", ORANGE),
+        ]
+    )
+    return _by_case(figure, state)
+
+
+def allocation_chart(state: TrialState) -> go.Figure:
+    """Draw what each case was given, in the order of enrolment, with those that went badly marked."""
+    arms = dict(sorted(state.arms.items(), key=lambda arm: -len(arm[1]))[:_MOST_ARMS])
+    names = [name for name in state.arms if name in arms]
+    figure = plane("Case", "", height=max(_HEIGHT, 110 + 24 * len(names)))
+    points = [(case, row) for row, name in enumerate(names) for case in arms[name]]
+
+    def kind(case: Case) -> str:
+        return (
+            "Harm or breach"
+            if case.is_breach or 1 in case.harms
+            else "Neither"
+            if case.has_safety_outcomes
+            else "Pending"
+        )
+
+    for name, color, symbol in (
+        ("Neither", BLUE, "circle"),
+        ("Pending", GREY, "circle-open"),
+        ("Harm or breach", ORANGE, "x"),
+    ):
+        own = [(case.number, row + 0.2 * (symbol == "x")) for case, row in points if kind(case) == name]
+        figure.add_scatter(
+            x=[number for number, _ in own],
+            y=[row for _, row in own],
+            mode="markers",
+            marker={"color": color, "symbol": symbol, "size": 7},
+            name=name,
+            hovertemplate="Case %{x}<extra></extra>",
+        )
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(capitalised(name), 34) for name in names]}
+    return figure.update_yaxes(range=[-0.5, len(names) - 0.4], zeroline=False, **ticks).update_layout(showlegend=True)
 
 
 def experiment_chart(found: Sequence[SimulationSummary], setting: str, tolerated: float, *, of_gain: bool) -> go.Figure:

@@ -1,24 +1,20 @@
-"""The report's record of the data, the trials, and the settings, seeds and versions."""
+"""The report's record of the data, and of the settings, seeds and versions."""
 
 import platform
 import re
 from collections.abc import Iterator
-from functools import partial
 from importlib import metadata
 
 import pandas as pd
 
 from engine.analyses.thresholds import left_out_text
 from engine.fairness import METHOD_NAMES
-from engine.figures import budget_chart
-from engine.report._document import Blocks, Bullets, Chart, TableBlock, Text, cautions, part
+from engine.report._document import Blocks, Bullets, TableBlock, Text
 from engine.report._models import finished_audits
 from engine.simulators import SOURCE
-from engine.study import AnalysisListing, Searching, StudyStore, TrialListing
+from engine.study import AnalysisListing, Searching, StudyStore
 from engine.text.cost_tables import rows_used
 from engine.text.search import NAMES
-from engine.text.trial import NOT_COVERED, budget_text, figures_table, guarantee, protocol_table
-from engine.trials import TrialState
 from engine.wording import counted, listed, named
 
 # By method, the packages whose version could change its results.
@@ -63,28 +59,6 @@ def _rows_skipped(note: str) -> str:
         int(further[1].replace(",", "")) if further else 0
     )
     return f"{reason}: {counted(count, 'row')}." if rows else note
-
-
-def trial_blocks(contents: StudyStore) -> Blocks:
-    for listing in contents.trials.listings:
-        yield from part(listing.name, partial(_trial, listing, contents.trials.journal(listing.id).read()))
-
-
-def _trial(listing: TrialListing, state: TrialState) -> Blocks:
-    yield Text(budget_text(state), "finding")
-    yield from cautions(
-        [state.why_void(), listing.reservation, "The trial's cases are synthetic." if listing.demo else ""]
-    )
-    yield Text(state.why_closed or "The trial is still open.")
-    yield Text(f"The guarantee{'' if state.guarantee_holds else ' was'}: {guarantee(state)} It does not cover:")
-    yield Bullets(list(NOT_COVERED))
-    if state.cases:
-        yield Chart("Breaches and pending cases against the budget", budget_chart(state).update_layout(height=260))
-        yield TableBlock("The trial so far", figures_table(state))
-        yield Text(
-            "The change is against what the history predicts for standard care, not against a control group.", "note"
-        )
-    yield TableBlock("The protocol", protocol_table(state.protocol))
 
 
 def method_blocks(contents: StudyStore, set_ups: list[AnalysisListing]) -> Blocks:

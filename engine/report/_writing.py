@@ -4,7 +4,7 @@ import base64
 import re
 import textwrap
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,11 +15,11 @@ import pandas as pd
 from engine.analyses.performance import ValidatedRule
 from engine.checks import check_choice, write_file
 from engine.errors import InputError
-from engine.report import _choices, _models, _preferences, _record, _validation
+from engine.report import _choices, _models, _preferences, _record, _trials, _validation
 from engine.report._document import Blocks, Report, Section, TableBlock, Text, lines_of, part
 from engine.report._first_page import first_page
 from engine.report._word import as_word
-from engine.study import Study, StudyStore
+from engine.study import Study, StudyStore, TrialDraft, TrialListing
 from engine.tables import as_excel, cell_text
 from engine.wording import day, quoted
 
@@ -51,7 +51,7 @@ def compile_report(
         "Preferences and dissent": _preferences.blocks(contents, with_names=with_names),
         "Choice study": _choices.blocks(contents),
         "Outside audit": _models.outside_audits(contents),
-        "Trial": _record.trial_blocks(contents),
+        "Trial": _trials.trial_blocks(contents),
         _validation.LIMITS: validated(_validation.limits),
         "Data": _record.data_blocks(contents, set_ups),
         _validation.METHODS: chain(validated(_validation.methods), _record.method_blocks(contents, set_ups)),
@@ -69,23 +69,47 @@ def compile_report(
     return Report(name, f"A {'validation ' if rule else ''}report, {written}", summary, sections, has_verdict)
 
 
-def write_report(study: Study, path: str | Path, *, names: bool = False, analysis: str | None = None) -> None:
+def write_report(
+    study: Study,
+    path: str | Path,
+    *,
+    names: bool = False,
+    analysis: str | None = None,
+    trial: str | None = None,
+    document: _trials.TrialDocument | None = None,
+    cut_off: date | None = None,
+) -> None:
     """Write a study's report: for Word if `path` ends in .docx, its tables if in .xlsx, and else as one web page.
 
     Parameters
     ----------
     names : whether to name the participants of workshops.
     analysis : the name of the analysis to validate; by default that of the decision, or else the latest.
+    document : "protocol", "safety" or "closing", for one of a trial's documents in place of the study's report.
+    trial, cut_off : the name of that trial or draft, unless there is only one; and the last day whose entries count.
     """
     path, ids = Path(path), {listing.name: listing.id for listing in study.store.analyses.set_ups}
     if (suffix := path.suffix.lower()) in (".pdf", ".doc", ".xls", ".csv"):
         raise InputError(
             "Name a file that ends in .docx or .html, which can be printed to PDF; or .xlsx for the tables."
         )
-    if analysis is not None:
-        check_choice("analysis", analysis, ids)
-    report = compile_report(study.name, study.store, with_names=names, analysis_id=ids.get(analysis or ""))
+    if document:
+        report = _trials.trial_report(study.store, _trial_named(study.store, trial), document, cut_off)
+    elif trial or cut_off:
+        raise InputError("Say which of the trial's documents to write: protocol, safety or closing.")
+    else:
+        if analysis is not None:
+            check_choice("analysis", analysis, ids)
+        report = compile_report(study.name, study.store, with_names=names, analysis_id=ids.get(analysis or ""))
     write_file(path, {".docx": as_word, ".xlsx": as_workbook}.get(suffix, as_html)(report))
+
+
+def _trial_named(contents: StudyStore, name: str | None) -> TrialListing | TrialDraft:
+    if not (by_name := {each.name: each for each in contents.trials.everything}):
+        raise InputError("This study has no trial. Start one first.")
+    name = next(iter(by_name)) if name is None and len(by_name) == 1 else name
+    check_choice("trial", name, by_name)
+    return by_name[name or ""]
 
 
 def as_html(report: Report) -> bytes:

@@ -16,7 +16,7 @@ from engine.trials import (
     Measure,
     Protocol,
     Standard,
-    allowed_for,
+    StoppingRules,
     steps,
 )
 
@@ -42,6 +42,9 @@ class World:
         protocol, (means, noises) = self.protocol, self._oriented(cases)
         means[..., :-1] += np.reshape(rise, (-1, 1, 1))
         values = means + noises * rng.standard_normal(means.shape)
+        for place, measure in enumerate(protocol.measures):
+            if measure.is_yes_no:
+                values[..., place] = measure.best - (rng.random(means.shape[:2]) < measure.best - means[..., place])
         if protocol.objective.column == protocol.safety[0].column:
             values[..., -1] = values[..., 0]
         return Cohort(cases, protocol.standard.of(cases, protocol.actions), means, values)
@@ -52,6 +55,7 @@ class World:
         settings = pd.DataFrame(protocol.actions.settings, columns=protocol.actions.columns).iloc[taken]
         values = (cohort.values[np.arange(len(taken)), taken] * protocol.signs).round(2)
         outcomes = {each.column: own for each, own in zip(protocol.measures, values.T, strict=True)}
+        outcomes |= {each.column: np.where(outcomes[each.column], "yes", "no") for each in protocol.harms}
         return pd.concat([cohort.cases, settings.set_axis(cohort.cases.index)], axis=1).assign(**outcomes)
 
     def attainable_gain(self, cohort: Cohort) -> float:
@@ -60,7 +64,7 @@ class World:
         changes = cohort.means - cohort.means[np.arange(len(cohort.cases)), cohort.standards, None]
         reach = ndtri(1 - protocol.alpha) * np.sqrt(2) * noises[..., :-1]
         is_safe = (changes[..., :-1] + protocol.margins >= reach).all(axis=-1)
-        is_safe &= allowed_for(cohort.cases, protocol.exclusions, len(protocol.actions))
+        is_safe &= protocol.allowed_for(cohort.cases)
         return float(np.where(is_safe, changes[..., -1], 0).max(axis=1, initial=0).mean())
 
 
@@ -160,4 +164,37 @@ DRESSINGS = World(
     _wounds,
     _healing,
 )
-WORLDS = {"dosing": DOSING, "net dosing": NET_DOSING, "reactor": REACTOR, "dressings": DRESSINGS}
+_INFUSIONS = Actions.on_a_grid({"Dose": steps("Dose", 40, 120, 20)}, ["mg"])
+
+
+def _oncology_patients(rng: np.random.Generator, count: int) -> pd.DataFrame:
+    ages, is_frail = rng.normal(63, 9, count).clip(40, 85).round(), rng.random(count) < 0.25
+    return pd.DataFrame({"Age": ages, "Frail": np.where(is_frail, "yes", "no")})
+
+
+def _chemotherapy(cases: pd.DataFrame) -> tuple[list[np.ndarray], list[np.ndarray | float]]:
+    """The risk of toxicity, which climbs steeply from 100 mg, and the tumour's shrinkage."""
+    frailty = np.c_[0.03 * (cases["Age"] - 63) + 0.6 * (cases["Frail"] == "yes")]
+    return [expit(frailty + np.array([-2.5, -2.1, -2.05, -0.7, 0.4])), np.array([12, 20, 29, 33, 35]) - 3 * frailty], [
+        0,
+        12,
+    ]
+
+
+TOXICITY = World(
+    Protocol(
+        ("Age", "Frail"),
+        _INFUSIONS,
+        Standard(_INFUSIONS.find(60)),
+        (Measure("Severe toxicity", lower_is_better=True, margin=0.05, is_yes_no=True, due_days=21),),
+        Measure("Tumour shrinkage", unit="%", due_days=63),
+        largest_step=1,
+        aim="To find whether more than the usual 60 mg shrinks tumours more, without much more severe toxicity.",
+        eligibility="Synthetic adults who are due to start the made-up drug.",
+        worthwhile=7,
+        stopping=StoppingRules(for_harm=True, for_futility=True, grade=5),
+    ),
+    _oncology_patients,
+    _chemotherapy,
+)
+WORLDS = {"toxicity": TOXICITY, "dosing": DOSING, "net dosing": NET_DOSING, "reactor": REACTOR, "dressings": DRESSINGS}

@@ -23,6 +23,7 @@ from engine.storage._registry import Index, Registry, table_id
 from engine.storage._schema import VERSION_TABLE
 from engine.storage._streams import Entry, EventKinds, Statement, Stream
 from engine.storage._studies import Blobs, StudyCatalogue, StudyRow
+from engine.storage._trail import Trace, traces
 
 __all__ = [
     "FACILITATOR",
@@ -49,6 +50,7 @@ __all__ = [
     "Stream",
     "StudyCatalogue",
     "StudyRow",
+    "Trace",
     "erasure_of_link",
     "export_study",
     "import_archive",
@@ -58,4 +60,5 @@ __all__ = [
     "restored",
     "stored_form",
     "table_id",
+    "traces",
 ]

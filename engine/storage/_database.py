@@ -7,7 +7,7 @@ import stat
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -179,8 +179,15 @@ def storage_url(storage: Storage) -> sa.URL:
     return url.set(database=str(Path(url.database or "").expanduser().absolute()))
 
 
+def _named_in_settings() -> str:
+    return os.environ.get("WEIGHPOINT_WHO", "")
+
+
 class Database:
-    def __init__(self, storage: Storage = None) -> None:
+    """A database of studies. `who` names the person who is writing at that moment, or gives ""."""
+
+    def __init__(self, storage: Storage = None, *, who: Callable[[], str] = _named_in_settings) -> None:
+        self.who = who
         url = self.url = storage_url(storage)
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self.place = str(url.database if self._is_sqlite else url.set(drivername="postgresql", query={}))
@@ -207,6 +214,7 @@ class Database:
     def in_memory(cls) -> "Database":
         """Open a scratch database. It leaves nothing on the disk, however the program ends."""
         self = cls.__new__(cls)
+        self.who = _named_in_settings
         self.url, self.place, self._is_sqlite, self._was_read_only = sa.make_url("sqlite://"), "in memory", True, False
         self._engine = self._reader = sa.create_engine(self.url, poolclass=sa.StaticPool)
         sa.event.listen(self._engine, "connect", _configure_sqlite)

@@ -19,7 +19,7 @@ from engine.checks import checked_name
 from engine.errors import InputError
 from engine.storage._database import Database
 from engine.storage._schema import events, links, participants, passes
-from engine.storage._streams import deleted_study
+from engine.storage._streams import ACTING, deleted_study, participant_id
 from engine.wording import quoted
 
 SIMULATED_PERSON = "Simulated person"
@@ -43,20 +43,7 @@ class Names:
     study_id: str
 
     def participant_id(self, name: str) -> str:
-        query = sa.select(participants.c.id).where(
-            participants.c.study_id == self.study_id, participants.c.name == name
-        )
-
-        def find() -> str | None:
-            with self.database.transaction() as connection:
-                return connection.scalar(query)
-
-        if known := find():
-            return known
-        self.database.insert_unless_there(participants, id=uuid.uuid4().hex, study_id=self.study_id, name=name)
-        if added := find():
-            return added
-        raise deleted_study()
+        return participant_id(self.database, self.study_id, name)
 
     def signatory_id(self, name: str) -> str:
         """Register whoever saves or adopts a policy. The name is kept apart from participants', who can be erased."""
@@ -267,11 +254,13 @@ def erasure_of_link(study_id: str, subject: str) -> sa.Executable:
 
 def erasure_of_those_only_in(study_id: str, streams: sa.ColumnElement[bool]) -> sa.Executable:
     """Give the statement that erases the participants who have written to these streams and to no other."""
-    writers = sa.select(events.c.actor).where(events.c.study_id == study_id, events.c.actor.is_not(None))
+    writer = sa.func.coalesce(events.c.owner, events.c.actor)
+    writers = sa.select(writer).where(events.c.study_id == study_id, writer.is_not(None))
     return participants.delete().where(
         participants.c.id.in_(writers.where(streams)),
         participants.c.id.not_in(writers.where(~streams)),
         participants.c.name.not_in(NOT_IN_THE_ROOM),
+        ~participants.c.name.endswith(ACTING),
     )
 
 

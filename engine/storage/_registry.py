@@ -26,6 +26,7 @@ _DELETIONS = (
     "audit_deleted",
     "choices_deleted",
     "trial_deleted",
+    "trial_draft_deleted",
     "table_deleted",
 )
 # By kind of event, the field that holds the id of what it describes.
@@ -40,6 +41,9 @@ _DESCRIBES = dict.fromkeys(
         "audit_changed",
         "choices_added",
         "trial_started",
+        "trial_changed",
+        "trial_drafted",
+        "trial_draft_changed",
         "table_added",
     ),
     "id",

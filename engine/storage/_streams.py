@@ -1,6 +1,7 @@
 """Append-only streams of events, and the state that they add up to."""
 
 import threading
+import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,6 +20,7 @@ E = TypeVar("E")
 Statement = sa.Executable
 EVENT_VERSION = 1
 ERASED = "erased"  # the kind of an event whose content has been removed; it keeps its number
+ACTING = "\nacting"  # ends the stored name of someone who works on a study, so that it clashes with no participant's
 Payload = dict[str, Any]
 
 
@@ -30,6 +32,7 @@ class Entry:
     payload: dict[str, Any]
     with_it: tuple[Statement, ...] = ()  # committed together with the event
     number: int = 0  # its place in the stream, once it has been read back
+    actor: str | None = None  # likewise, the id of whoever made it
 
 
 def from_newer_release(kind: str) -> StorageError:
@@ -38,6 +41,16 @@ def from_newer_release(kind: str) -> StorageError:
 
 def deleted_study() -> InputError:
     return InputError("This study has been deleted, so nothing was saved. Open another study.")
+
+
+def participant_id(database: Database, study_id: str, name: str) -> str:
+    """Give the id that stands for a name in a study's events. A new name is stored first."""
+    query = sa.select(participants.c.id).where(participants.c.study_id == study_id, participants.c.name == name)
+    if not (rows := database.rows(query)):
+        database.insert_unless_there(participants, id=uuid.uuid4().hex, study_id=study_id, name=name)
+        if not (rows := database.rows(query)):
+            raise deleted_study()
+    return rows[0].id
 
 
 class Stream(Generic[State]):
@@ -62,7 +75,7 @@ class Stream(Generic[State]):
         self._keys = UsedKeys()
         self._lock = threading.RLock()
         self._unread = (
-            sa.select(events.c.number, events.c.kind, events.c.version, events.c.key, events.c.payload)
+            sa.select(events.c.number, events.c.kind, events.c.version, events.c.key, events.c.payload, events.c.actor)
             .where(events.c.study_id == study_id, events.c.stream == name, events.c.number > sa.bindparam("length"))
             .order_by(events.c.number)
         )
@@ -72,7 +85,8 @@ class Stream(Generic[State]):
             if rows := self._database.rows(self._unread, length=self._length):
                 if newer := [row.kind for row in rows if row.version > EVENT_VERSION]:
                     raise from_newer_release(newer[0])
-                if entries := [Entry(row.kind, row.payload, number=row.number) for row in rows if row.kind != ERASED]:
+                kept = (row for row in rows if row.kind != ERASED)
+                if entries := [Entry(row.kind, row.payload, (), row.number, row.actor) for row in kept]:
                     self._state = self._fold(self._state, entries)
                 self._length += len(rows)
                 for row in rows:
@@ -115,13 +129,17 @@ class Stream(Generic[State]):
                     kind=entry.kind,
                     version=EVENT_VERSION,
                     time=datetime.now(UTC),
-                    actor=actor or self._owner,
+                    actor=actor or self._acting() or self._owner,
                     owner=self._owner,
                     key=key_digest(key, request),
                     payload=entry.payload,
                 ):
                     return True
                 self._check_still_there()
+
+    def _acting(self) -> str | None:
+        name = " ".join(self._database.who().split())
+        return participant_id(self._database, self._study_id, name + ACTING) if name else None
 
     def _check_still_there(self) -> None:
         with self._database.transaction() as connection:

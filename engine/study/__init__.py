@@ -1,6 +1,7 @@
 """Studies: tables, settings and answers, kept in a database."""
 
 from engine.study._analyses import Analyses, AnalysisListing, SettingsStore
+from engine.study._audit_trail import audit_trail
 from engine.study._audits import AuditFiles, LogListing, OutsideAudit
 from engine.study._choice_studies import ChoicePlan
 from engine.study._decision import UnsavedRule
@@ -9,19 +10,22 @@ from engine.study._evaluation import SavedPolicy, Search, StudyAnalysis, save_fo
 from engine.study._jobs import Job, Jobs, R, Request
 from engine.study._requests import (
     Auditing,
+    Characterising,
     Comparing,
     Experimenting,
     Explaining,
-    Rehearsing,
     Scoring,
     Searching,
     Sizing,
     Training,
+    design_evidence,
+    evidence_of,
 )
 from engine.study._store import StudyStore, import_study
 from engine.study._study import Study, create_study, load_study
 from engine.study._survey import BackgroundQuestion, Survey, consent_version, small_picture
-from engine.study._trials import StoredJournal, TrialListing
+from engine.study._trial_drafts import DesignEvidence, Endpoints, Treatment, TrialDesign, TrialDraft
+from engine.study._trials import CheckedDraft, StoredJournal, TrialListing
 from engine.study._workshop import (
     Asked,
     Attendee,
@@ -42,10 +46,14 @@ __all__ = [
     "AuditFiles",
     "Auditing",
     "BackgroundQuestion",
+    "Characterising",
+    "CheckedDraft",
     "ChoicePlan",
     "Comparing",
     "CostWorkshop",
+    "DesignEvidence",
     "ElicitationListing",
+    "Endpoints",
     "Experimenting",
     "Explaining",
     "Job",
@@ -55,7 +63,6 @@ __all__ = [
     "PairWorkshop",
     "Plan",
     "R",
-    "Rehearsing",
     "Reply",
     "Request",
     "SavedPolicy",
@@ -71,12 +78,18 @@ __all__ = [
     "StudyStore",
     "Survey",
     "Training",
+    "Treatment",
+    "TrialDesign",
+    "TrialDraft",
     "TrialListing",
     "UnsavedRule",
     "Workshop",
+    "audit_trail",
     "checked_roles",
     "consent_version",
     "create_study",
+    "design_evidence",
+    "evidence_of",
     "import_study",
     "last_two",
     "load_study",

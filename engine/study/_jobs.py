@@ -84,6 +84,7 @@ class Jobs:
                 row.message,
             )
             for row in self.table.select(**equal_to)
+            if row.kind in Request.by_kind
         ]
 
     def result(self, job: Job[Any]) -> Any:
@@ -135,6 +136,7 @@ class Jobs:
 def _launch(database: Database, study_id: str, job_id: str) -> None:
     settings = {
         "WEIGHPOINT_STORAGE": database.url.render_as_string(hide_password=False),
+        "WEIGHPOINT_WHO": database.who(),
         "NUMBA_DISABLE_JIT": "1",  # compiling shap's loops takes seconds, and saves almost none
     }
     process = subprocess.Popen(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from engine.analyses.groups import (
@@ -40,8 +40,17 @@ from engine.simulators import (
 )
 from engine.study._jobs import Request
 from engine.study._store import StudyStore
+from engine.study._trial_drafts import DesignEvidence, TrialDraft
+from engine.study._trials import TrialListing
 from engine.system import end_with
-from engine.trials import Protocol, SimulationSummary, fit_baseline, read_history, rehearse
+from engine.trials import (
+    Characteristics,
+    Protocol,
+    SimulationSummary,
+    WhatIf,
+    operating_characteristics,
+    usual_scenarios,
+)
 
 _CLUSTER_WAIT_SECONDS = 10
 
@@ -141,18 +150,27 @@ class Sizing(Request, kind="sizing", gives=list[SizeTried]):
 
 
 @dataclass(frozen=True)
-class Rehearsing(Request, kind="rehearsing", gives=SimulationSummary):
-    """Simulate a trial that has not started, on a simulator fitted to its history."""
+class Characterising(Request, kind="characterising", gives=list[Characteristics]):
+    """Work out a trial design's operating characteristics."""
 
+    subject: str
     history: str
     population: str | None
     protocol: Protocol
-    subject: str = ""
+    scenarios: tuple[WhatIf, ...]
+    runs: int = 1_000
 
-    def run(self, contents: StudyStore, report: Callable[..., object]) -> SimulationSummary:
-        history = read_history(self.protocol, contents.table(self.history).frame)
-        population = contents.table(self.population).frame if self.population else None
-        return rehearse(self.protocol, history, fit_baseline(self.protocol, history, population), report)
+    @classmethod
+    def of(cls, trial: TrialDraft | TrialListing, scenarios: tuple[WhatIf, ...]) -> "Characterising":
+        """The protocol's prose is left out, so that rewording it keeps the result."""
+        return cls(
+            trial.id, trial.history, trial.population, replace(trial.protocol, aim="", eligibility=""), scenarios
+        )
+
+    def run(self, contents: StudyStore, report: Callable[..., object]) -> list[Characteristics]:
+        history, baseline, _ = contents.trials.fitted(self.protocol, self.history, self.population)
+        with _cores_or_cluster():
+            return operating_characteristics(self.protocol, history, baseline, self.scenarios, self.runs, report)
 
 
 @dataclass(frozen=True)
@@ -203,3 +221,16 @@ def _cores_or_cluster() -> Iterator[None]:
         ) from error
     with client, joblib.parallel_config("dask", n_jobs=-1):
         yield
+
+
+def design_evidence(contents: StudyStore, trial: TrialDraft | TrialListing, known: DesignEvidence) -> DesignEvidence:
+    """Add the operating characteristics to what is `known` of a design, if a job has worked them out."""
+    job = None if known.characteristics else contents.jobs.find(Characterising.of(trial, known.scenarios))
+    return replace(known, characteristics=tuple(contents.jobs.result(job))) if job and job.state == "done" else known
+
+
+def evidence_of(contents: StudyStore, trial: TrialListing) -> DesignEvidence:
+    """Give what was stored on locking. A trial that has no scenarios from then gets the usual ones."""
+    start = contents.trials.journal(trial.id).read().start
+    scenarios = trial.evidence.scenarios or usual_scenarios(start.protocol, start.baseline)
+    return design_evidence(contents, trial, replace(trial.evidence, scenarios=scenarios))

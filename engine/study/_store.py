@@ -43,7 +43,7 @@ class StudyStore:
     """Everything that one study holds. The pages work on this, and `Study` wraps it for the library."""
 
     def __init__(self, database: Database, study_id: str) -> None:
-        self._database, self.id = database, study_id
+        self.database, self.id = database, study_id
         self._blobs = Blobs(database, study_id)
         index = Index(database, study_id, "study")
         self._tables = Registry(
@@ -54,7 +54,7 @@ class StudyStore:
         self.analyses = Analyses(database, study_id, self.table, self.source_of)
         self.logs = Logs(database, study_id)
         self.outside = OutsideAudits(database, study_id)
-        self.trials = Trials(database, study_id)
+        self.trials = Trials(database, study_id, self.table)
         self.jobs = Jobs(database, study_id)
         self.decision = Decision(database, study_id, self.analyses, self.logs, self.questions)
 
@@ -136,7 +136,7 @@ class StudyStore:
                 for each in audits
                 if each.files and name in (each.files.log, each.files.advice, each.files.population)
             ),
-            *(each.name for each in self.trials.listings if each.history == name),
+            *(each.name for each in self.trials.everything if name in (each.history, each.population)),
         ]
 
     def users_of_analysis(self, analysis_id: str) -> list[str]:

@@ -37,6 +37,7 @@ from engine.preferences import (
     Way,
 )
 from engine.storage import FACILITATOR, Database, Storage, StudyCatalogue, StudyRow
+from engine.study._audit_trail import audit_trail
 from engine.study._audits import AuditFiles
 from engine.study._evaluation import (
     Columns,
@@ -335,10 +336,18 @@ class Study:
             raise InputError(f"This study has no choices {quoted(name)}. {remedy}")
         return self.store.choice_model(ids[name])
 
-    def start_trial(self, name: str, history: pd.DataFrame, **protocol: Any) -> Trial:
-        """The keywords are those of `Trial`. The protocol and the bound are stored, and the history is not."""
+    @property
+    def audit_trail(self) -> pd.DataFrame:
+        """Every change to the study, oldest first: when, who, what, the old and the new value, and why."""
+        return audit_trail(self.store)
+
+    def start_trial(self, name: str, history: pd.DataFrame, *, approval: str = "", **protocol: Any) -> Trial:
+        """Lock a protocol under the `approval`'s reference. The other keywords are those of `Trial`.
+
+        The protocol and the bound are stored, and the history is not.
+        """
         trial = Trial(history, **protocol)
-        self.store.trials.start(name, trial.state)
+        self.store.trials.start(name, trial.state, approval=approval)
         return self.trial(name, standard_of_care=trial._function)
 
     def trial(self, name: str, *, standard_of_care: StandardFunction | None = None) -> Trial:
@@ -350,16 +359,24 @@ class Study:
         return Trial._over(trials.journal(trials.find(name).id), standard_of_care)
 
 
-def create_study(name: str, *, storage: Storage = None) -> Study:
+def _database(storage: Storage, who: str | None) -> Database:
+    if who is None:
+        return Database(storage)
+    name = checked_name("person", who)
+    return Database(storage, who=lambda: name)
+
+
+def create_study(name: str, *, storage: Storage = None, who: str | None = None) -> Study:
     """Create an empty study.
 
     `storage` is a SQLAlchemy URL: by default WEIGHPOINT_STORAGE, or else a file in the user's data folder.
+    The audit trail names `who` for every change; by default WEIGHPOINT_WHO, or else nobody.
     """
-    database = Database(storage)
+    database = _database(storage, who)
     return Study(database, StudyCatalogue(database).add(name))
 
 
-def load_study(name: str, *, storage: Storage = None) -> Study:
+def load_study(name: str, *, storage: Storage = None, who: str | None = None) -> Study:
     """Open a study that `create_study` or the app made."""
-    database = Database(storage)
+    database = _database(storage, who)
     return Study(database, StudyCatalogue(database).find(name))

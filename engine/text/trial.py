@@ -1,75 +1,74 @@
-"""A trial's readiness, protocol, cases and progress, in sentences and tables."""
+"""A running trial in sentences and tables: its cases, its safety, its results and its audit trail."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from engine.intervals import Estimate, Z, wilson
-from engine.rounding import percent, rounded, signed, with_interval
-from engine.simulators import UNBOUNDED
-from engine.tables import as_groups, shown
+from engine.intervals import Estimate
+from engine.rounding import percent, points, rounded, signed, with_interval
+from engine.tables import shown
+from engine.text.trial_design import protocol_parts
+from engine.text.validation import KeyFigure
 from engine.trials import (
-    Baseline,
+    FEWEST_ON_AN_ACTION,
+    AdverseEvent,
+    Amended,
     Case,
+    Conclusion,
+    ContextCorrected,
     ControlsAdded,
     Corrected,
     Enrolled,
     Lost,
     Measure,
     Protocol,
-    Readiness,
     Recorded,
-    SimulationSummary,
+    StandardChanged,
+    Stopped,
     Taken,
-    TrialEstimates,
     TrialEvent,
     TrialState,
     amount,
-    obstacle,
-    rows_needed,
+    difference,
+    harm_name,
 )
-from engine.wording import counted, distinct_names, listed
+from engine.wording import capitalised, counted, day, distinct_names, listed, moment
 
-_CHANGES = {
-    "none": "Like the cases to come",
-    "population": "The kind of case changed during it",
-    "outcomes": "Standard care's outcomes changed during it",
-    "drift": "Outcomes drift, so the bound needs new control rows",
-}
-NOT_COVERED = (
-    "Any one patient or subgroup. Departures can be few and still often harmful, so watch the breaches per departure.",
-    "The size of a harm, or any outcome that is not a safety outcome here.",
-    "Cases that differ from the history in ways that were not declared. If standard care has improved since, the "
-    "limits are too lax, and the count of breaches cannot show it.",
-    "A history in which standard care was chosen for reasons that are not in the context columns.",
-    "Cases that are not logged, departures with no room in the budget, and a trial that stops early: the rate is of "
-    "the planned cases.",
-)
-_RARELY = 0.2
+GRADES = {1: "1, mild", 2: "2, moderate", 3: "3, severe", 4: "4, life-threatening", 5: "5, death"}
+_MOST_TIMES = 12
 
 
 def outcome_text(state: TrialState, number: int) -> str:
-    case = state.case(number)
+    case, protocol = state.case(number), state.protocol
+    harmed = [harm_name(each) for each, value in zip(protocol.harms, case.harms, strict=True) if value == 1]
+    harms = f" It had {listed(harmed)}." if harmed else ""
     if case.outcomes and not (case.is_breach or case.is_complete or case.is_lost):
-        return f"Case {number} has {listed(case.outcomes)} recorded, and the rest is awaited."
+        return f"Case {number} has {listed(case.outcomes)} recorded, and the rest is awaited.{harms}"
     if not case.is_breach:
-        return f"Case {number}'s outcome is {case.status()}."
+        return f"Case {number}'s outcome is {case.status()}.{harms}"
     if not np.isfinite(case.enrolled.thresholds).all():
-        return f"Case {number} is a breach, as every departure is when the history can set no limit."
+        return f"Case {number} is a breach, as every departure is when the history can set no limit.{harms}"
     broken = [
         f"{each.column} is {case.outcomes[each.column]:.10g}, and its limit was {amount(each.sign * limit, each)} "
         f"(standard care could plausibly have given {amount(each.sign * (limit + each.margin), each)}, and the margin "
         f"is {each.margin_text()})"
-        for each, limit in zip(state.protocol.safety, case.enrolled.thresholds, strict=True)
-        if each.sign * case.outcomes.get(each.column, np.nan) < limit
+        for each, limit in zip(protocol.safety, case.enrolled.thresholds, strict=True)
+        if not each.is_yes_no and each.sign * case.outcomes.get(each.column, np.nan) < limit
     ]
-    return f"Case {number} is a breach: {'; '.join(broken)}."
+    return f"Case {number} is a breach: {'; '.join(broken)}.{harms}"
+
+
+def _outcome_cell(case: Case, measure: Measure) -> float | str | None:
+    value = case.outcomes.get(measure.column)
+    return measure.value_text(value) if measure.is_yes_no and value is not None else value
 
 
 def cases_table(state: TrialState) -> pd.DataFrame:
-    """A limit is blank where there was no bound, so that any departure is a breach."""
+    """List the cases. A limit is blank where there was no bound, so that any departure is a breach."""
     protocol, text = state.protocol, state.protocol.actions.text
     rows = [
         (
@@ -80,15 +79,23 @@ def cases_table(state: TrialState) -> pd.DataFrame:
             text(case.enrolled.standard),
             text(case.enrolled.action),
             text(case.action) if case.is_confirmed else "",
-            *(case.outcomes.get(name) for name in protocol.outcome_columns),
-            *np.where(np.isfinite(case.enrolled.thresholds), case.enrolled.thresholds * protocol.signs[:-1], np.nan),
+            *(_outcome_cell(case, each) for each in protocol.by_column.values()),
+            *(
+                each.sign * limit if np.isfinite(limit) else np.nan
+                for each, limit in zip(protocol.safety, case.enrolled.thresholds, strict=True)
+                if not each.is_yes_no
+            ),
+            *case.expected_harms,
             case.enrolled.reason,
         )
         for case in state.cases
     ]
     limits = [
-        f"{each.column}: a departure is a breach {'above' if each.lower_is_better else 'below'}"
-        for each in protocol.safety
+        *(
+            f"{each.column}: a departure is a breach {'above' if each.lower_is_better else 'below'}"
+            for each in protocol.graded
+        ),
+        *(f"Standard care's cautious risk of {harm_name(each)}" for each in protocol.harms),
     ]
     titles = ["Case", "Reference", "Status", *protocol.case_columns, "Standard care", "Recommended", "Given"]
     return pd.DataFrame(rows, columns=distinct_names([*titles, *protocol.outcome_columns, *limits, "Reason"]))
@@ -108,251 +115,6 @@ def open_recommendations(state: TrialState) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Case", "Reference", "Recommended", "Reason"])
 
 
-def events_table(state: TrialState) -> pd.DataFrame:
-    rows = [
-        (
-            f"{event.when.astimezone():%Y-%m-%d %H:%M:%S %z}",
-            getattr(event, "number", None),
-            _told(state, event),
-            event.note,
-        )
-        for event in state.events
-    ]
-    return pd.DataFrame(rows, columns=["When", "Case", "What", "Note"]).astype({"Case": "Int64"})
-
-
-def _told(state: TrialState, event: TrialEvent) -> str:
-    text = state.protocol.actions.text
-    match event:
-        case Enrolled():
-            return f"Enrolled{f' as {event.label}' if event.label else ''}; recommended {text(event.action)}"
-        case Taken(number, action):
-            return f"{'Accepted' if action == state.case(number).enrolled.action else 'Overridden with'} {text(action)}"
-        case Recorded(_, action, outcomes) | Corrected(_, action, outcomes):
-            values = "".join(f"; {name} {value:.10g}" for name, value in (outcomes or {}).items())
-            return f"{'Recorded' if isinstance(event, Recorded) else 'Corrected to'} {text(action)}{values}"
-        case Lost():
-            return "Marked as lost"
-        case ControlsAdded(rows):
-            return f"Added {counted(len(rows.weights), 'control row')}"
-    return "Stopped the trial"
-
-
-def protocol_table(protocol: Protocol) -> pd.DataFrame:
-    def way(measure: Measure) -> str:
-        return f"{measure.column}; {'lower' if measure.lower_is_better else 'higher'} is better"
-
-    actions = protocol.actions
-    levels = (list(dict.fromkeys(own)) for own in zip(*actions.settings, strict=True))
-    rows = [
-        ("Context", listed(protocol.context, most=len(protocol.context))),
-        *(
-            (f"Action: {column}", listed(map(shown, own), most=len(own)))
-            for column, own in zip(actions.columns, levels, strict=True)
-        ),
-        ("Standard of care", protocol.standard.text(actions)),
-        *(("Safety outcome", f"{way(each)}; margin {each.margin_text()}") for each in protocol.safety),
-        ("Objective", way(protocol.objective)),
-        *(
-            ("Ruled out", f"{listed(map(actions.text, each.actions), most=len(each.actions))}, if {each.condition}")
-            for each in protocol.exclusions
-        ),
-        *(
-            [
-                (
-                    "Largest step",
-                    counted(protocol.largest_step, "value") + " from standard care, or from what has gone well",
-                )
-            ]
-            if protocol.largest_step
-            else []
-        ),
-        ("Tolerated rate", f"{100 * protocol.alpha:g}%"),
-        ("Planned cases", f"{protocol.planned:,}"),
-        (
-            "The history",
-            _CHANGES[protocol.shift.change]
-            + ("; its departures are learned from" if protocol.learns_from_history else ""),
-        ),
-        (
-            "Method",
-            "Adapted SafeOpt-CPC" if protocol.method == "adapted" else "SafeOpt-CPC as published, in our rebuild",
-        ),
-    ]
-    return pd.DataFrame(rows, columns=["Part", "Fixed at the start"])
-
-
-def budget_text(state: TrialState) -> str:
-    account = state.account
-    used = (
-        f"{counted(account.breaches, 'breach', 'breaches')} and {account.pending:,} pending, after "
-        f"{account.enrolled:,} of {counted(account.planned, 'case')}"
-    )
-    if account.left < 0:
-        return f"The safety budget of {account.budget:,} is overspent by {-account.left:,}: {used}."
-    return f"{account.left:,} of {account.budget:,} left in the safety budget: {used}."
-
-
-def guarantee(state: TrialState) -> str:
-    protocol = state.protocol
-    margins = listed((f"{each.margin_text()} in {each.column}" for each in protocol.safety), last="or")
-    return (
-        f"On average, at most {100 * protocol.alpha:g}% of the {protocol.planned:,} planned cases do worse than "
-        f"standard care would have done for them by more than {margins}. In any one trial it can be more: up to "
-        f"{percent(TrialEstimates(state).one_run_bound())}, 19 times in 20."
-    )
-
-
-def figures_table(state: TrialState) -> pd.DataFrame:
-    cases, objective, gain = state.cases, state.protocol.objective, TrialEstimates(state).gain()[0]
-    settled = sum(case.departs and not case.is_pending for case in cases)
-    on_standard, breaches = sum(not case.departs for case in cases), state.account.breaches
-    rows = {
-        "On standard care": f"{on_standard:,} of {len(cases):,} ({percent(on_standard / len(cases))})",
-        "Breaches per departure": f"{breaches:,} of {settled:,}"
-        + (f", {with_interval(wilson(breaches, settled))}" if settled else ""),
-        f"Change in {objective.column}, per departure": with_interval(gain, signed(rounded))
-        if gain.is_known
-        else f"not known: under {TrialEstimates.FEWEST_FOR_A_GAIN} departures have outcomes",
-        "Overridden": f"{sum(case.action != case.enrolled.action for case in cases):,}",
-        "Awaiting an outcome": f"{sum(not (case.is_complete or case.is_lost) for case in cases):,}",
-        "Lost": f"{sum(case.is_lost for case in cases):,}",
-    }
-    return pd.DataFrame(rows.items(), columns=["Figure", "So far"])
-
-
-def best_so_far(state: TrialState, column: str) -> pd.DataFrame:
-    protocol, (frame, best), rows = state.protocol, TrialEstimates(state).best_actions(), []
-    for band, own in best.groupby(as_groups(frame[column])):
-        better, cells = own[own["gain"] > 1e-9], ("None yet", "")
-        if len(better):
-            alike = better[better["action"] == (action := better["action"].mode()[0])]
-            gain = Estimate(*(alike["gain"].mean() + side * Z * alike["spread"].mean() for side in (0, -1, 1)))
-            change = with_interval(gain.times(protocol.objective.sign), signed(rounded))
-            cells = f"{protocol.actions.text(action)}, for {len(alike):,}", change
-        rows.append((band, f"{len(better):,} of {len(own):,}", *cells))
-    titles = [column, "Cases with a safe, better action", "Most often", f"Its change in {protocol.objective.column}"]
-    return pd.DataFrame(rows, columns=distinct_names(titles))
-
-
-def verdict(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
-    if blocked := obstacle(protocol, baseline):
-        return blocked
-    if found.drift:
-        return (
-            f"This trial cannot start as it is set up. {found.drift} Say what changed under “How the history differs "
-            "from the cases to come”."
-        )
-    if not found.has_choice:
-        return (
-            "Every case gets standard care, because every other action is ruled out or beyond the largest step. Change "
-            "what is ruled out."
-        )
-    if not found.bounded:
-        return (
-            f"After weighing, the history counts as only {rounded(found.effective_rows)} rows, too few to set limits, "
-            "so every case gets standard care. Bring more rows like the cases to come."
-        )
-    needed = listed(
-        f"{amount(size, each)} in {each.column}"
-        for size, each in zip(found.margins_needed, protocol.safety, strict=False)
-    )
-    if found.possible >= 0.5:
-        return f"This trial can leave standard care for about {percent(found.possible)} of cases from the start."
-    remedy = (
-        f"it would have to be {needed}"
-        if needed
-        else "no margin would do, since too few have both a limit and another allowed action"
-    )
-    share = percent(math.floor(100 * found.possible) / 100 or found.possible)  # 49.7% must not read as half
-    text = f"The margin alone allows a departure for {share} of cases; for half, {remedy}."
-    if found.possible >= _RARELY:
-        return text
-    return (
-        f"This trial will mostly give standard care, unless another action proves safer than it. {text} The method "
-        "protects each case against its own noise, so for so noisy an outcome an ordinary randomised trial suits "
-        "better."
-    )
-
-
-def reservation(protocol: Protocol, baseline: Baseline, found: Readiness) -> str:
-    """Word what the readiness check had against the trial, for the record.
-
-    Empty if the check had nothing against the trial.
-    """
-    against = ([verdict(protocol, baseline, found)] if found.possible < _RARELY else []) + doubts(protocol, found)
-    return f"The check before the start said: {' '.join(against)}" if against else ""
-
-
-def checks_table(protocol: Protocol, found: Readiness) -> pd.DataFrame:
-    coverage = f"{with_interval(found.coverage)} of {found.held_out:,}" if found.held_out else "too few rows to check"
-    noises = listed(
-        f"{amount(size, each)} in {each.column}" for size, each in zip(found.noises, protocol.safety, strict=True)
-    )
-    needed, calibrating = (
-        rows_needed(protocol.miss_rate),
-        f"{found.calibration_rows:,}, or {rounded(found.effective_rows)} in effect after weighting",
-    )
-    rows = [
-        ("Past cases on standard care", f"{found.rows:,}", f"at least {found.needed:,}", found.rows >= found.needed),
-        ("Those that set the limits", calibrating, f"at least {needed:,}", found.effective_rows >= needed),
-        (
-            "Held-out cases that did no better than was thought plausible",
-            coverage,
-            f"about {percent(1 - protocol.alpha / 2)}",
-            found.held_out and not doubts(protocol, found),
-        ),
-        *(
-            [
-                (
-                    f"Change in standard care's outcomes, by {found.dated_by}",
-                    "a clear improvement" if found.drift else "none found",
-                    "none",
-                    not found.drift,
-                )
-            ]
-            if found.dated_by and protocol.shift.change != "drift"
-            else []
-        ),
-        ("Cases with another allowed action", percent(found.has_choice), "most", found.has_choice >= 0.5),
-        ("Cases for which a limit can be set", percent(found.bounded), "most", found.bounded >= 0.5),
-        (
-            f"Cases for which the margin allows a departure, with a noise of {noises}",
-            percent(found.possible),
-            "most",
-            found.possible >= 0.5,
-        ),
-        ("Safety budget", counted(protocol.budget, "breach", "breaches"), "at least 1", protocol.budget),
-    ]
-    return pd.DataFrame(
-        [(*cells, "✓ yes" if is_met else "✗ no") for *cells, is_met in rows],
-        columns=["Check", "Found", "Wanted", "Met"],
-    )
-
-
-def doubts(protocol: Protocol, found: Readiness) -> list[str]:
-    if found.held_out and found.coverage.high < 1 - protocol.alpha / 2:
-        return [
-            "Clearly too many held-out cases did better on standard care than was thought plausible. If the history "
-            "is weighed, that may be so only for cases unlike those to come; otherwise do not rely on the guarantee."
-        ]
-    return []
-
-
-def rehearsal_text(protocol: Protocol, found: SimulationSummary, *, knows_other_actions: bool) -> str:
-    text = (
-        f"In {found.runs} simulated trials, {with_interval(found.departures)} of cases left standard care, and "
-        f"{with_interval(found.violations)} did worse than it by more than the margin. "
-    )
-    if not knows_other_actions:
-        return text + "The history says nothing of other actions, so they were simulated as no better and no worse."
-    gain = with_interval(found.gain.times(protocol.objective.sign), signed(rounded))
-    return text + (
-        f"{protocol.objective.column} changed by {gain} per case. Other actions were simulated from the history's "
-        "departures, which mislead if they were not assigned at random."
-    )
-
-
 def second_thoughts(state: TrialState, case: Case) -> str:
     """Why an open recommendation can no longer be relied on, or "" if nothing speaks against it."""
     if case.is_confirmed or not case.departs:
@@ -362,30 +124,292 @@ def second_thoughts(state: TrialState, case: Case) -> str:
     against = [
         other.number
         for other in map(state.case, numbers)
-        if other.is_breach and actions.is_on_the_way(other.action, case.enrolled.standard, case.action)
+        if (other.is_breach or (other.departs and 1 in other.harms and not state.account.is_open))
+        and actions.is_on_the_way(other.action, case.enrolled.standard, case.action)
     ]
     if not against:
         return ""
     which = f"case {against[0]} has" if len(against) == 1 else f"cases {listed(against)} have"
     return (
-        f"Do not rely on this recommendation. Since it was made, {which} had a breach on this action or a smaller "
+        f"Do not rely on this recommendation. Since it was made, {which} gone badly on this action or a smaller "
         "step towards it."
     )
 
 
-def results_table(found: Sequence[SimulationSummary]) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {
-            "Setting": each.setting,
-            "Method": each.name,
-            "Violations": with_interval(each.violations),
-            "In the worst run": percent(each.worst_violations),
-            "Breaches seen": percent(each.breaches.value),
-            "The bound's misses": percent(each.misses.value) if each.name not in UNBOUNDED else "",
-            "Left standard care": percent(each.departures.value),
-            "Gain per case": with_interval(each.gain, rounded),
-            "Of the attainable": percent(each.gain.value / each.attainable) if each.attainable else "none is",
-        }
-        for each in found
+def awaited_table(state: TrialState, today: date) -> pd.DataFrame:
+    """List each outcome that is not in, with the day on which it is due. Lost cases come last."""
+    rows = []
+    for case in sorted(state.cases, key=lambda case: case.is_lost):
+        for name, measure in state.protocol.by_column.items():
+            if name in case.outcomes:
+                continue
+            due = case.enrolled.when + timedelta(days=measure.due_days or 0)
+            is_late = measure.due_days and due.astimezone().date() < today
+            status = "lost to follow-up" if case.is_lost else "overdue" if is_late else "pending"
+            given = state.protocol.actions.text(case.action)
+            rows.append((case.number, given, name, day(due) if measure.due_days else "", status))
+    return pd.DataFrame(rows, columns=["Case", "Action", "Outcome", "Due", "Status"])
+
+
+def _harm_counts(cases: Sequence[Case], place: int) -> tuple[int, int, float]:
+    """Count a harm's occurrences, the cases in which it is known, and what standard care would give those."""
+    known = [case for case in cases if not np.isnan(case.harms[place])]
+    return int(sum(case.harms[place] for case in known)), len(known), sum(case.expected_harms[place] for case in known)
+
+
+def trial_figures(state: TrialState) -> list[KeyFigure]:
+    account, protocol, departures = state.account, state.protocol, [case for case in state.cases if case.departs]
+    awaited, lost = (
+        sum(case.is_lost == is_lost and not case.is_complete for case in state.cases) for is_lost in (False, True)
     )
-    return table if found[0].setting else table.drop(columns="Setting")
+    figures = [
+        KeyFigure(
+            "Enrolled", f"{account.enrolled:,}", f"of {account.planned:,}", f"{len(departures):,} left standard care"
+        )
+    ]
+    for place, each in enumerate(protocol.harms):
+        seen, known, expected = _harm_counts(departures, place)
+        detail = f"in {counted(known, 'departure')}"
+        figures.append(
+            KeyFigure(capitalised(harm_name(each)), f"{seen:,}", detail, f"{expected:.1f} expected on standard care")
+        )
+    if protocol.graded:
+        figures.append(
+            KeyFigure(
+                "Breaches",
+                f"{account.breaches:,}",
+                f"of {account.budget:,} allowed",
+                f"{account.pending:,} more may be",
+            )
+        )
+    room = "more departures could all go badly" if account.is_open else "so every case gets standard care"
+    return [
+        *figures,
+        KeyFigure("Safety budget", f"{max(account.left, 0):,}", "left", room),
+        KeyFigure("Outcomes pending", f"{awaited:,}", "", f"{lost:,} lost to follow-up"),
+    ]
+
+
+def budget_text(state: TrialState) -> str:
+    account, parts = state.account, []
+    if account.counts_breaches:
+        parts.append(
+            f"{counted(account.breaches, 'breach', 'breaches')} and {account.pending:,} pending, of {account.budget:,}"
+        )
+    parts += [
+        f"{own.excess:.1f} extra cases of {harm_name(each)}, of {rounded(own.budget, 3)}"
+        + (", with pending ones counted as harmed" if own.excess > own.known else "")
+        for each, own in zip(state.protocol.harms, account.harms, strict=True)
+    ]
+    standing = f"is overspent by {-account.left:,}" if account.left < 0 else f"has {account.left:,} left"
+    cases = f"{account.enrolled:,} of {counted(account.planned, 'case')}"
+    return f"After {cases}, the safety budget {standing}: {'; '.join(parts)}."
+
+
+def budget_table(state: TrialState) -> pd.DataFrame:
+    """Give the budget as it stood at times that are evenly spread over the trial's events."""
+    rows = []
+    for then in state.course(_MOST_TIMES):
+        account = then.account
+        cells = {"When": moment(then.events[-1].when), "Enrolled": f"{account.enrolled:,}"}
+        if account.counts_breaches:
+            cells |= {"Breaches": f"{account.breaches:,}", "Pending departures": f"{account.pending:,}"}
+        for each, own in zip(state.protocol.harms, account.harms, strict=True):
+            cells[f"Extra {harm_name(each)} (with pending)"] = f"{own.known:.1f} ({own.excess:.1f})"
+        rows.append(cells | {"Left": f"{account.left:,}"})
+    return pd.DataFrame(rows)
+
+
+def arms_table(state: TrialState, *, with_objective: bool = False) -> pd.DataFrame:
+    """Count cases and harms by what was given. The outcomes steered the allocation, so these get no intervals."""
+    protocol, rows = state.protocol, []
+    for name, cases in state.arms.items():
+        cells = {"Given": capitalised(name), "Cases": f"{len(cases):,}"}
+        for place, each in enumerate(protocol.harms):
+            seen, known, expected = _harm_counts(cases, place)
+            cells[capitalised(harm_name(each))] = f"{seen:,} of {known:,} ({percent(seen / known)})" if known else "–"
+            cells[f"Expected {harm_name(each)}"] = f"{expected:.1f}"
+        values = np.array([protocol.oriented(case.outcomes) for case in cases])
+        for each, own in zip(protocol.safety, values.T, strict=False):
+            if each.target:
+                cells[capitalised(each.name)] = f"{(own < each.best).sum():,} of {(~np.isnan(own)).sum():,}"
+        if protocol.graded:
+            cells["Breaches"] = f"{sum(case.is_breach for case in cases):,}" if cases[0].departs else "–"
+        if with_objective:
+            goal, own = protocol.objective, values[:, -1][~np.isnan(values[:, -1])]
+            title = f"{capitalised(goal.name)}, {'share' if goal.is_a_risk else 'mean'}"
+            cells[title] = amount(goal.sign * own.mean(), goal) if len(own) else "–"
+        rows.append(cells | {"Pending or lost": f"{sum(not case.is_complete for case in cases):,}"})
+    return pd.DataFrame(rows)
+
+
+def adverse_events_table(state: TrialState) -> pd.DataFrame:
+    rows = [
+        (
+            each.number,
+            state.protocol.actions.text(state.case(each.number).action),
+            each.term,
+            GRADES[each.grade],
+            "yes" if each.is_serious else "no",
+            day(each.when),
+            each.note,
+        )
+        for each in sorted(state.adverse_events, key=lambda each: -each.grade)
+    ]
+    return pd.DataFrame(rows, columns=["Case", "Given", "Event", "Grade", "Serious", "Noted", "Note"])
+
+
+def overrides_table(state: TrialState) -> pd.DataFrame:
+    text, first = state.protocol.actions.text, dict[tuple[int, int], TrialEvent]()
+    for event in state.events:
+        if isinstance(event, Taken | Recorded | Corrected):
+            first.setdefault((event.number, event.action), event)
+    rows = [
+        (case.number, text(case.enrolled.action), text(case.action), event.who, event.note)
+        for case in state.cases
+        if case.action != case.enrolled.action and (event := first[case.number, case.action])
+    ]
+    return pd.DataFrame(rows, columns=["Case", "Recommended", "Given", "Who", "Why"])
+
+
+def conclusion_text(state: TrialState, found: Conclusion) -> tuple[str, str]:
+    """Give the closing analysis as a finding, and what qualifies it."""
+    goal, unsure = state.protocol.objective, "The trial cannot tell whether anything is better than standard care."
+    if found.gain is None:
+        return unsure, f"No action that looked safe has known outcomes in at least {FEWEST_ON_AN_ACTION} typical cases."
+    rule = "; ".join(
+        f"{part.action} where {found.column} is {part.band}" if part.band else part.action for part in found.rule
+    )
+    change = (
+        f"{change_text(found.gain.times(goal.sign), goal)} in {goal.name} against standard care, in "
+        f"{counted(len(found.numbers), 'case')}"
+    )
+    if found.is_mispredicted:
+        return unsure, (
+            "Its own cases on standard care did clearly better than the history predicts, so a comparison with the "
+            "history would flatter any other action."
+        )
+    if not found.is_better:
+        return unsure, f"The most promising was {rule}: {change}."
+    is_small = found.gain.low < state.protocol.worthwhile
+    small = f" The gain may be under the worthwhile {difference(state.protocol.worthwhile, goal)}." if is_small else ""
+    return f"Better than standard care: {rule}.", f"The change was {change}.{small}"
+
+
+def interim_text(state: TrialState) -> str:
+    """Say why the analysis is not final, or what it leaves out; or give ""."""
+    pending = sum(not (case.is_complete or case.is_lost) for case in state.cases)
+    lost = sum(case.is_lost for case in state.cases)
+    notes = [
+        "This is an interim look, since enrolment is open." if not state.why_closed else "",
+        f"{counted(pending, 'case')} with outcomes pending {'is' if pending == 1 else 'are'} left out."
+        if pending
+        else "",
+        f"Leaving out {counted(lost, 'lost case')} misleads if they did worse than the others." if lost else "",
+        f"Only cases from number {state.since + 1:,} count, as standard care changed." if state.since else "",
+        "Cases since standard care changed are left out." if state.awaits_history else "",
+    ]
+    return " ".join(filter(None, notes))
+
+
+def version_text(version: int, state: TrialState) -> str:
+    return f"{version}, amendment {len(state.amendments)}" if state.amendments else str(version)
+
+
+def change_text(change: Estimate, measure: Measure) -> str:
+    text = with_interval(change, signed(points if measure.is_a_risk else rounded))
+    return f"{text} {'per 100' if measure.is_a_risk else measure.unit}".strip()
+
+
+def changes_table(state: TrialState, found: Conclusion) -> pd.DataFrame:
+    measures = {each.column if each.side.startswith("too") else each.name: each for each in state.protocol.measures}
+    rows = [(name, change_text(change, measures[name])) for name, change in found.changes.items()]
+    return pd.DataFrame(rows, columns=["Outcome", "Change under the rule (95% interval)"])
+
+
+CLOSING_METHOD = (
+    "Each case is compared with what the history predicts that standard care would have given it, not with a control "
+    "group. The intervals hold however the outcomes steered the allocation and whenever the trial is looked at, and "
+    "allow for the choice of the rule and for the history's own error. They cannot allow for a change in standard "
+    "care that was not declared."
+)
+
+
+class TrailRow(NamedTuple):
+    when: datetime
+    who: str
+    about: str
+    case: int | None
+    what: str
+    old: str
+    new: str
+    why: str
+
+
+def trail_table(rows: Sequence[TrailRow]) -> pd.DataFrame:
+    cells = [(f"{row.when.astimezone():%Y-%m-%d %H:%M:%S %z}", row.who or "not recorded", *row[2:]) for row in rows]
+    return pd.DataFrame(cells, columns=[name.capitalize() for name in TrailRow._fields]).astype({"Case": "Int64"})
+
+
+def trail_rows(state: TrialState, name: str = "") -> Iterator[TrailRow]:
+    """Tell each of a trial's events, with the values that it replaced."""
+    protocol, known = state.start.protocol, dict[int, dict[str, str]]()
+    for event in state.events:
+        number = getattr(event, "number", None)
+        before = known.setdefault(number, {}) if number else _by_part(protocol)
+        if isinstance(event, Amended):
+            protocol = event.protocol
+        elif isinstance(event, StandardChanged):
+            protocol = replace(protocol, standard=event.standard)
+        what, now = _told(protocol, event, before)
+        changed = [part for part, text in now.items() if before.get(part, "") != text]
+        old, new = ("; ".join(f"{part}: {own[part]}" for part in changed if own.get(part)) for own in (before, now))
+        before |= now
+        yield TrailRow(event.when, event.who, name, number, what, old, new, event.note)
+
+
+def _by_part(protocol: Protocol) -> dict[str, str]:
+    return dict(protocol_parts(protocol))
+
+
+def _told(protocol: Protocol, event: TrialEvent, before: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """Say what was done, and give the values that it set."""
+    text = protocol.actions.text
+    match event:
+        case Enrolled(cells=cells, standard=standard) | ContextCorrected(cells=cells, standard=standard):
+            values = {name: shown(cell) for name, cell in cells.items()} | {"standard care": text(standard)}
+            if isinstance(event, ContextCorrected):
+                return "Corrected the context", values
+            return f"Enrolled {event.label}".strip(), values | {"recommended": text(event.action)}
+        case Taken(_, action):
+            return "Accepted" if before["recommended"] == text(action) else "Overrode", {"given": text(action)}
+        case Recorded(_, action, outcomes) | Corrected(_, action, outcomes):
+            values = {name: protocol.by_column[name].value_text(value) for name, value in (outcomes or {}).items()}
+            seen = f", as observed on {event.day:%Y-%m-%d}" if isinstance(event, Recorded) and event.day else ""
+            return f"{'Recorded' if isinstance(event, Recorded) else 'Corrected'} outcomes{seen}", {
+                "given": text(action)
+            } | values
+        case Lost():
+            return "Marked as lost to follow-up", {}
+        case AdverseEvent(_, term, grade, is_serious):
+            level = f"grade {grade}{', serious' if is_serious else ''}" if grade else "withdrawn"
+            return "Noted an adverse event", {f"“{term}”": level}
+        case ControlsAdded(rows):
+            return f"Added {counted(len(rows.weights), 'control row')}", {}
+        case Amended(_, approval):
+            what = f"Amended the protocol{f', with approval {approval}' if approval else ''}"
+            return what, dict.fromkeys(before, "") | _by_part(protocol)
+        case StandardChanged(_, baseline):
+            return f"Declared a change in standard care{', with a history of it' if baseline else ''}", _by_part(
+                protocol
+            )
+        case Stopped(cause) if cause:
+            return f"Stopped the trial for {cause}", {}
+    return "Stopped the trial", {}
+
+
+def changes_of_protocol(state: TrialState) -> pd.DataFrame:
+    """List the amendments, the changes in standard care and the stop."""
+    pairs = zip(trail_rows(state), state.events, strict=True)
+    rows = [row for row, event in pairs if isinstance(event, Amended | StandardChanged | Stopped)]
+    return trail_table(rows).drop(columns=["About", "Case"])

@@ -6,39 +6,53 @@ from engine.trials._actions import (
     CareRule,
     CaseCondition,
     Exclusion,
+    Formula,
     Setting,
     Standard,
     Test,
-    allowed_for,
     steps,
+    varies_by_case,
 )
-from engine.trials._baseline import Baseline, check_graded, fit_baseline
+from engine.trials._baseline import Baseline, fit_baseline
+from engine.trials._budget import FEWEST_BEFORE_A_STEP
+from engine.trials._characteristics import (
+    MOST_SCENARIOS,
+    Characteristics,
+    WhatIf,
+    checked_scenarios,
+    operating_characteristics,
+    usual_scenarios,
+)
+from engine.trials._conclusion import FEWEST_ON_AN_ACTION, Conclusion
 from engine.trials._conformal import rows_needed
 from engine.trials._enrolling import Screener, TrialJournal, enrol, request_of
 from engine.trials._estimates import TrialEstimates
 from engine.trials._history import History, as_times, read_history
-from engine.trials._protocol import Change, Measure, Protocol, Shift, TrialMethod, amount
-from engine.trials._recording import Recorder
-from engine.trials._simulation import (
-    Cohort,
-    Readiness,
-    SimulationSummary,
-    Variant,
-    check_readiness,
-    judged,
-    knows_other_actions,
-    obstacle,
-    rehearse,
-    simulate,
-    summary,
+from engine.trials._protocol import (
+    Change,
+    Measure,
+    Protocol,
+    Shift,
+    StoppingRules,
+    TrialMethod,
+    amount,
+    difference,
+    harm_name,
 )
+from engine.trials._readiness import Readiness, check_readiness, obstacle
+from engine.trials._recording import Recorder
+from engine.trials._simulation import RANDOMISED_STEPS, Cohort, SimulationSummary, Variant, judged, simulate, summary
 from engine.trials._state import (
+    AdverseEvent,
+    Amended,
     Case,
+    ContextCorrected,
     ControlsAdded,
     Corrected,
     Enrolled,
     Lost,
     Recorded,
+    StandardChanged,
     Stopped,
     Taken,
     TrialEvent,
@@ -47,18 +61,28 @@ from engine.trials._state import (
 from engine.trials._trial import Proposal, StandardFunction, Trial
 
 __all__ = [
+    "FEWEST_BEFORE_A_STEP",
+    "FEWEST_ON_AN_ACTION",
+    "MOST_SCENARIOS",
+    "RANDOMISED_STEPS",
     "UNLISTED",
     "Actions",
+    "AdverseEvent",
+    "Amended",
     "Baseline",
     "CareRule",
     "Case",
     "CaseCondition",
     "Change",
+    "Characteristics",
     "Cohort",
+    "Conclusion",
+    "ContextCorrected",
     "ControlsAdded",
     "Corrected",
     "Enrolled",
     "Exclusion",
+    "Formula",
     "History",
     "Lost",
     "Measure",
@@ -72,8 +96,10 @@ __all__ = [
     "Shift",
     "SimulationSummary",
     "Standard",
+    "StandardChanged",
     "StandardFunction",
     "Stopped",
+    "StoppingRules",
     "Taken",
     "Test",
     "Trial",
@@ -83,21 +109,24 @@ __all__ = [
     "TrialMethod",
     "TrialState",
     "Variant",
-    "allowed_for",
+    "WhatIf",
     "amount",
     "as_times",
-    "check_graded",
     "check_readiness",
+    "checked_scenarios",
+    "difference",
     "enrol",
     "fit_baseline",
+    "harm_name",
     "judged",
-    "knows_other_actions",
     "obstacle",
+    "operating_characteristics",
     "read_history",
-    "rehearse",
     "request_of",
     "rows_needed",
     "simulate",
     "steps",
     "summary",
+    "usual_scenarios",
+    "varies_by_case",
 ]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from numbers import Real
@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import InputError
-from engine.tables import folded, has_label, loosely, shown
-from engine.wording import listed, named, quoted
+from engine.tables import as_labels, folded, has_label, loosely, shown
+from engine.wording import counted, listed, named, quoted
 
 Setting = bool | int | float | str
+_FEWEST_FOR_A_TERM, _FEW_ARMS = 10, 4
 UNLISTED = -1  # in place of an action's number
 Test = Literal["is", "is under", "is at least", "is blank"]
 
@@ -102,7 +103,39 @@ class Actions:
 
     @property
     def are_numbers(self) -> bool:
-        return not any(isinstance(setting, str | bool) for setting in self.settings[0])
+        return bool(self.is_amount.all())
+
+    @cached_property
+    def is_amount(self) -> np.ndarray:
+        """Mark the settings that are numbers."""
+        return np.array([not isinstance(setting, str | bool) for setting in self.settings[0]])
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """By action and setting, its place among that setting's values, from the lowest."""
+        return np.column_stack([np.unique(own, return_inverse=True)[1] for own in zip(*self.settings, strict=True)])
+
+    @cached_property
+    def amounts(self) -> np.ndarray | None:
+        """Each action's amount, if an action is one number."""
+        return np.ravel(self.settings).astype(float) if self.is_amount.tolist() == [True] else None
+
+    def moves(self, standards: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        """Describe actions by setting: as steps from standard care for an amount, and as its place for a name."""
+        return self.places[taken] - self.is_amount * self.places[standards]
+
+    def move_text(self, move: Sequence[int], standards: Collection[int]) -> str:
+        """Name a move by its action if these standards of care all lead to the same, or else by its steps."""
+        ends = {tuple(move + self.is_amount * self.places[standard]) for standard in standards}
+        if len(ends) == 1 and (is_it := (self.places == ends.pop()).all(axis=1)).any():
+            return self.text(int(is_it.argmax()))
+        parts = []
+        for setting, (column, step) in enumerate(zip(self.columns, move, strict=True)):
+            if not self.is_amount[setting]:
+                parts.append(shown(self.settings[int((self.places[:, setting] == step).argmax())][setting]))
+            elif step:
+                parts.append(f"{column} {counted(abs(int(step)), 'step')} {'above' if step > 0 else 'below'} standard")
+        return ", ".join(parts)
 
     def within(self, steps: int | None, standard: int, went_well: Collection[int]) -> np.ndarray:
         """Mark which actions are at most that many values away from one of these, in every setting that is a number.
@@ -111,15 +144,10 @@ class Actions:
         """
         if not steps:
             return np.ones(len(self), bool)
-        starts = [standard, *went_well]
-        is_near = np.ones((len(self), len(starts)), bool)
-        for own in map(np.array, zip(*self.settings, strict=True)):
-            if own.dtype.kind in "Ub":
-                is_near[:, 1:] &= own[:, None] == own[starts[1:]]
-            else:
-                places = np.unique(own, return_inverse=True)[1]
-                is_near &= np.abs(places[:, None] - places[starts]) <= steps
-        return np.asarray(is_near.any(axis=1))
+        gaps = np.abs(self.places[:, None] - self.places[[standard, *went_well]])
+        is_near = gaps <= steps * self.is_amount
+        is_near[:, 0] |= ~self.is_amount
+        return np.asarray(is_near.all(axis=2).any(axis=1))
 
     def is_on_the_way(self, action: int, start: int, end: int) -> bool:
         """Whether it is `end`, or lies between the two in every setting."""
@@ -167,6 +195,14 @@ def steps(column: str, low: float, high: float, step: float) -> list[Setting]:
     return [round(low + step * number, 10) + 0.0 for number in range(count)]
 
 
+def varies_by_case(history: pd.DataFrame, actions: Actions) -> bool:
+    """Whether past amounts were set case by case, so that no single one is the standard of care."""
+    if actions.amounts is None:
+        return False
+    shares = history[actions.columns[0]].value_counts(normalize=True)
+    return len(shares) > _FEW_ARMS and shares.iloc[0] < 0.5
+
+
 @dataclass(frozen=True)
 class CaseCondition:
     column: str
@@ -197,21 +233,90 @@ class CareRule:
 
 
 @dataclass(frozen=True)
+class Term:
+    """A part of a formula: so much for each unit of a column, or for one of its levels. The level "" is a blank."""
+
+    column: str
+    weight: float
+    level: str | None = None
+
+    def values(self, cases: pd.DataFrame) -> np.ndarray:
+        cells = cases[self.column]
+        if self.level is None:
+            return cells.to_numpy(float, na_value=np.nan)
+        return (has_label(cells, [self.level]) if self.level else cells.isna().to_numpy()).astype(float)
+
+    @property
+    def name(self) -> str:
+        return self.column if self.level is None else f"{self.column} is {self.level or 'blank'}"
+
+
+@dataclass(frozen=True)
+class Formula:
+    """An amount as a sum of terms."""
+
+    MOST_TERMS = 30
+
+    constant: float
+    terms: tuple[Term, ...]
+
+    @classmethod
+    def fitted(cls, cases: pd.DataFrame, amounts: np.ndarray) -> "Formula":
+        """Fit past amounts by least squares, to four digits. Rare levels count as the commonest one."""
+        terms: list[Term] = []
+        for name in map(str, cases):
+            if cases[name].dtype.kind in "iuf":
+                terms.append(Term(name, 0))
+                continue
+            counts = pd.Series(as_labels(cases[name]), dtype=object).fillna("").value_counts()
+            terms += [Term(name, 0, level) for level in sorted(counts.index[1:][counts.iloc[1:] >= _FEWEST_FOR_A_TERM])]
+        if len(terms) > Formula.MOST_TERMS:
+            raise InputError(
+                f"That makes {len(terms)} terms, and the limit is {Formula.MOST_TERMS}. Use fewer columns."
+            )
+        design = np.column_stack([np.ones(len(cases)), *(term.values(cases) for term in terms)])
+        is_known = ~np.isnan(design).any(axis=1) & ~np.isnan(amounts)
+        if is_known.sum() < _FEWEST_FOR_A_TERM * design.shape[1]:
+            raise InputError(f"Only {is_known.sum():,} past cases have all these columns, too few to fit. Use fewer.")
+        constant, *weights = (float(f"{own:.4g}") for own in np.linalg.lstsq(design[is_known], amounts[is_known])[0])
+        return cls(constant, tuple(replace(term, weight=own) for term, own in zip(terms, weights, strict=True)))
+
+    def of(self, cases: pd.DataFrame) -> np.ndarray:
+        return sum((term.weight * term.values(cases) for term in self.terms), np.full(len(cases), self.constant))
+
+    def __str__(self) -> str:
+        parts = (
+            f" {'−' if term.weight < 0 else '+'} {abs(term.weight):.15g} "
+            f"{'×' if term.level is None else 'if'} {term.name}"
+            for term in self.terms
+        )
+        return f"{self.constant:.15g}{''.join(parts)}"
+
+
+@dataclass(frozen=True)
 class Standard:
-    """Read from `columns`, one for each setting. Without them: the first rule that holds, or else `otherwise`."""
+    """Read from `columns`, one for each setting; or the allowed amount nearest to a `formula`.
+
+    Without either, it is the first rule that holds, or else `otherwise`.
+    """
 
     otherwise: int = UNLISTED
     rules: tuple[CareRule, ...] = ()
     columns: tuple[str, ...] = ()
+    formula: Formula | None = None
 
     @property
     def needs(self) -> list[str]:
-        return list(dict.fromkeys([*self.columns, *(rule.condition.column for rule in self.rules)]))
+        summed = [term.column for term in self.formula.terms] if self.formula else []
+        return list(dict.fromkeys([*self.columns, *summed, *(rule.condition.column for rule in self.rules)]))
 
     def of(self, cases: pd.DataFrame, actions: Actions) -> np.ndarray:
         """UNLISTED where it is not an allowed action, or a blank leaves it open."""
         if self.columns:
             return actions.find_all(cases[list(self.columns)])
+        if self.formula and actions.amounts is not None:
+            amounts = self.formula.of(cases)
+            return np.where(np.isnan(amounts), UNLISTED, np.abs(amounts[:, None] - actions.amounts).argmin(axis=1))
         found = np.full(len(cases), self.otherwise)
         for rule in reversed(self.rules):
             found[rule.condition.holds(cases)] = rule.action
@@ -221,6 +326,8 @@ class Standard:
     def text(self, actions: Actions) -> str:
         if self.columns:
             return f"given with each case, in {' and '.join(self.columns)}"
+        if self.formula:
+            return f"the allowed {actions.columns[0]} nearest to {self.formula}"
         rules = "".join(f"{actions.text(rule.action)} if {rule.condition}; " for rule in self.rules)
         return f"{rules}{'otherwise ' if rules else ''}{actions.text(self.otherwise)}"
 
@@ -231,11 +338,3 @@ class Exclusion:
 
     condition: CaseCondition
     actions: tuple[int, ...]
-
-
-def allowed_for(cases: pd.DataFrame, exclusions: tuple[Exclusion, ...], count: int) -> np.ndarray:
-    """Mark what is allowed, by case and action."""
-    allowed = np.ones((len(cases), count), bool)
-    for each in exclusions:
-        allowed[np.ix_(each.condition.holds(cases) | each.condition.is_unknown(cases), each.actions)] = False
-    return allowed

@@ -1,5 +1,6 @@
 """What the history says that standard care would give a case, and whether that has drifted."""
 
+import math
 from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +10,7 @@ import scipy
 
 from engine.errors import InputError
 from engine.intervals import student_margin
+from engine.trials._actions import Actions
 from engine.trials._conformal import (
     CalibrationScores,
     Contexts,
@@ -19,15 +21,20 @@ from engine.trials._conformal import (
     rows_needed,
 )
 from engine.trials._history import Field, History, as_in_history
-from engine.trials._protocol import Protocol, amount
+from engine.trials._protocol import Protocol, difference
+from engine.trials._risk import RiskModel
 from engine.wording import quoted
 
 FEWEST_ROWS = 20
 FEWEST_TO_WEIGH_BY = 10
 _FEWEST_OF_A_STANDARD = 3
-_MOST_WARM = 300
+_MOST_WARM, _MOST_AMOUNTS = 300, 20_000
 _SD_PER_MEAN_SIZE = 1.2533  # of normal noise
 _LEVEL = 0.002  # low, since a trial is refused on it
+_CAUTIOUS = 0.5  # standard errors, by which standard care's risk is lowered
+_LEAST_VARIANCE = 0.05  # of a 0/1 outcome, since another action may make a rare one common
+_RISK_SPREAD = 0.2  # of its standard deviation; risks differ far less between actions than outcomes do between cases
+_EXPLAINED, _USUAL, _FAR_STEPS = 0.1, 1.645, 1.5  # for the amounts that past cases got
 _MATERIAL = 0.15  # noises, by which the latest rows lie above the average
 
 
@@ -41,6 +48,9 @@ class Expectation:
     level: float  # over all training rows
     spread: float
     extremes: tuple[float, float]
+    risk: RiskModel | None = None  # of a 0/1 outcome, which `mean` then only orients
+    best: float = np.inf  # beyond which nothing counts as better
+    rows: int = 0  # that its level rests on
 
     @classmethod
     def learn(cls, rows: np.ndarray, values: np.ndarray, numbers: list[int], *, noise_varies: bool) -> "Expectation":
@@ -50,6 +60,21 @@ class Expectation:
         size = ridge(rows, sizes) if noise_varies else None
         extremes = float(values.min()), float(values.max())
         return cls(mean, size, max(float(least), 0.01 * spread), float(values.mean()), spread, extremes)
+
+    @classmethod
+    def of_a_risk(cls, rows: np.ndarray, values: np.ndarray, numbers: list[int], best: float) -> "Expectation":
+        """Learn an outcome whose values are `best` and, where it went badly, one less."""
+        risk, rate = RiskModel.learn(rows, best - values, tuple(numbers)), float((best - values).mean())
+        noise = math.sqrt(max(rate * (1 - rate), _LEAST_VARIANCE))
+        level = Regression(np.zeros(rows.shape[1]), best)
+        return cls(level, None, noise, best - rate, _RISK_SPREAD * noise, (best - 1, best), risk, best, len(values))
+
+    def predicted(self, rows: np.ndarray) -> np.ndarray:
+        return self.mean(rows) - (self.risk(rows) if self.risk else 0)
+
+    def at_best(self, rows: np.ndarray) -> np.ndarray:
+        """Give the mean at a cautiously low risk, or NaN for a graded outcome, whose bound is conformal."""
+        return self.best - self.risk(rows, -_CAUTIOUS) if self.risk else np.full(len(rows), np.nan)
 
     def noise(self, rows: np.ndarray) -> np.ndarray:
         return np.maximum(_SD_PER_MEAN_SIZE * self.size(rows) if self.size else np.zeros(len(rows)), self.least_noise)
@@ -84,6 +109,8 @@ class Forecast:
     noises: np.ndarray
     weights: np.ndarray
     oddities: list[str]
+    at_best: np.ndarray  # the bounds of yes/no safety outcomes, and NaN for graded ones
+    bests: np.ndarray  # by safety outcome
 
     def scores(self, values: np.ndarray) -> np.ndarray:
         return ((values - self.means) / self.noises)[:, :-1]
@@ -91,7 +118,36 @@ class Forecast:
     def bounds(self, quantiles: np.ndarray) -> np.ndarray:
         """Above what standard care would give. A case unlike the history has no bound."""
         has_none = np.array(list(map(bool, self.oddities)))[:, None]
-        return np.where(has_none, np.inf, self.means[:, :-1] + quantiles * self.noises[:, :-1])
+        bounds = np.where(np.isnan(self.at_best), self.means[:, :-1] + quantiles * self.noises[:, :-1], self.at_best)
+        return np.where(has_none, np.inf, np.minimum(bounds, self.bests))
+
+    def thresholds(self, bounds: np.ndarray, protocol: Protocol) -> np.ndarray:
+        """Give the limits: on a case's own outcome if it is graded, and on an action's risk if it is yes/no."""
+        return np.where(protocol.is_harm & np.isfinite(bounds), self.means[:, :-1], bounds) - protocol.margins
+
+
+@dataclass(frozen=True, eq=False)
+class UsualAmount:
+    """What past cases were given, where that depended on the case."""
+
+    mean: Regression
+    spread: float
+    is_logarithmic: bool
+
+    @classmethod
+    def learn(cls, rows: np.ndarray, amounts: np.ndarray) -> "UsualAmount | None":
+        is_logarithmic = bool((amounts > 0).all())
+        values = np.log(amounts) if is_logarithmic else amounts
+        if len(values) < FEWEST_ROWS or not np.ptp(values):
+            return None
+        mean = ridge(rows, values)
+        spread = float((values - mean(rows)).std())
+        return cls(mean, spread, is_logarithmic) if spread**2 < (1 - _EXPLAINED) * values.var() else None
+
+    def ranges(self, rows: np.ndarray) -> np.ndarray:
+        """By case, the median amount of cases like it, and the ends of the middle 90%."""
+        found = self.mean(rows)[:, None] + _USUAL * self.spread * np.array([0, -1, 1])
+        return np.exp(found) if self.is_logarithmic else found
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,16 +172,27 @@ class Baseline:
     standards: tuple[int, ...]  # those that the history gave often enough
     latest: float  # the time of its last row
     warm_start: list[Observation] = field(default_factory=list)
+    usual: UsualAmount | None = None
 
     def forecast(self, cases: pd.DataFrame) -> Forecast:
         rows = self.contexts.encode(cases)
         return Forecast(
             rows * self.contexts.factors,
-            np.column_stack([each.mean(rows) for each in self.expectations]),
+            np.column_stack([each.predicted(rows) for each in self.expectations]),
             np.column_stack([each.noise(rows) for each in self.expectations]),
             self.weighing(rows) * self.weighing.unlogged,
             self.contexts.oddities(cases, rows),
+            np.column_stack([each.at_best(rows) for each in self.expectations[:-1]]),
+            np.array([each.best for each in self.expectations[:-1]]),
         )
+
+    def is_unsuited(self, cases: pd.DataFrame, standards: np.ndarray, actions: Actions) -> np.ndarray:
+        """Mark the cases whose like seldom got as much, or as little, as their standard of care."""
+        if self.usual is None or actions.amounts is None:
+            return np.zeros(len(cases), bool)
+        (median, low, high), standard = self.usual.ranges(self.contexts.encode(cases)).T, actions.amounts[standards]
+        step = np.median(np.diff(np.sort(actions.amounts)))
+        return ((standard < low) | (standard > high)) & (np.abs(standard - median) > _FAR_STEPS * step)
 
     def controls(self, rows: History, stamps: np.ndarray) -> CalibrationScores:
         """New rows on standard care. They are drawn like the trial's own cases, but keep the scale of the weights."""
@@ -160,6 +227,8 @@ def calibration_share(protocol: Protocol) -> float:
 
 
 def history_needed(protocol: Protocol) -> int:
+    if not protocol.graded:
+        return FEWEST_ROWS
     return max(int(np.ceil(rows_needed(protocol.miss_rate) / calibration_share(protocol) - 1e-9)), FEWEST_ROWS)
 
 
@@ -175,8 +244,8 @@ def fit_baseline(
     calibrates = _drawn(protocol, is_current & is_standard) | _drawn(protocol, is_current & ~is_standard)
     train, held = history.at(is_standard & ~calibrates), history.at(is_standard & calibrates)
     contexts = Contexts.learn(train.cases[list(protocol.context)])
-    *safety, objective = _expectations(protocol, contexts, train)
-    expectations = (*(each.moved(bias) for each in safety), objective)
+    *safety, objective = _expectations(protocol, contexts, train, history.at(is_current & is_standard))
+    expectations = (*(each if each.risk else each.moved(bias) for each in safety), objective)
     weighing = _weighing(protocol, contexts, history.at(is_current & ~calibrates), population)
     weighing = replace(weighing, unlogged=float(1 / history.chances[is_standard].min()))
     ages = pd.Series(-held.times).rank().to_numpy()
@@ -185,6 +254,9 @@ def fit_baseline(
     found = Baseline(history.fields, contexts, expectations, weighing, uncalibrated, usual, float(history.times.max()))
     seen = found.forecast(held.cases)
     calibration = CalibrationScores(seen.scores(held.values), seen.weights / weighing.unlogged / held.chances, -ages)
+    if history.amounts is not None and not history.is_standard.all():
+        given = history.at(np.flatnonzero(~np.isnan(history.amounts))[:_MOST_AMOUNTS])
+        found = replace(found, usual=UsualAmount.learn(contexts.encode(given.cases), np.asarray(given.amounts)))
     if not protocol.learns_from_history:
         history = history.at(np.isin(history.taken, _harmful_actions(protocol, history, found)))
     warm = departures(protocol, history, _MOST_WARM)
@@ -201,10 +273,11 @@ def _harmful_actions(protocol: Protocol, history: History, baseline: Baseline) -
         return []
     changes = (past.values - baseline.forecast(past.cases).means)[:, :-1]
     by_action = {action: changes[past.taken == action] for action in np.unique(past.taken).tolist()}
+    is_one_sided = np.array([each.target is None for each in protocol.safety])  # a move into a range is no harm
     return [
         action
         for action, own in by_action.items()
-        if (own.mean(axis=0) + student_margin(own) < -protocol.margins).any()
+        if (is_one_sided & (own.mean(axis=0) + student_margin(own) < -protocol.margins)).any()
     ]
 
 
@@ -219,19 +292,18 @@ def _drawn(protocol: Protocol, among: np.ndarray) -> np.ndarray:
     return np.isin(np.arange(len(among)), places[: int(len(places) * calibration_share(protocol) + 1e-9)])
 
 
-def check_graded(column: str, distinct: Sized) -> None:
+def _check_graded(column: str, distinct: Sized) -> None:
     if len(distinct) <= 2:
         raise InputError(
-            f"{quoted(column)} {'is a yes/no outcome' if len(distinct) == 2 else 'never varies'}, so it cannot be the "
-            "safety outcome: every margin below its one step would mean the same, and the bound would pass its best "
-            "value. Use a graded outcome, such as a score. A yes/no objective is fine."
+            f"{quoted(column)} {'has only two values' if len(distinct) == 2 else 'never varies'}, so it cannot be a "
+            "graded safety outcome. If it is a yes/no outcome, give it as 0 and 1, or as yes and no."
         )
 
 
 def _check(protocol: Protocol, history: History, is_usable: np.ndarray) -> None:
     for each, values in zip(protocol.safety, history.values[history.is_complete].T, strict=False):
-        if len(values) >= FEWEST_ROWS:
-            check_graded(each.column, np.unique(values))
+        if len(values) >= FEWEST_ROWS and not each.is_yes_no:
+            _check_graded(each.column, np.unique(values))
     if (count := int(is_usable.sum())) < FEWEST_ROWS:
         raise InputError(
             f"Only {count} of the history's {len(history):,} usable rows had the standard of care and known outcomes"
@@ -240,14 +312,20 @@ def _check(protocol: Protocol, history: History, is_usable: np.ndarray) -> None:
         )
 
 
-def _expectations(protocol: Protocol, contexts: Contexts, train: History) -> tuple[Expectation, ...]:
+def _expectations(protocol: Protocol, contexts: Contexts, train: History, current: History) -> tuple[Expectation, ...]:
+    """A risk has no conformal bound, so it is learned from all the `current` rows."""
     rows, numbers, found = contexts.encode(train.cases), number_places(contexts.encoder), []
     is_current = in_force(protocol, train)
     is_fitted = ~is_current if (~is_current).sum() >= FEWEST_ROWS else is_current
-    for place, values in enumerate(train.values.T):
+    for place, (measure, values) in enumerate(zip(protocol.measures, train.values.T, strict=True)):
+        if measure.is_a_risk:
+            encoded = contexts.encode(current.cases)
+            found.append(Expectation.of_a_risk(encoded, current.values[:, place], numbers, measure.best))
+            continue
         noise_varies = protocol.method == "adapted" and place < len(protocol.safety)
         own = Expectation.learn(rows[is_fitted], values[is_fitted], numbers, noise_varies=noise_varies)
-        found.append(own.moved(float((values - own.mean(rows))[is_current].mean())))
+        own = own.moved(float((values - own.mean(rows))[is_current].mean()))
+        found.append(replace(own, best=measure.best, rows=int(is_current.sum())))
     return tuple(found)
 
 
@@ -290,9 +368,9 @@ def drift_in(protocol: Protocol, history: History, baseline: Baseline) -> str:
     for place, (measure, scores) in enumerate(zip(protocol.safety, seen.scores(rows.values).T, strict=True)):
         trend = scipy.stats.linregress(progress, scores, alternative="greater")
         if trend.pvalue * len(protocol.safety) < _LEVEL and trend.slope / 2 > _MATERIAL:
-            change = amount(trend.slope * float(np.median(seen.noises[:, place])), measure)
+            change = difference(trend.slope * float(np.median(seen.noises[:, place])), measure)
             return (
                 f"By {quoted(history.dated_by)}, standard care improved during the history, by about {change} in "
-                f"{measure.column}. Limits set on all of it are too lax for the latest cases."
+                f"{measure.name}. Limits set on all of it are too lax for the latest cases."
             )
     return ""

@@ -13,7 +13,7 @@ from engine.tables import shown
 from engine.wording import quoted
 
 _PENALTIES = np.logspace(-2, 4, 13)
-_MOST_CURVED = 10
+MOST_CURVED = 10
 MOST_COLUMNS = 300
 _BEYOND = 0.1  # of a number's range in the history
 _FARTHER = 2  # times the squared Mahalanobis distance of the history's oddest case
@@ -26,10 +26,10 @@ class Regression:
     curved: tuple[int, ...] = ()  # the columns whose squares and products are used too
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return _expanded(rows, self.curved) @ self.weights + self.intercept
+        return expanded(rows, self.curved) @ self.weights + self.intercept
 
 
-def _expanded(rows: np.ndarray, curved: tuple[int, ...]) -> np.ndarray:
+def expanded(rows: np.ndarray, curved: tuple[int, ...]) -> np.ndarray:
     products = [rows[:, one] * rows[:, other] for one, other in combinations_with_replacement(curved, 2)]
     return np.column_stack([rows, *products])
 
@@ -39,8 +39,8 @@ def ridge(rows: np.ndarray, targets: np.ndarray, may_curve: tuple[int, ...] = ()
     from sklearn.linear_model import RidgeCV  # scikit-learn is slow to import
 
     best = RidgeCV(_PENALTIES).fit(rows, targets)
-    if 0 < len(may_curve) <= _MOST_CURVED:
-        rival = RidgeCV(_PENALTIES).fit(_expanded(rows, may_curve), targets)
+    if 0 < len(may_curve) <= MOST_CURVED:
+        rival = RidgeCV(_PENALTIES).fit(expanded(rows, may_curve), targets)
         if -rival.best_score_ < -0.98 * best.best_score_:
             return Regression(rival.coef_, float(rival.intercept_), may_curve)
     return Regression(best.coef_, float(best.intercept_))
@@ -83,6 +83,10 @@ class Contexts:
 
     def encode(self, cases: pd.DataFrame) -> np.ndarray:
         return _encoded(self.encoder, cases)
+
+    def distance_of(self, places: np.ndarray) -> float:
+        """Give the squared Mahalanobis distance of some cases' average from the history's."""
+        return float(_distances((places / self.factors).mean(axis=0, keepdims=True), self.centre, self.precision)[0])
 
     def oddities(self, cases: pd.DataFrame, rows: np.ndarray) -> list[str]:
         """Say for each case how it is unlike any on standard care in the history, or give ""."""

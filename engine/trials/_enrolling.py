@@ -12,14 +12,14 @@ import pandas as pd
 
 from engine.errors import InputError
 from engine.journal import Journal
-from engine.rounding import rounded
+from engine.rounding import percent, rounded
 from engine.tables import Table, as_labels, check_units, checked_text, folded, matched
-from engine.trials._actions import UNLISTED, allowed_for
+from engine.trials._actions import UNLISTED
 from engine.trials._baseline import Baseline, Forecast, Observation
 from engine.trials._conformal import rows_needed
 from engine.trials._gaussian_process import ActionPosterior, ArrayProcess, MakeProcess, OutcomeModels
 from engine.trials._history import Cell, as_frame, as_in_history, cells_of
-from engine.trials._protocol import Measure, amount
+from engine.trials._protocol import Measure, amount, difference, harm_name
 from engine.trials._safeopt import ActionChoice, choose
 from engine.trials._state import Case, ChoiceSnapshot, Enrolled, TrialEvent, TrialState
 from engine.wording import counted, named, quoted
@@ -28,9 +28,12 @@ TrialJournal = Journal[TrialState, TrialEvent]
 _MOST_SOLVED_AFRESH = 400  # cases with an outcome
 _UPDATED: WeakKeyDictionary[Baseline, tuple[set[Case], OutcomeModels | None]] = WeakKeyDictionary()
 _UPDATING = threading.Lock()
+_OWN_JUDGEMENT = "The trial cannot advise on it, so decide for yourself and log what is given."
 
 
 def limit_text(threshold: float, measure: Measure) -> str:
+    if measure.is_yes_no:
+        return f"the risk of {harm_name(measure)} at most {percent(min(measure.best - threshold, 1))}"
     return (
         f"{measure.column} {'at most' if measure.lower_is_better else 'at least'} "
         f"{amount(measure.sign * threshold, measure)}"
@@ -50,16 +53,16 @@ def reason_for(
         case "nothing safe":
             return f"Standard care, because no other action{near} is known well enough to keep {limits}."
         case "nothing better":
-            return f"Standard care, because no action{near} that looks safe promises more in {objective.column}."
+            return f"Standard care, because no action{near} that looks safe promises enough in {objective.name}."
         case "probe":
             return (
                 f"Exploratory: it is not yet known to keep {limits}, but it may, and the budget has room to find out."
             )
-    keeps = f"{'is likely to' if protocol.method == 'adapted' else 'may'} keep {limits}"
+    keeps = f"{'is likely to' if protocol.method == 'adapted' and not protocol.harms else 'may'} keep {limits}"
     if gain > picture.gain_spreads[choice.action] / 2:
         way = "lower" if objective.lower_is_better else "raise"
-        return f"It is expected to {way} {objective.column} by about {rounded(gain)}, and {keeps}."
-    return f"It {keeps}, and is worth trying: its effect on {objective.column} is not yet known."
+        return f"It is expected to {way} {objective.name} by about {difference(gain, objective)}, and {keeps}."
+    return f"It {keeps}, and is worth trying: its effect on {objective.name} is not yet known."
 
 
 def _without_looking(state: TrialState, choice: ActionChoice, oddity: str) -> str:
@@ -72,6 +75,14 @@ def _without_looking(state: TrialState, choice: ActionChoice, oddity: str) -> st
         )
     if choice.why == "caution":
         return "breaches have come faster than planned; departures resume after more cases"
+    if state.awaits_history:
+        return "standard care has changed, and the limits wait for a history of it"
+    for harm, own in zip(protocol.harms, account.harms, strict=True):
+        if choice.why == "gate" and own.left < 1:
+            return (
+                f"one more case of {harm_name(harm)} could pass its budget of {rounded(own.budget, 3)} extra, with "
+                "pending cases counted as harmed"
+            )
     if choice.why == "gate" and not account.budget:
         return f"{counted(account.planned, 'planned case')} at this tolerated rate leave no budget for a breach"
     if choice.why == "gate":
@@ -150,30 +161,58 @@ class Screener:
             _forecast(self.state, cells, standard).oddities[0],
         )
         odd = f"The history has too few cases with {oddity}, so this one would get standard care."
-        return ([f"Left blank: {named(blank)}."] if blank else []) + ([odd] if oddity else [])
+        unsuited = _why_unsuited(self.state, cells, standard)
+        return [each for each in (blank and f"Left blank: {named(blank)}.", unsuited or (oddity and odd)) if each]
+
+
+def standard_of(state: TrialState, cells: dict[str, Cell]) -> int:
+    protocol, rule = state.protocol, state.protocol.standard
+    summed = [term.column for term in rule.formula.terms] if rule.formula else []
+    for column in dict.fromkeys([*summed, *(each.column for each in protocol.conditions)]):
+        _check_spelling(state, column, cells[column])
+    if (standard := int(rule.of(as_frame([cells], state.baseline.fields), protocol.actions)[0])) == UNLISTED:
+        if blank := [name for name in rule.needs if cells[name] is None]:
+            raise InputError(f"The standard of care depends on {named(blank)}, which is blank. Fill it in.")
+        given = tuple(cells[name] for name in rule.columns)
+        protocol.actions.number_of(given if len(given) > 1 else given[0], "This case's standard of care")
+    return standard
 
 
 def eligible(state: TrialState, case: object) -> tuple[dict[str, Cell], int, np.ndarray]:
     """The case's cells, its standard of care, and the actions that are not ruled out for it."""
-    protocol, fields = state.protocol, state.baseline.fields
-    cells = cells_of(case, fields)
-    frame, actions, rule = as_frame([cells], fields), protocol.actions, protocol.standard
-    for condition in protocol.conditions:
-        _check_spelling(state, condition.column, cells[condition.column])
-    if (standard := int(rule.of(frame, actions)[0])) == UNLISTED:
-        if blank := [name for name in rule.needs if cells[name] is None]:
-            raise InputError(
-                f"The standard of care depends on {named(blank)}, which is blank. Fill it in to enrol the case."
-            )
-        given = tuple(cells[name] for name in rule.columns)
-        actions.number_of(given if len(given) > 1 else given[0], "This case's standard of care")
-    allowed = allowed_for(frame, protocol.exclusions, len(actions))[0]
+    cells = cells_of(case, state.baseline.fields)
+    standard, allowed = (
+        standard_of(state, cells),
+        state.protocol.allowed_for(as_frame([cells], state.baseline.fields))[0],
+    )
     if not allowed[standard]:
         raise InputError(
-            f"The standard of care, {actions.text(standard)}, is ruled out for this case, so it cannot be enrolled. "
-            "Treat it outside the trial, or fill in a blank that rules it out."
+            f"The standard of care, {state.protocol.actions.text(standard)}, is ruled out for this case, so it cannot "
+            "be enrolled. Treat it outside the trial, or fill in a blank that rules it out."
         )
     return cells, standard, allowed
+
+
+def _why_unsuited(state: TrialState, cells: dict[str, Cell], standard: int) -> str:
+    baseline, actions, frame = state.baseline, state.protocol.actions, as_frame([cells], state.baseline.fields)
+    if not (baseline.usual and baseline.is_unsuited(frame, np.array([standard]), actions)[0]):
+        return ""
+    median, low, high = map(rounded, baseline.usual.ranges(baseline.contexts.encode(frame))[0])
+    return (
+        f"Standard care, {actions.text(standard)}, may not suit this case: past cases like it got about "
+        f"{' '.join([median, *filter(None, actions.units)])}, and nine in ten got from {low} to {high}."
+    )
+
+
+def limits_for(state: TrialState, cells: dict[str, Cell], standard: int) -> tuple[Forecast, np.ndarray, np.ndarray]:
+    """Give what standard care is expected to do for a case, with its bounds and thresholds."""
+    protocol, seen = state.protocol, _forecast(state, cells, standard)
+    bounds = seen.bounds(
+        state.calibration.quantiles(seen.weights, protocol.miss_rate, len(state.cases), protocol.decay)
+    )
+    if state.awaits_history:
+        bounds = np.full_like(bounds, np.inf)
+    return seen, bounds[0], seen.thresholds(bounds, protocol)[0]
 
 
 def _check_spelling(state: TrialState, column: str, cell: Cell) -> None:
@@ -203,11 +242,7 @@ def _enrolled(state: TrialState, case: object, request: str, label: str) -> Enro
     if label and (twin := next((each for each in state.cases if folded(each.enrolled.label) == folded(label)), None)):
         raise InputError(f"{quoted(label)} is already enrolled, as case {twin.number}. Nothing was changed.")
     protocol, (cells, standard, allowed) = state.protocol, eligible(state, case)
-    seen = _forecast(state, cells, standard)
-    bounds = seen.bounds(
-        state.calibration.quantiles(seen.weights, protocol.miss_rate, len(state.cases), protocol.decay)
-    )[0]
-    thresholds = bounds - protocol.margins
+    seen, bounds, thresholds = limits_for(state, cells, standard)
     choice = choose(
         state.account,
         protocol,
@@ -217,6 +252,8 @@ def _enrolled(state: TrialState, case: object, request: str, label: str) -> Enro
         lambda: _posterior(state, seen, standard),
         state.went_well,
     )
+    if unsuited := _why_unsuited(state, cells, standard):
+        choice = ActionChoice(standard, "gate" if choice.why == "gate" else "unbounded")
     picture = ChoiceSnapshot.of(choice, standard, allowed)
     return Enrolled(
         len(state.cases) + 1,
@@ -226,11 +263,14 @@ def _enrolled(state: TrialState, case: object, request: str, label: str) -> Enro
         standard,
         choice.action,
         choice.why,
-        reason_for(state, choice, picture, thresholds, seen.oddities[0]),
+        f"{unsuited} {_OWN_JUDGEMENT}"
+        if unsuited
+        else reason_for(state, choice, picture, thresholds, seen.oddities[0]),
         tuple(bounds.tolist()),
         tuple(thresholds.tolist()),
         choice.caution,
         picture,
+        is_unsuited=bool(unsuited),
     )
 
 
@@ -258,7 +298,7 @@ def outcome_models_of(state: TrialState, make: MakeProcess) -> OutcomeModels:
 
 
 def _observed(state: TrialState) -> list[Case]:
-    return [case for case in state.cases if case.outcomes and case.action != UNLISTED]
+    return [case for case in state.cases[state.since : state.until] if case.outcomes and case.action != UNLISTED]
 
 
 def _learn(outcome_models: OutcomeModels, state: TrialState, cases: list[Case]) -> None:
@@ -272,5 +312,7 @@ def _learn(outcome_models: OutcomeModels, state: TrialState, cases: list[Case]) 
     ):
         if not oddity and case.enrolled.standard in baseline.standards:
             outcome_models.add(
-                Observation(place, case.action, case.enrolled.standard, state.values(case.outcomes), means, noises)
+                Observation(
+                    place, case.action, case.enrolled.standard, state.protocol.oriented(case.outcomes), means, noises
+                )
             )

@@ -10,6 +10,7 @@ from engine.trials._baseline import Baseline, Observation
 from engine.trials._protocol import Protocol
 
 ACTION_LENGTH = 0.5  # of a setting's range
+_HARM_LENGTH = 0.25  # of that, since toxicity can rise steeply from one dose to the next
 
 
 class Process(Interface):
@@ -51,8 +52,9 @@ class OutcomeModels:
         width: float = 2,
     ) -> None:
         """Set up the processes. `width` is the prior's standard deviation, in those of the history."""
-        self._is_adapted, kernel = protocol.method == "adapted", protocol.actions.kernel(length)
-        self._processes = [make(kernel, self._is_adapted) for _ in protocol.measures]
+        self._is_adapted = protocol.method == "adapted"
+        lengths = [length * (_HARM_LENGTH if is_harm else 1) for is_harm in (*protocol.is_harm, False)]
+        self._processes = [make(protocol.actions.kernel(own), self._is_adapted) for own in lengths]
         self._spreads = width * np.array([each.spread for each in baseline.expectations])
         self._levels = np.array([each.level for each in baseline.expectations])
         for observation in baseline.warm_start:

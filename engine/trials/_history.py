@@ -4,20 +4,19 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from engine.errors import InputError
-from engine.tables import as_days, as_labels, as_numbers, folded, matched, respelt, shown, with_columns
+from engine.tables import as_days, as_labels, as_numbers, folded, has_label, matched, respelt, shown, with_columns
 from engine.trials._actions import UNLISTED
-from engine.trials._protocol import Protocol
+from engine.trials._protocol import YES_OR_NO, Measure, Protocol
 from engine.wording import counted, listed, named, quoted
 
 Cell = float | str | None
-YES_OR_NO = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _MOST_ON_STANDARD_CARE = 10_000
 
 
@@ -89,11 +88,26 @@ def number(value: Any, column: str, words: Mapping[str, float]) -> float:
     return found
 
 
-def outcome_values(column: pd.Series) -> np.ndarray:
+def yes_no_words(measure: Measure) -> dict[str, float]:
+    return {folded(label): float(value) for value, label in enumerate(measure.labels)} or YES_OR_NO
+
+
+def outcome_values(column: pd.Series, measure: Measure) -> np.ndarray:
     """Yes counts as 1 and no as 0."""
-    if column.dtype.kind not in "iufbM" and {folded(label) for label in column.dropna().unique()} <= set(YES_OR_NO):
-        return column.map(lambda cell: YES_OR_NO[folded(cell)], na_action="ignore").to_numpy(float, na_value=np.nan)
-    return as_numbers(column, purpose="an outcome")
+    words = yes_no_words(measure)
+    if column.dtype.kind not in "iufbM" and {folded(label) for label in column.dropna().unique()} <= set(words):
+        return column.map(lambda cell: words[folded(cell)], na_action="ignore").to_numpy(float, na_value=np.nan)
+    if measure.labels:
+        values = np.select([has_label(column, [label]) for label in measure.labels], [0, 1], -1.0)
+        values[column.isna().to_numpy()] = np.nan
+    else:
+        values = as_numbers(column, purpose="an outcome")
+    if measure.is_yes_no and (is_other := ~np.isin(values, (0, 1)) & ~np.isnan(values)).any():
+        raise InputError(
+            f"{quoted(measure.column)} must be {named(measure.labels or ('yes', 'no'), last='or')}, and row "
+            f"{column.index[is_other.argmax()]} holds {quoted(column.iloc[is_other.argmax()])}. Correct it."
+        )
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +121,7 @@ class History:
     fields: tuple[Field, ...]
     notes: tuple[str, ...]
     dated_by: str | None = None  # the column that `times` came from; otherwise they number the rows
+    amounts: np.ndarray | None = None  # given, also between the allowed ones, if an action is one number
 
     def __len__(self) -> int:
         return len(self.taken)
@@ -126,11 +141,9 @@ class History:
 
     def at(self, keep: np.ndarray) -> "History":
         """Take some rows. `keep` marks rows, or lists their places."""
-        by_row = self.taken, self.standards, self.values, self.times, self.chances
-        taken, standards, values, times, chances = (each[keep] for each in by_row)
-        return History(
-            self.cases.iloc[keep], taken, standards, values, times, chances, self.fields, self.notes, self.dated_by
-        )
+        by_row = {name: getattr(self, name)[keep] for name in ("taken", "standards", "values", "times", "chances")}
+        amounts = None if self.amounts is None else self.amounts[keep]
+        return replace(self, cases=self.cases.iloc[keep], amounts=amounts, **by_row)
 
 
 def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ...] | None = None) -> History:
@@ -141,7 +154,7 @@ def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ..
     frame = with_columns(frame, [*protocol.case_columns, *actions.columns, *protocol.outcome_columns, *extra])
     own = known or tuple(Field.learn(frame[name].infer_objects()) for name in protocol.case_columns)
     cases = as_in_history(frame, own)
-    values = np.column_stack([outcome_values(frame[each.column]) for each in protocol.measures]) * protocol.signs
+    values = protocol.oriented({name: outcome_values(frame[name], each) for name, each in protocol.by_column.items()})
     taken, standards = actions.find_all(frame[list(actions.columns)]), protocol.standard.of(cases, actions)
     times = as_times(frame[shift.time_column]) if shift.time_column in extra else np.arange(len(frame), dtype=float)
     if dates is not None:
@@ -182,6 +195,9 @@ def read_history(protocol: Protocol, frame: pd.DataFrame, known: tuple[Field, ..
         own,
         tuple(notes),
         shift.time_column if dates is None else str(dates.name),
+        None
+        if actions.amounts is None
+        else pd.to_numeric(frame[actions.columns[0]], errors="coerce").to_numpy(float, na_value=np.nan),
     ).at(is_usable)
     return found if known else _thinned(found, protocol)
 

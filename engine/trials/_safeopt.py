@@ -1,60 +1,49 @@
-"""One step: the gate, the caution, and the choice of an action. Live and simulated trials share it.
+"""One step: the gate, the safe set, and the choice of an action. Live and simulated trials share it.
 
 The gate and the bound alone give the guarantee. The rest only decides how useful the trial is.
 """
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
+from engine.trials._budget import SafetyBudget
 from engine.trials._gaussian_process import ActionPosterior
-from engine.trials._protocol import Protocol, TrialMethod, budget
+from engine.trials._protocol import Protocol, TrialMethod
 
 Why = Literal["gate", "ruled out", "unbounded", "caution", "nothing safe", "nothing better", "safe", "probe"]
 
 
-@dataclass(frozen=True)
-class SafetyBudget:
-    """The safety budget as it stands before a case is enrolled."""
+_SPENT = 0.9  # the share of the breach budget that a trial aims to use
+_LEAST_CAUTION = 0.5  # standard deviations
+_PRICE, _PRICE_RISE = 5, 3  # of a breach, on schedule; and its logarithm's rise over the whole budget
+_OPTIMISM = 2  # standard deviations of the gain
+_PROBE_CAUTION = 1.645  # noises
+_HARM_CAUTIONS = -1.0, 0.3  # standard deviations, with the whole budget of extra harms left and with none
+_RISK_BAND = 1.282  # standard deviations, for 80%
 
-    breach_rate: float
-    planned: int
-    enrolled: int
-    breaches: int
-    pending: int  # departures whose outcomes are awaited or lost
 
-    @property
-    def budget(self) -> int:
-        return budget(self.breach_rate, self.planned)
+def on_schedule(account: SafetyBudget) -> float:
+    """Give the breaches expected by now, on a course that spends most of the budget."""
+    return account.enrolled * _SPENT * account.budget / max(account.planned - 1, 1)
 
-    @property
-    def left(self) -> int:
-        return self.budget - self.breaches - self.pending
 
-    @property
-    def is_open(self) -> bool:
-        return self.left >= 1
+def caution_of(account: SafetyBudget, method: TrialMethod) -> float:
+    """Give the caution β, in standard deviations. The published one follows the breaches, and may be infinite."""
+    if method == "adapted":
+        return _LEAST_CAUTION
+    allowed = (account.planned * account.breach_rate - 1.5) / max(account.planned - 1, 1)
+    excess = 2 * (account.breaches - account.enrolled * allowed)
+    return float(ndtri((1 + min(max(excess, 0), 1)) / 2))
 
-    @property
-    def on_schedule(self) -> float:
-        """The breaches expected by now, on a course that spends half of the budget."""
-        return self.enrolled * self.budget / (2 * max(self.planned - 1, 1))
 
-    def caution(self, method: TrialMethod) -> float:
-        """Give the caution β, in standard deviations.
-
-        It rises when breaches come faster than planned, and may be infinite.
-        """
-        if method == "published":
-            excess = 2 * (
-                self.breaches - self.enrolled * (self.planned * self.breach_rate - 1.5) / max(self.planned - 1, 1)
-            )
-        else:
-            excess = 1 - 2 * self.breach_rate + 4 * self.breach_rate / self.budget * (self.breaches - self.on_schedule)
-        return float(ndtri((1 + min(max(excess, 0), 1)) / 2))
+def price_of_a_breach(account: SafetyBudget) -> float:
+    """Give what a breach costs, in units of the most that a case could gain. It rises as the budget runs ahead."""
+    return _PRICE * math.exp(_PRICE_RISE * (account.breaches - on_schedule(account)) / max(account.budget, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +54,6 @@ class ActionChoice:
     posterior: ActionPosterior | None = None  # None when it was not needed
     reaches: np.ndarray | None = None  # half the width of the safety bands, by outcome and action
     is_safe: np.ndarray | None = None
-
-
-def is_breach(values: np.ndarray, thresholds: np.ndarray) -> bool:
-    """Whether a departure's outcomes fall short of its limits. Standard care is never a breach."""
-    return bool((values[: len(thresholds)] < thresholds).any())
 
 
 def choose(
@@ -83,7 +67,7 @@ def choose(
 ) -> ActionChoice:
     """Choose a case's action: the gate first, then the safe set, then the most promising action in it.
 
-    `went_well` holds the actions of earlier departures that were no breach.
+    `went_well` holds the actions from which a further step may be taken.
     """
     method = protocol.method
     if not account.is_open:
@@ -93,37 +77,47 @@ def choose(
         return ActionChoice(standard, "ruled out")
     if not np.isfinite(thresholds).all():
         return ActionChoice(standard, "unbounded")
-    if (caution := account.caution(method)) == np.inf:
+    if (caution := caution_of(account, method)) == np.inf:
         return ActionChoice(standard, "caution")
-    posterior = look()
-    noises = posterior.noises[:-1, None] * (method == "adapted")
-    reaches = caution * np.sqrt(posterior.variances[:-1] + noises**2)
+    posterior, is_harm = look(), protocol.is_harm
+    noises = np.where(is_harm | (method == "published"), 0, posterior.noises[:-1])
+    spreads = np.sqrt(posterior.variances[:-1] + noises[:, None] ** 2)
+    cautions = np.full(len(is_harm), caution)
+    cautions[is_harm] = [np.interp(each.known / each.budget, (0, 1), _HARM_CAUTIONS) for each in account.harms]
     room = posterior.means[:-1] - thresholds[:, None]
-    is_safe = allowed & (room >= reaches).all(axis=0)
+    keeps = room >= cautions[:, None] * spreads
+    is_safe = allowed & keeps.all(axis=0)
     is_safe[standard] = True
     why: Why = "safe" if is_safe.sum() > 1 else "nothing safe"
     if method == "published":
         action = _most_uncertain(posterior, is_safe, allowed, room, caution)
     else:
-        hopes = posterior.means[-1] - posterior.means[-1, standard] + np.sqrt(posterior.variances[-1])
+        hopes = posterior.means[-1] - posterior.means[-1, standard] + _OPTIMISM * np.sqrt(posterior.variances[-1])
         hopes[standard] = 0
-        action = int(np.where(is_safe, hopes, -np.inf).argmax())
-        if hopes[action] <= 0:
+        breach_chances = ndtr(-room[~is_harm] / spreads[~is_harm]).sum(axis=0)
+        worth = hopes - hopes[is_safe].max() * price_of_a_breach(account) * breach_chances
+        worth[standard] = 0
+        action = int(np.where(is_safe, worth, -np.inf).argmax())
+        if worth[action] <= 0:
             action = standard
         # A safe dose shows its neighbours to be safe. A safe treatment says nothing of the others, so they need probes.
         needs_probes = why == "nothing safe" or not protocol.actions.are_numbers
-        may_probe = needs_probes and account.breaches + account.pending <= account.on_schedule
-        if may_probe and (probe := _probe(posterior, allowed & (hopes > hopes[action]), room, caution)) is not None:
+        may_probe = (
+            needs_probes and not is_harm.all() and account.breaches + account.pending <= on_schedule(account) / 2
+        )
+        is_wanted = allowed & (hopes > hopes[action]) & keeps[is_harm].all(axis=0) & ~is_safe
+        if may_probe and (probe := _probe(posterior, is_wanted, room, ~is_harm)) is not None:
             action, why = probe, "probe"
+    reaches = np.where(is_harm, _RISK_BAND, caution)[:, None] * spreads
     return ActionChoice(
         action, "nothing better" if action == standard and why == "safe" else why, caution, posterior, reaches, is_safe
     )
 
 
-def _probe(posterior: ActionPosterior, is_wanted: np.ndarray, room: np.ndarray, caution: float) -> int | None:
+def _probe(posterior: ActionPosterior, is_wanted: np.ndarray, room: np.ndarray, is_graded: np.ndarray) -> int | None:
     """Find the least uncertain action that could yet prove safe, which is at first the nearest to standard care."""
-    variances, noises = posterior.variances[:-1], posterior.noises[:-1, None]
-    could_be_safe = is_wanted & (room + 2 * np.sqrt(variances) >= caution * noises).all(axis=0)
+    variances, noises = posterior.variances[:-1][is_graded], posterior.noises[:-1, None][is_graded]
+    could_be_safe = is_wanted & (room[is_graded] + 2 * np.sqrt(variances) >= _PROBE_CAUTION * noises).all(axis=0)
     if not could_be_safe.any():
         return None
     return int(np.where(could_be_safe, (variances / noises**2).max(axis=0), np.inf).argmin())

@@ -1,22 +1,31 @@
 """A trial's events, and the state that they add up to. Every count is derived from the events."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property, reduce
+from itertools import takewhile
 from numbers import Integral
+from typing import Literal
 
 import numpy as np
 
 from engine.errors import InputError
 from engine.rounding import percent
-from engine.trials._actions import UNLISTED
+from engine.tables import folded
+from engine.trials._actions import UNLISTED, Standard
 from engine.trials._baseline import Baseline
+from engine.trials._budget import Escalation, SafetyBudget, cusum, expected_harms, is_breach, observed_harms
+from engine.trials._conclusion import TrialResults
 from engine.trials._conformal import CalibrationScores
-from engine.trials._history import Cell
+from engine.trials._history import Cell, as_frame
 from engine.trials._protocol import Protocol
-from engine.trials._safeopt import ActionChoice, SafetyBudget, Why, is_breach
+from engine.trials._safeopt import ActionChoice, Why
 from engine.wording import listed
+
+StopCause = Literal["", "harm", "futility"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,7 @@ class ChoiceSnapshot:
 class TrialEvent:
     when: datetime = field(default_factory=lambda: datetime.now(UTC))
     note: str = ""
+    who: str = ""  # filled in on reading, since names are stored apart from events
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +68,7 @@ class Enrolled(TrialEvent):
     thresholds: tuple[float, ...]
     caution: float
     picture: ChoiceSnapshot | None
+    is_unsuited: bool = False  # the history speaks against standard care for this case
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +82,7 @@ class Recorded(TrialEvent):
     number: int
     action: int
     outcomes: dict[str, float]  # by column, as they were typed
+    day: date | None = None  # on which the new ones were observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +106,42 @@ class ControlsAdded(TrialEvent):
 
 @dataclass(frozen=True, eq=False)
 class Stopped(TrialEvent):
-    pass
+    cause: StopCause = ""  # the stopping rule that was met, if any
+
+
+@dataclass(frozen=True, eq=False)
+class ContextCorrected(TrialEvent):
+    """What was known of a case, put right, with the standard of care and the limits that follow from it."""
+
+    number: int
+    cells: dict[str, Cell]
+    standard: int
+    bounds: tuple[float, ...]
+    thresholds: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class AdverseEvent(TrialEvent):
+    """Noted for the safety board. The same term again for a case replaces it, and grade 0 withdraws it."""
+
+    number: int
+    term: str
+    grade: int  # from 1, mild, to 5, death
+    is_serious: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Amended(TrialEvent):
+    protocol: Protocol
+    approval: str
+
+
+@dataclass(frozen=True, eq=False)
+class StandardChanged(TrialEvent):
+    """Standard care is no longer what the history shows. Until a newer one gives a `baseline`, nobody departs."""
+
+    standard: Standard
+    baseline: Baseline | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +151,9 @@ class Case:
     is_confirmed: bool = False
     outcomes: dict[str, float] = field(default_factory=dict)  # those that are in so far
     has_safety_outcomes: bool = False
+    awaits_a_limit: bool = True  # a graded safety outcome is not in yet
+    harms: tuple[float, ...] = ()  # by yes/no safety outcome: 1, 0, or NaN until it is in
+    expected_harms: tuple[float, ...] = ()  # standard care's cautious risks
     is_complete: bool = False
     is_lost: bool = False
     falls_short: bool = False  # of a threshold
@@ -124,7 +174,7 @@ class Case:
     @property
     def is_pending(self) -> bool:
         """Whether it may yet be a breach, and so holds a place in the budget. A lost case keeps it."""
-        return self.departs and not (self.has_safety_outcomes or self.falls_short)
+        return self.departs and self.awaits_a_limit and not self.falls_short
 
     def status(self) -> str:
         if self.is_breach:
@@ -138,20 +188,67 @@ class TrialState:
     baseline: Baseline
     events: tuple[TrialEvent, ...] = ()
     cases: tuple[Case, ...] = ()
+    since: int = 0  # the cases enrolled before the present baseline came
+    until: int | None = None  # and those before it lapsed, by a change in standard care
+    original: "TrialState | None" = None  # at the start, once the protocol or the baseline has changed
 
     def after(self, *events: TrialEvent) -> "TrialState":
-        cases = list(self.cases)
+        state, cases = self, list(self.cases)
         for event in events:
             match event:
                 case Enrolled():
-                    cases.append(Case(event, event.action))
+                    cases.append(state._with_outcomes(Case(event, event.action), {}))
                 case Lost(number):
                     cases[number - 1] = replace(cases[number - 1], is_lost=True)
                 case Taken(number, action):
-                    cases[number - 1] = self._acted(cases, number, action)
+                    cases[number - 1] = state._acted(cases, number, action)
                 case Recorded(number, action, outcomes) | Corrected(number, action, outcomes):
-                    cases[number - 1] = self._with_outcomes(self._acted(cases, number, action), outcomes)
-        return TrialState(self.protocol, self.baseline, (*self.events, *events), tuple(cases))
+                    case = state._acted(cases, number, action)
+                    cases[number - 1] = (
+                        replace(state._with_outcomes(case, outcomes), is_lost=False) if outcomes else case
+                    )
+                case ContextCorrected(number):
+                    cases[number - 1] = state._put_right(cases, event)
+                case Amended(protocol):
+                    state = replace(state, protocol=protocol, original=self.start)
+                case StandardChanged(standard, baseline):
+                    state = replace(
+                        state,
+                        protocol=replace(state.protocol, standard=standard),
+                        baseline=baseline or state.baseline,
+                        since=len(cases) if baseline else state.since,
+                        until=None if baseline else state.until if state.awaits_history else len(cases),
+                        original=self.start,
+                    )
+        return replace(state, events=(*self.events, *events), cases=tuple(cases))
+
+    @property
+    def awaits_history(self) -> bool:
+        return self.until is not None
+
+    @property
+    def start(self) -> "TrialState":
+        return self.original or TrialState(self.protocol, self.baseline)
+
+    def by_the_end_of(self, day: date) -> "TrialState":
+        """Give the trial as it stood at the end of a day, in this computer's time zone."""
+        events = list(takewhile(lambda event: event.when.astimezone().date() <= day, self.events))
+        return self if len(events) == len(self.events) else self.start.after(*events)
+
+    def course(self, most: int) -> Iterator["TrialState"]:
+        """Give the trial as it stood after each event, or after at most so many that are evenly spread."""
+        state, size = self.start, math.ceil(len(self.events) / most) or 1
+        for first in range(0, len(self.events), size):
+            yield (state := state.after(*self.events[first : first + size]))
+
+    def _put_right(self, cases: list[Case], event: ContextCorrected) -> Case:
+        old = cases[event.number - 1]
+        enrolled = replace(
+            old.enrolled, cells=event.cells, standard=event.standard, bounds=event.bounds, thresholds=event.thresholds
+        )
+        new = self._with_outcomes(replace(old, enrolled=enrolled), old.outcomes)
+        is_past = old.came_past_the_gate if old.departs else not self._account(cases).is_open
+        return replace(new, came_past_the_gate=new.departs and is_past)
 
     def _acted(self, cases: list[Case], number: int, action: int) -> Case:
         case = cases[number - 1]
@@ -163,37 +260,88 @@ class TrialState:
             is_past = case.enrolled.why == "gate" or not self._account(cases).is_open
         return replace(case, action=action, is_confirmed=True, came_past_the_gate=is_past)
 
-    def _with_outcomes(self, case: Case, outcomes: dict[str, float] | None) -> Case:
-        if not outcomes:
-            return case
-        values = self.values(outcomes)
+    def _with_outcomes(self, case: Case, outcomes: dict[str, float]) -> Case:
+        protocol, values = self.protocol, self.protocol.oriented(outcomes)
+        is_missing = np.isnan(values)
         return replace(
             case,
             outcomes=outcomes,
-            has_safety_outcomes=not np.isnan(values[:-1]).any(),
-            is_complete=not np.isnan(values).any(),
-            is_lost=False,
-            falls_short=is_breach(values, np.array(case.enrolled.thresholds)),
+            has_safety_outcomes=not is_missing[:-1].any(),
+            awaits_a_limit=bool(is_missing[:-1][~protocol.is_harm].any()),
+            harms=tuple(observed_harms(protocol, values).tolist()),
+            expected_harms=tuple(expected_harms(protocol, np.array(case.enrolled.bounds)).tolist()),
+            is_complete=not is_missing.any(),
+            falls_short=is_breach(protocol, values, np.array(case.enrolled.thresholds)),
         )
 
-    def values(self, outcomes: dict[str, float]) -> np.ndarray:
-        """Order outcomes by measure, with higher as better, and NaN for one that is not in yet."""
-        return np.array([outcomes.get(each.column, np.nan) for each in self.protocol.measures]) * self.protocol.signs
-
     def _account(self, cases: Sequence[Case]) -> SafetyBudget:
-        breaches, pending = sum(case.is_breach for case in cases), sum(case.is_pending for case in cases)
-        return SafetyBudget(self.protocol.breach_rate, self.protocol.planned, len(cases), breaches, pending)
+        fresh, departures, harms = (
+            SafetyBudget.at_the_start(self.protocol),
+            [case for case in cases if case.departs],
+            [],
+        )
+        for place, harm in enumerate(fresh.harms):
+            pairs = [(case.harms[place], case.expected_harms[place]) for case in departures]
+            known = cusum(seen - expected for seen, expected in pairs if not math.isnan(seen))
+            excess = cusum((1 if math.isnan(seen) else seen) - expected for seen, expected in pairs)
+            harms.append(replace(harm, known=known, excess=excess))
+        breaches, pending = sum(case.is_breach for case in departures), sum(case.is_pending for case in departures)
+        return replace(fresh, enrolled=len(cases), breaches=breaches, pending=pending, harms=tuple(harms))
 
     @cached_property
     def account(self) -> SafetyBudget:
         return self._account(self.cases)
 
     @cached_property
-    def went_well(self) -> set[int]:
-        """The listed actions of departures whose outcomes were no breach."""
-        return {
-            case.action for case in self.cases if case.departs and case.has_safety_outcomes and not case.is_breach
-        } - {UNLISTED}
+    def went_well(self) -> list[int]:
+        """The actions from which a further step may be taken."""
+        steps = Escalation(self.protocol)
+        for case in self.cases[self.since :]:
+            if case.departs and case.has_safety_outcomes and case.action != UNLISTED:
+                steps.add(case.action, np.subtract(case.harms, case.expected_harms), is_breach=case.is_breach)
+        return steps.went_well
+
+    @cached_property
+    def results(self) -> TrialResults:
+        """The cases that the present baseline speaks for."""
+        cases = self.cases[self.since : self.until]
+        frame = as_frame([case.enrolled.cells for case in cases], self.baseline.fields)
+        recorded = {name: [case.outcomes.get(name, np.nan) for case in cases] for name in self.protocol.outcome_columns}
+        return TrialResults(
+            self.protocol,
+            self.baseline,
+            frame,
+            self.baseline.forecast(frame),
+            np.array([case.enrolled.standard for case in cases], int),
+            np.array([case.action for case in cases], int),
+            self.protocol.oriented(recorded),
+            np.array([case.is_breach for case in cases], bool),
+            self.since + 1,
+        )
+
+    @cached_property
+    def arms(self) -> dict[str, list[Case]]:
+        """The cases by what they were given: standard care, then each move away from it, then anything unlisted."""
+        actions, by_move = self.protocol.actions, defaultdict(list)
+        for case in self.cases:
+            if case.departs and case.action != UNLISTED:
+                by_move[tuple(actions.moves(np.array(case.enrolled.standard), np.array(case.action)).tolist())].append(
+                    case
+                )
+        standards = {case.enrolled.standard for case in self.cases}
+        arms = {"standard care": [case for case in self.cases if not case.departs]}
+        arms |= {actions.move_text(move, standards): by_move[move] for move in sorted(by_move)}
+        arms[actions.text(UNLISTED)] = [case for case in self.cases if case.action == UNLISTED]
+        return {name: cases for name, cases in arms.items() if cases}
+
+    @cached_property
+    def adverse_events(self) -> list[AdverseEvent]:
+        latest = {(each.number, folded(each.term)): each for each in self.events if isinstance(each, AdverseEvent)}
+        return [each for each in latest.values() if each.grade]
+
+    @property
+    def amendments(self) -> list[Amended]:
+        return [event for event in self.events if isinstance(event, Amended)]
 
     @property
     def past_the_gate(self) -> list[int]:
@@ -205,8 +353,30 @@ class TrialState:
 
     @cached_property
     def calibration(self) -> CalibrationScores:
-        added = (event.rows for event in self.events if isinstance(event, ControlsAdded))
-        return reduce(CalibrationScores.plus, added, self.baseline.calibration)
+        stamps = self.baseline.calibration.stamps + self.since
+        first = replace(self.baseline.calibration, stamps=stamps)
+        return reduce(CalibrationScores.plus, (event.rows for event in self.controls), first)
+
+    @property
+    def controls(self) -> list[ControlsAdded]:
+        """Those that were added to the present baseline."""
+        recent = takewhile(lambda event: not isinstance(event, StandardChanged), reversed(self.events))
+        return [event for event in recent if isinstance(event, ControlsAdded)][::-1]
+
+    @cached_property
+    def rule_met(self) -> tuple[StopCause, str]:
+        """The stopping rule that halts enrolment, with the reason; or two empty texts."""
+        rules, count = self.protocol.stopping, len(self.cases)
+        if rules.for_harm and self.account.is_spent:
+            return "harm", "known outcomes have used up a safety budget"
+        reviewed = self.amendments[-1].when if self.amendments else None
+        for each in self.adverse_events if rules.grade else ():
+            is_new = reviewed is None or each.when > reviewed
+            if is_new and each.grade >= (rules.grade or 0) and self.cases[each.number - 1].departs:
+                return "harm", f"case {each.number} had an adverse event of grade {each.grade} after a departure"
+        if count in self.protocol.futility_looks and count > self.since and self.results.is_futile:
+            return "futility", "no action that was tried can still be expected to reach the worthwhile gain"
+        return "", ""
 
     @property
     def stop(self) -> Stopped | None:
@@ -218,8 +388,9 @@ class TrialState:
         if self.stop:
             return "This trial was stopped. Outcomes can still be recorded; going on needs a new trial."
         if len(self.cases) >= self.protocol.planned:
-            return f"All {self.protocol.planned:,} planned cases are enrolled. Going on needs a new trial."
-        return ""
+            return f"All {self.protocol.planned:,} planned cases are enrolled. Going on needs an amendment."
+        cause, why = self.rule_met
+        return cause and f"The rule for stopping for {cause} is met: {why}. Stop the trial, or amend its protocol."
 
     def case(self, number: object) -> Case:
         if isinstance(number, bool) or not isinstance(number, Integral) or not 1 <= int(number) <= len(self.cases):
@@ -240,9 +411,11 @@ class TrialState:
                 f"{'case' if len(numbers) == 1 else 'cases'} {listed(numbers)} left standard care with no room in the "
                 "budget"
             )
+        gate = " Every new case gets standard care." if not account.is_open else ""
+        if not account.counts_breaches:
+            return f"The guarantee is void, because {cause}.{gate}"
         indicative = (account.breaches + account.pending) / account.planned + self.protocol.alpha / 2
         return (
             f"The guarantee is void, because {cause}. As an indication only, breaches, pending cases and the harm that "
-            f"breaches can miss add up to {percent(indicative)} of the planned cases."
-            + (" Every new case gets standard care." if not account.is_open else "")
+            f"breaches can miss add up to {percent(indicative)} of the planned cases.{gate}"
         )

@@ -12,20 +12,23 @@ import pandas as pd
 from engine.checks import checked_seed
 from engine.errors import InputError, InputWarning
 from engine.journal import MemoryJournal
-from engine.tables import check_units, with_columns
+from engine.tables import check_units, checked_text, with_columns
 from engine.trials._actions import UNLISTED, Actions, Standard
 from engine.trials._baseline import drift_in, fit_baseline
+from engine.trials._characteristics import WhatIf, operating_characteristics, usual_scenarios
+from engine.trials._conclusion import Conclusion
 from engine.trials._enrolling import TrialJournal, enrol
-from engine.trials._history import cells_of, read_history
-from engine.trials._protocol import Measure, Protocol, TrialMethod
+from engine.trials._history import cells_of, number, read_history
+from engine.trials._protocol import Measure, Protocol, StoppingRules, TrialMethod, is_yes_no
+from engine.trials._readiness import obstacle
 from engine.trials._recording import Recorder, checked_outcomes, implausible
-from engine.trials._simulation import obstacle
 from engine.trials._state import TrialEvent, TrialState
-from engine.wording import named, unused_name
+from engine.wording import named, quoted, unused_name
 
 Names = str | Sequence[str]
 StandardFunction = Callable[[Mapping[str, Any]], object]
-OutcomeValues = float | Mapping[str, float]
+OutcomeValues = float | str | Mapping[str, float | str]
+Target = Sequence[float] | Mapping[str, Sequence[float]] | None
 
 
 def _names(argument: str, given: Names) -> list[str]:
@@ -64,6 +67,7 @@ def first_state(
     margin: float | Mapping[str, float],
     objective: str | None,
     lower_is_better: Names,
+    target: Target,
     **limits: Any,
 ) -> TrialState:
     if not isinstance(history, pd.DataFrame) or history.empty or history.columns.has_duplicates:
@@ -85,13 +89,26 @@ def first_state(
     with_columns(history, _names("context", context))
     units = dict(history.attrs.get("units", {}))
     standard, history = _standard(standard_of_care, allowed, history)
-    safety = tuple(Measure(name, name in lower, margins[name]) for name in outcomes)
+    ranges, recorded = (
+        _ranges(target, outcomes, goal, lower),
+        with_columns(history, list(dict.fromkeys([*outcomes, goal]))),
+    )
+    measures = {
+        name: Measure(
+            name,
+            name in lower,
+            margins.get(name, 0),
+            is_yes_no=name not in ranges and is_yes_no(recorded[name]),
+            target=ranges.get(name),
+        )
+        for name in (*outcomes, goal)
+    }
     protocol = Protocol(
         tuple(_names("context", context)),
         allowed,
         standard,
-        safety,
-        Measure(goal, goal in lower),
+        tuple(side for name in outcomes for side in measures[name].as_safety()),
+        measures[goal].as_objective(),
         units=units,
         **limits,
     )
@@ -105,6 +122,24 @@ def first_state(
     for note in filter(None, [obstacle(protocol, baseline), *past.notes]):
         warnings.warn(note, InputWarning, stacklevel=3)
     return TrialState(protocol, baseline)
+
+
+def _ranges(target: Target, outcomes: list[str], goal: str, lower: list[str]) -> dict[str, tuple[float, float]]:
+    if target is None:
+        return {}
+    if not isinstance(target, Mapping) and len(outcomes) > 1:
+        raise InputError(f"With several outcomes, give target as a mapping, such as {{{outcomes[0]!r}: (2, 3)}}.")
+    ranges = {}
+    for name, ends in (target if isinstance(target, Mapping) else {outcomes[0]: target}).items():
+        if name not in (*outcomes, goal) or name in lower:
+            raise InputError(
+                f"target names {quoted(name)}, which must be an outcome or the objective, and not in lower_is_better."
+            )
+        if not pd.api.types.is_list_like(ends) or len(ends) != 2:
+            raise InputError(f"The target of {quoted(name)} must be a pair (low, high), not {ends!r}.")
+        low, high = (number(end, "target", {}) for end in ends)
+        ranges[name] = low, high
+    return ranges
 
 
 def _standard(given: object, actions: Actions, history: pd.DataFrame) -> tuple[Standard, pd.DataFrame]:
@@ -165,9 +200,13 @@ class Trial:
     outcome : the safety outcome, or a list of them. With a list, margins and outcomes are mappings by column.
     actions : the allowed values. Numbers are doses, so that near ones act alike; give codes of treatments as text.
     standard_of_care : an allowed action, a function from a case to one, or the column that holds it.
-    margin : how much worse than standard care is tolerable, in the outcome's units.
+    margin : how much worse than standard care is tolerable, in the outcome's units. For a yes/no outcome (0 and 1,
+        or booleans), it is the tolerated extra harms per case: 0.05 is 5 per 100.
+    target : a range (low, high) that the outcome should stay in, or a mapping of them by outcome. Too low and too high
+        then each have a limit, and as the objective it counts whether a case is in range.
     objective : the column to improve; by default the first safety outcome.
-    lower_is_better : the outcomes, or the objective, for which that is so.
+    lower_is_better : the outcomes, or the objective, for which that is so. Name a yes/no outcome if 1 is the harm.
+    worthwhile, stopping : the smallest gain that matters, and the `StoppingRules`, of which none is on by default.
     largest_step : how many allowed values a dose may lie from standard care, or from one that has gone well. With
         None, even the first case may be offered the farthest.
     method : "adapted", or "published" for our rebuild of the published choice of action. Both keep the gate.
@@ -185,12 +224,17 @@ class Trial:
         outcome: Names,
         actions: Iterable[object],
         standard_of_care: object,
-        margin: OutcomeValues,
+        margin: float | Mapping[str, float],
         objective: str | None = None,
         lower_is_better: Names = (),
         alpha: float = 0.1,
         planned: int = 200,
         largest_step: int | None = 1,
+        target: Target = None,
+        worthwhile: float = 0,
+        stopping: StoppingRules | None = None,
+        aim: str = "",
+        eligibility: str = "",
         method: TrialMethod = "adapted",
         random_state: int | None = 0,
     ) -> None:
@@ -207,6 +251,11 @@ class Trial:
             alpha=alpha,
             planned=planned,
             largest_step=largest_step,
+            target=target,
+            worthwhile=worthwhile,
+            stopping=stopping or StoppingRules(),
+            aim=checked_text(aim, "aim"),
+            eligibility=checked_text(eligibility, "eligibility"),
             method=method,
             random_state=checked_seed(random_state),
         )
@@ -238,6 +287,8 @@ class Trial:
             case = {**case, **standard_cells(protocol.actions, self._function, dict(case), "this case")}
         check_units(getattr(case, "attrs", {}).get("units", {}), protocol.case_units)
         found = enrol(self._journal, case, key=key)
+        if found.is_unsuited:
+            warnings.warn(found.reason, InputWarning, stacklevel=2)
         return Proposal(found.number, protocol.actions.value(found.action), found.reason)
 
     def record(
@@ -282,6 +333,43 @@ class Trial:
         """A lost departure keeps its place in the budget, unless its outcome is recorded after all."""
         self._write(lambda state: Recorder(state).lost(number))
 
+    def correct_case(self, number: int, changes: Mapping[str, Any], *, reason: str) -> None:
+        """Put right what was known of a case. Its standard of care and its limits follow."""
+        self._write(lambda state: Recorder(state).context_corrected(number, changes, reason))
+
+    def note_adverse_event(self, number: int, term: str, *, grade: int, serious: bool = False) -> None:
+        """Note an adverse event of grade 1 to 5. The same term again replaces it, and grade 0 withdraws it."""
+        self._write(lambda state: Recorder(state).adverse_event(number, term, grade, is_serious=serious))
+
+    def amend(self, *, reason: str, approval: str = "", **changes: Any) -> None:
+        """Change `planned`, `largest_step`, `worthwhile`, `stopping`, `aim`, `eligibility` or `withdrawn` actions."""
+        if "withdrawn" in changes:
+            changes["withdrawn"] = tuple(self._action(each, False) for each in changes["withdrawn"])
+        self._write(lambda state: Recorder(state).amended(changes, reason, approval))
+
+    def change_standard_care(self, *, reason: str, action: object = None, history: pd.DataFrame | None = None) -> None:
+        """Declare that standard care has changed. Nobody departs from it until a `history` of it is given."""
+        standard = None if action is None else Standard(self._action(action, False))
+        self._write(lambda state: Recorder(state).standard_changed(standard, history, reason))
+
+    def stop(self, *, reason: str) -> None:
+        """End enrolment. Outcomes can still be recorded."""
+        self._write(lambda state: Recorder(state).stopped(reason))
+
+    def conclusion(self) -> Conclusion:
+        """Give the rule that did best, with its gain over standard care and whether that `is_better`."""
+        return self.state.results.conclusion()
+
+    def operating_characteristics(
+        self, history: pd.DataFrame, scenarios: Sequence[WhatIf] | None = None, *, runs: int = 1_000
+    ) -> pd.DataFrame:
+        """Simulate the design on its history, beside equal randomisation, by default in four usual scenarios."""
+        protocol, baseline = self.state.protocol, self.state.baseline
+        if callable(self._function):
+            history = _standard(self._function, protocol.actions, history)[1]
+        past, scenarios = read_history(protocol, history), scenarios or usual_scenarios(protocol, baseline)
+        return pd.DataFrame(operating_characteristics(protocol, past, baseline, scenarios, runs))
+
     @property
     def log(self) -> pd.DataFrame:
         """The cases so far.
@@ -298,14 +386,11 @@ class Trial:
 
     def __repr__(self) -> str:
         budget = self.state.account
-        return (
-            f"Trial({budget.enrolled:,} of {budget.planned:,} cases, {budget.left} of {budget.budget} left in the "
-            "budget)"
-        )
+        return f"Trial({budget.enrolled:,} of {budget.planned:,} cases, {budget.left} left in the budget)"
 
     @property
     def budget_left(self) -> int:
-        """The breaches allowed, less those seen and the pending departures. Below 1, all get standard care."""
+        """How many more departures could all go badly, by the tightest budget. Below 1, all get standard care."""
         return self._journal.read().account.left
 
     @property
@@ -319,12 +404,12 @@ class Trial:
 
     def _outcomes(self, outcome: OutcomeValues | None, objective: float | None) -> dict[str, object]:
         protocol = self._journal.read().protocol
-        names, goal = [each.column for each in protocol.safety], protocol.objective.column
+        names, goal = list(dict.fromkeys(each.column for each in protocol.safety)), protocol.objective.column
         found: dict[str, object] = {}
         if isinstance(outcome, Mapping | pd.Series):
             found.update(outcome.items())
         elif outcome is not None and len(names) > 1:
-            raise InputError(f"outcome must be a mapping, with a number for each of {named(names)}.")
+            raise InputError(f"outcome must be a mapping, with a value for each of {named(names)}.")
         elif outcome is not None:
             found[names[0]] = outcome
         if unknown := set(found) - set(protocol.outcome_columns):

@@ -12,7 +12,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from engine.errors import InputError, StorageError
 from engine.system import APP_FOLDER
 from pages.parts import drafts, forms, studies
-from pages.parts.access import gate
+from pages.parts.access import gate, identity
 from pages.parts.display import plain
 
 GRACE_SECONDS = 100  # for a lost connection to come back; Streamlit itself waits 120
@@ -65,9 +65,12 @@ def draw(page: str, *, is_admitted: bool) -> None:
         st.html(f"<script>{_SCRIPTS}</script>", unsafe_allow_javascript=True)
         if is_admitted:
             note_window()
+            identity.note(is_owner=not gate.has_login())
             drafts.follow_window(gate.visitor_key())
             studies.draw_picker(page)
             _redraw_on_reconnecting()
+        if script := identity.keeping_script():
+            st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
         if st.session_state.pop("scroll_to_top", False):  # Streamlit keeps the position when the page stays the same
             # The same script twice in a row would run only once.
             st.html(f"<script>{_TO_TOP} // {uuid.uuid4()}</script>", unsafe_allow_javascript=True)

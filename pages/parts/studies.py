@@ -3,6 +3,7 @@
 from typing import NoReturn
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine.storage import FACILITATOR, Database, StudyCatalogue, StudyRow
 from engine.study import StudyStore
@@ -25,7 +26,7 @@ QUESTIONS = {
 FIRST_PART = "How does each group fare?"
 SEARCH_PART = "Is there a better model?"
 ROOM_RESULT = "What does the room prefer?"
-FIRST_STEP = "The next case"
+FIRST_STEP = "Enrolment"
 _FRESH_VIEW = {
     "question": None,
     "view": "Compare",
@@ -45,9 +46,14 @@ _FRESH_VIEW = {
 }
 
 
+def acting_name() -> str:
+    """Name the person whose window is running this code. Outside any window, as for a participant, it is nobody."""
+    return st.session_state.get("acting_name", "") if get_script_run_ctx(suppress_warning=True) else ""
+
+
 @st.cache_resource(show_spinner=False)
 def database() -> Database:
-    return Database()
+    return Database(who=acting_name)
 
 
 # Shared by all tabs, so that each answer is fitted once and a click never replays a stream.

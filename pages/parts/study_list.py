@@ -1,10 +1,12 @@
 """Home's studies: where the open one stands, its next step, and creating, renaming, moving and deleting them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
 
+from engine.errors import StorageError
 from engine.preferences import StoppingRule
 from engine.storage import SUFFIX, StudyCatalogue, StudyRow, export_study
 from engine.study import Searching, StudyStore, import_study
@@ -41,7 +43,7 @@ def holdings(contents: StudyStore) -> dict[str, str]:
             (_searches(contents), "search", "searches"),
         ],
         "outside": [(len(contents.outside.listings), "audit", "audits")],
-        "trial": [(len(contents.trials.listings), "trial", "trials")],
+        "trial": [(len(contents.trials.listings), "trial", "trials"), (len(contents.trials.drafts), "draft", "drafts")],
         "workshop": [(len(planned), "workshop", "workshops"), (len(people), "participant", "participants")],
         "decision": [(len(analyses.shortlist), "policy on the shortlist", "policies on the shortlist")],
     }
@@ -105,7 +107,12 @@ def _step_outside_the_chain(contents: StudyStore) -> NextStep:
             StoppingRule(own).progress().is_complete for each in workshop.attendees() for own in each.rounds.values()
         ):
             return NextStep("preferences", "Go on comparing, or ask a room.")
-    if any(not contents.trials.journal(each.id).read().why_closed for each in contents.trials.listings):
+    if contents.trials.drafts:
+        return NextStep("trial", "Finish the trial's protocol.")
+    if any(
+        not (each.is_archived or contents.trials.journal(each.id).read().why_closed)
+        for each in contents.trials.listings
+    ):
         return NextStep("trial", "Enrol the trial's next case.")
     if any(holdings(contents).values()):
         return NextStep("report", "Download the report.")
@@ -208,6 +215,9 @@ def _rename(study: StudyRow) -> None:
 
 def _delete(study: StudyRow) -> None:
     def delete() -> None:
+        trials = studies.contents(study.id).trials
+        with suppress(StorageError):  # a study that cannot be read must still be deletable
+            trials.check_deletable(trials.listings)
         StudyCatalogue(studies.database()).delete(study.id)
         studies.contents.clear(study.id)
         drafts.forget(study.id)

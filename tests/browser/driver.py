@@ -80,5 +80,6 @@ class Server:
 
 
 def sign_in(page, secret):
+    page.get_by_role("textbox", name="Your name").fill("Facilitator one")
     page.get_by_role("textbox", name="The secret").fill(secret)
     page.get_by_role("button", name="Sign in").click()

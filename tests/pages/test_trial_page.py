@@ -4,11 +4,12 @@ import pytest
 
 from engine.demos._studies import TRIAL_DEMOS
 from engine.study import create_study, load_study
-from tests.cases import DOSES, PATIENT, past_doses
+from pages.parts.trial.setup import STEPS
+from tests.cases import DOSES, PATIENT, TOXIC, past_doses, past_toxicity
 from tests.pages.tabs import tab_opener
 
-NEXT, RECORD, OTHERS = "The next case", "Record outcomes", "And other methods?"
-on = tab_opener("step")
+NEXT, RECORD, RESULTS, PROTOCOL = "Enrolment", "Outcomes", "Results", "Protocol and audit trail"
+on, at = tab_opener("step"), tab_opener("stage")
 
 
 def draws_every_tab(user):
@@ -24,53 +25,91 @@ def fill(user, tab, **values):
     return on(user, tab)
 
 
+def as_person(visit, name="Nurse"):
+    user = visit("trial", "s")
+    user.find("text_input", "Your name").set_value(name)
+    return user.press("Use this name")
+
+
 @pytest.mark.parametrize("key", TRIAL_DEMOS)
 def test_a_demo_steps_and_shows_its_truth(visit, key):
-    visit().press(key.capitalize())
-    user = visit("trial", f"Demo: {key}")
-    draws_every_tab(user)
-    on(user, NEXT).run()
-    for _ in range(7):
+    title = TRIAL_DEMOS[key].title
+    visit().press(title)
+    user = visit("trial", study := f"Demo: {title.lower()}")
+    for _ in range(3):
         on(user, NEXT).press("Next case")
-    assert "after 7 of 200 cases" in user.reads("subheader")
+    assert len(load_study(study).trial(f"{title} (synthetic)").log) == 3
     assert "In truth" in user.set("toggle", "Show the hidden", True).reads("info")
     draws_every_tab(user)
 
 
 def test_methods_are_compared_in_a_job(visit):
     visit().press("Dosing")
-    user = on(on(visit("trial", "Demo: dosing"), OTHERS).run(), OTHERS).press("Simulate")
-    assert on(user, OTHERS).run().column("Method")[-1] == "No constraint"
+    user = on(on(visit("trial", "Demo: dosing"), RESULTS).run(), RESULTS).press("Simulate")
+    assert on(user, RESULTS).run().column("Method")[-1] == "No constraint"
 
 
-def set_up(visit, history):
+def set_up(visit, history, standard):
     create_study("s")
-    user = visit("trial", "s").paste(history.to_csv(index=False, sep=";")).set("multiselect", "What was done", ["dose"])
+    user = visit("trial", "s").paste(history.to_csv(index=False, sep=";")).type("Your name", "Designer").press("Begin")
+    user = as_person(visit, "Designer").set("multiselect", "What was done", ["dose"])
     user.set("radio", "The values of", "Amounts, such as doses").type("Highest", 40.0).type("Step", 10.0)
-    return user.set("multiselect", "What must not", ["comfort"])
+    return user.set("multiselect", "Context", ["weight"]).set("selectbox", "Standard care is", standard).press("Save")
 
 
-def test_from_a_history_through_the_readiness_check_to_a_locked_trial(visit):
-    user = set_up(visit, past_doses()).set("radio", "Better comfort", "higher").type("Tolerable", 1.0)
-    user.set("selectbox", "What should improve", "effect").set("radio", "Better effect", "higher")
-    user.set("selectbox", "Standard care is", 1).set("multiselect", "What is known", ["weight"])
-    assert "Only 0 of the history's 200" in user.reads("error")
-    assert "mostly give standard care" in user.set("selectbox", "Standard care is", 0).reads("markdown")
-    assert "can leave standard care" in user.type("Tolerable", 9.0).reads("markdown")
-    assert "at least 20 cases" in user.type("Planned", 10).reads("markdown")
-    user.type("Planned", 20).press("Rehearse")
-    assert "simulator fitted to the history" in user.reads("info")
-    user.press("Lock the protocol")
-    assert load_study("s").trial("Trial of dose").propose({"weight": 70}).action == 30
+def test_from_a_history_through_a_draft_that_a_colleague_locks(visit):
+    user = at(set_up(visit, past_doses(), 1), STEPS[2]).run().set("multiselect", "Safety outcomes", ["comfort"])
+    user.set("radio", "Better comfort", "Higher").type("Tolerable", 1.0)
+    user.set("selectbox", "Objective", "effect").set("radio", "Better effect", "Higher").press("Save")
+    assert "Only 0 of the history's 200" in at(user, STEPS[3]).run().reads("error")
+
+    user = at(as_person(visit, "Colleague"), STEPS[1]).run()
+    assert (user.find("text_input", "Step").value, user.find("selectbox", "Standard care is").value) == ("10", 1)
+    at(at(user, STEPS[1]).set("selectbox", "Standard care is", 0), STEPS[1]).press("Save")
+    assert "mostly give standard care" in at(user, STEPS[3]).run().reads("markdown"), user.reads("info")
+    at(at(at(user, STEPS[2]).run(), STEPS[2]).type("Tolerable", 9.0), STEPS[2]).press("Save")
+    assert "at least 20 cases" in at(at(user, STEPS[3]).run(), STEPS[3]).type("Planned", 10).reads("error")
+    at(at(user, STEPS[3]).type("Planned", 20), STEPS[3]).press("Save")
+    assert "approval's reference" in at(at(user, STEPS[4]).run(), STEPS[4]).press("Lock version").reads("error")
+    user.find("text_input", "The approval").set_value("EC 1")
+    at(user, STEPS[4]).press("Lock version")
+    study = load_study("s")
+    assert study.trial("New trial").propose({"weight": 70}).action == 30
+    assert set(study.audit_trail["Who"][:-1]) == {"Designer", "Colleague"}
 
 
-def test_a_yes_no_safety_outcome_is_refused_at_once(visit):
-    assert "yes/no outcome" in set_up(visit, past_doses().assign(comfort=["yes", "no"] * 100)).reads("error")
+def test_an_outcome_with_two_labels_is_a_yes_no_one(visit):
+    history = past_toxicity().replace({"toxicity": {False: "none", True: "severe"}})
+    user = at(set_up(visit, history, 0), STEPS[2]).run().set("multiselect", "Safety outcomes", ["toxicity"])
+    user.set("radio", "The bad value", 1).type("Tolerable extra", 5).set("selectbox", "Objective", "toxicity").press(
+        "Save"
+    )
+    at(at(user, STEPS[3]).run(), STEPS[3]).press("Save")
+    (harm,) = load_study("s").store.trials.drafts[0].protocol.harms
+    assert (harm.labels, harm.lower_is_better, harm.margin) == (("none", "severe"), True, 0.05)
+
+
+def test_a_harm_an_adverse_event_and_an_amendment_are_entered_by_name(visit):
+    trial = create_study("s").start_trial("t", past_toxicity(), **TOXIC)
+    trial.propose(PATIENT)
+    assert "Give your name" in visit("trial", "s").reads("markdown")
+    user = on(on(as_person(visit), RECORD).run(), RECORD).set("selectbox", "Which case", 1)
+    user.find("selectbox", "toxicity").set_value("yes")
+    on(user, RECORD).press("Record the outcome")
+    on(user, RECORD).set("button_group", "What is entered", "Adverse event").find("selectbox", "Grade").set_value(3)
+    fill(user, RECORD, Adverse="Nausea").press("Note the")
+    on(on(user, PROTOCOL).run(), PROTOCOL).set("button_group", "Part", "Amendment")
+    assert "needs a reason" in fill(user, PROTOCOL, Planned=300).press("Amend").reads("error")
+    fill(user, PROTOCOL, Reason="More funds").press("Amend")
+    state = trial.state
+    assert (state.case(1).harms, state.adverse_events[0].grade, state.protocol.planned) == ((1,), 3, 300)
+    assert [event.who for event in state.events] == ["", "Nurse", "Nurse", "Nurse"]
+    draws_every_tab(user)
 
 
 def test_slips_are_asked_about_before_they_are_logged(visit):
     trial = create_study("s").start_trial("t", past_doses(), **DOSES, planned=20)
-    user = fill(visit("trial", "s"), NEXT, weight="75,5").press("Enrol and")
+    user = fill(as_person(visit), NEXT, weight="75,5").press("Enrol and")
     assert ("Left blank: “ward”" in user.reads("warning"), len(trial.log)) == (True, 0)
     user.find("selectbox", "ward").set_value("east")
     assert "weight 75.5" in on(user, NEXT).press("Enrol and").reads("markdown")
@@ -81,7 +120,8 @@ def test_slips_are_asked_about_before_they_are_logged(visit):
     assert "“comfort” is 6.5" in fill(user, RECORD, comfort=6.5).press("Record").reads("warning")
     assert trial.log["status"][1] == "awaited"
     user.find("checkbox", "It is right").check()
-    assert "0 of 1 left in the safety budget: 1 breach" in on(user, RECORD).press("Record").reads("subheader")
+    on(user, RECORD).press("Record")
+    assert (trial.log["status"][1], trial.budget_left) == ("flagged", 0)
 
     on(user, RECORD).set("selectbox", "Which case", 2)
     user.find("selectbox", "What was given").set_value(3)
@@ -96,14 +136,14 @@ def test_slips_are_asked_about_before_they_are_logged(visit):
 def test_what_another_person_has_just_entered_is_never_taken_over_or_lost_unseen(visit):
     trial = create_study("s").start_trial("t", past_doses(), **DOSES)
     trial.propose(PATIENT)
-    user = on(on(visit("trial", "s"), RECORD).run(), RECORD).set("selectbox", "Which case", 1)
+    user = on(on(as_person(visit), RECORD).run(), RECORD).set("selectbox", "Which case", 1)
     trial.correct(1, action=20)
     assert "did nothing" in fill(user, RECORD, comfort=65.0, effect=30.0).press("Record").reads("toast")
     trial.record(1, action=20, outcome=64, objective=31)
     assert "did nothing" in on(user, RECORD).press("Record").reads("toast")
-    on(user, RECORD).set("selectbox", "Case to correct", 1)
+    on(user, RECORD).set("button_group", "What is entered", "Correction of an outcome")
     trial.correct(1, outcome=63)
-    assert "did nothing" in fill(user, RECORD, comfort=66, What="typo").press("Correct it").reads("toast")
+    assert "did nothing" in fill(user, RECORD, comfort=66, What="typo").press("Correct the").reads("toast")
     assert "Case 1: overridden with dose 20" in on(user, NEXT).run().reads("subheader")
     trial.propose(PATIENT)
     on(user, NEXT).run()

@@ -101,6 +101,7 @@ def test_the_fit_agrees_with_direct_optimisation_and_dense_algebra(form, answers
         flats["advert"] = [
             f"a {size} flat, {view}" for size in ["big", "tiny", "new", "old", "dark", "calm"] for view in "abcdefghij"
         ][: len(flats)]
+        options["attributes"] = list(flats)
     if form != "ranges":
         elicitation = Elicitation(flats, **options)
     else:

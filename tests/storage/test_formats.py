@@ -19,10 +19,11 @@ from engine.analyses.thresholds import CostSettings, Ids, Noun, Practice, Role, 
 from engine.costs import Capacity, Costs, Limits, Reviewer
 from engine.errors import StorageError
 from engine.fairness import Grouping
+from engine.report import trial_report
 from engine.simulators import Conditions, Rehearsal
 from engine.storage import Database, StudyCatalogue, export_study
 from engine.storage._schema import REVISION
-from engine.study import Auditing, Explaining, Plan, Rehearsing, Searching, Sizing, import_study, load_study
+from engine.study import Auditing, Explaining, Plan, Searching, Sizing, import_study, load_study
 from engine.trials._history import as_frame
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.db"))
@@ -172,7 +173,9 @@ def test_a_stored_trial_opens_whole_keeps_its_bound_and_can_be_continued(stored)
         first.bounds
     )
     assert trial.propose(first.cells).number == 5
-    assert study.store.jobs.result(study.store.jobs.of(Rehearsing)[0]).runs == 40
+    assert study.audit_trail["What"].iloc[-1] == "Enrolled"
+    for document in ("protocol", "safety", "closing"):
+        assert trial_report(study.store, listing, document).sections
 
 
 def test_a_stored_workshop_opens_whole_and_can_be_continued(stored):

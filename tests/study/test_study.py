@@ -68,7 +68,8 @@ def test_each_participant_has_answers_of_their_own(flats):
 def test_words_added_half_way_keep_the_answers_and_the_open_question(flats, answer_by):
     study = create_study("s")
     options = flats.assign(advert=[f"Flat {n} is {'sunny' if n % 2 else 'dark'}" for n in range(30)])
-    elicitation = answer_by(study.start_elicitation("e", options, goal="rank"), lambda o: "sunny" in o["advert"], 20)
+    elicitation = study.start_elicitation("e", options, goal="rank", attributes=list(flats))
+    answer_by(elicitation, lambda o: "sunny" in o["advert"], 20)
     answers, question = elicitation.answers, elicitation.ask()
     load_study("s").store.questions.find("e").change_mentions(add=Mention("advert", ("sunny",)))
     assert str(elicitation.tree).startswith("mentions sunny: yes")

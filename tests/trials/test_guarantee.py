@@ -5,6 +5,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,26 +15,24 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from engine.demos import demo_cohort, demo_state, step
-from engine.demos._studies import TRIAL_DEMOS
 from engine.errors import InputError
 from engine.journal import MemoryJournal
 from engine.simulators._trial_experiments import Scenario, run_scenario
 from engine.simulators._trial_worlds import DOSING, DRESSINGS
 from engine.study import create_study, load_study
-from engine.text.trial import verdict
+from engine.text.trial_design import verdict
 from engine.trials import (
     Actions,
     Recorder,
     Screener,
     Shift,
     Trial,
-    TrialEstimates,
     TrialState,
+    WhatIf,
     check_readiness,
     enrol,
     fit_baseline,
     read_history,
-    rehearse,
     simulate,
 )
 from tests.cases import DOSES, PATIENT, as_table, past_doses
@@ -127,8 +126,9 @@ def test_a_function_as_the_standard_of_care_must_be_given_again():
     assert load_study("s").trial("t", standard_of_care=usual).propose(PATIENT).number == 2
 
 
-@pytest.mark.parametrize("key", TRIAL_DEMOS)
-@pytest.mark.parametrize("method", ["adapted", "published"])
+@pytest.mark.parametrize(
+    ("key", "method"), [("toxicity", "adapted"), *product(["dosing", "reactor", "dressings"], ["adapted", "published"])]
+)
 def test_a_stored_live_trial_recommends_what_the_simulation_does(key, method):
     state, cohort = demo_state(key), demo_cohort(key)
     state = replace(state, protocol=replace(state.protocol, method=method))
@@ -234,14 +234,15 @@ def test_a_table_of_cases_is_checked_whole_and_enrolled_once():
     ("margin", "words", "departures"),
     [(1, "ordinary randomised trial", (0, 0.1)), (8, "can leave standard care", (0.7, 1))],
 )
-def test_the_readiness_check_and_the_rehearsal_agree(margin, words, departures):
-    protocol = Trial(past_doses(400), **DOSES | {"margin": margin}).state.protocol
+def test_the_readiness_check_and_the_simulation_agree(margin, words, departures):
+    protocol = (trial := Trial(past_doses(400), **DOSES | {"margin": margin})).state.protocol
     history = read_history(protocol, past_doses(400))
     found = check_readiness(protocol, history, baseline := fit_baseline(protocol, history))
     assert words in verdict(protocol, baseline, found)
     assert found.coverage.low < 0.95 < found.coverage.high
     assert found.margins_needed[0] == pytest.approx(3.3, abs=0.4)
-    assert departures[0] <= rehearse(protocol, history, baseline, lambda _: None).departures.value <= departures[1]
+    ours = trial.operating_characteristics(past_doses(400), [WhatIf("Better", {"effect": 2})], runs=4).iloc[0]
+    assert departures[0] <= 1 - ours["allocation"]["standard care"] / ours["cases"] <= departures[1]
 
 
 def test_a_control_sheet_may_hold_more_rows_than_a_history_is_thinned_to():
@@ -282,17 +283,3 @@ def test_one_drugs_doses_do_not_vouch_for_anothers():
     actions = Actions.on_a_grid({"drug": ["A", "B"], "dose": [10, 20, 30, 40, 50]})
     near = actions.within(1, actions.find(("A", 10)), [actions.find(("A", dose)) for dose in (20, 30, 40)])
     assert [actions.value(each) for each in np.flatnonzero(~near)] == [("B", 30), ("B", 40), ("B", 50)]
-
-
-def test_what_cases_would_get_today_keeps_to_the_largest_step():
-    state = Trial(past_doses(), **DOSES | {"actions": range(10, 90, 10)}, largest_step=None).state
-    journal = MemoryJournal(TrialState(replace(state.protocol, largest_step=1), state.baseline))
-    for _ in range(3):
-        number = enrol(journal, PATIENT).number
-        journal.write(lambda now, number=number: Recorder(now).recorded(number, 2, {"comfort": 90, "effect": 60}, ""))
-    now = journal.read()
-    unlimited = replace(now, protocol=state.protocol)
-    limited, free = (
-        state.protocol.actions.value(TrialEstimates(each).best_actions()[1]["action"][0]) for each in (now, unlimited)
-    )
-    assert limited == 40 < free

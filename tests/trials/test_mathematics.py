@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from engine.simulators._trial_worlds import DOSING, REACTOR, dosing, reactor
 from engine.trials import Actions, rows_needed
+from engine.trials._budget import SafetyBudget, is_breach
 from engine.trials._conformal import quantile
 from engine.trials._gaussian_process import ActionPosterior, ArrayProcess
-from engine.trials._safeopt import SafetyBudget, choose, is_breach
+from engine.trials._safeopt import caution_of, choose, price_of_a_breach
 from engine.trials._torch_process import TorchProcess
 
 FOUR_DOSES = replace(DOSING.protocol, actions=Actions.checked(["a"], [0.3, 0.4, 0.5, 0.6]))
@@ -21,7 +22,7 @@ FOUR_DOSES = replace(DOSING.protocol, actions=Actions.checked(["a"], [0.3, 0.4, 
 def test_the_worked_bound():
     scores = np.array([3, -1, 0, 0.5, 4, 1.5, 2, -2, 1])
     assert [quantile(scores, np.ones(9), np.ones(1), rate)[0] for rate in (0.2, 0.1, 0.05)] == [3, 4, np.inf]
-    assert [is_breach(np.array([value]), np.array([81])) for value in (81, 80.9)] == [False, True]
+    assert [is_breach(FOUR_DOSES, np.array([value, 0]), np.array([81])) for value in (81, 80.9)] == [False, True]
 
 
 def test_the_worked_weights():
@@ -51,10 +52,10 @@ def test_the_worked_caution():
     def account(case, breaches, pending=0):
         return SafetyBudget(0.05, 200, case - 1, breaches, pending)
 
-    found = [account(*each).caution("adapted") for each in ((1, 0), (11, 1), (101, 2), (21, 6))]
-    assert found == pytest.approx([1.6449, 1.7222, 1.5971, np.inf], abs=1e-4)
+    prices = [price_of_a_breach(account(*each)) for each in ((1, 0), (1, 5), (200, 9), (200, 0))]
+    assert prices == pytest.approx(5 * np.exp([0, 1.5, 0, -2.7]))
     assert (account(50, 7, 2).is_open, account(50, 7, 3).is_open) == (True, False)
-    assert [account(case, 1).caution("published") for case in (2, 12, 13)] == pytest.approx(
+    assert [caution_of(account(case, 1), "published") for case in (2, 12, 13)] == pytest.approx(
         [np.inf, np.inf, 2.2395], abs=1e-4
     )
 
@@ -72,9 +73,9 @@ def test_the_worked_process_and_safe_set(make):
         np.tile(80 + 4 * shift, (2, 1)), np.tile(16 * variance.clip(0), (2, 1)), np.ones(2), np.ones(2)
     )
     choice = choose(
-        SafetyBudget(0.05, 200, 0, 0, 0), FOUR_DOSES, 0, np.ones(4, bool), np.array([77]), lambda: posterior
+        SafetyBudget(0.05, 200, 0, 0, 0), FOUR_DOSES, 0, np.ones(4, bool), np.array([78.5]), lambda: posterior
     )
-    np.testing.assert_allclose((posterior.means[0] - choice.reaches[0])[1:], [77.8454, 77.1374, 76.3062], atol=1e-4)
+    assert choice.reaches[0][1:] == pytest.approx(0.5 * np.sqrt(1 + np.array([0.1963, 0.711, 1.6314])), abs=1e-4)
     assert choice.is_safe.tolist() == [True, True, True, False]
 
 

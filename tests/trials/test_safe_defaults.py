@@ -8,7 +8,8 @@ import pytest
 
 from engine.errors import InputError
 from engine.journal import MemoryJournal
-from engine.text.trial import open_recommendations, protocol_table, verdict
+from engine.text.trial import open_recommendations
+from engine.text.trial_design import protocol_table, verdict
 from engine.trials import (
     CaseCondition,
     Exclusion,

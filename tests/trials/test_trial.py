@@ -6,7 +6,7 @@ import pytest
 
 from engine.errors import InputError, InputWarning
 from engine.study import create_study
-from engine.text.trial import events_table
+from engine.text.trial import trail_rows
 from engine.trials import Recorder, Trial, TrialEstimates
 from tests.cases import DOSES, PATIENT, past_doses
 
@@ -82,9 +82,8 @@ def test_a_correction_that_overspends_says_so_shuts_the_gate_and_keeps_the_old_e
     with pytest.warns(InputWarning, match="overspent.*Every new case gets standard care"):
         trial.correct(1, outcome=6.5, reason="a slipped point")
     assert (trial.budget_left, trial.propose(PATIENT).action) == (-1, 20)
-    told = " ".join(events_table(trial.state)["What"])
-    assert "comfort 65; effect 33" in told
-    assert "comfort 6.5; effect 33" in told
+    correction = list(trail_rows(trial.state))[-2]
+    assert (correction.old, correction.new) == ("comfort: 65", "comfort: 6.5")
 
 
 def test_an_unlisted_action_counts_as_a_departure():
@@ -212,7 +211,7 @@ def under_way():
                 2,
                 action=30,
             ),
-            "Give a number for “comfort” or “effect”",
+            "Give a value for “comfort” or “effect”",
         ),
         (lambda trial: trial.correct(2, outcome=60), "no outcome to correct"),
         (lambda trial: trial.correct(1, outcome=np.nan), "finite"),

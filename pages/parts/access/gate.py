@@ -11,8 +11,8 @@ from streamlit import config
 
 from engine.storage import Passes
 from engine.wording import counted
-from pages.parts.access import rules
-from pages.parts.display import plain
+from pages.parts.access import identity, rules
+from pages.parts.display import explained, plain
 from pages.parts.studies import database
 
 _LONGEST_WAIT = 60
@@ -67,7 +67,7 @@ def visitor_key() -> str:
     """
     if not has_login():
         return "owner"
-    if email := _verified_email():
+    if email := identity.verified_email():
         return f"email:{email}"
     if own := browser():
         st.session_state["visitor_key"] = f"browser:{own}"
@@ -77,7 +77,7 @@ def visitor_key() -> str:
 def admit() -> bool:
     if not has_login():
         return True
-    email, own = _verified_email(), browser()
+    email, own = identity.verified_email(), browser()
     # Once, or a second window would undo a sign-out. Downloads and open pages are judged by the pass alone.
     if own and email in rules.allowed_emails() and not st.session_state.get("has_had_a_pass"):
         Passes(database()).issue(own, email)
@@ -85,12 +85,6 @@ def admit() -> bool:
     is_admitted = rules.has_pass(own)
     rules.note(own if is_admitted else None)
     return is_admitted
-
-
-def _verified_email() -> str:
-    user = st.user.to_dict()
-    is_verified = user.get("is_logged_in") and str(user.get("email_verified", True)).lower() == "true"
-    return str(user.get("email", "")).casefold() if is_verified else ""
 
 
 def draw_sign_in() -> None:
@@ -109,17 +103,20 @@ def draw_sign_in() -> None:
         elif rules.allowed_emails():
             _by_provider()
         else:
-            _by_secret(own)
+            with explained():
+                _by_secret(own)
 
 
 def _by_secret(own: str) -> None:
     rules.secret()
     with st.form("sign-in", border=False):
+        name = identity.name_box()
         typed = st.text_input("The secret", type="password", max_chars=200, autocomplete="current-password")
         st.caption(f"It is in the window where Weighpoint was started. You stay signed in for {Passes.HOURS} hours.")
         if not st.form_submit_button("Sign in", type="primary"):
             return
     address = st.context.ip_address or "localhost"
+    identity.keep(name)
     if wait := _GUESSES.claim(address):
         st.error(f"That was too soon after a wrong secret. Wait {counted(math.ceil(wait), 'second')}, then try again.")
     elif not rules.is_secret(typed):
@@ -135,7 +132,7 @@ def _by_provider() -> None:
         st.error(
             "No OpenID Connect provider is set up. Add an [auth] section to .streamlit/secrets.toml, then start again."
         )
-    elif st.user.is_logged_in and _verified_email() not in rules.allowed_emails():
+    elif st.user.is_logged_in and identity.verified_email() not in rules.allowed_emails():
         st.error(
             f"{plain(st.user.get('email') or 'Your account')} is not an allowed and verified address. Use another, or "
             "ask whoever runs this server to add it."
