@@ -11,7 +11,7 @@ rng = np.random.default_rng(0)
 history = pd.DataFrame({"weight": rng.uniform(50, 100, 200), "dose": 20})
 history["comfort"], history["effect"] = rng.normal(80, 1, 200), rng.normal(30, 2, 200)
 
-study = create_study("Example: a higher dose", storage="sqlite:///examples.db")
+study = create_study("Example: a higher dose", storage="sqlite:///examples.db", who="The example")
 trial = study.start_trial(
     "Dose (synthetic)",
     history,
@@ -33,4 +33,5 @@ for weight in rng.uniform(55, 95, 20):
 print(trial)
 print(trial.log[["action", "status", "comfort", "effect"]].tail())
 figures.budget_chart(trial.state).write_html("budget.html")
-write_report(study, "report.html")
+print(trial.conclusion())
+write_report(study, "report.html", document="closing")

@@ -35,6 +35,12 @@ def main() -> None:
             page.get_by_role("button", name="Demo: treatment choices").click()
             page.locator(".js-plotly-plot").first.wait_for()
             take(page, "choices")
+            page.goto(f"{server.url}/trial")
+            page.get_by_role("button", name="Demo: dose escalation").click()
+            page.get_by_role("button", name="Run to the end").click()
+            expect(page.locator(".st-key-budget")).to_contain_text("200 of 200", timeout=120_000)
+            page.get_by_role("tab", name="Safety").click()
+            take(page, "trial")
             contents = StudyStore(Database(), study.id)
             workshop = contents.questions.open(contents.questions.listings[0].id).workshop
             workshop.change(phase="open", roles=())

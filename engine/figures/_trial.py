@@ -28,7 +28,7 @@ from engine.intervals import Z
 from engine.trials import Actions, Case, Enrolled, Measure, SimulationSummary, TrialState, harm_name
 from engine.wording import capitalised, shortened
 
-_HEIGHT, _MOST_TIMES, _MOST_ARMS = 310, 200, 12
+_HEIGHT, _FEWEST_CASES, _MOST_TIMES, _MOST_ARMS = 310, 10, 200, 12
 
 
 def _title(measure: Measure) -> str:
@@ -191,9 +191,13 @@ def _harm_place(state: TrialState, outcome: str | None) -> int:
     return columns.index(outcome or columns[0])
 
 
+def _last_case(state: TrialState) -> int:
+    return max(len(state.cases), _FEWEST_CASES)
+
+
 def _by_case(figure: go.Figure, state: TrialState) -> go.Figure:
     figure.update_traces(line_shape="hv", cliponaxis=False)
-    return figure.update_xaxes(range=[0, state.protocol.planned]).update_yaxes(rangemode="tozero")
+    return figure.update_xaxes(range=[0, _last_case(state)]).update_yaxes(rangemode="tozero")
 
 
 def budget_chart(state: TrialState, outcome: str | None = None) -> go.Figure:
@@ -211,7 +215,7 @@ def budget_chart(state: TrialState, outcome: str | None = None) -> go.Figure:
         [
             line(numbers, with_pending, "With pending cases", GREY, "dot"),
             line(numbers, known, name, ORANGE),
-            line([*numbers, state.protocol.planned], [*budgets, budgets[-1]], "Budget", INK, "dash"),
+            line([*numbers, _last_case(state)], [*budgets, budgets[-1]], "Budget", INK, "dash"),
         ]
     )
     return _by_case(figure, state)
@@ -269,6 +273,7 @@ def allocation_chart(state: TrialState) -> go.Figure:
             name=name,
             hovertemplate="Case %{x}<extra></extra>",
         )
+    figure.update_xaxes(range=[0, 1.01 * _last_case(state)])
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(capitalised(name), 34) for name in names]}
     return figure.update_yaxes(range=[-0.5, len(names) - 0.4], zeroline=False, **ticks).update_layout(showlegend=True)
 

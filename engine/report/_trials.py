@@ -27,6 +27,7 @@ from engine.report._document import (
 from engine.study import DesignEvidence, StudyStore, TrialDraft, TrialListing, design_evidence, evidence_of
 from engine.text.trial import (
     CLOSING_METHOD,
+    EXPECTED_HARMS,
     adverse_events_table,
     arms_table,
     awaited_table,
@@ -49,6 +50,7 @@ from engine.text.trial_design import (
     design_figures,
     guarantee,
     not_covered,
+    power_caution,
     protocol_table,
     reservation,
     sample_size_text,
@@ -115,7 +117,11 @@ def _protocol(
         summary += [KeyFigures(design_figures(first, readiness)), Text(sample_size_text(first, readiness))]
     if readiness and isinstance(trial, TrialDraft):
         summary += cautions([reservation(protocol, state.baseline, readiness)])
-    summary += [Text("Guarantee", "heading"), Text(guarantee(state))]
+    summary += [
+        *cautions([power_caution(evidence.characteristics)]),
+        Text("Guarantee", "heading"),
+        Text(guarantee(state)),
+    ]
     design = protocol_table(protocol)
     parts: dict[str, Iterable[Block]] = {
         "Design": [TableBlock("The design", design[~design["Part"].isin([*purpose, "Stopping"])])],
@@ -234,6 +240,8 @@ def _allocation(state: TrialState, *, with_objective: bool) -> Blocks:
         f"{counted(len(state.cases), 'case')} joined, {f'on {first}' if first == last else f'from {first} to {last}'}."
     )
     yield TableBlock("Cases and harms by what was given", arms_table(state, with_objective=with_objective))
+    if state.protocol.harms:
+        yield Text(EXPECTED_HARMS, "note")
     yield Chart("What each case was given", allocation_chart(state))
 
 

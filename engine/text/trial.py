@@ -39,6 +39,7 @@ from engine.trials import (
 from engine.wording import capitalised, counted, day, distinct_names, listed, moment
 
 GRADES = {1: "1, mild", 2: "2, moderate", 3: "3, severe", 4: "4, life-threatening", 5: "5, death"}
+EXPECTED_HARMS = "Expected harms are by a cautiously low estimate of standard care's risk, as the budget counts them."
 _MOST_TIMES = 12
 
 

@@ -29,7 +29,7 @@ from engine.trials import (
     obstacle,
     rows_needed,
 )
-from engine.wording import capitalised, counted, listed
+from engine.wording import capitalised, counted, listed, quoted
 
 _CHANGES = {
     "none": "Like the cases to come",
@@ -37,7 +37,8 @@ _CHANGES = {
     "outcomes": "Standard care's outcomes changed during it",
     "drift": "Outcomes drift, so the bound needs new control rows",
 }
-_RARELY, _OFTEN, _MOST_ARMS = 0.2, 0.05, 6
+_RARELY, _OFTEN, _POWER = 0.2, 0.05, 0.8
+_MOST_ARMS = 6
 
 
 def outcome_description(measure: Measure) -> str:
@@ -53,7 +54,7 @@ def outcome_description(measure: Measure) -> str:
 
 
 def stopping_rules(protocol: Protocol) -> list[str]:
-    rules, found = protocol.stopping, [f"At the planned number of {counted(protocol.planned, 'case')}."]
+    rules, found = protocol.stopping, ["At the planned number of cases."]
     if rules.for_harm:
         found.append("For harm, once the outcomes that are in have used up a safety budget.")
     if rules.grade:
@@ -63,11 +64,18 @@ def stopping_rules(protocol: Protocol) -> list[str]:
         )
     if rules.for_futility:
         found.append(
-            f"For futility, at {listed(protocol.futility_looks)} cases, if every action that was tried falls "
+            f"For futility, at half and three quarters of the cases, if every action that was tried falls "
             "short of a "
             f"gain of {difference(protocol.worthwhile, protocol.objective)} at its one-sided 90% upper limit."
         )
     return found
+
+
+def _budgets(protocol: Protocol) -> list[str]:
+    harms = [
+        f"{rounded(each.margin * protocol.planned, 3)} extra cases of {harm_name(each)}" for each in protocol.harms
+    ]
+    return harms + ([counted(protocol.budget, "breach", "breaches")] if protocol.graded else [])
 
 
 def protocol_parts(protocol: Protocol) -> list[tuple[str, str]]:
@@ -102,6 +110,7 @@ def protocol_parts(protocol: Protocol) -> list[tuple[str, str]]:
         ("Worthwhile gain", difference(protocol.worthwhile, protocol.objective) if protocol.worthwhile else ""),
         ("Tolerated rate of violations", f"{100 * protocol.alpha:g}%" if protocol.graded else ""),
         ("Planned cases", f"{protocol.planned:,}"),
+        ("Safety budget", every(_budgets(protocol))),
         ("Stopping", " ".join(stopping_rules(protocol))),
         (
             "The history",
@@ -323,13 +332,26 @@ def sample_size_text(protocol: Protocol, found: Readiness) -> str:
             "cases on standard care. A longer history helps."
         )
     return (
-        f"Showing {aim} four times in five takes about {found.cases_needed:,} cases, if half of them get the better "
-        f"action; {protocol.planned:,} are planned."
+        f"Showing {aim} four times in five takes at least {found.cases_needed:,} cases; {protocol.planned:,} "
+        "are planned. "
+        "That assumes that half of them get the better action and that the trial does not stop early, which the "
+        "operating characteristics test."
     )
 
 
+def power_caution(found: Sequence[Characteristics]) -> str:
+    """Name the scenarios with a better action that the design too seldom finds, or give ""."""
+    weak = [
+        f"{percent(each.names_the_best)} of trials in {quoted(each.scenario)}"
+        for each in found
+        if not each.is_randomised and each.best != "standard care" and each.names_the_best < _POWER
+    ]
+    remedy = "More cases, a wider margin or earlier outcomes would raise that."
+    return f"This design names the better action in only {listed(weak, most=8)}. {remedy}" if weak else ""
+
+
 def design_figures(protocol: Protocol, found: Readiness) -> list[KeyFigure]:
-    needed = f"{found.cases_needed:,}" if found.cases_needed else f"over {Protocol.MOST_PLANNED:,}"
+    needed = f"{found.cases_needed:,}+" if found.cases_needed else f"over {Protocol.MOST_PLANNED:,}"
     figures = [
         KeyFigure("History", f"{found.rows:,}", "cases", "on standard care"),
         KeyFigure("Cases needed", needed if protocol.worthwhile else "–", "", f"{protocol.planned:,} are planned"),

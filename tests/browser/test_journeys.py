@@ -163,7 +163,7 @@ def test_users_text_stays_text_on_every_tab(server, new_page):
 def test_a_full_tree_of_depth_four_is_legible_on_a_laptop(server, new_page):
     columns = ["Monthly rent", "Distance to the station", "Floor area", "Year of renovation"]
     options = pd.DataFrame(list(itertools.product([1000, 2500], repeat=4)), columns=columns)
-    elicitation = create_study("s").start_elicitation("Which?", options)
+    elicitation = create_study("s").start_elicitation("Which?", options, model="tree")
     for first, second, times in [(8, 0, 20), (12, 8, 12), (4, 0, 6), (14, 12, 5), (2, 0, 3), (15, 14, 3), (1, 0, 2)]:
         for _ in range(times):
             elicitation.tell(first, second, "first")

@@ -9,7 +9,12 @@ from tests.cases import DOSES, PATIENT, TOXIC, past_doses, past_toxicity
 from tests.pages.tabs import tab_opener
 
 NEXT, RECORD, RESULTS, PROTOCOL = "Enrolment", "Outcomes", "Results", "Protocol and audit trail"
-on, at = tab_opener("step"), tab_opener("stage")
+on = tab_opener("step")
+
+
+def at(user, step):
+    user.app.session_state["stage"] = user.app.query_params["stage"] = step
+    return user
 
 
 def draws_every_tab(user):
@@ -66,7 +71,7 @@ def test_from_a_history_through_a_draft_that_a_colleague_locks(visit):
     user = at(as_person(visit, "Colleague"), STEPS[1]).run()
     assert (user.find("text_input", "Step").value, user.find("selectbox", "Standard care is").value) == ("10", 1)
     at(at(user, STEPS[1]).set("selectbox", "Standard care is", 0), STEPS[1]).press("Save")
-    assert "mostly give standard care" in at(user, STEPS[3]).run().reads("markdown"), user.reads("info")
+    assert "mostly give standard care" in at(user, STEPS[3]).run().reads("markdown")
     at(at(at(user, STEPS[2]).run(), STEPS[2]).type("Tolerable", 9.0), STEPS[2]).press("Save")
     assert "at least 20 cases" in at(at(user, STEPS[3]).run(), STEPS[3]).type("Planned", 10).reads("error")
     at(at(user, STEPS[3]).type("Planned", 20), STEPS[3]).press("Save")

@@ -91,7 +91,7 @@ def _amend(view: TrialView) -> None:
         with st.container(horizontal=True):
             why = st.text_input("Reason for the amendment", max_chars=500, **kept(f"{key}-why"), width=480)
             approval = st.text_input("Its approval's reference", max_chars=200, **kept(f"{key}-approval"), width=280)
-        st.caption("Actions, outcomes and margins cannot be amended, since every stored limit rests on them.")
+        st.caption("The safety budget follows the planned number. Actions, outcomes and margins cannot be amended.")
         if forms.submit("Amend the protocol", in_form=True, type="primary"):
             view.write(lambda state: Recorder(state).amended(changes, why, approval), "The protocol is amended.")
 

@@ -9,6 +9,7 @@ from engine.simulators import Experiment
 from engine.study import Experimenting
 from engine.text.trial import (
     CLOSING_METHOD,
+    EXPECTED_HARMS,
     adverse_events_table,
     arms_table,
     budget_text,
@@ -77,9 +78,7 @@ def draw_safety(view: TrialView) -> None:
     st.caption(plain(budget_text(state)))
     show_table(arms_table(state), alt="Cases and harms by what was given")
     if state.protocol.harms:
-        st.caption(
-            "Expected harms are by a cautiously low estimate of standard care's risk, as the budget counts them."
-        )
+        st.caption(EXPECTED_HARMS)
     for title, table in (("Adverse events", adverse_events_table(state)), ("Overrides", overrides_table(state))):
         if len(table):
             st.header(title)

@@ -27,6 +27,7 @@ from engine.text.trial_design import (
     design_figures,
     doubts,
     guarantee,
+    power_caution,
     sample_size_text,
     scenario_scale,
     scenarios_table,
@@ -328,6 +329,8 @@ def draw_characteristics(contents: StudyStore, trial: TrialDraft | TrialListing,
     if found := evidence.characteristics or jobs.result_on_request(
         contents.jobs, request, label, "The simulation", is_main=True
     ):
+        if caution := power_caution(found):
+            st.warning(plain(caution))
         show_table(characteristics_table(trial.protocol, found), alt="The operating characteristics")
         show_table(allocation_table(found), alt="Cases on each action")
         st.caption(characteristics_note(found))
