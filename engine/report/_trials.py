@@ -1,6 +1,7 @@
 """A trial's three documents: the protocol, the safety board's report and the closing report."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from functools import partial
 from typing import Literal, get_args
@@ -57,6 +58,7 @@ from engine.text.trial_design import (
     scenarios_table,
     stopping_rules,
 )
+from engine.text.validation import KeyFigure
 from engine.trials import Protocol, TrialState, harm_name
 from engine.wording import counted, day, moment, quoted
 
@@ -101,6 +103,10 @@ def _report(kind: str, name: str, summary: Iterable[Block], parts: dict[str, Ite
     )
 
 
+def _key_figures(figures: list[KeyFigure]) -> KeyFigures:
+    return KeyFigures([replace(each, remark=each.meaning) for each in figures])
+
+
 def _warnings(trial: TrialListing | TrialDraft, state: TrialState) -> Blocks:
     if isinstance(trial, TrialListing):
         synthetic = "The trial's cases are synthetic." if trial.demo else ""
@@ -114,7 +120,7 @@ def _protocol(
     purpose = {"Aim": protocol.aim or "not stated", "Eligibility": protocol.eligibility or "not stated"}
     summary: list[Block] = [Fields(standing | purpose), *_warnings(trial, state)]
     if readiness:
-        summary += [KeyFigures(design_figures(first, readiness)), Text(sample_size_text(first, readiness))]
+        summary += [_key_figures(design_figures(first, readiness)), Text(sample_size_text(first, readiness))]
     if readiness and isinstance(trial, TrialDraft):
         summary += cautions([reservation(protocol, state.baseline, readiness)])
     summary += [
@@ -174,7 +180,7 @@ def _listing(title: str, table: pd.DataFrame, if_empty: str = "") -> Blocks:
 
 
 def _standing(state: TrialState) -> Blocks:
-    yield KeyFigures(trial_figures(state))
+    yield _key_figures(trial_figures(state))
     yield Text(budget_text(state))
     if state.stop:
         cause = f" for {state.stop.cause}" if state.stop.cause else ""
