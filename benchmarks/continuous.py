@@ -13,8 +13,8 @@ from benchmarks.output import print_table, verdict
 from benchmarks.peer import PeerModel
 from benchmarks.people import leaders
 from engine.preferences import Elicitation, ElicitationSettings, ElicitationState, ModelName, RangeSpace
+from engine.preferences._acquisition import around
 from engine.preferences._state import Answer
-from tests.choices.studies import around
 
 _ANSWERS = 50
 _OPENING = 10

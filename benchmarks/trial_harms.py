@@ -100,9 +100,9 @@ def _row(world: World, truth: _Truth, seeds: range) -> dict[str, str]:
     }
 
 
-def main(seeds: range = _SEEDS) -> None:
+def main() -> None:
     unstopped = replace(TOXICITY.protocol, stopping=StoppingRules())
-    rows = [_row(replace(TOXICITY, protocol=unstopped, truth=truth), truth, seeds) for truth in _TRUTHS]
+    rows = [_row(replace(TOXICITY, protocol=unstopped, truth=truth), truth, _SEEDS) for truth in _TRUTHS]
     graded = replace(DOSING, protocol=replace(DOSING.protocol, largest_step=1))
-    rows.append(_row(graded, _Truth("The dosing world, with a graded outcome", (0,) * 5), seeds))
+    rows.append(_row(graded, _Truth("The dosing world, with a graded outcome", (0,) * 5), _SEEDS))
     print_table("Trials with a yes/no harm", rows)

@@ -112,7 +112,7 @@ def _marks(figure: go.Figure, case: Enrolled, x: np.ndarray, y: np.ndarray) -> g
     for marks, name, marker in (
         (
             case.picture.is_safe & (np.arange(len(x)) != case.standard),
-            "Looks safe",
+            "May be tried",
             {"color": BLUE, "size": 8, "line": {"color": "white", "width": 1}},
         ),
         (~case.picture.is_allowed, "Ruled out", {"color": ORANGE, "size": 9, "symbol": "x"}),

@@ -30,6 +30,7 @@ from engine.text.trial import (
     CLOSING_METHOD,
     EXPECTED_HARMS,
     adverse_events_table,
+    approval_text,
     arms_table,
     awaited_table,
     budget_table,
@@ -39,6 +40,7 @@ from engine.text.trial import (
     conclusion_text,
     interim_text,
     overrides_table,
+    regraded_table,
     trial_figures,
     version_text,
 )
@@ -89,7 +91,7 @@ def trial_report(
     end = datetime.now(UTC)
     if cut_off and cut_off < date.today():
         state, end = state.by_the_end_of(cut_off), datetime.combine(cut_off, time.max).astimezone()
-    standing = {"Version": version_text(trial.version, state), "Approval": trial.approval or "not recorded"}
+    standing = {"Version": version_text(trial.version, state), "Approval": approval_text(trial.approval, state)}
     if document == "protocol":
         return _protocol(trial, state, standing, evidence_of(contents, trial))
     return _progress(trial, state, standing, end, is_closing=document == "closing")
@@ -179,14 +181,17 @@ def _listing(title: str, table: pd.DataFrame, if_empty: str = "") -> Blocks:
         yield Text(f"These are the first {_MOST_LISTED} of {len(table):,}. The audit trail has them all.", "note")
 
 
-def _standing(state: TrialState) -> Blocks:
+def _standing(trial: TrialListing, state: TrialState) -> Blocks:
     yield _key_figures(trial_figures(state))
     yield Text(budget_text(state))
     if state.stop:
         cause = f" for {state.stop.cause}" if state.stop.cause else ""
         yield Text(f"The trial was stopped{cause} on {day(state.stop.when)}: {state.stop.note.rstrip('.')}.")
     else:
-        yield Text(state.why_closed or "Enrolment is open, and no stopping rule is met.")
+        yield Text(
+            state.why_closed
+            or f"{'The trial is archived' if trial.is_archived else 'Enrolment is open'}, and no stopping rule is met."
+        )
 
 
 def _finding(state: TrialState) -> Blocks:
@@ -205,7 +210,7 @@ def _progress(
         Fields(standing),
         *(_finding(state) if is_closing else ()),
         *_warnings(trial, state),
-        *_standing(state),
+        *_standing(trial, state),
     ]
     summary.append(
         Text(
@@ -218,7 +223,10 @@ def _progress(
         "Results": _results(state) if is_closing else (),
         "Enrolment and allocation": _allocation(state, with_objective=is_closing),
         "Harms and the safety budget": _harms(state),
-        "Adverse events": _listing("Adverse events, gravest first", adverse_events_table(state), "None was noted."),
+        "Adverse events": [
+            *_listing("Adverse events, gravest first", adverse_events_table(state), "None stands."),
+            *_listing("Adverse events that were withdrawn or regraded", regraded_table(state)),
+        ],
         "Overrides": _listing("Cases that got another action than the recommended one", overrides, "There was none."),
         "Pending and lost outcomes": _listing("Outcomes that are not in", awaited_table(state, today), "All are in."),
         "Amendments": _listing("Changes since locking", changes_of_protocol(state), "There was none."),
@@ -277,7 +285,7 @@ def trial_blocks(contents: StudyStore) -> Blocks:
 def _in_brief(trial: TrialListing, state: TrialState) -> Blocks:
     yield from _finding(state)
     yield from _warnings(trial, state)
-    yield from _standing(state)
+    yield from _standing(trial, state)
     yield from _guarantee(state)
     if state.cases:
         yield Chart("The safety budget, as it stood", budget_chart(state).update_layout(height=260))

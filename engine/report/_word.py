@@ -207,5 +207,5 @@ def _narrowest(cells: tuple[str, ...]) -> float:
 def _widths(columns: list[tuple[str, ...]]) -> list[float]:
     """Give each column room for its longest word, and share the rest by what its cells lack to stay on one line."""
     least = np.array(list(map(_narrowest, columns)))
-    lacking = np.clip([max(map(_pixels, cells[1:]), default=0) for cells in columns] - least, 1, PRINTED_WIDTH / 2)
+    lacking = np.clip([max(map(_pixels, cells[1:]), default=0) for cells in columns] - least, 20, PRINTED_WIDTH / 2)
     return (least + max(PRINTED_WIDTH - least.sum(), 0) * lacking / lacking.sum()).tolist()

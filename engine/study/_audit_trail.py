@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from engine.storage import Trace, traces
+from engine.errors import InputError
+from engine.storage import Trace, restored, traces
 from engine.study._store import StudyStore
+from engine.study._trial_drafts import TrialDraft
 from engine.study._trials import TrialListing
 from engine.text.trial import TrailRow, trail_rows, trail_table
-from engine.wording import shortened
+from engine.text.trial_design import parts_by_name, scenarios_table
+from engine.wording import listed, shortened
 
 # Events that each replace the one before, so that their old and new values can be shown.
 _CHANGES = {
@@ -53,7 +56,7 @@ _ACTS = {
     "trial_started": "Locked the protocol",
     "trial_deleted": "Deleted a trial",
 }
-_LONGEST = 120
+_LONGEST_LIST = 400
 
 
 def audit_trail(contents: StudyStore, trial: TrialListing | None = None) -> pd.DataFrame:
@@ -79,14 +82,31 @@ def _rows(found: list[Trace]) -> Iterator[TrailRow]:
         # A thing's own events follow on from the one that added it. Its settings follow on from their own kind.
         key = subject, "" if "id" in payload else each.kind
         before, now, old, new = latest.get(key, {}), dict(_flat(payload)), "", ""
+        if each.kind in ("trial_drafted", "trial_draft_changed"):
+            now = _draft_parts(restored(payload, TrialDraft))
         latest[key] = now
         if each.kind in _CHANGES:
             changed = [name for name in before | now if before.get(name, "") != now.get(name, "") and name != "subject"]
-            old, new = ("; ".join(f"{name}: {own[name]}" for name in changed if own.get(name)) for own in (before, now))
+            old, new = (
+                "; ".join(f"{name}: {_readable(own[name])}" for name in changed if own.get(name))
+                for own in (before, now)
+            )
         elif each.kind == "trial_started":
             new = f"version {payload.get('version', 1)}; approval: {payload.get('approval') or 'not recorded'}"
         what = (_CHANGES | _ACTS)[each.kind]
         yield TrailRow(each.when, each.who, names[subject], None, what, old, new, str(payload.get("why", "")))
+
+
+def _draft_parts(draft: TrialDraft) -> dict[str, str]:
+    """Word a draft as its protocol does. Until it is complete, only name the steps that it has."""
+    parts = {"Version": str(draft.version), "Name": draft.name}
+    try:
+        scenarios = scenarios_table(draft.protocol, draft.scenarios).to_numpy()
+    except InputError:
+        return parts | {
+            "Steps saved": listed(step for step in ("treatment", "endpoints", "design") if getattr(draft, step))
+        }
+    return parts | parts_by_name(draft.protocol) | {"Scenarios": ". ".join(map(" / ".join, scenarios))}
 
 
 def _flat(stored: dict[str, object], path: str = "") -> Iterator[tuple[str, str]]:
@@ -95,5 +115,9 @@ def _flat(stored: dict[str, object], path: str = "") -> Iterator[tuple[str, str]
         if isinstance(value, dict):
             yield from _flat(value, f"{name}, ")
         elif value not in (None, [], ""):
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            yield name, shortened({"true": "yes", "false": "no"}.get(text, text), _LONGEST)
+            yield name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _readable(text: str) -> str:
+    """Prose stays whole, and only long lists are cut."""
+    return shortened(text, _LONGEST_LIST) if text.startswith("[") else {"true": "yes", "false": "no"}.get(text, text)

@@ -75,7 +75,7 @@ class Study:
             counted(len(store.outside.listings), "outside audit"),
             counted(len(store.trials.listings), "trial"),
         )
-        return f"Study({self.name!r}): {listed(counts)}"
+        return f"Study({self.name!r}): {listed(counts, most=len(counts))}"
 
     def add_analysis(
         self,

@@ -217,23 +217,17 @@ class Trials:
     def start(self, name: str, state: TrialState, *, approval: str = "", **details: Any) -> TrialListing:
         """Store a trial before its first case. `details` are further fields of its listing."""
         name, baseline = checked_name("trial", name), json.dumps(stored_form(state.baseline), allow_nan=False)
-        listing = TrialListing(
-            uuid.uuid4().hex,
-            name,
-            state.protocol,
-            self._blobs.store_bytes(baseline.encode()),
-            approval=checked_text(approval, "approval").strip(),
-            **details,
-        )
+        approval = checked_text(approval, "approval").strip()
+        listing = TrialListing(uuid.uuid4().hex, name, state.protocol, "", approval=approval, **details)
 
         def checked() -> TrialListing:
             if listing.draft and (latest := self._still_open(listing.draft).version) != listing.version:
                 raise InputError(f"The draft has just been changed, to version {latest}. Check it, then lock that.")
             self._free_name(name, listing.draft)
-            return listing
+            return replace(listing, baseline=self._blobs.store_bytes(baseline.encode()))
 
         self._trials.add(checked)
-        return listing
+        return self._trials.get(listing.id)
 
     def find(self, name: str) -> TrialListing:
         by_name = {listing.name: listing for listing in self.listings}

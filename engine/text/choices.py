@@ -15,7 +15,8 @@ from engine.wording import capitalised, counted, distinct_names, listed, named, 
 PART_WORTHS_NOTE = (
     "A part-worth is a level's mean value: a gap of 1 is odds of 2.7 to 1. Importance is an attribute's range of "
     "part-worths as a share of all ranges, so it depends on the levels. "
-    "For a number with many values, those are its 5th to 95th percentile. Bars are 95% intervals."
+    "For a number with many values, those are its 5th to 95th percentile. Bars are 95% intervals. Those of "
+    "part-worths take people to be about equally consistent; if they are not, all are off by a common factor."
 )
 TRADE_OFFS_NOTE = (
     "Each is a ratio of two mean slopes over the levels shown, with Fieller's 95% interval. A negative amount is what "

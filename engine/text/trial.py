@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from engine.intervals import Estimate
 from engine.rounding import percent, points, rounded, signed, with_interval
 from engine.tables import shown
-from engine.text.trial_design import protocol_parts
+from engine.text.trial_design import parts_by_name
 from engine.text.validation import KeyFigure
 from engine.trials import (
     FEWEST_ON_AN_ACTION,
@@ -120,21 +121,31 @@ def second_thoughts(state: TrialState, case: Case) -> str:
     """Why an open recommendation can no longer be relied on, or "" if nothing speaks against it."""
     if case.is_confirmed or not case.departs:
         return ""
-    actions, later = state.protocol.actions, state.events[state.events.index(case.enrolled) :]
+    actions, unreliable = state.protocol.actions, "Do not rely on this recommendation. Since it was made,"
+    later = list(
+        takewhile(
+            lambda event: not (isinstance(event, Enrolled) and event.number == case.number), reversed(state.events)
+        )
+    )
+    if case.action in state.protocol.withdrawn:
+        return f"{unreliable} an amendment has withdrawn this action."
+    if any(isinstance(event, StandardChanged) for event in later):
+        return f"{unreliable} standard care has changed."
+    if any(isinstance(event, ContextCorrected) and event.number == case.number for event in later):
+        return f"{unreliable} what is known of the case has been corrected."
+    if state.rule_met[0] == "harm":
+        return f"{unreliable} the rule for stopping for harm has been met."
     numbers = sorted({event.number for event in later if isinstance(event, Recorded | Corrected)})
     against = [
         other.number
         for other in map(state.case, numbers)
-        if (other.is_breach or (other.departs and 1 in other.harms and not state.account.is_open))
+        if (other.is_breach or (other.departs and 1 in other.harms))
         and actions.is_on_the_way(other.action, case.enrolled.standard, case.action)
     ]
     if not against:
         return ""
     which = f"case {against[0]} has" if len(against) == 1 else f"cases {listed(against)} have"
-    return (
-        f"Do not rely on this recommendation. Since it was made, {which} gone badly on this action or a smaller "
-        "step towards it."
-    )
+    return f"{unreliable} {which} gone badly on this action or a smaller step towards it."
 
 
 def awaited_table(state: TrialState, today: date) -> pd.DataFrame:
@@ -170,7 +181,7 @@ def trial_figures(state: TrialState) -> list[KeyFigure]:
     ]
     for place, each in enumerate(protocol.harms):
         seen, known, expected = _harm_counts(departures, place)
-        detail = f"in {counted(known, 'departure')}"
+        detail = f"of {counted(known, 'known departure')}"
         figures.append(
             KeyFigure(capitalised(harm_name(each)), f"{seen:,}", detail, f"{expected:.1f} expected on standard care")
         )
@@ -184,6 +195,7 @@ def trial_figures(state: TrialState) -> list[KeyFigure]:
             )
         )
     room = "more departures could all go badly" if account.is_open else "so every case gets standard care"
+    room = "and enrolment has ended" if state.stop or account.enrolled >= account.planned else room
     return [
         *figures,
         KeyFigure("Safety budget", f"{max(account.left, 0):,}", "left", room),
@@ -260,6 +272,17 @@ def adverse_events_table(state: TrialState) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Case", "Given", "Event", "Grade", "Serious", "Noted", "Note"])
 
 
+def regraded_table(state: TrialState) -> pd.DataFrame:
+    """List the adverse events that were withdrawn or given a lower grade."""
+    rows, latest = [], dict[tuple[int, str], int]()
+    for event in state.events:
+        if isinstance(event, AdverseEvent):
+            if event.grade < (before := latest.get(key := (event.number, event.term), 0)):
+                rows.append((*key, GRADES[before], GRADES.get(event.grade, "withdrawn"), event.who, event.note))
+            latest[key] = event.grade
+    return pd.DataFrame(rows, columns=["Case", "Event", "Grade before", "Grade after", "Who", "Why"])
+
+
 def overrides_table(state: TrialState) -> pd.DataFrame:
     text, first = state.protocol.actions.text, dict[tuple[int, int], TrialEvent]()
     for event in state.events:
@@ -317,6 +340,11 @@ def version_text(version: int, state: TrialState) -> str:
     return f"{version}, amendment {len(state.amendments)}" if state.amendments else str(version)
 
 
+def approval_text(approval: str, state: TrialState) -> str:
+    later = (f"amendment {place}: {each.approval or 'none'}" for place, each in enumerate(state.amendments, 1))
+    return "; ".join([approval or "not recorded", *later])
+
+
 def change_text(change: Estimate, measure: Measure) -> str:
     text = with_interval(change, signed(points if measure.is_a_risk else rounded))
     return f"{text} {'per 100' if measure.is_a_risk else measure.unit}".strip()
@@ -357,7 +385,7 @@ def trail_rows(state: TrialState, name: str = "") -> Iterator[TrailRow]:
     protocol, known = state.start.protocol, dict[int, dict[str, str]]()
     for event in state.events:
         number = getattr(event, "number", None)
-        before = known.setdefault(number, {}) if number else _by_part(protocol)
+        before = known.setdefault(number, {}) if number else parts_by_name(protocol)
         if isinstance(event, Amended):
             protocol = event.protocol
         elif isinstance(event, StandardChanged):
@@ -367,10 +395,6 @@ def trail_rows(state: TrialState, name: str = "") -> Iterator[TrailRow]:
         old, new = ("; ".join(f"{part}: {own[part]}" for part in changed if own.get(part)) for own in (before, now))
         before |= now
         yield TrailRow(event.when, event.who, name, number, what, old, new, event.note)
-
-
-def _by_part(protocol: Protocol) -> dict[str, str]:
-    return dict(protocol_parts(protocol))
 
 
 def _told(protocol: Protocol, event: TrialEvent, before: dict[str, str]) -> tuple[str, dict[str, str]]:
@@ -387,7 +411,7 @@ def _told(protocol: Protocol, event: TrialEvent, before: dict[str, str]) -> tupl
         case Recorded(_, action, outcomes) | Corrected(_, action, outcomes):
             values = {name: protocol.by_column[name].value_text(value) for name, value in (outcomes or {}).items()}
             seen = f", as observed on {event.day:%Y-%m-%d}" if isinstance(event, Recorded) and event.day else ""
-            return f"{'Recorded' if isinstance(event, Recorded) else 'Corrected'} outcomes{seen}", {
+            return f"{'Recorded outcomes' if isinstance(event, Recorded) else 'Corrected the record'}{seen}", {
                 "given": text(action)
             } | values
         case Lost():
@@ -397,11 +421,12 @@ def _told(protocol: Protocol, event: TrialEvent, before: dict[str, str]) -> tupl
             return "Noted an adverse event", {f"“{term}”": level}
         case ControlsAdded(rows):
             return f"Added {counted(len(rows.weights), 'control row')}", {}
-        case Amended(_, approval):
+        case Amended(_, approval, reviewed):
             what = f"Amended the protocol{f', with approval {approval}' if approval else ''}"
-            return what, dict.fromkeys(before, "") | _by_part(protocol)
+            what += f", and resumed after reviewing that {listed(reviewed)}" if reviewed else ""
+            return what, dict.fromkeys(before, "") | parts_by_name(protocol)
         case StandardChanged(_, baseline):
-            return f"Declared a change in standard care{', with a history of it' if baseline else ''}", _by_part(
+            return f"Declared a change in standard care{', with a history of it' if baseline else ''}", parts_by_name(
                 protocol
             )
         case Stopped(cause) if cause:

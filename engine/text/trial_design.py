@@ -29,7 +29,7 @@ from engine.trials import (
     obstacle,
     rows_needed,
 )
-from engine.wording import capitalised, counted, listed, quoted
+from engine.wording import capitalised, counted, distinct_names, listed, quoted
 
 _CHANGES = {
     "none": "Like the cases to come",
@@ -123,6 +123,12 @@ def protocol_parts(protocol: Protocol) -> list[tuple[str, str]]:
         ),
     ]
     return [(part, text) for part, text in parts if text]
+
+
+def parts_by_name(protocol: Protocol) -> dict[str, str]:
+    """Give the protocol's parts under distinct names, so that two versions can be compared."""
+    names, texts = zip(*protocol_parts(protocol), strict=True)
+    return dict(zip(distinct_names(names), texts, strict=True))
 
 
 def protocol_table(protocol: Protocol) -> pd.DataFrame:

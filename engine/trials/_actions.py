@@ -323,6 +323,17 @@ class Standard:
             found[rule.condition.is_unknown(cases)] = UNLISTED
         return found
 
+    def carried_over(self, old: Actions, new: Actions) -> "Standard":
+        """Restate it for other actions. An action that they lack becomes UNLISTED."""
+
+        def renumbered(action: int) -> int:
+            return UNLISTED if action == UNLISTED else new.find(old.settings[action])
+
+        rules = tuple(replace(rule, action=renumbered(rule.action)) for rule in self.rules)
+        return replace(
+            self, otherwise=renumbered(self.otherwise), rules=rules, columns=self.columns[: len(new.columns)]
+        )
+
     def text(self, actions: Actions) -> str:
         if self.columns:
             return f"given with each case, in {' and '.join(self.columns)}"
@@ -338,3 +349,18 @@ class Exclusion:
 
     condition: CaseCondition
     actions: tuple[int, ...]
+
+    def carried_over(self, old: Actions, new: Actions) -> "Exclusion":
+        """Restate it for other actions. If it rules out the highest amounts, or the lowest, it takes in any beyond."""
+        ruled_out = np.isin(np.arange(len(old)), self.actions)
+        for setting in range(len(old.columns)) if old.columns == new.columns else ():
+            before, now = (np.array([own[setting] for own in each.settings], object) for each in (old, new))
+            values = before[ruled_out]
+            if (np.isin(before, values) != ruled_out).any():
+                continue
+            is_out = np.isin(now, values)
+            if old.is_amount[setting] and new.is_amount[setting]:
+                is_out |= (now >= values.min()) & (before[~ruled_out] < values.min()).all()
+                is_out |= (now <= values.max()) & (before[~ruled_out] > values.max()).all()
+            return replace(self, actions=tuple(np.flatnonzero(is_out).tolist()))
+        return replace(self, actions=())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -18,18 +19,16 @@ class HarmBudget:
     budget: float
     known: float = 0  # the excess by the outcomes that are in
     excess: float = 0  # the same, with every pending or lost departure counted as harmed
+    peak: float = 0  # of `known`, which only a correction or an override can take past the budget
 
     @property
     def left(self) -> int:
-        return math.floor(self.budget - self.excess + 1e-9)
+        return math.floor(self.budget - max(self.excess, self.peak if self.peak > self.budget else 0) + 1e-9)
 
 
-def cusum(increments: Iterable[float]) -> float:
-    """Sum without ever going below 0, so that a long good run cannot pay for a reckless end."""
-    total = 0.0
-    for increment in increments:
-        total = max(total + increment, 0)
-    return total
+def cusum(increments: Iterable[float]) -> list[float]:
+    """Give the running sums, from 0 and never below it, so that a long good run cannot pay for a reckless end."""
+    return list(accumulate(increments, lambda total, increment: max(total + increment, 0), initial=0.0))
 
 
 @dataclass(frozen=True)

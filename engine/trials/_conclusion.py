@@ -42,7 +42,7 @@ class Conclusion(ShownAsTable):
 
     column: str  # whose bands the rule follows, or ""
     rule: tuple[RulePart, ...]  # empty if no action was tried enough and looked safe
-    changes: dict[str, Estimate]  # by outcome, in its own direction; at least 95% intervals
+    changes: dict[str, Estimate]  # by outcome, in its own direction, with 95% intervals
     gain: Estimate | None  # in the objective, with higher as better
     numbers: tuple[int, ...]  # of the cases that it rests on
     is_mispredicted: bool  # the trial's own cases on standard care did clearly better than the history predicts
@@ -96,19 +96,21 @@ class TrialResults:
         is_odd |= ~np.isin(self.standards, self.baseline.standards)
         return np.where(is_odd[:, None], np.nan, self.values - self.seen.means[:count])
 
-    @cached_property
-    def _is_known(self) -> np.ndarray:
-        return ~np.isnan(self._changes).any(axis=1)
+    def _known(self, places: np.ndarray, measure: int = -1) -> np.ndarray:
+        """Each outcome counts wherever it is in, so that a case that drops out after a harm still tells of it."""
+        return places[~np.isnan(self._changes[places, measure])]
 
     @cached_property
     def _by_move(self) -> dict[Move, np.ndarray]:
-        """The places of the departures with known outcomes, for each move that has enough."""
-        places = np.flatnonzero(self._is_known & (self.actions != self.standards))
+        """The places of the departures, for each move that is not withdrawn and has enough known objectives."""
+        places = np.flatnonzero(
+            (self.actions != self.standards) & ~np.isin(self.actions, (UNLISTED, *self.protocol.withdrawn))
+        )
         moves, codes = np.unique(
             self.protocol.actions.moves(self.standards[places], self.actions[places]), axis=0, return_inverse=True
         )
         found = {tuple(move): places[codes == code] for code, move in enumerate(moves.tolist())}
-        return {move: own for move, own in found.items() if len(own) >= FEWEST_ON_AN_ACTION}
+        return {move: own for move, own in found.items() if len(self._known(own)) >= FEWEST_ON_AN_ACTION}
 
     def _spread(self, places: np.ndarray, measure: int) -> float:
         return max(self._changes[places, measure].std(ddof=1), np.sqrt((self.seen.noises[places, measure] ** 2).mean()))
@@ -121,6 +123,7 @@ class TrialResults:
         )
 
     def _gain(self, places: np.ndarray, standard_errors: float) -> float:
+        places = self._known(places)
         error = math.hypot(self._spread(places, -1) / math.sqrt(len(places)), self._history_error(places, -1))
         return float(self._changes[places, -1].mean()) + standard_errors * error
 
@@ -131,9 +134,14 @@ class TrialResults:
         return bool(hopes) and max(hopes) < self.protocol.worthwhile
 
     def _looks_safe(self, places: np.ndarray) -> bool:
-        protocol = self.protocol
-        keeps_risks = self._changes[places, :-1].mean(axis=0) >= -protocol.margins
-        return bool(keeps_risks[protocol.is_harm].all() and self.breached[places].mean() <= 2 * protocol.alpha)
+        for place, measure in enumerate(self.protocol.safety):
+            if len(known := self._known(places, place)) < FEWEST_ON_AN_ACTION:
+                return False
+            if measure.is_yes_no and self._changes[known, place].mean() < -measure.margin:
+                return False
+            if not measure.is_yes_no and self.breached[known].mean() > 2 * self.protocol.alpha:
+                return False
+        return True
 
     def _stands_for(self, places: np.ndarray, band: np.ndarray) -> bool:
         """Whether these cases are like their whole band, so that what they showed can be advised for it."""
@@ -147,7 +155,9 @@ class TrialResults:
         offers = [
             (self._gain(places, -_DISCOUNT), move, places)
             for move, places in tried.items()
-            if len(places) >= FEWEST_ON_AN_ACTION and self._looks_safe(places) and self._stands_for(places, band)
+            if len(known := self._known(places)) >= FEWEST_ON_AN_ACTION
+            and self._looks_safe(places)
+            and self._stands_for(known, band)
         ]
         return max(offers, key=lambda offer: offer[0], default=(-math.inf, None, np.empty(0, int)))
 
@@ -170,17 +180,21 @@ class TrialResults:
             if (value := sum(own_bands[band].mean() * own[0] for band, own in offers.items())) > to_beat:
                 column, bands, best, to_beat = name, own_bands, offers, value
         places = np.sort(np.concatenate([own[2] for own in best.values()]))
-        found = Conclusion(column, (), {}, None, tuple((places + self.first_number).tolist()), self._is_mispredicted())
+        found = Conclusion(
+            column, (), {}, None, tuple((self._known(places) + self.first_number).tolist()), self._is_mispredicted()
+        )
         if not len(places):
             return found
         tried = len(self._by_move) * (1 + bool(column) * len(splits) * len(bands))
-        changes = [self._change(places, measure, tried) for measure in range(len(self.protocol.measures))]
+        changes = [
+            self._change(self._known(places, measure), measure, tried) for measure in range(len(self.protocol.measures))
+        ]
         by_name = {
             each.column if each.side in ("too low", "too high") else each.name: own.times(each.sign)
             for each, own in zip(self.protocol.measures, changes, strict=True)
         }
         rule = tuple(
-            RulePart(band, move, self._action_text(move, bands[band]), len(own))
+            RulePart(band, move, self._action_text(move, bands[band]), len(self._known(own)))
             for band, (_, move, own) in best.items()
         )
         return replace(found, rule=rule, changes=by_name, gain=changes[-1])
@@ -196,7 +210,7 @@ class TrialResults:
         return change.within(-1, 1) if self.protocol.measures[measure].is_a_risk else change
 
     def _is_mispredicted(self) -> bool:
-        places = np.flatnonzero(self._is_known & (self.actions == self.standards))
+        places = self._known(np.flatnonzero(self.actions == self.standards))
         return len(places) >= FEWEST_ON_AN_ACTION and self._gain(places, -_MISPREDICTED) > 0
 
 

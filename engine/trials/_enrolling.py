@@ -156,13 +156,18 @@ class Screener:
     def doubts_about(self, case: object) -> list[str]:
         """An enrolment cannot be taken back, so what looks like a slip should be asked about first."""
         cells, standard, _ = eligible(self.state, case)
-        blank, oddity = (
-            [name for name, cell in cells.items() if cell is None],
-            _forecast(self.state, cells, standard).oddities[0],
-        )
-        odd = f"The history has too few cases with {oddity}, so this one would get standard care."
-        unsuited = _why_unsuited(self.state, cells, standard)
-        return [each for each in (blank and f"Left blank: {named(blank)}.", unsuited or (oddity and odd)) if each]
+        blank = [name for name, cell in cells.items() if cell is None]
+        return ([f"Left blank: {named(blank)}."] if blank else []) + doubts_about(self.state, cells, standard)
+
+
+def doubts_about(state: TrialState, cells: dict[str, Cell], standard: int) -> list[str]:
+    """Say what the history has against a case's values, or against its standard of care."""
+    if unsuited := _why_unsuited(state, cells, standard):
+        return [unsuited]
+    oddity = _forecast(state, cells, standard).oddities[0]
+    return (
+        [f"The history has too few cases with {oddity}, so the trial can advise only standard care."] if oddity else []
+    )
 
 
 def standard_of(state: TrialState, cells: dict[str, Cell]) -> int:

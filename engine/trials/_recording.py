@@ -12,8 +12,8 @@ import pandas as pd
 from engine.errors import InputError
 from engine.tables import checked_text, folded, matched, shown
 from engine.trials._actions import UNLISTED, Standard
-from engine.trials._baseline import fit_baseline
-from engine.trials._enrolling import limits_for, standard_of
+from engine.trials._baseline import drift_in, fit_baseline
+from engine.trials._enrolling import doubts_about, limits_for, standard_of
 from engine.trials._history import as_frame, cells_of, number, read_history, yes_no_words
 from engine.trials._protocol import YES_OR_NO, Measure, Shift, amount
 from engine.trials._readiness import obstacle
@@ -118,10 +118,20 @@ class Recorder:
         if not term or isinstance(grade, bool) or grade not in range(6):
             raise InputError("An adverse event needs its name, and a grade from 1 to 5, or 0 to withdraw it.")
         known = {folded(each.term): each.term for each in self.state.adverse_events}
-        if not grade and not any(
-            each.number == case.number and folded(each.term) == folded(term) for each in self.state.adverse_events
-        ):
+        earlier = next(
+            (
+                each
+                for each in self.state.adverse_events
+                if (each.number, folded(each.term)) == (case.number, folded(term))
+            ),
+            None,
+        )
+        if not (grade or earlier):
             raise InputError(f"Case {case.number} has no adverse event {quoted(term)} to withdraw.")
+        if earlier and grade < earlier.grade and not _note(note):
+            raise InputError(
+                "Withdrawing an adverse event, or lowering its grade, needs a reason. Say why in the note."
+            )
         return AdverseEvent(
             case.number, known.get(folded(term), term), int(grade), is_serious or grade >= 4, note=_note(note)
         )
@@ -135,15 +145,29 @@ class Recorder:
         if self.state.stop:
             raise InputError(self.state.why_closed)
 
-    def amended(self, changes: Mapping[str, Any], note: str, approval: str = "") -> Amended:
-        """Change parts of the protocol that leave every stored limit valid."""
+    def amended(self, changes: Mapping[str, Any], note: str, approval: str = "", *, resume: bool = False) -> Amended:
+        """Change parts of the protocol that leave every stored limit valid, or `resume` after a halt was reviewed."""
         self._check_running()
         if fixed := [name for name in changes if name not in AMENDABLE]:
             raise InputError(f"{named(fixed)} cannot be amended, only {named(AMENDABLE)}. Start a new trial for it.")
         state, protocol = self.state, replace(self.state.protocol, **changes)
-        if protocol == state.protocol and not state.rule_met[0]:
+        reviewed = tuple(state.to_review) if resume else ()
+        if protocol == state.protocol and not reviewed:
             raise InputError("That is what the protocol already says. Change something first.")
-        event = Amended(protocol, _note(approval), note=_required(note, "An amendment"))
+        was = state.protocol
+        loosens = protocol.planned > was.planned or set(was.withdrawn) - set(protocol.withdrawn)
+        moves_a_rule = (protocol.stopping, protocol.largest_step, protocol.worthwhile) != (
+            was.stopping,
+            was.largest_step,
+            was.worthwhile,
+        )
+        if (reviewed or loosens or moves_a_rule) and not _note(approval):
+            raise InputError(
+                "This amendment bears on safety, so it needs its approval's reference. If none is needed, write why."
+            )
+        if state.account.left < 0 and protocol.planned > state.protocol.planned:
+            raise InputError("The safety budget is overspent, and more cases cannot undo that. Start a new trial.")
+        event = Amended(protocol, _note(approval), reviewed, note=_required(note, "An amendment"))
         if protocol.planned < len(state.cases) or (state.account.left >= 0 > state.after(event).account.left):
             raise InputError(
                 f"With {protocol.planned:,} planned cases, the trial would already be past that number or its safety "
@@ -162,9 +186,13 @@ class Recorder:
             return StandardChanged(standard, None, note=note)
         shift = state.protocol.shift if state.protocol.shift.change == "drift" else Shift()
         protocol = replace(state.protocol, standard=standard, shift=shift)
-        baseline = fit_baseline(protocol, read_history(protocol, history, state.baseline.fields))
+        baseline = fit_baseline(protocol, past := read_history(protocol, history, state.baseline.fields))
         if problem := obstacle(protocol, baseline):
             raise InputError(problem)
+        if drift := drift_in(protocol, past, baseline):
+            raise InputError(f"{drift} Bring only the rows since it settled.")
+        if np.array_equal(baseline.calibration.scores, state.baseline.calibration.scores):
+            raise InputError("That is the history that the trial already has. Bring the cases since the change.")
         return StandardChanged(standard, baseline, note=note)
 
     def controls_added(self, frame: pd.DataFrame, note: str) -> ControlsAdded:
@@ -215,6 +243,21 @@ class Recorder:
             found.append(f"The protocol rules out {protocol.actions.text(after.action)} for this case.")
         if after.enrolled.standard != case.enrolled.standard:
             found.append(f"The case's standard of care becomes {protocol.actions.text(after.enrolled.standard)}.")
+        if isinstance(event, ContextCorrected):
+            found += doubts_about(self.state, event.cells, event.standard)
+        elif after.action != case.action and after.departs and after.action != UNLISTED:
+            if not protocol.actions.within(protocol.largest_step, after.enrolled.standard, self.state.went_well)[
+                after.action
+            ]:
+                found.append(
+                    f"{capitalised(protocol.actions.text(after.action))} is beyond the protocol's largest step."
+                )
+            if not np.isfinite(after.enrolled.thresholds).all():
+                found.append(
+                    "The history can set no limit for this case, so a departure counts fully against the budget."
+                )
+        if not case.is_confirmed and after.action == case.action and after.action in protocol.withdrawn:
+            found.append(f"An amendment has withdrawn {protocol.actions.text(after.action)}.")
         if self.state.guarantee_holds and not self.state.after(event).guarantee_holds:
             found.append("The safety budget has no room for this, so it voids the guarantee.")
         return found

@@ -108,6 +108,8 @@ def choose(
         is_wanted = allowed & (hopes > hopes[action]) & keeps[is_harm].all(axis=0) & ~is_safe
         if may_probe and (probe := _probe(posterior, is_wanted, room, ~is_harm)) is not None:
             action, why = probe, "probe"
+        if is_harm.any() and action != standard and action not in went_well:  # a risk shows only over many cases
+            why = "probe"
     reaches = np.where(is_harm, _RISK_BAND, caution)[:, None] * spreads
     return ActionChoice(
         action, "nothing better" if action == standard and why == "safe" else why, caution, posterior, reaches, is_safe

@@ -134,6 +134,7 @@ class AdverseEvent(TrialEvent):
 class Amended(TrialEvent):
     protocol: Protocol
     approval: str
+    reviewed: tuple[str, ...] = ()  # the findings of stopping rules that no longer halt enrolment
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,9 +205,8 @@ class TrialState:
                     cases[number - 1] = state._acted(cases, number, action)
                 case Recorded(number, action, outcomes) | Corrected(number, action, outcomes):
                     case = state._acted(cases, number, action)
-                    cases[number - 1] = (
-                        replace(state._with_outcomes(case, outcomes), is_lost=False) if outcomes else case
-                    )
+                    case = state._with_outcomes(case, outcomes) if outcomes else case
+                    cases[number - 1] = replace(case, is_lost=case.is_lost and not case.is_complete)
                 case ContextCorrected(number):
                     cases[number - 1] = state._put_right(cases, event)
                 case Amended(protocol):
@@ -247,17 +247,20 @@ class TrialState:
             old.enrolled, cells=event.cells, standard=event.standard, bounds=event.bounds, thresholds=event.thresholds
         )
         new = self._with_outcomes(replace(old, enrolled=enrolled), old.outcomes)
-        is_past = old.came_past_the_gate if old.departs else not self._account(cases).is_open
-        return replace(new, came_past_the_gate=new.departs and is_past)
+        return replace(new, came_past_the_gate=new.departs and self._had_no_room(cases, old))
+
+    def _had_no_room(self, cases: list[Case], case: Case) -> bool:
+        """Whether a case that turns out to depart came past the gate.
+
+        Nobody knows just when it was treated, so there must have been room both at enrolment and now.
+        """
+        if case.departs:
+            return case.came_past_the_gate
+        return case.enrolled.why == "gate" or not self._account(cases).is_open
 
     def _acted(self, cases: list[Case], number: int, action: int) -> Case:
         case = cases[number - 1]
-        if action == case.enrolled.standard:
-            is_past = False
-        elif case.departs:
-            is_past = case.came_past_the_gate
-        else:  # nobody knows just when it was done, so there must have been room both at enrolment and now
-            is_past = case.enrolled.why == "gate" or not self._account(cases).is_open
+        is_past = action != case.enrolled.standard and self._had_no_room(cases, case)
         return replace(case, action=action, is_confirmed=True, came_past_the_gate=is_past)
 
     def _with_outcomes(self, case: Case, outcomes: dict[str, float]) -> Case:
@@ -284,7 +287,7 @@ class TrialState:
             pairs = [(case.harms[place], case.expected_harms[place]) for case in departures]
             known = cusum(seen - expected for seen, expected in pairs if not math.isnan(seen))
             excess = cusum((1 if math.isnan(seen) else seen) - expected for seen, expected in pairs)
-            harms.append(replace(harm, known=known, excess=excess))
+            harms.append(replace(harm, known=known[-1], excess=excess[-1], peak=max(known)))
         breaches, pending = sum(case.is_breach for case in departures), sum(case.is_pending for case in departures)
         return replace(fresh, enrolled=len(cases), breaches=breaches, pending=pending, harms=tuple(harms))
 
@@ -322,17 +325,31 @@ class TrialState:
     @cached_property
     def arms(self) -> dict[str, list[Case]]:
         """The cases by what they were given: standard care, then each move away from it, then anything unlisted."""
+        periods: list[list[Case]] = [[]]
+        for event in self.events:
+            if isinstance(event, StandardChanged) and periods[-1]:
+                periods.append([])
+            elif isinstance(event, Enrolled):
+                periods[-1].append(self.cases[event.number - 1])
+        return {
+            f"{name}, after change {place} in standard care" if place else name: cases
+            for place, period in enumerate(periods)
+            for name, cases in self._arms_of(period).items()
+            if cases
+        }
+
+    def _arms_of(self, cases: list[Case]) -> dict[str, list[Case]]:
         actions, by_move = self.protocol.actions, defaultdict(list)
-        for case in self.cases:
+        for case in cases:
             if case.departs and case.action != UNLISTED:
-                by_move[tuple(actions.moves(np.array(case.enrolled.standard), np.array(case.action)).tolist())].append(
-                    case
-                )
-        standards = {case.enrolled.standard for case in self.cases}
-        arms = {"standard care": [case for case in self.cases if not case.departs]}
-        arms |= {actions.move_text(move, standards): by_move[move] for move in sorted(by_move)}
-        arms[actions.text(UNLISTED)] = [case for case in self.cases if case.action == UNLISTED]
-        return {name: cases for name, cases in arms.items() if cases}
+                move = actions.moves(np.array(case.enrolled.standard), np.array(case.action))
+                by_move[tuple(move.tolist())].append(case)
+        standards = {case.enrolled.standard for case in cases}
+        return {
+            "standard care": [case for case in cases if not case.departs],
+            **{actions.move_text(move, standards): by_move[move] for move in sorted(by_move)},
+            actions.text(UNLISTED): [case for case in cases if case.action == UNLISTED],
+        }
 
     @cached_property
     def adverse_events(self) -> list[AdverseEvent]:
@@ -364,19 +381,25 @@ class TrialState:
         return [event for event in recent if isinstance(event, ControlsAdded)][::-1]
 
     @cached_property
+    def to_review(self) -> dict[str, StopCause]:
+        """The findings that halt enrolment until an amendment says that they have been reviewed."""
+        grade, count = self.protocol.stopping.grade, len(self.cases)
+        findings: dict[str, StopCause] = {
+            f"case {each.number} had {each.term} of grade {each.grade} after a departure": "harm"
+            for each in self.adverse_events
+            if grade and each.grade >= grade and self.cases[each.number - 1].departs
+        }
+        if count in self.protocol.futility_looks and count > self.since and self.results.is_futile:
+            findings[f"after {count:,} cases, no action can be expected to reach the worthwhile gain"] = "futility"
+        reviewed = {finding for each in self.amendments for finding in each.reviewed}
+        return {finding: cause for finding, cause in findings.items() if finding not in reviewed}
+
+    @property
     def rule_met(self) -> tuple[StopCause, str]:
         """The stopping rule that halts enrolment, with the reason; or two empty texts."""
-        rules, count = self.protocol.stopping, len(self.cases)
-        if rules.for_harm and self.account.is_spent:
+        if self.protocol.stopping.for_harm and self.account.is_spent:
             return "harm", "known outcomes have used up a safety budget"
-        reviewed = self.amendments[-1].when if self.amendments else None
-        for each in self.adverse_events if rules.grade else ():
-            is_new = reviewed is None or each.when > reviewed
-            if is_new and each.grade >= (rules.grade or 0) and self.cases[each.number - 1].departs:
-                return "harm", f"case {each.number} had an adverse event of grade {each.grade} after a departure"
-        if count in self.protocol.futility_looks and count > self.since and self.results.is_futile:
-            return "futility", "no action that was tried can still be expected to reach the worthwhile gain"
-        return "", ""
+        return next(((cause, finding) for finding, cause in self.to_review.items()), ("", ""))
 
     @property
     def stop(self) -> Stopped | None:

@@ -12,7 +12,7 @@ import pandas as pd
 from engine.checks import checked_seed
 from engine.errors import InputError, InputWarning
 from engine.journal import MemoryJournal
-from engine.tables import check_units, checked_text, with_columns
+from engine.tables import check_units, checked_text, matched, with_columns
 from engine.trials._actions import UNLISTED, Actions, Standard
 from engine.trials._baseline import drift_in, fit_baseline
 from engine.trials._characteristics import WhatIf, operating_characteristics, usual_scenarios
@@ -273,23 +273,37 @@ class Trial:
         A repeated `key` enrols nothing, and gives its first proposal again.
         """
         protocol = self._journal.read().protocol
-        if protocol.standard.columns == function_columns(protocol.actions) and isinstance(case, Mapping | pd.Series):
-            if not callable(self._function):
-                raise InputError(
-                    "This trial's standard of care is a function, which cannot be stored. Give it again, as "
-                    "study.trial(name, standard_of_care=function)."
-                )
-            # The function must see the case in the spelling that the bound does.
-            context = cells_of(
-                case, [each for each in self._journal.read().baseline.fields if each.name in protocol.context]
-            )
-            case = {**case, **{name: math.nan if cell is None else cell for name, cell in context.items()}}
-            case = {**case, **standard_cells(protocol.actions, self._function, dict(case), "this case")}
         check_units(getattr(case, "attrs", {}).get("units", {}), protocol.case_units)
+        if isinstance(case, Mapping | pd.Series):
+            case = self._with_standard(case)
         found = enrol(self._journal, case, key=key)
         if found.is_unsuited:
             warnings.warn(found.reason, InputWarning, stacklevel=2)
         return Proposal(found.number, protocol.actions.value(found.action), found.reason)
+
+    def _stored_function(self) -> StandardFunction | None:
+        protocol = self.state.protocol
+        if protocol.standard.columns != function_columns(protocol.actions):
+            return None
+        if not callable(self._function):
+            raise InputError(
+                "This trial's standard of care is a function, which cannot be stored. Give it again, as "
+                "study.trial(name, standard_of_care=function)."
+            )
+        return self._function
+
+    def _with_standard(self, case: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Add the answer of a standard of care that is a function. It sees the case in the bound's spelling."""
+        if (function := self._stored_function()) is None:
+            return case
+        protocol = self.state.protocol
+        context = cells_of(case, [each for each in self.state.baseline.fields if each.name in protocol.context])
+        case = {**case, **{name: math.nan if cell is None else cell for name, cell in context.items()}}
+        return {**case, **standard_cells(protocol.actions, function, case, "this case")}
+
+    def _history_with_standard(self, history: pd.DataFrame) -> pd.DataFrame:
+        function = self._stored_function()
+        return _standard(function, self.state.protocol.actions, history)[1] if function else history
 
     def record(
         self,
@@ -335,21 +349,28 @@ class Trial:
 
     def correct_case(self, number: int, changes: Mapping[str, Any], *, reason: str) -> None:
         """Put right what was known of a case. Its standard of care and its limits follow."""
-        self._write(lambda state: Recorder(state).context_corrected(number, changes, reason))
+        cells = self.state.case(number).enrolled.cells
+        theirs = matched(changes, cells)
+        case = self._with_standard(cells | {theirs.get(name, name): value for name, value in changes.items()})
+        self._write(lambda state: Recorder(state).context_corrected(number, case, reason))
 
-    def note_adverse_event(self, number: int, term: str, *, grade: int, serious: bool = False) -> None:
+    def note_adverse_event(self, number: int, term: str, *, grade: int, serious: bool = False, note: str = "") -> None:
         """Note an adverse event of grade 1 to 5. The same term again replaces it, and grade 0 withdraws it."""
-        self._write(lambda state: Recorder(state).adverse_event(number, term, grade, is_serious=serious))
+        self._write(lambda state: Recorder(state).adverse_event(number, term, grade, is_serious=serious, note=note))
 
-    def amend(self, *, reason: str, approval: str = "", **changes: Any) -> None:
-        """Change `planned`, `largest_step`, `worthwhile`, `stopping`, `aim`, `eligibility` or `withdrawn` actions."""
+    def amend(self, *, reason: str, approval: str = "", resume: bool = False, **changes: Any) -> None:
+        """Change `planned`, `largest_step`, `worthwhile`, `stopping`, `aim`, `eligibility` or `withdrawn` actions.
+
+        `resume` lifts a halt for an adverse event or for futility, once that has been reviewed.
+        """
         if "withdrawn" in changes:
             changes["withdrawn"] = tuple(self._action(each, False) for each in changes["withdrawn"])
-        self._write(lambda state: Recorder(state).amended(changes, reason, approval))
+        self._write(lambda state: Recorder(state).amended(changes, reason, approval, resume=resume))
 
     def change_standard_care(self, *, reason: str, action: object = None, history: pd.DataFrame | None = None) -> None:
         """Declare that standard care has changed. Nobody departs from it until a `history` of it is given."""
         standard = None if action is None else Standard(self._action(action, False))
+        history = None if history is None else self._history_with_standard(history)
         self._write(lambda state: Recorder(state).standard_changed(standard, history, reason))
 
     def stop(self, *, reason: str) -> None:
@@ -365,8 +386,7 @@ class Trial:
     ) -> pd.DataFrame:
         """Simulate the design on its history, beside equal randomisation, by default in four usual scenarios."""
         protocol, baseline = self.state.protocol, self.state.baseline
-        if callable(self._function):
-            history = _standard(self._function, protocol.actions, history)[1]
+        history = self._history_with_standard(history)
         past, scenarios = read_history(protocol, history), scenarios or usual_scenarios(protocol, baseline)
         return pd.DataFrame(operating_characteristics(protocol, past, baseline, scenarios, runs))
 

@@ -104,7 +104,7 @@ def test_a_harm_an_adverse_event_and_an_amendment_are_entered_by_name(visit):
     on(user, RECORD).set("button_group", "What is entered", "Adverse event").find("selectbox", "Grade").set_value(3)
     fill(user, RECORD, Adverse="Nausea").press("Note the")
     on(on(user, PROTOCOL).run(), PROTOCOL).set("button_group", "Part", "Amendment")
-    assert "needs a reason" in fill(user, PROTOCOL, Planned=300).press("Amend").reads("error")
+    assert "needs a reason" in fill(user, PROTOCOL, Planned=300, Its="EC 2").press("Amend").reads("error")
     fill(user, PROTOCOL, Reason="More funds").press("Amend")
     state = trial.state
     assert (state.case(1).harms, state.adverse_events[0].grade, state.protocol.planned) == ((1,), 3, 300)

@@ -80,7 +80,7 @@ def test_the_audit_trail_has_who_and_the_old_and_new_values():
     nurse.record(1, action=case.action, outcome="no")
     doctor.correct(1, outcome="yes", reason="A late result")
     doctor.correct_case(1, {"weight": 71}, reason="Misread")
-    doctor.amend(planned=80, reason="More funds")
+    doctor.amend(planned=80, reason="More funds", approval="EC 2")
     trail = load_study("s").audit_trail
     assert trail["Who"].tolist() == ["Designer"] * 5 + ["Nurse"] * 2 + ["Doctor"] * 3
     assert trail[["Old", "New", "Why"]].to_numpy()[-3:-1].tolist() == [
@@ -88,6 +88,7 @@ def test_the_audit_trail_has_who_and_the_old_and_new_values():
         ["weight: 70", "weight: 71", "Misread"],
     ]
     assert (trail["Old"].iloc[-1][:17], trail["New"].iloc[-1][:17]) == ("Planned cases: 60", "Planned cases: 80")
+    assert "Standard of care: dose 20" in trail["New"][3]
     for with_names, first in ((True, "Designer"), (False, "(name left out)")):
         exported = export_study(Database(), StudyCatalogue(Database()).find("s"), with_names=with_names)
         assert load_study(import_study(Database(), io.BytesIO(exported)).name).audit_trail["Who"][0] == first

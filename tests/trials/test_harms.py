@@ -15,7 +15,19 @@ from sklearn.linear_model import LogisticRegression
 
 from engine.errors import InputError, InputWarning
 from engine.journal import MemoryJournal
-from engine.trials import Formula, Standard, StoppingRules, Trial, TrialState, WhatIf
+from engine.text.trial import second_thoughts
+from engine.trials import (
+    Actions,
+    CaseCondition,
+    Exclusion,
+    Formula,
+    Recorder,
+    Standard,
+    StoppingRules,
+    Trial,
+    TrialState,
+    WhatIf,
+)
 from engine.trials._risk import RiskModel
 from tests.cases import DOSES, PATIENT, TOXIC, past_doses, past_toxicity
 
@@ -164,19 +176,67 @@ def test_a_grave_adverse_event_halts_enrolment_until_an_amendment():
     trial.note_adverse_event(1, "sepsis ", grade=4)
     assert [(each.term, each.is_serious) for each in trial.state.adverse_events] == [("Sepsis", True)]
     assert trial.state.rule_met[0] == "harm"
-    trial.amend(reason="The board reviewed it", withdrawn=[30, 10])
+    with pytest.raises(InputError, match="needs a reason"):
+        trial.note_adverse_event(1, "Sepsis", grade=0)
+    trial.amend(reason="A typo", aim="Another")
+    assert trial.state.rule_met[0] == "harm"
+    trial.amend(reason="The board reviewed it", withdrawn=[30, 10], resume=True, approval="EC 2")
+    assert "withdrawn" in second_thoughts(trial.state, trial.state.case(1))
     assert trial.propose(PATIENT).action == 20
 
 
 def test_a_trial_without_a_gain_is_futile_at_half_and_cannot_tell():
     trial = run(fresh(worthwhile=3, stopping=StoppingRules(for_futility=True)), 30)
     assert (trial.state.rule_met[0], trial.conclusion().is_better) == ("futility", False)
+    trial.amend(reason="The board says to go on", resume=True, approval="EC 2")
+    assert not trial.state.why_closed
 
 
 def test_the_closing_analysis_finds_a_real_gain():
     found = run(fresh(), 60, effect=lambda dose: 30 + 5 * (dose == 30)).conclusion()
     assert ([part.action for part in found.rule], found.is_better) == (["dose 30"], True)
     assert found.gain.low < 5 < found.gain.high < 8
+
+
+def given(trial, count, action, **outcomes):
+    for _ in range(count):
+        trial.record(trial.propose(PATIENT).number, action=action, **outcomes)
+    return trial
+
+
+def test_cases_that_drop_out_after_a_harm_count_against_their_action():
+    trial = given(fresh(planned=600), 30, 30, outcome=False, objective=35)
+    assert trial.conclusion().is_better
+    assert not given(trial, 15, 30, outcome=True).conclusion().is_better
+
+
+def test_a_withdrawn_action_is_not_recommended_at_the_end():
+    (trial := given(fresh(), 20, 30, outcome=False, objective=35)).amend(reason="Recalled", withdrawn=[30])
+    assert trial.conclusion().rule == ()
+
+
+def test_corrections_that_overspend_an_earlier_stretch_void_the_guarantee_for_good():
+    trial = given(fresh(), 30, 30, outcome=False, objective=35)
+    with warnings.catch_warnings(action="ignore"):
+        for number in range(1, 6):
+            trial.correct(number, outcome=True, reason="Late results")
+    assert (trial.state.account.harms[0].known < BUDGET, trial.guarantee_holds) == (True, False)
+    with pytest.raises(InputError, match="cannot undo"):
+        trial.amend(reason="To cover it", approval="EC 2", planned=2000)
+
+
+def test_a_lost_case_stays_lost_through_a_correction():
+    (trial := given(fresh(), 1, 30, outcome=False)).mark_lost(1)
+    trial.correct(1, outcome=True, reason="A late result")
+    assert trial.log["status"][1] == "lost"
+
+
+def test_a_function_as_the_standard_follows_a_corrected_context():
+    history = past_toxicity().assign(dose=lambda frame: np.where(frame["weight"] > 75, 30, 20))
+    trial = Trial(history, **TOXIC | {"standard_of_care": lambda case: 30 if case["weight"] > 75 else 20})
+    trial.propose(PATIENT | {"weight": 60})
+    trial.correct_case(1, {"weight": 90}, reason="Misread")
+    assert trial.log["standard_of_care"][1] == 30
 
 
 def test_a_history_that_underrates_standard_care_supports_no_claim():
@@ -191,10 +251,14 @@ def test_an_amendment_cannot_overspend_the_budget_or_change_a_margin():
     trial = fresh()
     for _ in range(3):
         trial.propose(PATIENT)
-    for changes, message in (({"planned": 20}, "already be past"), ({"alpha": 0.3}, "cannot be amended")):
+    for changes, message in (
+        ({"planned": 20}, "already be past"),
+        ({"planned": 90}, "approval"),
+        ({"alpha": 0.3}, "cannot be amended"),
+    ):
         with pytest.raises(InputError, match=message):
             trial.amend(reason="To try", **changes)
-    trial.amend(reason="More funds", planned=100)
+    trial.amend(reason="More funds", approval="EC 2", planned=100)
     assert trial.budget_left == 2
 
 
@@ -204,6 +268,7 @@ def test_a_corrected_context_moves_the_expected_harm():
     other.propose(PATIENT | {"weight": 95})
     trial.correct_case(1, {"Weight": 95}, reason="Pounds")
     assert trial.state.case(1).expected_harms == other.state.case(1).expected_harms
+    assert "corrected" in second_thoughts(trial.state, trial.state.case(1))
 
 
 def test_after_a_change_in_standard_care_nobody_departs_until_it_has_a_history():
@@ -215,6 +280,9 @@ def test_after_a_change_in_standard_care_nobody_departs_until_it_has_a_history()
     trial.change_standard_care(reason="Its history", history=past_toxicity(seed=5).assign(dose=30))
     assert trial.propose(PATIENT).action in (20, 40)
     assert trial.state.case(before).enrolled.bounds == limits
+    assert [len(cases) for cases in trial.state.arms.values()] == [1, 1, 1]
+    with pytest.raises(InputError, match="already has"):
+        trial.change_standard_care(reason="Again", history=past_toxicity(seed=5).assign(dose=30))
 
 
 def test_a_flat_standard_is_doubted_where_past_doses_followed_the_case():
@@ -238,3 +306,18 @@ def test_the_design_is_harmed_less_than_equal_randomisation():
     assert sum(table["allocation"][1].values()) == pytest.approx(60)
     with pytest.raises(InputError, match="which is no outcome"):
         fresh().operating_characteristics(past_toxicity(), [WhatIf("Odd", {"weight": 1})])
+
+
+def test_rules_follow_their_doses_onto_another_grid():
+    old, new = (Actions.checked(["dose"], doses) for doses in ([10, 20, 30, 40], [5, 10, 20, 30, 35, 40, 50]))
+    frail = CaseCondition("age", "is at least", 75)
+    carried = [Exclusion(frail, actions).carried_over(old, new).actions for actions in ((2, 3), (0,), (1,))]
+    assert [list(map(new.value, each)) for each in carried] == [[30, 35, 40, 50], [5, 10], [20]]
+    assert new.value(Standard(1).carried_over(old, new).otherwise) == 20
+
+
+def test_an_override_beyond_the_largest_step_and_an_absurd_correction_are_asked_about():
+    (trial := fresh()).propose(PATIENT)
+    recorder = Recorder(trial.state)
+    assert "largest step" in recorder.warnings_for(recorder.taken(1, trial.state.protocol.actions.find(40), "Why"))[0]
+    assert "4500" in recorder.warnings_for(recorder.context_corrected(1, {"weight": 4500}, "Why"))[0]

@@ -6,10 +6,10 @@ import streamlit as st
 
 from engine.study import audit_trail, evidence_of
 from engine.tables import check_units
-from engine.text.trial import cases_table, version_text
+from engine.text.trial import approval_text, cases_table, version_text
 from engine.text.trial_design import guarantee, not_covered, protocol_table, scenarios_table
 from engine.trials import Recorder, Standard, StandardChanged
-from engine.wording import capitalised, shortened
+from engine.wording import capitalised, listed, shortened
 from pages.parts import forms
 from pages.parts.display import bullets, explained, plain, show_table, table_downloads
 from pages.parts.forms import kept
@@ -23,7 +23,9 @@ def draw(view: TrialView) -> None:
     listing, state = view.listing, view.state
     with st.container(horizontal=True, vertical_alignment="center"):
         document_buttons(view.study, listing, "protocol", "protocol")
-        standing = f"Version {version_text(listing.version, state)}. Approval: {listing.approval or 'not recorded'}."
+        standing = (
+            f"Version {version_text(listing.version, state)}. Approval: {approval_text(listing.approval, state)}."
+        )
         st.markdown(plain(standing), width="content")
     parts = {
         "Protocol": _draw_protocol,
@@ -91,9 +93,15 @@ def _amend(view: TrialView) -> None:
         with st.container(horizontal=True):
             why = st.text_input("Reason for the amendment", max_chars=500, **kept(f"{key}-why"), width=480)
             approval = st.text_input("Its approval's reference", max_chars=200, **kept(f"{key}-approval"), width=280)
+        resume = bool(view.state.to_review) and st.checkbox(
+            plain(f"It has been reviewed that {listed(view.state.to_review)}, and enrolment may resume"),
+            key=f"{key}-resume-{list(view.state.to_review)}",
+        )
         st.caption("The safety budget follows the planned number. Actions, outcomes and margins cannot be amended.")
         if forms.submit("Amend the protocol", in_form=True, type="primary"):
-            view.write(lambda state: Recorder(state).amended(changes, why, approval), "The protocol is amended.")
+            view.write(
+                lambda state: Recorder(state).amended(changes, why, approval, resume=resume), "The protocol is amended."
+            )
 
 
 def _change_standard_care(view: TrialView) -> None:

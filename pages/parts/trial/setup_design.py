@@ -137,8 +137,8 @@ def draw(view: DraftView) -> None:
     assert draft.treatment
     assert draft.endpoints
     saved = draft.design or TrialDesign(stopping=StoppingRules(True, bool(draft.endpoints.worthwhile)))
-    key, alpha = view.key("design", (draft.design, draft.aim, draft.eligibility)), saved.alpha
-    purpose = ask_purpose(draft.aim, draft.eligibility, key)
+    key, alpha = view.key("design", draft.design), saved.alpha
+    purpose = ask_purpose(draft.aim, draft.eligibility, view.key("purpose", (draft.aim, draft.eligibility)))
     with st.container(horizontal=True, gap="medium"):
         planned = ask_planned(saved.planned, key)
         if not all(each.is_yes_no for each in draft.endpoints.safety):

@@ -53,11 +53,9 @@ def draw(view: DraftView) -> None:
     if not context:
         st.info("Choose at least one column that is known before acting.")
         return
-    if saved and saved.actions != actions:  # its rules name actions by their numbers
-        saved = None
-    key = f"{key}-{hash(actions)}"
-    standard = _ask_standard(table, actions, known, context, saved.standard if saved else None, key)
-    before = saved.exclusions if saved else ()
+    usual = saved.standard.carried_over(saved.actions, actions) if saved else None
+    before = tuple(each.carried_over(saved.actions, actions) for each in saved.exclusions) if saved else ()
+    standard = _ask_standard(table, actions, known, context, usual, key)
     with st.expander("Rule out actions for some cases", bool(before or drafts.widget_value(f"{key}-exclusion"))):
         exclusions = _ask_exclusions(table, actions, known, before, f"{key}-exclusion")
     if standard is None or exclusions is None:
@@ -130,7 +128,7 @@ def _ask_action(label: str, actions: Actions, saved: int | None, key: str) -> in
         numbers,
         _place(saved, numbers),
         lambda each: capitalised(actions.text(each)),
-        **kept(key),
+        **kept(f"{key}-{hash(actions)}"),
         width=ACTION_WIDTH,
     )
 
@@ -152,7 +150,7 @@ def _ask_standard(
         if saved.rules
         else _SAME
     )
-    how = st.radio("Standard of care", ways, ways.index(first), horizontal=True, **kept(key))
+    how = st.radio("Standard of care", ways, _place(first, ways), horizontal=True, **kept(f"{key}-{actions.columns}"))
     if varies and how == _SAME:
         st.warning("The history's amounts vary from case to case, so one amount for all will not suit many of them.")
     if how == _FORMULA:
@@ -190,7 +188,9 @@ def _ask_formula(
     formula = (
         saved
         if saved and columns == before
-        else remembered("formula", (key, columns), lambda: Formula.fitted(table.frame[columns], amounts))
+        else remembered(
+            "formula", (key, actions.columns, columns), lambda: Formula.fitted(table.frame[columns], amounts)
+        )
     )
     key = f"{key}-{hash(formula)}"
     with st.expander("Type other weights", bool(drafts.value(key, False))), st.container(horizontal=True):
@@ -275,7 +275,7 @@ def _ask_never(actions: Actions, saved: tuple[int, ...], key: str) -> tuple[int,
         list(dict.fromkeys(by_setting[place])),
         before[place] if place == first else [],
         format_func=shown,
-        **kept(f"{key}-never-{place}"),
+        **kept(f"{key}-never-{place}-{hash(actions)}"),
         select_all=False,
         width=380,
     )
