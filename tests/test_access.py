@@ -121,7 +121,7 @@ def test_a_visitors_key_follows_the_person_where_one_is_known_and_else_the_brows
     def key(browser, *, has_login=True, email=""):
         monkeypatch.setattr("streamlit.session_state", {})
         monkeypatch.setattr(gate, "has_login", lambda: has_login)
-        monkeypatch.setattr(gate, "_verified_email", lambda: email)
+        monkeypatch.setattr(gate.identity, "verified_email", lambda: email)
         monkeypatch.setattr(gate, "browser", lambda: browser)
         return gate.visitor_key()
 

@@ -183,7 +183,7 @@ def _listing(title: str, table: pd.DataFrame, if_empty: str = "") -> Blocks:
 
 def _standing(trial: TrialListing, state: TrialState) -> Blocks:
     yield _key_figures(trial_figures(state))
-    yield Text(budget_text(state))
+    yield Text(budget_text(state), "finding")
     if state.stop:
         cause = f" for {state.stop.cause}" if state.stop.cause else ""
         yield Text(f"The trial was stopped{cause} on {day(state.stop.when)}: {state.stop.note.rstrip('.')}.")
@@ -283,9 +283,9 @@ def trial_blocks(contents: StudyStore) -> Blocks:
 
 
 def _in_brief(trial: TrialListing, state: TrialState) -> Blocks:
+    yield from _standing(trial, state)
     yield from _finding(state)
     yield from _warnings(trial, state)
-    yield from _standing(trial, state)
     yield from _guarantee(state)
     if state.cases:
         yield Chart("The safety budget, as it stood", budget_chart(state).update_layout(height=260))

@@ -119,7 +119,7 @@ def test_erasing_beside_a_reader_is_quick_says_so_and_finishes_by_itself(storage
     monkeypatch.setattr(_database, "_RETRY_SECONDS", 0.05)
     study = create_study("s")
     study.start_elicitation("e", flats)
-    workshop, database = study.store.questions.find("e").workshop, study.store._database
+    workshop, database = study.store.questions.find("e").workshop, study.store.database
     workshop.open(Plan(10))
     person = workshop.join("phone", "SECRET", None)
     with closing(sqlite3.connect(database.place)) as reader:
