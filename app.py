@@ -20,6 +20,7 @@ def main() -> None:
         st.Page("pages/trial.py", title="Trial"),
         st.Page("pages/workshop.py", title="Workshop"),
         st.Page("pages/decision.py", title="Decision"),
+        st.Page("pages/monitoring.py", title="Monitoring"),
         st.Page("pages/report.py", title="Report"),
     ]
     is_admitted = gate.admit()

@@ -5,13 +5,15 @@ import importlib.util
 import os
 import runpy
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from engine.checks import write_file
-from engine.errors import InputError, StorageError
+from engine.errors import InputError, InputWarning, StorageError
 from engine.system import APP_FOLDER, EVERY_ADDRESS, is_loopback
 from engine.wording import quoted
 
@@ -20,6 +22,7 @@ _STORAGE_HELP = (
     "folder"
 )
 _SHORTEST_SECRET = 12
+_ALERT = 3  # an error exits with 1, and a wrong command with 2
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -61,9 +64,25 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument(
         "--analysis", metavar="NAME", help="the one to validate; default: the decision's, or the latest"
     )
-    report.add_argument("--document", choices=("protocol", "safety", "closing"), help="one of a trial's, in its place")
+    report.add_argument(
+        "--document", choices=("monitoring", "protocol", "safety", "closing"), help="another document, in its place"
+    )
     report.add_argument("--trial", metavar="NAME", help="whose document it is, if the study has several")
     report.add_argument("--cut-off", type=date.fromisoformat, metavar="YYYY-MM-DD", help="the last day that counts")
+    apply = command("apply", _apply, "decide a table's cases by a study's adopted policy")
+    apply.add_argument("study", metavar="STUDY")
+    apply.add_argument("table", type=Path, metavar="TABLE")
+    apply.add_argument("--output", type=Path, required=True, metavar="FILE", help="a CSV file")
+    apply.add_argument("--policy", metavar="NAME", help="one of the shortlist, in place of the adopted one")
+    monitor = command("monitor", _monitor, f"add an export to a study's monitoring; an alert exits with {_ALERT}")
+    monitor.add_argument("study", metavar="STUDY")
+    monitor.add_argument("table", type=Path, metavar="TABLE")
+    monitor.add_argument("--date", metavar="COLUMN", help="default: that of the last export")
+    monitor.add_argument("--period-of", type=date.fromisoformat, metavar="YYYY-MM-DD", help="for a table without dates")
+    monitor.add_argument(
+        "--ids", metavar="COLUMN", help="by which a case is known again; default: that of the last export"
+    )
+    monitor.add_argument("--output", type=Path, metavar="FILE", help="also write the monitoring report")
     export = command("export", _export, "write a study to one file")
     export.add_argument("study", metavar="STUDY")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
@@ -101,6 +120,46 @@ def _report(options: argparse.Namespace) -> None:
         cut_off=options.cut_off,
     )
     print(f"Wrote {options.output}.")
+
+
+@contextmanager
+def _notes_printed() -> Iterator[None]:
+    with warnings.catch_warnings(record=True, action="always", category=InputWarning) as notes:
+        yield
+    for note in notes:
+        print(note.message, file=sys.stderr)
+
+
+def _apply(options: argparse.Namespace) -> None:
+    from engine.study import load_study
+    from engine.tables import as_csv, read_table
+
+    study = load_study(options.study, storage=options.storage)
+    if (policy := study.policy(options.policy) if options.policy else study.adopted) is None:
+        raise InputError("This study has no adopted policy. Adopt one, or name one of the shortlist with --policy.")
+    with _notes_printed():
+        decided = policy.apply(read_table(options.table))
+    write_file(options.output, as_csv(decided))
+    print(f"Wrote {options.output}.")
+
+
+def _monitor(options: argparse.Namespace) -> None:
+    from engine.report import write_report
+    from engine.study import load_study
+    from engine.tables import read_table
+    from engine.text.monitoring import advice, monitoring_headline
+
+    study = load_study(options.study, storage=options.storage)
+    with _notes_printed():
+        table = read_table(options.table)
+        found = study.monitor(
+            options.table.name, table, date=options.date, period_of=options.period_of, ids=options.ids
+        )
+    print(monitoring_headline(found), *advice(found), sep="\n")
+    if options.output:
+        write_report(study, options.output, document="monitoring")
+    if found.is_alerting:
+        sys.exit(_ALERT)
 
 
 def _export(options: argparse.Namespace) -> None:

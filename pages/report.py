@@ -14,7 +14,11 @@ from pages.parts.validation.background import draw_background
 st.title("What goes on the record?")
 study = studies.open_study()
 held = (
-    [f"{studies.page_title(page)}: {text}" for page, text in holdings(studies.contents(study.id)).items() if text]
+    [
+        f"{studies.page_title(page)}: {text}"
+        for page, text in holdings(studies.contents(study.id)).items()
+        if text and page != "monitoring"
+    ]
     if study
     else []
 )

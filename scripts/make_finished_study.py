@@ -1,6 +1,6 @@
 """Build sample_data/finished_study.weighpoint with the real engine: python -m scripts.make_finished_study
 
-The patients are real. Every person who answers or decides is simulated.
+The patients are real. Every person who answers or decides is simulated, and the monitored quarters are synthetic.
 """
 
 import tempfile
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from engine.analyses.groups import GesdConfig, GroupSpec
+from engine.analyses.policy import Dating
 from engine.analyses.search import SearchConfig, pareto_front, pick, spread
 from engine.analyses.thresholds import CostSource, analyse, at_ratio
 from engine.costs import EitherOr, EitherOrAnswer
@@ -29,6 +30,7 @@ GROUPS = Grouping(("Sex",))
 ROLES = ("Clinician", "Relative")
 TRIAL = "dosing"
 PEOPLE = 24
+DRIFT = 4  # times the odds
 INTRODUCTION = "Everyone who has answered here is simulated."
 
 
@@ -106,6 +108,18 @@ def let_the_room_choose(contents: StudyStore) -> None:
     decision.adopt(ranked[0], who="Simulated committee", why=why)
 
 
+def watch_for_two_years(contents: StudyStore) -> None:
+    """Add eight synthetic quarters of resampled patients. In the last two, more of the youngest die."""
+    rng, patients, outcome = np.random.default_rng(0), DEMO.table().frame, DEMO.config.outcome.column
+    cases = patients.iloc[rng.integers(len(patients), size=8_000)].reset_index(drop=True)
+    cases["Admitted"] = pd.Timestamp("2024-10-01") + pd.to_timedelta(np.sort(rng.integers(730, size=len(cases))), "D")
+    is_drifting = (cases["Admitted"] >= "2026-04-01") & (cases["Age"] < 52)
+    # Of those who would have survived, this share die, which multiplies each one's odds.
+    share = 1 - 1 / (1 + (DRIFT - 1) * cases["Risk"])
+    cases.loc[is_drifting & (rng.random(len(cases)) < share), outcome] = "yes"
+    contents.monitor.add("Synthetic admissions, eight quarters", Table.of(cases), Dating("Admitted"))
+
+
 def run_a_trial(contents: StudyStore, history: Table) -> None:
     name = contents.add_table("Synthetic history: dosing", history)
     listing = contents.trials.start("Dosing (synthetic)", demo_state(TRIAL, history), history=name, demo=TRIAL)
@@ -124,6 +138,7 @@ def build(database: Database, name: str, *, times: int = 1) -> StudyRow:
     let_the_room_set_costs(contents, analysis)
     shortlist_from_a_search(contents, analysis)
     let_the_room_choose(contents)
+    watch_for_two_years(contents)
     contents.outside.add("A simulated lender", rehearsal=Rehearsal())
     run_a_trial(contents, repeated(demo_history(TRIAL), times))
     return study

@@ -27,7 +27,7 @@ def main() -> None:
         cli.main(["report", study.name, "--output", str(report := Path(folder, "report.html"))])
         with Server() as server:
             page = browser.new_page(viewport={"width": 1280, "height": 720})
-            for name in ("validation", "costs", "fairness", "workshop", "decision"):
+            for name in ("validation", "costs", "fairness", "workshop", "decision", "monitoring"):
                 page.goto(f"{server.url}/{name}?study={study.name}")
                 page.locator("h3").first.wait_for()
                 take(page, name)

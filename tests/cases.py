@@ -48,6 +48,21 @@ def small_search(**changes):
     return replace(search_config, **changes)
 
 
+def admissions(count, seed, *, odds=1, start="2024-01-01", days=365):
+    """Synthetic dated patients, whose true odds of sepsis are those of `risk` times `odds`."""
+    rng = np.random.default_rng(seed)
+    lactate, age = rng.gamma(2, 1, count).round(2), rng.integers(18, 95, count)
+    stated = np.exp(lactate + 0.02 * age - 5)
+    columns = {
+        "visit": [f"V{seed}-{number}" for number in range(count)],
+        "day": pd.Timestamp(start) + pd.to_timedelta(rng.integers(days, size=count), "D"),
+        "sepsis": np.where(rng.random(count) < 1 - 1 / (1 + odds * stated), "yes", "no"),
+        "risk": (stated / (1 + stated)).round(4),
+        "sex": rng.choice(["female", "male"], count),
+    }
+    return pd.DataFrame(columns | {"lactate": lactate, "age": age})
+
+
 def past_toxicity(count=300, seed=0):
     """Synthetic patients who all got 20 mg, of whom the heavier more often had a toxicity."""
     history = past_doses(count, seed).drop(columns="comfort")

@@ -103,6 +103,10 @@ PROMISED = {
     "study.Study.policy": "(self, name)",
     "study.Study.adopt": "(self, name, *, who, why, conditions='', review=None)",
     "study.Study.adopted": "property",
+    "study.Study.monitor": "(self, table_name, table, *, date=None, period_of=None, ids=None)",
+    "study.Study.monitoring": "property",
+    "validation.monitor": "(cases, *, baseline, outcome, score, date, threshold, period='quarter', groups=None)",
+    "figures.control_chart": "(monitoring, measure='observed_expected', group='')",
     "study.Study.audit_decisions": "(self, name, log, *, decision, accepted=1, groups, features=(), ids=None, "
     "advice=None, in_differences=False, population=None)",
     "study.StudyAnalysis": "not to be constructed",

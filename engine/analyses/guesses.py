@@ -144,6 +144,11 @@ def likely_one_decision(table: Table, id_column: str, outcome: Outcome) -> bool:
     return bool(is_undone.sum() <= 0.02 * marks.groupby(ids).max().sum())
 
 
+def likely_case_date(dates: list[str]) -> str | None:
+    """Guess which column of dates says when a case was scored."""
+    return next(iter(named_like(r"admi|arriv|index|visit|encounter|score|screen|enrol|^date$", dates)), None)
+
+
 def likely_time(names: list[str]) -> str | None:
     return next(iter(named_like(_TIME, names)), None)
 

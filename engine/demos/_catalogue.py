@@ -201,5 +201,6 @@ def simulated_driver(number: int, cars: pd.DataFrame) -> tuple[str, str, np.ndar
 FINISHED = Blurb(
     "Finished study",
     "From a table of patients to a report that a committee can sign",
-    "Real patients from the SUPPORT study. Every participant is simulated, and so are the outside audit and the trial.",
+    "Real patients from the SUPPORT study. Every participant is simulated, and so are the monitored quarters, "
+    "the outside audit and the trial.",
 )

@@ -23,6 +23,7 @@ from engine.figures._fairness import (
     stability_chart,
     thresholds_chart,
 )
+from engine.figures._monitoring import control_chart
 from engine.figures._preferences import (
     difference_chart,
     ranking_chart,
@@ -65,6 +66,7 @@ __all__ = [
     "causes_chart",
     "compared_part_worths_chart",
     "comparison_chart",
+    "control_chart",
     "cost_by_threshold",
     "cost_curve_chart",
     "decision_curve_chart",

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 import jinja2
 import pandas as pd
@@ -18,6 +19,7 @@ from engine.errors import InputError
 from engine.report import _choices, _models, _preferences, _record, _trials, _validation
 from engine.report._document import Blocks, Report, Section, TableBlock, Text, lines_of, part
 from engine.report._first_page import first_page
+from engine.report._monitoring import monitoring_report
 from engine.report._word import as_word
 from engine.study import Study, StudyStore, TrialDraft, TrialListing
 from engine.tables import as_excel, cell_text
@@ -76,7 +78,7 @@ def write_report(
     names: bool = False,
     analysis: str | None = None,
     trial: str | None = None,
-    document: _trials.TrialDocument | None = None,
+    document: _trials.TrialDocument | Literal["monitoring"] | None = None,
     cut_off: date | None = None,
 ) -> None:
     """Write a study's report: for Word if `path` ends in .docx, its tables if in .xlsx, and else as one web page.
@@ -85,7 +87,7 @@ def write_report(
     ----------
     names : whether to name the participants of workshops.
     analysis : the name of the analysis to validate; by default that of the decision, or else the latest.
-    document : "protocol", "safety" or "closing", for one of a trial's documents in place of the study's report.
+    document : in place of the study's report, "monitoring", or a trial's "protocol", "safety" or "closing".
     trial, cut_off : the name of that trial or draft, unless there is only one; and the last day whose entries count.
     """
     path, ids = Path(path), {listing.name: listing.id for listing in study.store.analyses.set_ups}
@@ -93,7 +95,9 @@ def write_report(
         raise InputError(
             "Name a file that ends in .docx or .html, which can be printed to PDF; or .xlsx for the tables."
         )
-    if document:
+    if document == "monitoring":
+        report = monitoring_report(study.name, study.store)
+    elif document:
         report = _trials.trial_report(study.store, _trial_named(study.store, trial), document, cut_off)
     elif trial or cut_off:
         raise InputError("Say which of the trial's documents to write: protocol, safety or closing.")

@@ -23,7 +23,7 @@ from engine.storage._registry import Index, Registry, table_id
 from engine.storage._schema import VERSION_TABLE
 from engine.storage._streams import Entry, EventKinds, Statement, Stream
 from engine.storage._studies import Blobs, StudyCatalogue, StudyRow
-from engine.storage._trail import Trace, traces
+from engine.storage._trail import Trace, latest_events, traces
 
 __all__ = [
     "FACILITATOR",
@@ -55,6 +55,7 @@ __all__ = [
     "export_study",
     "import_archive",
     "is_simulated",
+    "latest_events",
     "new_link",
     "not_yet_reached",
     "restored",

@@ -28,6 +28,7 @@ _DELETIONS = (
     "trial_deleted",
     "trial_draft_deleted",
     "table_deleted",
+    "export_deleted",
 )
 # By kind of event, the field that holds the id of what it describes.
 _DESCRIBES = dict.fromkeys(
@@ -45,6 +46,7 @@ _DESCRIBES = dict.fromkeys(
         "trial_drafted",
         "trial_draft_changed",
         "table_added",
+        "export_added",
     ),
     "id",
 ) | {"lens_set": "subject", "choice_plan_set": "subject", "compared": "elicitation", "test_rows_seen": "analysis"}

@@ -8,6 +8,7 @@ from engine.study._decision import UnsavedRule
 from engine.study._elicitations import ElicitationListing, StoredElicitation
 from engine.study._evaluation import SavedPolicy, Search, StudyAnalysis, save_found, shortlist_search
 from engine.study._jobs import Job, Jobs, R, Request
+from engine.study._monitoring import statuses
 from engine.study._requests import (
     Auditing,
     Characterising,
@@ -96,4 +97,5 @@ __all__ = [
     "save_found",
     "shortlist_search",
     "small_picture",
+    "statuses",
 ]

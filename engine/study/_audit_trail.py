@@ -26,6 +26,7 @@ _CHANGES = {
     "mentions_set": "Changed the words that count",
     "tree_hidden": "Hid or showed the tree",
     "audit_changed": "Changed the outside audit",
+    "period_set": "Changed the monitoring's periods",
     "trial_draft_changed": "Saved the draft",
     "trial_changed": "Archived or restored the trial",
 }
@@ -51,6 +52,8 @@ _ACTS = {
     "picture_set": "Changed an option's picture",
     "choices_added": "Added the choices",
     "choices_deleted": "Deleted a choice study",
+    "export_added": "Added an export to the monitoring",
+    "export_deleted": "Took an export out of the monitoring",
     "trial_drafted": "Began the draft",
     "trial_draft_deleted": "Deleted a draft",
     "trial_started": "Locked the protocol",

@@ -234,7 +234,7 @@ class Decision:
 
     def reject(self, analysis_id: str, score: str, *, who: str, why: str, key: str | None = None) -> None:
         """Record that a score is not to be used. It replaces any adoption in force."""
-        who, why = _checked_signature(who, why)
+        who, why = checked_signature(who, why)
         self._analyses.listing(analysis_id)
         rejection = Rejection(analysis_id, score, self._names.signatory_id(who), why, datetime.now(UTC))
         self._rejections.add(lambda: rejection, key=key, request=(analysis_id, score, who, why), actor=rejection.who)
@@ -250,12 +250,10 @@ class Decision:
         key: str | None = None,
     ) -> None:
         """Adopt a policy. It counts as a look at the test rows."""
-        (who, why), conditions = _checked_signature(who, why), checked_text(conditions, "condition").strip()
+        (who, why), conditions = checked_signature(who, why), checked_text(conditions, "condition").strip()
         if conditions and review is None:
             raise InputError("An adoption on conditions needs a date for its review. Choose one.")
-        review = review.date() if isinstance(review, datetime) else review
-        if review is not None and (not isinstance(review, date) or review <= date.today()):
-            raise InputError(f"The review must be a date after today, not {review}.")
+        review = checked_review(review)
         if isinstance(policy, UnsavedRule):
             policy = self._saved(policy, who)
         if policy.id not in {each.id for each in self._analyses.shortlist}:
@@ -362,7 +360,14 @@ class Decision:
         self._analyses.remove_policy(policy_id)
 
 
-def _checked_signature(who: str, why: str) -> tuple[str, str]:
+def checked_review(review: date | None) -> date | None:
+    review = review.date() if isinstance(review, datetime) else review
+    if review is not None and (not isinstance(review, date) or review <= date.today()):
+        raise InputError(f"The review must be a date after today, not {review}.")
+    return review
+
+
+def checked_signature(who: str, why: str) -> tuple[str, str]:
     who = checked_name("person who decides", who)
     if not (why := checked_text(why or "", "reason").strip()):
         raise InputError("Give the reason. It goes on the report's first page.")

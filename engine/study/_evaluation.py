@@ -11,7 +11,7 @@ import pandas as pd
 from engine.analyses.groups import CaseExplanation, DecidedCases, GesdAudit, GesdConfig, GroupMetrics, GroupSpec
 from engine.analyses.guesses import likely_outcomes, likely_time_unit
 from engine.analyses.performance import Background, Flow, Subgroups, ValidatedRule, ValidatedScore, ValidationPlan
-from engine.analyses.policy import Policy, apply_policy, prepared
+from engine.analyses.policy import Policy, apply_policy, later_outcome, prepared
 from engine.analyses.search import (
     Candidate,
     SearchConfig,
@@ -33,7 +33,6 @@ from engine.analyses.thresholds import (
     check_config,
     choose_operating_point,
     left_out_text,
-    read_labels,
 )
 from engine.checks import check_choice, check_share, check_whole, checked_name, checked_seed, listed_names
 from engine.costs import Capacity, CostRoom, Costs, DecisionRule, Limits
@@ -44,7 +43,7 @@ from engine.study._analyses import Analyses
 from engine.study._jobs import Job
 from engine.study._requests import Auditing, Explaining, Searching
 from engine.study._store import StudyStore
-from engine.tables import Table, Translation, as_labels, folded, label_counts, matched, with_columns
+from engine.tables import Table, Translation, as_labels, folded, label_counts, matched
 from engine.text.costs import cautions, headline, rule_text
 from engine.text.search import nothing_feasible
 from engine.validation import Validation
@@ -214,20 +213,9 @@ class SavedPolicy:
                     "taken as a cohort."
                 ]
             )
-        outcome, replay = (
-            replace(outcome, prevalence=_checked_prevalence(prevalence)),
-            prepared(analyses.open(policy.analysis), cases.frame),
-        )
-        outcomes = with_columns(replay.frame[replay.outside == ""], [outcome.column])
-        is_unread = outcomes[outcome.column].notna() & ~read_labels(outcomes, outcome)[1]
-        unread = list(map(str, outcomes[outcome.column][is_unread].unique()))
-        if strange := likely_outcomes(unread):
-            raise InputError(
-                f"{quoted(outcome.column)} holds {named(strange)}, but the policy knows "
-                f"{named([*outcome.events, *outcome.others])}. Spell the outcomes as before."
-            )
-        if outcome.follow_up:  # such as "lost to follow-up", which the first table did not have
-            outcome = replace(outcome, others=(*outcome.others, *likely_outcomes(unread, censored=True)))
+        analysis = analyses.open(policy.analysis)
+        outcome = later_outcome(analysis, prepared(analysis, cases.frame))
+        outcome = replace(outcome, prevalence=_checked_prevalence(prevalence))
         while (point := analyses.check_on(policy, cases, outcome)) is None:
             analyses.reveal_test_result(policy.analysis, policy.settings, policy.rule)
         _warn(left_out_notes(point.sample.rows))

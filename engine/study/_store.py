@@ -19,6 +19,7 @@ from engine.study._choice_studies import ChoiceStudies
 from engine.study._decision import Decision
 from engine.study._elicitations import Elicitations
 from engine.study._jobs import Job, Jobs
+from engine.study._monitoring import Monitor
 from engine.study._trials import Trials
 from engine.study._workshop import CostWorkshop, PairWorkshop
 from engine.tables import Kind, Step, Table
@@ -57,6 +58,7 @@ class StudyStore:
         self.trials = Trials(database, study_id, self.table)
         self.jobs = Jobs(database, study_id)
         self.decision = Decision(database, study_id, self.analyses, self.logs, self.questions)
+        self.monitor = Monitor(database, study_id, self.analyses, self.decision, self.table, self.add_table)
 
     def check_readable(self) -> None:
         """Read every list and every person's answers. An event from a newer release raises StorageError."""
@@ -70,7 +72,13 @@ class StudyStore:
             _ = settings_store.settings, settings_store.plans.read()
         for trial in self.trials.listings:
             self.trials.journal(trial.id).read()
-        _ = self.choices.listings, self.logs.listings, self.outside.listings, self.decision.adoptions
+        _ = (
+            self.choices.listings,
+            self.logs.listings,
+            self.outside.listings,
+            self.decision.adoptions,
+            self.monitor.exports,
+        )
 
     def _tables_by_name(self) -> dict[str, tuple[str, _StoredTable]]:
         return {stored.name: (key, stored) for key, stored in self._tables.by_id().items()}
@@ -136,6 +144,7 @@ class StudyStore:
                 for each in audits
                 if each.files and name in (each.files.log, each.files.advice, each.files.population)
             ),
+            *("Monitoring" for each in self.monitor.exports if each.table == name),
             *(each.name for each in self.trials.everything if name in (each.history, each.population)),
         ]
 

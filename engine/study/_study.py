@@ -1,16 +1,16 @@
 """The public face of storage."""
 
+import datetime
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date, timedelta
 from typing import Any, Literal, get_args
 
 import pandas as pd
 
 from engine.analyses.guesses import likely_scale, with_likely_horizon
 from engine.analyses.outside import AuditConfig, BlackBoxAudit, LogColumns, audit_black_box
-from engine.analyses.policy import PolicyComparison
+from engine.analyses.policy import Dating, Monitoring, PolicyComparison
 from engine.analyses.thresholds import (
     AnalysisConfig,
     CostSettings,
@@ -90,7 +90,7 @@ class Study:
         features: Columns = (),
         ids: str | None = None,
         time: str | None = None,
-        horizon: float | timedelta | None = None,
+        horizon: float | datetime.timedelta | None = None,
         competing: object = None,
         censoring_groups: str | None = None,
         weights: str | None = None,
@@ -189,7 +189,9 @@ class Study:
         """Open a policy of the shortlist."""
         return saved_policy(self.store, name)
 
-    def adopt(self, name: str, *, who: str, why: str, conditions: str = "", review: date | None = None) -> SavedPolicy:
+    def adopt(
+        self, name: str, *, who: str, why: str, conditions: str = "", review: datetime.date | None = None
+    ) -> SavedPolicy:
         """Adopt a policy of the shortlist. The report then leads with it, and its test figures count as a look.
 
         An adoption on `conditions` needs the date of its `review`.
@@ -203,6 +205,40 @@ class Study:
         """The policy in force, or None."""
         adoption = self.store.decision.adopted
         return SavedPolicy(self.store, adoption.policy) if adoption else None
+
+    def monitor(
+        self,
+        table_name: str,
+        table: pd.DataFrame,
+        *,
+        date: str | None = None,
+        period_of: datetime.date | None = None,
+        ids: str | None = None,
+    ) -> Monitoring:
+        """Add an export to the adopted policy's monitoring, and give the result. The same table again adds nothing.
+
+        Parameters
+        ----------
+        date, period_of : the column of the cases' dates, or else a day in the period that they all belong to.
+        ids : the column by which a case is known again in a later export. Without it, its date and values must agree.
+            Both columns are by default those of the last export.
+        """
+        monitor, cases = self.store.monitor, Table.of(table)
+        last = monitor.exports[-1].dating if monitor.exports else Dating()
+        dating = Dating(date or (None if period_of else last.column), period_of, ids or last.ids)
+        notes = (
+            ["This table had already been added."]
+            if monitor.twin_of(cases)
+            else monitor.add(table_name, cases, dating)[1:]
+        )
+        for note in notes:
+            warnings.warn(note, InputWarning, stacklevel=2)
+        return monitor.result()
+
+    @property
+    def monitoring(self) -> Monitoring:
+        """The periods of the policy in force."""
+        return self.store.monitor.result()
 
     def audit_decisions(
         self,

@@ -170,8 +170,8 @@ def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4, cuts: Sequen
 
     Blanks are a group.
     """
-    if cuts or (is_ordered(column) and column.nunique() > MOST_UNBANDED):
-        groups = banded(column, unit, sorted(set(cuts)) or _even_cuts(column, bands))
+    if cuts := sorted(set(cuts)) or band_cuts(column, bands):
+        groups = banded(column, unit, cuts)
     else:
         groups = as_labels(column)
     if not groups.isna().any():
@@ -179,7 +179,10 @@ def as_groups(column: pd.Series, unit: str = "", *, bands: int = 4, cuts: Sequen
     return groups.set_categories(list(dict.fromkeys([*groups.categories, BLANK]))).fillna(BLANK)
 
 
-def _even_cuts(column: pd.Series, bands: int) -> list[Any]:
+def band_cuts(column: pd.Series, bands: int) -> list[Any]:
+    """Cut numbers or dates into bands of about equal size. Labels, and numbers with few values, need no cuts."""
+    if not (is_ordered(column) and column.nunique() > MOST_UNBANDED):
+        return []
     present = column.dropna()
     cuts = present.quantile(np.arange(1, bands) / bands, interpolation="higher").tolist()
     if column.dtype.kind != "M":

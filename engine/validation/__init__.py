@@ -2,7 +2,35 @@
 
 from engine.validation._calibration import expected_calibration_error
 from engine.validation._cases import ScoredCases
+from engine.validation._control_limits import (
+    PERIODS_IN_TWO_YEARS,
+    ControlCharts,
+    ControlCheck,
+    FlaggedCases,
+    PeriodCases,
+    PeriodLength,
+)
 from engine.validation._decision_curve import Flagging
+from engine.validation._monitor import BaselineGroups, InputShift, as_dates, by_period, grouped, input_shifts, monitor
 from engine.validation._validation import Validation, validate
 
-__all__ = ["Flagging", "ScoredCases", "Validation", "expected_calibration_error", "validate"]
+__all__ = [
+    "PERIODS_IN_TWO_YEARS",
+    "BaselineGroups",
+    "ControlCharts",
+    "ControlCheck",
+    "FlaggedCases",
+    "Flagging",
+    "InputShift",
+    "PeriodCases",
+    "PeriodLength",
+    "ScoredCases",
+    "Validation",
+    "as_dates",
+    "by_period",
+    "expected_calibration_error",
+    "grouped",
+    "input_shifts",
+    "monitor",
+    "validate",
+]

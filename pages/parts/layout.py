@@ -97,11 +97,11 @@ def draw_buttons(page: str, *, prefix: str = "Demo: ") -> None:
             studies.go_to(study.name, place, **({"aspect": studies.ROOM_RESULT} if page == "workshop" else {}))
 
 
-def draw_finished_button(label: str = "Demo: a finished study") -> None:
+def draw_finished_button(label: str = "Demo: a finished study", *, page: str = "decision") -> None:
     if st.button(label, key="demo-finished"):
         with st.spinner("Opening the study…"):
             study = import_study(studies.database(), FINISHED_STUDY)
-        studies.go_to(study.name, "decision")
+        studies.go_to(study.name, page)
 
 
 def back_or_demos(page: str, *, can_go_back: bool) -> None:

@@ -22,11 +22,13 @@ QUESTIONS = {
     "trial": "Can we try something better without doing worse than standard care?",
     "workshop": "Where does a room agree, and where does it split?",
     "decision": "Which policy do we adopt?",
+    "monitoring": "Does the policy still hold, and for whom?",
 }
 FIRST_PART = "How does each group fare?"
 SEARCH_PART = "Is there a better model?"
 ROOM_RESULT = "What does the room prefer?"
 FIRST_STEP = "Enrolment"
+FIRST_CHARTS = "Control charts"
 _FRESH_VIEW = {
     "question": None,
     "view": "Compare",
@@ -41,6 +43,8 @@ _FRESH_VIEW = {
     "trial": None,
     "step": FIRST_STEP,
     "audit": None,
+    "version": None,
+    "watch": FIRST_CHARTS,
     "topic": "At every threshold?",
     "scroll_to_top": True,
 }

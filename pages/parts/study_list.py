@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 
 import streamlit as st
@@ -9,7 +10,7 @@ import streamlit as st
 from engine.errors import StorageError
 from engine.preferences import StoppingRule
 from engine.storage import SUFFIX, StudyCatalogue, StudyRow, export_study
-from engine.study import Searching, StudyStore, import_study
+from engine.study import Searching, StudyStore, import_study, statuses
 from engine.text.decision import out_of_date
 from engine.wording import counted, listed, moment, named, quoted
 from pages.parts import drafts, studies
@@ -46,6 +47,7 @@ def holdings(contents: StudyStore) -> dict[str, str]:
         "trial": [(len(contents.trials.listings), "trial", "trials"), (len(contents.trials.drafts), "draft", "drafts")],
         "workshop": [(len(planned), "workshop", "workshops"), (len(people), "participant", "participants")],
         "decision": [(len(analyses.shortlist), "policy on the shortlist", "policies on the shortlist")],
+        "monitoring": [(len(contents.monitor.exports), "export", "exports")],
     }
     held = {page: listed(counted(*each) for each in own if each[0]) for page, own in counts.items()}
     if rejected := contents.decision.rejected:
@@ -71,6 +73,11 @@ def next_step(contents: StudyStore) -> NextStep:
     if adopted := decision.adopted:
         if changed := decision.changes_since_adoption(adopted):
             return NextStep("decision", f"Look at the decision again. {out_of_date(changed)}")
+        status = statuses(contents.database).get(contents.id)
+        if status and (attention := status.attention(date.today())):
+            return NextStep("monitoring", attention)
+        if contents.monitor.exports:
+            return NextStep("monitoring", "Add the next period's export when it is ready.")
         return NextStep("report", "Download the report, for signing.")
     if decision.rejected:
         return NextStep("report", "Download the report, for signing.")
@@ -166,12 +173,15 @@ def draw_new_study() -> None:
 
 def draw_list() -> None:
     rows = StudyCatalogue(studies.database()).all()
+    by_study = statuses(studies.database())
     if not rows:
         st.caption("None yet. Each answer is saved as it is given.")
     for study in rows:
         with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"study-{study.id}"):
             changed = moment(StudyCatalogue(studies.database()).last_changed(study))
-            st.markdown(f"**{plain(study.name)}**  \n:small[Last changed {changed}]", width="stretch")
+            attention = by_study[study.id].attention(date.today()) if study.id in by_study else ""
+            notice = f"  \n:material/warning: {plain(attention)}" if attention else ""
+            st.markdown(f"**{plain(study.name)}**{notice}  \n:small[Last changed {changed}]", width="stretch")
             if st.button("Open", key=f"open-{study.id}"):
                 begun = [page for page, held in holdings(studies.contents(study.id)).items() if held]
                 studies.go_to(study.name, begun[0] if len(begun) == 1 else "home")

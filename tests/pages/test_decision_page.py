@@ -11,7 +11,17 @@ from tests.cases import analysed, stored
 def test_every_page_of_the_finished_study_draws_and_a_change_upstream_shows(visit):
     name = import_study(Database(), FINISHED_STUDY).name
     assert "Next:** Download the report" in visit(None, name).reads("markdown")
-    for page in ("preferences", "costs", "fairness", "outside", "trial", "workshop", "report", "decision"):
+    for page in (
+        "preferences",
+        "costs",
+        "fairness",
+        "outside",
+        "trial",
+        "workshop",
+        "monitoring",
+        "report",
+        "decision",
+    ):
         user = visit(page, name)
         assert (user.reads("error"), "Out of date" in user.reads("warning")) == ("", False)
     assert "is adopted. On the test rows" in user.reads("subheader")

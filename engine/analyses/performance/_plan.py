@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
-from engine.analyses.guesses import likely_subgroups, named_like
+from engine.analyses.guesses import likely_case_date, likely_subgroups
 from engine.analyses.thresholds import Analysis
 from engine.errors import InputError
 from engine.tables import Translation, checked_text
@@ -44,7 +44,7 @@ class ValidationPlan:
         """Guess a plan from the table's names."""
         table, offered = analysis.table, describable_columns(analysis)
         dates = [name for name in offered if table.kinds[name] == "date"]
-        date = next(iter(named_like(r"admi|arriv|index|visit|encounter|score|enrol|^date$", dates)), None)
+        date = likely_case_date(dates)
         features = analysis.config.features[: cls.MOST_DESCRIBED]
         return cls(tuple(likely_subgroups(table, offered)), described=features, date=date)
 

@@ -9,6 +9,7 @@ from engine.analyses.policy._comparison import (
     Standing,
     harms_side_by_side,
 )
+from engine.analyses.policy._monitoring import Dating, MonitoredRule, Monitoring, Remedy, Revision, later_outcome
 from engine.analyses.policy._policy import (
     HoldoutLook,
     Performance,
@@ -24,13 +25,18 @@ from engine.analyses.policy._policy import (
 
 __all__ = [
     "Adoption",
+    "Dating",
     "Effect",
     "HoldoutLook",
+    "MonitoredRule",
+    "Monitoring",
     "Performance",
     "Policy",
     "PolicyComparison",
     "Provenance",
     "Rejection",
+    "Remedy",
+    "Revision",
     "Standing",
     "apply_policy",
     "check_policy",
@@ -38,6 +44,7 @@ __all__ = [
     "decisions_behind",
     "harms_side_by_side",
     "holds_the_test_rows",
+    "later_outcome",
     "needed_columns",
     "prepared",
 ]

@@ -115,11 +115,11 @@ class Application:
 
 def needed_columns(analysis: Analysis, policy: Policy) -> list[str]:
     """Name the columns that a new table needs, as the first file had them."""
-    return source_columns(analysis.table.steps, _used_columns(analysis, policy))
+    return source_columns(analysis.table.steps, used_columns(analysis, policy))
 
 
-def _used_columns(analysis: Analysis, policy: Policy) -> list[str]:
-    ids = _case_ids(analysis)
+def used_columns(analysis: Analysis, policy: Policy) -> list[str]:
+    ids = case_ids(analysis)
     scorer = analysis.scorer(policy.settings.score)
     return list(
         dict.fromkeys([*([ids.column] if ids else []), *scorer.columns, *policy.settings.cost_columns.values()])
@@ -129,11 +129,11 @@ def _used_columns(analysis: Analysis, policy: Policy) -> list[str]:
 def columns_to_check(analysis: Analysis) -> list[str]:
     """What a table needs besides, to show whether a policy still holds."""
     steps = [step for step in analysis.table.steps if not isinstance(step, Keep)]
-    return source_columns(steps, [*analysis.config.outcome.columns, *_time_columns(analysis)])
+    return source_columns(steps, [*analysis.config.outcome.columns, *time_columns(analysis)])
 
 
-def _time_columns(analysis: Analysis) -> list[str]:
-    ids = _case_ids(analysis)
+def time_columns(analysis: Analysis) -> list[str]:
+    ids = case_ids(analysis)
     return list(filter(None, (ids.time, ids.event_time))) if ids else []
 
 
@@ -142,7 +142,7 @@ def prepared(analysis: Analysis, table: pd.DataFrame, units: Mapping[str, str] |
     return Replay.of(table, table.attrs.get("units", {}) if units is None else units, analysis.table.steps)
 
 
-def _case_ids(analysis: Analysis) -> Ids | None:
+def case_ids(analysis: Analysis) -> Ids | None:
     """The ids, if all the rows of one are a single case."""
     ids = analysis.config.ids
     return ids if ids and ids.one_decision else None
@@ -151,7 +151,7 @@ def _case_ids(analysis: Analysis) -> Ids | None:
 def why_undecided(analysis: Analysis, policy: Policy, replay: Replay) -> np.ndarray:
     """Say for each row why the policy cannot decide it, or give "". A table in other units is refused."""
     scorer, old = analysis.scorer(policy.settings.score), analysis.table
-    table, units, used = replay.frame, replay.units, _used_columns(analysis, policy)
+    table, units, used = replay.frame, replay.units, used_columns(analysis, policy)
     if lacking := [name for name in used if not matched([name], table)]:  # name what the user's file must have
         with_columns(table, source_columns([step for step in old.steps if not isinstance(step, Keep)], lacking))
     check_units(units, {name: old.units.get(name, "") for name in used})
@@ -176,16 +176,16 @@ def why_undecided(analysis: Analysis, policy: Policy, replay: Replay) -> np.ndar
     return np.where(replay.outside == "", reasons, replay.outside)
 
 
-def _scored(
+def scored_on(
     analysis: Analysis, policy: Policy, table: pd.DataFrame, outcome: Outcome | None, reasons: np.ndarray
 ) -> Sample:
-    scorer, ids = analysis.scorer(policy.settings.score), _case_ids(analysis)
-    needed = _used_columns(analysis, policy)
+    scorer, ids = analysis.scorer(policy.settings.score), case_ids(analysis)
+    needed = used_columns(analysis, policy)
     if outcome:
         if (own := analysis.config.ids) and not ids and matched([own.column], table):
             ids = Ids(own.column, one_decision=False)  # a person's rows widen the intervals
             needed.append(own.column)
-        needed += [*outcome.columns, *_time_columns(analysis)]
+        needed += [*outcome.columns, *time_columns(analysis)]
     elif ids:
         ids = Ids(ids.column, time=ids.time if ids.time and matched([ids.time], table) else None)
         needed += filter(None, [ids.time])
@@ -218,13 +218,13 @@ def apply_policy(
     default those that `read_table` found.
     """
     given, replay = table, prepared(analysis, table, units)
-    table, reasons, ids = replay.frame, why_undecided(analysis, policy, replay), _case_ids(analysis)
+    table, reasons, ids = replay.frame, why_undecided(analysis, policy, replay), case_ids(analysis)
     added, cautions, why = pd.DataFrame({"Decision": []}, dtype=object), [], pd.Series(reasons)
     if (reasons == "").any():
-        point = operating_point_of(_scored(analysis, policy, table, None, reasons), policy.settings, policy.rule)
+        point = operating_point_of(scored_on(analysis, policy, table, None, reasons), policy.settings, policy.rule)
         added, cautions = _decided(point, ids), _cautions(point)
     if ids:
-        own, times = with_columns(table, [ids.column]), _time_columns(analysis)
+        own, times = with_columns(table, [ids.column]), time_columns(analysis)
         if len(added) and outcome and len(matched(times, table)) == len(set(times)):
             checked = _decided(check_policy(analysis, policy, given, outcome, units=units), ids)
             with_event = own[ids.column][read_labels(with_columns(table, [outcome.column]), outcome)[0]]
@@ -283,7 +283,7 @@ def check_policy(
     replay = prepared(analysis, table, units)
     if timing := outcome.follow_up:
         check_units(replay.units, {timing.time: analysis.table.units.get(timing.time) or timing.unit})
-    sample = _scored(analysis, policy, replay.frame, outcome, why_undecided(analysis, policy, replay))
+    sample = scored_on(analysis, policy, replay.frame, outcome, why_undecided(analysis, policy, replay))
     return operating_point_of(sample, policy.settings, policy.rule)
 
 

@@ -96,6 +96,7 @@ def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome:
 
 def _check(view: CostsView, policy: Policy, chosen: ChosenTable, outcome: Outcome) -> None:
     st.header("Does it still hold?")
+    st.caption("This check is not stored. To follow the adopted policy from period to period, use Monitoring.")
     inputs = policy.id, chosen.identity, outcome, view.analyses.look_count
     check = remembered("checked", inputs, lambda: view.analyses.check_on(policy, chosen.table, outcome))
     if check is None:

@@ -1,0 +1,402 @@
+"""A policy on later exports: reading them as the first table was, merging them, and judging each period."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from itertools import takewhile
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from engine.analyses.guesses import likely_outcomes
+from engine.analyses.policy._policy import (
+    Policy,
+    case_ids,
+    prepared,
+    scored_on,
+    time_columns,
+    used_columns,
+    why_undecided,
+)
+from engine.analyses.thresholds import (
+    Analysis,
+    Fitted,
+    OperatingPoint,
+    Outcome,
+    Role,
+    Sample,
+    Split,
+    choose_operating_point,
+    highest,
+    operating_point_of,
+    read_labels,
+)
+from engine.costs import PASS, Limits
+from engine.errors import InputError
+from engine.intervals import ShownAsTable
+from engine.models import Model, calibrate
+from engine.tables import (
+    Replay,
+    Table,
+    as_labels,
+    as_numbers,
+    check_units,
+    has_label,
+    matched,
+    not_judged,
+    respelt,
+    with_columns,
+)
+from engine.validation import (
+    BaselineGroups,
+    ControlCharts,
+    FlaggedCases,
+    InputShift,
+    PeriodCases,
+    PeriodLength,
+    ScoredCases,
+    as_dates,
+    by_period,
+    grouped,
+    input_shifts,
+)
+from engine.wording import counted, named, quoted, unused_name
+
+Remedy = Literal["recalibration", "threshold"]
+_FEWEST_TO_REVISE = 30  # cases with the event, and without
+_DAY, _ID, _REASON, _COPY = "\nday", "\nid", "\nreason", "\ncopy"  # no column of a table has a line break
+
+
+def later_outcome(analysis: Analysis, replay: Replay) -> Outcome:
+    """Give the outcome as it is read from a later table. One with labels that the first lacked is refused."""
+    outcome = replace(analysis.config.outcome, prevalence=None)
+    outcomes = with_columns(replay.frame[replay.outside == ""], [outcome.column])
+    is_unread = outcomes[outcome.column].notna() & ~read_labels(outcomes, outcome)[1]
+    unread = list(map(str, outcomes[outcome.column][is_unread].unique()))
+    if strange := likely_outcomes(unread):
+        raise InputError(
+            f"{quoted(outcome.column)} holds {named(strange)}, but the policy knows "
+            f"{named([*outcome.events, *outcome.others])}. Spell the outcomes as before."
+        )
+    # With a time, a label such as "lost to follow-up" is one of the censored.
+    return (
+        replace(outcome, others=(*outcome.others, *likely_outcomes(unread, censored=True)))
+        if outcome.follow_up
+        else outcome
+    )
+
+
+@dataclass(frozen=True)
+class Dating:
+    """How an export's cases are placed in time, and known again in a later export."""
+
+    column: str | None = None  # of dates
+    day: date | None = None  # without one, a day in the period that they all belong to
+    ids: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class MonitoredRule:
+    """A policy, with the columns whose groups are watched."""
+
+    analysis: Analysis
+    policy: Policy
+    cuts: Mapping[str, Sequence[float]]  # by column of groups; empty for labels, or for bands of equal size
+
+    @cached_property
+    def baseline(self) -> OperatingPoint:
+        return operating_point_of(
+            self.analysis.validation_sample(self.policy.settings.score), self.policy.settings, self.policy.rule
+        )
+
+    @cached_property
+    def groups(self) -> list[BaselineGroups]:
+        table = self.analysis.table
+        return [
+            BaselineGroups.of(table.frame[name], table.units.get(name, ""), cuts) for name, cuts in self.cuts.items()
+        ]
+
+    @property
+    def outcome(self) -> Outcome:
+        return replace(self.analysis.config.outcome, prevalence=None)
+
+    def read(self, table: Table, dating: Dating) -> tuple[pd.DataFrame, list[str]]:
+        """Give an export's rows in the cohort, in the first table's columns and spellings, with notes on the rest."""
+        analysis, notes = self.analysis, []
+        replay = prepared(analysis, table.frame, table.units)
+        reasons, outcome = why_undecided(analysis, self.policy, replay), self.outcome
+        has_outcomes = bool(matched([outcome.column], replay.frame))
+        needed = [
+            *used_columns(analysis, self.policy),
+            *time_columns(analysis)[:1],
+            *(outcome.columns if has_outcomes else ()),
+        ]
+        person = [analysis.config.ids.column] if analysis.config.ids else []
+        frame = with_columns(replay.frame, needed, optional=[*self.cuts, *person, *time_columns(analysis)])
+        if has_outcomes:
+            if timing := outcome.follow_up:
+                check_units(replay.units, {timing.time: analysis.table.units.get(timing.time) or timing.unit})
+            frame[outcome.column] = _in_first_labels(frame, later_outcome(analysis, replay), outcome)
+        else:
+            notes.append(f"It has no {quoted(outcome.column)}, so its outcomes are pending.")
+        if lacking := [name for name in self.cuts if name not in frame]:
+            notes.append(f"It has no {named(lacking)}, so those groups cannot be checked.")
+        check_units(replay.units, {name: analysis.table.units.get(name, "") for name in self.cuts if name in frame})
+        for name in frame:
+            if (
+                (first := analysis.table.frame[name]).dtype.kind == "O"
+                and name != outcome.column
+                and name not in person
+            ):
+                frame[name] = respelt(frame[name], first.dropna().unique())
+        is_inside = replay.outside == ""
+        frame = frame.assign(**{_REASON: reasons})[is_inside]
+        if not len(frame) or (is_undecided := frame[_REASON] != "").mean() > 0.5:
+            raise InputError(
+                f"{not_judged('decided', table.frame.index[reasons != ''], reasons[reasons != ''])} Check the "
+                "table's columns and units."
+            )
+        grouped(self.groups, frame)  # refuses text among numbers
+        given = with_columns(table.frame, filter(None, (dating.column, dating.ids)))[is_inside]
+        frame[_DAY] = as_dates(given[dating.column]) if dating.column else pd.Timestamp(dating.day)
+        frame[_ID] = (
+            pd.Series(as_labels(given[dating.ids]), frame.index).astype("str").str.casefold() if dating.ids else None
+        )
+        notes += (
+            [
+                f"{counted(int((~is_inside).sum()), 'row')} outside the cohort "
+                f"{'is' if (~is_inside).sum() == 1 else 'are'} left out."
+            ]
+            if not is_inside.all()
+            else []
+        )
+        notes += (
+            [not_judged("decided", frame.index[is_undecided], frame[_REASON][is_undecided])]
+            if is_undecided.any()
+            else []
+        )
+        return frame, notes
+
+    def merged(self, exports: Sequence[tuple[pd.DataFrame, Dating]]) -> pd.DataFrame:
+        """Count each case once. A later export's row replaces an earlier one, but its blank keeps a known outcome."""
+        outcomes = self.outcome.columns
+        columns = list(dict.fromkeys([*(name for frame, _ in exports for name in frame), *outcomes]))
+        rows = pd.concat([frame for frame, _ in exports], keys=range(len(exports))).reindex(columns=columns)
+        keys = pd.DataFrame({_DAY: rows[_DAY].dt.normalize()})
+        if rows[_ID].notna().all():
+            keys[_ID] = rows[_ID]
+            if not all(dating.column for _, dating in exports):  # the id alone must tell, and its first period stays
+                keys = keys[[_ID]]
+        else:
+            shared = [
+                name
+                for name in columns
+                if name not in (*outcomes, _DAY, _ID, _REASON) and all(name in frame for frame, _ in exports)
+            ]
+            keys[shared] = rows[shared]
+        prints = pd.util.hash_pandas_object(keys, index=False)
+        copies = prints.groupby([rows.index.get_level_values(0), prints.to_numpy()]).cumcount()
+        case = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame({_ID: prints, _COPY: copies}), index=False))[0]
+        rows = rows.reset_index(drop=True)
+        rows[outcomes], rows[_DAY] = rows[outcomes].groupby(case).ffill(), rows[_DAY].groupby(case).transform("first")
+        rows = rows[~pd.Series(case).duplicated(keep="last")].reset_index(drop=True)
+        if ids := case_ids(self.analysis):  # a case with several scores belongs to the period of its first
+            rows[_DAY] = rows[_DAY].groupby(rows[ids.column], dropna=False).transform("min")
+        return rows
+
+    def point_on(self, rows: pd.DataFrame, *, with_outcomes: bool) -> OperatingPoint | None:
+        """Judge the policy on merged rows, or give None if none can be used yet."""
+        with suppress(InputError):
+            sample = scored_on(
+                self.analysis,
+                self.policy,
+                rows,
+                self.outcome if with_outcomes else None,
+                rows[_REASON].to_numpy(object),
+            )
+            return operating_point_of(replace(sample, table=rows), self.policy.settings, self.policy.rule)
+        return None
+
+    def flagged(self, point: OperatingPoint) -> FlaggedCases:
+        sample, present = point.sample, [name for name in self.cuts if name in point.sample.table]
+        cases = ScoredCases(sample.events, sample.scores, sample.risks, sample.weights, sample.ids)
+        return FlaggedCases(
+            cases, point.tally.actions != PASS, point.tally.row_costs, grouped(self.groups, sample.columns(present))
+        )
+
+    def inputs(self, point: OperatingPoint) -> pd.DataFrame:
+        """The score, then what a model makes it from, and the columns of groups."""
+        sample = point.sample
+        columns = sample.table.reindex(columns=list(dict.fromkeys([*sample.scorer.columns, *self.cuts]))).iloc[
+            sample.positions
+        ]
+        if isinstance(sample.scorer.source, Model):
+            columns.insert(0, unused_name("The model's risk", list(columns)), sample.scores)
+        return columns
+
+
+def _in_first_labels(frame: pd.DataFrame, later: Outcome, first: Outcome) -> pd.Series:
+    """Spell outcomes as the first table did, with a blank for one that is not known."""
+    column = frame[first.column]
+    if first.cut:
+        return pd.Series(as_numbers(column, purpose="an outcome"), frame.index)
+    kinds = [(first.events, first.events), (later.others, first.others)]
+    kinds += [(first.follow_up.competing,) * 2] if first.follow_up else []
+    labels = pd.Series(None, frame.index, "str")
+    for theirs, ours in kinds:
+        if ours:
+            labels[has_label(column, theirs)] = ours[0]
+    return labels
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Monitoring(ShownAsTable):
+    """A policy's periods, from the merged rows of every export."""
+
+    rule: MonitoredRule
+    rows: pd.DataFrame
+    length: PeriodLength
+
+    @classmethod
+    def of(
+        cls,
+        rule: MonitoredRule,
+        exports: Sequence[tuple[pd.DataFrame, Dating]],
+        length: PeriodLength,
+        after: date | None = None,
+        until: date | None = None,
+    ) -> "Monitoring":
+        """Keep the cases dated `after` one day, and `until` another."""
+        rows = rule.merged(exports)
+        days = rows[_DAY].dt.normalize()
+        return cls(
+            rule,
+            rows[(days > pd.Timestamp(after or pd.Timestamp.min)) & (days <= pd.Timestamp(until or pd.Timestamp.max))],
+            length,
+        )
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each period, as `engine.validation.monitor` gives it, with the cost per case."""
+        return self.charts.table
+
+    @property
+    def is_alerting(self) -> bool:
+        return bool(self.charts.standing_alerts)
+
+    @property
+    def _title(self) -> str:
+        return f"Monitoring of {self.rule.policy.name}: {'alert' if self.is_alerting else 'no alert'}"
+
+    @property
+    def last_day(self) -> date:
+        return self.rows[_DAY].max().date()
+
+    @cached_property
+    def _points(self) -> dict[pd.Period, tuple[OperatingPoint, OperatingPoint | None]]:
+        points = {}
+        for period, places in by_period(self.rows[_DAY], self.length).items():
+            if everyone := self.rule.point_on(rows := self.rows.iloc[places], with_outcomes=False):
+                points[period] = everyone, self.rule.point_on(rows, with_outcomes=True)
+        return points
+
+    @cached_property
+    def charts(self) -> ControlCharts:
+        rule = self.rule
+        periods = [
+            PeriodCases(period, rule.flagged(everyone), rule.flagged(known) if known else None)
+            for period, (everyone, known) in self._points.items()
+        ]
+        first, left_out = rule.flagged(rule.baseline), rule.analysis.rows.left_out.get("without an outcome", 0)
+        usually_known = len(rule.analysis.rows) / (len(rule.analysis.rows) + left_out)
+        # With a reviewer, a case that goes for review counts as flagged here, which the decision's limits do not mean.
+        limits = Limits() if rule.policy.rule.reviewer else rule.policy.settings.limits
+        return ControlCharts(first, usually_known, periods, self.length, limits)
+
+    @cached_property
+    def shifts(self) -> list[InputShift]:
+        periods = {period: self.rule.inputs(everyone) for period, (everyone, _) in self._points.items()}
+        return list(input_shifts(self.rule.inputs(self.rule.baseline), periods, self.rule.analysis.table.units))
+
+    @property
+    def settled(self) -> list[pd.Period]:
+        return [each.period for each in self.charts.periods if self.charts.is_settled(each)]
+
+    @property
+    def changed_since(self) -> pd.Period | None:
+        """The first of the unbroken run of alerting periods that ends with the latest settled one."""
+        alerting = list(takewhile(self.charts.alerts, reversed(self.settled)))
+        return alerting[-1] if alerting else None
+
+    def revised(self, remedy: Remedy, since: pd.Period) -> "Revision":
+        """Recalibrate the score, or choose the threshold again, on the settled periods from this one."""
+        rule, periods = self.rule, [each for each in self.settled if each >= since]
+        places = by_period(self.rows[_DAY], self.length)
+        rows = self.rows.iloc[np.concatenate([[], *(places[each] for each in periods)]).astype(int)]
+        rows = rows[rows[_REASON] == ""]
+        old = rule.point_on(rows, with_outcomes=True) if len(rows) else None
+        if old is None or min(old.sample.seen) < _FEWEST_TO_REVISE:
+            raise InputError(
+                f"A new version needs at least {_FEWEST_TO_REVISE} cases with the event and as many without. Start "
+                "from an earlier period, or wait for more outcomes."
+            )
+        analysis = _refitted(rule.analysis, old.sample, rows.drop(columns=[_DAY, _ID, _REASON]), remedy)
+        sample, settings = analysis.sample(), replace(rule.policy.settings, threshold=None)
+        if (
+            remedy == "recalibration"
+            and not old.rule.on_gain
+            and (risk := old.sample.scorer.risk_at(old.rule.threshold))
+        ):
+            settings = replace(settings, threshold=sample.scorer.threshold_for(risk, sample.sweep.thresholds[1:]))
+        if settings.practice and settings.practice.column not in analysis.table.frame:
+            settings = replace(settings, practice=None)
+        return Revision(
+            rule.policy.id, analysis, old, choose_operating_point(sample, settings), periods[0], periods[-1]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    """A new version of a policy, beside the old one on the same recent cases."""
+
+    policy: str  # the id of the version that it would replace
+    analysis: Analysis
+    old: OperatingPoint
+    new: OperatingPoint
+    first: pd.Period
+    last: pd.Period
+
+
+def _refitted(first: Analysis, sample: Sample, frame: pd.DataFrame, remedy: Remedy) -> Analysis:
+    """Make recent cases an analysis of the same score. All are for choosing, since later periods will test it."""
+    scorer, rows = sample.scorer, sample.rows
+    case_of_row = rows.cases()[1]
+    raw = highest(scorer.raw(frame.iloc[rows.positions]), case_of_row)[case_of_row]
+    if remedy == "recalibration":
+        weights = sample.weights.values if sample.weights else None
+        stated = scorer.stated(raw[sample.firsts])
+        scorer = replace(
+            scorer,
+            calibrator=calibrate(
+                "platt", stated, sample.events, are_probabilities=scorer.states_risks, weights=weights
+            ),
+        )
+    risks, old, ids = scorer.risks(raw), first.table, first.config.ids
+    config = replace(
+        first.config,
+        outcome=replace(first.config.outcome, prevalence=None),
+        columns=tuple(each for each in first.config.columns if each.name == scorer.name),
+        learners=tuple(each for each in first.config.learners if each.name == scorer.name),
+        calibration="platt" if remedy == "recalibration" else first.config.calibration,
+        ids=ids if ids and ids.column in frame else None,
+        split=Split(0),
+        other_ids=(),
+    )
+    frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="Row"))
+    units = {name: unit for name, unit in old.units.items() if name in frame}
+    table = Table(frame, Table.of(frame).kinds, units, [], old.steps, (0,) * len(old.steps))
+    fitted = {scorer.name: Fitted(scorer, scorer.scores(raw, risks), risks)}
+    return Analysis(config, table, rows, np.full(len(rows), Role.CHOOSE, np.int8), fitted)
