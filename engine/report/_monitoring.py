@@ -94,7 +94,7 @@ def _charts(monitoring: Monitoring) -> Blocks:
 
 def _groups(monitoring: Monitoring) -> Blocks:
     charts = monitoring.charts
-    period = (monitoring.settled or [charts.periods[-1].period])[-1]
+    period = (charts.current(with_outcomes=True) or charts.current(with_outcomes=False))[0]
     if len(table := groups_by_period(charts, period)):
         yield TableBlock(f"Groups in {period_name(period)}", table)
     alerting = dict.fromkeys((each.measure, each.group) for each in by_gravity(charts.standing_alerts) if each.group)

@@ -1,6 +1,6 @@
 """From the shortlist to a decision: comparing the policies, adopting one, and noticing what has changed since."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import lru_cache
@@ -79,6 +79,7 @@ class Decision:
         self._withdrawals = Registry(index, _Withdrawal, "withdrawal", added="withdrawn", identify=None)
         self._rejections = Registry(index, Rejection, "decision", added="rejected", identify=None)
         self._group_columns = lru_cache(8)(self._find_group_columns)
+        self.after_adoption: list[Callable[[], object]] = []
         self._policy_comparison: tuple[object, PolicyComparison] | None = None
 
     def _find_group_columns(self, analysis_id: str) -> list[str]:
@@ -288,6 +289,8 @@ class Decision:
         self._adoptions.add(
             lambda: adoption, key=key, request=(policy.id, who, why, conditions, str(review)), actor=actor
         )
+        for follow_up in self.after_adoption:
+            follow_up()
 
     def _saved(self, rule: UnsavedRule, who: str) -> Policy:
         analyses = self._analyses

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from operator import itemgetter
 
 import numpy as np
@@ -20,7 +20,7 @@ from engine.study._decision import Decision, checked_review, checked_signature
 from engine.tables import Table
 from engine.text.monitoring import monitoring_headline, span_text
 from engine.validation import PERIODS_IN_TWO_YEARS, PeriodLength
-from engine.wording import counted, named, quoted, shortened, unused_name
+from engine.wording import named, quoted, shortened, unused_name
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,7 @@ class Monitor:
         self._statuses = Registry(
             index, MonitoringStatus, "status", added="monitoring_checked", identify=lambda _: "only"
         )
+        decision.after_adoption.append(self._note_status)
         self._latest: tuple[object, Monitoring] | None = None
 
     @property
@@ -147,12 +148,13 @@ class Monitor:
             {name: own for name, own in cuts.items() if table.kinds.get(name) in ("number", "category")},
         )
 
-    def _read(self, rule: MonitoredRule, export: Export) -> tuple[pd.DataFrame, Dating]:
+    def _read(self, rule: MonitoredRule, export: Export) -> pd.DataFrame:
         try:
-            return rule.read(self._load_table(export.table), export.dating)[0], export.dating
+            return rule.read(self._load_table(export.table), export.dating)[0]
         except InputError as error:
             raise InputError(
-                f"The export {quoted(export.table)} does not fit {quoted(rule.policy.name)}. {error}"
+                f"The export {quoted(export.table)} does not fit {quoted(rule.policy.name)}. {error} Or take "
+                "it out, under Exports."
             ) from error
 
     def result(self, adoption: Adoption | None = None) -> Monitoring:
@@ -184,16 +186,15 @@ class Monitor:
             raise InputError(f"This table has already been added, as {quoted(twin.table)}, so nothing was changed.")
         if (dating.column is None) == (dating.day is None):
             raise InputError("Name the column of dates, or else a day in the period that all the cases belong to.")
-        rows, notes = rule.read(table, dating)
-        earlier = [self._read(rule, each) for each in self.exports]
-        both = Monitoring.of(rule, [*earlier, (rows, dating)], self.length)
-        if (last := both.last_day) > date.today() + timedelta(1):
-            raise InputError(f"A case is dated {last}, which is still to come. Check the order of day and month.")
-        again = len(rows) - len(both.rows) + (len(rule.merged(earlier)) if earlier else 0)
-        overlap = (
-            f", of which {again:,} {'is' if again == 1 else 'are'} already here, and only updated" if again else ""
-        )
-        return [f"It has {counted(len(rows), 'row')}{overlap}.", *notes]
+        if any(bool(each.dating.ids) != bool(dating.ids) for each in self.exports):
+            remedy = "Leave the id out here too" if dating.ids else "Name the column of ids here too"
+            raise InputError(f"Either all exports have ids, or none, or cases would count twice. {remedy}.")
+        rows, notes = rule.read(table, self._by_whole_period(dating))
+        return [*rule.overlap([self._read(rule, each) for each in self.exports], rows), *notes]
+
+    def _by_whole_period(self, dating: Dating) -> Dating:
+        """Any day of a period stands for the same one."""
+        return replace(dating, day=dating.day and pd.Period(dating.day, self.length[0].upper()).start_time.date())
 
     def add(self, name: str, table: Table, dating: Dating) -> list[str]:
         """Store an export, and give the notes on it. One that cannot be read changes nothing."""
@@ -202,7 +203,7 @@ class Monitor:
             uuid.uuid4().hex,
             self._add_table(checked_name("table", name), table),
             _digest(table),
-            dating,
+            self._by_whole_period(dating),
             datetime.now(UTC),
         )
 
@@ -248,7 +249,11 @@ class Monitor:
         """Sign a new version off. It is stored with the cases that it was chosen on, which become its baseline."""
         adoption, analyses = self._in_force(), self._analyses
         who, why = checked_signature(who, why)
-        review = checked_review(review)
+        review = checked_review(review) or (
+            adoption.review if adoption.review and adoption.review > date.today() else None
+        )
+        if adoption.conditions and not review:
+            raise InputError("The decision has conditions, so the new version needs a date for its review. Choose one.")
         if revision.policy != adoption.policy.id:
             raise InputError("Another version has just been adopted, so nothing was changed. Check it first.")
         table = self._add_table(f"Monitored cases, {span_text(revision.first, revision.last)}", revision.analysis.table)
@@ -268,13 +273,12 @@ class Monitor:
                 background=background,
             ),
         )
-        self._revisions.add(lambda: _Revised(listing.id, revision.last.end_time.date()))
+        self._revisions.add(lambda: _Revised(listing.id, revision.last_day))
         stem = shortened(self.versions[0].policy.name, 150)
         name = unused_name(f"{stem}, version {len(self.versions) + 1}", [each.name for each in analyses.shortlist])
         analyses.save_policy(listing.id, revision.new, name=name, who=who, why=why)
         policy = next(each for each in analyses.shortlist if each.name == name)
-        self._decision.adopt(policy, who=who, why=why, conditions=adoption.conditions if review else "", review=review)
-        self._note_status()
+        self._decision.adopt(policy, who=who, why=why, conditions=adoption.conditions, review=review)
 
 
 def _digest(table: Table) -> str:

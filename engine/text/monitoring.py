@@ -99,10 +99,12 @@ def monitoring_headline(monitoring: Monitoring) -> str:
     if alerts := by_gravity(charts.standing_alerts):
         return f"Alert: {alert_text(alerts[0])}."
     latest = period_name(charts.periods[-1].period)
-    if not (settled := monitoring.settled):
+    if not (settled := charts.current(with_outcomes=True)):
         return f"The workload is within its limits in {latest}. Outcomes are still pending."
     pending = "" if settled[-1] == charts.periods[-1].period else f" Those of {latest} are pending."
-    return f"No alert: the outcomes of {period_name(settled[-1])} are within their limits.{pending}"
+    earlier = [each.period for each in charts.checks if each.is_alert]
+    last = f" The last alert was in {period_name(earlier[-1])}." if earlier else ""
+    return f"No alert: the outcomes of {span_text(settled[0], settled[-1])} are within their limits.{pending}{last}"
 
 
 def advice(monitoring: Monitoring) -> list[str]:
@@ -134,7 +136,7 @@ def advice(monitoring: Monitoring) -> list[str]:
 
 
 def latest_shifts(monitoring: Monitoring) -> list[InputShift]:
-    latest = [each.period for each in monitoring.charts.periods[-1:]]
+    latest = monitoring.charts.current(with_outcomes=False)[:1]
     return sorted(
         (each for each in monitoring.shifts if each.is_clear and each.period in latest), key=lambda each: -each.index
     )
@@ -144,11 +146,12 @@ def monitoring_figures(monitoring: Monitoring) -> list[KeyFigure]:
     """Give the latest tested figures for all cases, each beside its baseline."""
     charts, figures = monitoring.charts, []
     for measure in ("flag_rate", "sensitivity", "ppv", charts.level):
-        tested = [each for each in charts.series(measure) if each.is_tested]
+        current = charts.current(with_outcomes=measure != "flag_rate")
+        tested = [each for each in charts.series(measure) if each.period in current]
         if not tested:
             figures.append(KeyFigure(MEASURE_NAMES[measure], "–", "", "No period can tell yet"))
             continue
-        check, form = tested[-1], _form(measure)
+        check, form = tested[0], _form(measure)
         detail = f"in {period_name(check.period)}{', alert' if check.is_alert else ''}"
         figures.append(
             KeyFigure(
@@ -215,7 +218,8 @@ def alerts_table(charts: ControlCharts) -> pd.DataFrame:
 
 def shifts_table(monitoring: Monitoring) -> pd.DataFrame:
     """Give each column's PSI in the latest period, largest first, and say since when it has been shifted."""
-    rows, periods = [], [each.period for each in monitoring.charts.periods]
+    latest = monitoring.charts.current(with_outcomes=False)[0]
+    rows, periods = [], [each.period for each in monitoring.charts.periods if each.period <= latest]
     marked = {(each.column, each.period) for each in monitoring.shifts if each.is_clear}
     for each in sorted((own for own in monitoring.shifts if own.period == periods[-1]), key=lambda own: -own.index):
         run = list(takewhile(lambda period: (each.column, period) in marked, reversed(periods)))  # noqa: B023

@@ -288,12 +288,20 @@ class ControlCharts:
     def alerts(self, period: pd.Period) -> list[ControlCheck]:
         return [check for check in self.checks if check.period == period and check.is_alert]
 
+    def current(self, *, with_outcomes: bool) -> list[pd.Period]:
+        """List the periods that still speak for the present, because those since have under half as many cases."""
+        found, since = [], 0
+        for each in reversed(self.periods):
+            if not with_outcomes or self.is_settled(each):
+                found += [each.period] if since < each.count / 2 else []
+                since += each.count
+        return found[::-1]
+
     @property
     def standing_alerts(self) -> list[ControlCheck]:
-        """The alerts that call for action: those of the latest period, and of the latest whose outcomes are in."""
-        settled = [each for each in self.periods if self.is_settled(each)]
-        latest = dict.fromkeys(each.period for each in (*settled[-1:], *self.periods[-1:]))
-        return [check for period in latest for check in self.alerts(period)]
+        """The alerts that call for action. A few later cases cannot clear one."""
+        current = {with_outcomes: self.current(with_outcomes=with_outcomes) for with_outcomes in (False, True)}
+        return [each for each in self.checks if each.is_alert and each.period in current[each.measure != "flag_rate"]]
 
     @property
     def table(self) -> pd.DataFrame:

@@ -59,11 +59,13 @@ def test_overlapping_rows_count_once_and_late_outcomes_fill_in(ids):
         (lambda frame: frame.replace({"sepsis": {"yes": "septic"}}), "Spell the outcomes"),
         (lambda frame: frame.assign(day=frame["day"] + pd.DateOffset(years=80)), "still to come"),
         (lambda frame: frame.assign(age="old"), "age"),
+        (lambda frame: frame.assign(age=12 * frame["age"]), "units"),
+        (lambda frame: frame.assign(visit=frame["visit"].mask(frame.index == 4)), "blank in row 4"),
     ],
 )
 def test_an_export_that_cannot_be_read_changes_nothing(change, message):
     study = adopted()
-    before = study.monitor("First year", admissions(500, 1), date="day").table
+    before = study.monitor("First year", admissions(500, 1), date="day", ids="visit").table
     with pytest.raises(InputError, match=message):
         study.monitor("Second", change(admissions(500, 2, start="2025-01-01")))
     assert (load_study("s").monitoring.table.equals(before), study.store.table_names) == (True, ["First", "First year"])
@@ -71,7 +73,7 @@ def test_an_export_that_cannot_be_read_changes_nothing(change, message):
 
 def test_the_cohorts_steps_are_replayed_and_an_undated_table_has_its_period():
     study, quarter = adopted(scores="risk", steps=[Keep("age", "at least", 50)]), admissions(800, 1).drop(columns="day")
-    with pytest.warns(InputWarning, match="outside the cohort"):
+    with pytest.warns(InputWarning, match="Outside the cohort"):
         found = study.monitor("Spring", quarter, period_of=date(2024, 5, 1)).table
     assert (found["period"].tolist(), found["cases"].tolist()) == (["2024Q2"], [(quarter["age"] >= 50).sum()])
 
@@ -85,6 +87,31 @@ def test_a_censored_period_is_pending_until_its_horizon():
     year = admissions(2000, 1)
     found = study.monitor("Year", timed(year, np.where(year["day"].dt.quarter == 4, 10, 60)), date="day")
     assert (len(found.settled), found.is_alerting) == (3, False)
+    for name, stale in (("Older", timed(year, 10)), ("Blank", timed(year, 60).assign(sepsis=None, days=200))):
+        assert study.monitor(name, stale).table.equals(found.table)
+
+
+@pytest.mark.filterwarnings("ignore::engine.errors.InputWarning")
+def test_undated_exports_keep_their_periods_and_a_case_can_leave_the_cohort():
+    study = adopted(scores="risk", steps=[Keep("age", "at least", 30)])
+    spring, summer = (admissions(400, seed).drop(columns="day").assign(visit=range(400)) for seed in (1, 2))
+    study.monitor("April", spring[:150], period_of=date(2024, 4, 15), ids="visit")
+    study.monitor("Summer", summer, period_of=date(2024, 8, 1))
+    spring.loc[:49, "age"] = 20
+    found = study.monitor("Spring", spring, period_of=date(2024, 6, 30))
+    assert found.table["cases"].tolist() == [(each["age"] >= 30).sum() for each in (spring, summer)]
+
+
+def test_neither_a_few_later_cases_nor_adopting_again_clears_an_alert():
+    study = adopted()
+    study.monitor("Worse", admissions(1000, 1, odds=3, days=90), date="day")
+    assert study.monitor("Few", admissions(3, 2, start="2024-04-01", days=9)).is_alerting
+    study.adopt("Screen", who="Chair", why="On terms", conditions="Only on wards", review=date.today() + timedelta(9))
+    assert statuses(Database())[study.store.id].alert
+    found = study.monitoring
+    study.store.monitor.adopt(found.revised("recalibration", found.changed_since), who="Chair", why="The alert")
+    assert study.store.decision.adopted.conditions == "Only on wards"
+    assert study.monitor("Rest", admissions(500, 3, start="2024-05-01", days=60)).table["cases"].tolist() == [500]
 
 
 @pytest.mark.parametrize("how", [{"scores": "risk"}, {"models": "logistic", "features": ["lactate", "age"]}])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from itertools import takewhile
 from typing import Literal
@@ -34,7 +34,7 @@ from engine.analyses.thresholds import (
     operating_point_of,
     read_labels,
 )
-from engine.costs import PASS, Limits
+from engine.costs import PASS, Limits, limited_cut
 from engine.errors import InputError
 from engine.intervals import ShownAsTable
 from engine.models import Model, calibrate
@@ -48,6 +48,7 @@ from engine.tables import (
     matched,
     not_judged,
     respelt,
+    shown,
     with_columns,
 )
 from engine.validation import (
@@ -152,60 +153,82 @@ class MonitoredRule:
                 and name not in person
             ):
                 frame[name] = respelt(frame[name], first.dropna().unique())
-        is_inside = replay.outside == ""
-        frame = frame.assign(**{_REASON: reasons})[is_inside]
-        if not len(frame) or (is_undecided := frame[_REASON] != "").mean() > 0.5:
-            raise InputError(
-                f"{not_judged('decided', table.frame.index[reasons != ''], reasons[reasons != ''])} Check the "
-                "table's columns and units."
-            )
-        grouped(self.groups, frame)  # refuses text among numbers
-        given = with_columns(table.frame, filter(None, (dating.column, dating.ids)))[is_inside]
-        frame[_DAY] = as_dates(given[dating.column]) if dating.column else pd.Timestamp(dating.day)
-        frame[_ID] = (
-            pd.Series(as_labels(given[dating.ids]), frame.index).astype("str").str.casefold() if dating.ids else None
-        )
-        notes += (
-            [
-                f"{counted(int((~is_inside).sum()), 'row')} outside the cohort "
-                f"{'is' if (~is_inside).sum() == 1 else 'are'} left out."
-            ]
-            if not is_inside.all()
-            else []
-        )
-        notes += (
-            [not_judged("decided", frame.index[is_undecided], frame[_REASON][is_undecided])]
-            if is_undecided.any()
-            else []
-        )
-        return frame, notes
+        is_inside, is_undecided = replay.outside == "", (reasons != "") & (replay.outside == "")
+        if not is_inside.any() or is_undecided.sum() > is_inside.sum() / 2:
+            why = not_judged("decided", frame.index[reasons != ""], reasons[reasons != ""])
+            raise InputError(f"{why} Check the table's columns and units.")
+        grouped(self.groups, frame[is_inside])  # refuses text among numbers
+        self._check_scales(frame[is_inside])
+        if not is_inside.all():
+            notes.append(f"Outside the cohort, and left out: {counted(int((~is_inside).sum()), 'row')}.")
+        if is_undecided.any():
+            notes.append(not_judged("decided", frame.index[is_undecided], reasons[is_undecided]))
+        # A known case that has left the cohort stays until the merge, so that it replaces its earlier row.
+        given = with_columns(table.frame, filter(None, (dating.column, dating.ids)))
+        is_kept = is_inside | (bool(dating.ids) & given.notna().all(axis=1).to_numpy())
+        return _placed(frame.assign(**{_REASON: reasons})[is_kept], given[is_kept], dating), notes
 
-    def merged(self, exports: Sequence[tuple[pd.DataFrame, Dating]]) -> pd.DataFrame:
-        """Count each case once. A later export's row replaces an earlier one, but its blank keeps a known outcome."""
+    def _check_scales(self, frame: pd.DataFrame) -> None:
+        """Refuse a number that has moved too far for any drift."""
+        for name in dict.fromkeys([*self.baseline.sample.scorer.columns, *self.cuts]):
+            first = self.analysis.table.frame[name]
+            if name not in frame or not (first.dtype.kind in "iuf" and frame[name].dtype.kind in "iuf"):
+                continue
+            (low, high), values = first.quantile([0.05, 0.95]), frame[name].dropna()
+            if len(values) >= _FEWEST_TO_REVISE and values.between(low, high).mean() < 0.05 and low < high:
+                raise InputError(
+                    f"{quoted(name)} was mostly from {shown(low)} to {shown(high)} in the first table, and is "
+                    "typically "
+                    f"{shown(values.median())} here. Check its units."
+                )
+
+    def merged(self, exports: Sequence[pd.DataFrame]) -> pd.DataFrame:
+        """Count each case once, with its latest row and its latest known outcome."""
         outcomes = self.outcome.columns
-        columns = list(dict.fromkeys([*(name for frame, _ in exports for name in frame), *outcomes]))
-        rows = pd.concat([frame for frame, _ in exports], keys=range(len(exports))).reindex(columns=columns)
-        keys = pd.DataFrame({_DAY: rows[_DAY].dt.normalize()})
-        if rows[_ID].notna().all():
-            keys[_ID] = rows[_ID]
-            if not all(dating.column for _, dating in exports):  # the id alone must tell, and its first period stays
-                keys = keys[[_ID]]
-        else:
-            shared = [
-                name
-                for name in columns
-                if name not in (*outcomes, _DAY, _ID, _REASON) and all(name in frame for frame, _ in exports)
-            ]
-            keys[shared] = rows[shared]
+        columns = list(dict.fromkeys([*(name for frame in exports for name in frame), *outcomes]))
+        rows = pd.concat(exports, keys=range(len(exports))).reindex(columns=columns)
+        shared = [
+            name
+            for name in columns
+            if name not in (*outcomes, _DAY, _REASON) and all(name in frame for frame in exports)
+        ]
+        keys = rows[[_ID] if rows[_ID].notna().all() else shared].assign(**{_DAY: rows[_DAY].dt.normalize()})
         prints = pd.util.hash_pandas_object(keys, index=False)
         copies = prints.groupby([rows.index.get_level_values(0), prints.to_numpy()]).cumcount()
         case = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame({_ID: prints, _COPY: copies}), index=False))[0]
         rows = rows.reset_index(drop=True)
-        rows[outcomes], rows[_DAY] = rows[outcomes].groupby(case).ffill(), rows[_DAY].groupby(case).transform("first")
-        rows = rows[~pd.Series(case).duplicated(keep="last")].reset_index(drop=True)
+        source = pd.Series(rows.index).where(self._tells_the_outcome(rows, case)).groupby(case).ffill()
+        rows[outcomes] = rows[outcomes].reindex(source).set_axis(rows.index)
+        is_outside = rows[_REASON].astype("str").str.startswith(Replay.OUTSIDE)
+        rows = rows[~pd.Series(case).duplicated(keep="last") & ~is_outside].reset_index(drop=True)
         if ids := case_ids(self.analysis):  # a case with several scores belongs to the period of its first
             rows[_DAY] = rows[_DAY].groupby(rows[ids.column], dropna=False).transform("min")
         return rows
+
+    def _tells_the_outcome(self, rows: pd.DataFrame, case: np.ndarray) -> pd.Series:
+        """Mark the rows that know an outcome. One censored sooner than an earlier row is from an older extract."""
+        outcome = self.outcome
+        is_known = rows[outcome.columns].notna().all(axis=1)
+        if not (timing := outcome.follow_up):
+            return is_known
+        times = pd.Series(as_numbers(rows[timing.time], purpose="a time")).where(is_known)
+        return is_known & ~(has_label(rows[outcome.column], outcome.others) & (times < times.groupby(case).cummax()))
+
+    def overlap(self, earlier: Sequence[pd.DataFrame], new: pd.DataFrame) -> list[str]:
+        """Say how an export's rows relate to those that are stored."""
+        own, before = self.merged([new]), self.merged(earlier) if earlier else new[:0]
+        if (last := own[_DAY].max().date()) > date.today() + timedelta(1):
+            raise InputError(f"A case is dated {last}, which is still to come. Check the order of day and month.")
+        both = self.merged([*earlier, new])
+        again = min(len(own) + len(before) - len(both), len(own))
+        notes = [
+            f"It has {counted(len(own), 'row')}" + (f", of which {again:,} replace earlier ones." if again else ".")
+        ]
+        if (returning := int(own[_ID].dropna().isin(before[_ID]).sum()) - again) > 0:
+            notes.append(
+                f"An earlier export has the id of {counted(returning, 'row')} under another date, so each counts anew."
+            )
+        return notes
 
     def point_on(self, rows: pd.DataFrame, *, with_outcomes: bool) -> OperatingPoint | None:
         """Judge the policy on merged rows, or give None if none can be used yet."""
@@ -238,6 +261,16 @@ class MonitoredRule:
         return columns
 
 
+def _placed(frame: pd.DataFrame, given: pd.DataFrame, dating: Dating) -> pd.DataFrame:
+    """Add each row's day and id."""
+    ids = pd.Series(as_labels(given[dating.ids]), frame.index).astype("str").str.casefold() if dating.ids else None
+    if ids is not None and ids.hasnans:
+        raise InputError(f"{quoted(dating.ids)} is blank in row {ids.isna().idxmax()}. Give every case its id.")
+    return frame.assign(
+        **{_DAY: as_dates(given[dating.column]) if dating.column else pd.Timestamp(dating.day), _ID: ids}
+    )
+
+
 def _in_first_labels(frame: pd.DataFrame, later: Outcome, first: Outcome) -> pd.Series:
     """Spell outcomes as the first table did, with a blank for one that is not known."""
     column = frame[first.column]
@@ -264,7 +297,7 @@ class Monitoring(ShownAsTable):
     def of(
         cls,
         rule: MonitoredRule,
-        exports: Sequence[tuple[pd.DataFrame, Dating]],
+        exports: Sequence[pd.DataFrame],
         length: PeriodLength,
         after: date | None = None,
         until: date | None = None,
@@ -290,10 +323,6 @@ class Monitoring(ShownAsTable):
     @property
     def _title(self) -> str:
         return f"Monitoring of {self.rule.policy.name}: {'alert' if self.is_alerting else 'no alert'}"
-
-    @property
-    def last_day(self) -> date:
-        return self.rows[_DAY].max().date()
 
     @cached_property
     def _points(self) -> dict[pd.Period, tuple[OperatingPoint, OperatingPoint | None]]:
@@ -327,8 +356,11 @@ class Monitoring(ShownAsTable):
 
     @property
     def changed_since(self) -> pd.Period | None:
-        """The first of the unbroken run of alerting periods that ends with the latest settled one."""
-        alerting = list(takewhile(self.charts.alerts, reversed(self.settled)))
+        """The first of the unbroken run of alerting periods that ends with a standing alert."""
+        last = max((each.period for each in self.charts.standing_alerts), default=None)
+        alerting = list(
+            takewhile(self.charts.alerts, (each for each in reversed(self.settled) if last and each <= last))
+        )
         return alerting[-1] if alerting else None
 
     def revised(self, remedy: Remedy, since: pd.Period) -> "Revision":
@@ -350,11 +382,18 @@ class Monitoring(ShownAsTable):
             and not old.rule.on_gain
             and (risk := old.sample.scorer.risk_at(old.rule.threshold))
         ):
-            settings = replace(settings, threshold=sample.scorer.threshold_for(risk, sample.sweep.thresholds[1:]))
+            wanted = sample.scorer.threshold_for(risk, sample.sweep.thresholds[1:])
+            settings = replace(settings, threshold=limited_cut(sample.sweep, settings.limits, wanted)[0])
         if settings.practice and settings.practice.column not in analysis.table.frame:
             settings = replace(settings, practice=None)
         return Revision(
-            rule.policy.id, analysis, old, choose_operating_point(sample, settings), periods[0], periods[-1]
+            rule.policy.id,
+            analysis,
+            old,
+            choose_operating_point(sample, settings),
+            periods[0],
+            periods[-1],
+            rows[_DAY].max().date(),
         )
 
 
@@ -368,6 +407,7 @@ class Revision:
     new: OperatingPoint
     first: pd.Period
     last: pd.Period
+    last_day: date
 
 
 def _refitted(first: Analysis, sample: Sample, frame: pd.DataFrame, remedy: Remedy) -> Analysis:

@@ -60,11 +60,8 @@ def draw_header(study: StudyRow, versions: list[Adoption]) -> MonitoringView | N
             chosen = bound_choice("Version", titles, adoption.policy.id, key="version", width=140)
             adoption = next(each for each in versions if each.policy.id == chosen)
         buttons = st.container(horizontal=True, width="content")
-    st.caption(
-        plain(
-            f"{adoption.policy.name}: {adoption.rule}" if adoption.policy.name not in adoption.rule else adoption.rule
-        )
-    )
+    name = "" if adoption.policy.name in adoption.rule else f"{adoption.policy.name}: "
+    st.caption(plain(f"{name}{adoption.rule}. {contents.monitor.synthetic_note}"))
     if not contents.monitor.exports:
         return None
     with explained():
@@ -137,7 +134,7 @@ def draw_groups(view: MonitoringView) -> None:
         measure = _ask_measure(view, "group-measure", worst.measure if worst else charts.measures[0])
     _draw_chart(view, measure, group)
     periods = [each.period for each in charts.periods]
-    place = periods.index((view.monitoring.settled or periods)[-1])
+    place = periods.index((charts.current(with_outcomes=True) or charts.current(with_outcomes=False))[0])
     period = st.selectbox("Period", periods, place, period_name, key=f"period-{view.study.id}-{place}", width=200)
     show_table(groups_by_period(charts, period), alt="The groups in that period")
 
@@ -175,9 +172,11 @@ def draw_new_version(view: MonitoringView) -> None:
         with st.container(horizontal=True):
             who = st.text_input("Who decides?", placeholder="A person, or a committee", width=280, **kept(f"{key}-who"))
             why = st.text_input("Why?", width=480, **kept(f"{key}-why"))
-            review = st.date_input(
-                "Next review (optional)", None, format="YYYY-MM-DD", width=200, **kept(f"{key}-review")
-            )
+            before = view.contents.monitor.versions[-1]
+            due = before.review if before.review and before.review > date.today() else None
+            review = st.date_input("Next review", due, format="YYYY-MM-DD", width=200, **kept(f"{key}-review"))
+        if before.conditions:
+            st.caption(plain(f"The conditions of the decision still hold: {before.conditions}"))
         if forms.submit("Adopt the new version", in_form=True, type="primary"):
             view.contents.monitor.adopt(revision, who=who, why=why, review=review)
             studies.choose(view.study.name, version=None, watch=studies.FIRST_CHARTS, scroll_to_top=True)
