@@ -21,6 +21,7 @@ from engine.tables import shown
 _SAME_VALUE = 1e-7
 NOT_SCORED = "why_not_scored"
 _RIVALS = 1_000
+_RANK_REACH = 1.4 * Z_90  # the posterior alone is too sure of ranks, since it leaves out that the model may be wrong
 _GRID = 400
 _GUESSES = 20
 OWN = "Answers about these options themselves"
@@ -56,10 +57,10 @@ class Results:
         table = _with_intervals(ranks, values, spreads, self.fit.space.options.index)
         last_of_tier = ranks + np.bincount(ranks)[ranks] - 1
         # Rounded outwards, unless the next place is less than one chance in ten.
-        table["rank_low"] = np.clip(np.floor(_rank_at(Z_90, values, spreads) + 0.1), 1, ranks).astype(int)
-        table["rank_high"] = np.clip(np.ceil(_rank_at(-Z_90, values, spreads) - 0.1), last_of_tier, len(ranks)).astype(
-            int
-        )
+        table["rank_low"] = np.clip(np.floor(_rank_at(_RANK_REACH, values, spreads) + 0.1), 1, ranks).astype(int)
+        table["rank_high"] = np.clip(
+            np.ceil(_rank_at(-_RANK_REACH, values, spreads) - 0.1), last_of_tier, len(ranks)
+        ).astype(int)
         table["comparisons"] = np.bincount(points.identity[self.fit.pairs].ravel(), minlength=len(points))[
             points.identity
         ]
