@@ -10,7 +10,7 @@ from tests.cases import analysed, stored
 
 def test_every_page_of_the_finished_study_draws_and_a_change_upstream_shows(visit):
     name = import_study(Database(), FINISHED_STUDY).name
-    assert "Next:** Download the report" in visit(None, name).reads("markdown")
+    assert "Next:** Alert" in visit(None, name).reads("markdown")
     for page in (
         "preferences",
         "costs",

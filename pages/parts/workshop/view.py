@@ -20,7 +20,7 @@ from pages.parts.drafts import remembered
 from pages.parts.layout import View, title_row
 from pages.parts.shortlist import draw_out_of_date
 
-_SLOW_SECONDS, _CROWD = 2, 60
+_SLOW_SECONDS, _CROWD, _MOST_PROJECTED = 1, 60, 100
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,29 @@ class WorkshopView(View):
         if subject is not self.workshop or time.monotonic() > until or self.workshop.plan.phase != "open":
             attendees = self.workshop.attendees()
             st.session_state["kept-room"] = self.workshop, attendees, 0
-        return attendees, remembered("room", (self.workshop, attendees), lambda: self.workshop.groups(attendees))
+        pooled = self._sample_of(attendees)
+        return attendees, remembered("room", (self.workshop, pooled), lambda: self.workshop.groups(pooled))
+
+    def _sample_of(self, attendees: list[Attendee[Any]]) -> list[Attendee[Any]]:
+        """While a hall answers, the projector follows a random part of it, since pooling all would slow the phones."""
+        if not (self.is_projected and self.workshop.plan.phase == "open" and len(attendees) > _MOST_PROJECTED):
+            return attendees
+        return sorted(attendees, key=lambda each: each.person.id)[:_MOST_PROJECTED]  # ids are random
+
+    def _declared_sample(self, attendees: list[Attendee[Any]]) -> list[Attendee[Any]]:
+        if len(pooled := self._sample_of(attendees)) < len(attendees):
+            st.caption(
+                f"A random {len(pooled)} of the {len(attendees):,} who have joined. All count once the room is paused."
+            )
+        return pooled
 
     @contextmanager
     def sparing_the_phones(self) -> Iterator[None]:
-        """If what is drawn inside takes long, keep its result for twice as long before working it out again."""
+        """If what is drawn inside takes long, keep its result for four times as long before working it out again."""
         start = time.monotonic()
         yield
         if (took := time.monotonic() - start) > _SLOW_SECONDS and (kept := st.session_state.get("kept-room")):
-            st.session_state["kept-room"] = *kept[:2], max(kept[2], time.monotonic() + 2 * took)
+            st.session_state["kept-room"] = *kept[:2], max(kept[2], time.monotonic() + 4 * took)
 
     @property
     def is_crowded(self) -> bool:
@@ -65,7 +79,7 @@ class WorkshopView(View):
         if not by_round:
             st.info("Results appear here once two people have answered a few questions.")
             return None
-        number = self.workshop.main_round(attendees, by_round)
+        number = self.workshop.main_round(self._declared_sample(attendees), by_round)
         if len(by_round) > 1 or number < self.workshop.plan.round:
             key = f"round-{self.workshop.subject}-{number}"
             number = st.segmented_control(
@@ -82,7 +96,8 @@ class WorkshopView(View):
 
     def last_two_rounds(self) -> tuple[Any, Any] | None:
         """Give the last two rounds, cut down to the people in both. Without them, this says why."""
-        _, by_round = self.results()
+        attendees, by_round = self.results()
+        self._declared_sample(attendees)
         if (shared := last_two(list(by_round.values()))) is None:
             st.info("This appears once two people have answered in both rounds.")
         return shared
