@@ -20,7 +20,7 @@ from engine.wording import counted, quoted
 
 _FOLDS = 5
 _MOST_CASES = 2_000
-_USUAL_CAUTION = 1.645  # noises that a departure needs beyond its limit, to be made as a matter of course
+_USUAL_CAUTION = 0.84  # noises beyond its limit, where a breach has one chance in five, which its usual price allows
 
 
 @dataclass(frozen=True)

@@ -240,7 +240,7 @@ def test_the_readiness_check_and_the_simulation_agree(margin, words, departures)
     found = check_readiness(protocol, history, baseline := fit_baseline(protocol, history))
     assert words in verdict(protocol, baseline, found)
     assert found.coverage.low < 0.95 < found.coverage.high
-    assert found.margins_needed[0] == pytest.approx(3.3, abs=0.4)
+    assert found.margins_needed[0] == pytest.approx(1.645 + 0.84, abs=0.4)
     ours = trial.operating_characteristics(past_doses(400), [WhatIf("Better", {"effect": 2})], runs=4).iloc[0]
     assert departures[0] <= 1 - ours["allocation"]["standard care"] / ours["cases"] <= departures[1]
 
