@@ -101,7 +101,7 @@ def monitoring_headline(monitoring: Monitoring) -> str:
     latest = period_name(charts.periods[-1].period)
     if not (settled := charts.current(with_outcomes=True)):
         return f"The workload is within its limits in {latest}. Outcomes are still pending."
-    pending = "" if settled[-1] == charts.periods[-1].period else f" Those of {latest} are pending."
+    pending = "" if settled[-1] == charts.periods[-1].period else " Later ones are pending."
     earlier = [each.period for each in charts.checks if each.is_alert]
     last = f" The last alert was in {period_name(earlier[-1])}." if earlier else ""
     return f"No alert: the outcomes of {span_text(settled[0], settled[-1])} are within their limits.{pending}{last}"
