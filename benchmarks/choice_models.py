@@ -41,7 +41,8 @@ def _one_study(seed: int, tastes: Tastes, people: int, answers: int) -> dict[str
         found["trade-offs"] = _covered(table, pd.Series(study.slopes)[table.index].to_numpy() / study.slopes["cost"])
     ranges = pd.Series(study.part_worths).groupby(model.part_worths["attribute"]).agg(np.ptp)
     return found | {
-        "part-worths": _covered(model.part_worths, study.part_worths),
+        "part-worths": _covered(model.scaled_part_worths, 100 * study.part_worths / ranges.sum()),
+        "log odds": _covered(model.part_worths, study.part_worths),
         "importance": _covered(model.importance, (ranges / ranges.sum())[model.importance.index].to_numpy()),
         "segments": len(model.segments),
         "flagged": model.quality["flagged"].mean(),
@@ -67,7 +68,7 @@ def _row(name: str, tastes: Tastes, people: int, answers: int, count: int) -> di
     covered = {
         f"{part.capitalize()} covered": f"{runs[part].mean():.0%}"
         + ("" if round(runs[part].mean(), 2) >= 0.9 else f", {verdict(False)}")
-        for part in ("part-worths", "trade-offs", "importance")
+        for part in ("part-worths", "log odds", "trade-offs", "importance")
     }
     return (
         {"Tastes": name, "People × answers": f"{people:,} × {answers}", "Studies": str(count)}

@@ -121,7 +121,8 @@ class ChoiceModel:
     def part_worths(self) -> pd.DataFrame:
         """The mean value of each `level` of each `attribute`, around its attribute's mean.
 
-        `estimate` lies between `low` and `high`, and `spread` is its standard deviation between people.
+        `estimate` lies between `low` and `high`, and `spread` is its standard deviation between people. These are
+        log odds, whose interval holds only if people are about equally consistent. `scaled_part_worths` needs no such thing.
         """
         contrasts = self.coding.part_worths
         rows = contrasts.to_numpy()
@@ -132,6 +133,20 @@ class ChoiceModel:
     def _mean_draws(self) -> np.ndarray:
         rng = np.random.default_rng(self.random_state)
         return rng.multivariate_normal(self.weights, self.fit.mean_covariance, _DRAWS, method="eigh")
+
+    @cached_property
+    def scaled_part_worths(self) -> pd.DataFrame:
+        """The same in points, so that the attributes' ranges add up to 100, with `low` and `high`.
+
+        Choices say little of the overall scale of people who seldom waver, and points do not depend on it.
+        """
+        worths = self.coding.part_worths @ np.vstack([self.weights, self._mean_draws]).T
+        by_attribute = worths.groupby("attribute", sort=False)
+        points = (100 * worths / ((by_attribute.max() - by_attribute.min()).sum() + 1e-300)).to_numpy()
+        low, high = np.quantile(points[:, 1:], [0.025, 0.975], axis=1)
+        estimate = points[:, 0]
+        columns = {"estimate": estimate, "low": np.minimum(low, estimate), "high": np.maximum(high, estimate)}
+        return pd.DataFrame(columns, worths.index).reset_index()
 
     def _importance_of(self, weights: np.ndarray) -> pd.DataFrame:
         """Attributes by sets of weights."""

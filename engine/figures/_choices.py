@@ -26,7 +26,7 @@ def _bars(table: pd.DataFrame, color: str = LINE) -> dict[str, object]:
 
 def part_worths_chart(model: ChoiceModel) -> go.Figure:
     """Draw each level's part-worth with its 95% interval, under its attribute, the most important first."""
-    table = model.part_worths.set_index(["attribute", "level"]).loc[model.importance.index]
+    table = model.scaled_part_worths.set_index(["attribute", "level"]).loc[model.importance.index]
     names, rows = _level_rows(table.index)
     return rows_figure(names, axis_title="Part-worth (0 is the attribute's mean)", row_height=22).add_scatter(
         x=table["estimate"],
@@ -34,7 +34,7 @@ def part_worths_chart(model: ChoiceModel) -> go.Figure:
         mode="markers",
         marker={"size": 10, "color": BLUE},
         error_x=_bars(table),
-        hovertext=[with_sign(value, 2) for value in table["estimate"]],
+        hovertext=[with_sign(value) for value in table["estimate"]],
         hoverinfo="text",
     )
 

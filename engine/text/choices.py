@@ -13,10 +13,8 @@ from engine.text.validation import KeyFigure, decimals
 from engine.wording import capitalised, counted, distinct_names, listed, named, quoted, shortened
 
 PART_WORTHS_NOTE = (
-    "A part-worth is a level's mean value: a gap of 1 is odds of 2.7 to 1. Importance is an attribute's range of "
-    "part-worths as a share of all ranges, so it depends on the levels. "
-    "For a number with many values, those are its 5th to 95th percentile. Bars are 95% intervals. Those of "
-    "part-worths take people to be about equally consistent; if they are not, all are off by a common factor."
+    "A part-worth is a level's mean value. An attribute's range of points is its importance, so that depends on the "
+    "levels. For a number with many values, those are its 5th to 95th percentile. Bars are 95% intervals."
 )
 TRADE_OFFS_NOTE = (
     "Each is a ratio of two mean slopes over the levels shown, with Fieller's 95% interval. A negative amount is what "
@@ -158,12 +156,14 @@ def key_figures(everyone: ChoiceModel, model: ChoiceModel, per: str | None) -> l
 
 
 def part_worths_table(model: ChoiceModel) -> pd.DataFrame:
-    table = model.part_worths.set_index("attribute").loc[model.importance.index]
+    table = model.scaled_part_worths.assign(log_odds=model.part_worths["estimate"], spread=model.part_worths["spread"])
     rows = [
-        (name, row["level"], with_interval(_estimate(row), decimals(2)), decimals(2)(row["spread"]))
-        for name, row in table.iterrows()
+        (name, row["level"], with_interval(_estimate(row), decimals(1)), *map(decimals(2), row[["log_odds", "spread"]]))
+        for name, row in table.set_index("attribute").loc[model.importance.index].iterrows()
     ]
-    return pd.DataFrame(rows, columns=["Attribute", "Level", "Part-worth (95% interval)", "SD between people"])
+    return pd.DataFrame(
+        rows, columns=["Attribute", "Level", "Points (95% interval)", "Log odds", "Their SD between people"]
+    )
 
 
 def importance_table(models: Mapping[str, ChoiceModel]) -> pd.DataFrame:
@@ -316,7 +316,8 @@ def methods(model: ChoiceModel) -> str:
         "The opt-out had a constant." * (model.coding.opt_out is not None),
         f"The log likelihood was {decimals(1)(statistics['log_likelihood'])}, against "
         f"{decimals(1)(statistics['chance'])} for chance (McFadden's ρ² = {decimals(2)(statistics['rho_squared'])}).",
-        "Intervals are of 95%, and come from the Fisher information; those of importance and shares, from draws.",
+        "Intervals are of 95%, and come from the Fisher information; those of part-worths, importance and "
+        "shares, from draws.",
         "Mixtures of 2 to 5 normal segments were compared by BIC, and one was accepted only if it beat both the single "
         "population and itself with the gaps between its segments filled in.",
     ]
@@ -325,7 +326,8 @@ def methods(model: ChoiceModel) -> str:
 
 def exports(everyone: ChoiceModel, model: ChoiceModel, per: str | None) -> dict[str, pd.DataFrame]:
     """Give the exact results, for a workbook."""
-    sheets = {"Part-worths": model.part_worths, "Importance": model.importance.reset_index()}
+    log_odds = model.part_worths[["estimate", "spread"]].add_prefix("log_odds_")
+    sheets = {"Part-worths": model.scaled_part_worths.join(log_odds), "Importance": model.importance.reset_index()}
     if per and model.direction(per):
         sheets["Trade-offs"] = pd.DataFrame(
             [(change, *amount.numbers) for change, amount in accepted(model, per).items()],

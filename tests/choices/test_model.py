@@ -70,6 +70,12 @@ def test_a_minoritys_own_answers_show_in_their_utility():
         model.utility(riskier, 61)
 
 
+def test_an_attributes_range_of_points_is_its_importance(rows):
+    model = fitted(rows)
+    ranges = model.scaled_part_worths.groupby("attribute")["estimate"].agg(np.ptp)
+    assert ranges[model.importance.index].to_numpy() == pytest.approx(100 * model.importance["estimate"].to_numpy())
+
+
 def test_a_bend_shows_in_the_part_worths(rows):
     by_middle = (rows["risk"] == 2) * 2 + np.random.default_rng(1).gumbel(size=len(rows))
     rows["chosen"] = by_middle == by_middle.groupby([rows["who"], rows["task"]]).transform("max")
