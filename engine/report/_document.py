@@ -1,7 +1,8 @@
 """What a report is made of. All text is plain: whatever writes it out does the escaping."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from engine.figures import as_picture
 from engine.storage import NOT_IN_THE_ROOM, is_simulated
 from engine.study import Attendee
 from engine.text.validation import KeyFigure
-from engine.wording import counted, listed
+from engine.wording import counted, day, listed
 
 # An aside is a caution that has no bearing on the decision, and so stays off the first page.
 Style = Literal["heading", "finding", "plain", "caution", "aside", "note"]
@@ -59,6 +60,11 @@ class Chart:
 class KeyFigures:
     figures: list[KeyFigure]
 
+    @classmethod
+    def as_on_screen(cls, figures: list[KeyFigure]) -> "KeyFigures":
+        """Print each figure with the line that a page shows under it."""
+        return cls([replace(each, remark=each.meaning) for each in figures])
+
 
 @dataclass(frozen=True)
 class Fields:
@@ -103,6 +109,15 @@ class Report:
             for word, numbered in (("Table", tables), ("Figure", charts))
             for number, block in enumerate(numbered, 1)
         }
+
+
+def sections_of(parts: Mapping[str, Iterable[Block]]) -> list[Section]:
+    """Make a section of each part that has anything in it."""
+    return [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
+
+
+def subtitle(kind: str) -> str:
+    return f"{kind}, written with Weighpoint on {day(datetime.now(UTC))}"
 
 
 def lines_of(block: Block) -> list[str]:

@@ -1,8 +1,5 @@
 """The monitoring report: whether the adopted policy still holds, for whom it does not, and what to do."""
 
-from dataclasses import replace
-from datetime import UTC, datetime
-
 import pandas as pd
 
 from engine.analyses.policy import Adoption, Monitoring
@@ -19,6 +16,8 @@ from engine.report._document import (
     TableBlock,
     Text,
     cautions,
+    sections_of,
+    subtitle,
 )
 from engine.study import StudyStore
 from engine.text.monitoring import (
@@ -56,7 +55,7 @@ def monitoring_report(name: str, contents: StudyStore, adoption: Adoption | None
     parts: dict[str, Blocks] = {}
     if charts.periods:
         fields["Periods"] = span_text(charts.periods[0].period, charts.periods[-1].period)
-        summary.insert(1, KeyFigures([replace(each, remark=each.meaning) for each in monitoring_figures(monitoring)]))
+        summary.insert(1, KeyFigures.as_on_screen(monitoring_figures(monitoring)))
         summary += [
             Text("What to do", "heading"),
             Bullets(advice(monitoring) or ["Go on, and add the next period's export."]),
@@ -69,9 +68,9 @@ def monitoring_report(name: str, contents: StudyStore, adoption: Adoption | None
         }
     summary += cautions([monitor.synthetic_note])
     parts["Exports and versions"] = _record(contents)
-    sections = [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
-    subtitle = f"A monitoring report, written with Weighpoint on {day(datetime.now(UTC))}"
-    return Report(name, subtitle, Section("Summary", summary), sections, is_for_signing=True)
+    return Report(
+        name, subtitle("A monitoring report"), Section("Summary", summary), sections_of(parts), is_for_signing=True
+    )
 
 
 def _alerts(monitoring: Monitoring) -> Blocks:

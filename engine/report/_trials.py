@@ -1,7 +1,6 @@
 """A trial's three documents: the protocol, the safety board's report and the closing report."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from functools import partial
 from typing import Literal, get_args
@@ -24,6 +23,8 @@ from engine.report._document import (
     Text,
     cautions,
     part,
+    sections_of,
+    subtitle,
 )
 from engine.study import DesignEvidence, StudyStore, TrialDraft, TrialListing, design_evidence, evidence_of
 from engine.text.trial import (
@@ -60,7 +61,6 @@ from engine.text.trial_design import (
     scenarios_table,
     stopping_rules,
 )
-from engine.text.validation import KeyFigure
 from engine.trials import Protocol, TrialState, harm_name
 from engine.wording import counted, day, moment, quoted
 
@@ -98,15 +98,8 @@ def trial_report(
 
 
 def _report(kind: str, name: str, summary: Iterable[Block], parts: dict[str, Iterable[Block]]) -> Report:
-    sections = [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
-    subtitle = f"{kind}, written with Weighpoint on {day(datetime.now(UTC))}"
-    return Report(
-        name, subtitle, Section("Summary", [*summary, Text(_NO_CLAIM, "note")]), sections, is_for_signing=True
-    )
-
-
-def _key_figures(figures: list[KeyFigure]) -> KeyFigures:
-    return KeyFigures([replace(each, remark=each.meaning) for each in figures])
+    first_page = Section("Summary", [*summary, Text(_NO_CLAIM, "note")])
+    return Report(name, subtitle(kind), first_page, sections_of(parts), is_for_signing=True)
 
 
 def _warnings(trial: TrialListing | TrialDraft, state: TrialState) -> Blocks:
@@ -122,7 +115,7 @@ def _protocol(
     purpose = {"Aim": protocol.aim or "not stated", "Eligibility": protocol.eligibility or "not stated"}
     summary: list[Block] = [Fields(standing | purpose), *_warnings(trial, state)]
     if readiness:
-        summary += [_key_figures(design_figures(first, readiness)), Text(sample_size_text(first, readiness))]
+        summary += [KeyFigures.as_on_screen(design_figures(first, readiness)), Text(sample_size_text(first, readiness))]
     if readiness and isinstance(trial, TrialDraft):
         summary += cautions([reservation(protocol, state.baseline, readiness)])
     summary += [
@@ -182,7 +175,7 @@ def _listing(title: str, table: pd.DataFrame, if_empty: str = "") -> Blocks:
 
 
 def _standing(trial: TrialListing, state: TrialState) -> Blocks:
-    yield _key_figures(trial_figures(state))
+    yield KeyFigures.as_on_screen(trial_figures(state))
     yield Text(budget_text(state), "finding")
     if state.stop:
         cause = f" for {state.stop.cause}" if state.stop.cause else ""

@@ -4,7 +4,7 @@ import base64
 import re
 import textwrap
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import date
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -17,13 +17,13 @@ from engine.analyses.performance import ValidatedRule
 from engine.checks import check_choice, write_file
 from engine.errors import InputError
 from engine.report import _choices, _models, _preferences, _record, _trials, _validation
-from engine.report._document import Blocks, Report, Section, TableBlock, Text, lines_of, part
+from engine.report._document import Blocks, Report, Section, TableBlock, Text, lines_of, part, sections_of, subtitle
 from engine.report._first_page import first_page
 from engine.report._monitoring import monitoring_report
 from engine.report._word import as_word
 from engine.study import Study, StudyStore, TrialDraft, TrialListing
 from engine.tables import as_excel, cell_text
-from engine.wording import day, quoted
+from engine.wording import quoted
 
 
 def compile_report(
@@ -58,17 +58,16 @@ def compile_report(
         "Data": _record.data_blocks(contents, set_ups),
         _validation.METHODS: chain(validated(_validation.methods), _record.method_blocks(contents, set_ups)),
     }
-    sections = [section for title, blocks in parts.items() if (section := Section(title, list(blocks))).blocks]
+    sections = sections_of(parts)
     has_verdict = bool(decision.adopted or rejected)
     is_the_verdicts = bool(in_use and (in_use.is_adopted or (rejected and rejected.analysis == in_use.analysis)))
     summary = Section("Summary", list(first_page(contents, sections, rule, is_the_verdicts=is_the_verdicts)))
     topics = validated(partial(_validation.reporting_topics, sections=sections, has_verdict=is_the_verdicts))
     sections += [section for section in [Section("TRIPOD+AI topics", list(topics))] if section.blocks]
-    written = f"written with Weighpoint on {day(datetime.now(UTC))}"
     # A set-up names a new study after its columns, which is no title for a committee.
     if rule and any(name.startswith(listing.config.title[:79]) for listing in contents.analyses.listings):
         name = f"Validation of {quoted(rule.score.name)} for {rule.score.analysis.config.outcome.text}"
-    return Report(name, f"A {'validation ' if rule else ''}report, {written}", summary, sections, has_verdict)
+    return Report(name, subtitle("A validation report" if rule else "A report"), summary, sections, has_verdict)
 
 
 def write_report(

@@ -75,8 +75,6 @@ def as_signature(name: str, person_id: str) -> str:
 
 @dataclass(frozen=True)
 class Person:
-    MOST_NAME_LENGTH = 60
-
     id: str
     name: str
 

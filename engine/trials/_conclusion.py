@@ -61,7 +61,7 @@ class Conclusion(ShownAsTable):
         return f"Better than standard care: {rule}" if self.is_better else "The trial cannot tell"
 
 
-def _radius(count: float, planned: int, tried: int) -> float:
+def _confidence_radius(count: float, planned: int, tried: int) -> float:
     """Robbins's normal-mixture boundary for a mean, in standard deviations, shared among the actions `tried`.
 
     It holds at every count at once, so it does not matter that the outcomes decided how often an action was given.
@@ -204,7 +204,7 @@ class TrialResults:
 
     def _change(self, places: np.ndarray, measure: int, tried: int) -> Estimate:
         mean = float(self._changes[places, measure].mean())
-        own = self._spread(places, measure) * _radius(len(places), self.protocol.planned, tried)
+        own = self._spread(places, measure) * _confidence_radius(len(places), self.protocol.planned, tried)
         half = math.hypot(own, Z * self._history_error(places, measure))
         change = Estimate(mean, mean - half, mean + half)
         return change.within(-1, 1) if self.protocol.measures[measure].is_a_risk else change
@@ -222,7 +222,7 @@ def cases_needed(protocol: Protocol, baseline: Baseline, noise: float) -> int | 
     history_error = noise / math.sqrt(_history_rows(baseline, -1))
     for planned in range(20, Protocol.MOST_PLANNED + 1, 10):
         count = _ON_THE_RULE * planned
-        half = math.hypot(noise * _radius(count, planned, 2), Z * history_error)
+        half = math.hypot(noise * _confidence_radius(count, planned, 2), Z * history_error)
         if half + _POWER * math.hypot(noise / math.sqrt(count), history_error) <= protocol.worthwhile:
             return planned
     return None

@@ -13,6 +13,7 @@ import streamlit as st
 from engine.errors import InputError, StorageError
 from engine.figures import as_picture, narrowed
 from engine.journal import KeyReusedError
+from engine.report import Report, as_html, as_word
 from engine.tables import as_csv, as_excel, cell_text
 from engine.text.validation import KeyFigure
 
@@ -130,6 +131,12 @@ def download(
         on_click="ignore",
         icon=":material/download:",
     )
+
+
+def document_downloads(title: str, name: str, compile_it: Callable[[], Report]) -> None:
+    """Offer a document for Word and as a web page. It is put together only when it is asked for."""
+    download(f"Download the {title} (Word)", file_name(name, ".docx"), lambda: as_word(compile_it()), is_main=True)
+    download("As a web page", file_name(name, ".html"), lambda: as_html(compile_it()))
 
 
 def table_downloads(name: str, sheets: Mapping[str, Callable[[], pd.DataFrame]], *, rows: int = 0) -> None:

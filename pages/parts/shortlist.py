@@ -10,7 +10,7 @@ from engine.analyses.policy import Adoption, Policy, PolicyComparison, Rejection
 from engine.analyses.thresholds import OperatingPoint, choose_operating_point
 from engine.errors import InputError
 from engine.figures import comparison_chart
-from engine.report import Report, as_html, as_word, as_workbook, compile_report
+from engine.report import Report, as_workbook, compile_report
 from engine.storage import StudyRow
 from engine.study import Analyses, StudyStore, UnsavedRule
 from engine.text.costs import headline, rule_text
@@ -30,7 +30,17 @@ from engine.text.decision import (
 )
 from engine.wording import counted, day, listed, named, quoted, shortened, unused_name
 from pages.parts import forms, layout, studies
-from pages.parts.display import bullets, chart, download, explained, file_name, plain, plain_lines, show_table
+from pages.parts.display import (
+    bullets,
+    chart,
+    document_downloads,
+    download,
+    explained,
+    file_name,
+    plain,
+    plain_lines,
+    show_table,
+)
 from pages.parts.forms import kept
 
 _SAVING_SECONDS = 0.7
@@ -275,9 +285,7 @@ def _report(study: StudyRow, with_names: bool, analysis_id: str | None) -> Calla
 
 
 def report_buttons(study: StudyRow, *, with_names: bool = False, analysis_id: str | None = None) -> None:
-    report = _report(study, with_names, analysis_id)
-    download("Download the report (Word)", file_name(study.name, ".docx"), lambda: as_word(report()), is_main=True)
-    download("As a web page", file_name(study.name, ".html"), lambda: as_html(report()))
+    document_downloads("report", study.name, _report(study, with_names, analysis_id))
 
 
 def workbook_button(study: StudyRow, *, with_names: bool, analysis_id: str | None) -> None:

@@ -9,7 +9,8 @@ from engine.analyses.policy._comparison import (
     Standing,
     harms_side_by_side,
 )
-from engine.analyses.policy._monitoring import Dating, MonitoredRule, Monitoring, Remedy, Revision, later_outcome
+from engine.analyses.policy._exports import Dating, MonitoredRule, later_outcome
+from engine.analyses.policy._monitoring import Monitoring, Remedy, Revision
 from engine.analyses.policy._policy import (
     HoldoutLook,
     Performance,

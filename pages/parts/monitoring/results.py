@@ -8,7 +8,7 @@ import streamlit as st
 
 from engine.analyses.policy import Adoption, Monitoring, Remedy
 from engine.figures import control_chart
-from engine.report import as_html, as_word, monitoring_report
+from engine.report import monitoring_report
 from engine.storage import StudyRow
 from engine.text.monitoring import (
     MEASURE_MEANINGS,
@@ -28,7 +28,15 @@ from engine.text.monitoring import (
     shifts_table,
 )
 from pages.parts import forms, studies
-from pages.parts.display import bullets, chart, download, explained, file_name, key_figures, plain, show_table
+from pages.parts.display import (
+    bullets,
+    chart,
+    document_downloads,
+    explained,
+    key_figures,
+    plain,
+    show_table,
+)
 from pages.parts.drafts import remembered
 from pages.parts.forms import bound_choice, kept
 from pages.parts.layout import View, title_row
@@ -67,9 +75,9 @@ def draw_header(study: StudyRow, versions: list[Adoption]) -> MonitoringView | N
     with explained():
         monitoring = contents.monitor.result(adoption)
         with buttons:
-            report, name = partial(monitoring_report, study.name, contents, adoption), f"{study.name} monitoring"
-            download("Download the report (Word)", file_name(name, ".docx"), lambda: as_word(report()), is_main=True)
-            download("As a web page", file_name(name, ".html"), lambda: as_html(report()))
+            document_downloads(
+                "report", f"{study.name} monitoring", partial(monitoring_report, study.name, contents, adoption)
+            )
         with st.container(key="validation-finding"):
             st.subheader(plain(monitoring_headline(monitoring)))
         if monitoring.charts.periods:

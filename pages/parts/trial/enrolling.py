@@ -121,14 +121,14 @@ def draw_pictures(view: TrialView, case: Case, truth: np.ndarray | None = None) 
         )
     with right:
         chart(benefit_chart(view.state, enrolled.number, truth), key="benefit", alt="Each action's expected benefit")
-    reading = "An action looks safe when its whole band is on the good side of the limit."
+    reading = "An action may be tried when its whole band is on the good side of the limit."
     limit = "the best that standard care would plausibly give this case, worsened by the margin"
     if protocol.safety[outcome].is_yes_no:
         reading, limit = "The band is an 80% range for the risk.", "standard care's risk for this case, plus the margin"
     if len(protocol.actions.columns) > 1:
         reading = f"Room is how far a cautious estimate of {plain(names[outcome])} stays on the good side of its limit."
     if protocol.largest_step:
-        reading += " An action beyond the largest step does not yet count as safe."
+        reading += " An action beyond the largest step may not be tried yet."
     st.caption(f"As it stood when the case was enrolled. {reading} The limit is {limit}.")
 
 

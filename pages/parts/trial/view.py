@@ -12,7 +12,7 @@ import streamlit as st
 
 from engine.demos import is_over, step
 from engine.errors import InputError
-from engine.report import TrialDocument, as_html, as_word, trial_report
+from engine.report import TrialDocument, trial_report
 from engine.storage import StudyRow
 from engine.study import StoredJournal, TrialDraft, TrialListing
 from engine.tables import Table, folded
@@ -21,7 +21,7 @@ from engine.trials import UNLISTED, Case, Protocol, Recorder, TrialEvent, TrialS
 from engine.wording import capitalised, counted, quoted
 from pages.parts import forms, studies
 from pages.parts.access import identity
-from pages.parts.display import download, explained, file_name, key_figures, plain
+from pages.parts.display import document_downloads, explained, key_figures, plain
 from pages.parts.forms import bound_choice
 from pages.parts.layout import View, ask_before_deleting, title_row
 
@@ -111,9 +111,8 @@ def is_confirmed(doubts: list[str], key: str) -> bool:
 def document_buttons(
     study: StudyRow, trial: TrialListing | TrialDraft, document: TrialDocument, title: str, cut_off: date | None = None
 ) -> None:
-    report, name = partial(trial_report, studies.contents(study.id), trial, document, cut_off), f"{trial.name} {title}"
-    download(f"Download the {title} (Word)", file_name(name, ".docx"), lambda: as_word(report()), is_main=True)
-    download("As a web page", file_name(name, ".html"), lambda: as_html(report()))
+    report = partial(trial_report, studies.contents(study.id), trial, document, cut_off)
+    document_downloads(title, f"{trial.name} {title}", report)
 
 
 def _title(trial: TrialListing | TrialDraft) -> str:
