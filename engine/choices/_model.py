@@ -122,7 +122,8 @@ class ChoiceModel:
         """The mean value of each `level` of each `attribute`, around its attribute's mean.
 
         `estimate` lies between `low` and `high`, and `spread` is its standard deviation between people. These are
-        log odds, whose interval holds only if people are about equally consistent. `scaled_part_worths` needs no such thing.
+        log odds, whose interval holds only if people are about equally consistent. The interval of
+        `scaled_part_worths` holds either way.
         """
         contrasts = self.coding.part_worths
         rows = contrasts.to_numpy()

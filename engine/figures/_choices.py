@@ -28,7 +28,8 @@ def part_worths_chart(model: ChoiceModel) -> go.Figure:
     """Draw each level's part-worth with its 95% interval, under its attribute, the most important first."""
     table = model.scaled_part_worths.set_index(["attribute", "level"]).loc[model.importance.index]
     names, rows = _level_rows(table.index)
-    return rows_figure(names, axis_title="Part-worth (0 is the attribute's mean)", row_height=22).add_scatter(
+    axis_title = "Part-worth in points (0 is the attribute's mean)"
+    return rows_figure(names, axis_title=axis_title, row_height=22).add_scatter(
         x=table["estimate"],
         y=rows,
         mode="markers",
@@ -73,7 +74,7 @@ def importance_chart(model: ChoiceModel) -> go.Figure:
 def compared_part_worths_chart(part_worths: pd.DataFrame) -> go.Figure:
     """Draw a column of part-worths for each segment or group, as `ChoiceModel.segment_part_worths` has them."""
     names, rows = _level_rows(part_worths.index)
-    figure = rows_figure(names, axis_title="Part-worth (0 is the attribute's mean)", row_height=22)
+    figure = rows_figure(names, axis_title="Part-worth in log odds (0 is the attribute's mean)", row_height=22)
     for number, (name, values) in enumerate(part_worths.items()):
         by_row, (color, dash) = values.set_axis(rows).reindex(range(len(names))), series(number)
         figure.add_scatter(
