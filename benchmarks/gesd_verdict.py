@@ -46,7 +46,7 @@ def _fires(seed: int, change: Change, strength: float) -> list[bool]:
         protected=["Group"],
         random_state=seed,
     )
-    return (found.by_explainer["p_value"] <= 0.05).tolist()
+    return [p_value <= 0.05 for p_value in (found.p_value, *found.by_explainer["p_value"])]
 
 
 def main() -> None:
@@ -55,25 +55,27 @@ def main() -> None:
         ("No disparity, groups of 170 and 30", partial(_regrouped, shares=(17, 3)), 0, 600),
         ("No disparity, three groups", partial(_regrouped, shares=(5, 3, 2)), 0, 600),
         ("No disparity, 60% against 20% blanks", _more_blanks_in_one, 0, 600),
-        ("Planted, a quarter as strong", _as_drawn, 0.25, 150),
+        ("Planted, a quarter as strong", _as_drawn, 0.25, 400),
         ("Planted, half as strong", _as_drawn, 0.5, 150),
         ("Planted", _as_drawn, 1, 150),
     ]
     rows = []
     for number, (name, change, strength, trials) in enumerate(conditions):
         tasks = (delayed(_fires)(1_000 * number + trial, change, strength) for trial in range(trials))
-        combined, shap, lime = np.sum(Parallel(n_jobs=-1)(tasks), axis=0)
-        share = combined / trials
+        fired, combined, shap, lime = np.sum(Parallel(n_jobs=-1)(tasks), axis=0)
+        share = fired / trials
         target: dict[float, str] = {
-            0: f"3% to 8%, {verdict(0.03 <= share <= 0.08)}",
+            0: f"≤ 6%, {verdict(share <= 0.06)}",
+            0.25: f"≥ 70%, {verdict(share >= 0.7)}",
             1: f"≥ 90%, {verdict(share >= 0.9)}",
         }
         rows.append(
             {
                 "Condition": name,
                 "Trials": str(trials),
-                "Fires": with_interval(wilson(combined, trials)),
+                "Fires": with_interval(wilson(fired, trials)),
                 "Target": target.get(strength, ""),
+                "Their average": f"{combined / trials:.0%}",
                 "SHAP alone": f"{shap / trials:.0%}",
                 "LIME alone": f"{lime / trials:.0%}",
             }

@@ -10,12 +10,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from engine.checks import write_file
 from engine.errors import InputError, InputWarning, StorageError
 from engine.system import APP_FOLDER, EVERY_ADDRESS, is_loopback
 from engine.wording import quoted
+
+if TYPE_CHECKING:
+    from engine.study import SavedMatrixPolicy, SavedPolicy
 
 _STORAGE_HELP = (
     "sqlite:///studies.db or postgresql://user@host/database; default: WEIGHPOINT_STORAGE, or a file in your data "
@@ -74,6 +78,9 @@ def _parser() -> argparse.ArgumentParser:
     apply.add_argument("table", type=Path, metavar="TABLE")
     apply.add_argument("--output", type=Path, required=True, metavar="FILE", help="a CSV file")
     apply.add_argument("--policy", metavar="NAME", help="one of the shortlist, in place of the adopted one")
+    rule = command("rule", _rule, "print a study's adopted policy as a rule that people can read")
+    rule.add_argument("study", metavar="STUDY")
+    rule.add_argument("--policy", metavar="NAME", help="one of the shortlist, in place of the adopted one")
     monitor = command("monitor", _monitor, f"add an export to a study's monitoring; an alert exits with {_ALERT}")
     monitor.add_argument("study", metavar="STUDY")
     monitor.add_argument("table", type=Path, metavar="TABLE")
@@ -87,6 +94,10 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("study", metavar="STUDY")
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
     export.add_argument("--no-names", action="store_true", help="number the participants, and leave out signatures")
+    share = command("share", _share, "set who may open a study, where people sign in as themselves")
+    share.add_argument("study", metavar="STUDY")
+    share.add_argument("account", metavar="EMAIL")
+    share.add_argument("level", choices=("own", "edit", "read", "none"))
     load = command("import", _import, "add the study in an exported file")
     load.add_argument("file", type=Path, metavar="FILE")
     load.add_argument("--name", help="default: its own, numbered if that is taken")
@@ -130,13 +141,31 @@ def _notes_printed() -> Iterator[None]:
         print(note.message, file=sys.stderr)
 
 
-def _apply(options: argparse.Namespace) -> None:
+def _policy(options: argparse.Namespace) -> "SavedPolicy | SavedMatrixPolicy":
     from engine.study import load_study
-    from engine.tables import as_csv, read_table
 
     study = load_study(options.study, storage=options.storage)
     if (policy := study.policy(options.policy) if options.policy else study.adopted) is None:
         raise InputError("This study has no adopted policy. Adopt one, or name one of the shortlist with --policy.")
+    return policy
+
+
+def _rule(options: argparse.Namespace) -> None:
+    print(_policy(options).rule)
+
+
+def _share(options: argparse.Namespace) -> None:
+    from engine.storage import Database, Shares, StudyCatalogue
+
+    shares = Shares(database := Database(options.storage), StudyCatalogue(database).find(options.study).id)
+    shares.set(options.account, None if options.level == "none" else options.level)
+    print(*(f"{account}: {level}" for account, level in shares.by_account().items()), sep="\n")
+
+
+def _apply(options: argparse.Namespace) -> None:
+    from engine.tables import as_csv, read_table
+
+    policy = _policy(options)
     with _notes_printed():
         decided = policy.apply(read_table(options.table))
     write_file(options.output, as_csv(decided))

@@ -6,15 +6,18 @@ from pages.parts import shortlist, studies
 
 st.title("Which policy do we adopt?")
 study = studies.open_study()
-if study is None or not studies.contents(study.id).analyses.listings:
+contents = studies.open_contents()
+if study is None or contents is None or not (contents.analyses.listings or contents.matrix_policies.all()):
     shortlist.draw_beginning()
 else:
-    decision = studies.contents(study.id).decision
+    decision = contents.decision
     if adoption := decision.adopted:
         shortlist.draw_adopted(study, adoption)
+    elif matrix := decision.adopted_matrix:
+        shortlist.draw_adopted_matrix(study, matrix)
     elif rejection := decision.rejected:
         shortlist.draw_rejected(study, rejection)
-    if decision.adopted or decision.rejected:
+    if decision.adopted or decision.adopted_matrix or decision.rejected:
         with st.expander("The shortlist, and deciding again", key="shortlist", on_change="rerun") as fold:
             if fold.open:
                 shortlist.draw_choice(study)

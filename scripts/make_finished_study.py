@@ -14,7 +14,7 @@ import pandas as pd
 
 from engine.analyses.groups import GesdConfig, GroupSpec
 from engine.analyses.policy import Dating
-from engine.analyses.search import SearchConfig, pareto_front, pick, spread
+from engine.analyses.search import Front, SearchConfig, spread
 from engine.analyses.thresholds import CostSource, analyse, at_ratio
 from engine.costs import EitherOr, EitherOrAnswer
 from engine.demos import COST_DEMOS, FINISHED_STUDY, demo_history, demo_state, is_over, step
@@ -80,10 +80,12 @@ def shortlist_from_a_search(contents: StudyStore, analysis: str) -> None:
     settings = contents.analyses.settings_store(analysis).settings
     contents.logs.set_group_spec(analysis, GroupSpec(GROUPS))
     features = tuple(name for name in DEMO.table().frame if name not in (DEMO.config.outcome.column, "Sex", "Race"))
-    search_config = SearchConfig(GROUPS, features, settings.without_a_rule)
+    search_config = SearchConfig(GROUPS, features, settings)
     search = result_of(contents, request := Searching(analysis, search_config))
-    on_front = pareto_front(search.candidates, search_config.objectives)
-    chosen = spread(on_front, pick(on_front, dict.fromkeys(search_config.objectives, 1)), 5)
+    front = Front(search, search_config)
+    picked = front.pick()
+    assert picked
+    chosen = spread(front.members, picked, 4, search_config.gap)
     job = contents.jobs.find(request)
     assert job
     shortlist_search(contents.analyses, job, search, chosen, settings, who="Simulated analyst")

@@ -12,6 +12,13 @@ from engine.costs._costs import (
     with_cost_ratio,
 )
 from engine.costs._curve import NEARLY, CostCurve, Cut, RocHull, ThresholdSweep, cost_curve, reweighed, share_at_stake
+from engine.costs._group_thresholds import (
+    GroupCuts,
+    GroupThreshold,
+    GroupThresholds,
+    cheapest_even_choice,
+    nearly_even_cuts,
+)
 from engine.costs._matrix import CostMatrix
 from engine.costs._rules import ACTION_NAMES, DEFER, FLAG, PASS, Capacity, DecisionRule, Limits, limited_cut
 
@@ -36,18 +43,23 @@ __all__ = [
     "EitherOr",
     "EitherOrAnswer",
     "GroupCosts",
+    "GroupCuts",
+    "GroupThreshold",
+    "GroupThresholds",
     "Limits",
     "PerCaseCosts",
     "Rate",
     "Reviewer",
     "RocHull",
     "ThresholdSweep",
+    "cheapest_even_choice",
     "cost_curve",
     "cost_ratio",
     "design_effects",
     "extra_costs",
     "implied_cost_ratio",
     "limited_cut",
+    "nearly_even_cuts",
     "reweighed",
     "share_at_stake",
     "with_cost_ratio",

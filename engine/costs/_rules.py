@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.costs._costs import Costs, PerCaseCosts, Reviewer
 from engine.costs._curve import ThresholdSweep
+from engine.costs._group_thresholds import GroupThresholds
 from engine.errors import InputError
 
 PASS, FLAG, DEFER = 0, 1, 2
@@ -22,17 +23,38 @@ class DecisionRule:
     on_gain: bool = False  # the threshold is on each case's expected saving, not on its score
     reviewer: Reviewer | None = None
     least_saving: float = 0  # defer where a review is expected to save more than this
+    review_band: tuple[float, float] | None = None  # or, where costs allow it, from one score to below another
+    by_group: GroupThresholds | None = None
 
-    def actions(self, scores: np.ndarray, risks: np.ndarray | None, case_costs: PerCaseCosts) -> np.ndarray:
-        """PASS, FLAG or DEFER for each case. Risks are needed for gains and for reviews."""
-        flagged = self.flags(scores, risks, case_costs)
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads besides the score."""
+        return [own.column for own in self.by_group.columns] if self.by_group else []
+
+    @property
+    def is_one_cut(self) -> bool:
+        """Whether the same threshold of the score decides every case."""
+        return not (self.on_gain or self.reviewer or self.by_group)
+
+    def actions(
+        self, scores: np.ndarray, risks: np.ndarray | None, case_costs: PerCaseCosts, groups: np.ndarray | None = None
+    ) -> np.ndarray:
+        """PASS, FLAG or DEFER for each case. Risks are needed for gains and reviews, and `groups` for `by_group`."""
+        flagged = self.flags(scores, risks, case_costs, groups)
         actions = flagged.astype(np.int8)
-        if self.reviewer and risks is not None:
+        if self.review_band:
+            actions[(scores >= self.review_band[0]) & (scores < self.review_band[1])] = DEFER
+        elif self.reviewer and risks is not None:
             actions[_review_savings(flagged, risks, case_costs, self.reviewer) > self.least_saving] = DEFER
         return actions
 
-    def flags(self, scores: np.ndarray, risks: np.ndarray | None, case_costs: PerCaseCosts) -> np.ndarray:
-        """Mark the flagged cases, before any review."""
+    def flags(
+        self, scores: np.ndarray, risks: np.ndarray | None, case_costs: PerCaseCosts, groups: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Mark the flagged cases, before any review. `groups` are the codes that `by_group` gives."""
+        if self.by_group:
+            assert groups is not None
+            return scores >= np.array([*(group.threshold for group in self.by_group.groups), self.threshold])[groups]
         values = case_costs.gain(risks) if self.on_gain and risks is not None else scores
         flagged = values >= self.threshold
         if self.tied_share < 1:
@@ -51,7 +73,8 @@ class DecisionRule:
     ) -> "DecisionRule":
         """Add a reviewer, who gets the cases that save most if reviews are limited.
 
-        Cases that save the same move together.
+        Cases that save the same move together. Where the score alone decides, the reviews are kept as a band of it,
+        so that the rule that is printed for a ward is the rule that is applied.
         """
         savings = _review_savings(self.flags(scores, risks, case_costs), risks, case_costs, reviewer)
         room = math.floor(reviewer.most_share * len(savings) + 1e-9)
@@ -59,7 +82,14 @@ class DecisionRule:
             order = np.argsort(-savings)
             room = int(np.searchsorted(weights[order].cumsum(), room + _SUMMED, "right"))
         first_left_out = np.partition(savings, -room - 1)[-room - 1] if room < len(savings) else 0
-        return replace(self, reviewer=reviewer, least_saving=max(float(first_left_out), 0))
+        rule = replace(self, reviewer=reviewer, least_saving=max(float(first_left_out), 0))
+        if case_costs.vary or self.tied_share < 1:
+            return rule
+        reviewed = scores[savings > rule.least_saving]
+        low, high = min(reviewed.min(initial=np.inf), self.threshold), self.threshold
+        if (last := reviewed.max(initial=-np.inf)) >= high:
+            high = scores[scores > last].min(initial=np.inf)
+        return replace(rule, review_band=(float(low), float(high)))
 
 
 def _review_savings(flagged: np.ndarray, risks: np.ndarray, case_costs: PerCaseCosts, reviewer: Reviewer) -> np.ndarray:

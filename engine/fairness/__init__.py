@@ -25,6 +25,7 @@ from engine.fairness._gesd import (
     group_means,
     mean_or_gap,
     stability,
+    strongest_disparity,
 )
 from engine.fairness._groups import (
     FEW,
@@ -118,6 +119,7 @@ __all__ = [
     "reconstruct",
     "rows_text",
     "stability",
+    "strongest_disparity",
     "tidp_distance",
     "tied",
     "too_many_levels",

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -36,7 +36,7 @@ class Stability:
     FEWEST_FOR_INTERVAL = 10
 
     by_explainer: dict[str, np.ndarray]  # for each row; 1 is perfectly stable
-    losses: np.ndarray  # by row and feature; a row's add up to 1 less its combined stability
+    losses: np.ndarray  # by row and feature; a row's add up to 1 less its stability by one of the explainers
 
 
 def explanations(
@@ -57,7 +57,7 @@ def explanations(
     return values.reshape(2, *perturbations.queries.shape)
 
 
-def stability(values: np.ndarray, *, normalised: bool) -> Stability:
+def stability(values: np.ndarray, *, normalised: bool, losses_of: str = COMBINED) -> Stability:
     """The mean over a row's copies of 1 / (1 + the L1 distance between their explanations).
 
     When `normalised`, each explainer is first divided by its mean L1 norm over the rows. Otherwise LIME would
@@ -72,9 +72,8 @@ def stability(values: np.ndarray, *, normalised: bool) -> Stability:
     shap, lime = (
         (own[:, 1:] - own[:, :1]) / (size if normalised else 1) for own, size in zip(values, sizes, strict=True)
     )
-    losses = _losses((shap + lime) / 2)
-    by_explainer = {COMBINED: losses, SHAP: _losses(shap), LIME: _losses(lime)}
-    return Stability({name: 1 - own.sum(axis=1) for name, own in by_explainer.items()}, losses)
+    losses = {COMBINED: _losses((shap + lime) / 2), SHAP: _losses(shap), LIME: _losses(lime)}
+    return Stability({name: 1 - own.sum(axis=1) for name, own in losses.items()}, losses[losses_of])
 
 
 def _losses(changes: np.ndarray) -> np.ndarray:
@@ -90,6 +89,7 @@ class Disparity:
     value: float  # GESD
     p_value: float
     least_stable: int  # the group, after allowing for blanks
+    explainer: str = COMBINED  # whose gap this is
 
 
 def disparity(values: np.ndarray, groups: np.ndarray, blanks: np.ndarray, random_state: int = 0) -> Disparity:
@@ -98,14 +98,27 @@ def disparity(values: np.ndarray, groups: np.ndarray, blanks: np.ndarray, random
     A blank is not perturbed, so it looks stable. The test therefore compares, and shuffles, only among rows with
     equally many blanks.
     """
-    means = group_means(values, groups)
+    return strongest_disparity({COMBINED: values}, groups, blanks, random_state)
+
+
+def strongest_disparity(
+    by_explainer: Mapping[str, np.ndarray], groups: np.ndarray, blanks: np.ndarray, random_state: int = 0
+) -> Disparity:
+    """Give the explainer's `disparity` that stands out most, with a p-value that allows for having picked it.
+
+    Each shuffle moves whole rows and keeps its largest statistic (Westfall and Young's max-T). Averaging the
+    explainers instead lets one that is blind to a gap dilute the other.
+    """
     strata = np.unique(blanks, return_inverse=True)[1]
-    residuals = values - group_means(values, strata)[strata]
-    value = np.ptp(means) if len(means) == 2 else means.var()
+    residuals = np.array([own - group_means(own, strata)[strata] for own in by_explainer.values()])
+    leading = int(welch_statistic(residuals, groups).argmax())
+    name = list(by_explainer)[leading]
+    means = group_means(by_explainer[name], groups)
+    value = float(np.ptp(means) if len(means) == 2 else means.var())
     if len(np.unique(strata * len(means) + groups)) == strata.max() + 1:  # no two groups have like rows
-        return Disparity(float(value), math.nan, int(means.argmin()))
+        return Disparity(value, math.nan, int(means.argmin()), name)
     p_value = _p_value(residuals, groups, strata, np.random.default_rng(random_state))
-    return Disparity(float(value), p_value, int(group_means(residuals, groups).argmin()))
+    return Disparity(value, p_value, int(group_means(residuals[leading], groups).argmin()), name)
 
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -125,16 +138,16 @@ def welch_statistic(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def _p_value(values: np.ndarray, groups: np.ndarray, strata: np.ndarray, rng: np.random.Generator) -> float:
-    if values.var() < _LEAST_VARIANCE:
+    """`values` are by explainer and row."""
+    if not len(values := values[values.var(axis=1) >= _LEAST_VARIANCE]):
         return 1.0
-    seen, as_extreme = welch_statistic(values, groups), 0
-    for batch in np.array_split(
-        np.arange(Disparity.SHUFFLES), math.ceil(Disparity.SHUFFLES * len(values) / _CELLS_AT_ONCE)
-    ):
-        shuffled = np.tile(values, (len(batch), 1))
+    seen, as_extreme = welch_statistic(values, groups).max(), 0
+    batches = math.ceil(Disparity.SHUFFLES * values.size / _CELLS_AT_ONCE)
+    for batch in np.array_split(np.arange(Disparity.SHUFFLES), batches):
+        order = np.tile(np.arange(len(groups)), (len(batch), 1))
         for stratum in range(strata.max() + 1):
-            shuffled[:, strata == stratum] = rng.permuted(shuffled[:, strata == stratum], axis=1)
-        as_extreme += int((welch_statistic(shuffled, groups) >= seen * (1 - 1e-9) - 1e-12).sum())
+            order[:, strata == stratum] = rng.permuted(order[:, strata == stratum], axis=1)
+        as_extreme += int((welch_statistic(values[:, order], groups).max(axis=0) >= seen * (1 - 1e-9) - 1e-12).sum())
     return (1 + as_extreme) / (1 + Disparity.SHUFFLES)
 
 
@@ -207,7 +220,8 @@ def gesd(
     Returns
     -------
     `value` is the gap in mean stability between two groups, or the variance among more. Chance alone makes it
-    positive, so go by `p_value`, which is NaN if the groups' blanks leave nothing to compare.
+    positive, so go by `p_value`, which is NaN if the groups' blanks leave nothing to compare. In the adapted recipe it
+    tests SHAP, LIME and their average together, and in the published one their average alone.
     `by_group` has `n`, `stability`, `gap` (to the largest group), both with `_low` and
     `_high` from 10 rows up, and `blank_share`. `by_explainer` has `value` and `p_value` for each explainer alone.
     """
@@ -244,10 +258,12 @@ def gesd(
     if comparable_share(compared, blanks) < 0.5:
         _warn("The groups differ so much in their blanks that the test has few like rows to compare.")
     found = {name: disparity(own[is_compared], compared, blanks, random_state) for name, own in by_explainer.items()}
+    tested = {name: own[is_compared] for name, own in by_explainer.items()}
+    verdict = strongest_disparity(tested, compared, blanks, random_state) if recipe == "adapted" else found[COMBINED]
     by_group = _by_group(by_explainer[COMBINED], codes, index)
     return Gesd(
         found[COMBINED].value,
-        found[COMBINED].p_value,
+        verdict.p_value,
         by_group.assign(blank_share=group_means(cases.isna().mean(axis=1).to_numpy(), codes)),
         pd.DataFrame([(each.value, each.p_value) for each in found.values()], list(found), ["value", "p_value"]),
     )

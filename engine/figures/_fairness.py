@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from engine.analyses.groups import CaseExplanation, GesdAudit, GroupMetrics
 from engine.analyses.outside import BlackBoxAudit, map_of
-from engine.analyses.search import Candidate, Objective, SearchResult
+from engine.analyses.search import GAP_RATES, Candidate, Objective, SearchResult
 from engine.checks import check_choice
 from engine.errors import InputError
 from engine.fairness import (
@@ -46,7 +46,6 @@ from engine.text.search import FACTORS, TITLES
 
 MOST_LINES = 6
 MOST_FEATURES = 8
-_BASELINE_SYMBOLS = ("square", "triangle-left", "triangle-right", "cross", "star", "diamond")
 _HEIGHT = 320
 
 
@@ -151,42 +150,41 @@ def front_chart(
     search: SearchResult,
     on_front: Sequence[Candidate],
     chosen: Candidate | None = None,
-    axes: tuple[str, str] = (Objective.PARITY, Objective.ACCURACY),
+    axes: tuple[str, str] = (Objective.PARITY, Objective.COST),
     *,
     on_test: bool = False,
 ) -> go.Figure:
-    """Draw the Pareto front among the candidates and baselines.
-
-    On the test rows, only the front and the baselines have figures.
-    """
+    """Draw the Pareto front and the baselines. While the search runs, its beaten models are there too."""
     figure = plane(*(TITLES[name] for name in axes), height=400)
 
     def add(candidates: Sequence[Candidate], name: str, **marker: object) -> None:
-        shown = {each.name: figures for each in candidates if (figures := each.tested if on_test else each.figures)}
-        if not shown:
+        if not candidates:
             return
-        x, y = ([figures[axis].value * FACTORS.get(axis, 1) for figures in shown.values()] for axis in axes)
+        x, y = (
+            [each.figure(axis, on_test=on_test).value * FACTORS.get(axis, 1) for each in candidates] for axis in axes
+        )
         hover = "%{text}<br>%{x:.3~r}, %{y:.3~r}<extra></extra>"
+        names = [label(each.name) for each in candidates]
         figure.add_scatter(
-            x=x,
-            y=y,
-            text=[label(each) for each in shown],
-            name=name,
-            mode="markers",
-            marker=marker,
-            hovertemplate=hover,
-            cliponaxis=False,
+            x=x, y=y, text=names, name=name, mode="markers", marker=marker, hovertemplate=hover, cliponaxis=False
         )
 
-    others = [each for each in search.candidates if each not in on_front]
-    add([each for each in others if each.broken_guards], "Outside the limits", color=LINE, size=6, symbol="x")
-    add([each for each in others if not each.broken_guards], "Beaten by another", color=MID_BLUE, size=6)
-    add(on_front, "On the front", color=BLUE, size=9)
-    add([chosen] if chosen else [], "Your pick", color=YOURS, size=20, symbol="circle-open", line={"width": 3})
-    for baseline, symbol in zip(search.baselines, _BASELINE_SYMBOLS, strict=False):
-        if baseline.has_risks or not {Objective.AUC, Objective.GESD} & set(axes):
-            add([baseline], baseline.name, color=PURPLE, size=12, symbol=symbol, line={"width": 1, "color": "white"})
-    return figure.update_layout(showlegend=True, legend_font_size=12, margin_t=64)
+    reference, *others = search.baselines
+    others = [each for each in others if each.has_risks or not {Objective.AUC, Objective.GESD} & set(axes)]
+    if search.roles is None:
+        add([each for each in search.candidates if each not in on_front], "Beaten", color=LINE, size=6)
+    add([each for each in on_front if each in search.candidates], "Networks", color=MID_BLUE, size=9)
+    add([each for each in others if each.broken_guards], "Ruled out", color=GREY, size=8, symbol="x")
+    others = [each for each in others if not each.broken_guards]
+    add([each for each in others if not each.by_group], "Other new models", color=BLUE, size=11, symbol="triangle-up")
+    add([each for each in others if each.by_group], "Use the group", color=PURPLE, size=12, symbol="diamond")
+    add([reference], label(reference.name), color=GREY, size=13, symbol="square")
+    add([chosen] if chosen else [], "Your pick", color=YOURS, size=24, symbol="circle-open", line={"width": 3})
+    for trace in figure.data[-2 if chosen and chosen is not reference else -1 :]:
+        trace.update(mode="markers+text", text=[trace.name], textposition="top center", showlegend=False)
+    return figure.update_layout(showlegend=True, legend_font_size=12).update_xaxes(
+        rangemode="tozero" if axes[0] in GAP_RATES else "normal"
+    )
 
 
 def _check_drawable(audit: BlackBoxAudit, group: str) -> None:

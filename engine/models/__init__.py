@@ -28,6 +28,7 @@ from engine.models._leakage import (
     units_of,
 )
 from engine.models._model_files import CONVERSION, OutsideModel, PickleError, checked_types
+from engine.models._onnx import is_onnx
 from engine.models._preprocessing import (
     FOLDS,
     MOST_LEVELS,
@@ -70,6 +71,7 @@ __all__ = [
     "has_rows_to_spare",
     "id_columns",
     "is_named_like_an_id",
+    "is_onnx",
     "joined",
     "leak_signs",
     "log_loss",

@@ -81,16 +81,16 @@ def descend(
     rng, widths = np.random.default_rng(seed), (matrix.shape[1], *hidden)
     weights = [rng.normal(0, inputs**-0.5, (inputs, outputs)) for inputs, outputs in pairwise(widths)]
     layers = Layers((*weights, rng.normal(0, 0.1, (hidden[-1], 1))), tuple(map(np.zeros, (*hidden, 1))))
-    flat = layers.flat
+    flat, matrix = layers.flat, matrix.astype(np.float32)  # twice as fast, and a gradient needs no more digits
     mean, square = np.zeros((2, len(flat)))
     for step in range(1, steps + 1):
+        layers = layers.refilled(flat.astype(np.float32))
         signals = layers.activations(matrix)
-        gradient = layers.gradients(signals, gradients(signals[-1][:, 0]), penalty).flat
+        gradient = layers.gradients(signals, gradients(signals[-1][:, 0]).astype(np.float32), penalty).flat
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         direction = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
         flat = flat - rate * (1 - (step - 1) / steps) * direction
-        layers = layers.refilled(flat)
-    return layers
+    return layers.refilled(flat)
 
 
 def published_network(matrix: np.ndarray, events: np.ndarray, *, rate: float, epochs: int, seed: int) -> Layers:

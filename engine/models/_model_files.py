@@ -1,4 +1,4 @@
-"""Somebody's scikit-learn model in a .skops file: which types may be built, and running it on a table."""
+"""Somebody's model in a .skops or ONNX file: what it may hold, and running it on a table."""
 
 import io
 import json
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import InputError
+from engine.models._onnx import OnnxClassifier, checked_graph, is_onnx
 from engine.tables import MAX_BYTES, MISSING, Table, as_labels, folded, loosely, matched, with_columns
 from engine.wording import named, quoted, shortened
 
@@ -47,10 +48,12 @@ class PickleError(InputError):
 
 def checked_types(content: bytes) -> list[str]:
     """The types in the file, without building any of them."""
+    if is_onnx(content):
+        return sorted({node.op_type for node in checked_graph(content).node})
     if content.startswith(_PICKLE_STARTS):
         raise PickleError(
             "This looks like a pickle, which can run any code when it is opened, so Weighpoint never opens one. "
-            "Convert it where it was made, and upload the .skops file."
+            "Convert it where it was made, and upload the ONNX or .skops file."
         )
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -60,7 +63,7 @@ def checked_types(content: bytes) -> list[str]:
     except InputError:
         raise
     except Exception as error:  # a damaged archive fails in many ways
-        raise InputError("This is not a .skops file, or it is damaged. Save the model with skops.io.dump.") from error
+        raise InputError("This is no ONNX or .skops file, or it is damaged. Save the model again.") from error
     if refused := [name for name in types if not _is_allowed(name)]:
         raise InputError(
             f"The model holds {named(refused, most=4)}, which Weighpoint does not open. Use scikit-learn's usual "
@@ -91,7 +94,7 @@ def _is_allowed(name: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class OutsideModel:
-    """Use it only in a worker process: scikit-learn does not check a tree's indices, so a damaged one can crash."""
+    """Use a .skops one only in a worker: scikit-learn does not check a tree's indices, so a damaged one can crash."""
 
     estimator: Any
     columns: list[str]
@@ -101,7 +104,10 @@ class OutsideModel:
 
     @classmethod
     def load(cls, content: bytes, columns: Sequence[str] = ()) -> "OutsideModel":
-        """Open a .skops file. `columns` is for a model that was fitted without names."""
+        """Open a model file. `columns` is for a model that was fitted without names."""
+        if is_onnx(content):
+            graph = OnnxClassifier.load(content, columns)
+            return cls(graph, graph.columns, graph.classes, graph.levels, has_names=True)
         import skops.io  # slow to import
 
         types = checked_types(content)

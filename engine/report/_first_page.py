@@ -1,7 +1,7 @@
 """The report's first page: the verdict or the main findings, the key figures, and the main caveats."""
 
 from engine.analyses.performance import ValidatedRule
-from engine.analyses.policy import Adoption
+from engine.analyses.policy import Adoption, MatrixAdoption
 from engine.report._document import SIMULATED, Blocks, Bullets, Fields, KeyFigures, Section, Text, cautions, part
 from engine.report._validation import VALIDATION_SECTIONS
 from engine.study import StudyStore
@@ -17,6 +17,7 @@ from engine.text.decision import (
     rejection_title,
     support_text,
 )
+from engine.text.matrix import triage_finding
 from engine.wording import day, quoted, shortened
 
 _MOST_FINDINGS, _MOST_CAVEATS = 6, 5
@@ -34,6 +35,10 @@ def first_page(
         yield from _adopted(adoption, decision.changes_since_adoption(adoption))
         stated = support_text(adoption), looks_text(adoption)
         caveats += [text for text in adoption_cautions(adoption) if text not in stated]
+    elif matrix := decision.adopted_matrix:
+        yield Text("The decision", "heading")
+        yield Text(f"Adopt {quoted(matrix.policy_name)}{' on conditions' if matrix.conditions else ''}.", "finding")
+        yield _signed(matrix, "", triage_finding(contents.matrix_policies.get(matrix.policy).costs[0][1]))
     elif rejection:
         yield Text("The decision", "heading")
         yield Text(rejection_title(rejection), "finding")
@@ -43,7 +48,7 @@ def first_page(
             "Performance" if is_the_verdicts else f"Performance of {quoted(rule.score.name)}",
             lambda: _performance(rule),
         )
-    if not (adoption or rejection):
+    if not (adoption or rejection or decision.adopted_matrix):
         findings = [
             line for section in sections if section.title not in VALIDATION_SECTIONS for line in _findings(section)
         ]
@@ -87,13 +92,19 @@ def _adopted(adoption: Adoption, changed: list[str]) -> Blocks:
     yield Text("The decision", "heading")
     yield Text(adoption_title(adoption), "finding")
     yield from cautions([f"{out_of_date(changed)} The figures here are those of the decision."] if changed else [])
+    yield _signed(
+        adoption, support_text(adoption), f"{adoption_finding(adoption)} {looks_text(adoption)} {adoption.beside}"
+    )
+
+
+def _signed(adoption: Adoption | MatrixAdoption, support: str, effect: str) -> Fields:
     texts = {
         "Conditions": conditions_text(adoption),
         "Why": _one_line(adoption.why),
-        "Taken by": f"{adoption.who} on {day(adoption.when)}. {support_text(adoption)}",
-        "What it does": f"{adoption_finding(adoption)} {looks_text(adoption)} {adoption.beside}",
+        "Taken by": f"{adoption.who} on {day(adoption.when)}. {support}",
+        "What it does": effect,
     }
-    yield Fields({name: text.strip() for name, text in texts.items() if text})
+    return Fields({name: text.strip() for name, text in texts.items() if text})
 
 
 def _performance(rule: ValidatedRule) -> Blocks:

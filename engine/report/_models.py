@@ -7,7 +7,7 @@ import pandas as pd
 
 from engine.analyses.groups import DecidedCases, GesdAudit, GroupMetrics, GroupSpec, group_spec_for, offered_groups
 from engine.analyses.outside import audit_black_box, first_audit_config
-from engine.analyses.policy import Adoption, Rejection
+from engine.analyses.policy import Adoption, MatrixAdoption, MatrixPolicy, Rejection
 from engine.analyses.thresholds import (
     OperatingPoint,
     cheaper_score,
@@ -36,6 +36,7 @@ from engine.text import cost_ratio as cost_ratio_text
 from engine.text import costs as costs_text
 from engine.text import explanations as explanations_text
 from engine.text import fairness as fairness_text
+from engine.text import matrix as matrix_text
 from engine.text import outside as outside_text
 from engine.text.cost_ratio import NO_COSTS
 from engine.text.cost_tables import account, records_table, savings_table, stated_costs
@@ -91,11 +92,7 @@ def costs(contents: StudyStore, rules: list[InUse], *, with_names: bool) -> Bloc
             yield from part("What a miss is worth to the room", partial(_room, workshop, rule.point, with_names))
     if matrix := contents.analyses.matrix:
         yield Text("Several classes or actions", "heading")
-        rows = [(truth, *own) for truth, own in zip(matrix.classes, matrix.costs, strict=True)]
-        yield TableBlock(
-            "Cost matrix",
-            pd.DataFrame(rows, columns=["When the truth is", *(f"Cost of {each}" for each in matrix.actions)]),
-        )
+        yield TableBlock("Cost matrix", matrix_text.by_truth(matrix, matrix.costs, "Cost of {}"))
 
 
 def _stated(contents: StudyStore, rule: InUse, doubt: Style) -> Blocks:
@@ -116,7 +113,7 @@ def _adopted_rule(contents: StudyStore, rule: InUse) -> Blocks:
     yield from _stated(contents, rule, "aside")  # the adoption has its own record of this
     if policy.why:
         yield Text(f"{policy.who} shortlisted it. {policy.why}")
-    if contents.analyses.open(rule.analysis).config.is_found:
+    if contents.analyses.open(rule.analysis).config.is_found or policy.rule.by_group:
         yield Text(
             "The policy's threshold came from a search, so it need not be the cheapest at these costs.", "caution"
         )
@@ -313,12 +310,16 @@ def shortlist(contents: StudyStore) -> Blocks:
         ]
         yield TableBlock("Who shortlisted each", pd.DataFrame(rows, columns=["Policy", "Who and when", "Why"]))
         yield Text(f"In all, the study has had {counted(contents.analyses.look_count, 'look')} at test rows.")
+    for policy in contents.matrix_policies.all():
+        yield from part(policy.name, partial(_matrix_policy, policy))
+    matrices = decision.matrix_adoptions[: -1 if decision.adopted_matrix else None]
     earlier = [
         (f"Adopt {quoted(each.policy.name)}", each) for each in decision.adoptions[: -1 if decision.adopted else None]
     ]
     rejections = decision.rejections[: -1 if decision.rejected else None]
-    verdicts: list[tuple[str, Adoption | Rejection]] = [
+    verdicts: list[tuple[str, Adoption | MatrixAdoption | Rejection]] = [
         *earlier,
+        *((f"Adopt {quoted(each.policy_name)}", each) for each in matrices),
         *((f"Reject {quoted(each.score)}", each) for each in rejections),
     ]
     if verdicts:
@@ -328,6 +329,14 @@ def shortlist(contents: StudyStore) -> Blocks:
             for name, each in sorted(verdicts, key=lambda pair: pair[1].when)
         ]
         yield TableBlock("Earlier decisions", pd.DataFrame(rows, columns=["Verdict", "Who and when", "Why"]))
+
+
+def _matrix_policy(policy: MatrixPolicy) -> Blocks:
+    yield Text(matrix_text.triage_finding(policy.costs[0][1]), "finding")
+    yield Text(f"{policy.who} shortlisted it on {day(policy.when)}. {policy.why} {matrix_text.about_the_model(policy)}")
+    yield TableBlock("Its costs", matrix_text.by_truth(policy.matrix, policy.matrix.costs, "Cost of {}"))
+    yield TableBlock("Against simpler rules", matrix_text.rules_table(policy.costs))
+    yield TableBlock("Cases by truth and action", matrix_text.by_truth(policy.matrix, policy.counts))
 
 
 def validated_rule(contents: StudyStore, rules: list[InUse], analysis_id: str | None) -> InUse | None:

@@ -14,7 +14,6 @@ from engine.report._models import finished_audits
 from engine.simulators import SOURCE
 from engine.study import AnalysisListing, Searching, StudyStore
 from engine.text.cost_tables import rows_used
-from engine.text.search import NAMES
 from engine.wording import counted, listed, named
 
 # By method, the packages whose version could change its results.
@@ -108,11 +107,12 @@ def _settings(contents: StudyStore, set_ups: list[AnalysisListing]) -> Iterator[
                 settings = (
                     f"{search_config.genes}; {search_config.population} candidates over "
                     f"{search_config.generations} generations; objectives "
-                    f"{listed(map(NAMES.get, search_config.objectives), most=9)}; groups by "
-                    f"{named(search_config.grouping.columns)}; up to {100 * search_config.slack:g} points of "
-                    "accuracy given up; "
-                    f"features {listed(search_config.features, most=60)}"
+                    f"{listed(search_config.objectives, most=9)}; groups by "
+                    f"{named(search_config.grouping.columns)}; "
+                    f"features {listed(search_config.features, most=60) or 'none'}"
                 )
+                if not search_config.is_on_costs:
+                    settings += f"; up to {100 * search_config.slack:g} points of accuracy given up"
                 yield "Search (FEU)", listing.name, settings, search_config.random_state
     for title, audit in finished_audits(contents):
         own = audit.request.settings

@@ -59,7 +59,7 @@ def compile_report(
         _validation.METHODS: chain(validated(_validation.methods), _record.method_blocks(contents, set_ups)),
     }
     sections = sections_of(parts)
-    has_verdict = bool(decision.adopted or rejected)
+    has_verdict = bool(decision.adopted or rejected or decision.adopted_matrix)
     is_the_verdicts = bool(in_use and (in_use.is_adopted or (rejected and rejected.analysis == in_use.analysis)))
     summary = Section("Summary", list(first_page(contents, sections, rule, is_the_verdicts=is_the_verdicts)))
     topics = validated(partial(_validation.reporting_topics, sections=sections, has_verdict=is_the_verdicts))

@@ -21,6 +21,7 @@ from engine.storage._participants import (
 )
 from engine.storage._registry import Index, Registry, table_id
 from engine.storage._schema import VERSION_TABLE
+from engine.storage._shares import Level, Shares
 from engine.storage._streams import Entry, EventKinds, Statement, Stream
 from engine.storage._studies import Blobs, StudyCatalogue, StudyRow
 from engine.storage._trail import Trace, latest_events, traces
@@ -38,6 +39,7 @@ __all__ = [
     "Index",
     "JobRow",
     "JobTable",
+    "Level",
     "Link",
     "Links",
     "Names",
@@ -45,6 +47,7 @@ __all__ = [
     "Person",
     "Registry",
     "Seats",
+    "Shares",
     "Statement",
     "Storage",
     "Stream",

@@ -1,4 +1,4 @@
-"""A study as one file: a ZIP of its rows, as JSON, and of its blobs. Links and passes stay behind."""
+"""A study as one file: a ZIP of its rows, as JSON, and of its blobs. Links, shares and passes stay behind."""
 
 import hashlib
 import io
@@ -21,9 +21,10 @@ from engine.storage._database import Database
 from engine.storage._participants import NOT_IN_THE_ROOM, as_signature, is_simulated
 from engine.storage._registry import blank_descriptions
 from engine.storage._schema import REVISION, blobs, events, jobs, participants, studies
+from engine.storage._shares import Shares, first_share
 from engine.storage._streams import EVENT_VERSION, deleted_study
 from engine.storage._studies import DamagedError, StudyCatalogue, StudyRow, name_taken
-from engine.wording import shortened, unused_name
+from engine.wording import shortened
 
 SUFFIX = ".weighpoint"
 MOST_BYTES = 2 * 1024**3  # unpacked
@@ -35,6 +36,7 @@ Rows = dict[str, list[dict[str, Any]]]
 
 def export_study(database: Database, study: StudyRow, *, with_names: bool = True) -> bytes:
     """Write a study as one file. Without names, the participants are numbered and the signatures are left out."""
+    Shares(database, study.id).check("read")
     with suppress(StorageError):  # a database that cannot be written can still be exported
         blank_descriptions(database, study.id)
     file = io.BytesIO()
@@ -76,8 +78,7 @@ def import_archive(
     wanted = None if name is None else checked_name("study", name)
     with _damage_named():
         stored, contents = _read(file)
-        taken = [study.name for study in StudyCatalogue(database).all()]
-        own = unused_name(shortened(checked_name("study", stored["name"]), 190), taken)
+        own = StudyCatalogue(database).unused_name(shortened(checked_name("study", stored["name"]), 190))
         study = StudyRow(uuid.uuid4().hex, wanted or own, datetime.fromisoformat(stored["created"]))
         rows = _as_new_rows(stored, study, contents)
         _rehearse(rows, lambda scratch: check(scratch, study.id))
@@ -155,6 +156,8 @@ def _insert(database: Database, rows: Rows) -> None:
         for table in (studies, blobs, *_TABLES):
             if rows[table.name]:
                 connection.execute(table.insert(), rows[table.name])
+        for statement in first_share(database, rows[studies.name][0]["id"]):
+            connection.execute(statement)
 
 
 def _rehearse(rows: Rows, check: Callable[[Database], object]) -> None:

@@ -1,5 +1,6 @@
 """Opening a database: its files' permissions, its migrations, and its failures as plain messages."""
 
+import copy
 import os
 import shutil
 import sqlite3
@@ -129,8 +130,8 @@ def _back_up(file: Path, backup: Path) -> None:
     try:
         unfinished.unlink(missing_ok=True)
         unfinished.touch(file.stat().st_mode & 0o777)
-        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(unfinished)) as copy:
-            source.backup(copy)
+        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(unfinished)) as target:
+            source.backup(target)
         unfinished.replace(backup)
     except (OSError, sqlite3.Error) as error:
         raise StorageError(
@@ -184,10 +185,16 @@ def _named_in_settings() -> str:
 
 
 class Database:
-    """A database of studies. `who` names the person who is writing at that moment, or gives ""."""
+    """A database of studies.
 
-    def __init__(self, storage: Storage = None, *, who: Callable[[], str] = _named_in_settings) -> None:
-        self.who = who
+    `who` names the person who is writing at that moment, and `account` gives the address that they have signed in
+    with. Either may give "".
+    """
+
+    def __init__(
+        self, storage: Storage = None, *, who: Callable[[], str] = _named_in_settings, account: Callable[[], str] = str
+    ) -> None:
+        self.who, self.account = who, account
         url = self.url = storage_url(storage)
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self.place = str(url.database if self._is_sqlite else url.set(drivername="postgresql", query={}))
@@ -214,12 +221,24 @@ class Database:
     def in_memory(cls) -> "Database":
         """Open a scratch database. It leaves nothing on the disk, however the program ends."""
         self = cls.__new__(cls)
-        self.who = _named_in_settings
+        self.who, self.account = _named_in_settings, str
         self.url, self.place, self._is_sqlite, self._was_read_only = sa.make_url("sqlite://"), "in memory", True, False
         self._engine = self._reader = sa.create_engine(self.url, poolclass=sa.StaticPool)
         sa.event.listen(self._engine, "connect", _configure_sqlite)
         metadata.create_all(self._engine)
         return self
+
+    def with_check_before_writing(self, check: Callable[[], object]) -> "Database":
+        """Give a view of this database that calls `check` before every statement that writes."""
+        view = copy.copy(self)
+        view._engine = self._engine.execution_options()
+
+        @sa.event.listens_for(view._engine, "before_execute")
+        def _(_connection: object, statement: sa.Executable, *_values: object) -> None:
+            if statement.is_dml:
+                check()
+
+        return view
 
     def _secure_files(self) -> None:
         file = Path(self.place)

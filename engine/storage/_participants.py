@@ -19,6 +19,7 @@ from engine.checks import checked_name
 from engine.errors import InputError
 from engine.storage._database import Database
 from engine.storage._schema import events, links, participants, passes
+from engine.storage._shares import Shares
 from engine.storage._streams import ACTING, deleted_study, participant_id
 from engine.wording import quoted
 
@@ -227,6 +228,9 @@ class Links:
         return _first(self.database.rows(_BY_TOKEN, token=token)) if _TOKEN.fullmatch(token) else None
 
     def to(self, study_id: str, subject: str) -> Link | None:
+        """Whoever has a link can answer, so somebody who may only read the study gets none."""
+        if Shares(self.database, study_id).level() in ("read", None):
+            return None
         return _first(
             self.database.rows(links.select().where(links.c.study_id == study_id, links.c.subject == subject))
         )

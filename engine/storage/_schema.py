@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "weighpoint_version"
 
 metadata = sa.MetaData()
@@ -83,6 +83,14 @@ links = sa.Table(
     sa.Column("subject", sa.String(32), nullable=False),  # the id of an elicitation or an analysis
     sa.Column("reached", sa.Double),  # when another device last opened it
     sa.UniqueConstraint("study_id", "subject", name="one_link_per_subject"),
+)
+
+shares = sa.Table(
+    "shares",
+    metadata,
+    _study_id(primary_key=True),
+    sa.Column("account", sa.Text, primary_key=True),  # a signed-in address
+    sa.Column("level", sa.String(8), nullable=False),
 )
 
 passes = sa.Table(

@@ -14,6 +14,7 @@ from engine.journal import UsedKeys, key_digest
 from engine.storage._codec import restored, stored_form
 from engine.storage._database import Database
 from engine.storage._schema import events, participants, studies
+from engine.storage._shares import Shares
 
 State = TypeVar("State")
 E = TypeVar("E")
@@ -47,6 +48,8 @@ def participant_id(database: Database, study_id: str, name: str) -> str:
     """Give the id that stands for a name in a study's events. A new name is stored first."""
     query = sa.select(participants.c.id).where(participants.c.study_id == study_id, participants.c.name == name)
     if not (rows := database.rows(query)):
+        if Shares(database, study_id).level() == "read":
+            return "nobody"  # who has no events, which is all that a reader needs to know
         database.insert_unless_there(participants, id=uuid.uuid4().hex, study_id=study_id, name=name)
         if not (rows := database.rows(query)):
             raise deleted_study()

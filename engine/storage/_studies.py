@@ -14,7 +14,8 @@ from engine.checks import checked_name
 from engine.errors import InputError, StorageError
 from engine.storage._database import Database
 from engine.storage._schema import blobs, events, studies
-from engine.wording import named, quoted
+from engine.storage._shares import Shares, first_share, visible_to
+from engine.wording import named, quoted, unused_name
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,21 @@ class StudyCatalogue:
     database: Database
 
     def all(self) -> list[StudyRow]:
-        """List the studies, newest first."""
+        """List the studies that the account at work may open, newest first."""
         with self.database.transaction() as connection:
-            rows = connection.execute(studies.select().order_by(studies.c.created.desc()))
+            rows = connection.execute(
+                studies.select().where(visible_to(self.database.account())).order_by(studies.c.created.desc())
+            )
             return [StudyRow(row.id, row.name, _aware(row.created)) for row in rows]
 
-    def last_changed(self, study: StudyRow) -> datetime:
-        with self.database.transaction() as connection:
-            time = connection.scalar(sa.select(sa.func.max(events.c.time)).where(events.c.study_id == study.id))
-        return _aware(time or study.created)
+    def last_changed(self) -> dict[str, datetime]:
+        """Give by id when each study that has any event was last changed."""
+        query = sa.select(events.c.study_id, sa.func.max(events.c.time)).group_by(events.c.study_id)
+        return {study_id: _aware(time) for study_id, time in self.database.rows(query)}
+
+    def unused_name(self, wanted: str) -> str:
+        """Number a name if it is taken, even by a study that is not shared."""
+        return unused_name(wanted, [row.name for row in self.database.rows(sa.select(studies.c.name))])
 
     def find(self, name: str) -> StudyRow:
         by_name = {study.name: study for study in self.all()}
@@ -50,13 +57,14 @@ class StudyCatalogue:
 
     def add(self, name: str) -> StudyRow:
         study = StudyRow(uuid.uuid4().hex, checked_name("study", name), datetime.now(UTC))
-        if not self.database.insert_unless_there(studies, id=study.id, name=study.name, created=study.created):
+        if not self.database.insert_unless_there(studies, *first_share(self.database, study.id), **vars(study)):
             raise name_taken(study.name)
         return study
 
     def rename(self, study_id: str, name: str) -> str:
         """Rename a study, and give the name as stored."""
         name = checked_name("study", name)
+        Shares(self.database, study_id).check("edit")
         try:
             with self.database.transaction() as connection:
                 connection.execute(studies.update().where(studies.c.id == study_id).values(name=name))
@@ -65,6 +73,7 @@ class StudyCatalogue:
         return name
 
     def delete(self, study_id: str) -> None:
+        Shares(self.database, study_id).check("own")
         with self.database.transaction() as connection:
             connection.execute(studies.delete().where(studies.c.id == study_id))
         self.database.erase_deleted()
@@ -75,7 +84,7 @@ def _aware(time: datetime) -> datetime:
 
 
 def name_taken(name: str) -> InputError:
-    return InputError(f"There is already a study called {quoted(name)}. Open that one, or choose another name.")
+    return InputError(f"There is already a study called {quoted(name)}. Choose another name.")
 
 
 class DamagedError(StorageError):

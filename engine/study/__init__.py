@@ -6,7 +6,15 @@ from engine.study._audits import AuditFiles, LogListing, OutsideAudit
 from engine.study._choice_studies import ChoicePlan
 from engine.study._decision import UnsavedRule
 from engine.study._elicitations import ElicitationListing, StoredElicitation
-from engine.study._evaluation import SavedPolicy, Search, StudyAnalysis, save_found, shortlist_search
+from engine.study._evaluation import (
+    SavedMatrixPolicy,
+    SavedPolicy,
+    Search,
+    StudyAnalysis,
+    adopted_policy,
+    save_found,
+    shortlist_search,
+)
 from engine.study._jobs import Job, Jobs, R, Request
 from engine.study._monitoring import statuses
 from engine.study._requests import (
@@ -66,6 +74,7 @@ __all__ = [
     "R",
     "Reply",
     "Request",
+    "SavedMatrixPolicy",
     "SavedPolicy",
     "Scoring",
     "Search",
@@ -85,6 +94,7 @@ __all__ = [
     "TrialListing",
     "UnsavedRule",
     "Workshop",
+    "adopted_policy",
     "audit_trail",
     "checked_roles",
     "consent_version",

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from operator import itemgetter
 
 import pandas as pd
@@ -88,7 +88,7 @@ class SettingsStore:
         self._check_listed()
         self._choices.append(lambda now: choice_entry(now, shown, None, count=count))
 
-    @cached_property
+    @property
     def _choices(self) -> Stream[EitherOr]:
         owner = Names(self._database, self._study_id).participant_id(FACILITATOR)
         return Stream(self._database, self._study_id, f"{self._prefix}/{owner}", EitherOr(), fold_choices, owner=owner)

@@ -7,7 +7,17 @@ from functools import lru_cache
 from typing import Any
 
 from engine.analyses.groups import GroupSpec, group_spec_for, offered_groups
-from engine.analyses.policy import Adoption, Effect, Policy, PolicyComparison, Provenance, Rejection, Standing
+from engine.analyses.policy import (
+    Adoption,
+    Effect,
+    MatrixAdoption,
+    MatrixPolicy,
+    Policy,
+    PolicyComparison,
+    Provenance,
+    Rejection,
+    Standing,
+)
 from engine.analyses.thresholds import OperatingPoint, Role, operating_point_of
 from engine.checks import checked_name
 from engine.errors import InputError
@@ -18,13 +28,15 @@ from engine.storage import Database, Index, Names, Registry
 from engine.study._analyses import Analyses
 from engine.study._audits import Logs
 from engine.study._elicitations import Elicitations
+from engine.study._matrix_policies import MatrixPolicies
 from engine.tables import checked_text
 from engine.text.cost_ratio import EXAMPLE_COSTS, NO_COSTS
-from engine.text.costs import one_decision, performance_of, rule_in_full, rule_text
+from engine.text.costs import one_decision, performance_of, rule_in_full, rule_text, staffing
 from engine.text.decision import (
     LEAKS,
     OTHER_SPLIT,
     SEEN_IN_VALIDATION,
+    USES_THE_GROUP,
     about_the_score,
     cards_explanation,
     changes,
@@ -69,8 +81,15 @@ class Decision:
     """A study's comparisons of its shortlist, and the policies that it has adopted."""
 
     def __init__(
-        self, database: Database, study_id: str, analyses: Analyses, logs: Logs, questions: Elicitations
+        self,
+        database: Database,
+        study_id: str,
+        analyses: Analyses,
+        logs: Logs,
+        questions: Elicitations,
+        matrix_policies: MatrixPolicies,
     ) -> None:
+        self._matrix_policies = matrix_policies
         self._names = Names(database, study_id)
         self._analyses, self._logs, self._questions = analyses, logs, questions
         index = Index(database, study_id, "decision")
@@ -78,6 +97,13 @@ class Decision:
         self._adoptions = Registry(index, Adoption, "decision", added="adopted", identify=None)
         self._withdrawals = Registry(index, _Withdrawal, "withdrawal", added="withdrawn", identify=None)
         self._rejections = Registry(index, Rejection, "decision", added="rejected", identify=None)
+        self._matrix_adoptions = Registry(index, MatrixAdoption, "decision", added="matrix_adopted", identify=None)
+        self._verdicts: list[Registry[Any]] = [
+            self._adoptions,
+            self._matrix_adoptions,
+            self._rejections,
+            self._withdrawals,
+        ]
         self._group_columns = lru_cache(8)(self._find_group_columns)
         self.after_adoption: list[Callable[[], object]] = []
         self._policy_comparison: tuple[object, PolicyComparison] | None = None
@@ -218,11 +244,20 @@ class Decision:
         def latest(registry: Registry[Any]) -> float:
             return max(map(registry.number_of, registry.by_id()), default=0)
 
-        return latest(verdicts) == max(latest(self._adoptions), latest(self._rejections), latest(self._withdrawals)) > 0
+        return latest(verdicts) == max(map(latest, self._verdicts)) > 0
 
     @property
     def adopted(self) -> Adoption | None:
         return self.adoptions[-1] if self._is_in_force(self._adoptions) else None
+
+    @property
+    def matrix_adoptions(self) -> list[MatrixAdoption]:
+        names = self._names.by_id()
+        return [replace(each, who=names.get(each.who, "(erased)")) for each in self._matrix_adoptions.all()]
+
+    @property
+    def adopted_matrix(self) -> MatrixAdoption | None:
+        return self.matrix_adoptions[-1] if self._is_in_force(self._matrix_adoptions) else None
 
     @property
     def rejected(self) -> Rejection | None:
@@ -231,7 +266,7 @@ class Decision:
     @property
     def count(self) -> int:
         """The number of verdicts and withdrawals so far."""
-        return len(self._adoptions.all()) + len(self._rejections.all()) + len(self._withdrawals.all())
+        return sum(len(verdicts.all()) for verdicts in self._verdicts)
 
     def reject(self, analysis_id: str, score: str, *, who: str, why: str, key: str | None = None) -> None:
         """Record that a score is not to be used. It replaces any adoption in force."""
@@ -242,7 +277,7 @@ class Decision:
 
     def adopt(
         self,
-        policy: Policy | UnsavedRule,
+        policy: Policy | UnsavedRule | MatrixPolicy,
         *,
         who: str,
         why: str,
@@ -255,6 +290,11 @@ class Decision:
         if conditions and review is None:
             raise InputError("An adoption on conditions needs a date for its review. Choose one.")
         review = checked_review(review)
+        if isinstance(policy, MatrixPolicy):
+            name, actor = self._matrix_policies.get(policy.id).name, self._names.signatory_id(who)
+            signed = MatrixAdoption(policy.id, name, actor, why, datetime.now(UTC), conditions, review)
+            self._matrix_adoptions.add(lambda: signed, key=key, request=(policy.id, who, why), actor=actor)
+            return
         if isinstance(policy, UnsavedRule):
             policy = self._saved(policy, who)
         if policy.id not in {each.id for each in self._analyses.shortlist}:
@@ -280,7 +320,7 @@ class Decision:
             earlier_looks,
             self._standing(policy),
             tuple(self._reservations(policy, chosen, provenance)),
-            about_the_score(analysis, chosen.sample.scorer),
+            f"{staffing(chosen)} {about_the_score(analysis, chosen.sample.scorer)}".strip(),
             self._beside_the_rule_in_use(policy),
             conditions,
             review,
@@ -315,22 +355,26 @@ class Decision:
             yield f"It breaks {listed(broken)} set on the Costs page."
         if policy.settings.has_example_costs:
             yield NO_COSTS if policy.settings.has_no_costs else EXAMPLE_COSTS
+        if policy.rule.by_group:
+            yield USES_THE_GROUP
         yield from one_decision(chosen)
         if self._analyses.has_another_split(policy.analysis):
             yield OTHER_SPLIT
         if isinstance(chosen.sample.scorer.source, Model):
             yield LEAKS
-        elif chosen.is_by_hand and Role.TEST in self._analyses.open(policy.analysis).role_counts:
+        elif (
+            chosen.is_by_hand
+            and not policy.rule.by_group
+            and Role.TEST in self._analyses.open(policy.analysis).role_counts
+        ):
             yield SEEN_IN_VALIDATION
 
     def _beside_the_rule_in_use(self, policy: Policy) -> str:
-        """Contrast a model that a search found with the rule in use."""
+        """Contrast a remedy with the one threshold of the score in use."""
         policy_comparison, origin = self.policy_comparison, self._analyses.origin(policy.analysis).id
-        rivals = (
-            [each for each in policy_comparison.policies if each.analysis == origin != policy.analysis]
-            if policy_comparison
-            else []
-        )
+        is_remedy = origin != policy.analysis or policy.rule.by_group
+        compared = policy_comparison.policies if policy_comparison and is_remedy else []
+        rivals = [each for each in compared if each.analysis == origin and not each.rule.by_group]
         return (
             contrast(policy_comparison, policy, rivals[-1])
             if policy_comparison and rivals and policy in policy_comparison.policies
@@ -360,7 +404,10 @@ class Decision:
     def remove_policy(self, policy_id: str) -> None:
         if (adopted := self.adopted) and adopted.policy.id == policy_id:
             raise InputError(f"{quoted(adopted.policy.name)} is adopted. Withdraw that on the Decision page first.")
+        if (matrix := self.adopted_matrix) and matrix.policy == policy_id:
+            raise InputError(f"{quoted(matrix.policy_name)} is adopted. Withdraw that first.")
         self._analyses.remove_policy(policy_id)
+        self._matrix_policies.remove(policy_id)
 
 
 def checked_review(review: date | None) -> date | None:

@@ -11,16 +11,26 @@ import pandas as pd
 from engine.analyses.groups import CaseExplanation, DecidedCases, GesdAudit, GesdConfig, GroupMetrics, GroupSpec
 from engine.analyses.guesses import likely_outcomes, likely_time_unit
 from engine.analyses.performance import Background, Flow, Subgroups, ValidatedRule, ValidatedScore, ValidationPlan
-from engine.analyses.policy import Policy, apply_policy, later_outcome, prepared
+from engine.analyses.policy import (
+    Application,
+    MatrixPolicy,
+    Policy,
+    apply_matrix_policy,
+    apply_policy,
+    later_outcome,
+    prepared,
+)
 from engine.analyses.search import (
+    FEU_OBJECTIVES,
+    GAP_RATES,
+    IN_USE,
     Candidate,
+    Front,
     SearchConfig,
     SearchResult,
     as_analysis,
     check_searchable,
-    found_name,
-    pareto_front,
-    pick,
+    cost_objectives,
 )
 from engine.analyses.thresholds import (
     Analysis,
@@ -33,6 +43,7 @@ from engine.analyses.thresholds import (
     check_config,
     choose_operating_point,
     left_out_text,
+    operating_point_of,
 )
 from engine.checks import check_choice, check_share, check_whole, checked_name, checked_seed, listed_names
 from engine.costs import Capacity, CostRoom, Costs, DecisionRule, Limits
@@ -45,6 +56,7 @@ from engine.study._requests import Auditing, Explaining, Searching
 from engine.study._store import StudyStore
 from engine.tables import Table, Translation, as_labels, folded, label_counts, matched
 from engine.text.costs import cautions, headline, rule_text
+from engine.text.rule_sheet import matrix_rule_sheet, rule_sheet
 from engine.text.search import nothing_feasible
 from engine.validation import Validation
 from engine.wording import distinct_names, named, quoted, shortened, unused_name
@@ -65,17 +77,29 @@ def save_found(
 ) -> None:
     """Put a candidate on the shortlist.
 
-    Its model becomes an analysis of its own. If the policy is refused, that is not kept either.
+    A new model becomes an analysis of its own. If the policy is refused, that is not kept either.
     """
     request = job.request
     analyses.check_unused(name)
     checked_name("person who chose it", who)
-    analysis, settings = as_analysis(analyses.open(request.subject), request.search_config, search, candidate)
-    point = choose_operating_point(analysis.sample(), settings)
-    added = analyses.add(
-        analysis, analyses.origin(request.subject).table, settings, searched=request.subject, search=job.id
-    )
-    analyses.save_policy(added.id, point, name=name, who=who, why=why)
+    analysis, point = _as_policy(analyses.open(request.subject), request.search_config, search, candidate)
+    subject = request.subject
+    if not candidate.has_score_in_use:
+        table = analyses.origin(subject).table
+        subject = analyses.add(analysis, table, point.settings, searched=subject, search=job.id).id
+    analyses.save_policy(subject, point, name=name, who=who, why=why)
+
+
+def _as_policy(
+    searched: Analysis, config: SearchConfig, search: SearchResult, candidate: Candidate
+) -> tuple[Analysis, OperatingPoint]:
+    if not candidate.has_score_in_use:
+        analysis, settings = as_analysis(searched, config, search, candidate)
+        return analysis, operating_point_of(analysis.sample(), settings, candidate.rule)
+    sample = searched.sample(config.settings.score)
+    if not candidate.by_group:
+        return searched, choose_operating_point(sample, config.settings)
+    return searched, operating_point_of(sample, replace(config.settings, threshold=candidate.threshold), candidate.rule)
 
 
 def shortlist_search(
@@ -87,7 +111,7 @@ def shortlist_search(
     *,
     who: str,
 ) -> None:
-    """The rule that the `settings` give, and the candidates, the pick first. None is added twice."""
+    """Shortlist the rule that the `settings` give, and the candidates, the pick first. None is added twice."""
     request = job.request
 
     def is_new(score: str, rule: DecisionRule, own: CostSettings) -> bool:
@@ -99,17 +123,15 @@ def shortlist_search(
     def free(name: str) -> str:
         return unused_name(shortened(name, 100), [policy.name for policy in analyses.shortlist])
 
-    point = choose_operating_point(analyses.open(request.subject).sample(settings.score), settings)
+    analysis, searched = analyses.open(request.subject), request.search_config.settings
+    point = choose_operating_point(analysis.sample(settings.score), settings)
     if is_new(point.sample.scorer.name, point.rule, settings):
         why = "The rule in use at the time of a search."
         analyses.save_policy(request.subject, point, name=free(rule_text(point)), who=who, why=why)
     for candidate in candidates:
-        if is_new(found_name(candidate), DecisionRule(candidate.threshold), request.search_config.settings):
-            why = (
-                "The search's pick."
-                if candidate is candidates[0]
-                else "Found by the search, with another trade-off than its pick."
-            )
+        score = analysis.score_name(searched.score) if candidate.has_score_in_use else candidate.name
+        if candidate.name != IN_USE and is_new(score, candidate.rule, searched):
+            why = "The search's pick." if candidate is candidates[0] else "Another trade-off than the search's pick."
             save_found(analyses, job, search, candidate, name=free(candidate.name), who=who, why=why)
 
 
@@ -194,17 +216,21 @@ class SavedPolicy:
         with a warning, and `Why not decided` gives the reason.
         """
         analysis = self._store.analyses.open(self._policy.analysis)
-        applied = apply_policy(analysis, self._policy, Table.of(table).frame, units=table.attrs.get("units", {}))
-        _warn(applied.cautions)
-        # A decision from an earlier run must not keep the name under which the caller looks for this one.
-        return applied.decisions.set_axis(distinct_names(["Decision", *applied.decisions.columns[1:]]), axis=1)
+        cases = self._store.with_model_risks(self._policy.analysis, Table.of(table))
+        return _decisions(apply_policy(analysis, self._policy, cases.frame, units=table.attrs.get("units", {})))
+
+    @property
+    def rule(self) -> str:
+        """The policy as a text that people can follow, with every number exact."""
+        return rule_sheet(self._store.analyses.open(self._policy.analysis), self._policy, self._store.decision.adopted)
 
     def check(self, table: pd.DataFrame, *, prevalence: float | None = None) -> OperatingPoint:
         """Judge the policy on cases with outcomes. If they include its test rows, that counts as a look.
 
         Give the population's `prevalence` if these cases are a case-control sample.
         """
-        analyses, policy, cases = self._store.analyses, self._policy, Table.of(table)
+        analyses, policy = self._store.analyses, self._policy
+        cases = self._store.with_model_risks(policy.analysis, Table.of(table))
         outcome = analyses.listing(policy.analysis).config.outcome
         if outcome.prevalence and prevalence is None:
             _warn(
@@ -225,6 +251,43 @@ class SavedPolicy:
         return f"SavedPolicy({self.name!r}): {self._policy.record.finding}"
 
 
+@dataclass(frozen=True, repr=False)
+class SavedMatrixPolicy:
+    """A cost matrix with its model. Get one from `Study.policy` or `Study.adopted`."""
+
+    _store: StudyStore
+    _policy: MatrixPolicy
+
+    @property
+    def name(self) -> str:
+        return self._policy.name
+
+    def apply(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Give the table with `Decision`, which is each case's cheapest action, and the classes' probabilities."""
+        first = self._store.table(self._policy.table)
+        return _decisions(apply_matrix_policy(self._policy, first, Table.of(table).frame, table.attrs.get("units", {})))
+
+    @property
+    def rule(self) -> str:
+        return matrix_rule_sheet(self._policy, self._store.decision.adopted_matrix)
+
+    def __repr__(self) -> str:
+        return f"SavedMatrixPolicy({self.name!r})"
+
+
+def _decisions(applied: Application) -> pd.DataFrame:
+    for note in applied.cautions:
+        warnings.warn(note, InputWarning, stacklevel=3)
+    # A decision from an earlier run must not keep the name under which the caller looks for this one.
+    return applied.decisions.set_axis(distinct_names(["Decision", *applied.decisions.columns[1:]]), axis=1)
+
+
+def adopted_policy(store: StudyStore) -> SavedPolicy | SavedMatrixPolicy | None:
+    if matrix := store.decision.adopted_matrix:
+        return SavedMatrixPolicy(store, store.matrix_policies.get(matrix.policy))
+    return SavedPolicy(store, adoption.policy) if (adoption := store.decision.adopted) else None
+
+
 def saved_policy(store: StudyStore, name: str) -> SavedPolicy:
     by_name = {policy.name: policy for policy in store.analyses.shortlist}
     if (policy := by_name.get(checked_name("policy", name))) is None:
@@ -235,7 +298,7 @@ def saved_policy(store: StudyStore, name: str) -> SavedPolicy:
 
 @dataclass(frozen=True, repr=False)
 class Search(ShownAsTable):
-    """A finished FEU search. Get one from `StudyAnalysis.search`."""
+    """A finished search for remedies. Get one from `StudyAnalysis.search`."""
 
     _store: StudyStore
     _job: Job[Searching]
@@ -247,8 +310,8 @@ class Search(ShownAsTable):
 
     @property
     def front(self) -> list[Candidate]:
-        """The candidates that keep the guards and that no other beats on every objective."""
-        return pareto_front(self.result.candidates, self._job.request.search_config.objectives)
+        """The remedies that keep the limits and that no other beats on every objective."""
+        return Front(self.result, self._job.request.search_config).members
 
     @property
     def table(self) -> pd.DataFrame:
@@ -262,17 +325,22 @@ class Search(ShownAsTable):
         result = self._store.search_result(self._job, reveal_test=True)
         return _figures_table({model.name: model.tested for model in (*result.baselines, *self.front) if model.tested})
 
-    def pick(self, weights: Mapping[str, float] | None = None) -> Candidate:
-        """Take the candidate whose worst weighted objective is least. By default the objectives weigh the same."""
-        objectives = self._job.request.search_config.objectives
+    def pick(self, weights: Mapping[str, float] | None = None, *, may_use_groups: bool = True) -> Candidate:
+        """Take the remedy whose worst weighted objective is least. By default cost and gap weigh the same.
+
+        Without `may_use_groups`, those that read a person's group at the time of the decision are left out.
+        """
+        config = self._job.request.search_config
         for objective in weights or ():
-            check_choice("Each key of weights", objective, objectives)
-        if not self.front:
+            check_choice("Each key of weights", objective, config.objectives)
+        if (chosen := Front(self.result, config, may_use_groups).pick(weights)) is None:
             raise InputError(nothing_feasible(self.result))
-        return pick(self.front, weights or dict.fromkeys(objectives, 1))
+        return chosen
 
     def save_policy(self, candidate: Candidate, name: str, *, who: str, why: str = "") -> SavedPolicy:
-        """Put a candidate from `front` or `pick` on the shortlist."""
+        """Put a remedy from `front`, `pick` or `result.baselines` on the shortlist."""
+        if not candidate.can_be_saved:
+            raise InputError(f"The search did not keep the model of {quoted(candidate.name)}. Choose one of its front.")
         save_found(self._store.analyses, self._job, self.result, candidate, name=name, who=who, why=why)
         return saved_policy(self._store, name)
 
@@ -442,34 +510,43 @@ class StudyAnalysis:
         self,
         groups: Columns,
         *,
-        features: Columns,
+        features: Columns = (),
+        gap: str = "Parity gap",
+        published: bool = False,
         slack: float = 0.03,
         population: int = 12,
         generations: int = 5,
         random_state: int | None = 0,
     ) -> Search:
-        """Search by FEU for models that trade AUC against the parity gap and GESD.
+        """Search for remedies that trade the costs against a gap between groups, within the limits.
 
         Parameters
         ----------
-        features : the columns to learn from. Name only what is known at the time of the decision.
-        slack : how much AUC and balanced accuracy a candidate may give up to the plain model.
+        features : the columns for new models to learn from. Name only what is known at the time of the decision.
+            With none, only the score in use is tried.
+        gap : "Parity gap", "Sensitivity gap", "False positive rate gap" or "Equalised odds gap".
+        published : use FEU's published objectives and network, in place of the costs and the gap.
+        slack : how much AUC and balanced accuracy such a search may give up to logistic regression.
         population, generations : those of NSGA-II. Their product is the number of candidates.
         """
-        check_searchable(self._analysis)
-        check_config(replace(self._analysis.config, features=(features := self._columns("features", features))))
+        check_choice("gap", gap, GAP_RATES)
+        if features := self._columns("features", features):
+            check_config(replace(self._analysis.config, features=features))
         check_share("slack", slack)
         check_whole("population", population, 4)
         check_whole("generations", generations, 1)
         config = SearchConfig(
             self._grouping(groups),
             listed_names(features),
-            self._settings.without_a_rule,
+            replace(self._settings, reviewer=None),
+            FEU_OBJECTIVES if published else cost_objectives(gap),
+            genes="published" if published else "adapted",
             slack=slack,
             population=population,
             generations=generations,
             random_state=checked_seed(random_state),
         )
+        check_searchable(self._analysis, config)
         return Search(self._store, self._store.jobs.wait_for(Searching(self._id, config)))
 
     def save_policy(self, name: str, *, who: str, why: str = "") -> SavedPolicy:

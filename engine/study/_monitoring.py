@@ -66,7 +66,9 @@ class MonitoringStatus:
 def statuses(database: Database) -> dict[str, MonitoringStatus]:
     """Give the status of each study that has a policy in force, by the study's id."""
     found = {}
-    for study_id, entry in latest_events(database, ("monitoring_checked", "adopted", "withdrawn", "rejected")).items():
+    for study_id, entry in latest_events(
+        database, ("monitoring_checked", "adopted", "withdrawn", "rejected", "matrix_adopted")
+    ).items():
         if entry.kind in ("monitoring_checked", "adopted"):
             found[study_id] = restored(entry.payload, MonitoringStatus)
     return found
@@ -83,7 +85,9 @@ class Monitor:
         decision: Decision,
         load_table: Callable[[str], Table],
         add_table: Callable[[str, Table], str],
+        with_model_risks: Callable[[str, Table], Table],
     ) -> None:
+        self._with_model_risks = with_model_risks
         self._analyses, self._decision, self._load_table, self._add_table = analyses, decision, load_table, add_table
         index = Index(database, study_id, "monitoring")
         self._exports = Registry(index, Export, "export", added="export_added", deleted="export_deleted")
@@ -148,9 +152,12 @@ class Monitor:
             {name: own for name, own in cuts.items() if table.kinds.get(name) in ("number", "category")},
         )
 
+    def _scored(self, table: Table) -> Table:
+        return self._with_model_risks(self.versions[0].policy.analysis, table)
+
     def _read(self, rule: MonitoredRule, export: Export) -> pd.DataFrame:
         try:
-            return rule.read(self._load_table(export.table), export.dating)[0]
+            return rule.read(self._scored(self._load_table(export.table)), export.dating)[0]
         except InputError as error:
             raise InputError(
                 f"The export {quoted(export.table)} does not fit {quoted(rule.policy.name)}. {error} Or take "
@@ -189,7 +196,7 @@ class Monitor:
         if any(bool(each.dating.ids) != bool(dating.ids) for each in self.exports):
             remedy = "Leave the id out here too" if dating.ids else "Name the column of ids here too"
             raise InputError(f"Either all exports have ids, or none, or cases would count twice. {remedy}.")
-        rows, notes = rule.read(table, self._by_whole_period(dating))
+        rows, notes = rule.read(self._scored(table), self._by_whole_period(dating))
         return [*rule.overlap([self._read(rule, each) for each in self.exports], rows), *notes]
 
     def _by_whole_period(self, dating: Dating) -> Dating:

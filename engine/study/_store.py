@@ -7,22 +7,24 @@ from typing import IO, Any
 
 import pandas as pd
 
-from engine.analyses.groups import LogConfig
+from engine.analyses.groups import LogConfig, scored_by
 from engine.analyses.search import SearchResult
 from engine.choices import ChoiceModel
 from engine.errors import InputError
+from engine.models import OutsideModel, is_onnx
 from engine.preferences import as_choices
-from engine.storage import Blobs, Database, Index, Registry, StudyRow, import_archive, table_id
+from engine.storage import Blobs, Database, Index, Registry, Shares, StudyRow, import_archive, table_id
 from engine.study._analyses import Analyses
 from engine.study._audits import LogListing, Logs, OutsideAudits
 from engine.study._choice_studies import ChoiceStudies
 from engine.study._decision import Decision
 from engine.study._elicitations import Elicitations
 from engine.study._jobs import Job, Jobs
+from engine.study._matrix_policies import MatrixPolicies
 from engine.study._monitoring import Monitor
 from engine.study._trials import Trials
 from engine.study._workshop import CostWorkshop, PairWorkshop
-from engine.tables import Kind, Step, Table
+from engine.tables import Kind, Step, Table, matched
 from engine.text.cost_ratio import ratio_question
 from engine.wording import distinct_names, named, quoted, unused_name
 
@@ -44,7 +46,8 @@ class StudyStore:
     """Everything that one study holds. The pages work on this, and `Study` wraps it for the library."""
 
     def __init__(self, database: Database, study_id: str) -> None:
-        self.database, self.id = database, study_id
+        self.shares = Shares(database, study_id)
+        self.database, self.id = (database := self.shares.guarded()), study_id
         self._blobs = Blobs(database, study_id)
         index = Index(database, study_id, "study")
         self._tables = Registry(
@@ -57,8 +60,11 @@ class StudyStore:
         self.outside = OutsideAudits(database, study_id)
         self.trials = Trials(database, study_id, self.table)
         self.jobs = Jobs(database, study_id)
-        self.decision = Decision(database, study_id, self.analyses, self.logs, self.questions)
-        self.monitor = Monitor(database, study_id, self.analyses, self.decision, self.table, self.add_table)
+        self.matrix_policies = MatrixPolicies(database, study_id)
+        self.decision = Decision(database, study_id, self.analyses, self.logs, self.questions, self.matrix_policies)
+        self.monitor = Monitor(
+            database, study_id, self.analyses, self.decision, self.table, self.add_table, self.with_model_risks
+        )
 
     def check_readable(self) -> None:
         """Read every list and every person's answers. An event from a newer release raises StorageError."""
@@ -77,6 +83,7 @@ class StudyStore:
             self.logs.listings,
             self.outside.listings,
             self.decision.adoptions,
+            self.matrix_policies.all(),
             self.monitor.exports,
         )
 
@@ -144,6 +151,7 @@ class StudyStore:
                 for each in audits
                 if each.files and name in (each.files.log, each.files.advice, each.files.population)
             ),
+            *(each.name for each in self.matrix_policies.all() if each.table == name),
             *("Monitoring" for each in self.monitor.exports if each.table == name),
             *(each.name for each in self.trials.everything if name in (each.history, each.population)),
         ]
@@ -219,6 +227,16 @@ class StudyStore:
         if config.outcome and (exposed := self.analyses.keeping_test_rows_of(source or table_name)):
             self.analyses.count_other_look(exposed.id, config.model.blob if config.model else uuid.uuid4().hex)
         return self.logs.add(table_name, config)
+
+    def with_model_risks(self, analysis_id: str, table: Table) -> Table:
+        """Run the uploaded ONNX model that an analysis's score came from, on a later table that lacks that score."""
+        source = self.source_of(self.analyses.listing(analysis_id).table)
+        for log in self.logs.listings:
+            file, score = log.config.model, log.config.score
+            is_needed = log.table == source and score and not matched([score.name], table.frame)
+            if file and is_needed and is_onnx(content := self.logs.model_bytes(file)):
+                return scored_by(OutsideModel.load(content, file.columns), table, replace(log.config, outcome=None))[0]
+        return table
 
     def search_result(self, job: Job[Any], *, reveal_test: bool = False) -> SearchResult:
         """Give a finished search. Its figures on the test rows are in it only once their look has been counted."""

@@ -41,8 +41,10 @@ from engine.study._audit_trail import audit_trail
 from engine.study._audits import AuditFiles
 from engine.study._evaluation import (
     Columns,
+    SavedMatrixPolicy,
     SavedPolicy,
     StudyAnalysis,
+    adopted_policy,
     designed,
     left_out_notes,
     outcome_in,
@@ -185,13 +187,16 @@ class Study:
         """The saved policies side by side on the same cases, or None if there are none."""
         return self.store.decision.policy_comparison
 
-    def policy(self, name: str) -> SavedPolicy:
+    def policy(self, name: str) -> SavedPolicy | SavedMatrixPolicy:
         """Open a policy of the shortlist."""
+        matrices = {policy.name: policy for policy in self.store.matrix_policies.all()}
+        if name in matrices and name not in {policy.name for policy in self.store.analyses.shortlist}:
+            return SavedMatrixPolicy(self.store, matrices[name])
         return saved_policy(self.store, name)
 
     def adopt(
         self, name: str, *, who: str, why: str, conditions: str = "", review: datetime.date | None = None
-    ) -> SavedPolicy:
+    ) -> SavedPolicy | SavedMatrixPolicy:
         """Adopt a policy of the shortlist. The report then leads with it, and its test figures count as a look.
 
         An adoption on `conditions` needs the date of its `review`.
@@ -201,10 +206,9 @@ class Study:
         return policy
 
     @property
-    def adopted(self) -> SavedPolicy | None:
+    def adopted(self) -> SavedPolicy | SavedMatrixPolicy | None:
         """The policy in force, or None."""
-        adoption = self.store.decision.adopted
-        return SavedPolicy(self.store, adoption.policy) if adoption else None
+        return adopted_policy(self.store)
 
     def monitor(
         self,

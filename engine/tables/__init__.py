@@ -26,7 +26,15 @@ from engine.tables._labels import (
     with_columns,
 )
 from engine.tables._missing import MISSING
-from engine.tables._new_rows import check_units, not_judged, same_unit, unit_in_name, why_unusable, with_units
+from engine.tables._new_rows import (
+    BaselineGroups,
+    check_units,
+    not_judged,
+    same_unit,
+    unit_in_name,
+    why_unusable,
+    with_units,
+)
 from engine.tables._numbers import CURRENCY_SIGNS, as_days, as_numbers, is_ordered, parse_numbers
 from engine.tables._reading import Reading, interpret, read_table, with_dictionary
 from engine.tables._steps import (
@@ -55,6 +63,7 @@ __all__ = [
     "MOST_UNBANDED",
     "UNKNOWN_TEXT",
     "Bands",
+    "BaselineGroups",
     "Codebook",
     "Comparison",
     "Corrections",

@@ -1,14 +1,16 @@
 """Checking new rows against the old ones that a model, a policy or a trial rests on."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from engine.errors import InputError
-from engine.tables._labels import as_labels, folded, matched, respelt, shown
+from engine.tables._labels import as_groups, as_labels, band_cuts, folded, matched, respelt, shown
 from engine.tables._numbers import CURRENCY_SIGNS, as_numbers, is_ordered
 from engine.wording import listed, quoted
 
@@ -150,3 +152,23 @@ def not_judged(verb: str, rows: pd.Index, reasons: Iterable[str]) -> str:
 def with_units(names: Iterable[str], units: Mapping[str, str]) -> str:
     """List the columns that new rows need, each with its unit."""
     return listed((quoted(name) + (f" in {units[name]}" if units.get(name) else "") for name in names), most=30)
+
+
+@dataclass(frozen=True)
+class BaselineGroups:
+    """The baseline's groups or bands in one column, so that later cases fall into the same."""
+
+    column: str
+    levels: tuple[str, ...]
+    cuts: tuple[Any, ...] = ()
+    unit: str = ""
+
+    @classmethod
+    def of(cls, column: pd.Series, unit: str = "", cuts: Sequence[float] = (), bands: int = 4) -> "BaselineGroups":
+        cuts = cuts or band_cuts(column, bands)
+        return cls(str(column.name), tuple(as_groups(column, unit, cuts=cuts).categories), tuple(cuts), unit)
+
+    def later(self, column: pd.Series) -> pd.Categorical:
+        if self.cuts and not (is_ordered(column) or column.isna().all()):
+            as_numbers(column, purpose="a number, as in the baseline")  # names the cell that is none
+        return as_groups(column if self.cuts else respelt(column, self.levels), self.unit, cuts=self.cuts)

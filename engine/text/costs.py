@@ -91,10 +91,56 @@ def _from_threshold(sample: Sample, threshold: float) -> str:
     return f"with {scorer.name} of {shown} or {'more' if scorer.rises else 'less'}{meaning}"
 
 
+def _score_name(scorer: Scorer) -> str:
+    return "risk" if scorer.is_risk else scorer.name
+
+
+def _cut_text(scorer: Scorer, threshold: float) -> str:
+    if math.isinf(threshold):
+        return "nobody"
+    return f"{'from' if scorer.rises else 'up to'} {threshold_text(scorer, threshold)}"
+
+
+def _bands_text(sample: Sample, band: tuple[float, float]) -> str:
+    """Write the bands as in "review 2 to 3, flag from 4". Only a score in whole points has a last value under a cut."""
+    scorer, (low, high) = sample.scorer, band
+    if math.isinf(high):
+        return f"review {_cut_text(scorer, low)}"
+    first, flagged = threshold_text(scorer, low), f"flag {_cut_text(scorer, high)}"
+    if scorer.is_risk or (sample.scores % 1).any():
+        return f"review {first} to {'under' if scorer.rises else 'over'} {threshold_text(scorer, high)}, {flagged}"
+    ends = sorted({float(scorer.as_written(np.array(end))) for end in (math.ceil(low), math.ceil(high) - 1)})
+    return f"review {' to '.join(f'{end:,.0f}' for end in ends)}, {flagged}"
+
+
+def staffing(point: OperatingPoint) -> str:
+    """Say what the rule counts on: its capacity, and its reviewer."""
+    words, capacity, reviewer = point.settings.words, point.settings.limits.capacity, point.rule.reviewer
+    found = (
+        [f"There is room for {capacity.flags:,g} flags in every {capacity.cases:,} {words.case.many}."]
+        if capacity
+        else []
+    )
+    if reviewer:
+        most = f", and can see {percent(reviewer.most_share)}" if reviewer.most_share < 1 else ""
+        found.append(
+            f"The reviewer sees {percent(point.tally.deferred / len(point.sample))} of "
+            f"{words.case.many}{most}. A review "
+            f"costs {amount(reviewer.cost, words)}, with a sensitivity of {percent(reviewer.sensitivity)} and a "
+            f"specificity of {percent(reviewer.specificity)}."
+        )
+    return " ".join(found)
+
+
 def rule_text(point: OperatingPoint) -> str:
     """What to do, without a full stop."""
     rule, sample, cases = point.rule, point.sample, point.settings.words.case.many
     flagged, deferred = point.tally.table.sum(axis=0)[[FLAG, DEFER]]
+    if rule.by_group:
+        own = (f"{_cut_text(sample.scorer, group.threshold)} for {group.name}" for group in rule.by_group.groups)
+        return f"Flag {cases} by {_score_name(sample.scorer)}: {listed(own, most=4)}"
+    if deferred and rule.review_band:
+        return f"By {_score_name(sample.scorer)}: {_bands_text(sample, rule.review_band)}"
     if deferred:
         shares = percent(flagged / len(sample)), percent(deferred / len(sample))
         return f"Flag {shares[0]} of {cases} outright and send {shares[1]} to a reviewer"
@@ -202,7 +248,7 @@ def one_sided_costs(point: OperatingPoint) -> str:
 def meaning_of_threshold(point: OperatingPoint) -> tuple[float, str] | None:
     """The ratio of costs that the threshold stands for."""
     risk, words = point.sample.scorer.risk_at(point.rule.threshold), point.settings.words
-    if point.rule.on_gain or not point.sample.has_both_outcomes:
+    if point.rule.on_gain or point.rule.by_group or not point.sample.has_both_outcomes:
         return None
     if risk is not None and 0 < risk < 1 and not point.sample.is_off_level:
         ratio = implied_cost_ratio(risk)
@@ -236,11 +282,8 @@ def restrictions(point: OperatingPoint) -> str:
         room, used = capacity.among(len(sample)), int(rule.flags(sample.scores, sample.risks, point.case_costs).sum())
         if not rule.on_gain and sample.sweep.flagged[sample.sweep.within(room)] < room:
             found.append(f"It uses {used:,} of {room:,} places. A tie that does not fit is left out whole.")
-    if rule.reviewer and sample.risks is not None:
-        if not len(reviewed := sample.risks[point.tally.actions == DEFER]):
-            found.append("No review is worth its cost.")
-        elif not point.case_costs.vary:
-            found.append(f"Those with a risk from {percent(reviewed.min())} to {percent(reviewed.max())} are reviewed.")
+    if rule.reviewer:
+        found.append(staffing(point) if point.tally.deferred else "No review is worth its cost.")
     return " ".join(found)
 
 
@@ -300,7 +343,10 @@ def _after_saving(point: OperatingPoint) -> list[str]:
     sample = point.sample
     if not isinstance(sample.scorer.source, Model):
         return []
-    now, later = (point.rule.flags(own, own, point.case_costs).mean() for own in (sample.scores, sample.final_scores))
+    groups = sample.groups_for(point.rule)
+    now, later = (
+        point.rule.flags(own, own, point.case_costs, groups).mean() for own in (sample.scores, sample.final_scores)
+    )
     if abs(later - now) <= max(_DRIFT * min(now, 1 - now), 10 / len(sample)):
         return []
     return [
@@ -358,6 +404,11 @@ def performance_of(point: OperatingPoint) -> Performance:
 
 
 def rule_in_full(scorer: Scorer, rule: DecisionRule) -> str:
+    if rule.by_group:
+        own = (f"for {group.name}, {exact_rule(scorer, group.threshold)}" for group in rule.by_group.groups)
+        return f"{'; '.join(own)}; for any other group, {exact_rule(scorer, rule.threshold)}"
+    if (band := rule.review_band) and band[0] < band[1]:
+        return f"{exact_rule(scorer, band[1])}; otherwise {exact_rule(scorer, band[0]).replace('flag', 'review', 1)}"
     text = (
         f"flag when risk × (cost of a miss) − (1 − risk) × (cost of a false alarm) ≥ {rule.threshold:.17g}"
         if rule.on_gain
@@ -365,7 +416,7 @@ def rule_in_full(scorer: Scorer, rule: DecisionRule) -> str:
     )
     if rule.tied_share < 1:
         text += f"; of the cases exactly there, flag {rule.tied_share:.1%}, evenly spread through the table"
-    if rule.reviewer:
+    if rule.reviewer and not rule.review_band:
         text += f"; but review where that is expected to save more than {rule.least_saving:.15g}"
     return text
 
@@ -392,7 +443,7 @@ def still_holds(policy: Policy, check: OperatingPoint) -> list[str]:
             found.append(f"{name} has gone from {percent(old.value)} to {percent(new.value)}.")
     free = replace(policy.settings, threshold=None, by_formula=False)
     if (
-        not policy.settings.limits
+        not (policy.settings.limits or policy.rule.by_group)
         and (gain := choose_operating_point(check.sample, free).tally.saving_over(check.tally)).low > 0
     ):
         found.append(f"Choosing again on these rows would save up to {per_thousand(gain.value, words)} per {PER:,}.")

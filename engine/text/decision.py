@@ -5,7 +5,16 @@ from dataclasses import replace
 
 import pandas as pd
 
-from engine.analyses.policy import Adoption, Effect, Policy, PolicyComparison, Provenance, Rejection, harms_side_by_side
+from engine.analyses.policy import (
+    Adoption,
+    Effect,
+    MatrixAdoption,
+    Policy,
+    PolicyComparison,
+    Provenance,
+    Rejection,
+    harms_side_by_side,
+)
 from engine.analyses.thresholds import Analysis, CostSettings, Scorer, Words
 from engine.fairness import FEW, Grouping
 from engine.models import Model
@@ -23,6 +32,7 @@ SEEN_IN_VALIDATION = (
     "The threshold was set by hand. If it was picked from the validation, which includes the test rows, their figures "
     "are a little optimistic."
 )
+USES_THE_GROUP = "It uses a person's group at the time of the decision, which may not be lawful where you are."
 OTHER_SPLIT = "Another analysis of this table split its rows differently, so some test rows may have been seen."
 
 
@@ -189,7 +199,7 @@ def adoption_title(adoption: Adoption) -> str:
     return f"Adopt{name}{' on conditions' if adoption.conditions else ''}. {adoption.rule}."
 
 
-def conditions_text(adoption: Adoption) -> str:
+def conditions_text(adoption: Adoption | MatrixAdoption) -> str:
     review = f"It is to be reviewed by {adoption.review.day} {adoption.review:%B %Y}." if adoption.review else ""
     conditions = " ".join(adoption.conditions.split())
     return f"{conditions}{'.' if conditions[-1:].isalnum() else ''} {review}".strip()

@@ -17,7 +17,7 @@ def _three_places(number: float) -> str:
 
 def least_and_most_stable(audit: GesdAudit) -> tuple[str, str]:
     """The first is the verdict's, which allows for blanks."""
-    least = audit.groups[audit.disparities[COMBINED].least_stable]
+    least = audit.groups[audit.verdict.least_stable]
     return least, max((name for name in audit.groups if name != least), key=lambda name: audit.values(name).mean())
 
 
@@ -28,7 +28,7 @@ def p_text(p_value: float) -> str:
 
 
 def headline(audit: GesdAudit) -> str:
-    p_value, least = audit.disparities[COMBINED].p_value, least_and_most_stable(audit)[0]
+    p_value, least = audit.verdict.p_value, least_and_most_stable(audit)[0]
     if np.isnan(p_value):
         return "The gap cannot be tested, because each group has its own number of blanks, and a blank looks stable."
     if p_value <= LEVEL:
@@ -42,13 +42,15 @@ def detail(audit: GesdAudit) -> str:
     own, other = (_three_places(audit.values(name).mean()) for name in (least, most))
     pairs = math.comb(len(audit.groups), 2)  # the two were picked from all of them
     gap = with_interval(audit.gap(least, most, comparisons=pairs), signed(_three_places))
+    by = "" if audit.verdict.explainer == COMBINED else f" by {audit.verdict.explainer}"
     text = (
-        f"Stability, where 1 means that a small change to a case never moves its explanation, is {own} in "
+        f"Stability{by}, where 1 means that a small change to a case never moves its explanation, is {own} in "
         f"{quoted(least)} and {other} in {quoted(most)}: a gap of {gap}. "
     )
-    if audit.disparities[COMBINED].p_value <= LEVEL:
+    if audit.verdict.p_value <= LEVEL:
         return text + "That does not prove that the model uses the group: features that spread more widely do it too."
-    if alone := [name for name, own in audit.disparities.items() if own.p_value * len(audit.disparities) <= LEVEL]:
+    alone = [name for name, own in audit.disparities.items() if own.p_value * len(audit.disparities) <= LEVEL]
+    if alone and not audit.strongest:
         text += (
             f"{' and '.join(alone)} alone {'does' if len(alone) == 1 else 'do'} show a gap; more rows may settle it. "
         )
@@ -102,7 +104,7 @@ def explainers_table(audit: GesdAudit) -> pd.DataFrame:
                 "GESD (variance)": row["GESD"],
                 "Widest gap": _three_places(np.ptp(means)),
             }
-        rows.append(row | {lowest: audit.groups[found.least_stable], "Chance": p_text(found.p_value)})
+        rows.append(row | {lowest: audit.groups[found.least_stable], "Tested alone": p_text(found.p_value)})
     return pd.DataFrame(rows)
 
 
@@ -117,5 +119,5 @@ def rows_download(audit: GesdAudit, row_numbers: pd.Index) -> pd.DataFrame:
 
 def typical_case(audit: GesdAudit) -> int:
     """The place of the median row of the least stable group."""
-    members = np.flatnonzero(audit.codes == audit.disparities[COMBINED].least_stable)
-    return int(members[audit.stability.by_explainer[COMBINED][members].argsort()[len(members) // 2]])
+    members = np.flatnonzero(audit.codes == audit.verdict.least_stable)
+    return int(members[audit.stability.by_explainer[audit.verdict.explainer][members].argsort()[len(members) // 2]])

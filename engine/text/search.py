@@ -1,145 +1,116 @@
 """What a search found, in plain sentences and tables."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import pandas as pd
 
-from engine.analyses.groups import GroupMetrics
-from engine.analyses.search import BY_GROUP, INACCURATE, Candidate, Figures, Objective, SearchResult, losses, regrets
+from engine.analyses.search import GAP_RATES, HIGHER_IS_BETTER, INACCURATE, Candidate, Front, Objective, SearchResult
 from engine.analyses.thresholds import Words
-from engine.fairness import FEW, LEVEL, GroupMeasure, widest_gap
-from engine.rounding import PER, percent, points, rounded, with_interval
+from engine.fairness import FEW
+from engine.rounding import PER, points, rounded, with_interval
 from engine.text.costs import TOO_GOOD_AUC, per_thousand
-from engine.wording import counted, listed
+from engine.text.decision import USES_THE_GROUP
+from engine.text.validation import KeyFigure
+from engine.wording import counted, listed, named
 
 TITLES: dict[str, str] = {
-    Objective.PARITY: "Gap between groups (points)",
+    Objective.COST: f"Cost per {PER:,}",
+    **{gap: f"{gap} (points)" for gap in GAP_RATES},
+    Objective.FLAGGED: "Flagged (%)",
     Objective.ACCURACY: "Balanced accuracy (%)",
     Objective.AUC: Objective.AUC,
-    Objective.ODDS: "Gap in errors (points)",
-    Objective.GESD: Objective.GESD,
-    Objective.COST: f"Cost per {PER:,}",
     Objective.F1: Objective.F1,
-    Objective.FLAGGED: "Flagged (%)",
+    Objective.GESD: Objective.GESD,
 }
-NAMES: dict[str, str] = {measure: measure for measure in TITLES} | {
-    Objective.PARITY: "Gap between groups",
-    Objective.ODDS: "Gap in errors",
+# To the titles' units.
+FACTORS: dict[str, int] = dict.fromkeys([*GAP_RATES, Objective.ACCURACY, Objective.FLAGGED], 100) | {
+    Objective.COST: PER
 }
-FACTORS: dict[str, int] = {
-    Objective.PARITY: 100,
-    Objective.ACCURACY: 100,
-    Objective.ODDS: 100,
-    Objective.FLAGGED: 100,
-    Objective.COST: PER,
-}  # to the titles' units
+GAP_MEANINGS: dict[str, str] = {
+    Objective.PARITY: "Are groups flagged equally often?",
+    Objective.SENSITIVITY: "Are their events caught equally often?",
+    Objective.FALSE_POSITIVES: "Are they needlessly flagged equally often?",
+    Objective.ODDS: "The wider of the last two",
+}
 
 
-def headline(search: SearchResult, chosen: Candidate, *, on_test: bool) -> str:
-    own, plain = (_figures(each, on_test) for each in (chosen, search.baselines[0]))
-    if not own[Objective.PARITY].is_known:
-        return "A group has no case among the test rows, so they cannot show the gap."
-    return (
-        f"{chosen.name} has a gap between groups of {points(own[Objective.PARITY].value)} points, against the "
-        "plain model's "
-        f"{points(plain[Objective.PARITY].value)}. Its balanced accuracy is "
-        f"{percent(own[Objective.ACCURACY].value)}, against "
-        f"{percent(plain[Objective.ACCURACY].value)}."
-    )
+def _form(measure: str, words: Words) -> Callable[[float], str]:
+    if measure == Objective.COST:
+        return partial(per_thousand, words=words)
+    return points if measure in FACTORS else rounded if measure == Objective.GESD else "{:.2f}".format
 
 
-def doubt(search: SearchResult, chosen: Candidate, *, on_test: bool) -> str:
-    own, plain = (_figures(each, on_test)[Objective.PARITY] for each in (chosen, search.baselines[0]))
-    return "On so few cases, the two gaps are not clearly different." if own.minus(plain).clearance <= 0 else ""
-
-
-def beside_the_rule_in_use(search: SearchResult, metrics: GroupMetrics) -> str:
-    """The plain model is not the user's own rule, which is the one that they have just been looking at."""
-    rates = [
-        own
-        for group in metrics.groups
-        if group.name in search.groups and (own := group.measures[GroupMeasure.FLAGGED].share)
-    ]
-    counts = metrics.decided.tally.counts
-    return (
-        f"The rule in use has a gap of {with_interval(widest_gap(rates), points)} points at a balanced accuracy of "
-        f"{percent((counts.sensitivity.value + counts.specificity.value) / 2)}, and flags "
-        f"{percent(counts.flag_rate.value)}. The search weighs both outcomes the same, so its models may flag quite "
-        "another share."
-    )
-
-
-def _figures(candidate: Candidate, on_test: bool) -> Figures:
-    return candidate.tested if on_test and candidate.tested else candidate.figures
-
-
-def rivals(
-    search: SearchResult,
-    on_front: Sequence[Candidate],
-    chosen: Candidate,
-    weights: Mapping[str, float],
-    *,
-    on_test: bool,
-) -> str:
-    """Say which baselines win: on both the gap and accuracy, or else by the user's weights."""
-    own = _figures(chosen, on_test)
-    if not own[Objective.PARITY].is_known:
-        return ""
-    on_both = [
-        each
-        for each in search.baselines
-        if (theirs := _figures(each, on_test))[Objective.PARITY].value <= own[Objective.PARITY].value
-        and theirs[Objective.ACCURACY].value >= own[Objective.ACCURACY].value
-    ]
-    eligible = [each for each in search.baselines if each.has_risks and not each.broken_guards and each not in on_both]
-    own_regret, *theirs_all = regrets([chosen, *eligible], on_front, weights)
-    dominates = [row.all() for row in losses(eligible, list(weights)) <= losses([chosen], list(weights))]
-    by_weights = [
-        each
-        for each, regret, is_better in zip(eligible, theirs_all, dominates, strict=True)
-        if not on_test and (is_better or regret < own_regret)
-    ]
-    found = [
-        f"{how} {listed(each.name.lower() for each in winners)}."
-        for winners, how in (
-            (on_both, "It is matched or beaten on both figures by a baseline:"),
-            (by_weights, "By your weights, a baseline does better:"),
+def search_figures(front: Front, chosen: Candidate, *, on_test: bool) -> list[KeyFigure]:
+    """Set the pick's gap, performance and workload against those of the first baseline."""
+    reference, words = front.search.baselines[0], front.config.settings.words
+    return [
+        KeyFigure.of(
+            TITLES[measure],
+            chosen.figure(measure, on_test=on_test),
+            form,
+            f"{reference.name}: {form(reference.figure(measure, on_test=on_test).value)}",
+            "a group has no such case",
         )
-        if winners
+        for measure in (*front.axes, Objective.FLAGGED)
+        for form in [_form(measure, words)]
     ]
-    if any(each.name == BY_GROUP for each in (*on_both, *by_weights)):
-        found.append("Per-group thresholds use the group at the time of the decision, which may be unlawful.")
-    return " ".join(found) or "No baseline beats it on both figures."
+
+
+def headline(front: Front, chosen: Candidate, *, on_test: bool) -> str:
+    reference, gap = front.search.baselines[0], front.config.gap
+    own, before = (each.figure(gap, on_test=on_test) for each in (chosen, reference))
+    if not (own.is_known and before.is_known):
+        return "A group has too few cases among these rows to show the gap."
+    if chosen is reference:
+        return f"{chosen.name} is the best trade-off: no remedy is worth what it gives up."
+    doubt = ", which chance could explain" if own.minus(before).clearance <= 0 else ""
+    return f"{chosen.name}: the {gap.lower()} goes from {points(before.value)} to {points(own.value)} points{doubt}."
+
+
+def caveats(front: Front, chosen: Candidate, *, on_test: bool) -> list[str]:
+    """Say what changes the reading of the pick, such as a remedy that beats it on both axes of the chart."""
+    signs = [-1 if axis in HIGHER_IS_BETTER else 1 for axis in front.axes]
+
+    def place(candidate: Candidate) -> list[float]:
+        return [
+            sign * candidate.figure(axis, on_test=on_test).value for sign, axis in zip(signs, front.axes, strict=True)
+        ]
+
+    better = [
+        each.name
+        for each in dict.fromkeys([*front.search.baselines, *front.members])
+        if not each.broken_guards and (front.may_use_groups or not each.by_group) and each.has_risks
+        if all(theirs < own for theirs, own in zip(place(each), place(chosen), strict=True))
+    ]
+    found = [USES_THE_GROUP] if chosen.by_group else []
+    return found + ([f"On these rows, {named(better, most=2)} did better on both axes."] if better else [])
 
 
 def nothing_feasible(search: SearchResult) -> str:
-    reasons = Counter(reason for each in search.candidates for reason in each.broken_guards)
+    reasons = Counter(reason for each in (*search.baselines, *search.candidates) for reason in each.broken_guards)
     return (
-        f"None of the {len(search.candidates)} candidates stays within the limits "
-        f"({listed(f'{reason}: {count}' for reason, count in reasons.most_common())}). Give up more accuracy, try "
-        "more candidates, or use a baseline."
+        "No remedy stays within the limits "
+        f"({listed(f'{reason}: {count}' for reason, count in reasons.most_common())}). "
+        "Check the costs, loosen a limit, or bring other features."
     )
 
 
-def notes(search: SearchResult, on_front: Sequence[Candidate]) -> list[str]:
-    found = []
-    narrowest = min(each.figures[Objective.PARITY].value for each in on_front)
+def notes(front: Front) -> list[str]:
+    search, gap, found = front.search, front.config.gap, []
+    narrowest = min(each.figure(gap).value for each in front.members)
     held_back = [
-        each.figures[Objective.PARITY].value
+        each.figure(gap).value
         for each in search.candidates
-        if each.broken_guards
-        and set(each.broken_guards) <= set(INACCURATE)
-        and each.figures[Objective.PARITY].value < narrowest / 2
+        if each.broken_guards and set(each.broken_guards) <= set(INACCURATE) and each.figure(gap).value < narrowest / 2
     ]
     if held_back:
         found.append(
-            f"{counted(len(held_back), 'candidate')} narrowed the gap much further, to as little as "
+            f"{counted(len(held_back), 'model')} narrowed the gap much further, to as little as "
             f"{points(min(held_back))} points, but gave up more accuracy than you allowed."
         )
-    if sum(each.gesd_p_value <= LEVEL for each in on_front) < len(on_front) / 2:
-        found.append("On most of the front, GESD is no larger than chance makes it, so its weight mostly picks noise.")
-    if (auc := max(each.figures[Objective.AUC].value for each in on_front)) > TOO_GOOD_AUC:
+    if (auc := max(each.figure(Objective.AUC).value for each in front.members)) > TOO_GOOD_AUC:
         found.append(
             f"An AUC of {auc:.2f} is often a leak: check that every feature is known at the time of the decision."
         )
@@ -149,39 +120,33 @@ def notes(search: SearchResult, on_front: Sequence[Candidate]) -> list[str]:
 
 
 def about(candidate: Candidate) -> str:
-    return candidate.about + (
-        f" By the search's limits, it {listed(candidate.broken_guards)}." if candidate.broken_guards else ""
+    broken = f" It is ruled out, because it {listed(candidate.broken_guards)}." if candidate.broken_guards else ""
+    return " ".join([candidate.about + broken, *([USES_THE_GROUP] if candidate.by_group else [])])
+
+
+def figures_table(front: Front, candidates: Sequence[Candidate], *, on_test: bool) -> pd.DataFrame:
+    measures = dict.fromkeys([*front.axes, Objective.FLAGGED, Objective.ACCURACY, Objective.AUC, Objective.GESD])
+
+    def cell(candidate: Candidate, measure: str) -> str:
+        figure = candidate.figure(measure, on_test=on_test)
+        is_comparable = candidate.has_risks or measure not in (Objective.AUC, Objective.GESD)
+        return (
+            with_interval(figure, _form(measure, front.config.settings.words))
+            if figure.is_known and is_comparable
+            else ""
+        )
+
+    return pd.DataFrame(
+        {"Remedy": each.name} | {TITLES[name]: cell(each, name) for name in measures} for each in candidates
     )
 
 
-def _form(measure: str, words: Words) -> Callable[[float], str]:
-    if measure == Objective.COST:
-        return lambda cost: per_thousand(cost, words)
-    return points if measure in FACTORS else rounded if measure == Objective.GESD else "{:.2f}".format
-
-
-def figures_table(candidates: Sequence[Candidate], words: Words, *, with_test: bool) -> pd.DataFrame:
-    rows = []
-    for each in candidates:
-        for use, figures in (("Search (optimistic)", each.figures), ("Test", each.tested if with_test else None)):
-            if figures is None:
-                continue
-            cells = {title: with_interval(figures[name], _form(name, words)) for name, title in TITLES.items()}
-            if not each.has_risks:
-                cells |= {
-                    name: f"{_form(name, words)(figures[name].value)} (not comparable)"
-                    for name in (Objective.AUC, Objective.GESD)
-                }
-            rows.append({"Model": each.name, "Rows": use} | cells)
-    return pd.DataFrame(rows)
-
-
-def figures_download(search: SearchResult, on_front: Sequence[Candidate], *, with_test: bool) -> pd.DataFrame:
-    """Tabulate every model's figures at full precision, as shares and per case."""
+def figures_download(front: Front) -> pd.DataFrame:
+    """Tabulate every remedy's figures at full precision, as shares and per case."""
     return pd.DataFrame(
-        {"Model": each.name, "On the front": each in on_front, "Outside the limits": listed(each.broken_guards)}
-        | {NAMES[name]: each.figures[name].value for name in TITLES}
-        | ({f"{NAMES[name]}, test": each.tested[name].value for name in TITLES} if with_test and each.tested else {})
-        | {"About": each.about}
-        for each in (*search.baselines, *search.candidates)
+        {"Remedy": each.name, "On the front": each in front.members, "Ruled out": listed(each.broken_guards)}
+        | {name: each.figure(name).value for name in TITLES}
+        | {f"{name}, test": each.figure(name, on_test=True).value for name in TITLES if each.tested}
+        | {"About": about(each)}
+        for each in (*front.search.baselines, *front.search.candidates)
     )

@@ -108,6 +108,8 @@ def key_figures(rule: ValidatedRule) -> dict[str, KeyFigure]:
 def threshold_source(rule: ValidatedRule) -> str:
     """Say how many the threshold flags, and where it comes from."""
     point, flagged = rule.point, f"That flags {percent(rule.flagging.flag_rate.estimate.value)}."
+    if point.rule.by_group:
+        return f"{flagged} Each group has a threshold of its own."
     if point.is_by_hand:
         return f"{flagged} You set it by hand."
     if point.settings.has_example_costs:
@@ -295,8 +297,10 @@ def thresholds_table(rule: ValidatedRule) -> pd.DataFrame:
         return written if risk is None else f"{percent(risk)} ({written})"
 
     rows = {cut: row(title(cut), flagging, scorer.risk_at(cut)) for cut, flagging in rule.candidates.items()}
-    if in_use.on_gain:
-        rows[math.inf] = row("In use, case by case", rule.flagging, rule.acting_risk)
+    if in_use.on_gain or in_use.by_group:
+        rows[math.inf] = row(
+            f"In use, {'by group' if in_use.by_group else 'case by case'}", rule.flagging, rule.acting_risk
+        )
     else:
         cut = in_use.threshold
         rows[cut] = row(f"{title(cut)}, in use", rule.flagging, scorer.risk_at(cut))

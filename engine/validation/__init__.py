@@ -11,12 +11,11 @@ from engine.validation._control_limits import (
     PeriodLength,
 )
 from engine.validation._decision_curve import Flagging
-from engine.validation._monitor import BaselineGroups, InputShift, as_dates, by_period, grouped, input_shifts, monitor
+from engine.validation._monitor import InputShift, as_dates, by_period, grouped, input_shifts, monitor
 from engine.validation._validation import Validation, validate
 
 __all__ = [
     "PERIODS_IN_TWO_YEARS",
-    "BaselineGroups",
     "ControlCharts",
     "ControlCheck",
     "FlaggedCases",

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,13 @@ import scipy
 from engine.checks import check_choice, listed_names
 from engine.errors import InputError, InputWarning
 from engine.outcomes import yes_or_no
-from engine.tables import as_groups, as_numbers, band_cuts, is_ordered, members_of, respelt, shown, with_columns
+from engine.tables import (
+    BaselineGroups,
+    as_numbers,
+    members_of,
+    shown,
+    with_columns,
+)
 from engine.validation._cases import ScoredCases
 from engine.validation._control_limits import (
     PERIODS_IN_TWO_YEARS,
@@ -40,26 +45,6 @@ def by_period(dates: pd.Series, length: PeriodLength) -> dict[pd.Period, np.ndar
         )
     rows = pd.Series(codes).groupby(codes).indices
     return {period: rows[code] for code, period in enumerate(distinct)}
-
-
-@dataclass(frozen=True, eq=False)
-class BaselineGroups:
-    """The baseline's groups or bands in one column, so that later cases fall into the same."""
-
-    column: str
-    levels: list[str]
-    cuts: Sequence[Any] = ()
-    unit: str = ""
-
-    @classmethod
-    def of(cls, column: pd.Series, unit: str = "", cuts: Sequence[float] = (), bands: int = 4) -> "BaselineGroups":
-        cuts = cuts or band_cuts(column, bands)
-        return cls(str(column.name), list(as_groups(column, unit, cuts=cuts).categories), cuts, unit)
-
-    def later(self, column: pd.Series) -> pd.Categorical:
-        if self.cuts and not (is_ordered(column) or column.isna().all()):
-            as_numbers(column, purpose="a number, as in the baseline")  # names the cell that is none
-        return as_groups(column if self.cuts else respelt(column, self.levels), self.unit, cuts=self.cuts)
 
 
 def grouped(columns: Sequence[BaselineGroups], frame: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Showing users' text as text, and charts, tables and downloads."""
 
+import base64
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from engine.journal import KeyReusedError
 from engine.report import Report, as_html, as_word
 from engine.tables import as_csv, as_excel, cell_text
 from engine.text.validation import KeyFigure
+from pages.parts.access import downloads
 
 # Longer tables are left to the downloads.
 ROWS_SHOWN = 2_000
@@ -66,6 +68,12 @@ def savable(figure: Callable[[], go.Figure], *, key: str, alt: str) -> Iterator[
         with menu:
             download("PNG", file_name(alt, ".png"), lambda: as_picture(figure(), "png"), key=f"png-{key}")
             download("SVG", file_name(alt, ".svg"), lambda: as_picture(figure(), "svg"), key=f"svg-{key}")
+
+
+def show_picture(png: bytes, *, width: int, alt: str) -> None:
+    """Draw a picture within the page, where st.image would give it an address that others could open."""
+    source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    st.html(f'<img class="picture" src="{source}" width="{width}" alt="{escape(alt)}">')
 
 
 def key_figures(figures: Iterable[KeyFigure]) -> None:
@@ -120,11 +128,17 @@ def file_name(title: str, suffix: str) -> str:
 
 
 def download(
-    label: str, name: str, make: Callable[[], bytes | str], *, is_main: bool = False, key: str | None = None
+    label: str,
+    name: str,
+    make: Callable[[], bytes | str],
+    *,
+    is_main: bool = False,
+    key: str | None = None,
+    study_id: str | None = None,
 ) -> None:
     st.download_button(
         label,
-        make,
+        downloads.noted(make, study_id),
         name,
         key=key,
         type="primary" if is_main else "secondary",

@@ -77,6 +77,8 @@ def draw(page: str, *, is_admitted: bool) -> None:
     with st.container(key="storage-trouble"):  # always there, so that what follows keeps its place
         if is_admitted and (trouble := studies.database().trouble):
             st.error(plain(trouble))
+        if is_admitted and (opened := studies.open_contents()) and opened.shares.level() == "read":
+            st.info("This study is shared with you to read.")
 
 
 @st.fragment(run_every=86_400)

@@ -1,18 +1,18 @@
 """The shortlist: saving a policy to it, comparing its policies, adopting one, and downloading the report."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
 import streamlit as st
 
-from engine.analyses.policy import Adoption, Policy, PolicyComparison, Rejection
+from engine.analyses.policy import Adoption, MatrixAdoption, MatrixPolicy, Policy, PolicyComparison, Rejection
 from engine.analyses.thresholds import OperatingPoint, choose_operating_point
 from engine.errors import InputError
 from engine.figures import comparison_chart
 from engine.report import Report, as_workbook, compile_report
 from engine.storage import StudyRow
-from engine.study import Analyses, StudyStore, UnsavedRule
+from engine.study import Analyses, StudyStore, UnsavedRule, adopted_policy
 from engine.text.costs import headline, rule_text
 from engine.text.decision import (
     adoption_cautions,
@@ -29,7 +29,7 @@ from engine.text.decision import (
     support_text,
 )
 from engine.wording import counted, day, listed, named, quoted, shortened, unused_name
-from pages.parts import forms, layout, studies
+from pages.parts import forms, layout, matrix_policies, studies
 from pages.parts.display import (
     bullets,
     chart,
@@ -68,9 +68,10 @@ def draw_choice(study: StudyRow) -> None:
     contents = studies.contents(study.id)
     if policy_comparison := contents.decision.policy_comparison:
         draw_comparing(study, policy_comparison)
-    else:
+    elif contents.analyses.listings:
         st.subheader(plain(headline(_latest_rule(contents.analyses)[1])))
         st.markdown("This is the threshold now in use. To compare several, save each as a policy on **Costs**.")
+    matrix_policies.draw_shortlisted(study)
     draw_form(study)
 
 
@@ -146,7 +147,11 @@ def draw_form(study: StudyRow) -> None:
     st.header("The verdict")
     with st.container(width=760), explained():
         verdict = st.radio(
-            "Verdict", _VERDICTS, horizontal=True, label_visibility="collapsed", **kept(f"verdict-{number}")
+            "Verdict",
+            _VERDICTS if contents.analyses.listings else _VERDICTS[:2],
+            horizontal=True,
+            label_visibility="collapsed",
+            **kept(f"verdict-{number}"),
         )
         left, right = st.columns([3, 2])
         with left:
@@ -158,7 +163,7 @@ def draw_form(study: StudyRow) -> None:
             left, right = st.columns([3, 2])
             conditions = left.text_area("On what conditions?", height=90, max_chars=800, **kept(f"conditions-{number}"))
             review = right.date_input("Review it by", None, date.today() + timedelta(1), **kept(f"review-{number}"))
-        if verdict != _REJECT:
+        if isinstance(subject, Policy | UnsavedRule):
             st.caption(
                 "Adopting shows its figures on the test rows, and counts as a look at them. This study has had "
                 f"{counted(contents.analyses.look_count, 'look')}."
@@ -179,12 +184,14 @@ def draw_form(study: StudyRow) -> None:
         st.rerun()
 
 
-def _ask_policy(contents: StudyStore) -> Policy | UnsavedRule | None:
+def _ask_policy(contents: StudyStore) -> Policy | UnsavedRule | MatrixPolicy | None:
     """Offer the shortlist, and the rule in use if that is not on it."""
     analyses, ranked = contents.analyses, list(contents.decision.places()[0])
-    offered: dict[str, Policy | UnsavedRule] = {policy.name: policy for policy in analyses.shortlist}
-    in_use = UnsavedRule(*_latest_rule(analyses))
-    if not any(in_use.is_saved_as(policy) for policy in analyses.shortlist):
+    offered: dict[str, Policy | UnsavedRule | MatrixPolicy] = {policy.name: policy for policy in analyses.shortlist}
+    for matrix in contents.matrix_policies.all():
+        offered[unused_name(matrix.name, offered)] = matrix
+    in_use = UnsavedRule(*_latest_rule(analyses)) if analyses.listings else None
+    if in_use and not any(in_use.is_saved_as(policy) for policy in analyses.shortlist):
         offered[unused_name(f"In use: {rule_text(in_use.point)}", offered)] = in_use
     names = list(dict.fromkeys([*ranked, *offered]))
     first = 0 if ranked or len(analyses.shortlist) <= 1 else None
@@ -244,25 +251,41 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
         st.caption(plain(adoption_note(adoption)))
 
 
+def draw_adopted_matrix(study: StudyRow, adoption: MatrixAdoption) -> None:
+    st.header(plain(f"{quoted(adoption.policy_name)} is adopted{' on conditions' if adoption.conditions else ''}"))
+    matrix_policies.draw_policy(study, studies.contents(study.id).matrix_policies.get(adoption.policy))
+    _draw_signature(adoption, plain(conditions_text(adoption)))
+    _draw_next(study)
+
+
+def _draw_signature(verdict: Adoption | MatrixAdoption | Rejection, conditions: str = "") -> None:
+    lines = {
+        "Who": plain(f"{verdict.who}, on {day(verdict.when)}"),
+        "Why": plain_lines(verdict.why),
+        "Conditions": conditions,
+    }
+    st.markdown("  \n".join(f"**{name}:** {text}" for name, text in lines.items() if text))
+
+
 def draw_rejected(study: StudyRow, rejection: Rejection) -> None:
     st.subheader(plain(f"{quoted(rejection.score)} is rejected."))
-    st.markdown(
-        f"**Who:** {plain(f'{rejection.who}, on {day(rejection.when)}')}  \n**Why:** {plain_lines(rejection.why)}"
-    )
+    _draw_signature(rejection)
     _draw_next(study)
 
 
 def _draw_next(study: StudyRow) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         report_buttons(study)
+        if policy := adopted_policy(studies.contents(study.id)):
+            download("The rule (text)", file_name(policy.name, ".txt"), lambda: policy.rule)
         with st.popover("Withdraw", type="tertiary"):
             withdraw = studies.contents(study.id).decision.withdraw
             st.button("Withdraw the decision", on_click=withdraw, help="The report still lists it, as withdrawn.")
 
 
-def policy_form(analyses: Analyses, suggestion: str, save: Callable[..., object]) -> None:
+def policy_form(saved: Sequence[Policy | MatrixPolicy], suggestion: str, save: Callable[..., object]) -> None:
     """Draw the form that saves a policy. `save` takes name, who and why."""
-    taken = [policy.name for policy in analyses.shortlist]
+    taken = [policy.name for policy in saved]
     suggestion = unused_name(shortened(suggestion, 100), taken)
     with explained():
         name = st.text_input("Name", suggestion, **kept(f"policy-name-{suggestion}"))

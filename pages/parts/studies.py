@@ -7,7 +7,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine.storage import FACILITATOR, Database, StudyCatalogue, StudyRow
 from engine.study import StudyStore
-from engine.wording import shortened, unused_name
+from engine.wording import shortened
 from pages.parts import drafts, forms
 from pages.parts.drafts import forget_all
 from pages.parts.forms import tied
@@ -55,15 +55,26 @@ def acting_name() -> str:
     return st.session_state.get("acting_name", "") if get_script_run_ctx(suppress_warning=True) else ""
 
 
+def signed_in_account() -> str:
+    """Give the address that the running window has signed in with, or "" where people do not sign in as themselves."""
+    return st.session_state.get("account", "") if get_script_run_ctx(suppress_warning=True) else ""
+
+
 @st.cache_resource(show_spinner=False)
 def database() -> Database:
-    return Database(who=acting_name)
+    return Database(who=acting_name, account=signed_in_account)
 
 
 # Shared by all tabs, so that each answer is fitted once and a click never replays a stream.
 @st.cache_resource(show_spinner=False, max_entries=8)
-def contents(study_id: str) -> StudyStore:
+def shared_store(study_id: str) -> StudyStore:
     return StudyStore(database(), study_id)
+
+
+def contents(study_id: str) -> StudyStore:
+    """Open a study, unless it has stopped being shared with this window's account."""
+    (store := shared_store(study_id)).shares.check("read")
+    return store
 
 
 def draw_picker(page: str) -> None:
@@ -82,7 +93,10 @@ def draw_picker(page: str) -> None:
     wanted = drafts.lasting_parameter("study")
     study = st.session_state["open_study"] = known.get(wanted)
     if wanted and not study:
-        st.toast("This address names a study that is not here. It may have been deleted.", duration="long")
+        st.toast(
+            "This address names a study that is not here. It may have been deleted, or not be shared with you.",
+            duration="long",
+        )
     if before and (not study or study.id != before.id):
         _leave_study()
     if study and not before and st.session_state.pop("made_for_set_up", None) == study.id:
@@ -113,9 +127,8 @@ def open_study() -> StudyRow | None:
 
 def new_study(name: str) -> StudyRow:
     """Create a study that the user has not named."""
-    study = StudyCatalogue(database()).add(
-        unused_name(shortened(name, 80), [row.name for row in StudyCatalogue(database()).all()])
-    )
+    catalogue = StudyCatalogue(database())
+    study = catalogue.add(catalogue.unused_name(shortened(name, 80)))
     st.session_state["made_for_set_up"] = study.id
     return study
 

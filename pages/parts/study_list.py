@@ -46,10 +46,18 @@ def holdings(contents: StudyStore) -> dict[str, str]:
         "outside": [(len(contents.outside.listings), "audit", "audits")],
         "trial": [(len(contents.trials.listings), "trial", "trials"), (len(contents.trials.drafts), "draft", "drafts")],
         "workshop": [(len(planned), "workshop", "workshops"), (len(people), "participant", "participants")],
-        "decision": [(len(analyses.shortlist), "policy on the shortlist", "policies on the shortlist")],
+        "decision": [
+            (
+                len(analyses.shortlist) + len(contents.matrix_policies.all()),
+                "policy on the shortlist",
+                "policies on the shortlist",
+            )
+        ],
         "monitoring": [(len(contents.monitor.exports), "export", "exports")],
     }
     held = {page: listed(counted(*each) for each in own if each[0]) for page, own in counts.items()}
+    if matrix := contents.decision.adopted_matrix:
+        return held | {"decision": f"{quoted(matrix.policy_name)} is adopted"}
     if rejected := contents.decision.rejected:
         return held | {"decision": f"{quoted(rejected.score)} is rejected"}
     return held | ({"decision": f"{quoted(adopted.policy.name)} is adopted"} if adopted else {})
@@ -79,7 +87,7 @@ def next_step(contents: StudyStore) -> NextStep:
         if contents.monitor.exports:
             return NextStep("monitoring", "Add the next period's export when it is ready.")
         return NextStep("report", "Download the report, for signing.")
-    if decision.rejected:
+    if decision.rejected or decision.adopted_matrix:
         return NextStep("report", "Download the report, for signing.")
     if policy_comparison := decision.policy_comparison:
         comparison = decision.comparison
@@ -99,9 +107,7 @@ def next_step(contents: StudyStore) -> NextStep:
             and analyses.settings_store(listings[-1].id).settings == listings[-1].first_settings
         ):
             return NextStep("costs", "Say what each error costs, on the sliders or by either-or questions.")
-        if listings[-1].config.outcome.is_weighted:  # the search cannot take it
-            return NextStep("decision", "Adopt the threshold, or reject the score.")
-        return NextStep("fairness", "See how each group fares, and search for a better model.")
+        return NextStep("fairness", "See how each group fares, and search for remedies.")
     return _step_outside_the_chain(contents)
 
 
@@ -178,7 +184,7 @@ def draw_list() -> None:
         st.caption("None yet. Each answer is saved as it is given.")
     for study in rows:
         with st.container(border=True, horizontal=True, vertical_alignment="center", key=f"study-{study.id}"):
-            changed = moment(StudyCatalogue(studies.database()).last_changed(study))
+            changed = moment(study.created)
             attention = by_study[study.id].attention(date.today()) if study.id in by_study else ""
             notice = f"  \n:material/warning: {plain(attention)}" if attention else ""
             st.markdown(f"**{plain(study.name)}**{notice}  \n:small[Last changed {changed}]", width="stretch")
@@ -229,7 +235,7 @@ def _delete(study: StudyRow) -> None:
         with suppress(StorageError):  # a study that cannot be read must still be deletable
             trials.check_deletable(trials.listings)
         StudyCatalogue(studies.database()).delete(study.id)
-        studies.contents.clear(study.id)
+        studies.shared_store.clear(study.id)
         drafts.forget(study.id)
         if study == studies.open_study():
             studies.choose(None)

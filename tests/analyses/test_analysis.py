@@ -206,7 +206,7 @@ def test_several_classes_from_columns_or_features():
     frame = pd.DataFrame(overconfident, columns=list("pqr")).assign(truth=truth)
     labels, columns = as_labels(frame["truth"]), [["p"], ["q"], ["r"]]
     stated = from_columns(as_table(frame), labels, columns)
-    assert stated.tempered().temperature == pytest.approx(2, rel=0.1)
+    assert stated.tempered().model.temperature == pytest.approx(2, rel=0.1)
     matrix = CostMatrix(("a", "b", "c"), ("x", "y", "z"), ((0, 1, 4), (5, 0, 2), (50, 10, 0)))
     for forecasts in (stated.tempered(), from_features(as_table(frame), labels, list("pqr"))):
         result = forecasts.triage(matrix)

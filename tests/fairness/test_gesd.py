@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import ttest_ind
 
 from engine.errors import InputError, InputWarning
-from engine.fairness import disparity, gesd, group_rates, mean_or_gap
+from engine.fairness import disparity, gesd, group_rates, mean_or_gap, strongest_disparity
 from engine.fairness._gesd import welch_statistic
 from engine.simulators import FEATURES, planted_risks, twins
 from engine.simulators._samples import synthetic_applicants
@@ -154,3 +154,15 @@ def test_predict_gets_the_types_of_the_reference():
         return planted_risks(rows.fillna({"Income": 0}))
 
     assert audit(predict, cases, reference=reference).value > 0
+
+
+def test_one_explainers_gap_is_not_diluted_and_picking_it_raises_no_more_false_alarms():
+    rng, groups, blanks = np.random.default_rng(0), np.arange(60) % 2, np.zeros(60, int)
+
+    def fires(shift):
+        shap, lime = rng.normal(shift * groups, 1), rng.normal(0, 4, 60)
+        by_explainer = {"combined": (shap + lime) / 2, "SHAP": shap, "LIME": lime}
+        return strongest_disparity(by_explainer, groups, blanks).p_value <= 0.05
+
+    assert np.mean([fires(0) for _ in range(300)]) < 0.08
+    assert np.mean([fires(1) for _ in range(50)]) > 0.8

@@ -1,6 +1,7 @@
 """Databases written by earlier releases open whole. The files in formats/ hold synthetic data, and never change."""
 
 import io
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -27,6 +28,11 @@ from engine.study import Auditing, Explaining, Plan, Searching, Sizing, import_s
 from engine.trials._history import as_frame
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.db"))
+REMEDIES = {
+    "By sex": {"pass": 280, "flag": 120},
+    "Bands": {"review": 199, "pass": 173, "flag": 28},
+    "Triage": {"watch": 187, "home": 108, "treat": 105},
+}
 FLAGGED = {
     "By case": {"flag": 58, "pass": 42},
     "Nobody": {"pass": 100},
@@ -222,3 +228,15 @@ def test_a_stored_export_imports_whole(path):
     contents = load_study(import_study(Database(), path).name).store
     assert [len(each.rounds) for each in contents.workshop(contents.questions.listings[0].id).attendees()] == [2, 1, 1]
     assert contents.decision.adopted.who == "Chair"
+
+
+def test_stored_remedies_and_shares_open_whole(stored):
+    if stored < "0003":
+        pytest.skip("This format has neither.")
+    study = load_study("Synthetic remedies")
+    ward = study.store.table("ward").frame
+    counts = {name: study.policy(name).apply(ward)["Decision"].value_counts().to_dict() for name in REMEDIES}
+    assert counts == REMEDIES
+    assert study.adopted.name == "Triage"
+    if "back.db" not in os.environ["WEIGHPOINT_STORAGE"]:  # an export leaves its shares behind
+        assert study.store.shares.by_account() == {"lead@example.org": "own", "reader@example.org": "read"}

@@ -1,3 +1,4 @@
+import os
 import pickle
 import zipfile
 from dataclasses import replace
@@ -22,7 +23,7 @@ from engine.fairness import Grouping
 from engine.models import OutsideModel, PickleError, checked_types
 from engine.study import Auditing, Scoring, create_study
 from engine.tables import read_table
-from tests.cases import FEATURES, SEPSIS, as_table
+from tests.cases import FEATURES, SEPSIS, analysed, as_table, settings
 
 
 def fitted(ward, classifier):
@@ -145,3 +146,47 @@ def test_a_model_of_another_version_that_fails_names_both_versions(ward, monkeyp
         InputError, match=rf"saved with scikit-learn {sklearn.__version__}, and cannot be opened with 0\.1"
     ):
         OutsideModel.load(content)
+
+
+def as_onnx(ward, **options):
+    from skl2onnx import to_onnx
+
+    cases = ward[["age", "unit"]].astype({"age": "float32", "unit": object})
+    steps = make_column_transformer((OneHotEncoder(), ["unit"]), ("passthrough", ["age"]))
+    model = make_pipeline(steps, LogisticRegression()).fit(cases, ward["sepsis"])
+    return to_onnx(model, cases[:1], options=options or None), model.predict_proba(cases)[:, 1]
+
+
+@pytest.mark.parametrize("options", [{}, {"zipmap": False}])
+def test_an_onnx_model_gives_its_own_risks_on_a_retyped_table(ward, options):
+    graph, risks = as_onnx(ward, **options)
+    opened = OutsideModel.load(graph.SerializeToString())
+    retyped = ward.assign(unit=ward["unit"].str.upper()).rename(columns=str.title)
+    assert opened.risks(retyped, opened.event_class(["Yes"])) == pytest.approx(risks, abs=1e-5)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    with pytest.raises(InputError, match="mostly holds"):
+        opened.check_spellings(as_table(ward.assign(unit="me")))
+
+
+def test_an_onnx_model_that_names_other_files_or_foreign_operators_is_refused(ward):
+    graph = as_onnx(ward)[0]
+    weights = graph.graph.initializer.add(name="outside", data_location=1)
+    weights.external_data.add(key="location", value="weights.bin")
+    with pytest.raises(InputError, match="other files"):
+        checked_types(graph.SerializeToString())
+    graph = as_onnx(ward)[0]
+    graph.graph.node[0].domain = "com.example"
+    with pytest.raises(InputError, match="does not run"):
+        checked_types(graph.SerializeToString())
+    with pytest.raises(InputError, match="damaged"):
+        checked_types(graph.SerializeToString()[:200])
+
+
+def test_a_policy_on_an_onnx_model_scores_a_new_table_by_itself(ward, no_workers):
+    (graph, risks), study = as_onnx(ward), create_study("s")
+    store, file = study.store, study.store.logs.store_model("model.onnx", graph.SerializeToString())
+    store.jobs.wait_for(Scoring(store.add_table("ward", as_table(ward)), LogConfig(SEPSIS, model=file)))
+    log = store.logs.listings[0]
+    store.analyses.add(analysed(store.table(log.table).frame, log.config.score), log.table, settings())
+    policy = study.analysis().save_policy("Theirs", who="A")
+    assert policy.apply(ward[["age", "unit"]])["Risk"].to_numpy() == pytest.approx(risks, abs=1e-5)

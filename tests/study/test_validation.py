@@ -91,8 +91,9 @@ def test_a_model_trained_on_weighted_cases_gives_the_populations_risks(study, de
     assert estimates[["observed", "expected"]].tolist() == pytest.approx([population] * 2, abs=0.025)
     assert estimates["calibration_slope"] == pytest.approx(1, abs=0.15)
     assert analysis.test().table.loc["prevalence", "estimate"] == pytest.approx(population, abs=0.035)
-    with pytest.raises(InputError, match="search cannot take"):
+    with pytest.raises(InputError, match="search cannot train"):
         analysis.search("site", features=["frailty"])
+    assert analysis.search("site").pick().has_score_in_use
 
 
 def test_a_second_score_takes_no_case_from_the_first(study, ward):

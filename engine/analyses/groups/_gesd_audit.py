@@ -25,6 +25,7 @@ from engine.fairness import (
     group_means,
     mean_or_gap,
     stability,
+    strongest_disparity,
 )
 from engine.intervals import Estimate, ShownAsTable, with_ends
 from engine.models import Encoder, Model
@@ -121,8 +122,14 @@ class AuditedModel:
             name: disparity(own, codes, perturbations.blanks, settings.random_state)
             for name, own in found.by_explainer.items()
         }
-        return GesdAudit(
+        audit = GesdAudit(
             self.features, list(large), too_small, positions, codes, perturbations.blanks, found, disparities
+        )
+        if settings.form == "published":
+            return audit
+        strongest = strongest_disparity(found.by_explainer, codes, perturbations.blanks, settings.random_state)
+        return replace(
+            audit, stability=stability(values, normalised=True, losses_of=strongest.explainer), strongest=strongest
         )
 
 
@@ -152,12 +159,20 @@ class GesdAudit(ShownAsTable):
     blanks: np.ndarray  # each row's number of them
     stability: Stability
     disparities: dict[str, Disparity]  # by explainer
+    strongest: Disparity | None = None  # None where only their average is tested, as published
 
-    def values(self, group: str, explainer: str = COMBINED) -> np.ndarray:
-        return self.stability.by_explainer[explainer][self.codes == self.groups.index(group)]
+    @property
+    def verdict(self) -> Disparity:
+        """The disparity that the audit goes by. Its explainer is the default for every figure."""
+        return self.strongest or self.disparities[COMBINED]
 
-    def gap(self, group: str, reference: str, explainer: str = COMBINED, *, comparisons: int = 1) -> Estimate:
-        return mean_or_gap(self.values(group, explainer), self.values(reference, explainer), comparisons=comparisons)
+    def values(self, group: str, explainer: str | None = None) -> np.ndarray:
+        return self.stability.by_explainer[explainer or self.verdict.explainer][self.codes == self.groups.index(group)]
+
+    def gap(self, group: str, reference: str, *, comparisons: int = 1) -> Estimate:
+        """Its interval also allows for the choice among the explainers."""
+        choices = len(self.disparities) if self.strongest else 1
+        return mean_or_gap(self.values(group), self.values(reference), comparisons=comparisons * choices)
 
     def parts_of_gap(self, group: str, reference: str) -> dict[str, Estimate]:
         """Split a gap in stability into one part for each feature. They add up to the gap."""
@@ -171,7 +186,7 @@ class GesdAudit(ShownAsTable):
     @property
     def p_value(self) -> float:
         """The chance of so wide a gap in stability among shuffled groups."""
-        return self.disparities[COMBINED].p_value
+        return self.verdict.p_value
 
     @property
     def table(self) -> pd.DataFrame:

@@ -159,7 +159,7 @@ class DecidedCases:
             sample.scorer,
             sample.scores,
             sample.held_out_risks,
-            None if rule.on_gain or rule.reviewer else rule.threshold,
+            rule.threshold if rule.is_one_cut else None,
             has_totals=True,
         )
 

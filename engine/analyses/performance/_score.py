@@ -65,9 +65,8 @@ class ValidatedScore:
         """Mark the cases that a rule flags, before any review. One without its own cost is not flagged."""
         sample, settings = self.sample, point.settings
         columns = sample.columns(list(settings.cost_columns.values()))
-        return point.rule.flags(
-            sample.scores, sample.risks, case_costs_in(columns, settings.costs, settings.cost_columns)
-        )
+        case_costs = case_costs_in(columns, settings.costs, settings.cost_columns)
+        return point.rule.flags(sample.scores, sample.risks, case_costs, sample.groups_for(point.rule))
 
     @cached_property
     def candidate_thresholds(self) -> np.ndarray:

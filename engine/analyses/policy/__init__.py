@@ -10,8 +10,10 @@ from engine.analyses.policy._comparison import (
     harms_side_by_side,
 )
 from engine.analyses.policy._exports import Dating, MonitoredRule, later_outcome
+from engine.analyses.policy._matrix_policy import MatrixAdoption, MatrixPolicy, apply_matrix_policy
 from engine.analyses.policy._monitoring import Monitoring, Remedy, Revision
 from engine.analyses.policy._policy import (
+    Application,
     HoldoutLook,
     Performance,
     Policy,
@@ -26,9 +28,12 @@ from engine.analyses.policy._policy import (
 
 __all__ = [
     "Adoption",
+    "Application",
     "Dating",
     "Effect",
     "HoldoutLook",
+    "MatrixAdoption",
+    "MatrixPolicy",
     "MonitoredRule",
     "Monitoring",
     "Performance",
@@ -39,6 +44,7 @@ __all__ = [
     "Remedy",
     "Revision",
     "Standing",
+    "apply_matrix_policy",
     "apply_policy",
     "check_policy",
     "columns_to_check",

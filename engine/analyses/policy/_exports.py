@@ -30,6 +30,7 @@ from engine.costs import PASS
 from engine.errors import InputError
 from engine.models import Model
 from engine.tables import (
+    BaselineGroups,
     Replay,
     Table,
     as_labels,
@@ -43,7 +44,6 @@ from engine.tables import (
     with_columns,
 )
 from engine.validation import (
-    BaselineGroups,
     FlaggedCases,
     ScoredCases,
     as_dates,

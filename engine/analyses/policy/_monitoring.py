@@ -13,6 +13,7 @@ import pandas as pd
 from engine.analyses.policy._exports import DAY_COLUMN, ID_COLUMN, REASON_COLUMN, MonitoredRule
 from engine.analyses.thresholds import (
     Analysis,
+    CostSettings,
     Fitted,
     OperatingPoint,
     Role,
@@ -20,6 +21,7 @@ from engine.analyses.thresholds import (
     Split,
     choose_operating_point,
     highest,
+    with_group_thresholds,
 )
 from engine.costs import Limits, limited_cut
 from engine.errors import InputError
@@ -134,21 +136,14 @@ class Monitoring(ShownAsTable):
         analysis = _refitted(
             rule.analysis, old.sample, rows.drop(columns=[DAY_COLUMN, ID_COLUMN, REASON_COLUMN]), remedy
         )
-        sample, settings = analysis.sample(), replace(rule.policy.settings, threshold=None)
-        if (
-            remedy == "recalibration"
-            and not old.rule.on_gain
-            and (risk := old.sample.scorer.risk_at(old.rule.threshold))
-        ):
-            wanted = sample.scorer.threshold_for(risk, sample.sweep.thresholds[1:])
-            settings = replace(settings, threshold=limited_cut(sample.sweep, settings.limits, wanted)[0])
+        settings = rule.policy.settings
         if settings.practice and settings.practice.column not in analysis.table.frame:
             settings = replace(settings, practice=None)
         return Revision(
             rule.policy.id,
             analysis,
             old,
-            choose_operating_point(sample, settings),
+            _new_point(analysis.sample(), replace(settings, threshold=None), old, remedy),
             periods[0],
             periods[-1],
             rows[DAY_COLUMN].max().date(),
@@ -166,6 +161,28 @@ class Revision:
     first: pd.Period
     last: pd.Period
     last_day: date
+
+
+def _new_point(sample: Sample, settings: CostSettings, old: OperatingPoint, remedy: Remedy) -> OperatingPoint:
+    """After a recalibration one threshold keeps its risk. Any other rule is chosen as it first was."""
+
+    def at_the_same_risk(threshold: float) -> float:
+        risk = old.sample.scorer.risk_at(threshold)
+        return threshold if risk is None else sample.scorer.threshold_for(risk, sample.sweep.thresholds[1:])
+
+    keeps_risks = remedy == "recalibration" and not old.rule.on_gain and old.sample.scorer.risk_at(old.rule.threshold)
+    if keeps_risks:
+        threshold = limited_cut(sample.sweep, settings.limits, at_the_same_risk(old.rule.threshold))[0]
+        settings = replace(settings, threshold=threshold)
+    point = choose_operating_point(sample, settings)
+    if not (by_group := old.rule.by_group):
+        return point
+    if (separate := with_group_thresholds(point, by_group)) is None:
+        raise InputError(
+            "On these cases, no thresholds for the groups keep the policy's limits. Start from an earlier period, or "
+            "search again on Fairness."
+        )
+    return separate
 
 
 def _refitted(first: Analysis, sample: Sample, frame: pd.DataFrame, remedy: Remedy) -> Analysis:

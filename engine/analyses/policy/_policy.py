@@ -19,7 +19,6 @@ from engine.analyses.thresholds import (
     Rows,
     Sample,
     ScoreColumn,
-    Scorer,
     beside,
     highest,
     lacks_a_cost,
@@ -28,11 +27,12 @@ from engine.analyses.thresholds import (
     read_labels,
     usable_rows,
 )
-from engine.costs import ACTION_NAMES, FLAG, ConfusionCounts, DecisionRule, PerCaseCosts
+from engine.costs import ACTION_NAMES, FLAG, ConfusionCounts, DecisionRule
 from engine.errors import InputError
 from engine.intervals import Estimate
 from engine.models import Model, Quantity
 from engine.tables import (
+    BaselineGroups,
     Keep,
     Replay,
     as_numbers,
@@ -83,23 +83,22 @@ class HoldoutLook:
     when: datetime
 
 
-def decision_columns(
-    scorer: Scorer, rule: DecisionRule, scores: np.ndarray, risks: np.ndarray | None, case_costs: PerCaseCosts
-) -> dict[str, np.ndarray]:
-    columns = {"Decision": np.array(ACTION_NAMES, object)[rule.actions(scores, risks, case_costs)]}
-    if not scorer.is_risk:
-        columns["Score"] = scorer.as_written(scores)
-    if risks is not None:
-        columns["Risk"] = risks
-    if rule.on_gain and risks is not None:
-        columns["Expected saving"] = case_costs.gain(risks)
+def decision_columns(point: OperatingPoint) -> dict[str, np.ndarray]:
+    sample = point.sample
+    columns = {"Decision": np.array(ACTION_NAMES, object)[point.tally.actions]}
+    if not sample.scorer.is_risk:
+        columns["Score"] = sample.scorer.as_written(sample.scores)
+    if sample.risks is not None:
+        columns["Risk"] = sample.risks
+    if point.rule.on_gain and sample.risks is not None:
+        columns["Expected saving"] = point.case_costs.gain(sample.risks)
     return columns
 
 
 def decisions_behind(point: OperatingPoint, ids: Ids | None) -> pd.DataFrame:
     """A row for each case that the page counts."""
     sample = point.sample
-    added = pd.DataFrame(decision_columns(sample.scorer, point.rule, sample.scores, sample.risks, point.case_costs))
+    added = pd.DataFrame(decision_columns(point))
     added["Event"] = np.where(sample.events, "yes", np.where(sample.is_known, "no", "censored"))
     if sample.weights:
         added["Weight"] = sample.weights.values
@@ -121,9 +120,8 @@ def needed_columns(analysis: Analysis, policy: Policy) -> list[str]:
 def used_columns(analysis: Analysis, policy: Policy) -> list[str]:
     ids = case_ids(analysis)
     scorer = analysis.scorer(policy.settings.score)
-    return list(
-        dict.fromkeys([*([ids.column] if ids else []), *scorer.columns, *policy.settings.cost_columns.values()])
-    )
+    used = [*scorer.columns, *policy.rule.columns, *policy.settings.cost_columns.values()]
+    return list(dict.fromkeys([ids.column, *used] if ids else used))
 
 
 def columns_to_check(analysis: Analysis) -> list[str]:
@@ -173,7 +171,19 @@ def why_undecided(analysis: Analysis, policy: Policy, replay: Replay) -> np.ndar
         lacks_a_cost(with_columns(table, policy.settings.cost_columns.values()), policy.settings.cost_columns)
         & (reasons == "")
     ] = "a cost is blank"
+    for groups in policy.rule.by_group.columns if policy.rule.by_group else ():
+        strange = _why_in_no_group(groups, with_columns(table, [groups.column]), old.frame)
+        reasons = np.where(reasons == "", strange, reasons)
     return np.where(replay.outside == "", reasons, replay.outside)
+
+
+def _why_in_no_group(groups: BaselineGroups, new: pd.DataFrame, old: pd.DataFrame) -> np.ndarray:
+    """A group that the first table lacked must not silently get the common threshold."""
+    name, labels = groups.column, groups.later(new[groups.column])
+    reasons = np.where(new[name].isna() & old[name].hasnans, "", why_unusable(new, old[[name]]))
+    is_new = ~labels.isin(groups.levels) & (reasons == "")
+    reasons[is_new] = [f"{quoted(name)} is {quoted(label)}, which it never was before" for label in labels[is_new]]
+    return reasons
 
 
 def scored_on(
@@ -250,8 +260,9 @@ def apply_policy(
 
 def _decided(point: OperatingPoint, ids: Ids | None) -> pd.DataFrame:
     sample = point.sample
-    columns = decision_columns(sample.scorer, point.rule, sample.scores, sample.risks, point.case_costs)
-    return pd.DataFrame(columns, index=sample.columns([ids.column])[ids.column] if ids else sample.rows.positions)
+    return pd.DataFrame(
+        decision_columns(point), index=sample.columns([ids.column])[ids.column] if ids else sample.rows.positions
+    )
 
 
 def _cautions(point: OperatingPoint) -> list[str]:

@@ -1,17 +1,29 @@
-"""The FEU search by NSGA-II or NSGA-III. Candidates go through joblib, so the caller chooses where they run."""
+"""The search for remedies, by NSGA-II or III. Models go through joblib, so the caller chooses where they run."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from engine.analyses.search._candidates import BASELINES, GENE_COUNTS, baseline, evaluate, tested
-from engine.analyses.search._evaluation import Evaluator, check_searchable, prepare
-from engine.analyses.search._pareto import Candidate, SearchConfig, SearchResult, guards, losses, pareto_front
+from engine.analyses.search._evaluation import check_searchable, divide, prepare
+from engine.analyses.search._pareto import (
+    USELESS,
+    Candidate,
+    Front,
+    Objective,
+    SearchConfig,
+    SearchResult,
+    guards,
+    search_losses,
+)
+from engine.analyses.search._score_in_use import on_the_score_in_use
 from engine.analyses.thresholds import Analysis, CostSettings, Fitted, Learner, highest
+from engine.wording import unused_name
 
+T = TypeVar("T")
 _BEFORE_THE_TEST = 0.9  # of the work
 
 
@@ -22,40 +34,57 @@ def run_search(
 
     `report` gets the share that is done, and what has been found so far.
     """
-    check_searchable(analysis)
-    evaluator, roles, too_small = prepare(analysis, search_config)
-    parts = {"train": evaluator.train, "search": evaluator.validation.part} | (
-        {"test": evaluator.test.part} if evaluator.test else {}
-    )
-    search = SearchResult(evaluator.groups, too_small, {use: len(part.events) for use, part in parts.items()}, [], [])
-    total = len(BASELINES) + search_config.population * search_config.generations
+    check_searchable(analysis, search_config)
+    division = divide(analysis, search_config)
+    parts = {
+        "train": division.train if search_config.features else None,
+        "search": division.validation,
+        "test": division.test,
+    }
+    cases = {use: len(rows.cases()[0]) for use, rows in parts.items() if rows}
+    kept, idle = on_the_score_in_use(analysis, search_config, division) if search_config.is_on_costs else ([], 0.0)
+    search = SearchResult(division.groups, division.too_small, cases, [], [], idle_cost=idle)
+    total = len(kept) + len(BASELINES) + search_config.population * search_config.generations
 
-    def collect(found: Iterable[Candidate], among: list[Candidate]) -> None:
-        for candidate in found:
-            broken = _violations(evaluator, candidate, (search.baselines or [candidate])[0])
-            among.append(replace(candidate, broken_guards=[name for name, by in broken.items() if by > 0]))
+    def violations(candidate: Candidate) -> dict[str, float]:
+        if search_config.is_on_costs:
+            is_useless = not search_config.settings.limits and candidate.figures[Objective.COST].value >= idle
+            return {USELESS: float(is_useless)}
+        plain, prevalence = (
+            (search.baselines or [candidate])[0],
+            division.validation.events[division.validation.cases()[0]].mean(),
+        )
+        return guards(candidate.figures, plain.figures, prevalence, search_config.slack)
+
+    def collect(found: Iterable[Candidate | None], among: list[Candidate]) -> None:
+        for candidate in filter(None, found):
+            broken = [*candidate.broken_guards, *(name for name, by in violations(candidate).items() if by > 0)]
+            name = unused_name(candidate.name, [other.name for other in among])
+            among.append(replace(candidate, name=name, broken_guards=broken))
             report(_BEFORE_THE_TEST * (len(search.baselines) + len(search.candidates)) / total, _outline(search))
 
+    collect(kept, search.baselines)
+    if not search_config.features:
+        return replace(search, roles=division.roles)
+    evaluator = prepare(analysis, search_config, division)
     collect(_in_parallel(partial(baseline, evaluator, name) for name in BASELINES), search.baselines)
-    algorithm = _algorithm(search_config, guard_count=len(_violations(evaluator, *search.baselines[:1] * 2)))
+    algorithm = _algorithm(search_config, guard_count=1 + len(violations(search.baselines[0])))
     for _ in range(search_config.generations):
         population, done = algorithm.ask(), len(search.candidates)
-        tasks = (
-            partial(evaluate, evaluator, number, genes) for number, genes in enumerate(population.get("X"), done + 1)
-        )
-        collect(_in_parallel(tasks), search.candidates)
-        _tell(algorithm, population, search.candidates[done:], evaluator, search.baselines[0])
+        collect(_in_parallel(partial(evaluate, evaluator, genes) for genes in population.get("X")), search.candidates)
+        found = search.candidates[done:]
+        broken = [[len(each.broken_guards), *violations(each).values()] for each in found]
+        _tell(algorithm, population, search_losses(found, search_config), np.array(broken))
 
-    best = {
-        each.name: each
-        for each in _in_parallel(
-            partial(tested, evaluator, own) for own in pareto_front(search.candidates, search_config.objectives)
-        )
-    }
-    return replace(search, candidates=[best.get(each.name, each) for each in _outline(search).candidates], roles=roles)
+    # A remedy that reads the group may beat the rest, and yet be ruled out later.
+    blind = Front(search, search_config, may_use_groups=False).members
+    tasks = (partial(tested, evaluator, each) for each in blind if each in search.candidates)
+    best = {each.name: each for each in _in_parallel(tasks)}
+    candidates = [best.get(each.name, each) for each in _outline(search).candidates]
+    return replace(search, candidates=candidates, roles=division.roles)
 
 
-def _in_parallel(tasks: Iterable[Callable[[], Candidate]]) -> Iterator[Candidate]:
+def _in_parallel(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
     from joblib import Parallel, delayed  # slow to import, and pages import this module for its results
 
     return Parallel(return_as="generator", batch_size=1)(delayed(task)() for task in tasks)
@@ -67,12 +96,6 @@ def _outline(search: SearchResult) -> SearchResult:
         [replace(each, scorer=None, tested=None) for each in own] for own in (search.baselines, search.candidates)
     )
     return replace(search, baselines=baselines, candidates=candidates)
-
-
-def _violations(evaluator: Evaluator, candidate: Candidate, plain: Candidate) -> dict[str, float]:
-    return guards(
-        candidate.figures, plain.figures, evaluator.validation.part.events.mean(), evaluator.search_config.slack
-    )
 
 
 def _algorithm(search_config: SearchConfig, guard_count: int) -> Any:
@@ -104,17 +127,11 @@ def _algorithm(search_config: SearchConfig, guard_count: int) -> Any:
     return algorithm.setup(problem, termination=("n_gen", search_config.generations), seed=seed)
 
 
-def _tell(algorithm: Any, population: Any, found: list[Candidate], evaluator: Evaluator, plain: Candidate) -> None:
+def _tell(algorithm: Any, population: Any, objectives: np.ndarray, violations: np.ndarray) -> None:
     from pymoo.problems.static import StaticProblem
 
-    objectives = np.nan_to_num(losses(found, evaluator.search_config.objectives), nan=1)
-    violations = np.array([list(_violations(evaluator, each, plain).values()) for each in found])
     algorithm.evaluator.eval(StaticProblem(algorithm.problem, F=objectives, G=violations), population)
     algorithm.tell(infills=population)
-
-
-def found_name(candidate: Candidate) -> str:
-    return f"{candidate.name} of a search"
 
 
 def as_analysis(
@@ -126,7 +143,7 @@ def as_analysis(
     """
     assert candidate.scorer
     assert search.roles is not None
-    scorer, rows = replace(candidate.scorer, name=found_name(candidate)), searched.rows
+    scorer, rows = replace(candidate.scorer, name=candidate.name), searched.rows
     case_of_row = rows.cases()[1]
     raw = highest(scorer.raw(searched.table.frame[scorer.columns].iloc[rows.positions]), case_of_row)[case_of_row]
     risks = scorer.scores(raw, scorer.risks(raw))
@@ -135,4 +152,4 @@ def as_analysis(
         searched.config, columns=(), learners=learners, features=search_config.features, calibration="auto"
     )
     analysis = Analysis(config, searched.table, rows, search.roles, {scorer.name: Fitted(scorer, risks, risks)})
-    return analysis, replace(search_config.settings, threshold=candidate.threshold)
+    return analysis, replace(search_config.settings, score=None, threshold=candidate.threshold)

@@ -10,6 +10,7 @@ from engine.analyses.thresholds._analysis import (
     check_config,
     with_found_ids,
 )
+from engine.analyses.thresholds._by_group import evened, idle_cost, named_groups, with_group_thresholds
 from engine.analyses.thresholds._config import (
     AnalysisConfig,
     Boundary,
@@ -32,7 +33,9 @@ from engine.analyses.thresholds._config import (
 )
 from engine.analyses.thresholds._cost_training import NEARBY, PLAIN, Contender, compare_training
 from engine.analyses.thresholds._many_classes import (
+    ClassModel,
     Forecasts,
+    Triage,
     from_columns,
     from_features,
     likely_class,
@@ -69,6 +72,7 @@ __all__ = [
     "Analysis",
     "AnalysisConfig",
     "Boundary",
+    "ClassModel",
     "Contender",
     "CostSettings",
     "CostSource",
@@ -89,6 +93,7 @@ __all__ = [
     "ScoreScale",
     "Scorer",
     "Split",
+    "Triage",
     "Words",
     "analyse",
     "assign_roles",
@@ -102,13 +107,16 @@ __all__ = [
     "choose_operating_point",
     "column_scores",
     "compare_training",
+    "evened",
     "first_settings",
     "from_columns",
     "from_features",
     "highest",
+    "idle_cost",
     "lacks_a_cost",
     "left_out_text",
     "likely_class",
+    "named_groups",
     "operating_point_of",
     "points_by_score",
     "read_labels",
@@ -117,4 +125,5 @@ __all__ = [
     "true_classes",
     "usable_rows",
     "with_found_ids",
+    "with_group_thresholds",
 ]

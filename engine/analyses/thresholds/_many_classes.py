@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from engine.analyses.thresholds._operating_point import UNDECIDED, beside
 from engine.costs import CostMatrix
 from engine.errors import InputError
 from engine.intervals import Estimate, mean_estimate, repeating
-from engine.models import FOLDS, Layers, encoded, fit, fit_temperature, folds, units_of, with_class_mix
+from engine.models import FOLDS, Encoder, Layers, encoded, fit, fit_temperature, folds, units_of, with_class_mix
 from engine.tables import Table, as_labels, as_numbers, matched
 from engine.validation import expected_calibration_error
 from engine.wording import named
@@ -23,12 +23,52 @@ _LEAST = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
+class ClassModel:
+    """How a row's class probabilities are found: from its columns, or by multinomial logistic regression."""
+
+    by_class: tuple[tuple[str, ...], ...] = ()
+    encoder: Encoder | None = None
+    layers: Layers | None = None
+    temperature: float | None = None
+    mixes: tuple[tuple[float, ...], ...] = ()  # the table's mix of classes and the real one, if they differ
+
+    @property
+    def columns(self) -> list[str]:
+        return (
+            [feature.name for feature in self.encoder.features]
+            if self.encoder
+            else [name for own in self.by_class for name in own]
+        )
+
+    def stated(self, frame: pd.DataFrame) -> np.ndarray:
+        """Give each class's probability before any correction. A row that does not add up to 1 or 100 is NaN."""
+        if self.encoder and self.layers:
+            output = self.layers.activations(self.encoder.encode(frame))[-1]
+            return softmax(output if output.shape[1] > 1 else np.column_stack([0 * output, output]), axis=1)
+        values = self.summed(frame)
+        sums = values.sum(axis=1, keepdims=True)
+        is_off = (abs(sums / np.where(sums > 10, 100, 1) - 1) > _ROUNDING) | (values < 0).any(axis=1, keepdims=True)
+        return values / np.where(is_off, np.nan, sums)
+
+    def summed(self, frame: pd.DataFrame) -> np.ndarray:
+        return np.column_stack(
+            [sum(as_numbers(frame[name], purpose="a probability") for name in own) for own in self.by_class]
+        )
+
+    def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
+        chances = self.stated(frame)
+        if self.temperature:
+            chances = softmax(np.log(np.maximum(chances, _LEAST)) / self.temperature, axis=1)
+        return with_class_mix(chances, *map(np.array, self.mixes)) if self.mixes else chances
+
+
+@dataclass(frozen=True, eq=False)
 class Forecasts:
     classes: tuple[str, ...]
     positions: np.ndarray  # of the rows that have a truth and every probability
     truth: np.ndarray
     probabilities: np.ndarray
-    temperature: float | None = None
+    model: ClassModel  # fitted on all the rows, for new cases
     ids: np.ndarray | None = None  # where a person has several rows
 
     @property
@@ -49,14 +89,8 @@ class Forecasts:
         scaled = np.empty_like(logits)
         for held in folds(self.positions if self.ids is None else self.ids, np.zeros(len(truth)), (1,)):
             scaled[held] = logits[held] / fit_temperature(logits[~held], truth[~held])
-        return Forecasts(
-            self.classes,
-            self.positions,
-            truth,
-            softmax(scaled, axis=1),
-            fit_temperature(logits, truth),
-            self.ids,
-        )
+        model = replace(self.model, temperature=fit_temperature(logits, truth))
+        return replace(self, probabilities=softmax(scaled, axis=1), model=model)
 
     def triage(self, matrix: CostMatrix, real_mix: np.ndarray | None = None) -> "Triage":
         """Take each case's cheapest action, and cost that against simpler rules.
@@ -83,7 +117,9 @@ class Forecasts:
             for name, chosen in rules.items()
         }
         counts = np.bincount(truth * len(matrix.actions) + actions, minlength=prices.size).reshape(prices.shape)
-        return Triage(actions, pd.DataFrame(counts, index=list(matrix.classes), columns=list(matrix.actions)), costs)
+        mixes = () if real_mix is None else (tuple(self.mix.tolist()), tuple(real_mix.tolist()))
+        table = pd.DataFrame(counts, index=list(matrix.classes), columns=list(matrix.actions))
+        return Triage(actions, table, costs, matrix, replace(self.model, mixes=mixes))
 
 
 def true_classes(column: pd.Series, classes: Sequence[str], class_of: Mapping[str, str | None]) -> pd.Categorical:
@@ -117,13 +153,11 @@ def from_columns(table: Table, labels: pd.Categorical, by_class: list[list[str]]
     frame, columns = table.frame, [name for own in by_class for name in own]
     if len(set(columns)) < len(columns):
         raise InputError("Two classes share a column. Choose each class's own probability.")
-    values = np.column_stack(
-        [sum(as_numbers(frame[name], purpose="a probability") for name in own) for own in by_class]
-    )
+    values = (model := ClassModel(tuple(map(tuple, by_class)))).summed(frame)
     if not len(kept := np.flatnonzero((labels.codes >= 0) & ~np.isnan(values).any(axis=1))):
         raise InputError("No row has its class and every probability. Check the columns that you chose.")
-    values, sums = values[kept], values[kept].sum(axis=1)
-    is_off = (abs(sums / (100 if np.median(sums) > 10 else 1) - 1) > _ROUNDING) | (values < 0).any(axis=1)
+    values, chances = values[kept], model.stated(frame)[kept]
+    is_off = np.isnan(chances).any(axis=1)
     if is_off.any():
         raise InputError(
             f"In row {frame.index[kept[is_off.argmax()]]}, {named(columns)} hold "
@@ -134,7 +168,8 @@ def from_columns(table: Table, labels: pd.Categorical, by_class: list[list[str]]
         tuple(labels.categories),
         kept,
         labels.codes[kept].astype(int),
-        values / sums[:, None],
+        chances,
+        model,
         ids=repeating(units_of(table)[kept]),
     )
 
@@ -150,14 +185,17 @@ def from_features(table: Table, labels: pd.Categorical, features: list[str]) -> 
             f"Training needs {FOLDS} rows of each class, and {named(rare)} has fewer. Give it more labels, or take it "
             "out."
         )
-    logits = np.zeros((len(kept), len(labels.categories)))
-    for held in folds(units[kept], codes, (0,)):
-        encoder, matrix = encoded(frame[~held])
-        layers = fit("logistic", matrix, codes[~held])
+
+    def trained_on(rows: np.ndarray | slice) -> ClassModel:
+        encoder, matrix = encoded(frame[rows])
+        layers = fit("logistic", matrix, codes[rows])
         assert isinstance(layers, Layers)
-        output = layers.activations(encoder.encode(frame[held]))[-1]
-        logits[held, -output.shape[1] :] = output  # two classes give one column, against a first of zeros
-    return Forecasts(tuple(labels.categories), kept, codes, softmax(logits, axis=1), ids=repeating(units[kept]))
+        return ClassModel((), encoder, layers)
+
+    chances = np.empty((len(kept), len(labels.categories)))
+    for held in folds(units[kept], codes, (0,)):
+        chances[held] = trained_on(~held).stated(frame[held])
+    return Forecasts(tuple(labels.categories), kept, codes, chances, trained_on(slice(None)), repeating(units[kept]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +203,8 @@ class Triage:
     actions: np.ndarray
     table: pd.DataFrame  # counts, by truth and action
     costs: dict[str, Estimate]  # per case: ours first, then simpler rules
+    matrix: CostMatrix
+    model: ClassModel
 
 
 def triage_decisions(frame: pd.DataFrame, forecasts: Forecasts, matrix: CostMatrix, result: Triage) -> pd.DataFrame:

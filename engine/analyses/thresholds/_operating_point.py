@@ -44,8 +44,8 @@ class OperatingPoint(ShownAsTable):
 
     @cached_property
     def tally(self) -> DecisionOutcomes:
-        actions = self.rule.actions(self.sample.scores, self.sample.risks, self.case_costs)
         sample = self.sample
+        actions = self.rule.actions(sample.scores, sample.risks, self.case_costs, sample.groups_for(self.rule))
         return DecisionOutcomes(sample.events, actions, self.case_costs, self.rule.reviewer, sample.ids, sample.weights)
 
     @cached_property
@@ -86,7 +86,7 @@ class OperatingPoint(ShownAsTable):
     @property
     def is_one_threshold(self) -> bool:
         """Whether the rule is one cut, judged by one ratio of costs."""
-        return not (self.case_costs.vary or self.rule.reviewer)
+        return self.rule.is_one_cut and not self.case_costs.vary
 
     @cached_property
     def formula_threshold(self) -> float | None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.analyses.thresholds._config import Practice, ScoreColumn
 from engine.analyses.thresholds._rows import Rows, highest
-from engine.costs import ThresholdSweep
+from engine.costs import DecisionRule, GroupThresholds, ThresholdSweep
 from engine.errors import InputError
 from engine.intervals import Estimate, repeating, wilson
 from engine.models import Calibrator, Model
@@ -212,6 +212,13 @@ class Sample:
     def columns(self, names: list[str]) -> pd.DataFrame:
         """Take these columns from each case's first row."""
         return self.table[list(dict.fromkeys(names))].iloc[self.positions]
+
+    def group_codes(self, by_group: GroupThresholds) -> np.ndarray:
+        return by_group.codes(self.columns([own.column for own in by_group.columns]))
+
+    def groups_for(self, rule: DecisionRule) -> np.ndarray | None:
+        """What a rule needs to know of each case's group."""
+        return self.group_codes(rule.by_group) if rule.by_group else None
 
     def without(self, drop: np.ndarray, reason: str) -> "Sample":
         """Leave out the cases that `drop` marks, and note the reason."""

@@ -82,7 +82,8 @@ def admit() -> bool:
     if own and email in rules.allowed_emails() and not st.session_state.get("has_had_a_pass"):
         Passes(database()).issue(own, email)
         st.session_state["has_had_a_pass"] = True
-    is_admitted = rules.has_pass(own)
+    is_admitted = (holder := rules.pass_holder(own)) is not None
+    st.session_state["account"] = holder if rules.allowed_emails() and holder else ""
     rules.note(own if is_admitted else None)
     return is_admitted
 

@@ -23,6 +23,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from engine.errors import StorageError
 from engine.storage import Passes
 from engine.system import is_loopback
+from pages.parts.access import downloads
 from pages.parts.studies import database
 
 Endpoint = tuple[str, int]
@@ -146,14 +147,21 @@ def browser_of(cookie: str | None) -> str | None:
     return hashlib.sha256(cookie.encode()).hexdigest() if cookie and re.fullmatch("[0-9a-f]{64}", cookie) else None
 
 
-def has_pass(browser: str | None) -> bool:
-    return browser is not None and Passes(database()).holder(browser) in (allowed_emails() or {BY_SECRET})
+def pass_holder(browser: str | None) -> str | None:
+    """Give the address of a browser's valid pass, or BY_SECRET, or None."""
+    holder = None if browser is None else Passes(database()).holder(browser)
+    return holder if holder in (allowed_emails() or {BY_SECRET}) else None
 
 
 def may_pass(request: HTTPConnection, browser: str | None) -> bool:
-    """Whether a request is a facilitator's."""
+    """Whether a request is a facilitator's, and for a download, that of the account that asked for it."""
     try:
-        return not needs_login(request) or has_pass(browser)
+        if not needs_login(request):
+            return True
+        holder = pass_holder(browser)
+        return holder == BY_SECRET or (
+            holder is not None and downloads.may_fetch(request.scope["path"], holder, database())
+        )
     except StorageError:
         return False
 
@@ -182,7 +190,7 @@ async def watch() -> None:
         await asyncio.sleep(_PAUSE_SECONDS)
         for browser in set(_ADMITTED.copy().values()):
             with suppress(StorageError):  # nothing can be changed then either
-                if not await asyncio.to_thread(has_pass, browser):
+                if not await asyncio.to_thread(pass_holder, browser):
                     await _end(browser)
 
 

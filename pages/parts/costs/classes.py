@@ -17,7 +17,7 @@ from engine.analyses.thresholds import (
 )
 from engine.costs import CostMatrix
 from engine.errors import InputError
-from engine.rounding import PER, rounded, with_interval
+from engine.rounding import rounded
 from engine.storage import StudyRow
 from engine.tables import label_counts, typed_list
 from engine.wording import counted, quoted
@@ -27,6 +27,8 @@ from pages.parts.display import explained, plain, show_table, table_downloads
 from pages.parts.drafts import remembered
 from pages.parts.forms import kept, lasting_multiselect, number_box
 from pages.parts.layout import title_row
+from pages.parts.matrix_policies import draw_triage
+from pages.parts.shortlist import policy_form
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
 
@@ -204,27 +206,28 @@ def _on_the_table(chosen: ChosenTable, forecasts: Forecasts, matrix: CostMatrix)
     result = forecasts.triage(
         matrix, _shares("The real shares", matrix.classes, forecasts.mix) if has_other_mix else None
     )
-    costs = {name: with_interval(cost.times(PER), lambda each: rounded(each, 3)) for name, cost in result.costs.items()}
-    st.subheader(f"Taking the cheapest action for each case costs {next(iter(costs.values()))} per {PER:,}.")
-    left, right = st.columns(2, gap="medium")
-    with left:
-        show_table(
-            pd.DataFrame({"Rule": list(costs), f"Cost per {PER:,} (95% interval)": list(costs.values())}),
-            alt="Cost by rule",
-        )
-    with right:
-        show_table(
-            result.table.rename_axis("Truth").reset_index(allow_duplicates=True), alt="Cases by truth and action"
-        )
+    draw_triage(matrix, list(result.costs.items()), result.table.to_numpy().tolist())
+    frame = chosen.table.frame
     frame = chosen.table.frame
     st.caption(
         f"Based on {counted(len(forecasts.truth), 'case')}; {len(frame) - len(forecasts.truth):,} with a "
         "blank or no class were left out. "
         f"The likeliest class's probability is off by {100 * forecasts.top_class_ece:.2g} points on average "
         "(top-class ECE). "
-        + (f"The temperature is {forecasts.temperature:.2f}. " if forecasts.temperature else "")
+        + (f"The temperature is {forecasts.model.temperature:.2f}. " if forecasts.model.temperature else "")
         + "Whatever is fitted here is fitted on other rows than those it scores."
     )
     table_downloads(
         "decisions", {"Decisions": lambda: triage_decisions(frame, forecasts, matrix, result)}, rows=len(frame)
     )
+
+    def save(**record: str) -> None:
+        study = studies.open_study() or studies.new_study("Several actions")
+        contents = studies.contents(study.id)
+        contents.matrix_policies.save(result, contents.add_table(chosen.name, chosen.table), **record)
+        studies.go_to(study.name, "decision")
+
+    st.header("Save it as a policy")
+    opened = studies.open_contents()
+    with st.container(width=620):
+        policy_form(opened.matrix_policies.all() if opened else [], "The cheapest action for each case", save)

@@ -12,12 +12,13 @@ from engine.tables import Table, Translation, as_csv, matched, with_units
 from engine.text.cost_tables import stated_costs
 from engine.text.costs import performance_of, rule_in_full, rule_text, still_holds, verdict
 from engine.text.decision import OTHER_SPLIT
-from engine.wording import counted, listed, moment, named
+from engine.wording import counted, moment, named
 from pages.parts import studies
 from pages.parts.columns import ask_labels
 from pages.parts.costs.performance import side_by_side
 from pages.parts.costs.view import CostsView
-from pages.parts.display import download, explained, plain, show_rows, table_downloads
+from pages.parts.decisions import draw_decisions
+from pages.parts.display import download, explained, plain
 from pages.parts.drafts import remembered
 from pages.parts.fairness.view import policy_title
 from pages.parts.forms import kept
@@ -25,9 +26,6 @@ from pages.parts.setup.outcome import ask_sampling
 from pages.parts.shortlist import policy_form
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
-
-_PREVIEW_ROWS = 100
-_DONE = {"flag": "flagged", "pass": "passed", "review": "for review"}
 
 
 def draw_applying(view: CostsView, policies: list[Policy]) -> None:
@@ -49,6 +47,11 @@ def draw_applying(view: CostsView, policies: list[Policy]) -> None:
     if (chosen := table_step("apply", example=",".join(needed), with_labels=False)) is None:
         return
     with explained():
+        given = chosen.table
+        scored = remembered(
+            "scored", (policy.id, chosen.identity), lambda: view.contents.with_model_risks(policy.analysis, given)
+        )
+        chosen = replace(chosen, table=scored)
         replay = remembered(
             "replayed", (policy.id, chosen.identity), lambda: prepared(analysis, chosen.table.frame, {})
         )
@@ -79,19 +82,7 @@ def _decisions(analysis: Analysis, policy: Policy, chosen: ChosenTable, outcome:
         (policy.id, chosen.identity, outcome),
         lambda: apply_policy(analysis, policy, chosen.table.frame, outcome, units=chosen.table.units),
     )
-    noun, shares = (
-        policy.settings.words.case,
-        listed(f"{count:,} {_DONE.get(name, name)}" for name, count in result.counts.items()),
-    )
-    st.subheader(plain(f"{counted(len(result.decisions), noun.one, noun.many)}: {shares}."))
-    for caution in result.cautions:
-        st.warning(plain(caution))
-    show_rows(
-        result.decisions.head(_PREVIEW_ROWS),
-        alt="The first decisions",
-        height=250 if len(result.decisions) > 6 else "auto",
-    )
-    table_downloads("decisions", {"Decisions": lambda: result.decisions}, rows=len(result.decisions))
+    draw_decisions(result, policy.settings.words.case)
 
 
 def _check(view: CostsView, policy: Policy, chosen: ChosenTable, outcome: Outcome) -> None:
@@ -166,7 +157,7 @@ def _save(view: CostsView) -> None:
         view.analyses.save_policy(view.listing.id, view.point, **record)
         studies.choose(view.study.name, subject=policy_title(view.analyses.shortlist[-1].name))
 
-    policy_form(view.analyses, rule_text(view.point), save)
+    policy_form(view.analyses.shortlist, rule_text(view.point), save)
 
 
 def _policy(view: CostsView, policy: Policy) -> None:
@@ -190,7 +181,7 @@ def _policy(view: CostsView, policy: Policy) -> None:
         }
         st.markdown("  \n".join(f"**{name}:** {plain(text)}" for name, text in lines.items()))
         with st.container(horizontal=True):
-            if st.button("Put it back on the sliders", key=f"load-{policy.id}"):
+            if not policy.rule.by_group and st.button("Put it back on the sliders", key=f"load-{policy.id}"):
                 view.analyses.settings_store(policy.analysis).change(lambda _: settings)
                 studies.go_to(view.study.name, "costs", analysis=listing.id)
             if st.button("See how each group fares", key=f"groups-{policy.id}"):

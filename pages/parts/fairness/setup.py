@@ -32,7 +32,7 @@ from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import table_step
 
 _EXAMPLE = "Sex,Decision,Defaulted\nfemale,refused,no\nmale,approved,no\nmale,refused,yes"
-_DECISIONS, _SCORE, _MODEL = "A column of decisions", "A score and a threshold", "A model file (.skops)"
+_DECISIONS, _SCORE, _MODEL = "A column of decisions", "A score and a threshold", "A model file (ONNX or .skops)"
 _CLASSES = {None: "The one named like the event", 0: "Its first", 1: "Its second"}
 
 
@@ -140,7 +140,7 @@ def _score(chosen: ChosenTable, outcome: Outcome | None, guesses: list[str]) -> 
 
 
 def _model(study: StudyRow | None, chosen: ChosenTable, config: LogConfig) -> None:
-    file = st.file_uploader("A fitted scikit-learn classifier or pipeline, saved with skops", key="model-file")
+    file = st.file_uploader("A classifier of two classes, as ONNX or saved with skops", key="model-file")
     if file is None:
         return
     try:

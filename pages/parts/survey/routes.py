@@ -172,7 +172,7 @@ def _page(request: Request, visit: Visit | None, screen: Screen, status: int = 2
         is_whole=is_whole,
         is_preview=isinstance(visit, Preview),
         is_over=visit and is_sound and visit.is_over,
-        is_signed_in=visit and is_sound and is_whole and rules.everyone_signs_in() and rules.has_pass(visit.browser),
+        is_signed_in=visit and is_sound and is_whole and rules.everyone_signs_in() and rules.pass_holder(visit.browser),
     )
     return HTMLResponse(html, status, {"Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosniff"})
 

@@ -28,7 +28,7 @@ from engine.text import cohort as cohort_text
 from engine.text import validation as validation_text
 from pages.parts.columns import ask_bands
 from pages.parts.costs.view import CostsView, has_both_outcomes
-from pages.parts.display import chart, plain, savable, show_table, table_downloads
+from pages.parts.display import chart, plain, savable, show_picture, show_table, table_downloads
 from pages.parts.drafts import remembered
 from pages.parts.forms import kept, number_box
 from pages.parts.setup.analysis import set_up_again
@@ -204,7 +204,7 @@ def draw_participants(view: CostsView) -> None:
         st.markdown("**Flow**")
         with savable(lambda: flow_chart(Flow.of(score)), key="flow", alt="The flow diagram"):
             picture = remembered("flow", score, lambda: as_picture(flow_chart(Flow.of(score))))
-            st.image(picture, width=640, alt=cohort_text.flow_text(Flow.of(score)))
+            show_picture(picture, width=640, alt=cohort_text.flow_text(Flow.of(score)))
         if notes := [*cohort_text.steps_made(view.analysis.table), *cohort_text.weighting(score)]:
             st.caption(plain(" ".join(notes)))
     with right:

@@ -76,6 +76,9 @@ def draw_projected(view: WorkshopView) -> None:
 
 
 def _link(view: WorkshopView) -> Link | None:
+    if view.contents.shares.level() == "read":
+        st.info("Only those who may edit the study see its link.")
+        return None
     if (link := view.workshop.link) is None:
         st.info("The link is closed, so nobody can join or answer.")
         st.button("Open a new link", on_click=view.save, args=(view.workshop.replace_link,))
