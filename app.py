@@ -3,28 +3,17 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.parts import forms, frame
-from pages.parts.access import door, gate
-from pages.parts.survey.routes import routes
+from pages.parts import starting
+from pages.parts.access.door import Door
 
 
 def main() -> None:
-    pages = [
-        st.Page("pages/home.py", title="Home", default=True),
-        st.Page("pages/preferences.py", title="Preferences"),
-        st.Page("pages/choices.py", title="Choices"),
-        st.Page("pages/validation.py", title="Validation"),
-        st.Page("pages/costs.py", title="Costs"),
-        st.Page("pages/fairness.py", title="Fairness"),
-        st.Page("pages/outside.py", title="Outside audit"),
-        st.Page("pages/trial.py", title="Trial"),
-        st.Page("pages/workshop.py", title="Workshop"),
-        st.Page("pages/decision.py", title="Decision"),
-        st.Page("pages/monitoring.py", title="Monitoring"),
-        st.Page("pages/report.py", title="Report"),
-    ]
+    starting.load()
+    from pages.parts import forms, frame, navigation
+    from pages.parts.access import gate
+
     is_admitted = gate.admit()
-    page = st.navigation(pages, position="top" if is_admitted else "hidden")
+    page = st.navigation(navigation.sections(), position="top" if is_admitted else "hidden")
     frame.draw(page.url_path or "home", is_admitted=is_admitted)
     if is_admitted:
         page.run()
@@ -33,7 +22,17 @@ def main() -> None:
         gate.draw_sign_in()
 
 
+def show_error(error: Exception) -> bool:
+    from pages.parts import frame
+
+    return frame.show_error(error)
+
+
 # Without st.App, a direct link on a fresh server would run a file in pages/ and skip main().
 app = st.App(
-    main, routes=routes(), middleware=[Middleware(door.Door)], lifespan=door.lifespan, on_script_error=frame.show_error
+    main,
+    routes=starting.routes(),
+    middleware=[Middleware(Door)],
+    lifespan=starting.lifespan,
+    on_script_error=show_error,
 )

@@ -33,7 +33,7 @@ def _first_page_seconds(page: Page) -> float:
     start = time.perf_counter()
     with Server() as server:
         page.goto(server.url)
-        page.get_by_role("button", name="Cars").wait_for()
+        page.get_by_role("button", name="Try the demo").first.wait_for()
         return time.perf_counter() - start
 
 
@@ -55,7 +55,7 @@ def _answering(page: Page, person: Person) -> dict[str, str]:
     return {
         "Options": f"{count:,}",
         "Click to next question, median": f"{np.median(times):.0f} ms",
-        "95th percentile (target < 300 ms)": f"{slow:.0f} ms, {verdict(slow < 300)}",
+        "95th percentile (target < 150 ms)": f"{slow:.0f} ms, {verdict(slow < 150)}",
         "Server memory (target < 400 MB)": f"{megabytes:.0f} MB, {verdict(megabytes < 400)}",
         "PyTorch loaded": "yes" if has_torch else "no",
     }
@@ -65,6 +65,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         os.environ["WEIGHPOINT_STORAGE"] = f"sqlite:///{Path(folder, 'studies.db')}"
         browser = launch(playwright)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed app has its bytecode
         starts = []
         for _ in range(_STARTS):
             with browser.new_page() as page:
@@ -73,5 +74,5 @@ def main() -> None:
         print_table("In Chromium", [_answering(page, make_person(0, count=count)) for count in (100, 100_000)])
     start = np.median(starts)
     print(
-        f"\nStart to first page: {start:.1f} s, slowest {max(starts):.1f} s (target under 4 s: {verdict(start < 4)})."
+        f"\nStart to first page: {start:.1f} s, slowest {max(starts):.1f} s (target under 3 s: {verdict(start < 3)})."
     )

@@ -61,7 +61,7 @@ def main() -> None:
     ]
     rows = []
     for number, (name, change, strength, trials) in enumerate(conditions):
-        tasks = (delayed(_fires)(1_000 * number + trial, change, strength) for trial in range(trials))
+        tasks = (delayed(_fires)(10_000 * (number + 1) + trial, change, strength) for trial in range(trials))
         fired, combined, shap, lime = np.sum(Parallel(n_jobs=-1)(tasks), axis=0)
         share = fired / trials
         target: dict[float, str] = {

@@ -1,4 +1,4 @@
-"""The Costs page in Chromium at 1,000,000 rows: from letting go of a slider to the redrawn page."""
+"""The Costs page in Chromium at 1,000,000 rows: from a slider's move, and its release, to the redrawn figures."""
 
 import os
 import tempfile
@@ -16,47 +16,52 @@ from engine.tables import Table
 from tests.browser.driver import Server, launch
 
 _ROWS = 1_000_000
-_MOVES = 30
-_TABS = ("Whom to flag?", "What happens?", "What if the costs are wrong?")
-
-# Timed inside the page, from the release until the frame after the finding has changed, the run has ended and every
-# plot has been drawn.
-_WATCH = """() => { window.redrawn = new Promise(resolve => document.addEventListener('pointerup', () => {
-    const finding = () => document.querySelector('.st-key-finding').innerText;
-    const isIdle = () => document.querySelector('[data-test-script-state=notRunning]')
-        && !document.querySelector('[data-stale=true]');
-    const before = finding(), start = performance.now();
-    const check = () => finding() !== before && isIdle()
-        ? requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)))
-        : requestAnimationFrame(check);
-    check();
-}, {once: true, capture: true})) }"""
-_POINTS = """() => [...document.querySelectorAll('.js-plotly-plot')].flatMap(plot => plot._fullData)
-    .reduce((sum, trace) => sum + trace.x.length, 0)"""
+_MOVES, _STEPS = 12, 15
+_SLIDERS = {"The cost of a miss": "false_negative", "The threshold": "threshold"}
+# Timed inside the page: from the pointer's move until a frame with other figures has been painted, and from the release
+# until the server's own result, which alone has intervals, is shown.
+_WATCH = """() => {
+    const figures = () => document.querySelector('.live .key-figures');
+    const values = () => [...figures().querySelectorAll('b')].map(each => each.innerText).join();
+    Object.assign(window, {drags: [], values});
+    let before = values();
+    addEventListener('pointermove', ({timeStamp}) => requestAnimationFrame(() => setTimeout(() => {
+        if (values() !== before) drags.push(performance.now() - timeStamp);
+        before = values();
+    })));
+    addEventListener('pointerup', ({timeStamp}) => window.settled = new Promise(resolve => {
+        const check = () => figures().querySelector('span').innerText
+            ? resolve(performance.now() - timeStamp) : requestAnimationFrame(check);
+        check();
+    }));
+}"""
 
 
 def _store_study() -> None:
     rng = np.random.default_rng(0)
     risks = rng.beta(1, 6, _ROWS)
     frame = pd.DataFrame({"Event": (rng.random(_ROWS) < risks).astype(int), "Risk": risks})
-    table = Table(frame, dict.fromkeys(frame, "number"), {}, [])
+    table = Table.of(frame.assign(Sex=rng.choice(["female", "male"], _ROWS)))
     config = AnalysisConfig(Outcome("Event", ("1",), ("0",)), (ScoreColumn("Risk"),), split=Split(test_share=0))
     contents = create_study("s").store
     contents.analyses.add(analyse(table, config), contents.add_table("rows", table), CostSettings())
 
 
-def _drag(page: Page, pixels: int) -> float:
-    thumb = page.locator(".st-key-cost-false_negative").get_by_test_id("stSliderThumbValue").locator("..")
-    thumb.hover()
-    box = thumb.bounding_box()
+def _drag(page: Page, name: str, start: float, end: float) -> float:
+    """Drag between two shares of a slider's length, and give the milliseconds from the release to the result."""
+    box = page.locator(f"input[name={name}]").bounding_box()
     assert box
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] / 2 + pixels, box["y"] + box["height"] / 2, steps=3)
-    page.wait_for_timeout(100)
-    page.evaluate(_WATCH)
+    for step, share in enumerate(np.linspace(start, end, _STEPS)):
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        if not step:
+            page.mouse.down()
+        page.wait_for_timeout(40)
+    frame = page.evaluate("values()")
     page.mouse.up()
-    milliseconds = page.evaluate("window.redrawn")
-    page.wait_for_timeout(400)
+    milliseconds = page.evaluate("window.settled")
+    if page.evaluate("values()") != frame:
+        raise RuntimeError(f"The result {page.evaluate('values()')} is not the frame {frame}.")
+    page.wait_for_timeout(500)
     return float(milliseconds)
 
 
@@ -64,25 +69,24 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         os.environ["WEIGHPOINT_STORAGE"] = f"sqlite:///{Path(folder, 'studies.db')}"
         _store_study()
-        page, rows = launch(playwright).new_page(viewport={"width": 1366, "height": 768}), []
+        page, rows, sizes = launch(playwright).new_page(viewport={"width": 1366, "height": 768}), [], []
+        page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: sizes.append(len(frame))))
         with Server() as server:
             page.goto(f"{server.url}/costs?study=s")
-            process = psutil.Process(server.process.pid)
-            for tab in _TABS:
-                page.get_by_role("tab", name=tab).click()
-                page.wait_for_timeout(3000)
-                times, memory = [], 0
-                for move in range(_MOVES):
-                    times.append(_drag(page, 20 if move % 2 else -20))
-                    memory = max(memory, process.memory_info().rss)
-                slow, megabytes = np.percentile(times, 95), memory / 2**20
+            page.locator(".live input").first.wait_for(timeout=120_000)
+            page.evaluate(_WATCH)
+            for title, name in _SLIDERS.items():
+                releases = [_drag(page, name, *[(0.3, 0.6), (0.6, 0.3)][move % 2]) for move in range(_MOVES)]
+                drags = page.evaluate("drags.splice(0)")
+                slow, megabytes = np.percentile(drags, 95), psutil.Process(server.process.pid).memory_info().rss / 2**20
                 rows.append(
                     {
-                        "Open tab": tab,
-                        "Median": f"{np.median(times):.0f} ms",
-                        "95th percentile (target < 500 ms)": f"{slow:.0f} ms, {verdict(slow < 500)}",
+                        "Slider": title,
+                        "Moves": f"{len(drags):,}",
+                        "Drag, 95th percentile (target < 50 ms)": f"{slow:.0f} ms, {verdict(slow < 50)}",
+                        "Frames (target < 300 kB)": f"{max(sizes) / 1000:.0f} kB, {verdict(max(sizes) < 300_000)}",
+                        "Release to intervals, median": f"{np.median(releases):.0f} ms",
                         "Server memory (target < 1 GB)": f"{megabytes:.0f} MB, {verdict(megabytes < 1024)}",
-                        "Points plotted": f"{page.evaluate(_POINTS):,}",
                     }
                 )
-    print_table("Slider release to redrawn page", rows)
+    print_table("The live sliders", rows)

@@ -7,7 +7,7 @@ import runpy
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -233,9 +233,16 @@ def _serve(options: argparse.Namespace) -> None:
         from engine.storage import Database
 
         Database()  # a wrong URL is better told here than in the browser
+    _skip_the_search_for_components()
     # In this process, so that what the storage check imported is not imported again.
     sys.argv = ["streamlit", "run", str(APP_FOLDER / "app.py"), *_server_flags(options)]
     runpy.run_module("streamlit", run_name="__main__")
+
+
+def _skip_the_search_for_components() -> None:
+    """Streamlit reads every installed package's metadata at each start, for packaged components. We use none."""
+    with suppress(ImportError):  # a later Streamlit only starts more slowly
+        vars(importlib.import_module("streamlit.components.v2.manifest_scanner"))["scan_component_manifests"] = list
 
 
 def _server_flags(options: argparse.Namespace) -> list[str]:

@@ -69,3 +69,9 @@ def day(time: datetime) -> str:
 def moment(time: datetime) -> str:
     local = time.astimezone()
     return f"{local.day} {local:%b %Y, %H:%M}"
+
+
+def ordinal(number: int) -> str:
+    if number <= 3:
+        return ("first", "second", "third")[number - 1]
+    return f"{number}{'th' if number % 100 in (11, 12, 13) else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from pages.parts import shortlist, studies
+from pages.parts import layout, shortlist, studies
 
-st.title("Which policy do we adopt?")
+layout.draw_title("Decision")
 study = studies.open_study()
 contents = studies.open_contents()
 if study is None or contents is None or not (contents.analyses.listings or contents.matrix_policies.all()):
@@ -18,7 +18,7 @@ else:
     elif rejection := decision.rejected:
         shortlist.draw_rejected(study, rejection)
     if decision.adopted or decision.adopted_matrix or decision.rejected:
-        with st.expander("The shortlist, and deciding again", key="shortlist", on_change="rerun") as fold:
+        with st.expander("Shortlist", key="shortlist", on_change="rerun") as fold:
             if fold.open:
                 shortlist.draw_choice(study)
     else:

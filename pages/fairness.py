@@ -12,8 +12,8 @@ from pages.parts.layout import draw_open_tab
 
 TABS = {
     studies.FIRST_PART: outcomes.draw,
-    "Which gap matters?": outcomes.draw_gaps,
-    "Are the explanations as stable?": explanations.draw,
+    "Gaps": outcomes.draw_gaps,
+    "Explanations": explanations.draw,
     studies.SEARCH_PART: search.draw,
 }
 

@@ -15,11 +15,11 @@ TABS = {
 
 study = studies.open_study()
 if study is None or not (versions := studies.contents(study.id).monitor.versions):
-    st.title("Monitoring")
+    layout.draw_title("Monitoring")
     st.markdown("Once a policy is adopted, bring each period's cases here to see whether it still holds, and for whom.")
     with st.container(horizontal=True):
         studies.page_buttons("decision")
-        layout.draw_finished_button(page="monitoring")
+        layout.draw_finished_button("monitoring")
 elif view := results.draw_header(study, versions):
     layout.draw_open_tab(TABS, view, key="watch")
 else:

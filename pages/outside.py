@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from engine.text.outside import cautions, detail, headline
+from engine.text.outside import audit_figures, cautions, headline
 from pages.parts import forms, studies
 from pages.parts.display import explained
 from pages.parts.layout import draw_finding, draw_open_tab
@@ -13,12 +13,11 @@ from pages.parts.outside.view import AuditView
 def tabs_for(opened: AuditView) -> dict[str, Callable[[AuditView], None]]:
     has_surrogate, advice = opened.audit.surrogate is not None, opened.audit_data.counterfactuals
     tabs = [
-        ("At every threshold?", results.draw_thresholds, has_surrogate),
-        ("What does the log say?", results.draw_log_alone, True),
-        ("How far to trust it?", results.draw_trust, True),
-        ("How does it decide?", results.draw_behaviour, has_surrogate),
-        ("What must the refused change?", results.draw_recourse, len(advice.cases) and advice.are_tied),
-        ("Was the audit right?", view.draw_reveal, has_surrogate and opened.listing.rehearsal),
+        ("Acceptance", results.draw_log_alone, True),
+        ("Thresholds", results.draw_thresholds, has_surrogate),
+        ("Fidelity", results.draw_trust, True),
+        ("Drivers", results.draw_behaviour, has_surrogate),
+        ("Recourse", results.draw_recourse, len(advice.cases) and advice.are_tied),
     ]
     return {name: draw for name, draw, has_content in tabs if has_content}
 
@@ -26,7 +25,7 @@ def tabs_for(opened: AuditView) -> dict[str, Callable[[AuditView], None]]:
 def draw_result(opened: AuditView) -> None:
     audit, group = opened.audit, opened.group
     doubts = [*filter(None, [audit.why_no_surrogate]), *cautions(audit, group)]
-    draw_finding(headline(audit, group), detail(audit, group), doubts)
+    draw_finding(headline(audit, group), audit_figures(audit, group), doubts)
     draw_open_tab(tabs_for(opened), opened, key="topic")
 
 

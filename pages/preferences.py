@@ -6,11 +6,10 @@ from pages.parts.preferences import answers, compare, results, setup, view
 
 TABS = {
     "Compare": compare.draw,
-    "Which is best?": results.draw_ranking,
-    "By what rules?": results.draw_rules,
-    "Why is one above another?": results.draw_why,
-    "What was answered?": answers.draw,
-    "How do new options score?": results.draw_scoring,
+    "Ranking": results.draw_ranking,
+    "Rules": results.draw_rules,
+    "Answers": answers.draw,
+    "New options": results.draw_scoring,
 }
 
 study = studies.open_study()

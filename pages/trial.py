@@ -12,7 +12,7 @@ TABS = {
     "Outcomes": outcomes.draw,
     "Safety": reports.draw_safety,
     "Results": reports.draw_results,
-    "Protocol and audit trail": protocol.draw,
+    "Protocol": protocol.draw,
 }
 
 study = studies.open_study()

@@ -12,25 +12,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.analyses.groups import GesdConfig, GroupSpec
+from engine.analyses.groups import GroupSpec
+from engine.analyses.performance import Background
 from engine.analyses.policy import Dating
-from engine.analyses.search import Front, SearchConfig, spread
+from engine.analyses.search import Front, SearchConfig, cost_objectives, spread
 from engine.analyses.thresholds import CostSource, analyse, at_ratio
 from engine.costs import EitherOr, EitherOrAnswer
-from engine.demos import COST_DEMOS, FINISHED_STUDY, demo_history, demo_state, is_over, step
+from engine.demos import COST_DEMOS, FINISHED_STUDY
 from engine.fairness import Grouping
 from engine.preferences import question_budget
-from engine.simulators import Rehearsal
 from engine.storage import SIMULATED_PERSON, Database, StudyCatalogue, StudyRow, export_study
-from engine.study import Auditing, Plan, Request, Searching, StudyStore, shortlist_search
+from engine.study import Plan, Request, Searching, StudyStore, shortlist_search
 from engine.tables import Table
 
 DEMO = COST_DEMOS["patients"]
-GROUPS = Grouping(("Sex",))
+GROUPS = GroupSpec(Grouping(("Age",), {"Age": (55,)}), gap="Sensitivity gap")
 ROLES = ("Clinician", "Relative")
-TRIAL = "dosing"
 PEOPLE = 24
 DRIFT = 4  # times the odds
+BACKGROUND = Background(
+    intended_use="To find seriously ill adults who may die within six months, on their third day in the study.",
+    action="A talk about the goals of care",
+    vendor="The SUPPORT study's own model (Knaus et al., 1995).",
+    outcome="Death within 180 days, as the study recorded it.",
+    governance="A demonstration on public data. "
+    "The committee, the costs and a current practice of talking from age 65 are made up.",
+)
 INTRODUCTION = "Everyone who has answered here is simulated."
 
 
@@ -78,9 +85,8 @@ def let_the_room_set_costs(contents: StudyStore, analysis: str) -> None:
 
 def shortlist_from_a_search(contents: StudyStore, analysis: str) -> None:
     settings = contents.analyses.settings_store(analysis).settings
-    contents.logs.set_group_spec(analysis, GroupSpec(GROUPS))
-    features = tuple(name for name in DEMO.table().frame if name not in (DEMO.config.outcome.column, "Sex", "Race"))
-    search_config = SearchConfig(GROUPS, features, settings)
+    contents.logs.set_group_spec(analysis, GROUPS)
+    search_config = SearchConfig(GROUPS.grouping, (), settings, cost_objectives(GROUPS.gap))
     search = result_of(contents, request := Searching(analysis, search_config))
     front = Front(search, search_config)
     picked = front.pick()
@@ -101,48 +107,39 @@ def let_the_room_choose(contents: StudyStore) -> None:
     workshop.change(phase="finished", is_revealed=True)
     by_name = {policy.name: policy for policy in contents.analyses.shortlist}
     ranked = [by_name[name] for name in decision.ranks(comparison)[0]]
-    model = next(policy for policy in ranked if contents.analyses.open(policy.analysis).config.is_found)
-    result_of(contents, Auditing(model.analysis, model.settings.score, GesdConfig(GROUPS)))
-    why = (
-        "The simulated room ranked it first among the shortlisted policies. This is a demonstration, not clinical "
-        "advice."
-    )
+    why = "The simulated room ranked it first. A demonstration, not clinical advice."
     decision.adopt(ranked[0], who="Simulated committee", why=why)
 
 
 def watch_for_two_years(contents: StudyStore) -> None:
-    """Add eight synthetic quarters of resampled patients. In the last two, more of the youngest die."""
+    """Add eight synthetic quarters of resampled patients. In the last two, more of those under 55 die."""
     rng, patients, outcome = np.random.default_rng(0), DEMO.table().frame, DEMO.config.outcome.column
     cases = patients.iloc[rng.integers(len(patients), size=8_000)].reset_index(drop=True)
     cases["Admitted"] = pd.Timestamp("2024-10-01") + pd.to_timedelta(np.sort(rng.integers(730, size=len(cases))), "D")
-    is_drifting = (cases["Admitted"] >= "2026-04-01") & (cases["Age"] < 52)
+    is_drifting = (cases["Admitted"] >= "2026-04-01") & (cases["Age"] < 55)
     # Of those who would have survived, this share die, which multiplies each one's odds.
     share = 1 - 1 / (1 + (DRIFT - 1) * cases["Risk"])
     cases.loc[is_drifting & (rng.random(len(cases)) < share), outcome] = "yes"
     contents.monitor.add("Synthetic admissions, eight quarters", Table.of(cases), Dating("Admitted"))
 
 
-def run_a_trial(contents: StudyStore, history: Table) -> None:
-    name = contents.add_table("Synthetic history: dosing", history)
-    listing = contents.trials.start("Dosing (synthetic)", demo_state(TRIAL, history), history=name, demo=TRIAL)
-    journal = contents.trials.journal(listing.id)
-    while not is_over(journal.read()):
-        step(journal, TRIAL)
-
-
 def build(database: Database, name: str, *, times: int = 1) -> StudyRow:
-    """With the patients and the trial's history repeated that many `times`, for the benchmark."""
+    """With the patients repeated that many `times`, for the benchmark."""
     study = StudyCatalogue(database).add(name)
     contents, table = StudyStore(database, study.id), repeated(DEMO.table(), times)
     analysis = contents.analyses.add(
         analyse(table, DEMO.config), contents.add_table(DEMO.file, table), DEMO.settings
     ).id
+    contents.analyses.change_plan(
+        analysis,
+        lambda first: replace(
+            first, background=BACKGROUND, subgroups=("Age", "Sex", "Race"), cuts=GROUPS.grouping.cuts
+        ),
+    )
     let_the_room_set_costs(contents, analysis)
     shortlist_from_a_search(contents, analysis)
     let_the_room_choose(contents)
     watch_for_two_years(contents)
-    contents.outside.add("A simulated lender", rehearsal=Rehearsal())
-    run_a_trial(contents, repeated(demo_history(TRIAL), times))
     return study
 
 

@@ -78,6 +78,12 @@ class ThresholdSweep:
         """The cut that flags the same rows as `threshold`."""
         return np.asarray(self.last - np.searchsorted(self._rising, threshold))
 
+    def table_at(self, threshold: float) -> np.ndarray:
+        """Give the counts without the event and with it, by action: passed, flagged, and none reviewed."""
+        cut = self.cut_at(threshold)
+        alarms, caught = self.false_alarms[cut], self.caught[cut]
+        return np.array([[self.others - alarms, alarms, 0], [self.events - caught, caught, 0]])
+
     def within(self, capacity: int) -> int:
         """The last cut that flags no more than that."""
         return int(np.searchsorted(self.flagged, min(capacity, self.rows) + 1e-6, "right")) - 1

@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from engine.analyses.groups import LogConfig
-from engine.analyses.thresholds import AnalysisConfig, CostSettings, Learner, Noun, Outcome, ScoreColumn, Words
+from engine.analyses.thresholds import (
+    AnalysisConfig,
+    CostSettings,
+    Learner,
+    Noun,
+    Outcome,
+    Practice,
+    ScoreColumn,
+    Words,
+)
 from engine.costs import Costs
 from engine.preferences import Answered, ElicitationState, OptionTable, TableSpace, Verdict, tier_ranks
 from engine.simulators import Conditions, lender, sample_table, simulate, synthetic_table, twins
@@ -20,6 +29,7 @@ PLANTED, LENDING = "planted", "lending-groups"
 PLANTED_LOG = LogConfig(Outcome("Defaulted", ("yes",), ("no",)), score=ScoreColumn("Risk"), demo_model=PLANTED)
 ROLES = ("Town", "Country")
 PEOPLE, QUESTIONS = 30, 25
+CLINICIANS = ("Nurse", "Doctor")
 FINISHED_STUDY = APP_FOLDER / "sample_data" / "finished_study.weighpoint"
 
 
@@ -62,7 +72,7 @@ class Demo(Blurb):
 DEMOS = {
     "messages": Demo(
         title="Patient messages",
-        about="100 synthetic messages to a clinic, to be ranked by urgency. No real patient is among them.",
+        about="100 synthetic messages to a clinic, to be ranked by urgency. A simulated room has answered too.",
         question="Which patient message is more urgent?",
         file="synthetic_patient_messages.csv",
         name_column="Message",
@@ -102,13 +112,15 @@ class CostDemo(Blurb):
 COST_DEMOS = {
     "patients": CostDemo(
         title="Seriously ill patients",
-        question="Which patients should be flagged as at risk of dying?",
-        about="9,105 real hospital patients from the SUPPORT study, with that study's own risk score.",
+        question="Who should be offered a talk about the goals of their care?",
+        about="9,105 real hospital patients from the SUPPORT study, with that study's own risk score. "
+        "Current practice is taken to be a rule by age.",
         file="seriously_ill_patients.csv",
         config=AnalysisConfig(Outcome("Died within 180 days", ("yes",), ("no",)), (ScoreColumn("Risk"),)),
         settings=CostSettings(
             Costs(false_positive=1, false_negative=2),
-            Words(Noun.of("patient"), Noun.of("missed death"), Noun.of("false alarm")),
+            Words(Noun.of("patient"), Noun.of("missed patient"), Noun.of("needless talk")),
+            practice=Practice("Age", threshold=65),
         ),
     ),
     "lending": CostDemo(
@@ -198,9 +210,9 @@ def simulated_driver(number: int, cars: pd.DataFrame) -> tuple[str, str, np.ndar
     return f"{SIMULATED_PERSON} {number + 1}", role, worth.to_numpy(float) + rng.normal(0, 0.3, len(cars))
 
 
-FINISHED = Blurb(
-    "Finished study",
-    "From a table of patients to a report that a committee can sign",
-    "Real patients from the SUPPORT study. Every participant is simulated, and so are the monitored quarters, "
-    "the outside audit and the trial.",
-)
+def simulated_clinician(number: int, messages: pd.DataFrame) -> tuple[str, str, np.ndarray]:
+    """A name, a role, and each message's urgency to them. Nurses mind the wait, and doctors whether they can act."""
+    rng, role = np.random.default_rng(number), CLINICIANS[number % 2]
+    own = messages["Waiting"] / messages["Waiting"].std() if role == "Nurse" else 2 * (messages["Actionable"] == "yes")
+    worth = 4 * (messages["Red flag"] == "yes") + 2 * (messages["Getting worse"] == "yes") + own
+    return f"{SIMULATED_PERSON} {number + 1}", role, worth.to_numpy(float) + rng.normal(0, 0.3, len(messages))

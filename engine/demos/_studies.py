@@ -9,6 +9,7 @@ from engine.analyses.thresholds import analyse
 from engine.choices import ChoiceColumns
 from engine.demos._catalogue import (
     CHOICE_DEMOS,
+    CLINICIANS,
     COST_DEMOS,
     DEMOS,
     FAIRNESS_DEMOS,
@@ -21,6 +22,7 @@ from engine.demos._catalogue import (
     ROOM_DEMOS,
     Blurb,
     planted_table,
+    simulated_clinician,
     simulated_driver,
 )
 from engine.preferences import ElicitationSettings
@@ -42,6 +44,8 @@ from engine.trials import (
 )
 from engine.wording import counted
 
+_CLINICIANS, _CLINICIANS_QUESTIONS = 12, 20
+_CASES_SO_FAR = 30
 TRIAL_DEMOS = {
     "toxicity": Blurb(
         "Dose escalation",
@@ -121,9 +125,14 @@ def _add_question(contents: StudyStore, key: str) -> None:
     demo = DEMOS[key]
     table = contents.add_table(demo.file, demo.table())
     # Questions that serve a full ranking also show the rules soonest.
-    contents.questions.start(
-        demo.question, demo.space(), ElicitationSettings("rank"), name_column=demo.name_column, demo=key, table=table
+    space = demo.space()
+    started = contents.questions.start(
+        demo.question, space, ElicitationSettings("rank"), name_column=demo.name_column, demo=key, table=table
     )
+    if key == "messages":  # the workflow's own demo, which goes on to Workshop and Choice study
+        started.workshop.open(Plan(_CLINICIANS_QUESTIONS, "The others in this room are simulated.", CLINICIANS))
+        for number in range(_CLINICIANS):
+            started.workshop.simulate(*simulated_clinician(number, space.table))
 
 
 def _add_choices(contents: StudyStore, _key: str) -> None:
@@ -152,7 +161,9 @@ def _add_audit(contents: StudyStore, _key: str) -> None:
 def _add_trial(contents: StudyStore, key: str) -> None:
     title = TRIAL_DEMOS[key].title
     history = contents.add_table(f"Synthetic history: {title.lower()}", demo_history(key))
-    contents.trials.start(f"{title} (synthetic)", demo_state(key), history=history, demo=key)
+    listing = contents.trials.start(f"{title} (synthetic)", demo_state(key), history=history, demo=key)
+    for _ in range(_CASES_SO_FAR if key == "toxicity" else 0):  # the workflow's own demo opens under way
+        step(contents.trials.journal(listing.id), key)
 
 
 def _add_room(contents: StudyStore, _key: str) -> None:

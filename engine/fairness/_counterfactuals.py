@@ -1,5 +1,6 @@
 """Counterfactuals: matching them to their cases and columns, and the cost of recourse that they imply."""
 
+import difflib
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from engine.wording import counted, listed, named, quoted
 
 _RESAMPLES = 999
 _MOST_RESAMPLED = 2_000
+
+_MOST_COMPARED = 200  # labels
 
 
 def rows_text(rows: pd.Index) -> str:
@@ -69,11 +72,23 @@ def aligned(
     columns = {name: _like(_typed(table[found[name]]) if name in found else blank, log[name], source) for name in log}
     notes = [
         f"{source}: {quoted(name)} holds {named(unseen.unique(), most=3)} in {rows_text(unseen.index)}, which the log "
-        "never does. Check the spelling; if it is right, the rebuild has no decision there to learn from."
+        "never does. "
+        + ("Check the spelling; if it is right, the" if _is_like_any(unseen, log[name]) else "The")
+        + " rebuild has no decision there to learn from."
         for name, column in columns.items()
         if not is_ordered(log[name]) and len(unseen := column[column.notna() & ~column.isin(log[name].unique())])
     ]
     return pd.DataFrame(columns, table.index, log.columns), notes
+
+
+def _is_like_any(unseen: pd.Series, known: pd.Series) -> bool:
+    """Whether a new label may be a known one, mistyped or abbreviated."""
+    labels = [str(label).casefold() for label in known.dropna().unique()[:_MOST_COMPARED]]
+    return any(
+        difflib.get_close_matches(own, labels, 1, 0.9 if len(own) > 12 else 0.75)
+        or any(label.startswith(own) for label in labels)
+        for own in (str(label).casefold() for label in unseen.unique()[:_MOST_COMPARED])
+    )
 
 
 def _like(column: pd.Series, model: pd.Series, source: str) -> pd.Series:

@@ -24,6 +24,8 @@ from engine.wording import named
 
 Explainers = Literal["batched", "libraries"]
 COMBINED, SHAP, LIME = "combined", "SHAP", "LIME"
+# LIME sees only a change of bin, so most of the 5% of false alarms is spent on SHAP.
+_SHARES = {SHAP: 0.8, LIME: 0.1, COMBINED: 0.1}
 _QUERIES_AT_ONCE = {"batched": 1_200, "libraries": 50}
 _SUMS_AT_ONCE = 4_000_000  # LIME holds a features-by-features matrix for each query
 _NO_EXPLANATION = 1e-10
@@ -106,18 +108,19 @@ def strongest_disparity(
 ) -> Disparity:
     """Give the explainer's `disparity` that stands out most, with a p-value that allows for having picked it.
 
-    Each shuffle moves whole rows and keeps its largest statistic (Westfall and Young's max-T). Averaging the
-    explainers instead lets one that is blind to a gap dilute the other.
+    Each shuffle moves whole rows, and keeps the least of the explainers' p-values, each divided by its share of the
+    false alarms (a weighted form of Westfall and Young's min-P). Averaging the explainers instead lets one that is
+    blind to a gap dilute the other.
     """
     strata = np.unique(blanks, return_inverse=True)[1]
     residuals = np.array([own - group_means(own, strata)[strata] for own in by_explainer.values()])
-    leading = int(welch_statistic(residuals, groups).argmax())
+    shares = np.array([_SHARES[name] for name in by_explainer])
+    p_value, leading = _p_value(residuals, shares, groups, strata, np.random.default_rng(random_state))
     name = list(by_explainer)[leading]
     means = group_means(by_explainer[name], groups)
     value = float(np.ptp(means) if len(means) == 2 else means.var())
     if len(np.unique(strata * len(means) + groups)) == strata.max() + 1:  # no two groups have like rows
         return Disparity(value, math.nan, int(means.argmin()), name)
-    p_value = _p_value(residuals, groups, strata, np.random.default_rng(random_state))
     return Disparity(value, p_value, int(group_means(residuals[leading], groups).argmin()), name)
 
 
@@ -137,18 +140,25 @@ def welch_statistic(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return (weights * (means - np.average(means, -1, weights, keepdims=True)) ** 2).sum(axis=-1)
 
 
-def _p_value(values: np.ndarray, groups: np.ndarray, strata: np.ndarray, rng: np.random.Generator) -> float:
-    """`values` are by explainer and row."""
-    if not len(values := values[values.var(axis=1) >= _LEAST_VARIANCE]):
-        return 1.0
-    seen, as_extreme = welch_statistic(values, groups).max(), 0
+def _p_value(
+    values: np.ndarray, shares: np.ndarray, groups: np.ndarray, strata: np.ndarray, rng: np.random.Generator
+) -> tuple[float, int]:
+    """Give the joint p-value, and which explainer leads. `values` are by explainer and row."""
+    values = np.where(values.var(axis=1, keepdims=True) < _LEAST_VARIANCE, 0, values)
+    statistics = [welch_statistic(values, groups)[:, None]]
     batches = math.ceil(Disparity.SHUFFLES * values.size / _CELLS_AT_ONCE)
     for batch in np.array_split(np.arange(Disparity.SHUFFLES), batches):
         order = np.tile(np.arange(len(groups)), (len(batch), 1))
         for stratum in range(strata.max() + 1):
             order[:, strata == stratum] = rng.permuted(order[:, strata == stratum], axis=1)
-        as_extreme += int((welch_statistic(values[:, order], groups).max(axis=0) >= seen * (1 - 1e-9) - 1e-12).sum())
-    return (1 + as_extreme) / (1 + Disparity.SHUFFLES)
+        statistics.append(welch_statistic(values[:, order], groups))
+    # By explainer, how many of all the arrangements are as extreme as each. The real one comes first.
+    as_extreme = np.array(
+        [len(own) - np.searchsorted(np.sort(own), own * (1 - 1e-9) - 1e-12) for own in np.hstack(statistics)]
+    )
+    weighed = as_extreme / shares[:, None]
+    least = weighed.min(axis=0)
+    return float((least <= least[0]).mean()), int(weighed[:, 0].argmin())
 
 
 def comparable_share(groups: np.ndarray, blanks: np.ndarray) -> float:

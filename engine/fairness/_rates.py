@@ -20,7 +20,7 @@ from engine.costs import (
     extra_costs,
 )
 from engine.errors import InputError
-from engine.fairness._groups import given_groups
+from engine.fairness._groups import given_groups, widest_gap
 from engine.intervals import UNKNOWN, Estimate, Share, with_ends
 from engine.outcomes import given_ids, weighted_outcomes, yes_or_no
 from engine.tables import members_of
@@ -30,12 +30,12 @@ class GroupMeasure(StrEnum):
     """What is estimated for each group, under its name on the page."""
 
     FLAGGED = "Flagged"
-    SENSITIVITY = "Events caught"
-    FALSE_POSITIVE_RATE = "Non-events flagged"
-    PPV = "Flags that are right"
-    NPV = "Passes that are right"
-    PREVALENCE = "Have the event"
-    CALIBRATION = "Events above the stated risk"
+    SENSITIVITY = "Sensitivity"
+    FALSE_POSITIVE_RATE = "False positive rate"
+    PPV = "PPV"
+    NPV = "NPV"
+    PREVALENCE = "Prevalence"
+    CALIBRATION = "Observed less predicted"
     COST = "Cost"
     NET_BENEFIT = "Net benefit"
 
@@ -49,6 +49,15 @@ _RATE_NAMES: dict[str, Rate] = {
     GroupMeasure.PREVALENCE: "prevalence",
 }
 RATES = tuple(_RATE_NAMES)
+PARITY_GAP = "Parity gap"
+# By their stored names, the gaps that a rule can be judged by. Each is the wider of those in its rates.
+GAP_MEASURES: dict[str, tuple[str, ...]] = {
+    PARITY_GAP: (GroupMeasure.FLAGGED,),
+    "Sensitivity gap": (GroupMeasure.SENSITIVITY,),
+    "False positive rate gap": (GroupMeasure.FALSE_POSITIVE_RATE,),
+    "Equalised odds gap": (GroupMeasure.SENSITIVITY, GroupMeasure.FALSE_POSITIVE_RATE),
+}
+GAP_RATES = {gap: tuple(_RATE_NAMES[measure] for measure in measures) for gap, measures in GAP_MEASURES.items()}
 _CUTS_DRAWN = 100
 _WHY_UNKNOWN: dict[str, str] = {
     GroupMeasure.SENSITIVITY: "no events",
@@ -99,6 +108,17 @@ class GroupOutcomes:
             return low / high if high else 1
 
         return max(gaps, key=lambda gap: abs(gap.difference.value)), min(gaps, key=closeness)
+
+
+def gap_between(groups: Sequence[DecisionOutcomes], gap: str) -> Estimate:
+    """Estimate one of `GAP_RATES` across these groups: the highest rate less the lowest."""
+    if not all(len(group.events) for group in groups):
+        return UNKNOWN
+    gaps = [
+        widest_gap([(group.without_outcomes if rate == "flag_rate" else group).counts.share(rate) for group in groups])
+        for rate in GAP_RATES[gap]
+    ]
+    return max(gaps, key=lambda own: own.value) if all(own.is_known for own in gaps) else UNKNOWN
 
 
 def rate_shares(counts: ConfusionCounts) -> dict[str, Share]:

@@ -5,7 +5,7 @@ from engine.figures._costs import (
     comparison_chart,
     cost_by_threshold,
     cost_curve_chart,
-    icon_array,
+    effects_chart,
     icon_chart,
     regret_chart,
 )
@@ -23,6 +23,7 @@ from engine.figures._fairness import (
     stability_chart,
     thresholds_chart,
 )
+from engine.figures._frames import LiveGroups, SliderFrames
 from engine.figures._monitoring import control_chart
 from engine.figures._preferences import (
     difference_chart,
@@ -34,7 +35,7 @@ from engine.figures._preferences import (
 )
 from engine.figures._static import as_picture
 from engine.figures._style import enlarged, estimates_chart, narrowed
-from engine.figures._tree import LEGEND, ROOM_LEGEND, tree_chart, tree_graph, tree_outline
+from engine.figures._tree import LEGEND, ROOM_LEGEND, tree_chart, tree_graph, tree_outline, what_changed
 from engine.figures._trial import (
     allocation_chart,
     benefit_chart,
@@ -57,6 +58,8 @@ __all__ = [
     "MOST_FEATURES",
     "MOST_LINES",
     "ROOM_LEGEND",
+    "LiveGroups",
+    "SliderFrames",
     "allocation_chart",
     "as_picture",
     "benefit_chart",
@@ -72,6 +75,7 @@ __all__ = [
     "decision_curve_chart",
     "difference_chart",
     "distributions_chart",
+    "effects_chart",
     "enlarged",
     "estimates_chart",
     "experiment_chart",
@@ -81,7 +85,6 @@ __all__ = [
     "front_chart",
     "gaps_by_threshold",
     "harms_chart",
-    "icon_array",
     "icon_chart",
     "importance_chart",
     "map_chart",
@@ -103,4 +106,5 @@ __all__ = [
     "tree_chart",
     "tree_graph",
     "tree_outline",
+    "what_changed",
 ]

@@ -1,16 +1,30 @@
 """Charts of a threshold: its cost, its regret under other costs, the cost curve and the icon array."""
 
-import base64
 import math
-from html import escape
+from collections.abc import Mapping
 
 import numpy as np
 import plotly.graph_objects as go
 
-from engine.analyses.policy import PolicyComparison
-from engine.analyses.thresholds import EVERYBODY, NOBODY, OperatingPoint, Scorer
-from engine.costs import FLAG, NEARLY, PASS, ConfusionCounts, share_at_stake
-from engine.figures._style import BLUE, GREY, MID_BLUE, ORANGE, PALE_GREY, PURPLE, YOURS, dot, label, line, plane
+from engine.analyses.policy import Effect, PolicyComparison
+from engine.analyses.thresholds import EVERYBODY, NOBODY, OperatingPoint, Scorer, Words
+from engine.costs import DEFER, FLAG, NEARLY, PASS, ConfusionCounts, share_at_stake
+from engine.figures._style import (
+    BLUE,
+    GREY,
+    INK,
+    MID_BLUE,
+    ORANGE,
+    PALE_GREY,
+    PURPLE,
+    YOURS,
+    dot,
+    label,
+    labelled_directly,
+    line,
+    plane,
+    rows_figure,
+)
 from engine.rounding import PER, rounded
 from engine.text.cost_tables import OtherCosts
 
@@ -21,7 +35,7 @@ _MARKS = {
 }
 _RARE = 0.05
 _LOG_TICKS = [0.001, 0.01, 0.1, 1, 10, 100]
-_COLUMNS = {100: 10, 1000: 40}
+COLUMNS = {100: 10, 1000: 40}
 
 
 def score_axis(scorer: Scorer, thresholds: np.ndarray) -> tuple[np.ndarray, str]:
@@ -118,59 +132,49 @@ def cost_curve_chart(point: OperatingPoint) -> go.Figure:
             dot(share, misses * share + alarms * (1 - share), "Your costs") | {"showlegend": False},
         ]
     )
-    return figure.update_xaxes(range=[0, 1], tickformat=".0%").update_yaxes(range=[0, 0.55], tickformat=".0%")
+    return (
+        labelled_directly(figure, (0, 0.55))
+        .update_xaxes(range=[0, 1], tickformat=".0%")
+        .update_yaxes(range=[0, 0.55], tickformat=".0%")
+    )
 
 
-def whole_people(counts: np.ndarray, people: int) -> np.ndarray:
-    """Scaled and rounded so that they still add up, by the largest remainders."""
-    exact = counts * people / counts.sum()
-    whole = np.floor(exact).astype(int)
-    whole[np.argsort(whole - exact, kind="stable")[: people - whole.sum()]] += 1
-    return whole
+def crowd(point: OperatingPoint, people: int) -> list[tuple[int, str, str]]:
+    """Give the number of squares, the legend and the colour of each kind of case.
 
-
-def crowd(point: OperatingPoint, people: int) -> list[tuple[float, str, str]]:
-    """The count, name and colour of each kind of case."""
-    tally, words = point.tally, point.settings.words
-    alone, scale = ConfusionCounts(*tally.table[::-1, [FLAG, PASS]].ravel().tolist()), people / len(tally.events)
-    scaled: list = [count * scale for count in alone.cells]
-    shown = ConfusionCounts(*scaled) if tally.deferred else alone.per(people)
-    reviewed = f"reviewed ({rounded((tally.counts.missed - alone.missed) * scale)} of them missed)"
-    return [
-        (shown.caught, "caught", BLUE),
-        (shown.missed, words.miss.many, ORANGE),
-        (shown.false_alarms, words.false_alarm.many, MID_BLUE),
-        *([(tally.deferred * scale, reviewed, PURPLE)] if tally.deferred else []),
-        (shown.cleared, "rightly left alone", PALE_GREY),
+    From 10 up, a legend's number is that of its squares. Those rightly left alone take up the rounding.
+    """
+    table, words = point.action_table, point.settings.words
+    alone, scale = ConfusionCounts(*table[::-1, [FLAG, PASS]].ravel().tolist()), people / table.sum()
+    reviewed = table[:, DEFER].sum() * scale
+    caught, missed, false_alarms, cleared = np.multiply(alone.cells, scale) if reviewed else alone.per(people).cells
+    kinds = [
+        (caught, "caught", BLUE),
+        (missed, words.miss.many, ORANGE),
+        (false_alarms, words.false_alarm.many, MID_BLUE),
     ]
-
-
-def icon_array(point: OperatingPoint, people: int = 1000) -> str:
-    kinds, columns = crowd(point, people), _COLUMNS[people]
-    counts, _, colors = zip(*kinds, strict=True)
-    places = np.split(np.arange(people), whole_people(np.array(counts), people).cumsum()[:-1])
-    paths = "".join(
-        f'<path fill="{color}" d="{"".join(f"M{at % columns} {at // columns}h.84v.84h-.84" for at in own)}"/>'
-        for color, own in zip(colors, places, strict=True)
-    )
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {columns} {people // columns}">{paths}</svg>'
-    legend = "".join(
-        f'<span><i style="background: {color}"></i><b>{rounded(count)}</b> {escape(name)}</span>'
-        for count, name, color in kinds
-    )
-    picture = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    return f'<div class="crowd"><p>{legend}</p><img alt="A square for each of {people:,} cases" src="{picture}"></div>'
+    if reviewed:
+        of_them = rounded((point.tally.counts.missed - alone.missed) * scale)
+        kinds.append((reviewed, f"reviewed ({of_them} of them missed)", PURPLE))
+    kinds.append((cleared, "rightly left alone", PALE_GREY))
+    squares = [round(count) for count, _, _ in kinds]
+    squares[-1 if squares[-1] >= 2 else int(np.argmax(squares))] += people - sum(squares)
+    return [
+        (drawn, f"{drawn:,} {name}" if count >= 10 else f"{rounded(count)} {name}", color)
+        for drawn, (count, name, color) in zip(squares, kinds, strict=True)
+    ]
 
 
 def icon_chart(point: OperatingPoint, people: int = 1000) -> go.Figure:
     """Draw the icon array as a figure, for a document."""
-    kinds, columns = crowd(point, people), _COLUMNS[people]
-    places = np.split(np.arange(people), whole_people(np.array([kind[0] for kind in kinds]), people).cumsum()[:-1])
+    kinds, columns = crowd(point, people), COLUMNS[people]
+    places = np.split(np.arange(people), np.cumsum([kind[0] for kind in kinds])[:-1])
     figure = plane("", "", height=60 + 600 * people // columns**2)
-    for (count, name, color), squares in zip(kinds, places, strict=True):
+    for (_, name, color), squares in zip(kinds, places, strict=True):
         marker = {"color": color, "symbol": "square", "size": 11 if people > 100 else 44}
-        name = label(f"{rounded(count)} {name}")
-        figure.add_scatter(x=squares % columns, y=-(squares // columns), name=name, mode="markers", marker=marker)
+        figure.add_scatter(
+            x=squares % columns, y=-(squares // columns), name=label(name), mode="markers", marker=marker
+        )
     return figure.update_xaxes(visible=False).update_yaxes(visible=False)
 
 
@@ -194,3 +198,25 @@ def comparison_chart(policy_comparison: PolicyComparison) -> go.Figure:
             marker={"size": 18, "color": color, "line": {"width": 1, "color": "white"}},
         )
     return figure.update_layout(showlegend=bool(beaten))
+
+
+def effects_chart(effects: Mapping[str, Effect], words: Words) -> go.Figure:
+    """Draw the misses and false alarms per 1,000 of a policy, which comes first, and of what it is set against."""
+    figure = rows_figure(
+        [label(name, 40) for name in effects], axis_title=f"Per {PER:,} {label(words.case.many)}", row_height=64
+    )
+    for place, (noun, color, ink) in enumerate(((words.miss, ORANGE, "white"), (words.false_alarm, MID_BLUE, INK))):
+        counts = [effect.harms[place].value for effect in effects.values()]
+        texts = [f"{rounded(count)} {label(noun.many)}" for count in counts]
+        figure.add_bar(
+            x=counts,
+            y=np.arange(len(effects)),
+            orientation="h",
+            name=label(noun.many),
+            marker_color=color,
+            text=texts,
+            insidetextfont={"color": ink},
+            insidetextanchor="middle",
+            hovertemplate="%{text}<extra></extra>",
+        )
+    return figure.update_layout(barmode="stack", bargap=0.3)

@@ -8,10 +8,11 @@ import plotly.graph_objects as go
 
 from engine.analyses.groups import CaseExplanation, GesdAudit, GroupMetrics
 from engine.analyses.outside import BlackBoxAudit, map_of
-from engine.analyses.search import GAP_RATES, Candidate, Objective, SearchResult
+from engine.analyses.search import Candidate, Objective, SearchResult
 from engine.checks import check_choice
 from engine.errors import InputError
 from engine.fairness import (
+    GAP_RATES,
     METHOD_NAMES,
     Counterfactuals,
     GroupMeasure,
@@ -35,6 +36,7 @@ from engine.figures._style import (
     dot,
     estimates_chart,
     label,
+    labelled_directly,
     line,
     plane,
     rows_figure,
@@ -88,7 +90,11 @@ def gaps_by_threshold(metrics: GroupMetrics, measure: str = GroupMeasure.FLAGGED
         figure.add_traces([line(x, value, group.name, *series(number), hovertemplate="%{x:.3~g}: %{y:+.1f} points")])
     if current is not None and np.isfinite(current):
         add_marker_line(figure, "x", x[np.searchsorted(thresholds, current)], "This rule")
-    return figure.update_xaxes(autorange="reversed" if x[0] > x[-1] else True).update_yaxes(rangemode="tozero")
+    return (
+        labelled_directly(figure)
+        .update_xaxes(autorange="reversed" if x[0] > x[-1] else True)
+        .update_yaxes(rangemode="tozero")
+    )
 
 
 def stability_chart(audit: GesdAudit, groups: list[str]) -> go.Figure:
@@ -155,7 +161,7 @@ def front_chart(
     on_test: bool = False,
 ) -> go.Figure:
     """Draw the Pareto front and the baselines. While the search runs, its beaten models are there too."""
-    figure = plane(*(TITLES[name] for name in axes), height=400)
+    figure = plane(*(TITLES[name] for name in axes), height=330)
 
     def add(candidates: Sequence[Candidate], name: str, **marker: object) -> None:
         if not candidates:
@@ -182,6 +188,9 @@ def front_chart(
     add([chosen] if chosen else [], "Your pick", color=YOURS, size=24, symbol="circle-open", line={"width": 3})
     for trace in figure.data[-2 if chosen and chosen is not reference else -1 :]:
         trace.update(mode="markers+text", text=[trace.name], textposition="top center", showlegend=False)
+    # The axis is at least as long as the reference's interval, so that noise does not look like a difference.
+    span = reference.figure(axes[1], on_test=on_test).times(FACTORS.get(axes[1], 1))
+    figure.update_yaxes(autorangeoptions_include=[end for end in (span.low, span.high) if np.isfinite(end)])
     return figure.update_layout(showlegend=True, legend_font_size=12).update_xaxes(
         rangemode="tozero" if axes[0] in GAP_RATES else "normal"
     )
@@ -207,7 +216,7 @@ def distributions_chart(audit: BlackBoxAudit, group: str) -> go.Figure:
         hover = "%{y:.0f}% score %{x:.2f} or less"
         figure.add_traces([line(x, shares, f"{name} ({len(own):,})", color, hovertemplate=hover, **fill)])
     add_marker_line(figure, "x", 0.5, "Accepted from")
-    return figure.update_traces(line_shape="hv").update_layout(legend_traceorder="normal")
+    return labelled_directly(figure).update_traces(line_shape="hv").update_layout(legend_traceorder="normal")
 
 
 def thresholds_chart(audit: BlackBoxAudit, group: str) -> go.Figure:

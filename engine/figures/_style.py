@@ -26,13 +26,17 @@ GRID = "#E6EAF0"
 PURPLE = "#5B3A8E"
 TEAL = "#1B8A7E"
 YOURS = INK
-_SERIES = (BLUE, TEAL, MID_BLUE, PURPLE)
-_DASHES = ("solid", "dash", "dashdot")
+_SEE_THROUGH = dict.fromkeys(("paper_bgcolor", "plot_bgcolor"), "rgba(0,0,0,0)")  # for either theme's page
+_SERIES = (BLUE, "#B03A8E", TEAL, "#8A6D00")  # no orange, which means harm
+_DASHES = ("solid", "solid", "longdash", "dashdot", "dash")
+
+
+_MOST_LABELS = 6
 
 
 def series(number: int) -> tuple[str, str]:
     """A colour and a dash for each of several lines."""
-    return _SERIES[number % len(_SERIES)], _DASHES[number // len(_SERIES) % len(_DASHES)]
+    return _SERIES[number % len(_SERIES)], _DASHES[number % len(_DASHES)]
 
 
 def label(text: object, length: int = 60) -> str:
@@ -45,6 +49,7 @@ def rows_figure(names: list[str], *, axis_title: str, row_height: int = 28) -> g
     return go.Figure(
         layout={
             "template": "none",
+            **_SEE_THROUGH,
             "height": 70 + row_height * len(names),
             "margin": {"l": 10, "r": 30, "t": 10, "b": 50},
             "font": {"color": INK, "size": 14},
@@ -85,6 +90,7 @@ def plane(x_title: str, y_title: str, *, height: int = 380) -> go.Figure:
     return go.Figure(
         layout={
             "template": "none",
+            **_SEE_THROUGH,
             "height": height,
             # Room for the usual labels and legend. Whenever a margin has to grow, the chart is drawn again.
             "margin": {"l": 68, "r": 20, "t": 48, "b": 52},
@@ -108,6 +114,44 @@ def line(
 ) -> dict[str, object]:
     style = {"color": color, "dash": dash, "width": 2.5 if dash == "solid" else 1.5}
     return {"type": "scatter", "mode": "lines", "x": x, "y": y, "name": label(name, 40), "line": style, **more}
+
+
+def labelled_directly(figure: go.Figure, span: tuple[float, float] | None = None) -> go.Figure:
+    """Write each line's name on it, where it is furthest from the other lines and names, in place of its legend.
+
+    `span` is the part of the y axis that is shown, if that is not all.
+    """
+    lines = [
+        trace
+        for trace in figure.data
+        if trace.mode == "lines" and trace.name and trace.fill != "toself" and trace.showlegend is not False
+    ]
+    points = [np.array([trace.x, trace.y], float) for trace in lines]
+    points = [own[:, np.isfinite(own).all(axis=0)] for own in points]
+    if not 0 < len(lines) <= _MOST_LABELS or not all(own.size for own in points):
+        return figure
+    every = np.concatenate(points, axis=1)
+    across, (low, high) = (
+        every[0].min() + np.ptp(every[0]) * np.linspace(0.15, 0.85, 29),
+        span or (every[1].min(), every[1].max()),
+    )
+    heights = np.array([np.interp(across, np.sort(x), y[x.argsort()], np.nan, np.nan) for x, y in points])
+    heights[(heights < low) | (heights > high)] = np.nan
+    taken: list[tuple[int, float]] = []
+    for number, trace in enumerate(lines):
+        own = heights[number] / (high - low or 1)
+        room = np.fmin.reduce(abs(np.delete(heights, number, 0) / (high - low or 1) - own), axis=0, initial=0.3)
+        for place, height in taken:
+            room[(abs(np.arange(len(across)) - place) < 9) & (abs(own - height) < 0.08)] = -1
+        if np.isnan(own).all() or (room := np.where(np.isnan(own), -1, room)).max() < 0:
+            continue  # it keeps its legend
+        taken.append((place := int(room.argmax()), own[place]))
+        font = {"color": trace.line.color, "size": 13}
+        figure.add_annotation(
+            x=across[place], y=heights[number, place], text=trace.name, font=font, showarrow=False, bgcolor="white"
+        )
+        trace.showlegend = False
+    return figure
 
 
 def dot(x: float, y: float, name: str, color: str = YOURS, symbol: str = "circle", size: int = 12) -> dict[str, object]:

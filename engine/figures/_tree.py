@@ -7,6 +7,7 @@ import html
 import re
 import textwrap
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -27,7 +28,7 @@ from engine.figures._style import (
     rectangle,
 )
 from engine.preferences import Branch, Leaf, Tree, paths
-from engine.wording import counted
+from engine.wording import counted, listed
 
 FONT = "Helvetica"
 _BOLD_POINTS = 11
@@ -40,6 +41,7 @@ ROOM_LEGEND = (
     "Read from the left. Counts are people, sure or not. A blue line leads to the side that ranks higher, and "
     "a dashed one is too close to call. The last boxes give their options' value to the room (0 is average)."
 )
+_MARKED = {"new": "#FFE58A", "recounted": "#FFF6D6"}
 # Lines in one label are set solid; the rows of a table leave air between them.
 _TABLE = 'border="0" cellspacing="0" cellpadding="1"'
 
@@ -64,18 +66,22 @@ class Box:
     is_preferred: bool
     is_thin: bool
     tooltip: str
+    change: str = ""  # "new" or "recounted", since an earlier tree
 
 
-def boxes(tree: Tree, width: int | None = None) -> list[Box]:
+def boxes(tree: Tree, width: int | None = None, before: Tree | None = None) -> list[Box]:
     """Lay the tree out in reading order: a box comes before its children. `width` is in characters."""
     all_paths = list(paths(tree))
     width = width or {1: 36, 2: 30, 3: 22}.get(max(map(len, all_paths), default=1), 17)
+    earlier = {_conditions(path): (path[-1].wins, path[-1].losses) for path in (paths(before) if before else ())}
     latest_at_depth: dict[int, int] = {}
     result = []
     for number, path in enumerate(all_paths):
         branch = path[-1]
         leaf = branch.content if isinstance(branch.content, Leaf) else None
         latest_at_depth[len(path)] = number
+        counts = earlier.get(_conditions(path))
+        is_recounted = branch.is_preferred and counts != (branch.wins, branch.losses)
         result.append(
             Box(
                 parent=latest_at_depth.get(len(path) - 1),
@@ -86,9 +92,29 @@ def boxes(tree: Tree, width: int | None = None) -> list[Box]:
                 is_preferred=branch.is_preferred,
                 is_thin=branch.is_thin,
                 tooltip=", or equally ".join([branch.condition, *branch.equally]),
+                change="" if before is None else "new" if counts is None else "recounted" if is_recounted else "",
             )
         )
     return result
+
+
+def _conditions(path: Sequence[Branch]) -> tuple[str, ...]:
+    return tuple(branch.condition for branch in path)
+
+
+def what_changed(tree: Tree, before: Tree) -> str:
+    changes = [box.change for box in boxes(tree, before=before)]
+    gone = len(list(paths(before))) - len(changes) + changes.count("new")
+    parts = [
+        f"{verb} {counted(count, 'box', 'boxes')}"
+        for verb, count in (
+            ("added", changes.count("new")),
+            ("recounted", changes.count("recounted")),
+            ("removed", gone),
+        )
+        if count
+    ]
+    return f"The last answer {listed(parts)}." if parts else "The last answer changed no rule."
 
 
 def _lines(branch: Branch, leaf: Leaf | None, width: int) -> list[BoxLine]:
@@ -114,7 +140,8 @@ def _wrapped(text: str, width: int, most: int) -> list[str]:
     )
 
 
-def tree_graph(tree: Tree) -> graphviz.Digraph:
+def tree_graph(tree: Tree, before: Tree | None = None) -> graphviz.Digraph:
+    """Draw the tree for Graphviz. Boxes that differ from the tree `before` are marked."""
     graph = graphviz.Digraph(
         graph_attr={"rankdir": "LR", "ranksep": "0.28", "nodesep": "0.1", "bgcolor": "transparent", "pad": "0.03"},
         node_attr={
@@ -128,14 +155,15 @@ def tree_graph(tree: Tree) -> graphviz.Digraph:
     )
     graph.attr(ordering="out")
     graph.node("all", label="", shape="point", width="0.08", height="0.08", color=GREY, tooltip="All options")
-    for number, box in enumerate(boxes(tree)):
+    for number, box in enumerate(boxes(tree, before=before)):
         graph.node(
             str(number),
             label=f"<<table {_TABLE}>{''.join(map(_graph_line, box.lines))}</table>>",
             tooltip=graphviz.escape(box.tooltip.replace("&", "&amp;")),
-            fillcolor=box.fill,
+            fillcolor=_MARKED.get(box.change, box.fill),
             color=BLUE if box.is_best else LINE,
             penwidth="2.5" if box.is_best else "1",
+            **{"class": box.change},
         )
         graph.edge(
             "all" if box.parent is None else str(box.parent),
@@ -156,12 +184,15 @@ def _graph_line(line: BoxLine) -> str:
     return f'<tr><td><font point-size="{line.points}" color="{INK}">{text}</font></td></tr>'
 
 
-def tree_outline(tree: Tree) -> str:
+def tree_outline(tree: Tree, before: Tree | None = None) -> str:
     items = []
-    for box in boxes(tree, width=200):
+    for box in boxes(tree, 200, before):
         lines = (f"<b>{escape(line.text)}</b>" if line.bold else escape(line.text) for line in box.lines)
         edge = f"{'dashed' if box.is_thin else 'solid'} {BLUE if box.is_preferred else LINE}"
-        style = f"margin-left: {box.depth}rem; background: {box.fill}; border-left: 4px {edge}"
+        style = (
+            f"margin-left: {box.depth}rem; color: {INK}; background: {_MARKED.get(box.change, box.fill)}; "
+            f"border-left: 4px {edge}"
+        )
         items.append(f'<p style="{style}">{"<br>".join(lines)}</p>')
     return f'<div class="outline">{"".join(items)}</div>'
 

@@ -23,6 +23,7 @@ from engine.figures._style import (
     diagram,
     dot,
     label,
+    labelled_directly,
     line,
     plane,
     rectangle,
@@ -105,7 +106,7 @@ def roc_chart(validations: Validations, flagging: Flagging | None = None) -> go.
         )
     if flagging:
         traces.append(dot(1 - flagging.specificity.estimate.value, flagging.sensitivity.estimate.value, "Threshold"))
-    return _in_percent(plane("1 − specificity", "Sensitivity").add_traces(traces))
+    return labelled_directly(_in_percent(plane("1 − specificity", "Sensitivity").add_traces(traces)))
 
 
 def precision_chart(validations: Validations, flagging: Flagging | None = None) -> go.Figure:
@@ -117,7 +118,7 @@ def precision_chart(validations: Validations, flagging: Flagging | None = None) 
         traces.append(line(caught / sweep.events, caught / sweep.flagged[cuts[1:]], name, *series(number)))
     if flagging and flagging.flags.any():
         traces.append(dot(flagging.sensitivity.estimate.value, flagging.ppv.estimate.value, "Threshold"))
-    return _in_percent(plane("Sensitivity (recall)", "PPV (precision)").add_traces(traces))
+    return labelled_directly(_in_percent(plane("Sensitivity (recall)", "PPV (precision)").add_traces(traces)))
 
 
 def _curves(validations: Validations) -> list[tuple[str, ThresholdSweep, np.ndarray]]:
@@ -146,7 +147,7 @@ def decision_curve_chart(validations: Validations, risk: float | None = None, *,
     figure = plane("Risk threshold (%)", f"Net benefit per {PER:,}").add_traces(traces)
     if risk:
         add_marker_line(figure, "x", 100 * risk, "Acting pays from here")
-    return figure.update_layout(
+    return labelled_directly(figure, (-0.1 * top, top)).update_layout(
         hovermode="x", yaxis={"range": [-0.1 * top, 1.08 * top], "hoverformat": ".3~r"}, xaxis_hoverformat=".3~r"
     )
 

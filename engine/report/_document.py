@@ -13,7 +13,7 @@ from engine.errors import InputError
 from engine.figures import as_picture
 from engine.storage import NOT_IN_THE_ROOM, is_simulated
 from engine.study import Attendee
-from engine.text.validation import KeyFigure
+from engine.text.key_figures import KeyFigure
 from engine.wording import counted, day, listed
 
 # An aside is a caution that has no bearing on the decision, and so stays off the first page.

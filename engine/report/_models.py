@@ -182,7 +182,7 @@ def groups(contents: StudyStore, rules: list[InUse]) -> Blocks:
             group_spec = (
                 group_spec
                 if group_spec.grouping == adoption.provenance.grouping
-                else GroupSpec(adoption.provenance.grouping)
+                else GroupSpec(adoption.provenance.grouping, gap=adoption.chosen.gap_name)
             )
         yield from part(rule.title, partial(_metrics, decided, group_spec, "on the rows that it was chosen on"))
     for log in contents.logs.listings:
@@ -207,7 +207,7 @@ def _metrics(decided: DecidedCases, group_spec: GroupSpec, where: str) -> Blocks
     yield Text(fairness_text.headline(metrics), "finding")
     yield Text(fairness_text.detail(metrics))
     yield from cautions(fairness_text.cautions(metrics))
-    yield Chart("Who is flagged", rate_chart(metrics, most=_MOST_DRAWN))
+    yield Chart(f"{metrics.main_measure}, by group", rate_chart(metrics, metrics.main_measure, most=_MOST_DRAWN))
     has_outcomes = decided.is_known.any()
     yield TableBlock(
         "Rates by group",
@@ -290,7 +290,7 @@ def shortlist(contents: StudyStore) -> Blocks:
     if adoption := decision.adopted:
         yield Text(f"{adoption_title(adoption)} {adoption.score} {adoption.beside}")
         yield TableBlock(f"The adopted policy, per {PER:,}", adoption_table(adoption))
-        yield Text(adoption_note(adoption), "note")
+        yield Text(f"{adoption_note(adoption)} Exactly: {adoption.exact_rule}.", "note")
     is_the_only_one = adoption and len(contents.analyses.shortlist) == 1
     if not is_the_only_one and (policy_comparison := decision.policy_comparison):
         yield Text(comparison_finding(policy_comparison), "finding")

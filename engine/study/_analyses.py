@@ -292,6 +292,9 @@ class Analyses:
                 return self._first_plan(analysis_id, other.id)
         return self._first_plan(analysis_id, None)
 
+    def action_after_a_flag(self, analysis_id: str) -> str:
+        return self.plan(analysis_id).background.action
+
     def _inherited_plan(self, analysis_id: str, earlier: str | None) -> ValidationPlan:
         analysis = self.open(analysis_id)
         if earlier is None:

@@ -21,7 +21,7 @@ from engine.analyses.policy import (
 from engine.analyses.thresholds import OperatingPoint, Role, operating_point_of
 from engine.checks import checked_name
 from engine.errors import InputError
-from engine.fairness import Grouping
+from engine.fairness import PARITY_GAP, Grouping
 from engine.models import Model
 from engine.preferences import ElicitationSettings, Results
 from engine.storage import Database, Index, Names, Registry
@@ -57,6 +57,7 @@ class PolicyQuestion:
     shortlist: tuple[str, ...]  # the ids of all, beaten ones too
     provenance: Provenance
     explanation: str = ""  # of the cards
+    gap: str = PARITY_GAP
 
 
 @dataclass(frozen=True)
@@ -152,9 +153,10 @@ class Decision:
     def policy_comparison(self) -> PolicyComparison | None:
         if not (shortlist := self._analyses.shortlist):
             return None
-        inputs = shortlist, self.group_spec(shortlist[-1].analysis).grouping
+        groups = self.group_spec(shortlist[-1].analysis)
+        inputs = shortlist, groups.grouping, groups.gap
         if (known := self._policy_comparison) is None or known[0] != inputs:
-            known = self._policy_comparison = inputs, PolicyComparison.of(shortlist, self._analyses.open, inputs[1])
+            known = self._policy_comparison = inputs, PolicyComparison.of(shortlist, self._analyses.open, *inputs[1:])
         return known[1]
 
     @property
@@ -181,7 +183,9 @@ class Decision:
             self._provenance_of_its_figures(policy_comparison.policies[-1]),
             tuple(each.id for each in self._analyses.shortlist),
         )
-        if (known := self.comparison) and known.shortlist == shortlist and not changes(known.provenance, provenance):
+        known, explanation = self.comparison, cards_explanation(policy_comparison)
+        is_same = known and known.shortlist == shortlist and known.gap == policy_comparison.effects[0].gap_name
+        if known and is_same and not changes(known.provenance, provenance):
             return known
         space = policy_comparison.as_options()
         name = unused_name(QUESTION, [listing.name for listing in self._questions.listings])
@@ -191,7 +195,8 @@ class Decision:
             {policy.id: policy.name for policy in policy_comparison.policies if policy.name in space.table.index},
             shortlist,
             provenance,
-            cards_explanation(policy_comparison),
+            explanation,
+            policy_comparison.effects[0].gap_name,
         )
         self._comparisons.add(lambda: comparison)
         return comparison
@@ -315,7 +320,7 @@ class Decision:
             why,
             datetime.now(UTC),
             provenance,
-            *Effect.with_test(chosen, tested, labels),
+            *Effect.with_test(chosen, tested, labels, self.group_spec(policy.analysis).gap),
             performance_of(tested) if tested else None,
             earlier_looks,
             self._standing(policy),
@@ -325,6 +330,7 @@ class Decision:
             conditions,
             review,
             self.has_chosen_groups(policy.analysis),
+            Effect.of_practice(tested or chosen),
         )
         self._adoptions.add(
             lambda: adoption, key=key, request=(policy.id, who, why, conditions, str(review)), actor=actor

@@ -22,7 +22,6 @@ from engine.analyses.policy import (
 )
 from engine.analyses.search import (
     FEU_OBJECTIVES,
-    GAP_RATES,
     IN_USE,
     Candidate,
     Front,
@@ -48,7 +47,7 @@ from engine.analyses.thresholds import (
 from engine.checks import check_choice, check_share, check_whole, checked_name, checked_seed, listed_names
 from engine.costs import Capacity, CostRoom, Costs, DecisionRule, Limits
 from engine.errors import InputError, InputWarning
-from engine.fairness import Grouping
+from engine.fairness import GAP_RATES, Grouping
 from engine.intervals import Estimate, ShownAsTable
 from engine.study._analyses import Analyses
 from engine.study._jobs import Job
@@ -518,7 +517,7 @@ class StudyAnalysis:
         generations: int = 5,
         random_state: int | None = 0,
     ) -> Search:
-        """Search for remedies that trade the costs against a gap between groups, within the limits.
+        """Search for remedies that trade the costs against a gap. The shortlist then uses these groups and this gap.
 
         Parameters
         ----------
@@ -547,7 +546,9 @@ class StudyAnalysis:
             random_state=checked_seed(random_state),
         )
         check_searchable(self._analysis, config)
-        return Search(self._store, self._store.jobs.wait_for(Searching(self._id, config)))
+        job = self._store.jobs.wait_for(Searching(self._id, config))
+        self._store.logs.set_group_spec(self._id, GroupSpec(config.grouping, gap=config.gap))
+        return Search(self._store, job)
 
     def save_policy(self, name: str, *, who: str, why: str = "") -> SavedPolicy:
         """Put the operating point on the shortlist, with who chose it."""

@@ -9,7 +9,8 @@ from engine.choices import REASONS, ChoiceModel, GroupComparison
 from engine.intervals import Estimate
 from engine.rounding import percent, rounded, with_interval
 from engine.tables import shown
-from engine.text.validation import KeyFigure, decimals
+from engine.text.key_figures import KeyFigure
+from engine.text.validation import decimals
 from engine.wording import capitalised, counted, distinct_names, listed, named, quoted, shortened
 
 PART_WORTHS_NOTE = (

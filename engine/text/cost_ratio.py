@@ -17,10 +17,12 @@ from engine.analyses.thresholds import (
     at_ratio,
     check_one_cost_of_a_miss,
     choose_operating_point,
+    slider_ratio,
 )
 from engine.costs import HIGHEST, LOWEST, CostRoom, EitherOr
 from engine.rounding import PER, rounded
 from engine.text.costs import rule_text, so_many
+from engine.text.key_figures import KeyFigure
 from engine.wording import capitalised, counted, distinct_names, listed
 
 NO_COSTS = "The threshold was set by hand, and no costs of errors were stated."
@@ -44,7 +46,7 @@ def error_meanings(words: Words) -> str:
 
 
 def own_ratio(state: EitherOr, words: Words) -> str:
-    return f"To you, one {words.miss.one} is worth about {so_many(state.ratio.value, words.false_alarm)}."
+    return f"To you, one {words.miss.one} is worth about {so_many(slider_ratio(state.ratio.value), words.false_alarm)}."
 
 
 def own_range(state: EitherOr) -> str:
@@ -92,9 +94,24 @@ def ratio_name(words: Words) -> str:
 def room_ratio(room: CostRoom, words: Words) -> str:
     spread = room.spread
     return (
-        f"In the middle of the room, one {words.miss.one} is worth about {so_many(spread.value, words.false_alarm)}. "
-        f"Half of the room lies between {rounded(spread.low)} and {rounded(spread.high)}."
+        f"In the middle of the room, one {words.miss.one} is worth about "
+        f"{so_many(slider_ratio(spread.value), words.false_alarm)}; half "
+        f"say {rounded(spread.low)} to {rounded(spread.high)}."
     )
+
+
+def ratio_figures(room: CostRoom) -> list[KeyFigure]:
+    ratios, spread = [ratio.value for ratio in room.ratios.values()], room.spread
+    return [
+        KeyFigure(
+            "Median cost ratio",
+            rounded(slider_ratio(spread.value)),
+            "",
+            f"From {counted(len(room), 'person', 'people')}",
+        ),
+        KeyFigure("Middle half", f"{rounded(spread.low)} to {rounded(spread.high)}", ""),
+        KeyFigure("Range", f"{rounded(min(ratios))} to {rounded(max(ratios))}", ""),
+    ]
 
 
 def room_basis(room: CostRoom) -> str:

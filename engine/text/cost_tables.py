@@ -76,12 +76,12 @@ def rates(counts: ConfusionCounts) -> dict[str, str]:
     right = counts.predictive_value
     needed = Estimate(1 / right.value, 1 / right.high, 1 / right.low) if counts.caught else None
     return {
-        "Have the event (prevalence)": with_interval(counts.prevalence),
+        "Prevalence": with_interval(counts.prevalence),
         "Flagged": with_interval(counts.flag_rate),
-        "Events caught (sensitivity)": rate(counts.sensitivity, "no events"),
-        "Others left alone (specificity)": rate(counts.specificity, "all have the event"),
-        "Flags that are right (PPV)": rate(right, "nobody is flagged"),
-        "Passes that are right (NPV)": rate(counts.negative_predictive_value, "everybody is flagged"),
+        "Sensitivity": rate(counts.sensitivity, "no events"),
+        "Specificity": rate(counts.specificity, "all have the event"),
+        "PPV": rate(right, "nobody is flagged"),
+        "NPV": rate(counts.negative_predictive_value, "everybody is flagged"),
         "Number needed to evaluate": with_interval(needed, rounded) if needed else f"{NOT_KNOWN}: none is caught",
     }
 
@@ -206,7 +206,7 @@ class Elsewhere:
             cost = per_thousand(tally.cost_at_prevalence(prevalence), words)
             rows.append([name, *people, percent(counts.predictive_value.value), cost])
         errors = capitalised(words.miss.many), capitalised(words.false_alarm.many)
-        titles = [f"Per {PER:,}", "Flagged", *errors, "Flags that are right", "Cost"]
+        titles = [f"Per {PER:,}", "Flagged", *errors, "PPV", "Cost"]
         return pd.DataFrame(rows, columns=distinct_names(titles))
 
 

@@ -135,7 +135,7 @@ def staffing(point: OperatingPoint) -> str:
 def rule_text(point: OperatingPoint) -> str:
     """What to do, without a full stop."""
     rule, sample, cases = point.rule, point.sample, point.settings.words.case.many
-    flagged, deferred = point.tally.table.sum(axis=0)[[FLAG, DEFER]]
+    flagged, deferred = point.action_table.sum(axis=0)[[FLAG, DEFER]]
     if rule.by_group:
         own = (f"{_cut_text(sample.scorer, group.threshold)} for {group.name}" for group in rule.by_group.groups)
         return f"Flag {cases} by {_score_name(sample.scorer)}: {listed(own, most=4)}"
@@ -144,7 +144,7 @@ def rule_text(point: OperatingPoint) -> str:
     if deferred:
         shares = percent(flagged / len(sample)), percent(deferred / len(sample))
         return f"Flag {shares[0]} of {cases} outright and send {shares[1]} to a reviewer"
-    if not flagged or not point.tally.table[:, PASS].any():
+    if not flagged or not point.action_table[:, PASS].any():
         return "Flag everybody" if flagged else "Flag nobody"
     if rule.on_gain:
         least = f"at least {amount(rule.threshold, point.settings.words)}" if rule.threshold else "more than it costs"
@@ -175,11 +175,21 @@ def _change(ours: ConfusionCounts, theirs: ConfusionCounts, error: str) -> float
 
 def verdict(point: OperatingPoint) -> str:
     """Whether it beats each baseline."""
-    names = sorted(point.baselines, key=lambda name: name != PRACTICE)
-    differing = [name for name in names if (point.pairs[name][0].actions != point.baselines[name].actions).any()]
+    differing = _differing(point)
     clear = [name for name in differing if point.savings[name].clearance > 0]
     sentences = ([clear] if clear else []) + [[name] for name in differing if name not in clear]
     return " ".join(f"It is {listed(_against(point, name) for name in each)}." for each in sentences)
+
+
+def unproven(point: OperatingPoint) -> str:
+    """Give the part of the `verdict` that changes the reading: the baselines that the rule does not clearly beat."""
+    doubts = [name for name in _differing(point) if not point.savings[name].low > 0]
+    return " ".join(f"It is {_against(point, name)}." for name in doubts)
+
+
+def _differing(point: OperatingPoint) -> list[str]:
+    names = sorted(point.baselines, key=lambda name: name != PRACTICE)
+    return [name for name in names if (point.pairs[name][0].actions != point.baselines[name].actions).any()]
 
 
 def _against(point: OperatingPoint, name: str) -> str:
@@ -246,21 +256,17 @@ def one_sided_costs(point: OperatingPoint) -> str:
 
 
 def meaning_of_threshold(point: OperatingPoint) -> tuple[float, str] | None:
-    """The ratio of costs that the threshold stands for."""
+    """The ratio of costs that a threshold set by hand stands for."""
     risk, words = point.sample.scorer.risk_at(point.rule.threshold), point.settings.words
-    if point.rule.on_gain or point.rule.by_group or not point.sample.has_both_outcomes:
+    if not point.is_by_hand or point.rule.by_group or not point.sample.has_both_outcomes:
         return None
     if risk is not None and 0 < risk < 1 and not point.sample.is_off_level:
         ratio = implied_cost_ratio(risk)
-        # The cheapest cut on these rows can lie well away from where its risk would put it.
-        worth, ends = cost_ratio(point.costs), point.holding_range()
-        if worth and ends and not point.is_by_hand and not point.settings.limits and rounded(ratio) != rounded(worth):
-            return worth, f"On these rows, this says one {words.miss.one} is worth {_span(ends, words.false_alarm)}."
     elif (ends := point.holding_range() or point.holding_range(nearly=True)) and 0 < ends[0] <= ends[1] < math.inf:
         ratio = math.sqrt(ends[0] * ends[1])
     else:
         return None
-    return ratio, f"This says one {words.miss.one} is worth {so_many(ratio, words.false_alarm)}."
+    return ratio, f"This threshold says that one {words.miss.one} is worth {so_many(ratio, words.false_alarm)}."
 
 
 def restrictions(point: OperatingPoint) -> str:
@@ -435,9 +441,9 @@ def still_holds(policy: Policy, check: OperatingPoint) -> list[str]:
         found = [f"Its cost has not clearly changed since it was chosen: {shown} per {PER:,}."]
     now = check.tally.counts
     for name, new, old in (
-        ("The share with the event", now.prevalence, before.counts.prevalence),
-        ("The share of events caught", now.sensitivity, before.counts.sensitivity),
-        ("The share of the others left alone", now.specificity, before.counts.specificity),
+        ("The prevalence", now.prevalence, before.counts.prevalence),
+        ("The sensitivity", now.sensitivity, before.counts.sensitivity),
+        ("The specificity", now.specificity, before.counts.specificity),
     ):
         if (gap := new.minus(old)).low > 0 or gap.high < 0:
             found.append(f"{name} has gone from {percent(old.value)} to {percent(new.value)}.")

@@ -16,12 +16,14 @@ from engine.analyses.policy import (
     harms_side_by_side,
 )
 from engine.analyses.thresholds import Analysis, CostSettings, Scorer, Words
-from engine.fairness import FEW, Grouping
+from engine.fairness import FEW, GAP_MEASURES, Grouping, GroupMeasure
+from engine.intervals import Estimate
 from engine.models import Model
-from engine.rounding import PER, rounded, with_interval
+from engine.rounding import PER, points, rounded, with_interval
 from engine.text.cost_tables import stated_costs
 from engine.text.costs import per_thousand, so_many
-from engine.wording import capitalised, counted, listed, named, quoted, unused_name
+from engine.text.key_figures import KeyFigure
+from engine.wording import capitalised, counted, listed, named, ordinal, quoted, unused_name
 
 BRACKETS = "Brackets are 95% intervals. That of a gap reaches below 0 when the two groups could be the other way round."
 LEAKS = (
@@ -32,15 +34,35 @@ SEEN_IN_VALIDATION = (
     "The threshold was set by hand. If it was picked from the validation, which includes the test rows, their figures "
     "are a little optimistic."
 )
-USES_THE_GROUP = "It uses a person's group at the time of the decision, which may not be lawful where you are."
+USES_THE_GROUP = "It uses a person's group at decision time, which may not be lawful."
 OTHER_SPLIT = "Another analysis of this table split its rows differently, so some test rows may have been seen."
 
 
-def gap_meaning(grouping: Grouping, words: Words) -> str:
+def gap_meaning(grouping: Grouping, effect: Effect, words: Words) -> str:
+    among = {
+        GroupMeasure.FLAGGED: words.case.many,
+        GroupMeasure.SENSITIVITY: f"{words.case.many} with the event",
+        GroupMeasure.FALSE_POSITIVE_RATE: f"{words.case.many} without the event",
+    }
+    cases = listed((among[GroupMeasure(measure)] for measure in GAP_MEASURES[effect.gap_name]), last="or")
     return (
-        f"The gap between groups is how many more of {PER:,} {words.case.many} are flagged in the most flagged group "
-        f"than in the least, by {named(grouping.columns)}."
+        f"The gap is how many more of {PER:,} {cases} are flagged in the most flagged group than in the least, by "
+        f"{named(grouping.columns)}."
     )
+
+
+def effect_figures(effect: Effect, words: Words, rival: tuple[str, Effect] | None = None) -> list[KeyFigure]:
+    """Give a policy's misses, false alarms, workload and gap, each beside a named `rival`'s if that is known."""
+
+    def figures(own: Effect) -> dict[str, Estimate]:
+        missed, alarms, _ = own.harms
+        counts = {words.miss.many: missed, words.false_alarm.many: alarms, "flagged": own.counts.flag_rate.times(PER)}
+        return {f"{capitalised(name)} per {PER:,}": estimate for name, estimate in counts.items()}
+
+    theirs = {name: f"{rival[0]}: {rounded(own.value)}" for name, own in figures(rival[1]).items()} if rival else {}
+    cards = [KeyFigure.of(name, own, rounded, theirs.get(name, ""), "") for name, own in figures(effect).items()]
+    gap = KeyFigure.of(f"{effect.gap_name} (points)", effect.gap, points, "", "")
+    return [*cards, gap] if effect.gap.is_known else cards
 
 
 def effects_table(effects: dict[str, Effect], words: Words) -> pd.DataFrame:
@@ -109,13 +131,10 @@ def comparison_finding(policy_comparison: PolicyComparison) -> str:
             if len(policy_comparison.policies) == 1
             else f"No other policy beats {only} on any count."
         )
-    lowest, highest, words = contenders.min().tolist(), contenders.max().tolist(), policy_comparison.words
-    return (
-        f"{len(contenders)}{f' of the {len(policy_comparison.policies)}' if policy_comparison.beaten else ''} "
-        "policies each do better on some "
-        f"count. Per {PER:,}, {words.miss.many} run from {rounded(lowest[0])} to {rounded(highest[0])}, and "
-        f"{words.false_alarm.many} from {rounded(lowest[1])} to {rounded(highest[1])}."
+    count = (
+        f"{len(contenders)} of the {len(policy_comparison.policies)}" if policy_comparison.beaten else len(contenders)
     )
+    return f"{count} policies each do better on some count, so the choice is a matter of values."
 
 
 def contrast(policy_comparison: PolicyComparison, policy: Policy, other: Policy) -> str:
@@ -156,7 +175,7 @@ def cards_explanation(policy_comparison: PolicyComparison) -> str:
     """Say what the cards show."""
     text = f"Each card shows what a policy would do to {PER:,} {policy_comparison.words.case.many}. Lower is better."
     return (
-        f"{text} {gap_meaning(policy_comparison.grouping, policy_comparison.words)}"
+        f"{text} {gap_meaning(policy_comparison.grouping, policy_comparison.effects[0], policy_comparison.words)}"
         if policy_comparison.has_gaps
         else text
     )
@@ -170,7 +189,8 @@ def comparison_basis(policy_comparison: PolicyComparison) -> str:
         "pages' figures can differ a little. These cases helped to choose the policies, so the figures are "
         f"optimistic. {BRACKETS} "
         + (
-            f"{gap_meaning(policy_comparison.grouping, policy_comparison.words)} A gap of 10 here is 1 point "
+            f"{gap_meaning(policy_comparison.grouping, policy_comparison.effects[0], policy_comparison.words)} "
+            "A gap of 10 here is 1 point "
             "on the Fairness page."
             if policy_comparison.has_gaps
             else "No gap is shown, since there are not two groups large enough."
@@ -224,10 +244,8 @@ def adoption_table(adoption: Adoption) -> pd.DataFrame:
 
 
 def adoption_note(adoption: Adoption) -> str:
-    meaning = f"{gap_meaning(adoption.provenance.grouping, adoption.policy.settings.words)} {BRACKETS}"
-    return (
-        f"{meaning if adoption.chosen.gap.is_known else 'Brackets are 95% intervals.'} Exactly: {adoption.exact_rule}."
-    )
+    meaning = f"{gap_meaning(adoption.provenance.grouping, adoption.chosen, adoption.policy.settings.words)} {BRACKETS}"
+    return meaning if adoption.chosen.gap.is_known else "Brackets are 95% intervals."
 
 
 def looks_text(adoption: Adoption) -> str:
@@ -248,7 +266,7 @@ def support_text(adoption: Adoption) -> str:
     if standing.tied and standing.rank == 1:
         others = sorted(standing.winners - {adoption.policy.name})
         return f"{who} gave no clear first place: it ties with {named(others)}."
-    place = "did not see it" if standing.rank is None else f"put it in place {standing.rank} among {standing.options}"
+    place = "did not see it" if standing.rank is None else f"ranked it {ordinal(standing.rank)} of {standing.options}"
     return f"{who} {place}" + ("." if standing.rank == 1 else f", with {named(sorted(standing.winners))} first.")
 
 
@@ -272,8 +290,9 @@ def _about_groups(adoption: Adoption) -> Iterator[str]:
     judged = adoption.tested if adoption.tested and adoption.tested.gap.is_known else adoption.chosen
     if (gap := judged.harms[2]).clearance > 0:
         yield (
-            f"It flags groups unequally: {with_interval(gap, rounded)} more per {PER:,} in the most flagged group "
-            f"than in the least, by {named(adoption.provenance.grouping.columns)}."
+            f"It treats groups unequally: its {judged.gap_name.lower()} by "
+            f"{named(adoption.provenance.grouping.columns)} "
+            f"is {with_interval(gap, rounded)} per {PER:,}."
         )
     if adoption.tested and judged is adoption.chosen and judged.gap.is_known:
         yield "A group has too few test rows, so the gap is known only where the policy was chosen."

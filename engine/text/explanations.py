@@ -8,6 +8,7 @@ import pandas as pd
 from engine.analyses.groups import GesdAudit
 from engine.fairness import COMBINED, FEW, LEVEL, Disparity, Stability, comparable_share, mean_or_gap
 from engine.rounding import percent, rounded, signed, with_interval
+from engine.text.key_figures import KeyFigure
 from engine.wording import capitalised, counted, named, quoted
 
 
@@ -35,6 +36,25 @@ def headline(audit: GesdAudit) -> str:
         how = "less" if len(audit.groups) == 2 else "least"
         return f"The explanations are {how} stable for {quoted(least)}, by more than chance ({p_text(p_value)})."
     return f"No gap in the stability of the explanations stands out from chance ({p_text(p_value)})."
+
+
+def stability_figures(audit: GesdAudit) -> list[KeyFigure]:
+    least, most = least_and_most_stable(audit)
+    figures = [
+        KeyFigure.of(
+            f"Stability: {name}",
+            mean_or_gap(audit.values(name)),
+            _three_places,
+            counted(len(audit.values(name)), "case"),
+            "",
+        )
+        for name in (least, most)
+    ]
+    gap = audit.gap(least, most, comparisons=math.comb(len(audit.groups), 2))
+    return [
+        *figures,
+        KeyFigure.of("Gap (GESD)", gap, signed(_three_places), f"Explainer: {audit.verdict.explainer}", ""),
+    ]
 
 
 def detail(audit: GesdAudit) -> str:

@@ -11,9 +11,11 @@ from engine.fairness import FEW, RATES, Gap, GroupMeasure, GroupOutcomes, Measur
 from engine.intervals import Estimate
 from engine.rounding import NOT_KNOWN, PER, gap_text, percent, points, rounded, signed, with_interval
 from engine.text.costs import amount
+from engine.text.key_figures import KeyFigure
 from engine.wording import counted, named, quoted
 
 _AMONG: dict[str, str] = {
+    GroupMeasure.FLAGGED: "Of all",
     GroupMeasure.SENSITIVITY: "Among those with the event",
     GroupMeasure.FALSE_POSITIVE_RATE: "Among those without it",
 }
@@ -29,34 +31,46 @@ def is_one_decision(metrics: GroupMetrics) -> bool:
 
 
 def headline(metrics: GroupMetrics) -> str:
-    reference, cases = metrics.reference, metrics.decided.words.case.many
+    reference, measure = metrics.reference, metrics.main_measure
     if is_one_decision(metrics):
         who = "Everybody" if reference[GroupMeasure.FLAGGED].value else "Nobody"
         return f"{who} is flagged, so this rule cannot show how groups are treated."
-    group, gap = metrics.leading(GroupMeasure.FLAGGED) or (
-        reference,
-        Gap.of(GroupMeasure.FLAGGED, reference, reference),
-    )
-    both = (
-        f"{percent(group[GroupMeasure.FLAGGED].value)} of {cases} in {quoted(group.name)} are flagged, against "
-        f"{percent(reference[GroupMeasure.FLAGGED].value)} in {quoted(reference.name)}"
-    )
-    is_clear = metrics.is_clear(group, GroupMeasure.FLAGGED)
-    text = f"{both}: {verdict_text(gap.difference, is_clear, len(metrics.p_values))}."
-    return text if is_clear or len(metrics.others) == 1 else f"{text} No other group clearly differs either."
+    group, gap = metrics.leading(measure) or (reference, Gap.of(measure, reference, reference))
+    own, other = (percent(each[measure].value) for each in (group, reference))
+    if measure == GroupMeasure.FLAGGED:
+        both = f"{own} of {metrics.decided.words.case.many} in {quoted(group.name)} are flagged"
+    else:
+        both = f"The {measure.lower()} is {own} in {quoted(group.name)}"
+    verdict = verdict_text(gap.difference, metrics.is_clear(group, measure), len(metrics.p_values))
+    return f"{both}, against {other} in {quoted(reference.name)}: {verdict}."
+
+
+def gap_figures(metrics: GroupMetrics) -> list[KeyFigure]:
+    """Give the gaps of the headline's group to the reference, that of the headline first."""
+    if is_one_decision(metrics) or not (leading := metrics.leading(metrics.main_measure)):
+        return []
+    group, reference, figures = leading[0], metrics.reference, []
+    for measure in dict.fromkeys([metrics.main_measure, *COMPARED]):
+        if (gap := Gap.of(measure, group, reference).difference).is_known:
+            rates = f"{percent(group[measure].value)} against {percent(reference[measure].value)}"
+            meaning = rates if metrics.is_clear(group, measure) else f"{rates}; no clear gap"
+            figures.append(KeyFigure.of(f"{measure}: gap (points)", gap, signed(points), meaning, ""))
+    return figures
 
 
 def detail(metrics: GroupMetrics) -> str:
     if is_one_decision(metrics):
         return "Choose a threshold that flags some cases and not others."
-    leading = metrics.leading(GroupMeasure.FLAGGED)
-    clear = [group for group in metrics.others if metrics.is_clear(group, GroupMeasure.FLAGGED)]
-    clear.sort(key=lambda group: metrics.p_values[group.name, GroupMeasure.FLAGGED])
+    main, leading = metrics.main_measure, metrics.leading(metrics.main_measure)
+    clear = [group for group in metrics.others if metrics.is_clear(group, main)]
+    clear.sort(key=lambda group: metrics.p_values[group.name, main])
     further = [group.name for group in clear if leading and group is not leading[0]]
     found = [f"The gap is also clear for {named(further, most=4)}."] if further else []
+    if not clear and len(metrics.others) > 1:
+        found.append("No other group clearly differs either.")
     if not metrics.decided.is_known.any():
         return " ".join([*found, "Without outcomes, this cannot say whether the flags are right."])
-    return " ".join([*found, *(_error_gap(metrics, measure) for measure in _AMONG)])
+    return " ".join([*found, *(_error_gap(metrics, measure) for measure in _AMONG if measure != main)])
 
 
 def _error_gap(metrics: GroupMetrics, measure: str) -> str:
@@ -148,7 +162,7 @@ def gaps_table(metrics: GroupMetrics) -> pd.DataFrame:
         add(group, "Flagged (demographic parity)", gaps[GroupMeasure.FLAGGED], gaps[GroupMeasure.FLAGGED])
         if not has_outcomes:
             continue
-        add(group, "Events caught (equal opportunity)", gaps[GroupMeasure.SENSITIVITY], gaps[GroupMeasure.SENSITIVITY])
+        add(group, "Sensitivity (equal opportunity)", gaps[GroupMeasure.SENSITIVITY], gaps[GroupMeasure.SENSITIVITY])
         add(
             group,
             GroupMeasure.FALSE_POSITIVE_RATE,
@@ -161,7 +175,7 @@ def gaps_table(metrics: GroupMetrics) -> pd.DataFrame:
             else GroupMeasure.SENSITIVITY
         ]
         add(group, "The worse of those two (equalised odds)", *(group.equalised_odds(reference) or (unknown, unknown)))
-        add(group, "Flags that are right (predictive parity)", gaps[GroupMeasure.PPV], gaps[GroupMeasure.PPV])
+        add(group, "PPV (predictive parity)", gaps[GroupMeasure.PPV], gaps[GroupMeasure.PPV])
     return pd.DataFrame(rows, columns=["Group", "Measure", "Difference (points)", "Ratio", "Clear"])
 
 

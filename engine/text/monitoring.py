@@ -10,7 +10,7 @@ from engine.analyses.policy import Monitoring, Revision
 from engine.analyses.thresholds import OperatingPoint
 from engine.rounding import percent, rounded, with_interval
 from engine.text.costs import rule_text
-from engine.text.validation import KeyFigure
+from engine.text.key_figures import KeyFigure
 from engine.validation import ControlCharts, ControlCheck, InputShift
 from engine.wording import capitalised, counted, listed, named, quoted
 

@@ -22,6 +22,7 @@ from engine.rounding import NOT_KNOWN, percent, points, rounded, signed, with_in
 from engine.simulators import SizeTried, Truth
 from engine.tables import is_ordered
 from engine.text.fairness import alike_names, verdict_text
+from engine.text.key_figures import KeyFigure
 from engine.wording import counted, distinct_names, listed, named, quoted, unused_name
 
 NO_PROOF = "A gap proves neither discrimination nor that the model uses the group."
@@ -46,6 +47,32 @@ def headline(audit: BlackBoxAudit, group: str) -> str:
     opening = "An estimated" if audit.corrects(group) else "In the log,"
     both = f"{opening} {own} in {quoted(group)} are accepted, against {other} in {quoted(reference)}"
     return f"{both}: {verdict_text(gap, group in audit.clear_groups, len(audit.others))}."
+
+
+def audit_figures(audit: BlackBoxAudit, group: str) -> list[KeyFigure]:
+    figures = [
+        KeyFigure.of(
+            f"Accepted: {name}",
+            rate,
+            percent,
+            f"{counted(len(audit.in_log.get(name, ())), 'decision')} in the log",
+            "no case",
+        )
+        for name, rate in zip((group, audit.reference), audit.rates(group), strict=True)
+    ]
+    verdict = "More than chance" if group in audit.clear_groups else "No clear gap"
+    figures.append(KeyFigure.of("Gap (points)", audit.gap(group), signed(points), verdict, "too few cases"))
+    if audit.surrogate:
+        ensemble = audit.surrogate.ensemble
+        figures.append(
+            KeyFigure(
+                "Fidelity",
+                percent(ensemble.fidelity(audit.method)),
+                "no reliable interval",
+                f"Guessing: {percent(ensemble.majority)}",
+            )
+        )
+    return figures
 
 
 def detail(audit: BlackBoxAudit, group: str) -> str:
@@ -123,15 +150,19 @@ def across_thresholds(audit: BlackBoxAudit, group: str) -> str:
     size = (
         f"{points(parity.by_rank)} points on average, where chance rarely gives more than {points(parity.rank_chance)}"
     )
+    is_selected = not (audit.audit_data.columns.is_random or audit.audit_data.population)
+    if group not in audit.clear_groups:
+        return (
+            f"The decisions show no clear gap between {own} and {other}. The rebuild's curves differ by "
+            f"{points(parity.by_rank)} points on average, but that may be its own error: ask for more decisions."
+        )
     if abs(parity.lead) < parity.by_rank / 2:
         text = f"In the rebuild, which of {own} and {other} is ahead depends on the threshold. The gap is {size}."
     else:
         way = "more" if parity.lead > 0 else "less"
         text = f"Over all thresholds, the rebuild accepts {own} {way} often than {other}: by {size}."
-    if not (audit.audit_data.columns.is_random or audit.audit_data.population):
+    if is_selected:
         text += " But these are the log's selected cases, and the selection alone can make such a gap."
-    elif group not in audit.clear_groups:
-        text += " The decisions themselves do not confirm a gap, so this may be the rebuild's own error."
     return text
 
 

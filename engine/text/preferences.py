@@ -20,6 +20,7 @@ from engine.preferences import (
     tier_ranks,
 )
 from engine.tables import LONG_TEXT, is_ordered, shown
+from engine.text.key_figures import KeyFigure
 from engine.wording import counted, distinct_names, listed, named, quoted, shortened
 
 _VALUES_IN_A_NAME = 6
@@ -113,6 +114,21 @@ def finding(ranking: pd.DataFrame, name: Callable[[pd.Index], list[str]]) -> str
     if worst > max(3, len(ranking) / 4):
         return f"It is too early to name a winner. {names} leads, but its true place could be as low as {worst:,}."
     return f"{names} comes first" + (f", but its true place could be as low as {worst:,}." if worst > 1 else ".")
+
+
+def ranking_figures(state: ElicitationState, ranking: pd.DataFrame) -> list[KeyFigure]:
+    ranks = dict.fromkeys(f"{ranking[end].iloc[0]:,}" for end in ("rank_low", "rank_high"))
+    is_foreseen = StoppingRule(state).beats_chance()
+    return [
+        KeyFigure("The leader's likely rank", " to ".join(ranks), f"of {len(ranking):,}", "A 90% interval"),
+        KeyFigure("Answers", f"{len(state.fit.wins):,}", "", "Foreseen better than chance" if is_foreseen else ""),
+        KeyFigure(
+            "Options compared",
+            f"{(ranking['comparisons'] > 0).sum():,}",
+            f"of {len(ranking):,}",
+            "" if ranking["comparisons"].iloc[0] else "The leader itself was not",
+        ),
+    ]
 
 
 def basis(state: ElicitationState, ranking: pd.DataFrame) -> str:

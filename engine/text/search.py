@@ -6,13 +6,13 @@ from functools import partial
 
 import pandas as pd
 
-from engine.analyses.search import GAP_RATES, HIGHER_IS_BETTER, INACCURATE, Candidate, Front, Objective, SearchResult
+from engine.analyses.search import HIGHER_IS_BETTER, INACCURATE, Candidate, Front, Objective, SearchResult
 from engine.analyses.thresholds import Words
-from engine.fairness import FEW
+from engine.fairness import FEW, GAP_RATES
 from engine.rounding import PER, points, rounded, with_interval
 from engine.text.costs import TOO_GOOD_AUC, per_thousand
 from engine.text.decision import USES_THE_GROUP
-from engine.text.validation import KeyFigure
+from engine.text.key_figures import KeyFigure
 from engine.wording import counted, listed, named
 
 TITLES: dict[str, str] = {
@@ -27,12 +27,6 @@ TITLES: dict[str, str] = {
 # To the titles' units.
 FACTORS: dict[str, int] = dict.fromkeys([*GAP_RATES, Objective.ACCURACY, Objective.FLAGGED], 100) | {
     Objective.COST: PER
-}
-GAP_MEANINGS: dict[str, str] = {
-    Objective.PARITY: "Are groups flagged equally often?",
-    Objective.SENSITIVITY: "Are their events caught equally often?",
-    Objective.FALSE_POSITIVES: "Are they needlessly flagged equally often?",
-    Objective.ODDS: "The wider of the last two",
 }
 
 

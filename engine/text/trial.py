@@ -12,8 +12,8 @@ import pandas as pd
 from engine.intervals import Estimate
 from engine.rounding import percent, points, rounded, signed, with_interval
 from engine.tables import shown
+from engine.text.key_figures import KeyFigure
 from engine.text.trial_design import parts_by_name
-from engine.text.validation import KeyFigure
 from engine.trials import (
     FEWEST_ON_AN_ACTION,
     AdverseEvent,

@@ -10,7 +10,7 @@ import pandas as pd
 from engine.rounding import percent, rounded, signed, with_interval, with_sign
 from engine.simulators import UNBOUNDED
 from engine.tables import shown
-from engine.text.validation import KeyFigure
+from engine.text.key_figures import KeyFigure
 from engine.trials import (
     FEWEST_BEFORE_A_STEP,
     RANDOMISED_STEPS,

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from engine.analyses.thresholds import ScoreColumn, Words
 from engine.intervals import UNKNOWN, Estimate
 from engine.rounding import PER, percent, points, rounded, signed, with_interval
 from engine.text.costs import basis_text, looks_reversed, score_cautions, threshold_text
+from engine.text.key_figures import KeyFigure
 from engine.validation import Flagging, Validation
 from engine.wording import counted, listed, quoted, shortened
 
@@ -62,23 +63,6 @@ def measure_text(measure: str, estimate: Estimate) -> str:
     if measure == "observed" and estimate.high - estimate.low < 1e-9:
         return f"{_share(estimate.value)}, as stated"
     return with_interval(estimate, _FORMS.get(measure, decimals(2)))
-
-
-@dataclass(frozen=True)
-class KeyFigure:
-    name: str
-    value: str
-    detail: str
-    meaning: str = ""
-    remark: str = ""
-
-    @classmethod
-    def of(cls, name: str, estimate: Estimate, form: Callable[[float], str], meaning: str, why_not: str) -> "KeyFigure":
-        if not estimate.is_known:
-            return cls(name, "–", why_not, meaning)
-        if math.isnan(estimate.low):
-            return cls(name, form(estimate.value), "too few for an interval", meaning)
-        return cls(name, form(estimate.value), f"{form(estimate.low)} to {form(estimate.high)}", meaning)
 
 
 def key_figures(rule: ValidatedRule) -> dict[str, KeyFigure]:

@@ -8,6 +8,7 @@ import pandas as pd
 from engine.intervals import FEWEST_IN_A_ROLE
 from engine.preferences import FEW_ANSWERS, Z_90, ElicitationState, RoomResult, question_budget, tier_ranks
 from engine.rounding import rounded
+from engine.text.key_figures import KeyFigure
 from engine.text.preferences import answers_export, gist
 from engine.wording import counted, distinct_names, listed, named, quoted
 
@@ -47,10 +48,20 @@ def headline(group: RoomResult, *, with_segments: bool = True) -> str:
     )
     if tied := [option for option, place in group.places.items() if place == 1 and option != top.index[0]]:
         return (
-            f"{leaders(group)} leads on average, but as many people put {named(tied, most=3)} first: {first_for} of "
-            f"the {len(group):,}."
+            f"{leaders(group)} leads on average, but {named(tied, most=1)} {'are' if tied[1:] else 'is'} the first "
+            "choice of as many people."
         )
     return f"{leaders(group)} comes first, {own}."
+
+
+def room_figures(group: RoomResult) -> list[KeyFigure]:
+    leader, answers = group.ranking.iloc[0], sum(respondent_fit.answers for respondent_fit in group.fits)
+    ranks = dict.fromkeys(f"{leader[end]:,.0f}" for end in ("rank_low", "rank_high"))
+    return [
+        KeyFigure("First choice of", f"{leader['first_for']:,.0f}", f"of {counted(len(group), *PEOPLE)}", "The leader"),
+        KeyFigure("Its likely rank", " to ".join(ranks), f"of {len(group.ranking):,}", "An 80% interval"),
+        KeyFigure("Answers", f"{answers:,}", "", "Each person weighs the same"),
+    ]
 
 
 def is_early(group: RoomResult) -> bool:

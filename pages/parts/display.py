@@ -16,12 +16,14 @@ from engine.figures import as_picture, narrowed
 from engine.journal import KeyReusedError
 from engine.report import Report, as_html, as_word
 from engine.tables import as_csv, as_excel, cell_text
-from engine.text.validation import KeyFigure
+from engine.text.glossary import meaning_of
+from engine.text.key_figures import KeyFigure
 from pages.parts.access import downloads
 
 # Longer tables are left to the downloads.
 ROWS_SHOWN = 2_000
 _INTERVAL = re.compile(r"\([^()\s]{1,14} to [^()\s]{1,14}\)")
+_TERM_COLUMNS = ("Measure", "Figure", "Remedy")  # whose cells are our terms, and not users' text
 _MOST_WORKBOOK_ROWS = 100_000
 
 
@@ -78,11 +80,17 @@ def show_picture(png: bytes, *, width: int, alt: str) -> None:
 
 def key_figures(figures: Iterable[KeyFigure]) -> None:
     cards = (
-        f"<div><dt>{escape(figure.name)}</dt><dd><b>{escape(figure.value)}</b> {escape(figure.detail)}</dd>"
+        f"<div><dt>{_term(figure.name)}</dt><dd><b>{escape(figure.value)}</b> {escape(figure.detail)}</dd>"
         f"<dd>{escape(figure.meaning)}</dd></div>"
         for figure in figures
     )
     st.html(f'<dl class="key-figures">{"".join(cards)}</dl>')
+
+
+def _term(heading: str) -> str:
+    """Escape a heading, and put its term's plain meaning at hand."""
+    meaning = meaning_of(heading)
+    return f'<abbr title="{escape(meaning)}">{escape(heading)}</abbr>' if meaning else escape(heading)
 
 
 def show_table(frame: pd.DataFrame, *, alt: str) -> None:
@@ -93,8 +101,9 @@ def show_table(frame: pd.DataFrame, *, alt: str) -> None:
             f'<td data-name="{name}"><span>{_cell(value)}</span></td>'
             for name, value in zip(names[1:], others, strict=True)
         )
-        rows.append(f'<tr><th scope="row">{_cell(first)}</th>{"".join(cells)}</tr>')
-    head = "".join(f'<th scope="col">{name}</th>' for name in names)
+        heading = _term(str(first)) if names[0] in _TERM_COLUMNS else _cell(first)
+        rows.append(f'<tr><th scope="row">{heading}</th>{"".join(cells)}</tr>')
+    head = "".join(f'<th scope="col">{_term(str(name))}</th>' for name in frame.columns)
     breadth = "wide" if len(names) > 3 else ""
     st.html(
         f'<div class="results {breadth}" role="region" aria-label="{escape(alt)}" tabindex="0">'

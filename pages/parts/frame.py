@@ -4,6 +4,7 @@ import asyncio
 import gc
 import time
 import uuid
+from pathlib import Path
 
 import streamlit as st
 from streamlit import runtime
@@ -11,8 +12,9 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine.errors import InputError, StorageError
 from engine.system import APP_FOLDER
-from pages.parts import drafts, forms, studies
+from pages.parts import drafts, forms, navigation, studies
 from pages.parts.access import gate, identity
+from pages.parts.connection import database
 from pages.parts.display import plain
 
 GRACE_SECONDS = 100  # for a lost connection to come back; Streamlit itself waits 120
@@ -21,7 +23,11 @@ _LAST_SEEN: dict[str, float] = {}  # by session
 _ASSETS = APP_FOLDER / "assets"
 _ICON = (_ASSETS / "icon.svg").read_text(encoding="utf-8")
 _STYLE = "".join(path.read_text(encoding="utf-8") for path in sorted(_ASSETS.glob("*.css")))
+# Streamlit drops a whole script in which anything looks like the start of a tag.
 _SCRIPTS = "".join(path.read_text(encoding="utf-8") for path in sorted(_ASSETS.glob("*.js")))
+# Plotly takes a browser half a second to load, which is best spent while Home is being read.
+_PLOTLY = next((Path(st.__file__).parent / "static" / "static" / "js").glob("PlotlyChart.*.js"), None)
+_PRELOAD = 'setTimeout(() => import(new URL("{}", document.querySelector("script[type=module]").src)), 700)'
 _TO_TOP = """document.querySelector('[data-testid="stMain"]').scrollTo(0, 0)"""
 
 
@@ -55,7 +61,7 @@ def _give_back() -> None:
 
 
 def draw(page: str, *, is_admitted: bool) -> None:
-    st.set_page_config(page_title="Weighpoint", page_icon=_ICON, layout="wide")
+    st.set_page_config(page_title=f"{navigation.TITLES[page]} · Weighpoint", page_icon=_ICON, layout="wide")
     st.session_state["is_admitted"] = is_admitted
     forms.forget_mistyped()
     if is_admitted:
@@ -69,16 +75,20 @@ def draw(page: str, *, is_admitted: bool) -> None:
             drafts.follow_window(gate.visitor_key())
             studies.draw_picker(page)
             _redraw_on_reconnecting()
+        if is_admitted and page == "home" and _PLOTLY:
+            st.html(f"<script>{_PRELOAD.format(_PLOTLY.name)}</script>", unsafe_allow_javascript=True)
         if script := identity.keeping_script():
             st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
         if st.session_state.pop("scroll_to_top", False):  # Streamlit keeps the position when the page stays the same
             # The same script twice in a row would run only once.
             st.html(f"<script>{_TO_TOP} // {uuid.uuid4()}</script>", unsafe_allow_javascript=True)
     with st.container(key="storage-trouble"):  # always there, so that what follows keeps its place
-        if is_admitted and (trouble := studies.database().trouble):
+        if is_admitted and (trouble := database().trouble):
             st.error(plain(trouble))
         if is_admitted and (opened := studies.open_contents()) and opened.shares.level() == "read":
             st.info("This study is shared with you to read.")
+        if is_admitted:
+            navigation.draw_strip(studies.open_contents(), page)
 
 
 @st.fragment(run_every=86_400)

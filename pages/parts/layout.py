@@ -11,9 +11,11 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.demos import BY_PAGE, FINISHED_STUDY
 from engine.storage import StudyRow
 from engine.study import StudyStore, import_study
+from engine.text.key_figures import KeyFigure
 from engine.wording import capitalised
-from pages.parts import drafts, forms, studies
-from pages.parts.display import explained, plain
+from pages.parts import drafts, forms, navigation, studies
+from pages.parts.connection import database
+from pages.parts.display import explained, key_figures, plain
 
 V = TypeVar("V")
 
@@ -44,11 +46,33 @@ def draw_open_tab(tabs: Mapping[str, Callable[[V], None]], view: V, *, key: str,
                 draw(view)
 
 
+def draw_part(parts: Mapping[str, Callable[[V], None]], view: V, *, key: str) -> None:
+    """Divide a tab further, so that no page needs more than five."""
+    name = st.segmented_control(
+        "Part",
+        list(parts),
+        default=next(iter(parts)),
+        required=True,
+        label_visibility="collapsed",
+        **forms.kept(f"{key}-{len(parts)}"),
+    )
+    parts[name](view)
+
+
+def draw_title(title: str) -> None:
+    """Draw a title. That of a page has its plain question beside it."""
+    question = navigation.QUESTIONS.get(drafts.page()) if title == navigation.TITLES[drafts.page()] else None
+    with st.container(key="title", horizontal=True, vertical_alignment="bottom"):
+        st.title(plain(title), width="content")
+        if question:
+            st.caption(question, width="content")
+
+
 @contextmanager
 def title_row(title: str) -> Iterator[None]:
     """What is drawn inside stands beside the title."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.container(key="title").title(plain(title))
+        draw_title(title)
         yield
 
 
@@ -57,10 +81,12 @@ def level_row(key: str) -> DeltaGenerator:
     return st.container(horizontal=True, vertical_alignment="center", key=f"level-{key}")
 
 
-def draw_finding(headline: str, detail: str, cautions: Sequence[str] = ()) -> None:
-    with st.container(key="finding", gap="xxsmall"):
+def draw_finding(headline: str, figures: Sequence[KeyFigure], cautions: Sequence[str] = ()) -> None:
+    """Open a page or a tab: one sentence, a few large figures, and whatever changes their reading."""
+    with st.container(key="finding", gap="xsmall"):
         st.subheader(plain(headline))
-        st.markdown(plain(detail))
+        if figures:
+            key_figures(figures)
         if cautions:
             st.warning(plain(" ".join(cautions)))
 
@@ -71,7 +97,7 @@ def ask_before_deleting(question: str, consequence: str, delete: Callable[[], ob
     @st.dialog(question)
     def dialog() -> None:
         st.markdown(consequence)
-        if studies.database().backups:
+        if database().backups:
             st.caption("The backup that an upgrade made holds a copy, so it is deleted too.")
         with st.container(horizontal=True):
             is_kept, is_confirmed = st.button("Keep it"), st.button("Delete for good", type="primary")
@@ -85,23 +111,31 @@ def ask_before_deleting(question: str, consequence: str, delete: Callable[[], ob
 
 
 def draw_buttons(page: str, *, prefix: str = "Demo: ") -> None:
-    demos, add = BY_PAGE[page]
-    for key, demo in demos.items():
+    for key, demo in BY_PAGE[page][0].items():
         if st.button(
             capitalised(prefix + demo.title.lower()), key=f"demo-{key}", help=f"**{demo.question}** {demo.about}"
         ):
-            with st.spinner("Preparing the demo…"):
-                study = studies.new_study(f"Demo: {demo.title.lower()}")
-                add(studies.contents(study.id), key)
-            place = "validation" if drafts.page() == "validation" else page  # it shares the demos of Costs
-            studies.go_to(study.name, place, **({"aspect": studies.ROOM_RESULT} if page == "workshop" else {}))
+            open_demo(page, key)
 
 
-def draw_finished_button(label: str = "Demo: a finished study", *, page: str = "decision") -> None:
-    if st.button(label, key="demo-finished"):
-        with st.spinner("Opening the study…"):
-            study = import_study(studies.database(), FINISHED_STUDY)
-        studies.go_to(study.name, page)
+def open_demo(page: str, key: str) -> None:
+    demos, add = BY_PAGE[page]
+    with st.spinner("Preparing the demo…"):
+        study = studies.new_study(f"Demo: {demos[key].title.lower()}")
+        add(studies.contents(study.id), key)
+    place = "validation" if drafts.page() == "validation" else page  # it shares the demos of Costs
+    studies.go_to(study.name, place, **({"aspect": studies.ROOM_RESULT} if page == "workshop" else {}))
+
+
+def open_finished_study(page: str) -> None:
+    with st.spinner("Opening the study…"):
+        study = import_study(database(), FINISHED_STUDY)
+    studies.go_to(study.name, page)
+
+
+def draw_finished_button(page: str = "decision") -> None:
+    if st.button("Demo: a finished study", key="demo-finished"):
+        open_finished_study(page)
 
 
 def back_or_demos(page: str, *, can_go_back: bool) -> None:

@@ -6,8 +6,8 @@ import streamlit as st
 
 from engine.errors import InputError, StorageError
 from engine.storage import Level, Shares, StudyRow
-from pages.parts import studies
 from pages.parts.access import rules
+from pages.parts.connection import database, signed_in_account
 from pages.parts.display import explained, plain
 from pages.parts.forms import tied
 
@@ -16,13 +16,13 @@ _LEVELS: dict[Level | None, str] = {"read": "Can read", "edit": "Can edit", "own
 
 @st.dialog("Share the study", on_dismiss="rerun")
 def share(study: StudyRow) -> None:
-    shares = Shares(studies.database(), study.id)
+    shares = Shares(database(), study.id)
     with explained():
         shares.check("read")
         known, is_owner = shares.by_account(), shares.level() == "own"
         if not known:
             st.markdown("Everyone who can sign in may open it. Once you share it, only you and those named here can.")
-            st.button("Make it mine alone", on_click=_set, args=(shares, studies.signed_in_account(), "own"))
+            st.button("Make it mine alone", on_click=_set, args=(shares, signed_in_account(), "own"))
         if refusal := st.session_state.pop("share-refusal", None):
             st.error(plain(refusal))
         for account in sorted({*known, *(rules.allowed_emails() if is_owner else ())}):

@@ -6,23 +6,25 @@ from datetime import date, timedelta
 
 import streamlit as st
 
-from engine.analyses.policy import Adoption, MatrixAdoption, MatrixPolicy, Policy, PolicyComparison, Rejection
+from engine.analyses.policy import Adoption, Effect, MatrixAdoption, MatrixPolicy, Policy, PolicyComparison, Rejection
 from engine.analyses.thresholds import OperatingPoint, choose_operating_point
 from engine.errors import InputError
-from engine.figures import comparison_chart
+from engine.fairness import PARITY_GAP
+from engine.figures import comparison_chart, effects_chart
 from engine.report import Report, as_workbook, compile_report
 from engine.storage import StudyRow
 from engine.study import Analyses, StudyStore, UnsavedRule, adopted_policy
-from engine.text.costs import headline, rule_text
+from engine.text.costs import rule_text
 from engine.text.decision import (
+    USES_THE_GROUP,
     adoption_cautions,
-    adoption_finding,
     adoption_note,
     adoption_table,
     comparison_basis,
     comparison_finding,
     comparison_table,
     conditions_text,
+    effect_figures,
     left_out_policies,
     looks_text,
     out_of_date,
@@ -37,11 +39,13 @@ from pages.parts.display import (
     download,
     explained,
     file_name,
+    key_figures,
     plain,
     plain_lines,
     show_table,
 )
 from pages.parts.forms import kept
+from pages.parts.layout import draw_finding
 
 _SAVING_SECONDS = 0.7
 _ON_CONDITIONS, _REJECT = "Adopt on conditions", "Reject"
@@ -69,7 +73,16 @@ def draw_choice(study: StudyRow) -> None:
     if policy_comparison := contents.decision.policy_comparison:
         draw_comparing(study, policy_comparison)
     elif contents.analyses.listings:
-        st.subheader(plain(headline(_latest_rule(contents.analyses)[1])))
+        point = _latest_rule(contents.analyses)[1]
+        practice = Effect.of_practice(point)
+        draw_finding(
+            f"{rule_text(point)}.",
+            effect_figures(
+                Effect.of(point, None, PARITY_GAP),
+                point.settings.words,
+                ("Current practice", practice) if practice else None,
+            ),
+        )
         st.markdown("This is the threshold now in use. To compare several, save each as a policy on **Costs**.")
     matrix_policies.draw_shortlisted(study)
     draw_form(study)
@@ -77,8 +90,14 @@ def draw_choice(study: StudyRow) -> None:
 
 def draw_comparing(study: StudyRow, policy_comparison: PolicyComparison) -> None:
     decision = studies.contents(study.id).decision
-    st.subheader(plain(comparison_finding(policy_comparison)))
     ranks, people = decision.places()
+    st.subheader(plain(comparison_finding(policy_comparison)))
+    by_name = {
+        policy.name: effect
+        for policy, effect in zip(policy_comparison.policies, policy_comparison.effects, strict=True)
+    }
+    if leader := next((name for name in ranks if name in by_name), next(iter(by_name)) if len(by_name) == 1 else None):
+        key_figures(effect_figures(by_name[leader], policy_comparison.words))
     with st.container(horizontal=True, vertical_alignment="center"):
         if ranks:
             first = [name for name, rank in ranks.items() if rank == min(ranks.values())]
@@ -95,18 +114,19 @@ def draw_comparing(study: StudyRow, policy_comparison: PolicyComparison) -> None
     table = comparison_table(policy_comparison).rename(columns=lambda name: name.replace(" per 1,000", ""))
     if ranks:
         table["Ranked"] = [ranks.get(policy.name) for policy in policy_comparison.policies]
-    st.markdown(f"**Per 1,000 {plain(policy_comparison.words.case.many)}**")
-    show_table(table, alt="The shortlist, per 1,000")
-    left, right = st.columns([1, 1] if len(policy_comparison.policies) > 1 else [9, 1], gap="large")
+    left, right = st.columns([3, 2], gap="large") if len(by_name) > 1 else (st.container(), None)
     with left:
-        if left_out_policies(policy_comparison):
-            st.markdown(f"Left out of the comparison:\n{bullets(left_out_policies(policy_comparison))}")
-        st.caption(plain(comparison_basis(policy_comparison)))
-    if len(policy_comparison.policies) > 1:
+        st.markdown(f"**Per 1,000 {plain(policy_comparison.words.case.many)}**")
+        show_table(table, alt="The shortlist, per 1,000")
+    if right:
         with right:
             chart(
                 comparison_chart(policy_comparison), key="line-up", alt="Misses against false alarms, for each policy"
             )
+    with st.expander("Method"):
+        st.markdown(plain(comparison_basis(policy_comparison)))
+        if left_out_policies(policy_comparison):
+            st.markdown(f"Left out of the comparison:\n{bullets(left_out_policies(policy_comparison))}")
     stale: dict[str, list[str]] = {}
     for policy in policy_comparison.policies:
         stale.setdefault(out_of_date(decision.changes_since_policy(policy)), []).append(policy.name)
@@ -169,7 +189,7 @@ def draw_form(study: StudyRow) -> None:
                 f"{counted(contents.analyses.look_count, 'look')}."
             )
         if not forms.submit(
-            "Reject the score" if verdict == _REJECT else "Adopt it", type="primary", key=f"decide-{number}"
+            "Reject the score" if verdict == _REJECT else "Adopt the policy", type="primary", key=f"decide-{number}"
         ):
             return
         if subject is None:
@@ -213,40 +233,32 @@ def _ask_score(contents: StudyStore) -> tuple[str, str]:
 
 def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
     decision, policy = studies.contents(study.id).decision, adoption.policy
-    st.subheader(
-        plain(
-            f"{quoted(policy.name)} is adopted{' on conditions' if adoption.conditions else ''}. "
-            f"{adoption_finding(adoption)}"
-        )
+    words, effect = policy.settings.words, adoption.tested or adoption.chosen
+    practice = ("Current practice", adoption.practice) if adoption.practice else None
+    changed = decision.changes_since_adoption(adoption)
+    stale = (
+        [f"{out_of_date(changed)} The decision and its figures stay as they were, until you adopt afresh."]
+        if changed
+        else []
     )
-    if changed := decision.changes_since_adoption(adoption):
-        st.warning(
-            plain(
-                f"{out_of_date(changed)} The decision and its figures stay as they were. To renew them, shortlist and "
-                "adopt afresh."
-            )
-        )
-    left, right = st.columns(2, gap="large")
+    title = f"Adopted{' on conditions' if adoption.conditions else ''}. {adoption.rule}."
+    draw_finding(
+        title, effect_figures(effect, words, practice), [*stale, *([USES_THE_GROUP] if policy.rule.by_group else [])]
+    )
+    left, right = st.columns([3, 2], gap="large")
     with left:
-        lines = {
-            "The rule": plain(f"{adoption.rule}. {adoption.score}"),
-            "Who": plain(f"{adoption.who}, on {day(adoption.when)}"),
-            "Why": plain_lines(adoption.why),
-            "Conditions": plain(conditions_text(adoption)),
-        }
-        st.markdown("  \n".join(f"**{name}:** {text}" for name, text in lines.items() if text))
-        st.markdown(
-            bullets(
-                filter(
-                    None,
-                    dict.fromkeys(
-                        [adoption.beside, support_text(adoption), looks_text(adoption), *adoption_cautions(adoption)]
-                    ),
-                )
-            )
-        )
-        _draw_next(study)
+        effects = {"This policy": effect} | (dict([practice]) if practice else {})
+        chart(effects_chart(effects, words), key="effects", alt="Misses and false alarms per 1,000")
+        rows = "test rows" if adoption.tested else "rows that chose it, so optimistic"
+        st.caption(f"On {effect.counts.rows:,} {rows}.")
     with right:
+        if action := studies.contents(study.id).analyses.action_after_a_flag(policy.analysis):
+            st.markdown(f"**A flag leads to:** {plain(action)}")
+        _draw_signature(adoption, plain(conditions_text(adoption)))
+    _draw_next(study)
+    notes = dict.fromkeys([adoption.beside, support_text(adoption), looks_text(adoption), *adoption_cautions(adoption)])
+    with st.expander(f"Record and caveats ({len(adoption_cautions(adoption))})"):
+        st.markdown(f"**{plain(policy.name)}.** {plain(adoption.score)}\n{bullets(filter(None, notes))}")
         show_table(adoption_table(adoption), alt="What the policy does per 1,000")
         st.caption(plain(adoption_note(adoption)))
 

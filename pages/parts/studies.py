@@ -3,30 +3,18 @@
 from typing import NoReturn
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from engine.storage import FACILITATOR, Database, StudyCatalogue, StudyRow
+from engine.storage import FACILITATOR, StudyCatalogue, StudyRow
 from engine.study import StudyStore
 from engine.wording import shortened
 from pages.parts import drafts, forms
+from pages.parts.connection import database
 from pages.parts.drafts import forget_all
 from pages.parts.forms import tied
+from pages.parts.navigation import TITLES
 
-QUESTIONS = {
-    "preferences": "Which option do we prefer, and by what rules?",
-    "choices": "What matters to people, how much, and to whom?",
-    "validation": "How good is the score, and for whom?",
-    "costs": "Whom should we flag, given what each error costs?",
-    "fairness": "Is every group treated, and explained, alike?",
-    "outside": "Is somebody else's model fair?",
-    "trial": "Can we try something better without doing worse than standard care?",
-    "workshop": "Where does a room agree, and where does it split?",
-    "decision": "Which policy do we adopt?",
-    "monitoring": "Does the policy still hold, and for whom?",
-}
-FIRST_PART = "How does each group fare?"
-SEARCH_PART = "Is there a better model?"
-ROOM_RESULT = "What does the room prefer?"
+FIRST_TAB, FIRST_PART, SEARCH_PART = "Threshold", "Rates", "Remedies"
+ROOM_PEOPLE, ROOM_RESULT = "Participants", "Ranking"
 FIRST_STEP = "Enrolment"
 FIRST_CHARTS = "Control charts"
 _FRESH_VIEW = {
@@ -36,7 +24,7 @@ _FRESH_VIEW = {
     "choices": None,
     "result": "Part-worths",
     "analysis": None,
-    "tab": "Whom to flag?",
+    "tab": FIRST_TAB,
     "measure": "Calibration",
     "subject": None,
     "part": FIRST_PART,
@@ -45,24 +33,9 @@ _FRESH_VIEW = {
     "audit": None,
     "version": None,
     "watch": FIRST_CHARTS,
-    "topic": "At every threshold?",
+    "topic": "Acceptance",
     "scroll_to_top": True,
 }
-
-
-def acting_name() -> str:
-    """Name the person whose window is running this code. Outside any window, as for a participant, it is nobody."""
-    return st.session_state.get("acting_name", "") if get_script_run_ctx(suppress_warning=True) else ""
-
-
-def signed_in_account() -> str:
-    """Give the address that the running window has signed in with, or "" where people do not sign in as themselves."""
-    return st.session_state.get("account", "") if get_script_run_ctx(suppress_warning=True) else ""
-
-
-@st.cache_resource(show_spinner=False)
-def database() -> Database:
-    return Database(who=acting_name, account=signed_in_account)
 
 
 # Shared by all tabs, so that each answer is fitted once and a click never replays a stream.
@@ -111,7 +84,9 @@ def draw_picker(page: str) -> None:
         list(by_name).index(study.name) if study else None,
         placeholder="Open a study" if by_name else "No study yet",
         label_visibility="collapsed",
-        **tied("study-picker", study and study.name, lambda name: choose(name and by_name[name].id)),
+        **tied(
+            f"study-picker-{study and study.id}", study and study.name, lambda name: choose(name and by_name[name].id)
+        ),
     )
 
 
@@ -141,7 +116,7 @@ def choose(study_name: str | None, **more: object) -> None:
     st.session_state["next_view"] = {"study": study_name, **more}
 
 
-def go_to(study_name: str, page: str, **view: object) -> NoReturn:
+def go_to(study_name: str | None, page: str, **view: object) -> NoReturn:
     forget_all()
     st.session_state.pop("made_for_set_up", None)
     forms.close()
@@ -151,11 +126,7 @@ def go_to(study_name: str, page: str, **view: object) -> NoReturn:
     st.switch_page(f"pages/{page}.py")
 
 
-def page_title(page: str) -> str:
-    return "Outside audit" if page == "outside" else page.capitalize()
-
-
 def page_buttons(*pages: str) -> None:
     for page in pages:
-        if st.button(f"Go to {page_title(page)}", type="primary"):
+        if st.button(f"Go to {TITLES[page]}", type="primary"):
             st.switch_page(f"pages/{page}.py")

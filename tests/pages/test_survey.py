@@ -17,7 +17,8 @@ from engine.storage import Database, Names
 from engine.study import BackgroundQuestion, Plan, Survey, create_study
 from pages.parts import studies
 from pages.parts.access.door import Door
-from pages.parts.survey.routes import Allowance, routes
+from pages.parts.starting import routes
+from pages.parts.survey.routes import Allowance
 from tests.cases import registry
 
 

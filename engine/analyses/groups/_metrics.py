@@ -10,7 +10,18 @@ from engine.analyses.guesses import label_columns, likely_group, names_a_group, 
 from engine.analyses.thresholds import OperatingPoint, Outcome, Rows, ScoreColumn, Scorer, Words, read_labels
 from engine.costs import Costs, DecisionOutcomes, PerCaseCosts, ThresholdSweep
 from engine.errors import InputError
-from engine.fairness import Gap, Grouping, GroupMeasure, GroupOutcomes, ShownGroups, claim, group_outcomes, holm
+from engine.fairness import (
+    GAP_MEASURES,
+    PARITY_GAP,
+    Gap,
+    Grouping,
+    GroupMeasure,
+    GroupOutcomes,
+    ShownGroups,
+    claim,
+    group_outcomes,
+    holm,
+)
 from engine.intervals import UNKNOWN, ShownAsTable, repeating, with_ends
 from engine.models import OutsideModel
 from engine.outcomes import numbered_ids
@@ -90,6 +101,7 @@ class GroupSpec:
     # A policy has its own threshold and costs. A log gets these.
     threshold: float | None = None
     cost_ratio: float = 1
+    gap: str = PARITY_GAP  # the one that findings, remedies and the shortlist go by
 
 
 def offered_groups(table: Table, *labels: Outcome | None) -> list[str]:
@@ -118,7 +130,7 @@ def group_spec_for(subject: str, table: Table, offered: list[str], group_specs: 
     for group_spec in reversed(group_specs.values()):
         columns, cuts = group_spec.grouping.columns, group_spec.grouping.cuts
         if columns and set(columns) <= set(offered) and set(cuts) <= set(number_columns(table)):
-            return GroupSpec(group_spec.grouping, group_spec.reference)
+            return GroupSpec(group_spec.grouping, group_spec.reference, gap=group_spec.gap)
     # Bands of some number, perhaps of the score itself, would show a gap that means nothing.
     likely = [name for name in offered if table.kinds[name] == "category" or names_a_group(name)]
     return GroupSpec(Grouping((first_group(table, likely),) if likely else ()))
@@ -201,6 +213,7 @@ class GroupMetrics(ShownAsTable):
     shown: ShownGroups
     groups: list[GroupOutcomes]
     reference: GroupOutcomes
+    gap: str = PARITY_GAP
 
     @classmethod
     def of(cls, decided: DecidedCases, group_spec: GroupSpec) -> "GroupMetrics":
@@ -209,7 +222,7 @@ class GroupMetrics(ShownAsTable):
         shown.check_comparable(group_spec.grouping.columns)
         groups = group_outcomes(decided.tally, decided.is_known, decided.risks, shown.labels)
         reference = max(groups, key=lambda group: (group.name == group_spec.reference, group.rows))
-        return cls(decided, shown, groups, reference)
+        return cls(decided, shown, groups, reference, group_spec.gap)
 
     @property
     def labels(self) -> pd.Categorical:
@@ -246,6 +259,12 @@ class GroupMetrics(ShownAsTable):
             key=lambda pair: claim(pair[1].difference, self.is_clear(pair[0], measure), pair[0].rows),
             default=None,
         )
+
+    @cached_property
+    def main_measure(self) -> str:
+        """The rate of the chosen gap; of two, that with the wider gap. Without outcomes, it is the flag rate."""
+        gaps = {measure: own[1] for measure in GAP_MEASURES[self.gap] if (own := self.leading(measure))}
+        return max(gaps, key=lambda measure: abs(gaps[measure].difference.value), default=GroupMeasure.FLAGGED)
 
     def largest(self, most: int) -> list[GroupOutcomes]:
         """The reference and the largest others, in their own order."""

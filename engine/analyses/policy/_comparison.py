@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from engine.analyses.policy._policy import Performance, Policy
-from engine.analyses.thresholds import Analysis, CostSettings, OperatingPoint, Words, operating_point_of
+from engine.analyses.thresholds import PRACTICE, Analysis, CostSettings, OperatingPoint, Words, operating_point_of
 from engine.costs import ConfusionCounts, DecisionOutcomes
 from engine.errors import InputError
-from engine.fairness import FEW, Grouping, ScoreDistance, widest_gap
+from engine.fairness import FEW, PARITY_GAP, Grouping, ScoreDistance, gap_between
 from engine.intervals import Estimate, ShownAsTable, wilson, with_ends
 from engine.preferences import TableSpace
 from engine.rounding import PER, rounded
@@ -24,27 +24,30 @@ class Effect:
     """What a policy does to some cases."""
 
     counts: ConfusionCounts
-    gap: Estimate  # the share flagged in the most flagged group, less that in the least
+    gap: Estimate  # the highest group's rate, less the lowest's
     reviews: int = 0
     cost: float | None = None  # per case
     too_small: tuple[str, ...] = ()  # groups that are not in the gap
+    gap_name: str = PARITY_GAP
 
     @classmethod
-    def of(cls, point: OperatingPoint, labels: pd.Categorical | None, keep: np.ndarray | None = None) -> "Effect":
+    def of(
+        cls, point: OperatingPoint, labels: pd.Categorical | None, gap: str, keep: np.ndarray | None = None
+    ) -> "Effect":
         """Count what an operating point does. `labels` are by row of the table, and `keep` is by case."""
         cases = np.arange(len(point.sample)) if keep is None else np.flatnonzero(keep)
         members = {} if labels is None else members_of(labels[point.sample.positions[cases]])
         too_small = tuple(name for name, own in members.items() if len(own) < FEW)
         tally = point.tally.at(cases)
         tally = replace(tally, weights=tally.weights and tally.weights.as_sample())
-        return cls._of(tally, [own for own in members.values() if len(own) >= FEW], too_small)
+        return cls._of(tally, [own for own in members.values() if len(own) >= FEW], too_small, gap)
 
     @classmethod
     def with_test(
-        cls, chosen: OperatingPoint, tested: OperatingPoint | None, labels: pd.Categorical | None
+        cls, chosen: OperatingPoint, tested: OperatingPoint | None, labels: pd.Categorical | None, gap: str
     ) -> tuple["Effect", "Effect | None"]:
         """The test's gap is between the same groups or not known, since otherwise the two could not be compared."""
-        first = cls.of(chosen, labels)
+        first = cls.of(chosen, labels, gap)
         if tested is None:
             return first, None
         compared = []
@@ -52,12 +55,19 @@ class Effect:
             names = [name for name in members_of(labels[chosen.sample.positions]) if name not in first.too_small]
             compared = [np.flatnonzero(labels[tested.sample.positions] == name) for name in names]
         are_enough = all(len(own) >= ScoreDistance.FEWEST_IN_A_CELL for own in compared)
-        return first, cls._of(tested.tally, compared if are_enough else [], first.too_small)
+        return first, cls._of(tested.tally, compared if are_enough else [], first.too_small, gap)
 
     @classmethod
-    def _of(cls, tally: DecisionOutcomes, groups: list[np.ndarray], too_small: tuple[str, ...]) -> "Effect":
-        gap = widest_gap([tally.without_outcomes.at(members).counts.share("flag_rate") for members in groups])
-        return cls(tally.counts, gap, tally.deferred, tally.cost.value, too_small)
+    def _of(cls, tally: DecisionOutcomes, groups: list[np.ndarray], too_small: tuple[str, ...], gap: str) -> "Effect":
+        between = gap_between([tally.at(members) for members in groups], gap)
+        return cls(tally.counts, between, tally.deferred, tally.cost.value, too_small, gap)
+
+    @classmethod
+    def of_practice(cls, point: OperatingPoint) -> "Effect | None":
+        """Count what current practice does to a point's cases, if it is recorded for them all."""
+        if PRACTICE not in point.pairs or not point.is_on_all_cases(PRACTICE):
+            return None
+        return cls._of(point.baselines[PRACTICE], [], (), PARITY_GAP)
 
     @property
     def harms(self) -> tuple[Estimate, ...]:
@@ -74,7 +84,7 @@ def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, lis
     missed, alarms, gaps = map(list, zip(*(effect.harms for effect in effects), strict=True))
     columns = [(words.miss.many, missed), (words.false_alarm.many, alarms)]
     if any(gap.is_known for gap in gaps):
-        columns.append(("gap between groups", gaps))
+        columns.append(("gap between groups" if effects[0].gap_name == PARITY_GAP else effects[0].gap_name, gaps))
     if any(effect.reviews for effect in effects):
         columns.append(("reviews", [wilson(effect.reviews, effect.counts.rows).times(PER) for effect in effects]))
     names = distinct_names(f"{capitalised(name)} per {PER:,}" for name, _ in columns)
@@ -90,7 +100,7 @@ class PolicyComparison(ShownAsTable):
 
     @classmethod
     def of(
-        cls, shortlist: Sequence[Policy], open_analysis: Callable[[str], Analysis], grouping: Grouping
+        cls, shortlist: Sequence[Policy], open_analysis: Callable[[str], Analysis], grouping: Grouping, gap: str
     ) -> "PolicyComparison":
         """Compare the policies that fit the last one, on cases that none of them trained on or keeps for its test."""
         last = open_analysis(shortlist[-1].analysis)
@@ -105,7 +115,9 @@ class PolicyComparison(ShownAsTable):
             if 2 * narrowed.sum() >= min(shared.sum(), len(point.sample)):
                 shared, judged[policy.id] = narrowed, point
         policies = [policy for policy in shortlist if policy.id in judged]
-        effects = [Effect.of(judged[each.id], labels, shared[judged[each.id].sample.positions]) for each in policies]
+        effects = [
+            Effect.of(judged[each.id], labels, gap, shared[judged[each.id].sample.positions]) for each in policies
+        ]
         return cls(policies, effects, grouping, [policy for policy in shortlist if policy.id not in judged])
 
     @property
@@ -210,6 +222,7 @@ class Adoption:
     conditions: str = ""  # on which it is adopted
     review: date | None = None
     are_groups_chosen: bool = True  # by the user; a guess at them is tabulated, but raises no caution
+    practice: Effect | None = None  # on the test rows, or without any on those that it was chosen on
 
 
 @dataclass(frozen=True)

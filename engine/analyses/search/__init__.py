@@ -6,7 +6,6 @@ from engine.analyses.search._feu import as_analysis, run_search
 from engine.analyses.search._pareto import (
     FEU_OBJECTIVES,
     FURTHER_OBJECTIVES,
-    GAP_RATES,
     HIGHER_IS_BETTER,
     INACCURATE,
     SIZES,
@@ -27,7 +26,6 @@ __all__ = [
     "BY_GROUP",
     "FEU_OBJECTIVES",
     "FURTHER_OBJECTIVES",
-    "GAP_RATES",
     "HIGHER_IS_BETTER",
     "INACCURATE",
     "IN_USE",

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import logit
 
 from engine.analyses.search._evaluation import Evaluator
-from engine.analyses.search._pareto import GAP_RATES, Candidate, Objective
+from engine.analyses.search._pareto import Candidate, Objective
 from engine.analyses.thresholds import Scorer, evened
 from engine.costs import DecisionRule
+from engine.fairness import GAP_RATES
 from engine.models import Layers, adversary, descend, fair_weights, log_loss, parity_penalty, published_network
 from engine.threads import one_thread
 

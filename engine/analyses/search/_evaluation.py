@@ -1,6 +1,5 @@
 """The rows that all candidates and baselines share, and how a model is measured on them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +8,7 @@ import pandas as pd
 from scipy.special import logit
 
 from engine.analyses.groups import drawn_cases, encoded_predictor, risks_from_matrix
-from engine.analyses.search._pareto import GAP_RATES, Figures, Objective, SearchConfig
+from engine.analyses.search._pareto import Figures, Objective, SearchConfig
 from engine.analyses.thresholds import (
     FEWEST_TO_TRAIN,
     Analysis,
@@ -28,7 +27,6 @@ from engine.costs import (
     GroupThresholds,
     Limits,
     PerCaseCosts,
-    Rate,
     ThresholdSweep,
     cost_ratio,
     limited_cut,
@@ -37,13 +35,14 @@ from engine.errors import InputError
 from engine.fairness import (
     COMBINED,
     FEW,
+    GAP_RATES,
     PerturbationDesign,
     Perturbations,
     count_people,
     disparity,
     explanations,
+    gap_between,
     stability,
-    widest_gap,
 )
 from engine.intervals import UNKNOWN, Estimate, wilson
 from engine.models import Encoder, Gradients, Layers, Model, calibrate, encoded, fair_weights, fit, lots
@@ -222,15 +221,6 @@ def figures_of(outcomes: DecisionOutcomes, scores: np.ndarray, codes: np.ndarray
     """Measure all that needs no explanations. `codes` are the cases' groups."""
     whole, by_group = outcomes.counts, [outcomes.at(np.flatnonzero(codes == code)) for code in range(group_count)]
 
-    def gap(rates: Sequence[Rate]) -> Estimate:
-        if not all(len(own.events) for own in by_group):
-            return UNKNOWN
-        gaps = [
-            widest_gap([(own.without_outcomes if rate == "flag_rate" else own).counts.share(rate) for own in by_group])
-            for rate in rates
-        ]
-        return max(gaps, key=lambda own: own.value) if all(own.is_known for own in gaps) else UNKNOWN
-
     informed = whole.sensitivity.minus(whole.share("false_alarm_rate").estimate)
     overlap = wilson(whole.caught, whole.flagged + whole.missed)
     if outcomes.weights:  # Wilson's interval takes counts
@@ -244,7 +234,7 @@ def figures_of(outcomes: DecisionOutcomes, scores: np.ndarray, codes: np.ndarray
         Objective.FLAGGED: whole.flag_rate,
         Objective.GESD: UNKNOWN,
         Objective.COST: outcomes.cost,
-    } | {name: gap(rates) for name, rates in GAP_RATES.items()}
+    } | {gap: gap_between(by_group, gap) for gap in GAP_RATES}
 
 
 def check_searchable(analysis: Analysis, search_config: SearchConfig) -> None:

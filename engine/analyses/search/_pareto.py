@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.analyses.thresholds import CostSettings, Scorer
-from engine.costs import DecisionRule, GroupThresholds, Rate
+from engine.costs import DecisionRule, GroupThresholds
 from engine.fairness import Form, Grouping
 from engine.intervals import UNKNOWN, Estimate
 from engine.wording import counted, listed
@@ -30,13 +30,6 @@ class Objective(StrEnum):
 
 
 HIGHER_IS_BETTER = (Objective.AUC, Objective.ACCURACY, Objective.F1)
-# Each gap is the wider of those in these rates.
-GAP_RATES: dict[str, tuple[Rate, ...]] = {
-    Objective.PARITY: ("flag_rate",),
-    Objective.SENSITIVITY: ("sensitivity",),
-    Objective.FALSE_POSITIVES: ("false_alarm_rate",),
-    Objective.ODDS: ("sensitivity", "false_alarm_rate"),
-}
 FEU_OBJECTIVES = (Objective.AUC, Objective.PARITY, Objective.GESD)
 FURTHER_OBJECTIVES = (Objective.ACCURACY, Objective.ODDS, Objective.COST)
 SIZES = {60: (12, 5), 200: (20, 10), 450: (30, 15)}  # population and generations, by the number of candidates

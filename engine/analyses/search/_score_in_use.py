@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine.analyses.search._candidates import BY_GROUP, EVEN, IN_USE
 from engine.analyses.search._evaluation import Division, figures_of
-from engine.analyses.search._pareto import GAP_RATES, Candidate, Figures, SearchConfig
+from engine.analyses.search._pareto import Candidate, Figures, SearchConfig
 from engine.analyses.thresholds import (
     Analysis,
     OperatingPoint,
@@ -19,6 +19,7 @@ from engine.analyses.thresholds import (
     operating_point_of,
     with_group_thresholds,
 )
+from engine.fairness import GAP_RATES
 
 
 def on_the_score_in_use(analysis: Analysis, config: SearchConfig, division: Division) -> tuple[list[Candidate], float]:

@@ -54,8 +54,10 @@ from engine.analyses.thresholds._operating_point import (
     check_one_cost_of_a_miss,
     choose_operating_point,
     first_settings,
+    moved,
     operating_point_of,
     points_by_score,
+    slider_ratio,
 )
 from engine.analyses.thresholds._rows import Rows, highest, left_out_text, read_labels, usable_rows
 from engine.analyses.thresholds._scoring import TOPS, Sample, Scorer, column_scores, shared_cases
@@ -116,11 +118,13 @@ __all__ = [
     "lacks_a_cost",
     "left_out_text",
     "likely_class",
+    "moved",
     "named_groups",
     "operating_point_of",
     "points_by_score",
     "read_labels",
     "shared_cases",
+    "slider_ratio",
     "triage_decisions",
     "true_classes",
     "usable_rows",

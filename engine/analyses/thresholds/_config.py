@@ -242,6 +242,25 @@ class AnalysisConfig:
         return f"{self.outcome.column}{within}, from {listed(self.score_names, most=2)}{calibrated}"
 
 
+_PLURALS = {
+    "child": "children",
+    "person": "people",
+    "woman": "women",
+    "man": "men",
+    "foot": "feet",
+    "tooth": "teeth",
+    "mouse": "mice",
+    "life": "lives",
+    "wife": "wives",
+    "calf": "calves",
+    "embolus": "emboli",
+    "thrombus": "thrombi",
+    "sheep": "sheep",
+    "fish": "fish",
+    "staff": "staff",
+}
+
+
 @dataclass(frozen=True)
 class Noun:
     one: str
@@ -252,6 +271,9 @@ class Noun:
         """Make a noun with a plural that is usually right. The user can correct it."""
         if one.endswith("is") or re.search(r" (of|in|on|to|at|for|with|by|from|that|who) ", one):
             return cls(one, f"cases of {one}")
+        first, space, last = one.rpartition(" ")
+        if irregular := _PLURALS.get(last.lower()):
+            return cls(one, first + space + last[0] + irregular[1:])
         if one.endswith("y") and one[-2:-1] not in "aeiou":
             return cls(one, f"{one[:-1]}ies")
         return cls(one, one + ("es" if one.endswith(("s", "x", "ch", "sh")) else "s"))

@@ -48,6 +48,16 @@ class OperatingPoint(ShownAsTable):
         actions = self.rule.actions(sample.scores, sample.risks, self.case_costs, sample.groups_for(self.rule))
         return DecisionOutcomes(sample.events, actions, self.case_costs, self.rule.reviewer, sample.ids, sample.weights)
 
+    @property
+    def is_whole_cut(self) -> bool:
+        """Whether the sample's sweep already holds this rule's counts."""
+        return self.rule.is_one_cut and self.rule.tied_share == 1
+
+    @cached_property
+    def action_table(self) -> np.ndarray:
+        """`tally.table`, found without going through the cases where that is possible."""
+        return self.sample.sweep.table_at(self.rule.threshold) if self.is_whole_cut else self.tally.table
+
     @cached_property
     def pairs(self) -> dict[str, tuple[DecisionOutcomes, DecisionOutcomes]]:
         """This rule's outcomes paired with each baseline's, on the cases for which both are known."""
@@ -329,22 +339,32 @@ def _risks(sample: Sample, what: str) -> np.ndarray:
     if sample.risks is None:
         raise InputError(
             f"{what} need risks, and {quoted(sample.scorer.name)} is not a probability. Calibrate it in the "
-            "set-up, or switch this off under Advanced."
+            "set-up, or switch this off under “Capacity, reviewer and other costs”."
         )
     return sample.risks
 
 
+def moved(settings: CostSettings, slider: str, value: float) -> CostSettings:
+    """Give the settings after a slider is let go. A frame and the stored result both come from here."""
+    if slider == "threshold":
+        return replace(settings, threshold=value)
+    return replace(settings, costs=replace(settings.costs, **{slider: value}), threshold=None, costs_are_confirmed=True)
+
+
+def slider_ratio(ratio: float) -> float:
+    """Round a ratio as it is put on the sliders. No answers give it to more digits."""
+    return float(f"{ratio:.2g}")
+
+
 def at_ratio(settings: CostSettings, ratio: float, source: CostSource | None = None) -> CostSettings:
-    return replace(
-        settings, costs=with_cost_ratio(settings.costs, float(f"{ratio:.2g}")), threshold=None, source=source
-    )
+    return replace(settings, costs=with_cost_ratio(settings.costs, slider_ratio(ratio)), threshold=None, source=source)
 
 
 def check_one_cost_of_a_miss(settings: CostSettings) -> None:
     if column := settings.cost_columns.get("false_negative"):
         raise InputError(
             f"Each case has its own cost of a miss, from {column}, so the room's ratios change nothing. Switch "
-            "that off under Advanced on the Costs page."
+            "that off under “Capacity, reviewer and other costs” on the Costs page."
         )
 
 

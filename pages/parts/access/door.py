@@ -1,39 +1,19 @@
 """What must happen outside a page's script: giving each browser its cookie, and guarding and compressing files."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
-from starlette.formparsers import MultiPartParser
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from engine.tables import MAX_BYTES
-from pages.parts import frame
 from pages.parts.access import rules
-from pages.parts.survey.routes import HELPERS
 
 _FOR_FACILITATORS = ("/media/", "/_stcore/upload_file/", "/_stcore/metrics")
 _COOKIE_DAYS = 90
-
-
-@asynccontextmanager
-async def lifespan(_app: object) -> AsyncIterator[None]:
-    if rules.everyone_signs_in() and not rules.allowed_emails():
-        rules.secret()
-    # Streamlit holds an upload in memory anyway. Passing it through the disk would only fail when that is full.
-    MultiPartParser.spool_max_size = 2 * MAX_BYTES
-    watchers = [asyncio.create_task(watch()) for watch in (rules.watch, frame.watch, HELPERS.watch)]
-    yield
-    for watcher in watchers:
-        watcher.cancel()
-    HELPERS.stop()
 
 
 class Door:

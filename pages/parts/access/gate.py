@@ -12,8 +12,8 @@ from streamlit import config
 from engine.storage import Passes
 from engine.wording import counted
 from pages.parts.access import identity, rules
+from pages.parts.connection import database
 from pages.parts.display import explained, plain
-from pages.parts.studies import database
 
 _LONGEST_WAIT = 60
 _FORGOTTEN_AFTER = 900

@@ -24,7 +24,7 @@ from engine.errors import StorageError
 from engine.storage import Passes
 from engine.system import is_loopback
 from pages.parts.access import downloads
-from pages.parts.studies import database
+from pages.parts.connection import database
 
 Endpoint = tuple[str, int]
 _SOCKET_TABLES = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))

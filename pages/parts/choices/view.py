@@ -12,9 +12,9 @@ from engine.study import ChoicePlan
 from engine.tables import as_csv, as_excel
 from engine.text import choices as text
 from pages.parts import forms, studies
-from pages.parts.display import bullets, download, key_figures, plain
+from pages.parts.display import bullets, download, plain
 from pages.parts.forms import bound_choice, tied
-from pages.parts.layout import View, ask_before_deleting, title_row
+from pages.parts.layout import View, ask_before_deleting, draw_finding, title_row
 
 TITLE = "Choice study"
 
@@ -81,8 +81,7 @@ def _menu(view: ChoiceView, name: str) -> None:
 
 def draw_summary(view: ChoiceView) -> None:
     everyone, model = view.everyone, view.model
-    st.subheader(plain(text.finding(model)))
-    key_figures(text.key_figures(everyone, model, view.per))
+    draw_finding(text.finding(model), text.key_figures(everyone, model, view.per))
     with st.container(horizontal=True, vertical_alignment="center"):
         if everyone.without_flagged is not everyone:
             is_on = view.plan.without_flagged

@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.analyses.guesses import label_columns, likely_events, number_columns
 from engine.analyses.thresholds import AnalysisConfig, Noun, Practice, Words, cheaper_score
-from engine.figures import cost_by_threshold, icon_array, icon_chart
+from engine.figures import cost_by_threshold, icon_chart
 from engine.tables import label_counts
 from engine.text.cost_tables import account
 from engine.text.costs import (
@@ -17,17 +17,20 @@ from engine.text.costs import (
     restrictions,
     reversed_practice,
     robustness,
+    unproven,
     verdict,
 )
 from engine.wording import counted, named
 from pages.parts import drafts, forms, studies
+from pages.parts.costs import live, sliders
 from pages.parts.costs.view import CostsView
-from pages.parts.display import chart, explained, plain, savable
+from pages.parts.display import chart, explained, plain
 from pages.parts.drafts import remembered
-from pages.parts.forms import bound_choice, number_box
-from pages.parts.layout import ask_before_deleting, level_row, title_row
+from pages.parts.forms import bound_choice, kept, number_box
+from pages.parts.layout import ask_before_deleting, title_row
 from pages.parts.setup.analysis import set_up_again
 
+TITLE = "Costs and threshold"
 _NOUNS = {
     "case": ("One row is a", "patient"),
     "miss": ("An event that is not flagged is a", "missed sepsis"),
@@ -36,7 +39,7 @@ _NOUNS = {
 
 
 def draw_header(view: CostsView) -> None:
-    with title_row("Whom should we flag?"):
+    with title_row(TITLE):
         draw_score_picker(view)
         if st.button("Your words"):
             _words(view)
@@ -173,20 +176,13 @@ def _delete(view: CostsView) -> None:
     ask_before_deleting("Delete the analysis?", lost, delete)
 
 
-def draw_finding(view: CostsView) -> None:
+def draw_cautions(view: CostsView) -> None:
     point = view.point
-    with st.container(key="finding", gap="xxsmall"):
-        st.subheader(plain(headline(point)))
-        st.markdown(plain(f"{verdict(point)} {robustness(point)} {restrictions(point)}"))
-        if view.settings.has_example_costs:
-            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-                st.caption("This rests on example costs of 5 to 1. Set your own below.", width="content")
-                st.button(
-                    "Confirm the costs",
-                    on_click=view.confirm_costs,
-                    type="tertiary",
-                    key="confirm",
-                )
+    with st.container(key="cautions", gap="xsmall"):
+        if doubt := unproven(point):
+            st.warning(plain(doubt))
+        if limits := restrictions(point):
+            st.markdown(plain(limits))
         for caution in cautions(point):
             st.warning(plain(caution))
         if cheaper := remembered("cheaper-score", point, lambda: cheaper_score(view.analysis, point)):
@@ -209,26 +205,23 @@ def _offer_a_repair(view: CostsView) -> AnalysisConfig | None:
     return None
 
 
-def draw_pictures(view: CostsView) -> None:
+def draw_threshold(view: CostsView) -> None:
     point = view.point
-    left, right = st.columns([9, 10], gap="medium")
-    with left:
-        with level_row("crowd"):
-            st.markdown("**Out of**", width="content")
-            people = st.segmented_control(
-                "Out of how many",
-                (100, 1000),
-                default=1000,
-                required=True,
-                format_func="{:,}".format,
-                key="crowd",
-                persist_state="page",
-                label_visibility="collapsed",
-            )
-            st.markdown(f"**{plain(view.words.case.many)}**")
-        with savable(lambda: icon_chart(point, people), key="icons", alt="The icon array"):
-            st.html(icon_array(point, people))
-    with right:
-        level_row("cost").markdown("**What each threshold would cost**")
-        chart(cost_by_threshold(point), key="cost-by-threshold", alt="The cost of each threshold")
-    st.caption(plain(account(point, view.analysis)))
+    people = drafts.widget_value("crowd") or 1000
+    live.draw(view, people=people)
+    sliders.draw_typed(view)
+    draw_cautions(view)
+    sliders.draw_advanced(view)
+    with st.expander("Method and pictures", key="method", on_change="rerun") as fold:
+        if not fold.open:
+            return
+        st.markdown(plain(f"{headline(point)} {verdict(point)} {robustness(point)}"))
+        st.caption(plain(account(point, view.analysis)))
+        st.segmented_control(
+            "Squares in the grid", (100, 1000), default=1000, required=True, format_func="{:,}".format, **kept("crowd")
+        )
+        left, right = st.columns(2, gap="medium")
+        with left:
+            chart(icon_chart(point, people), key="icons", alt="The icon array")
+        with right:
+            chart(cost_by_threshold(point), key="cost-by-threshold", alt="The cost of each threshold")

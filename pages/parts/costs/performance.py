@@ -20,6 +20,8 @@ from engine.text.cost_tables import (
     savings_table,
     scores_table,
 )
+from engine.text.costs import verdict
+from pages.parts.costs import live
 from pages.parts.costs.view import CostsView
 from pages.parts.display import chart, download, plain, show_table, table_downloads
 from pages.parts.drafts import remembered
@@ -28,6 +30,8 @@ from pages.parts.forms import kept
 
 def draw_counts(view: CostsView) -> None:
     point = view.point
+    live.draw(view, is_brief=True)
+    st.markdown(plain(verdict(point)))
     left, right = st.columns(2, gap="medium")
     with left:
         show_table(confusion_table(point), alt="Cases by outcome and decision")
@@ -66,9 +70,10 @@ def draw_by_group(view: CostsView) -> None:
         st.container(horizontal=True, vertical_alignment="bottom", gap="medium"),
         *st.columns(2, gap="medium"),
     )
-    first = columns.index(first_group(table, columns))
+    in_use = view.contents.decision.group_spec(view.listing.id).grouping
+    first = columns.index(in_use.columns[0] if in_use.columns else first_group(table, columns))
     column = top.selectbox("Split by", columns, first, **kept(f"group-{view.listing.id}"), width=260)
-    metrics = GroupMetrics.of(DecidedCases.of_point(point, table), GroupSpec(Grouping((column,))))
+    metrics = GroupMetrics.of(DecidedCases.of_point(point, table), GroupSpec(Grouping((column,), in_use.cuts)))
     parts = point.tally.by_group(view.sample.scores, metrics.labels)
     top.markdown(plain(f"{miss_gap(metrics)} {metrics.shown.note}"))
     names = [f"{part.name} ({part.counts.rows:,})" for part in parts]

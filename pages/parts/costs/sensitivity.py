@@ -11,15 +11,27 @@ from engine.figures import cost_curve_chart, regret_chart
 from engine.rounding import PER, percent, with_interval
 from engine.study import Comparing
 from engine.text.cost_tables import Elsewhere, OtherCosts
-from engine.text.costs import one_sided_costs
+from engine.text.costs import one_sided_costs, robustness
 from pages.parts import jobs, studies
+from pages.parts.costs import live
 from pages.parts.costs.view import CostsView, has_both_outcomes
 from pages.parts.display import chart, plain, show_table
 from pages.parts.forms import kept, number_box
+from pages.parts.layout import draw_part
 from pages.parts.setup.analysis import set_up_again
 
 
-def draw_wrong_costs(view: CostsView) -> None:
+def draw(view: CostsView) -> None:
+    live.draw(view, is_brief=True)
+    parts = {"Other costs": _draw_other_costs, "Other prevalence": _draw_other_prevalence}
+    draw_part(
+        parts | ({"Cost-sensitive training": _draw_training} if view.analysis.config.learners else {}),
+        view,
+        key="robustness",
+    )
+
+
+def _draw_other_costs(view: CostsView) -> None:
     point = view.point
     if not has_both_outcomes(view):
         return
@@ -27,6 +39,7 @@ def draw_wrong_costs(view: CostsView) -> None:
         st.info(plain(one_sided_costs(point)))
         return
     other = OtherCosts.of(point)
+    st.markdown(plain(robustness(point)))
     left, right = st.columns(2, gap="medium")
     with left:
         st.markdown("**The price of keeping these decisions**")
@@ -38,12 +51,12 @@ def draw_wrong_costs(view: CostsView) -> None:
     st.caption("These shares are of the avoidable cost: what the errors add to the cost of always being right.")
 
 
-def draw_elsewhere(view: CostsView) -> None:
+def _draw_other_prevalence(view: CostsView) -> None:
     if not has_both_outcomes(view):
         return
     here = view.sample.prevalence
     start = min(max(float(f"{50 * here:.2g}"), 0.001), 99.999)
-    label = f"Share with the event there (%). Here it is {percent(here)}."
+    label = f"Prevalence there (%). Here it is {percent(here)}."
     typed = number_box(
         label, start, unit="%", low=0.001, high=99.999, required=True, width=380, **kept(f"there-{view.listing.id}")
     )
@@ -55,11 +68,11 @@ def draw_elsewhere(view: CostsView) -> None:
     st.button("Use that threshold", on_click=view.set_threshold, args=(there.threshold,))
     st.caption(
         "This is a projection, with no interval. It assumes that only the prevalence differs, so that the score "
-        "catches and clears the same shares there. It ignores the limits under Advanced."
+        "catches and clears the same shares there. It ignores the capacity and other limits."
     )
 
 
-def draw_training(view: CostsView) -> None:
+def _draw_training(view: CostsView) -> None:
     learners = {learner.name: learner for learner in view.analysis.config.learners}
     learner = Learner(learners.get(view.sample.scorer.name, next(iter(learners.values()))).kind)
     st.markdown(

@@ -1,7 +1,6 @@
-"""Setting the costs: on sliders, by either-or questions, or under Advanced."""
+"""Setting the costs other than by dragging: typed, by either-or questions, or with limits and a reviewer."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -12,15 +11,11 @@ from engine.costs import Capacity, EitherOr, EitherOrAnswer, Limits, Reviewer
 from engine.preferences import Verdict
 from engine.text.cost_ratio import (
     as_typed,
-    cost_stops,
-    cost_top,
     from_typed,
     own_cautions,
     own_range,
     own_ratio,
     ratio_question,
-    stop_label,
-    threshold_stops,
     typed_range,
 )
 from engine.text.cost_tables import cost_names
@@ -33,6 +28,7 @@ from pages.parts.display import explained, plain
 from pages.parts.forms import number_box
 from pages.parts.layout import title_row
 
+_BOX = 200  # pixels
 _BASES = {False: "The cheapest on these rows", True: "The formula's, from the costs alone"}
 
 
@@ -88,109 +84,71 @@ def _result(view: CostsView, state: EitherOr) -> None:
         st.button("Start again", on_click=start_again)
 
 
-def draw(view: CostsView) -> None:
-    costs = view.settings.costs
-    # The scale only ever grows, so that a slider does not jump from under the pointer.
-    slot = f"slider-top-{view.listing.id}"
-    top = st.session_state[slot] = max(st.session_state.get(slot, 0), cost_top(max(vars(costs).values()) / 2))
-    with st.container(key="sliders", gap="xxsmall"):
-        _cost(view, "false_negative", top)
-        _cost(view, "false_positive", top)
-        with st.expander(
-            "Costs of being right" + (" (set)" if costs.true_positive or costs.true_negative else ""), key="being-right"
-        ):
-            _cost(view, "true_positive", top)
-            _cost(view, "true_negative", top)
-            st.caption("Type a negative number for a benefit.")
+def draw_typed(view: CostsView) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", key="typed"):
+        _cost(view, "false_negative")
+        _cost(view, "false_positive")
+        _threshold(view)
+        costs = view.settings.costs
+        for field in ("true_positive", "true_negative"):
+            if getattr(costs, field) or field in view.settings.cost_columns:
+                _cost(view, field)
         done = len(view.settings_store.either_or().choices)
-        label = (
+        st.button(
             f"Go on with the questions ({done} of {EitherOr.QUESTIONS})"
             if 0 < done < EitherOr.QUESTIONS
-            else f"Cannot say? Answer {EitherOr.QUESTIONS} either-or questions"
-        )
-        st.button(
-            label,
+            else "Answer questions instead",
             on_click=forms.show,
             args=("costs", "ask"),
-            type="tertiary",
             key="ask",
+            help=f"{EitherOr.QUESTIONS} either-or questions find what a miss is worth to you.",
             disabled="false_negative" in view.settings.cost_columns,
         )
-        _threshold(view)
+        if view.settings.has_example_costs:
+            st.button("Confirm the example costs", on_click=view.confirm_costs, key="confirm", type="primary")
+    if not view.point.is_by_hand:
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        meaning = meaning_of_threshold(view.point)
+        st.markdown(plain(meaning[1]) if meaning else "The threshold is set by hand.", width="content")
+        st.button("Follow the costs", on_click=view.set_threshold, args=(None,))
+        if meaning and not view.settings.cost_columns:
+            st.button("Use that ratio", on_click=use_ratio, args=(view, meaning[0]))
 
 
-def _cost(view: CostsView, field: str, top: int) -> None:
+def _cost(view: CostsView, field: str) -> None:
     label = f"{plain(cost_names(view.words)[field])} costs"
     if column := view.settings.cost_columns.get(field):
         average = amount(getattr(view.point.costs, field), view.words)
-        st.markdown(f":small[{label}]  \nits own **{plain(column)}**, {plain(average)} on average")
+        st.markdown(f":small[{label}]  \nits own **{plain(column)}**, {plain(average)} on average", width="content")
         return
-    value = float(getattr(view.settings.costs, field))
-
-    def save(cost: float) -> None:
-        view.change(
-            lambda settings: replace(
-                settings, costs=replace(settings.costs, **{field: cost}), threshold=None, costs_are_confirmed=True
-            )
-        )
-
-    with st.container(horizontal=True, vertical_alignment="center", key=f"cost-{field}"):
-        unit = f" ({plain(view.words.unit)})" if view.words.unit else ""
-        st.select_slider(
-            label + unit, cost_stops(top, value), value, "{:,.12g}".format, **view.tied(f"{field}-{top}", value, save)
-        )
-        number_box(
-            f"{label}, typed",
-            value,
-            key=view.key(f"typed-{field}"),
-            unit=view.words.unit,
-            low=-1e12,
-            high=1e12,
-            required=True,
-            save=save,
-            label_visibility="collapsed",
-            width=84,
-        )
+    number_box(
+        label,
+        float(getattr(view.settings.costs, field)),
+        key=view.key(f"typed-{field}"),
+        unit=view.words.unit,
+        low=-1e12,
+        high=1e12,
+        required=True,
+        save=partial(view.move, field),
+        width=_BOX,
+    )
 
 
 def _threshold(view: CostsView) -> None:
     point, scorer = view.point, view.sample.scorer
-    current = point.cheapest_threshold if point.rule.on_gain else point.rule.threshold
-    stops, label = threshold_stops(view.sample, current), stop_label(scorer, current)
-    if scorer.is_risk:
-        title = "Or set the threshold: risk (%) from"
-    else:
-        title = f"Or set the threshold: {plain(scorer.name)} {'from' if scorer.rises else 'up to'}"
-    with st.container(horizontal=True, vertical_alignment="center", key="threshold"):
-        st.select_slider(
-            title,
-            list(stops),
-            label,
-            **view.tied(f"threshold-{scorer.name}", label, lambda new: view.set(threshold=stops[new])),
-        )
-        low, high = typed_range(scorer, view.sample.scores)
-        number_box(
-            "Threshold, typed",
-            as_typed(scorer, current),
-            key=view.key("typed-threshold"),
-            unit="%" if scorer.is_risk else view.analysis.table.units.get(scorer.name, ""),
-            low=low,
-            high=high,
-            save=lambda new: view.set(threshold=None if new is None else from_typed(scorer, new)),
-            label_visibility="collapsed",
-            width=84,
-        )
-    meaning = meaning_of_threshold(point)
-    if point.rule.on_gain:
-        st.caption("Not in use: each case has a threshold of its own, from its costs.")
-    elif meaning:
-        st.markdown(f":small[{plain(meaning[1])}]")
-    if not point.is_by_hand:
-        return
-    with st.container(horizontal=True, gap="xsmall"):
-        st.button("Back to the advice", on_click=view.set_threshold, args=(None,))
-        if meaning and not view.settings.cost_columns:
-            st.button("Use that ratio", on_click=use_ratio, args=(view, meaning[0]))
+    low, high = typed_range(scorer, view.sample.scores)
+    number_box(
+        "Threshold",
+        None if point.rule.on_gain else as_typed(scorer, point.rule.threshold),
+        key=view.key("typed-threshold"),
+        unit="%" if scorer.is_risk else view.analysis.table.units.get(scorer.name, ""),
+        low=low,
+        high=high,
+        save=lambda new: view.set(threshold=None if new is None else from_typed(scorer, new)),
+        placeholder="Case by case" if point.rule.on_gain else None,
+        width=_BOX - 60,
+    )
 
 
 def use_ratio(view: CostsView, ratio: float, source: CostSource | None = None) -> None:
@@ -198,7 +156,7 @@ def use_ratio(view: CostsView, ratio: float, source: CostSource | None = None) -
 
 
 def draw_advanced(view: CostsView) -> None:
-    with st.expander("Advanced", key="advanced", on_change="rerun") as fold:
+    with st.expander("Capacity, reviewer and other costs", key="advanced", on_change="rerun") as fold:
         if not fold.open:
             return
         limits, reviewer, per_case = st.columns(3, gap="large")
@@ -208,6 +166,10 @@ def draw_advanced(view: CostsView) -> None:
             _reviewer(view)
         with per_case:
             _cost_columns(view)
+            st.markdown("**Costs of being right**", help="Type a negative number for a benefit.")
+            for field in ("true_positive", "true_negative"):
+                if not (getattr(view.settings.costs, field) or field in view.settings.cost_columns):
+                    _cost(view, field)
         with st.container(horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"):
             st.radio(
                 "Which threshold to advise",
@@ -232,7 +194,7 @@ def _limits(view: CostsView) -> None:
     before = view.settings.limits
     old = before.capacity or Capacity(0)
     with st.form(view.key("limits", before), border=False), explained():
-        st.markdown("**Limits**")
+        st.markdown("**Capacity and limits**")
         left, right = st.columns(2)
         with left:
             flags = number_box(
@@ -259,8 +221,8 @@ def _limits(view: CostsView) -> None:
             view.key("ties", before),
             help="Otherwise equal scores are all left out. If split, the flags are spread evenly through them.",
         )
-        sensitivity = _share(view, "Catch at least this share of events", before.sensitivity or None)
-        right_flags = _share(view, "At least this share of flags must be right", before.predictive_value or None)
+        sensitivity = _share(view, "Least sensitivity", before.sensitivity or None)
+        right_flags = _share(view, "Least PPV", before.predictive_value or None)
         with st.container(horizontal=True):
             if forms.submit("Apply the limits", in_form=True, help="An empty box means no such limit."):
                 capacity = None if flags is None else Capacity(flags, int(cases or 100), exactly, split_ties)
@@ -288,8 +250,8 @@ def _reviewer(view: CostsView) -> None:
             low=0,
             placeholder="No reviews",
         )
-        sensitivity = _share(view, "Events that the reviewer catches", old.sensitivity, "All")
-        specificity = _share(view, "Others that the reviewer leaves alone", old.specificity, "All")
+        sensitivity = _share(view, "The reviewer's sensitivity", old.sensitivity, "All")
+        specificity = _share(view, "The reviewer's specificity", old.specificity, "All")
         most = _share(view, "Most cases that can be reviewed", old.most_share if old.most_share < 1 else None)
         with st.container(horizontal=True):
             if forms.submit("Apply the reviews", in_form=True):

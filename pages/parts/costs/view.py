@@ -6,7 +6,15 @@ from typing import Any
 
 import streamlit as st
 
-from engine.analyses.thresholds import Analysis, CostSettings, OperatingPoint, Sample, Words, choose_operating_point
+from engine.analyses.thresholds import (
+    Analysis,
+    CostSettings,
+    OperatingPoint,
+    Sample,
+    Words,
+    choose_operating_point,
+    moved,
+)
 from engine.storage import StudyRow
 from engine.study import Analyses, AnalysisListing, SettingsStore
 from engine.text.costs import per_thousand
@@ -64,6 +72,9 @@ class CostsView(View):
 
     def set(self, **fields: Any) -> bool:
         return self.change(lambda settings: replace(settings, **fields))
+
+    def move(self, slider: str, value: float) -> None:
+        self.change(lambda settings: moved(settings, slider, value))
 
     def set_threshold(self, threshold: float | None) -> None:
         self.set(threshold=threshold)

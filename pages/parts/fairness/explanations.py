@@ -1,4 +1,4 @@
-"""Are the explanations as stable? A GESD audit, and one case close up."""
+"""The stability of explanations: a GESD audit, and one case close up."""
 
 from typing import Literal
 
@@ -18,6 +18,7 @@ from engine.text.explanations import (
     headline,
     least_and_most_stable,
     rows_download,
+    stability_figures,
     typical_case,
 )
 from engine.wording import distinct_names, quoted
@@ -92,7 +93,7 @@ def _advanced(view: FairnessView, before: GesdConfig) -> None:
 
 
 def _result(view: FairnessView, request: Auditing, audit: GesdAudit) -> None:
-    draw_finding(headline(audit), detail(audit), cautions(audit))
+    draw_finding(headline(audit), stability_figures(audit), cautions(audit))
     least, most = least_and_most_stable(audit)
     reference = view.metrics.reference.name if view.metrics.reference.name in audit.groups else most
     drawn = {least, most, *sorted(audit.groups, key=lambda name: -len(audit.values(name)))[: _MOST_DRAWN - 2]}
@@ -109,8 +110,9 @@ def _result(view: FairnessView, request: Auditing, audit: GesdAudit) -> None:
         st.markdown(f"**Which features make the gap of {plain(quoted(least))} to {plain(quoted(most))}?**")
         chart(causes_chart(audit, least, most), key="causes", alt="The gap by feature")
         show_table(explainers_table(audit), alt="The result by explainer")
-    st.caption(
-        f"{_FORMS[request.settings.form]}, with 95% intervals. The features' parts add up to the gap; the "
+    st.expander("Method").markdown(
+        f"{plain(detail(audit))} {_FORMS[request.settings.form]}, with 95% intervals. The features' parts add "
+        "up to the gap; the "
         f"{MOST_FEATURES} largest are drawn. A part shows where the explanation changes, which need not be the "
         "feature whose nudge changed it. One case's stability is too noisy to be a score for that person."
     )

@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from engine.analyses.groups import COMPARED
 from engine.analyses.thresholds import left_out_text
-from engine.fairness import GroupMeasure
+from engine.fairness import GAP_MEASURES, GroupMeasure
 from engine.figures import MOST_LINES, gaps_by_threshold, rate_chart
 from engine.storage import StudyRow
 from engine.text.cost_ratio import as_typed, from_typed, typed_range
@@ -11,21 +12,23 @@ from engine.text.costs import threshold_text
 from engine.text.fairness import (
     cautions,
     detail,
+    gap_figures,
     gaps_table,
     headline,
     is_one_decision,
     measures_download,
     measures_table,
 )
+from engine.text.glossary import meaning_of
 from engine.wording import counted, listed, named, quoted
 from pages.parts import forms, studies
 from pages.parts.columns import ask_groups
 from pages.parts.display import chart, plain, show_table, table_downloads
 from pages.parts.fairness.view import FairnessView, Subject, open_view
-from pages.parts.forms import bound_choice, number_box
-from pages.parts.layout import ask_before_deleting, draw_finding, level_row, title_row
+from pages.parts.forms import bound_choice, number_box, tied
+from pages.parts.layout import ask_before_deleting, draw_finding, title_row
 
-TITLE = "Is every group treated alike?"
+TITLE = "Fairness"
 _MOST_DRAWN = 20
 _TABLES = (
     (
@@ -39,10 +42,10 @@ _TABLES = (
 )
 _GUIDE = """
 **Choose by what a flag does to a person**
-- If it brings help, such as a scan, look at **events caught**: who is missed?
-- If it does harm, such as a refusal, look at **non-events flagged**: who suffers needlessly?
-- If people act on it as a statement of risk, look at **flags that are right**.
-- If the recorded outcome may itself be biased, or shares must be even, look at **flagged**.
+- If it brings help, such as a scan, look at **sensitivity**: who is missed?
+- If it does harm, such as a refusal, look at the **false positive rate**: who suffers needlessly?
+- If people act on it as a statement of risk, look at **PPV**.
+- If the recorded outcome may itself be biased, or shares must be even, look at **parity**.
 
 When the event is commoner in one group, no useful but imperfect rule can close all these gaps at once. Narrowing one
 usually widens another.
@@ -67,6 +70,9 @@ def draw_header(study: StudyRow, subjects: dict[str, Subject]) -> FairnessView:
             lambda grouping: grouping.of(view.table.frame, view.table.units),
             lambda: ([group.name for group in view.metrics.groups], view.metrics.reference.name),
         )
+        gaps, gap = list(GAP_MEASURES), view.group_spec.gap
+        tie = tied(f"gap-{view.subject.id}", gap, lambda new: view.set(gap=new))
+        st.selectbox("Judged by", gaps, gaps.index(gap), width=230, help=meaning_of(gap), **tie)
         if view.subject.log:
             _settings_of_a_log(view)
     return view
@@ -118,35 +124,23 @@ def _delete(view: FairnessView) -> None:
 
 def draw(view: FairnessView) -> None:
     metrics = view.metrics
-    draw_finding(headline(metrics), detail(metrics), cautions(metrics))
+    draw_finding(headline(metrics), gap_figures(metrics), cautions(metrics))
     if is_one_decision(metrics) and not view.subject.log:
         studies.page_buttons("costs")
         return
     if view.subject.log and view.subject.log.config.demo_model:
-        st.info("The decisions are alike by design. The planted gap is under **Are the explanations as stable?**")
-    left, right = st.columns(2, gap="medium")
-    with left:
-        level_row("flagged").markdown("**Who is flagged?**")
-        chart(rate_chart(metrics, most=_MOST_DRAWN), key="flagged", alt="The share flagged, by group")
-    if view.decided.is_known.any():
-        with right:
-            names = {
-                GroupMeasure.SENSITIVITY: "Those with the event",
-                GroupMeasure.FALSE_POSITIVE_RATE: "Those without it",
-            }
-            measure = level_row("errors").segmented_control(
-                "Among",
-                list(names),
-                default=GroupMeasure.SENSITIVITY,
-                required=True,
-                format_func=names.__getitem__,
-                key="among",
-                label_visibility="collapsed",
-            )
-            chart(rate_chart(metrics, measure, most=_MOST_DRAWN), key="errors", alt=f"{measure}, by group")
+        st.info("The decisions are alike by design. The planted gap is under **Explanations**")
+    offered = dict.fromkeys(
+        [metrics.main_measure, *COMPARED] if view.decided.is_known.any() else [GroupMeasure.FLAGGED]
+    )
+    picker, picture = st.columns([1, 4], gap="medium")
+    measure = picker.radio("Rate", list(offered), key=f"rate-{list(offered)}", label_visibility="collapsed")
+    with picture:
+        chart(rate_chart(metrics, measure, most=_MOST_DRAWN), key="rates", alt=f"{measure}, by group")
     for measures in _TABLES if view.decided.is_known.any() else [(GroupMeasure.FLAGGED,)]:
         show_table(measures_table(metrics, measures), alt=f"{listed(measures)}, by group")
-    st.caption(plain(_account(view)))
+    with st.expander("Method"):
+        st.markdown(plain(f"{detail(metrics)} {_account(view)}"))
     table_downloads("groups", {"Groups": lambda: measures_download(metrics), "Gaps": lambda: gaps_table(metrics)})
 
 
@@ -171,10 +165,11 @@ def _account(view: FairnessView) -> str:
 
 
 def draw_gaps(view: FairnessView) -> None:
-    metrics, (left, right) = view.metrics, st.columns([2, 3], gap="large")
+    metrics, (left, right) = view.metrics, st.columns([3, 2], gap="large")
     reference = plain(quoted(metrics.reference.name))
-    left.markdown(_GUIDE)
-    with right:
+    with right.expander("Which gap matters?"):
+        st.markdown(_GUIDE)
+    with left:
         if view.decided.scores is None:
             st.info("These decisions come without a score, so other thresholds cannot be tried.")
         else:

@@ -23,7 +23,6 @@ from engine.models import proxies
 from engine.study import Job, Searching, save_found, shortlist_search
 from engine.text.decision import BRACKETS, cost_changes, out_of_date
 from engine.text.search import (
-    GAP_MEANINGS,
     TITLES,
     about,
     caveats,
@@ -37,10 +36,11 @@ from engine.text.search import (
 from engine.wording import counted, listed, named, quoted
 from pages.parts import jobs, studies
 from pages.parts.columns import ask_features
-from pages.parts.display import chart, explained, key_figures, plain, show_table, table_downloads
+from pages.parts.display import chart, explained, plain, show_table, table_downloads
 from pages.parts.drafts import remembered
 from pages.parts.fairness.view import FairnessView, policy_title
 from pages.parts.forms import bound_choice, kept
+from pages.parts.layout import draw_finding
 from pages.parts.shortlist import policy_form
 from pages.parts.tables.reading import ChosenTable
 from pages.parts.tables.step import preselecting
@@ -71,9 +71,7 @@ def draw(view: FairnessView) -> None:
         return
     earlier = {job.id: job for job in work.of(Searching, view.subject.id)}
     if not earlier:
-        st.markdown(
-            "Find what narrows a gap at the least cost, within your limits: separate thresholds, or a new model."
-        )
+        st.markdown(f"Find what narrows the {view.group_spec.gap.lower()} at the least cost, within your limits.")
         _form(view, None)
         return
     titles = {
@@ -103,9 +101,11 @@ def _draw_trade_offs(view: FairnessView, job: Job[Searching], search: SearchResu
     config, is_tested = job.request.search_config, view.contents.analyses.has_looked(job.id)
     if changed := cost_changes(config.settings, _settings_now(view)):
         st.warning(plain(f"{out_of_date(changed)} Search again to use the new ones."))
-    if config.grouping != view.group_spec.grouping:
-        st.info(f"This search's groups are by {plain(named(config.grouping.columns))}, as they were set then.")
-    finding, (controls, picture) = st.container(key="finding", gap="xsmall"), st.columns([7, 16], gap="medium")
+    if (config.grouping, config.gap) != (view.group_spec.grouping, view.group_spec.gap):
+        st.info(
+            f"This search was for the {config.gap.lower()} by {plain(named(config.grouping.columns))}, as set then."
+        )
+    finding, (controls, picture) = st.container(), st.columns([7, 16], gap="medium")
     with controls:
         may_use_groups = not config.is_on_costs or st.toggle(
             "The decision may use the group", True, **kept(f"may-{job.id}")
@@ -119,18 +119,20 @@ def _draw_trade_offs(view: FairnessView, job: Job[Searching], search: SearchResu
         }
         on_test = is_tested and st.toggle("On the test rows", True, key="front-on-test")
         _test(view, job, search, is_tested)
+        with st.popover("Other axes", type="tertiary"):
+            axes = _axes(front, job)
     chosen = front.pick(weights)
     with picture:
-        figure = front_chart(search, front.members, chosen, _axes(front, job), on_test=on_test)
+        figure = front_chart(search, front.members, chosen, axes, on_test=on_test)
         chart(figure, key="front", alt="Each remedy's gap and what it costs")
     with finding:
         if chosen is None:
             st.error(plain(nothing_feasible(search)))
         else:
-            st.subheader(plain(headline(front, chosen, on_test=on_test)))
-            key_figures(search_figures(front, chosen, on_test=on_test))
-            rows = "On the test rows." if on_test else "Optimistic, being from the rows that chose it."
-            st.markdown(plain(" ".join([rows, *caveats(front, chosen, on_test=on_test)])))
+            figures, doubts = search_figures(front, chosen, on_test=on_test), caveats(front, chosen, on_test=on_test)
+            draw_finding(headline(front, chosen, on_test=on_test), figures, doubts)
+            if not on_test:
+                controls.caption("These figures are optimistic, being from the rows that chose the pick.")
     if chosen and (found := notes(front)):
         st.info(plain(" ".join(found)))
     shown = list(dict.fromkeys([*filter(None, [chosen]), *search.baselines, *front.members]))
@@ -143,14 +145,8 @@ def _draw_trade_offs(view: FairnessView, job: Job[Searching], search: SearchResu
 
 def _axes(front: Front, job: Job[Searching]) -> tuple[str, str]:
     names = list(TITLES)
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        y = st.selectbox(
-            "Upwards", names, names.index(front.axes[1]), key=f"y-{job.id}", label_visibility="collapsed", width=200
-        )
-        st.markdown("against", width="content")
-        x = st.selectbox(
-            "Across", names, names.index(front.axes[0]), key=f"x-{job.id}", label_visibility="collapsed", width=230
-        )
+    y = st.selectbox("Upwards", names, names.index(front.axes[1]), key=f"y-{job.id}")
+    x = st.selectbox("Across", names, names.index(front.axes[0]), key=f"x-{job.id}")
     return x, y
 
 
@@ -176,7 +172,7 @@ def _shortlist_several(
     analyses = view.contents.analyses
     with st.form("shortlist-several", border=False), explained():
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            who = st.text_input("Who shortlists them?", width=260)
+            who = st.text_input("Who shortlists them?", width=260, **kept("shortlister"))
             is_asked = st.form_submit_button(
                 "Shortlist the best remedies",
                 type="primary",
@@ -239,20 +235,12 @@ def _form(view: FairnessView, before: SearchConfig | None) -> None:
         view.group_spec.grouping,
         view.subject.id,
     )
-    old, gaps = before or SearchConfig(grouping, (), view.settings), list(GAP_MEANINGS)
-    gap = st.radio(
-        "The gap to narrow",
-        gaps,
-        gaps.index(old.gap),
-        captions=list(GAP_MEANINGS.values()),
-        horizontal=True,
-        **kept(f"gap-{key}"),
-    )
+    gap = view.group_spec.gap
     wanted = SearchConfig(grouping, (), _settings_now(view), cost_objectives(gap))
     if config.outcome.is_weighted:
         st.caption("With censored or weighted outcomes, the remedies keep the score in use.")
     elif trains := st.toggle(
-        "Also train new models", bool(old.features if before else config.features), **kept(f"train-{key}")
+        "Also train new models", bool(before.features if before else config.features), **kept(f"train-{key}")
     ):
         wanted = _with_models(view, wanted, before)
     is_ready = config.outcome.is_weighted or not trains or bool(wanted.features)

@@ -32,11 +32,11 @@ class Subject:
 
 
 def policy_title(name: str) -> str:
-    return f"Saved policy: {name}"
+    return f"Policy: {name}"
 
 
 def sliders_title(analysis_name: str) -> str:
-    return f"Costs sliders: {analysis_name}"
+    return f"Threshold in use: {analysis_name}"
 
 
 def log_title(log: LogListing) -> str:

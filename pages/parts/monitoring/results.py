@@ -33,13 +33,12 @@ from pages.parts.display import (
     chart,
     document_downloads,
     explained,
-    key_figures,
     plain,
     show_table,
 )
 from pages.parts.drafts import remembered
 from pages.parts.forms import bound_choice, kept
-from pages.parts.layout import View, title_row
+from pages.parts.layout import View, draw_finding, title_row
 
 _REMEDIES: dict[Remedy, str] = {"recalibration": "Recalibration", "threshold": "New threshold"}
 _ABOUT = {
@@ -68,8 +67,10 @@ def draw_header(study: StudyRow, versions: list[Adoption]) -> MonitoringView | N
             chosen = bound_choice("Version", titles, adoption.policy.id, key="version", width=140)
             adoption = next(each for each in versions if each.policy.id == chosen)
         buttons = st.container(horizontal=True, width="content")
-    name = "" if adoption.policy.name in adoption.rule else f"{adoption.policy.name}: "
-    st.caption(plain(f"{name}{adoption.rule}. {contents.monitor.synthetic_note}"))
+    synthetic = " Synthetic cases." if contents.monitor.synthetic_note else ""
+    st.caption(
+        plain(f"{adoption.policy.name}.{synthetic}"), help=plain(f"{adoption.rule}. {contents.monitor.synthetic_note}")
+    )
     if not contents.monitor.exports:
         return None
     with explained():
@@ -78,12 +79,11 @@ def draw_header(study: StudyRow, versions: list[Adoption]) -> MonitoringView | N
             document_downloads(
                 "report", f"{study.name} monitoring", partial(monitoring_report, study.name, contents, adoption)
             )
-        with st.container(key="validation-finding"):
-            st.subheader(plain(monitoring_headline(monitoring)))
-        if monitoring.charts.periods:
-            key_figures(monitoring_figures(monitoring))
+        draw_finding(
+            monitoring_headline(monitoring), monitoring_figures(monitoring) if monitoring.charts.periods else []
+        )
         if adoption is versions[-1] and (due := replace(contents.monitor.status(), alert="").attention(date.today())):
-            st.warning(due)
+            st.caption(f":material/schedule: {due}")
         return MonitoringView(study, monitoring, adoption is versions[-1])
     return None
 

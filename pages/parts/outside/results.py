@@ -13,6 +13,7 @@ from engine.text.outside import (
     across_thresholds,
     bands_table,
     changes_table,
+    detail,
     distances_table,
     drivers_table,
     files_summary,
@@ -30,7 +31,7 @@ from pages.parts import forms
 from pages.parts.display import bullets, chart, explained, plain, show_table, table_downloads
 from pages.parts.drafts import remembered
 from pages.parts.forms import ask_case, tied
-from pages.parts.outside.view import AuditView
+from pages.parts.outside.view import AuditView, draw_reveal
 
 _MOST_DRAWN = 12
 _ABOUT: dict[SurrogateMethod, str] = {
@@ -60,7 +61,7 @@ def draw_thresholds(view: AuditView) -> None:
         show_table(distances_table(audit, group), alt="The gaps over all thresholds")
         if audit.why_no_odds:
             st.markdown(f"TIEO, the gap among people with the same outcome, is withheld. {audit.why_no_odds}")
-        st.caption(
+        st.expander("Method").markdown(
             f"Below 0 in the left chart, {plain(quoted(group))} is accepted less often. The table gives that "
             "gap's mean size, and the area shaded on the right, which depends on a scale that decisions do not reveal. "
             "They are the rank and raw forms of threshold-invariant demographic parity (TIDP) and equalised odds "
@@ -87,7 +88,7 @@ def draw_log_alone(view: AuditView) -> None:
     show_table(rates_table(audit), alt="Acceptance by group")
     why = why_no_error_rates(audit_data.log, audit_data.accepted)
     st.caption(
-        "Brackets and bars are 95% intervals."
+        "The log alone, with 95% intervals."
         + (f" The chart shows the {_MOST_DRAWN} largest groups." if len(drawn) < len(audit.in_log) else "")
         + (f" Error rates are withheld. {why}" if why else "")
     )
@@ -116,7 +117,10 @@ def _bands(view: AuditView) -> None:
 
 def draw_trust(view: AuditView) -> None:
     audit_data, audit_config, surrogate = view.audit_data, view.audit_config, view.audit.surrogate
-    st.markdown(f"{plain(files_summary(audit_data))} {plain(meanings(audit_data))}\n{bullets(audit_data.notes)}")
+    st.markdown(plain(detail(view.audit, view.group)))
+    st.expander("The files").markdown(
+        f"{plain(files_summary(audit_data))} {plain(meanings(audit_data))}\n{bullets(audit_data.notes)}"
+    )
     if surrogate:
         left, right = st.columns([3, 2], gap="large")
         with left:
@@ -149,6 +153,9 @@ def draw_trust(view: AuditView) -> None:
     if surrogate:
         with st.expander("What is in the blend"):
             show_table(members_table(view.audit), alt="The blend's members")
+    if surrogate and view.listing.rehearsal:
+        st.header("The truth")
+        draw_reveal(view)
 
 
 def draw_behaviour(view: AuditView) -> None:

@@ -29,7 +29,7 @@ from pages.parts.forms import bound_choice, tied
 from pages.parts.layout import View, ask_before_deleting, title_row
 from pages.parts.tables.step import preselecting
 
-TITLE = "Is somebody else's model fair?"
+TITLE = "Outside audit"
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def draw_conditions(view: AuditView, rehearsal: Rehearsal) -> None:
     def tie(name: str) -> dict[str, Any]:
         return tied(f"{name}-{view.listing.id}", getattr(conditions, name), lambda new: set_conditions(**{name: new}))
 
-    with st.container(horizontal=True, vertical_alignment="center", border=True, gap="medium"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium", width=560):
         if rehearsal.analysis is None:
             own = tied(f"kind-{view.listing.id}", rehearsal.kind, lambda new: save(kind=new))
             st.selectbox(
@@ -152,10 +152,16 @@ def draw_header(study: StudyRow, audits: list[OutsideAudit]) -> AuditView:
         st.button("New audit", on_click=forms.show, args=("outside",))
         if st.button("Delete", type="tertiary"):
             _delete(study, view)
-    if view.listing.rehearsal:
-        draw_conditions(view, view.listing.rehearsal)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         _groups(view)
+        if rehearsal := view.listing.rehearsal:
+            conditions = rehearsal.conditions
+            noise, shift = (
+                f", {conditions.noise:.0%} noise" if conditions.noise else "",
+                ", shifted" if conditions.shift else "",
+            )
+            with st.popover(f"Simulated: {conditions.size:,} decisions{noise}{shift}", key="simulation"):
+                draw_conditions(view, rehearsal)
     return view
 
 
@@ -179,7 +185,7 @@ def _groups(view: AuditView) -> None:
     if len(others := view.audit.others) > 1:
         tie = tied(f"group-{view.listing.id}-{others}", view.group, lambda new: view.set(group=new))
         st.selectbox("Look at", others, others.index(view.group), width=220, **tie)
-    if audit_data.notes:
+    if audit_data.notes and view.listing.files:  # a simulation's files are not the user's to mend
         with st.popover(f"{counted(len(audit_data.notes), 'note')} on the files", icon=":material/info:"):
             st.markdown(bullets(audit_data.notes))
 

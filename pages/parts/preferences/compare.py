@@ -13,6 +13,7 @@ from engine.preferences import (
     Question,
     StoppingRule,
     TableSpace,
+    Tree,
     common_words,
 )
 from engine.wording import counted
@@ -23,6 +24,7 @@ from pages.parts.preferences.cards import draw_cards, draw_tree
 from pages.parts.preferences.view import QuestionView
 
 PACE_SECONDS = 0.15
+_TREE_HEIGHT = 400  # pixels; it stays, so that nothing moves as the tree grows
 
 
 def is_playing(view: QuestionView) -> bool:
@@ -151,14 +153,14 @@ def _progress(status: Progress) -> None:
     elif not status.is_exhausted:
         st.markdown("That is the usual number of answers. The ranking says how sure the result is.")
     if st.button("See the ranking"):
-        st.session_state["next_view"] = {"view": "Which is best?"}
+        st.session_state["next_view"] = {"view": "Ranking"}
         st.rerun()
 
 
 def _tree_panel(view: QuestionView, state: ElicitationState, *, is_finished: bool) -> None:
     hidden = view.elicitation.setup.hide_tree
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("**Tentative rules**", width="stretch")
+        st.markdown("**Decision tree** (tentative)", width="stretch")
         draw_words(view, state)
         st.toggle(
             "Hide until the end",
@@ -171,4 +173,13 @@ def _tree_panel(view: QuestionView, state: ElicitationState, *, is_finished: boo
     if hidden and not is_finished:
         st.info("The tree is hidden, so that it cannot sway the answers. Switch it back on when you have finished.")
     else:
-        draw_tree(state)
+        draw_tree(state, before=_tree_before(view, state), height=_TREE_HEIGHT)
+
+
+def _tree_before(view: QuestionView, state: ElicitationState) -> Tree | None:
+    """Give the tree that this window showed before the last answer, or None if it did not see that answer given."""
+    count, tree = len(state.answers), state.tree
+    shown = st.session_state["trees"] = {
+        place: own for place, own in st.session_state.get("trees", {}).items() if place == (view.key, count - 1)
+    } | {(view.key, count): tree}
+    return shown.get((view.key, count - 1))

@@ -11,11 +11,11 @@ from engine.tables import as_csv, matched, not_judged, with_units
 from engine.text.preferences import (
     CAVEAT,
     answers_export,
-    basis,
     cautions,
     described,
     finding,
     ranking_export,
+    ranking_figures,
     readable,
     sentences,
     unfamiliar,
@@ -23,6 +23,7 @@ from engine.text.preferences import (
     with_tiers,
 )
 from engine.wording import counted, named, quoted, unused_name
+from pages.parts import drafts
 from pages.parts.display import (
     ROWS_SHOWN,
     bullets,
@@ -35,6 +36,8 @@ from pages.parts.display import (
     table_downloads,
 )
 from pages.parts.drafts import remembered
+from pages.parts.forms import kept
+from pages.parts.layout import draw_finding
 from pages.parts.preferences.cards import draw_cards, draw_tree
 from pages.parts.preferences.view import QuestionView, has_answers, ranking_of
 from pages.parts.tables.step import table_step
@@ -48,16 +51,9 @@ def draw_ranking(view: QuestionView) -> None:
     state = view.read()
     if not has_answers(state, then="the ranking appears here"):
         return
-    ranking = ranking_of(state, follow_tree=st.session_state.get("follow_tree", False))
+    ranking = ranking_of(state, follow_tree=bool(drafts.widget_value(f"follow-tree-{view.key}")))
     options = readable(view.shown_options(state), state.space.units)
-    st.subheader(plain(finding(ranking, partial(described, state))))
-    st.markdown(basis(state, ranking))
-    for caution in cautions(state):
-        st.warning(plain(caution))
-    table_downloads(
-        "ranking", {"Ranking": lambda: ranking_export(ranking, options), "Answers": lambda: answers_export(state)}
-    )
-
+    draw_finding(finding(ranking, partial(described, state)), ranking_figures(state, ranking), cautions(state))
     left, right = st.columns(2, gap="medium")
     with left:
         chart(
@@ -65,9 +61,7 @@ def draw_ranking(view: QuestionView) -> None:
             key="ranking",
             alt="The leading options' values",
         )
-        st.caption(
-            "Bars are 90% intervals. A hollow dot was never compared: its place is inferred from its attributes."
-        )
+        st.caption("Bars are 90% intervals. A hollow dot was never compared itself.")
     with right:
         show_rows(
             with_options(with_tiers(ranking, ROWS_SHOWN), options.loc[ranking.index[:ROWS_SHOWN]]),
@@ -75,17 +69,19 @@ def draw_ranking(view: QuestionView) -> None:
             height=min(38 + 35 * len(ranking), 400),
         )
         more = f" The download holds all {len(ranking):,}." if len(ranking) > ROWS_SHOWN else ""
-        st.caption(
-            f"“=” marks a tier: options that are the same to the model, in no order. Where likely ranks overlap, "
-            f"the order is uncertain.{more}"
+        st.caption(f"“=” marks options that the model cannot tell apart.{more}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        table_downloads(
+            "ranking", {"Ranking": lambda: ranking_export(ranking, options), "Answers": lambda: answers_export(state)}
         )
-    with st.expander("Advanced"):
         st.toggle(
-            "Make the ranking follow the tree",
-            key="follow_tree",
-            help="Orders the tree's last boxes first, and options within each. "
-            "Easier to defend, and a little less accurate.",
+            "Follow the tree",
+            help="Orders the tree's last boxes first, and options within each. Easier to defend, but less accurate.",
+            **kept(f"follow-tree-{view.key}"),
         )
+    with st.expander("Why is one option above another?", key="why", on_change="rerun") as fold:
+        if fold.open:
+            _draw_why(view, state)
 
 
 def draw_rules(view: QuestionView) -> None:
@@ -139,10 +135,7 @@ def _scorecard(state: ElicitationState) -> None:
         show_table(table.round(2).rename(columns=str.capitalize), alt="The scorecard")
 
 
-def draw_why(view: QuestionView) -> None:
-    state = view.read()
-    if not has_answers(state, then="any two options can be set against each other here"):
-        return
+def _draw_why(view: QuestionView, state: ElicitationState) -> None:
     ranking = ranking_of(state)
     ids = {str(option): option for option in ranking.index}
     offered = list(ids)[:_OFFERED]
@@ -183,7 +176,7 @@ def draw_why(view: QuestionView) -> None:
         with left:
             draw_cards(state, *rows, name_column=view.listing.name_column)
         with right:
-            chart(difference_chart(parts[parts["points"].abs() > 1e-9]), key="why", alt="The parts of the gap")
+            chart(difference_chart(parts[parts["points"].abs() > 1e-9]), key="why-parts", alt="The parts of the gap")
 
 
 def draw_scoring(view: QuestionView) -> None:

@@ -69,7 +69,10 @@ def draw_header(study: StudyRow, listings: list[ElicitationListing]) -> Question
         chosen = bound_choice("This study's questions", titles, listings[-1].id, key="question", width=360)
     listing = next(each for each in listings if each.id == chosen)
     elicitation = studies.contents(study.id).questions.find(listing.name)
-    if room.button("See the room" if elicitation.workshop.is_planned else "Ask a room"):
+    if room.button(
+        "See the room" if elicitation.workshop.is_planned else "Ask a room",
+        help="A room's answers are kept apart from yours.",
+    ):
         studies.go_to(study.name, "workshop", workshop=listing.id)
     title.title(plain(listing.name))
 
@@ -81,8 +84,6 @@ def draw_header(study: StudyRow, listings: list[ElicitationListing]) -> Question
         if st.button("Delete this question", width="stretch"):
             _delete(study, listing)
 
-    if elicitation.workshop.is_planned:
-        st.caption("A room answers this on the Workshop page. Here are your own answers, which are kept apart.")
     draw_out_of_date(study, listing.id)
     people = list(
         dict.fromkeys([FACILITATOR, *([SIMULATED_PERSON] if listing.demo else []), *elicitation.participants])

@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import jinja2
 from markupsafe import Markup
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
-from starlette.routing import Route
 
 from engine.errors import InputError, StorageError
 from engine.storage import Link, Links
@@ -23,6 +23,7 @@ from engine.text.survey import Sentences
 from engine.threads import one_thread
 from pages.parts import studies
 from pages.parts.access import rules
+from pages.parts.connection import database
 from pages.parts.survey.helpers import Helpers, in_a_thread
 from pages.parts.survey.visit import Preview, Screen, Visit
 
@@ -69,7 +70,7 @@ _JOININGS, _REQUESTS = Allowance(2_500, 5), Allowance(10_000, 1_000)
 
 def _warm_up() -> None:
     with one_thread():
-        studies.database()
+        database()
 
 
 HELPERS = Helpers(_warm_up)
@@ -90,7 +91,7 @@ async def _read_form(request: Request) -> dict[str, str] | None:
     return dict(parse_qsl(body.decode(errors="replace")))
 
 
-async def _answer(request: Request) -> Response:
+async def answer(request: Request) -> Response:
     browser, address = (
         rules.browser_of(request.cookies.get(rules.COOKIE)),
         request.client.host if request.client else "",
@@ -146,7 +147,7 @@ def _respond(scope: dict[str, Any], browser: str | None, form: dict[str, str]) -
 
 
 def _link(request: Request) -> Link | None:
-    return Links(studies.database()).find(request.path_params["token"].strip().lower())
+    return Links(database()).find(request.path_params["token"].strip().lower())
 
 
 def _note_arrival(request: Request, link: Link, browser: str | None) -> None:
@@ -155,7 +156,7 @@ def _note_arrival(request: Request, link: Link, browser: str | None) -> None:
         client = request.client.host if request.client else None
         if rules.public_url() or (client and client not in reachable_hosts(rules.listening_on())):
             with suppress(StorageError):
-                Links(studies.database()).note_reached(link)
+                Links(database()).note_reached(link)
 
 
 def _page(request: Request, visit: Visit | None, screen: Screen, status: int = 200) -> Response:
@@ -177,6 +178,10 @@ def _page(request: Request, visit: Visit | None, screen: Screen, status: int = 2
     return HTMLResponse(html, status, {"Content-Security-Policy": _POLICY, "X-Content-Type-Options": "nosniff"})
 
 
+async def picture(request: Request) -> Response:
+    return await run_in_threadpool(_picture, request)
+
+
 def _picture(request: Request) -> Response:
     with suppress(StorageError, InputError):
         if link := _link(request):
@@ -185,8 +190,3 @@ def _picture(request: Request) -> Response:
                 headers = {"Cache-Control": "private, max-age=86400", "X-Content-Type-Options": "nosniff"}
                 return Response(base64.b64decode(picture), headers=headers, media_type="image/jpeg")
     return Response(status_code=404)
-
-
-def routes() -> list[Route]:
-    start = f"{urlsplit(rules.public_url()).path}/answer/{{token}}"
-    return [Route(start, _answer, methods=["GET", "POST"]), Route(f"{start}/{{row:int}}.jpg", _picture)]

@@ -88,7 +88,9 @@ def draw_safety(view: TrialView) -> None:
 def draw_results(view: TrialView) -> None:
     if (state := view.state).cases:
         found = state.results.conclusion()
-        draw_finding(*conclusion_text(state, found), [note for note in [interim_text(state)] if note])
+        headline, detail = conclusion_text(state, found)
+        draw_finding(headline, [], [note for note in [interim_text(state)] if note])
+        st.markdown(plain(detail))
         with st.container(horizontal=True):
             document_buttons(view.study, view.listing, "closing", "closing report")
             table_downloads("cases", {"Cases": lambda: cases_table(state)})

@@ -21,6 +21,7 @@ from engine.trials import UNLISTED, Case, Protocol, Recorder, TrialEvent, TrialS
 from engine.wording import capitalised, counted, quoted
 from pages.parts import forms, studies
 from pages.parts.access import identity
+from pages.parts.connection import database
 from pages.parts.display import document_downloads, explained, key_figures, plain
 from pages.parts.forms import bound_choice
 from pages.parts.layout import View, ask_before_deleting, title_row
@@ -197,7 +198,7 @@ def _ask_to_delete(view: TrialView) -> None:
     listing, count = view.listing, len(view.state.cases)
     with st.form("delete-trial"):
         st.markdown(f"Deleting erases **{plain(listing.name)}**, with {counted(count, 'case')} and its audit trail.")
-        if studies.database().backups:
+        if database().backups:
             st.caption("The backup that an upgrade made holds a copy, so it is deleted too.")
         typed = st.text_input("Type its name to confirm") if count and not listing.demo else listing.name
         if st.form_submit_button("Delete for good"):

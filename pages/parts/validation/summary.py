@@ -8,10 +8,10 @@ from engine.text.cost_ratio import as_typed, from_typed, typed_range
 from pages.parts import studies
 from pages.parts.costs import overview
 from pages.parts.costs.view import CostsView
-from pages.parts.display import key_figures, plain
+from pages.parts.display import plain
 from pages.parts.drafts import remembered
 from pages.parts.forms import number_box
-from pages.parts.layout import title_row
+from pages.parts.layout import draw_finding, title_row
 
 TITLE = "Validation"
 
@@ -35,11 +35,8 @@ def draw_validation_header(view: CostsView) -> None:
 def draw_summary(view: CostsView) -> None:
     rule = validated(view)
     figures = validation_text.key_figures(rule)
-    with st.container(key="validation-finding", gap="xsmall"):
-        st.subheader(plain(validation_text.finding(rule.score)))
-        for caution in validation_text.cautions(rule.score):
-            st.warning(plain(caution))
-    key_figures(figures[name] for name in ("auc", "observed_expected", "sensitivity", "ppv"))
+    shown = [figures[name] for name in ("auc", "observed_expected", "sensitivity", "ppv")]
+    draw_finding(validation_text.finding(rule.score), shown, validation_text.cautions(rule.score))
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         _threshold(view)
         st.caption(plain(validation_text.threshold_source(rule)), width="content")

@@ -29,7 +29,7 @@ Tabs = dict[str, Callable[[WorkshopView], None]]
 
 
 def draw_nothing_to_ask() -> None:
-    st.title("Where does a room agree, and where does it split?")
+    layout.draw_title("Workshop")
     st.markdown(
         "In a workshop, people scan a QR code and answer on their phones. It asks them a question from "
         "**Preferences**, or the either-or questions from **Costs**, so set one of those up first."
@@ -54,6 +54,7 @@ def draw_opening(view: WorkshopView) -> None:
         fields = _fields(view, plan)
         if forms.submit("Open it to the room", in_form=True, type="primary"):
             view.workshop.open(Plan(**vars(plan) | _checked(fields)))
+            studies.choose(view.study.name, aspect=studies.ROOM_PEOPLE)  # where its QR code is
             st.rerun()
 
 
@@ -114,26 +115,24 @@ def draw(view: WorkshopView) -> None:
         is_over = st.session_state.setdefault(f"was-over-{view.workshop.subject}", plan.phase == "finished")
         first = next(iter(tabs)) if is_over else None
         if not view.is_projected:
-            tabs = {"Who is here?": _refreshing(people.draw_arrivals, plan), **tabs, "Who thinks what?": people.draw}
+            parts: Tabs = {"Arrivals": _refreshing(people.draw_arrivals, plan), "Each person's answers": people.draw}
+            tabs = {studies.ROOM_PEOPLE: partial(layout.draw_part, parts, key="people"), **tabs}
         draw_open_tab(tabs, view, key="aspect", first=first)
 
 
 def _results(view: WorkshopView, plan: Plan) -> Tabs:
-    tabs: Tabs = {"What is a miss worth?": results.draw_worth, "Does it change who is flagged?": results.draw_stakes}
-    by_role, moved = results.draw_ratio_roles, results.draw_ratio_moves
     if isinstance(view.workshop, PairWorkshop):
-        tabs = {
+        parts: Tabs = {"Attributes and options": results.draw_splits, "Segments": results.draw_segments}
+        parts |= {"Roles": results.draw_roles} if plan.roles else {}
+        tabs: Tabs = {
             studies.ROOM_RESULT: results.draw_ranking,
-            "By what rules?": results.draw_rules,
-            "Where does it split?": results.draw_splits,
-            "Segments": results.draw_segments,
+            "Rules": results.draw_rules,
+            "Disagreement": partial(layout.draw_part, parts, key="disagreement"),
         }
-        by_role, moved = results.draw_roles, results.draw_moves
-    return (
-        tabs
-        | ({"Do roles differ?": by_role} if plan.roles else {})
-        | ({"What moved?": moved} if plan.round > 1 else {})
-    )
+        return tabs | ({"Rounds": results.draw_moves} if plan.round > 1 else {})
+    tabs = {"Cost ratio": results.draw_worth, "Impact": results.draw_stakes}
+    tabs |= {"Roles": results.draw_ratio_roles} if plan.roles else {}
+    return tabs | ({"Rounds": results.draw_ratio_moves} if plan.round > 1 else {})
 
 
 def _refreshing(

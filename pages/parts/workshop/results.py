@@ -10,6 +10,7 @@ from engine.analyses.thresholds import (
     at_ratio,
     check_one_cost_of_a_miss,
     choose_operating_point,
+    slider_ratio,
 )
 from engine.costs import CostRoom
 from engine.figures import ROOM_LEGEND, estimates_chart, ratios_chart, sides_chart, spread_chart
@@ -17,12 +18,21 @@ from engine.intervals import Estimate
 from engine.preferences import RoomResult
 from engine.rounding import rounded
 from engine.text import workshop as workshop_text
-from engine.text.cost_ratio import RatioSensitivity, ratio_by_role, ratio_moved, ratio_name, room_basis, room_ratio
+from engine.text.cost_ratio import (
+    RatioSensitivity,
+    ratio_by_role,
+    ratio_figures,
+    ratio_moved,
+    ratio_name,
+    room_basis,
+    room_ratio,
+)
 from engine.text.preferences import readable, sentences, with_options
 from engine.text.workshop import moves_table, ranking_table, ranks_side_by_side
 from pages.parts import studies
 from pages.parts.display import ROWS_SHOWN, bullets, plain, show_rows, show_table
 from pages.parts.drafts import remembered
+from pages.parts.layout import draw_finding
 from pages.parts.preferences.cards import show_tree
 from pages.parts.workshop.view import WorkshopView
 
@@ -47,15 +57,14 @@ def draw_worth(view: WorkshopView) -> None:
     room: CostRoom | None = view.result()
     if room is None:
         return
-    st.subheader(plain(room_ratio(room, _settings(view).words)))
+    draw_finding(room_ratio(room, _settings(view).words), ratio_figures(room))
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(room_basis(room), width="stretch")
         if not view.is_projected and st.button(
-            f"Set the sliders to {rounded(room.spread.value)}", key="use-room", type="primary"
+            f"Set the sliders to {rounded(slider_ratio(room.spread.value))}", key="use-room", type="primary"
         ):
             _use(view, room)
     view.chart(ratios_chart(room, _axis(view)), key="ratios", alt="Each person's ratio, lowest first")
-    st.caption("Bars are each person's 80% interval.")
+    st.caption(f"Bars are each person's 80% interval. {room_basis(room)}")
 
 
 def _use(view: WorkshopView, room: CostRoom) -> None:
@@ -109,10 +118,7 @@ def draw_ranking(view: WorkshopView) -> None:
     group: RoomResult | None = view.result()
     if group is None:
         return
-    st.subheader(plain(workshop_text.headline(group, with_segments=not view.is_crowded)))
-    st.markdown(plain(" ".join([*workshop_text.agreements(group)[:2], workshop_text.basis(group)])))
-    if view.is_crowded or not group.segments:
-        st.caption(plain(workshop_text.leader_in_brief(group)))
+    draw_finding(workshop_text.headline(group, with_segments=not view.is_crowded), workshop_text.room_figures(group))
     left, right = (st.container(), None) if view.is_projected else st.columns(2, gap="medium")
     with left:
         view.chart(
@@ -120,16 +126,19 @@ def draw_ranking(view: WorkshopView) -> None:
             key="room-ranking",
             alt="The leading options' values",
         )
-        st.caption(
-            "A dot is the room's average. Its bar holds the middle half of the people, so a long bar is disagreement."
-        )
+        st.caption("A dot is the room's average, and its bar holds the middle half of the people.")
     if right:
         with right:
             show_table(ranking_table(group, _CHARTED), alt="The room's leading options")
-            st.caption("Likely ranks are 80% intervals. First choices are by each person's own answers.")
             if st.button("See the part-worths and trade-offs"):
                 studies.go_to(view.study.name, "choices", choices=view.workshop.subject)
         _draw_every_option(group)
+        with st.expander("Method"):
+            leader = workshop_text.leader_in_brief(group) if view.is_crowded or not group.segments else ""
+            st.markdown(plain(" ".join([*workshop_text.agreements(group)[:2], workshop_text.basis(group)])))
+            st.markdown(
+                plain(f"Likely ranks are 80% intervals. First choices are by each person's own answers. {leader}")
+            )
 
 
 def _draw_every_option(group: RoomResult) -> None:
