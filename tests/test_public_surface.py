@@ -125,11 +125,13 @@ PROMISED = {
     "study.StudyAnalysis.test": "(self)",
     "study.StudyAnalysis.by_group": "(self, groups, *, reference=None)",
     "study.StudyAnalysis.audit_explanations": "(self, groups, *, random_state=0)",
-    "study.StudyAnalysis.search": "(self, groups, *, features, slack=0.03, population=12, generations=5, "
+    "study.StudyAnalysis.search": "(self, groups, *, features=(), gap='Parity gap', published=False, "
+    "slack=0.03, population=12, generations=5, "
     "random_state=0)",
     "study.StudyAnalysis.save_policy": "(self, name, *, who, why='')",
     "study.SavedPolicy": "not to be constructed",
     "study.SavedPolicy.name": "property",
+    "study.SavedPolicy.rule": "property",
     "study.SavedPolicy.apply": "(self, table)",
     "study.SavedPolicy.check": "(self, table, *, prevalence=None)",
     "study.Search": "not to be constructed",
@@ -137,7 +139,7 @@ PROMISED = {
     "study.Search.front": "property",
     "study.Search.table": "property",
     "study.Search.test": "(self)",
-    "study.Search.pick": "(self, weights=None)",
+    "study.Search.pick": "(self, weights=None, *, may_use_groups=True)",
     "study.Search.save_policy": "(self, candidate, name, *, who, why='')",
 }
 

@@ -71,7 +71,7 @@ function settle(root) {
   clearTimeout(state.lost);
   Object.assign(state, { data, held: null, sent: null });
   root.classList.toggle("brief", data.isBrief);
-  root.querySelector(".sentence span").textContent = data.action;
+  root.querySelector(".sentence span").textContent = data.remark;
   root.querySelector(".groups").hidden = !data.groups.length;
   root.querySelector(".crowd h4").textContent = data.crowd.title;
   root.querySelector(".roc polyline").setAttribute("points", data.roc);

@@ -45,7 +45,7 @@ from pages.parts.display import (
     show_table,
 )
 from pages.parts.forms import kept
-from pages.parts.layout import draw_finding
+from pages.parts.layout import View, draw_finding
 
 _SAVING_SECONDS = 0.7
 _ON_CONDITIONS, _REJECT = "Adopt on conditions", "Reject"
@@ -292,7 +292,12 @@ def _draw_next(study: StudyRow) -> None:
             download("The rule (text)", file_name(policy.name, ".txt"), lambda: policy.rule)
         with st.popover("Withdraw", type="tertiary"):
             withdraw = studies.contents(study.id).decision.withdraw
-            st.button("Withdraw the decision", on_click=withdraw, help="The report still lists it, as withdrawn.")
+            st.button(
+                "Withdraw the decision",
+                on_click=View(study).save,
+                args=(withdraw,),
+                help="The report still lists it, as withdrawn.",
+            )
 
 
 def policy_form(saved: Sequence[Policy | MatrixPolicy], suggestion: str, save: Callable[..., object]) -> None:

@@ -74,10 +74,10 @@ def test_the_finding_in_the_users_words():
     )
     assert verdict(point).startswith("It is not clearly cheaper than current practice")
     assert robustness(point).startswith("It is the cheapest if one missed sepsis is worth at least 2 needless")
-    assert meaning_of_threshold(point)[1].endswith("is worth at least 2 needless work-ups.")
+    assert meaning_of_threshold(point) is None  # the costs said it, and an echo of another ratio would confuse
     by_hand = choose_operating_point(point.sample, settings(4, words=words, threshold=0.4))
     assert meaning_of_threshold(by_hand) == pytest.approx(
-        (1.5, "This says one missed sepsis is worth 1.5 needless work-ups.")
+        (1.5, "This threshold says that one missed sepsis is worth 1.5 needless work-ups.")
     )
     assert "With only 2 cases with the event" in cautions(point)[0]
 
@@ -128,7 +128,7 @@ def test_counts_pictures_download_and_saved_policy_agree_on_who_is_flagged(ward,
     passed, flagged, reviewed = point.tally.table.sum(axis=0)
     decisions = decisions_behind(point, None)["Decision"]
     assert [(decisions == each).sum() for each in ("pass", "flag", "review")] == [passed, flagged, reviewed]
-    assert sum(count for count, name, _ in crowd(point, 1000) if name in ("caught", "false alarms")) == flagged
+    assert sum(count for count, name, _ in crowd(point, 1000) if name.endswith(("caught", "false alarms"))) == flagged
     assert apply_policy(*saved(analysis, point.settings), frame).decisions["Decision"].tolist() == decisions.tolist()
     if point.is_one_threshold and flagged:
         marks = [trace.y[0] for trace in cost_by_threshold(point).data[1:]]
@@ -190,7 +190,7 @@ def test_newer_outcomes_show_whether_a_policy_still_holds(ward):
         assert (check.tally.cost.minus(policy.record.cost).low > 0) == has_changed
         assert (check.tally.counts.sensitivity.minus(policy.record.counts.sensitivity).high < 0) == has_changed
         verdict_on_cost, *others = still_holds(policy, check)
-        assert ("more" in verdict_on_cost, any("caught" in line for line in others)) == (has_changed, has_changed)
+        assert ("more" in verdict_on_cost, any("sensitivity" in line for line in others)) == (has_changed, has_changed)
 
 
 def test_a_cut_that_the_saved_model_would_place_elsewhere_is_pointed_out(ward):

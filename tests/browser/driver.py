@@ -10,6 +10,7 @@ import time
 import urllib.request
 from pathlib import Path
 
+from pages.parts.navigation import TITLES, WORKFLOWS
 from tests.ports import free_port
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -83,3 +84,10 @@ def sign_in(page, secret):
     page.get_by_role("textbox", name="Your name").fill("Facilitator one")
     page.get_by_role("textbox", name="The secret").fill(secret)
     page.get_by_role("button", name="Sign in").click()
+
+
+def go_to(page, title):
+    """Follow the navigation's menus."""
+    workflow = next((each.title for each in WORKFLOWS if title in map(TITLES.get, each.pages)), "More")
+    page.get_by_role("banner").get_by_role("button", name=workflow).click()
+    page.get_by_role("menuitem", name=title).click()

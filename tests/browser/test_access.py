@@ -26,7 +26,7 @@ def workshop(flats):
 
 
 def exported_url(page):
-    page.get_by_role("button", name="Export").click()
+    page.get_by_role("button", name="Manage").first.click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Export the study").click()
     page.keyboard.press("Escape")
@@ -49,7 +49,7 @@ def test_a_participants_link_opens_nothing_else_and_the_secret_opens_the_rest(ne
             guest.goto(f"{server.url}/{page.stem.replace('home', '')}?study={STUDY}")
             expect(guest.get_by_text("Facilitators sign in here")).to_be_visible()
         assert b"Facilitators sign in here" in b"".join(heard)
-        assert b"Your studies" not in b"".join(heard)
+        assert b"Make a hard decision" not in b"".join(heard)
 
         lead = new_page(server.url)
         sign_in(lead, server.secret.upper())
@@ -80,7 +80,10 @@ def test_a_participants_link_opens_nothing_else_and_the_secret_opens_the_rest(ne
 
 
 def test_openid_connect_lets_in_only_allowed_and_verified_addresses(new_page, workshop, tmp_path):
-    server, claims = Server.for_a_room("--allow", "lead@example.org", folder=tmp_path), {}
+    server, claims = (
+        Server.for_a_room("--allow", "lead@example.org", "--allow", "other@example.org", folder=tmp_path),
+        {},
+    )
     with running_provider(claims) as provider:
         settings = {
             "redirect_uri": f"{server.url}/oauth2callback",
@@ -97,13 +100,24 @@ def test_openid_connect_lets_in_only_allowed_and_verified_addresses(new_page, wo
             for email, is_verified, outcome in [
                 ("stranger@example.org", True, "is not an allowed"),
                 ("lead@example.org", False, "is not an allowed"),
-                ("Lead@example.org", True, "Your studies"),
+                ("Lead@example.org", True, "Recent studies"),
             ]:
                 claims.update(email=email, email_verified=is_verified)
                 page = new_page(server.url)
                 page.get_by_role("button", name="Sign in").click()
                 expect(page.get_by_text(outcome)).to_be_visible()
+            claims.update(email="other@example.org")
+            other = new_page(server.url)
+            other.get_by_role("button", name="Sign in").click()
+            expect(other.get_by_text("Recent studies")).to_be_visible()
             download = exported_url(page)
+            assert [each.request.get(download).status for each in (page, other)] == [200, 403]
+            page.get_by_role("button", name="Share").click()
+            page.get_by_role("button", name="Make it mine alone").click()
+            expect(page.get_by_role("combobox", name="lead@example.org")).to_have_value("Owner")
+            page.keyboard.press("Escape")
+            other.goto(f"{server.url}/preferences?study={STUDY}")
+            expect(other.get_by_text("or not be shared with you")).to_be_visible()
             projector = page.context.new_page()
             projector.goto(f"{server.url}/workshop?study={STUDY}&projector=on")
             expect(projector.get_by_text("Scan the code")).to_be_visible()
@@ -150,8 +164,9 @@ def test_the_manuals_nginx_settings_carry_a_workshop_over_tls(new_page, workshop
         lead.get_by_role("link", name="Home").click()
         download = exported_url(lead)
         assert phone.request.get(download).status == 403
-        lead.get_by_text("Import a study").click()
+        archive = lead.request.get(download).body()
+        lead.get_by_text("New study, import and storage").click()
         lead.locator("input[type=file]").set_input_files(
-            {"name": "s.weighpoint", "mimeType": "application/zip", "buffer": lead.request.get(download).body()}
+            {"name": "s.weighpoint", "mimeType": "application/zip", "buffer": archive}
         )
-        expect(lead.get_by_role("heading", name=f"{STUDY} (2)")).to_be_visible()
+        expect(lead.locator(".st-key-next-step").get_by_text(f"{STUDY} (2)")).to_be_visible()

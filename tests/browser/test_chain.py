@@ -9,7 +9,7 @@ from engine.storage import Database, StudyCatalogue
 from engine.study import Searching, StudyStore
 from tests.browser.driver import PROJECT, READING_MS
 
-MOST_CLICKS = 25
+MOST_CLICKS = 27
 
 
 def answer_all(page, cost):
@@ -40,7 +40,7 @@ def leave_until_the_search_ends(page):
     page.goto(url)
 
 
-def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tmp_path):
+def test_from_the_clinical_table_to_the_report_in_27_clicks(server, new_page, tmp_path):
     page, clicks = new_page(server.url), []
 
     def click(role, name, on=page, **how):
@@ -51,28 +51,31 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
         clicks.append(label)
         page.get_by_role("textbox", name=label).fill(text)
 
-    click("link", "Costs")
+    click("button", "Use my data")
     clicks.append("the file")
     expect(page.get_by_text("1. Past cases")).to_be_visible()
     page.locator("input[type=file]").set_input_files(PROJECT / "sample_data/seriously_ill_patients.csv")
-    click("button", "Find the threshold")
-    click("button", "either-or questions")
+    click("button", "Validate", exact=True)
+    click("link", "Next: Costs and threshold")
+    click("button", "Answer questions instead")
     expect(page.locator(".cards")).to_be_visible()
     answer_all(page, lambda missed, alarms: 1.5 * missed + alarms)
     click("button", "Set the sliders to this")
-    expect(page.locator(".st-key-finding h3")).to_contain_text(re.compile(r"about (3|4)\d% risk"))
+    expect(page.locator(".live h3")).to_contain_text(re.compile(r"about (3|4)\d% risk"))
 
     click("link", "Fairness")
     expect(page.locator(".st-key-finding h3")).to_contain_text("are flagged, against")
-    click("tab", "Is there a better model?")
+    click("tab", "Remedies")
+    clicks.append("new models too")
+    page.get_by_text("Also train new models").click()
     clicks.append("the features are known in time")
     page.get_by_text("Each of these features is known").click()
-    click("button", "Search", exact=True)
-    expect(page.get_by_text("of 60 candidates")).to_be_visible(timeout=90_000)
+    click("button", "Search for remedies")
+    expect(page.locator(".st-key-savable-forming")).to_be_visible(timeout=90_000)
     leave_until_the_search_ends(page)
-    expect(page.locator(".st-key-finding h3")).to_contain_text("gap between groups")
+    expect(page.locator(".st-key-finding")).to_contain_text("Parity gap (points)")
     type_in("Who shortlists them?", "Analyst")
-    click("button", "and the rule in use")
+    click("button", "Shortlist the best remedies")
 
     expect(page.get_by_text("policies each do better on some count")).to_be_visible()
     click("button", "Ask a room")
@@ -90,12 +93,12 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
         answer_all(phone, lambda missed, alarms, gap: 1.5 * missed + alarms + gap / 10)
         phone.close()
 
-    click("link", "Decision")
+    click("button", "Go to Decision")
     expect(page.get_by_text("comes first for the 2 people who compared them")).to_be_visible()
     type_in("Who decides?", "The <b>ethics</b> committee")
     type_in("Why?", ("=1+1 </script><img src=http://localhost:9/x>" + " It is the longest reason allowed." * 40)[:1200])
-    click("button", "Adopt it")
-    expect(page.get_by_text("no earlier look at its test rows")).to_be_visible()
+    click("button", "Adopt the policy")
+    expect(page.get_by_text("Adopted. ")).to_be_visible()
     with page.expect_download(timeout=90_000) as download:
         click("button", "As a web page")
     assert len(clicks) <= MOST_CLICKS
@@ -106,7 +109,7 @@ def test_from_the_clinical_table_to_the_report_in_25_clicks(server, new_page, tm
     for text in (
         "Taken by: The <b>ethics</b> committee",
         "=1+1 </script><img src=",
-        "A room of 2 put it in place 1 among",
+        "A room of 2 ranked it first of",
         "On the test rows",
     ):
         expect(first).to_contain_text(text)

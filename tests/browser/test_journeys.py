@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from engine.study import create_study, load_study
-from tests.browser.driver import READING_MS, Server
+from tests.browser.driver import READING_MS, Server, go_to
 
 PAGE = "/preferences?study=s"
 
@@ -41,9 +41,14 @@ def test_from_a_spreadsheet_to_a_ranking_across_a_restart(server, new_page, flat
     value = 100 * (flats["garden"] == "yes") + flats["area"]
     with Server() as killed:
         page = new_page(killed.url)
+        page.get_by_text("New study, import and storage").click()
         page.get_by_label("Name of a new study").fill("s")
-        button(page, "Create").click()
-        button(page, "Go to Preferences").click()
+        button(page, "Create the study").click()
+        expect(button(page, "Take this step")).to_be_visible()
+        go_to(page, "Preferences")
+        expect(
+            page.get_by_text("What should people be asked?").or_(page.get_by_text("They come from")).first
+        ).to_be_visible()
         page.locator("input[type=file]").set_input_files(tmp_path / "flats.xlsx")
         expect(page.get_by_text("30 rows and 5 columns. The header is row 3.")).to_be_visible()
         page.get_by_role("textbox", name="What should people be asked?").fill("Which?")
@@ -61,7 +66,7 @@ def test_from_a_spreadsheet_to_a_ranking_across_a_restart(server, new_page, flat
     page.get_by_role("button", name="Open", exact=True).last.click()
     saved(page, 16)
     assert names(page) == open_question
-    page.get_by_role("tab", name="Which is best?").click()
+    page.get_by_role("tab", name="Ranking").click()
     with page.expect_download() as download:
         button(page, "Ranking (CSV)").click()
     ranking = pd.read_csv(download.value.path())
@@ -91,7 +96,7 @@ def test_keys_work_after_a_visit_to_another_tab_and_undo_brings_the_pair_back(qu
     page = new_page(server.url + PAGE)
     saved(page, 0)
     pair = names(page)
-    page.get_by_role("tab", name="Which is best?").click()
+    page.get_by_role("tab", name="Ranking").click()
     expect(page.get_by_text("No answers yet")).to_be_visible()
     page.get_by_role("tab", name="Compare").click()
     saved(page, 0)
@@ -153,8 +158,10 @@ def test_users_text_stays_text_on_every_tab(server, new_page):
     assert all(
         f"<5 **and** > is {level}" in " ".join(tree.all_text_contents()).replace("\u00a0", " ") for level in levels
     )
-    for tab, text in [("Which is best?", "first"), ("By what rules?", "Overall"), ("Why is one", "model")]:
+    for tab, text in [("Rules", "Overall"), ("Ranking", "By the model")]:
         page.get_by_role("tab", name=tab).click()
+        if tab == "Ranking":
+            page.get_by_text("Why is one option above another?").click()
         expect(page.locator(".js-plotly-plot .ytick").first).to_be_visible()
         expect(page.get_by_role("tabpanel").filter(visible=True)).to_contain_text(text)
         assert "![x](http://localhost:9/x.png)" in page.locator("h3").first.inner_text().replace("\u2060", "")
@@ -213,7 +220,7 @@ def test_every_way_of_starting_takes_a_direct_link_through_the_app_and_runs_a_de
     with server:
         page = new_page(server.url + "/preferences")
         page.get_by_role("link", name="Home").click()
-        expect(page.get_by_label("Name of a new study")).to_be_visible()
+        page.get_by_text("More demos").click()
         button(page, "Cars").click()
         saved(page, 0)
         expect(button(page, "Second")).to_have_css("background-color", "rgb(31, 95, 168)")

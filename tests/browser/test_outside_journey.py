@@ -18,6 +18,7 @@ def test_from_the_template_workbook_to_a_scored_population(server, new_page, tmp
     expect(page.locator(".st-key-finding h3")).to_contain_text("An estimated")
 
     page.reload()
+    page.get_by_role("tab", name="Thresholds").click()
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
     with page.expect_download() as scored:
         page.get_by_role("button", name="Scored population (CSV)").click()

@@ -90,7 +90,7 @@ def test_a_workshop_from_the_qr_code_through_a_killed_server_to_the_projector(ne
         press(lead, "Projector")
         expect(lead.get_by_text("Scan the code with your phone")).to_be_visible()
         press(lead, "Reveal the results")
-        expect(lead.get_by_text("From 2 people and 4 answers")).to_be_visible()
+        expect(lead.get_by_text("of 2 people")).to_be_visible()
         assert "Zoë" not in lead.content()
     assert (answers("Zoë"), answers("Guest 1")) == (["second", "first", "equal"], ["first"])
 

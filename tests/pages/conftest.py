@@ -1,3 +1,4 @@
+import json
 from unittest.mock import patch
 
 import pytest
@@ -46,6 +47,23 @@ class User:
                 if name in head:
                     return [row[head.index(name)] for row in rows]
         raise LookupError(name)
+
+    def open_part(self, tab, key, part):
+        self.open_tab(tab, key).app.session_state[key] = tab
+        return self.set("segmented_control", "Part", part)
+
+    def demo(self, title):
+        self.open_tab(True, "demos").app.session_state["demos"] = True
+        return self.press(title)
+
+    @property
+    def live(self):
+        """What the sliders' component was given."""
+        return json.loads(self.app.get("bidi_component")[0].proto.json)
+
+    @property
+    def sentence(self):
+        return self.live["now"]["sentence"]
 
     def reads(self, kind):
         return " ".join(element.value for element in getattr(self.app, kind)).replace("\\", "").replace("\u2060", "")

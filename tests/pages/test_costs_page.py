@@ -13,12 +13,11 @@ from tests.cases import analysed, settings, stored
 
 CONFIRMATION = "**Each of these features"
 TABS = [
-    "Whom to flag?",
-    "What happens?",
-    "What if the costs are wrong?",
-    "And elsewhere?",
-    "Who bears the cost?",
-    "Test, save, apply",
+    "Threshold",
+    "Performance",
+    "Robustness",
+    "Groups",
+    "Test and policies",
 ]
 
 
@@ -30,9 +29,9 @@ def settings_store(ward):
 
 @pytest.mark.parametrize("key", COST_DEMOS)
 def test_each_demo_opens_on_a_finding_with_no_warning(visit, key):
-    visit().press(COST_DEMOS[key].title)
+    visit().demo(COST_DEMOS[key].title)
     user = visit("costs", f"Demo: {COST_DEMOS[key].title.lower()}")
-    assert user.reads("subheader").startswith("Flag ")
+    assert user.sentence.startswith("Flag ")
     assert not user.app.warning
 
 
@@ -53,6 +52,7 @@ def test_every_tab_draws_at_the_edges(visit, ward, change, chosen):
     for tab in TABS:
         assert not user.open_tab(tab, "tab").app.error
         assert "nan" not in user.reads("markdown").split()
+    assert not user.open_part("Robustness", "tab", "Other prevalence").app.error
 
 
 def test_labels_1_and_2_must_be_explained_and_a_reversed_score_is_pointed_out(visit, ward):
@@ -63,7 +63,7 @@ def test_labels_1_and_2_must_be_explained_and_a_reversed_score_is_pointed_out(vi
     assert "looks reversed" in user.set("radio", "A higher", True).reads("warning")
     assert not user.set("radio", "A higher", False).app.warning
     user.press("Find the threshold")
-    assert "survival of" in visit("costs", "sepsis, from survival").reads("subheader")
+    assert "survival of" in visit("costs", "sepsis, from survival").sentence
 
 
 def test_a_table_with_no_score_gets_a_model_once_its_features_are_confirmed(visit, ward):
@@ -72,7 +72,7 @@ def test_a_table_with_no_score_gets_a_model_once_its_features_are_confirmed(visi
     assert not user.set("checkbox", CONFIRMATION, True).find("button", "Train and find").disabled
     assert user.set("multiselect", "Features", ["age", "lactate"]).find("button", "Train and find").disabled
     user.set("checkbox", CONFIRMATION, True).press("Train and find")
-    assert visit("costs", "sepsis, from Logistic regression").reads("subheader").startswith("Flag ")
+    assert visit("costs", "sepsis, from Logistic regression").sentence.startswith("Flag ")
 
 
 def test_hourly_scores_and_an_own_split_are_recognised(visit, ward):
@@ -83,22 +83,24 @@ def test_hourly_scores_and_an_own_split_are_recognised(visit, ward):
     (listing,) = load_study("sepsis, from risk and Logistic regression").store.analyses.listings
     assert listing.config.ids == Ids("stay", time="hour")
     assert listing.config.split.roles == {"train": Role.TRAIN, "test": Role.TEST}
-    assert "Based on 300 cases" in visit("costs", listing.name).reads("caption")
+    assert "Based on 300 cases" in visit("costs", listing.name).open_tab(True, "method").reads("caption")
 
 
 def test_typed_costs_and_the_threshold_in_reverse(visit, settings_store):
     user = visit("costs", "s").type("One miss costs", 13.0)
-    assert settings_store.settings.costs.false_negative == user.find("select_slider", "One miss").value == 13
+    slider = user.live["sliders"][0]
+    assert settings_store.settings.costs.false_negative == float(slider["values"][slider["place"]]) == 13
     assert "worth 9 false alarms" in user.type("Threshold", 10.0).reads("markdown")
     user.press("Use that ratio")
     assert settings_store.settings == settings(9, costs_are_confirmed=True)
-    user.type("One event caught", 20.0)
+    user.open_tab(True, "advanced").app.session_state["advanced"] = True
+    user.type("One event caught", 20.0).open_tab(True, "advanced").app.session_state["advanced"] = True
     assert "swapped" in user.type("One case rightly", 2.0).reads("error")
     assert settings_store.settings.costs.true_negative == 0
 
 
 def test_either_or_answers_set_the_sliders(visit, settings_store):
-    user = visit("costs", "s").press("Cannot say?")
+    user = visit("costs", "s").press("Answer questions instead")
     prevalence = load_study("s").store.analyses.open(settings_store._prefix.split("/")[1]).sample().prevalence
     for _ in range(10):
         dilemma = settings_store.either_or().ask(prevalence)
@@ -111,7 +113,7 @@ def test_either_or_answers_set_the_sliders(visit, settings_store):
 def test_words_and_advanced_settings_are_stored(visit, settings_store):
     user = visit("costs", "s").press("Your words")
     user.find("text_input", "One row is").set_value("baby")
-    assert "Flag babies" in user.press("Save").reads("subheader")
+    assert "Flag babies" in user.press("Save").sentence
     user.open_tab(True, "advanced").find("text_input", "Room for").set_value("5")
     user.app.session_state["advanced"] = True
     user.press("Apply the limits")
@@ -123,21 +125,23 @@ def test_words_and_advanced_settings_are_stored(visit, settings_store):
 
 def test_a_finding_is_set_against_current_practice(visit, settings_store):
     settings_store.change(lambda _: settings(practice=Practice("lactate", threshold=4)))
-    assert "than current practice" in visit("costs", "s").reads("subheader")
+    assert "than current practice, on the" in visit("costs", "s").reads("markdown")
+    settings_store.change(lambda _: settings(practice=Practice("age", threshold=65)))
+    assert visit("costs", "s").live["now"]["rivals"][0].startswith("Current practice: ")
 
 
 def test_one_click_calibrates_a_score_that_is_off(visit, ward):
     stored(analysed(ward.assign(risk=ward["risk"] ** 0.3)))
     visit("costs", "s").press("Calibrate it")
     user = visit("costs", "s")
-    assert user.reads("subheader").startswith("Flag ")
+    assert user.sentence.startswith("Flag ")
     assert not user.app.warning
 
 
 def test_one_click_turns_a_reversed_score_round(visit, ward):
     stored(analysed(ward.assign(risk=1 - ward["risk"])))
     visit("costs", "s").press("Read the score the other way")
-    assert "or less" in visit("costs", "s").reads("subheader")
+    assert "or less" in visit("costs", "s").sentence
 
 
 def test_test_save_and_apply(visit, settings_store, ward):
@@ -162,6 +166,9 @@ def test_a_cost_matrix_on_a_table(visit):
     assert "Cheapest: admit" in user.reads("subheader")
     user.paste("Truth,mild,serious,critical\nmild,0.98,0.02,0\ncritical,0.1,0.3,0.6\nserious,0.7,0.2,0.1")
     assert "costs 0 (0 to" in user.set("selectbox", "The true class", "Truth").reads("subheader")
+    user.type("Who chose", "Analyst").press("Save to the shortlist")
+    user = visit("decision", "Several actions").type("Who decides", "Chair").set("text_area", "Why", "It is cheapest.")
+    assert "is adopted" in user.press("Adopt the policy").reads("header")
 
 
 def test_an_outcome_may_be_a_number_under_a_value(visit, ward):
@@ -180,8 +187,8 @@ def test_example_costs_are_pointed_out_until_they_are_confirmed_and_so_is_a_scor
     visit, settings_store
 ):
     user = visit("costs", "s")
-    assert "example costs" in user.reads("caption")
-    assert "example costs" not in user.press("Confirm the costs").reads("caption")
+    assert "example costs" in user.live["remark"]
+    assert not user.press("Confirm the example costs").live["remark"]
     assert "It flags nobody, so “risk” plays no part" in user.type("One miss costs", 0.0).reads("warning")
 
 

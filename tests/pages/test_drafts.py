@@ -65,7 +65,7 @@ def test_a_flag_on_one_page_does_not_become_an_acceptance_on_another(visit, cont
 def test_each_policy_is_checked_against_its_own_outcome(visit, contents, frame):
     save_policy(contents, 7.0)
     save_policy(contents, 14.0)
-    user, tab = visit("costs", "s"), "Test, save, apply"
+    user, tab = visit("costs", "s"), "Test and policies"
     on(user, tab).run()
     on(user, tab).set("radio", "Where is the table?", "Paste or type")
     on(user, tab).set("text_area", "Paste cells", frame.to_csv(index=False))

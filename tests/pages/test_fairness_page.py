@@ -10,16 +10,16 @@ from tests.cases import analysed, settings, stored
 from tests.pages.tabs import tab_opener
 
 OUTCOMES, GAPS, EXPLANATIONS, SEARCH = TABS = (
-    "How does each group fare?",
-    "Which gap matters?",
-    "Are the explanations as stable?",
-    "Is there a better model?",
+    "Rates",
+    "Gaps",
+    "Explanations",
+    "Remedies",
 )
 on = tab_opener("part")
 
 
 def test_the_demo_has_no_gap_in_outcomes_and_one_in_explanations(visit):
-    visit().press("Hidden disparity")
+    visit().demo("Hidden disparity")
     user = visit("fairness", "Demo: hidden disparity")
     assert "54% of cases in “Group B” are flagged, against 54%" in user.reads("subheader")
     on(on(user, EXPLANATIONS).run(), EXPLANATIONS).press("Audit the explanations")
@@ -81,21 +81,21 @@ def test_from_a_search_to_the_shortlist_and_back_to_the_costs_page(visit, ward, 
     monkeypatch.setitem(SIZES, 4, (4, 1))
     stored(analysed(ward, learners=(Learner("logistic"),)))
     user = on(visit("fairness", "s"), SEARCH).run()
-    on(user, SEARCH).set("slider", "Accuracy that", 25)
     on(user, SEARCH).press("Search")
-    assert "optimistic" in on(user, SEARCH).run().reads("markdown")
-    assert "Test" not in user.column("Rows")
-    assert "Test" in on(user, SEARCH).press("Show the test figures").column("Rows")
+    assert "optimistic" in on(user, SEARCH).run().reads("caption")
+    before = user.column("Cost per 1,000")
+    assert on(user, SEARCH).press("Show the test figures").column("Cost per 1,000") != before
+    on(user, SEARCH).set("selectbox", "Remedy", "Reweighing")
     analyses = load_study("s").store.analyses
     assert "needs a name" in on(user, SEARCH).press("Save to the shortlist").reads("error")
     assert (analyses.look_count, len(analyses.listings)) == (1, 1)
     user.find("text_input", "Who chose").set_value("Analyst")
     on(user, SEARCH).press("Save to the shortlist")
-    assert analyses.shortlist[0].name.startswith("Candidate")
+    assert analyses.shortlist[0].name == "Reweighing"
     user = visit("costs", "s")
-    assert "Candidate" not in user.find("selectbox", "This study's").placeholder
+    assert "Reweighing" not in user.find("selectbox", "This study's").placeholder
     user.set("selectbox", "This study's", analyses.listings[-1].name)
-    assert user.reads("subheader").startswith("Flag cases at")
+    assert user.sentence.startswith("Flag cases at")
     assert not user.press("Change the set-up").app.error
 
 
@@ -109,4 +109,5 @@ def test_a_reversed_score_is_pointed_out(visit, ward):
 def test_a_feature_that_gives_the_group_away_is_pointed_out(visit, ward):
     ward["title"] = ward["sex"].map({"female": "Ms", "male": "Mr"})
     stored(analysed(ward))
-    assert "almost for certain from “title”." in on(visit("fairness", "s"), SEARCH).run().reads("warning")
+    user = on(on(visit("fairness", "s"), SEARCH).run(), SEARCH).set("toggle", "Also train", True)
+    assert "almost for certain from “title”." in user.reads("warning")

@@ -7,14 +7,7 @@ from engine.simulators import _self_check
 from tests.cases import analysed, stored
 from tests.pages.tabs import tab_opener
 
-TABS = (
-    "At every threshold?",
-    "What does the log say?",
-    "How far to trust it?",
-    "How does it decide?",
-    "What must the refused change?",
-    "Was the audit right?",
-)
+TABS = ("Acceptance", "Thresholds", "Fidelity", "Drivers", "Recourse")
 on = tab_opener("topic")
 
 
@@ -27,17 +20,17 @@ def draws_every_tab(user):
 
 def test_the_demo_checks_itself_and_keeps_its_settings(visit, monkeypatch):
     monkeypatch.setattr(_self_check, "_REPEATS", 1)
-    visit().press("Hidden lender")
+    visit().demo("Hidden lender")
     user = visit("outside", "Demo: hidden lender")
     assert user.reads("subheader").startswith("An estimated")
     assert draws_every_tab(user) == list(TABS)
-    on(user, TABS[-1]).press("Audit logs of every size")
-    assert on(user, TABS[-1]).run().column("Decisions in the log")[-1] == "400"
+    on(on(user, "Fidelity").run(), "Fidelity").press("Audit logs of every size")
+    assert on(user, "Fidelity").run().column("Decisions in the log")[-1] == "400"
     user.set("select_slider", "Decisions", 25).set("slider", "Noise", 0.3).set(
         "multiselect", "Groups by", ["Sex", "Age"]
     )
     user = visit("outside", "Demo: hidden lender")
-    assert "nothing is concluded" in user.reads("info")
+    assert "nothing is concluded" in on(user, "Thresholds").run().reads("info")
     assert draws_every_tab(user) == list(TABS)
 
 
@@ -51,7 +44,7 @@ def test_a_log_of_groups_and_decisions_is_enough(visit):
     visit("outside").paste(log).set("multiselect", "Features", []).press("Audit the decisions")
     user = visit("outside", "Audit of Typed table")
     assert user.reads("subheader").startswith("In the log, 25% in “![f](http://x)” are accepted, against 80% in “m”")
-    assert draws_every_tab(user) == list(TABS[1:3])
+    assert draws_every_tab(user) == ["Acceptance", "Fidelity"]
 
 
 def test_too_few_refusals_for_a_rebuild_still_show_the_log(visit):
@@ -59,7 +52,7 @@ def test_too_few_refusals_for_a_rebuild_still_show_the_log(visit):
     visit("outside").paste(log).set("checkbox", "**Each of these features", True).press("Audit the decisions")
     user = visit("outside", "Audit of Typed table")
     assert "at least 3 accepted and 3 refused" in user.reads("warning")
-    assert draws_every_tab(user) == list(TABS[1:3])
+    assert draws_every_tab(user) == ["Acceptance", "Fidelity"]
 
 
 def test_a_model_of_the_study_can_be_hidden_and_its_deletion_is_explained(visit, ward):

@@ -8,11 +8,10 @@ from engine.study import create_study, load_study
 
 QUESTION = "Which option do you prefer?"
 TABS = [
-    "Which is best?",
-    "By what rules?",
-    "Why is one above another?",
-    "What was answered?",
-    "How do new options score?",
+    "Ranking",
+    "Rules",
+    "Answers",
+    "New options",
 ]
 
 
@@ -21,8 +20,9 @@ def study_names():
 
 
 def test_studies_are_created_renamed_and_deleted_only_on_confirmation(visit):
-    user = visit()
+    user = visit().open_tab(True, "importing")
     user.find("text_input", "Name of a new study").set_value("Ward")
+    user.app.session_state["importing"] = True
     user.press("Create")
     assert study_names() == ["Ward"]
 
@@ -109,7 +109,7 @@ def test_every_tab_draws_before_and_after_answers(visit, flats, form, model):
 
 def test_answers_are_imported_once_and_can_be_changed(visit, flats):
     elicitation = create_study("s").start_elicitation("e", flats)
-    user = visit("preferences", "s").open_tab("What was answered?")
+    user = visit("preferences", "s").open_tab("Answers")
     user.paste("Winner;Loser\nFlat 1;flat 2\nflat 3;flat 4").press("Import 2 answers")
     assert "Already stored: 2" in user.reads("info")
     user.set("selectbox", "Answer to look at", 1).set("segmented_control", "The answer given", "equal")
@@ -118,7 +118,7 @@ def test_answers_are_imported_once_and_can_be_changed(visit, flats):
 
 def test_new_options_are_scored(visit, flats, answer_by):
     answer_by(create_study("s").start_elicitation("e", flats), lambda flat: flat["area"], 20)
-    user = visit("preferences", "s").open_tab("How do new options score?")
+    user = visit("preferences", "s").open_tab("New options")
     user.paste("Name,Rent,Area,Garden,District\nBox,900,26,no,north\nLoft,900,118,no,west")
     assert user.reads("subheader") == "Best of 2 new options: “Loft”."
     assert "“west”" in user.reads("warning")
@@ -127,14 +127,14 @@ def test_new_options_are_scored(visit, flats, answer_by):
 def test_scores_follow_a_correction_of_the_table(visit):
     elicitation = create_study("s").start_elicitation("e", pd.DataFrame({"P": [1, 2, 3]}))
     elicitation.tell(2, 0, "first")
-    user = visit("preferences", "s").open_tab("How do new options score?").paste("Name;P\nX;1,125\nY;2,875")
+    user = visit("preferences", "s").open_tab("New options").paste("Name;P\nX;1,125\nY;2,875")
     assert user.set("radio", "“1", ",").reads("subheader").endswith(": “Y”.")
     assert "Not scored: rows 2 (“P” is 1125, far outside" in user.set("radio", "“1", ".").reads("warning")
 
 
 def test_answers_about_options_named_like_numbers_are_imported(visit):
     elicitation = create_study("s").start_elicitation("e", pd.DataFrame(index=["10 mg", "20 mg", "40 mg"]))
-    user = visit("preferences", "s").open_tab("What was answered?")
+    user = visit("preferences", "s").open_tab("Answers")
     user.paste("First,Second,Answer\n10 mg,20 mg,second\n40 mg,20 mg,first").press("Import 2 answers")
     assert elicitation.ranking().index.tolist() == ["40 mg", "20 mg", "10 mg"]
 
@@ -146,11 +146,11 @@ def test_the_tree_can_be_hidden_for_every_tab(visit, flats, answer_by):
     user.set("toggle", "Hide until the end", True)
     other = visit("preferences", "s")
     assert not other.app.get("graphviz_chart")
-    assert not other.open_tab("By what rules?").app.get("graphviz_chart")
+    assert not other.open_tab("Rules").app.get("graphviz_chart")
 
 
 def test_words_become_an_attribute_half_way(visit):
-    visit().press("Patient messages")
+    visit().demo("Patient messages")
     user = visit("preferences", "Demo: patient messages").press("First").press("Use words")
     user.find("text_input", "Words or phrases").set_value("chest pain, breathless")
     user.press("Add the attribute")
@@ -160,7 +160,7 @@ def test_words_become_an_attribute_half_way(visit):
 
 
 def test_a_second_question_reuses_the_table_and_can_be_reworded_and_deleted(visit):
-    visit().press("Cars")
+    visit().demo("Cars")
     user = visit("preferences", "Demo: cars").press("New question")
     user.set("radio", "Where is the table?", "From this study").press("Start comparing")
     contents = load_study("Demo: cars").store
@@ -170,3 +170,15 @@ def test_a_second_question_reuses_the_table_and_can_be_reworded_and_deleted(visi
     assert [listing.name for listing in contents.questions.listings][1:] == ["Which is cheaper to run?"]
     visit("preferences", "Demo: cars").press("Delete this question").press("Delete for good")
     assert [listing.name for listing in contents.questions.listings] == ["Which car would you rather have?"]
+
+
+def test_home_pages_and_searches_the_studies(visit):
+    for number in range(14):
+        create_study(f"Ward {number}")
+    user = visit()
+    assert sum(button.label == "Open" for button in user.app.button) == 6
+    assert user.type("Search the studies", " WARD 1 ").reads("markdown").count("**Ward") == 5
+
+
+def test_help_finds_a_term(visit):
+    assert visit("help").type("Find a term", "ppv").column("Meaning")[0].startswith("Positive predictive value")

@@ -48,7 +48,7 @@ class Phone:
 @pytest.fixture
 def opened(flats):
     studies.database.clear()
-    studies.contents.clear()
+    studies.shared_store.clear()
 
     def open_with(questions=3, **survey):
         study = create_study("s")

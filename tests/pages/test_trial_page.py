@@ -8,7 +8,7 @@ from pages.parts.trial.setup import STEPS
 from tests.cases import DOSES, PATIENT, TOXIC, past_doses, past_toxicity
 from tests.pages.tabs import tab_opener
 
-NEXT, RECORD, RESULTS, PROTOCOL = "Enrolment", "Outcomes", "Results", "Protocol and audit trail"
+NEXT, RECORD, RESULTS, PROTOCOL = "Enrolment", "Outcomes", "Results", "Protocol"
 on = tab_opener("step")
 
 
@@ -39,17 +39,17 @@ def as_person(visit, name="Nurse"):
 @pytest.mark.parametrize("key", TRIAL_DEMOS)
 def test_a_demo_steps_and_shows_its_truth(visit, key):
     title = TRIAL_DEMOS[key].title
-    visit().press(title)
+    visit().demo(title)
     user = visit("trial", study := f"Demo: {title.lower()}")
     for _ in range(3):
         on(user, NEXT).press("Next case")
-    assert len(load_study(study).trial(f"{title} (synthetic)").log) == 3
+    assert len(load_study(study).trial(f"{title} (synthetic)").log) == (33 if key == "toxicity" else 3)
     assert "In truth" in user.set("toggle", "Show the hidden", True).reads("info")
     draws_every_tab(user)
 
 
 def test_methods_are_compared_in_a_job(visit):
-    visit().press("Dosing")
+    visit().demo("Dosing")
     user = on(on(visit("trial", "Demo: dosing"), RESULTS).run(), RESULTS).press("Simulate")
     assert on(user, RESULTS).run().column("Method")[-1] == "No constraint"
 

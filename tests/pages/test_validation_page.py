@@ -44,7 +44,7 @@ def test_a_censored_cohort_is_set_up_then_labelled_and_keeps_its_plan(visit):
     )
     for page, key, tabs in (
         ("validation", "measure", TABS),
-        ("costs", "tab", ("What happens?", "Who bears the cost?", "And elsewhere?")),
+        ("costs", "tab", ("Performance", "Groups", "Robustness")),
     ):
         for tab in tabs:
             assert not visit(page, study).open_tab(tab, key).reads("error")

@@ -15,17 +15,17 @@ def test_with_nothing_to_ask_it_offers_a_demo_whose_every_tab_draws(visit):
         workshop.simulate(f"Simulated person {number + 1}", "Town", workshop.space.table["Engine"].to_numpy())
     user.run()
     for tab, finding in [
-        ("Who is here?", "30 people have joined, and 3 finished"),
-        ("What moved?", "Among the 3 people in both rounds"),
-        ("Segments", "2 segments"),
-        ("Do roles differ?", "differ by more than chance"),
-        ("By what rules?", "Overall"),
-        ("Where does it split?", "The sharpest split"),
-        ("What does the room prefer?", "2 segments"),
+        ("Participants", "30 people have joined, and 3 finished"),
+        ("Rounds", "Among the 3 people in both rounds"),
+        ("Rules", "Overall"),
+        ("Disagreement", "The sharpest split"),
+        ("Ranking", "2 segments"),
     ]:
         assert finding in user.open_tab(tab, "aspect").reads("subheader")
-    user.app.button_group[0].set_value(2)
-    assert "From 3 people" in user.open_tab("What does the room prefer?", "aspect").reads("markdown")
+    for part, finding in [("Segments", "2 segments"), ("Roles", "differ by more than chance")]:
+        assert finding in user.open_part("Disagreement", "aspect", part).reads("subheader")
+    user.open_tab("Ranking", "aspect").app.button_group[0].set_value(2)
+    assert "From 3 people" in user.open_tab("Ranking", "aspect").reads("markdown")
 
 
 def test_a_workshop_is_opened_paused_and_its_people_left_out(visit, flats, answer_by):
@@ -36,8 +36,8 @@ def test_a_workshop_is_opened_paused_and_its_people_left_out(visit, flats, answe
     user.find("text_input", "Roles").set_value("Nurse, Patient")
     user.press("Open it to the room")
     assert "--host 0.0.0.0" in user.reads("warning")
-    user.press("Pause").open_tab("Who thinks what?", "aspect").find("button", "Leave out").click()
-    user.open_tab("Who thinks what?", "aspect")
+    user.press("Pause").open_part("Participants", "aspect", "Each person's answers").find("button", "Leave out").click()
+    user.open_tab("Participants", "aspect")
     workshop = study.store.questions.find("e").workshop
     assert (workshop.plan.questions, workshop.plan.roles, workshop.plan.phase) == (6, ("Nurse", "Patient"), "paused")
     assert not workshop.attendees()[0].is_counted
@@ -59,13 +59,11 @@ def test_a_rooms_ratios_show_their_stakes_and_set_the_sliders(visit):
                 workshop.write(person, round, state, EitherOrAnswer(dilemma, took_first))
         if round == 1:
             user = visit("workshop", "Demo: lending")
-            assert "changes the decision for" in user.open_tab("Does it change who is flagged?", "aspect").reads(
-                "subheader"
-            )
-            assert "differ by more than chance" in user.open_tab("Do roles differ?", "aspect").reads("subheader")
-    assert "4 went up and 4 down" in user.run().open_tab("What moved?", "aspect").reads("subheader")
-    user.open_tab("What is a miss worth?", "aspect").find("button", "Set the sliders").click()
-    user.open_tab("What is a miss worth?", "aspect")
+            assert "changes the decision for" in user.open_tab("Impact", "aspect").reads("subheader")
+            assert "differ by more than chance" in user.open_tab("Roles", "aspect").reads("subheader")
+    assert "4 went up and 4 down" in user.run().open_tab("Rounds", "aspect").reads("subheader")
+    user.open_tab("Cost ratio", "aspect").find("button", "Set the sliders").click()
+    user.open_tab("Cost ratio", "aspect")
     settings = contents.analyses.settings_store(workshop.subject).settings
     assert (settings.costs.false_negative / settings.costs.false_positive, settings.source.people) == (
         pytest.approx(6, rel=0.25),

@@ -9,10 +9,10 @@ from bs4 import BeautifulSoup
 from engine import cli
 from engine.analyses.groups import GroupSpec
 from engine.analyses.thresholds import Split
-from engine.demos import FINISHED_STUDY
+from engine.demos import BY_PAGE, FINISHED_STUDY
 from engine.fairness import Grouping
 from engine.storage import Database, StudyCatalogue
-from engine.study import create_study, import_study, load_study
+from engine.study import StudyStore, create_study, import_study, load_study
 from engine.tables import Corrections, interpret, load_grid
 from tests.cases import DOSES, PATIENT, analysed, past_doses, stored
 
@@ -34,7 +34,10 @@ def sections(page):
 
 
 def test_the_finished_study_has_every_section_and_says_who_is_simulated(report):
-    page = report(import_study(Database(), FINISHED_STUDY).name)
+    study = import_study(Database(), FINISHED_STUDY)
+    for page, key in (("outside", "hidden-lender"), ("trial", "toxicity")):
+        BY_PAGE[page][1](StudyStore(Database(), study.id), key)
+    page = report(study.name)
     assert sections(page) == [
         "Intended use",
         "Participants",
@@ -42,7 +45,6 @@ def test_the_finished_study_has_every_section_and_says_who_is_simulated(report):
         "Subgroups",
         "Threshold and costs",
         "Fairness",
-        "Explanations",
         "Decision",
         "Preferences and dissent",
         "Outside audit",

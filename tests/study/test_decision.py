@@ -18,7 +18,7 @@ from engine.text.decision import (
     left_out_policies,
     omitted_groups,
 )
-from pages.parts.study_list import is_out_of_date, next_step
+from pages.parts.study_list import next_step
 from tests.cases import analysed, settings, stored
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")
@@ -114,7 +114,7 @@ def test_a_change_upstream_is_named_and_leaves_the_stored_figures_alone(contents
         assert clause in decision.changes_since_adoption(adopted)
     assert decision.changes_since_policy(policy) == ["the table is now “ward.csv (2)”"]
     assert reopened().decision.adopted == adopted
-    assert (next_step(contents).page, is_out_of_date(contents)) == ("decision", True)
+    assert (next_step(contents).page, "Out of date" in next_step(contents).text) == ("decision", True)
 
 
 def test_the_next_step_follows_the_chain(ward):
@@ -194,7 +194,7 @@ def test_a_group_with_one_test_row_neither_shows_that_person_nor_hides_the_gap(w
     on_test, where_chosen = adoption_table(adopted).set_index("Figure").loc["Gap between groups per 1,000"]
     assert (on_test, where_chosen[0]) == ("not known", "9")
     assert all(
-        words in " ".join(adoption_cautions(adopted)) for words in ("flags groups unequally", "too few test rows")
+        words in " ".join(adoption_cautions(adopted)) for words in ("treats groups unequally", "too few test rows")
     )
 
 

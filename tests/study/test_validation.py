@@ -54,7 +54,7 @@ def test_each_group_has_its_own_censoring(study):
     analysis.set_costs(COSTS)
     subgroups, rates = analysis.subgroups(["site", "age"], cuts={"age": [50]}), analysis.by_group("site").table
     assert subgroups.table.loc["site", "observed"].tolist() == pytest.approx(risks.tolist(), abs=0.02)
-    assert rates.xs("Have the event", level=1)["estimate"].tolist() == pytest.approx(risks.tolist(), abs=0.025)
+    assert rates.xs("Prevalence", level=1)["estimate"].tolist() == pytest.approx(risks.tolist(), abs=0.025)
     assert [(gap.measure, gap.higher.name) for gap in subgroups.leading][:2] == [
         ("sensitivity", "A"),
         ("observed_expected", "B"),
@@ -71,8 +71,8 @@ def test_a_group_with_no_event_has_a_risk_of_0_and_one_with_short_follow_up_has_
     assert table.loc["Healthy", "observed"] == 0 < table.loc["Healthy", "observed_high"]
     assert np.isnan(table.loc["New", "observed"])
     assert table.loc["New", "flag_rate"] > 0
-    assert np.isnan(analysis.by_group("site").table.loc[("New", "Have the event"), "estimate"])
-    assert figures.gaps_by_threshold(analysis.by_group("site"), "Events caught").data
+    assert np.isnan(analysis.by_group("site").table.loc[("New", "Prevalence"), "estimate"])
+    assert figures.gaps_by_threshold(analysis.by_group("site"), "Sensitivity").data
     with pytest.raises(InputError, match="“New”"):
         study.add_analysis("t", cases, scores="risk", censoring_groups="site", **TIMED)
 

@@ -9,6 +9,7 @@ from engine.wording import shortened
 from pages.parts.costs.view import CostsView
 from pages.parts.drafts import remembered
 
+_EXAMPLE = "These are example costs. Set your own."
 _FILES = {
     part: (APP_FOLDER / "assets" / "sliders" / f"sliders.{part}").read_text(encoding="utf-8")
     for part in ("html", "css", "js")
@@ -37,7 +38,9 @@ def draw(view: CostsView, *, people: int = 1_000, is_brief: bool = False) -> Non
 
     action = view.analyses.action_after_a_flag(view.listing.id)
     state = {
-        "action": action and f"A flag leads to: {shortened(action, 60)}",
+        "remark": _EXAMPLE
+        if point.settings.has_example_costs and not point.is_by_hand
+        else action and f"A flag leads to: {shortened(action, 60)}",
         "isBrief": is_brief,
         "isLocked": view.contents.shares.level() == "read",
         "press": st.session_state.get("answered-move"),

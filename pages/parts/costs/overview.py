@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.analyses.guesses import label_columns, likely_events, number_columns
-from engine.analyses.thresholds import AnalysisConfig, Noun, Practice, Words, cheaper_score
+from engine.analyses.thresholds import PRACTICE, AnalysisConfig, Noun, Practice, Words, cheaper_score
 from engine.figures import cost_by_threshold, icon_chart
 from engine.tables import label_counts
 from engine.text.cost_tables import account
@@ -179,6 +179,10 @@ def _delete(view: CostsView) -> None:
 def draw_cautions(view: CostsView) -> None:
     point = view.point
     with st.container(key="cautions", gap="xsmall"):
+        if PRACTICE in point.pairs and not point.is_on_all_cases(
+            PRACTICE
+        ):  # the figures above cannot be set against it
+            st.markdown(plain(headline(point)))
         if doubt := unproven(point):
             st.warning(plain(doubt))
         if limits := restrictions(point):

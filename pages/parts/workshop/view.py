@@ -116,6 +116,8 @@ def draw_header(study: StudyRow, titles: dict[str, str]) -> WorkshopView:
     latest = max(reversed(titles), key=lambda each: contents.workshop(each).is_planned)
     subject = drafts.chosen_in_address("workshop", titles, latest)
     with title_row(contents.question(subject)):
+        if not is_projected and contents.decision.comparison_of(subject) and st.button("Go to Decision"):
+            studies.go_to(study.name, "decision")
         if len(titles) > 1 and not is_projected:
             with st.popover("Questions"):
                 for other, title in titles.items():
