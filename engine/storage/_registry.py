@@ -22,6 +22,7 @@ _DELETIONS = (
     "elicitation_deleted",
     "analysis_deleted",
     "policy_removed",
+    "matrix_removed",
     "log_deleted",
     "audit_deleted",
     "choices_deleted",
@@ -37,6 +38,7 @@ _DESCRIBES = dict.fromkeys(
         "elicitation_renamed",
         "analysis_added",
         "policy_saved",
+        "matrix_saved",
         "log_added",
         "audit_added",
         "audit_changed",
@@ -104,6 +106,7 @@ class Registry(Generic[T]):
     ) -> None:
         self._index, self._cls, self._noun, self._identify, self._streams = index, cls, noun, identify, streams
         self.added, self._changed, self._deleted = added, changed, deleted
+        assert not deleted or (deleted in _DELETIONS and added in _DESCRIBES), "its wording would outlive its deletion"
         index.by_kind |= dict.fromkeys(filter(None, (added, changed, deleted)), self)
 
     def apply(self, entry: Entry, listed: dict[str, _Listed]) -> None:
@@ -199,7 +202,7 @@ def blank_descriptions(database: Database, study_id: str) -> None:
             connection.execute(
                 events.update().where(own, events.c.stream == row.stream, events.c.number == row.number).values(blank)
             )
-            if row.kind == "policy_saved":
+            if row.kind in ("policy_saved", "matrix_saved"):
                 connection.execute(
                     participants.delete().where(participants.c.id == row.actor, participants.c.name.contains("\n"))
                 )

@@ -6,15 +6,7 @@ from engine.study._audits import AuditFiles, LogListing, OutsideAudit
 from engine.study._choice_studies import ChoicePlan
 from engine.study._decision import UnsavedRule
 from engine.study._elicitations import ElicitationListing, StoredElicitation
-from engine.study._evaluation import (
-    SavedMatrixPolicy,
-    SavedPolicy,
-    Search,
-    StudyAnalysis,
-    adopted_policy,
-    save_found,
-    shortlist_search,
-)
+from engine.study._evaluation import StudyAnalysis
 from engine.study._jobs import Job, Jobs, R, Request
 from engine.study._monitoring import statuses
 from engine.study._requests import (
@@ -30,6 +22,8 @@ from engine.study._requests import (
     design_evidence,
     evidence_of,
 )
+from engine.study._saved_policies import SavedMatrixPolicy, SavedPolicy, adopted_policy
+from engine.study._searches import Search, save_found, shortlist_search
 from engine.study._store import StudyStore, import_study
 from engine.study._study import Study, create_study, load_study
 from engine.study._survey import BackgroundQuestion, Survey, consent_version, small_picture

@@ -146,9 +146,14 @@ class Analyses:
     """A study's analyses and policies. Figures from test rows leave it only once their look has been counted."""
 
     def __init__(
-        self, database: Database, study_id: str, load_table: Callable[[str], Table], source_of: Callable[[str], str]
+        self,
+        database: Database,
+        study_id: str,
+        load_table: Callable[[str], Table],
+        source_of: Callable[[str], str],
+        matrix_names: Callable[[], list[str]],
     ) -> None:
-        self._database, self._study_id = database, study_id
+        self._database, self._study_id, self._matrix_names = database, study_id, matrix_names
         self._names = Names(database, study_id)
         self._blobs = Blobs(database, study_id)
         index = Index(database, study_id, "analyses")
@@ -315,7 +320,7 @@ class Analyses:
 
     def check_unused(self, policy_name: str) -> None:
         name = checked_name("policy", policy_name)
-        if any(policy.name == name for policy in self._policies.all()):
+        if name in (*(policy.name for policy in self._policies.all()), *self._matrix_names()):
             raise InputError(f"The shortlist already has a policy called {quoted(name)}. Choose another name.")
 
     def _load(self, analysis_id: str) -> Analysis:
@@ -386,8 +391,11 @@ class Analyses:
     def test_result(self, analysis_id: str, settings: CostSettings, rule: DecisionRule) -> OperatingPoint | None:
         """Judge a rule on the test rows if that look has already been counted. Otherwise give None."""
         tested = self._on_test_rows(analysis_id, settings, rule)
-        wanted = analysis_id, _what_counts(_naming_the_score(tested)), rule
-        is_counted = any((look.analysis, _what_counts(look.settings), look.rule) == wanted for look in self.looks)
+        wanted = analysis_id, _what_counts(_naming_the_score(tested))
+        rules = rule, replace(rule, review_band=None)  # format 0002 kept the same rule without its band
+        is_counted = any(
+            (look.analysis, _what_counts(look.settings)) == wanted for look in self.looks if look.rule in rules
+        )
         return tested if is_counted else None
 
     def reveal_test_result(self, analysis_id: str, settings: CostSettings, rule: DecisionRule) -> OperatingPoint:

@@ -1,20 +1,20 @@
 """A study's policies with more than two classes or actions."""
 
 import uuid
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from engine.analyses.policy import MatrixPolicy
 from engine.analyses.thresholds import Triage
 from engine.checks import checked_name
-from engine.errors import InputError
 from engine.storage import Database, Index, Names, Registry
 from engine.tables import checked_text
-from engine.wording import quoted
 
 
 class MatrixPolicies:
-    def __init__(self, database: Database, study_id: str) -> None:
+    def __init__(self, database: Database, study_id: str, check_unused: Callable[[str], None]) -> None:
+        self._check_unused = check_unused
         self._names = Names(database, study_id)
         self._policies = Registry(
             Index(database, study_id, "matrices"),
@@ -37,8 +37,7 @@ class MatrixPolicies:
         record = actor, checked_text(why, "reason"), datetime.now(UTC)
 
         def checked() -> MatrixPolicy:
-            if any(policy.name == name for policy in self._policies.all()):
-                raise InputError(f"The shortlist already has a policy called {quoted(name)}. Choose another name.")
+            self._check_unused(name)
             return MatrixPolicy(uuid.uuid4().hex, name, table, triage.matrix, triage.model, counts, costs, *record)
 
         self._policies.add(checked, actor=actor)

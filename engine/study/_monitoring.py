@@ -11,7 +11,7 @@ from operator import itemgetter
 import numpy as np
 import pandas as pd
 
-from engine.analyses.policy import Adoption, Dating, MonitoredRule, Monitoring, Revision
+from engine.analyses.policy import Adoption, Dating, MonitoredRule, Monitoring, Policy, Revision
 from engine.checks import check_choice, checked_name
 from engine.errors import InputError
 from engine.storage import Database, Index, Registry, latest_events, restored
@@ -85,7 +85,7 @@ class Monitor:
         decision: Decision,
         load_table: Callable[[str], Table],
         add_table: Callable[[str, Table], str],
-        with_model_risks: Callable[[str, Table], Table],
+        with_model_risks: Callable[[Policy, Table], Table],
     ) -> None:
         self._with_model_risks = with_model_risks
         self._analyses, self._decision, self._load_table, self._add_table = analyses, decision, load_table, add_table
@@ -153,7 +153,7 @@ class Monitor:
         )
 
     def _scored(self, table: Table) -> Table:
-        return self._with_model_risks(self.versions[0].policy.analysis, table)
+        return self._with_model_risks(self.versions[0].policy, table)
 
     def _read(self, rule: MonitoredRule, export: Export) -> pd.DataFrame:
         try:

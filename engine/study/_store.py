@@ -7,7 +7,8 @@ from typing import IO, Any
 
 import pandas as pd
 
-from engine.analyses.groups import LogConfig, scored_by
+from engine.analyses.groups import LogConfig, scored_later
+from engine.analyses.policy import Policy, needed_columns
 from engine.analyses.search import SearchResult
 from engine.choices import ChoiceModel
 from engine.errors import InputError
@@ -55,12 +56,14 @@ class StudyStore:
         )
         self.questions = Elicitations(index, lambda: {stored.table for stored in self._tables.all()})
         self.choices = ChoiceStudies(database, study_id, self.table)
-        self.analyses = Analyses(database, study_id, self.table, self.source_of)
+        self.analyses = Analyses(
+            database, study_id, self.table, self.source_of, lambda: [each.name for each in self.matrix_policies.all()]
+        )
         self.logs = Logs(database, study_id)
         self.outside = OutsideAudits(database, study_id)
         self.trials = Trials(database, study_id, self.table)
         self.jobs = Jobs(database, study_id)
-        self.matrix_policies = MatrixPolicies(database, study_id)
+        self.matrix_policies: MatrixPolicies = MatrixPolicies(database, study_id, self.analyses.check_unused)
         self.decision = Decision(database, study_id, self.analyses, self.logs, self.questions, self.matrix_policies)
         self.monitor = Monitor(
             database, study_id, self.analyses, self.decision, self.table, self.add_table, self.with_model_risks
@@ -228,15 +231,34 @@ class StudyStore:
             self.analyses.count_other_look(exposed.id, config.model.blob if config.model else uuid.uuid4().hex)
         return self.logs.add(table_name, config)
 
-    def with_model_risks(self, analysis_id: str, table: Table) -> Table:
-        """Run the uploaded ONNX model that an analysis's score came from, on a later table that lacks that score."""
-        source = self.source_of(self.analyses.listing(analysis_id).table)
-        for log in self.logs.listings:
-            file, score = log.config.model, log.config.score
-            is_needed = log.table == source and score and not matched([score.name], table.frame)
-            if file and is_needed and is_onnx(content := self.logs.model_bytes(file)):
-                return scored_by(OutsideModel.load(content, file.columns), table, replace(log.config, outcome=None))[0]
+    def _onnx_logs(self, policy: Policy) -> list[LogListing]:
+        """List the uploaded ONNX models whose risks a policy reads."""
+        source = self.source_of(self.analyses.listing(policy.analysis).table)
+        return [
+            log
+            for log in self.logs.listings
+            if log.table == source
+            and log.config.model
+            and log.config.score
+            and log.config.score.name in needed_columns(self.analyses.open(policy.analysis), policy)
+            and is_onnx(self.logs.model_bytes(log.config.model))
+        ]
+
+    def with_model_risks(self, policy: Policy, table: Table) -> Table:
+        """Run the uploaded ONNX model that a policy's score came from, on a later table that lacks that score."""
+        for log in self._onnx_logs(policy):
+            assert log.config.model
+            assert log.config.score
+            if not matched([log.config.score.name], table.frame):
+                model = OutsideModel.load(self.logs.model_bytes(log.config.model), log.config.model.columns)
+                table = scored_later(model, table, self.table(log.table), log.config)
         return table
+
+    def delete_log(self, log_id: str) -> None:
+        policies = [*self.analyses.shortlist, *([adoption.policy] if (adoption := self.decision.adopted) else [])]
+        if users := {each.name for each in policies if log_id in (log.id for log in self._onnx_logs(each))}:
+            raise InputError(f"This model is still needed by the policy {named(sorted(users))}. Remove that first.")
+        self.logs.delete(log_id)
 
     def search_result(self, job: Job[Any], *, reveal_test: bool = False) -> SearchResult:
         """Give a finished search. Its figures on the test rows are in it only once their look has been counted."""

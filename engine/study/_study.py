@@ -39,17 +39,9 @@ from engine.preferences import (
 from engine.storage import FACILITATOR, Database, Storage, StudyCatalogue, StudyRow
 from engine.study._audit_trail import audit_trail
 from engine.study._audits import AuditFiles
-from engine.study._evaluation import (
-    Columns,
-    SavedMatrixPolicy,
-    SavedPolicy,
-    StudyAnalysis,
-    adopted_policy,
-    designed,
-    left_out_notes,
-    outcome_in,
-    saved_policy,
-)
+from engine.study._evaluation import Columns, StudyAnalysis
+from engine.study._outcomes import designed, outcome_in
+from engine.study._saved_policies import SavedMatrixPolicy, SavedPolicy, adopted_policy, left_out_notes, saved_policy
 from engine.study._store import StudyStore
 from engine.tables import Step, Table
 from engine.trials import StandardFunction, Trial

@@ -27,6 +27,7 @@ from engine.tables._labels import (
 )
 from engine.tables._missing import MISSING
 from engine.tables._new_rows import (
+    NOT_SCORED,
     BaselineGroups,
     check_units,
     not_judged,
@@ -61,6 +62,7 @@ __all__ = [
     "MISSING",
     "MOST_LABELS",
     "MOST_UNBANDED",
+    "NOT_SCORED",
     "UNKNOWN_TEXT",
     "Bands",
     "BaselineGroups",

@@ -112,10 +112,12 @@ def _exact(value: object) -> object:
 def respelt(column: pd.Series, levels: Iterable[str]) -> pd.Series:
     """Text, in the spelling of the `levels` wherever it differs only loosely.
 
-    1 and 0 are taken for True and False, and F for female if no other level is spelt so.
+    1 and 0 stand for True and False and the reverse, and F for female if no other level is spelt so.
     """
     labels, known = as_labels(column), set(levels)
     spellings: dict[object, str] = {TRUTHS[key]: level for level in sorted(known) if (key := folded(level)) in TRUTHS}
+    if {"0", "1"} <= known <= {"0", "1", BLANK}:
+        spellings |= {word: str(digit) for word, digit in TRUTHS.items()}
     for synonyms in SYNONYMS:
         if len(alike := [level for level in known if folded(level) in synonyms]) == 1:
             spellings |= dict.fromkeys(synonyms, alike[0])

@@ -17,6 +17,7 @@ from engine.wording import listed, quoted
 _MARGIN = 0.5  # of the old rows' range, by which a new value may lie outside it
 _ROWS_FOR_MARGIN = 10  # so few rows show little of the range, and get a margin as wide as theirs
 _SYSTEMATIC = 0.2  # of the new rows
+NOT_SCORED = "Why not scored"  # the column in which a model says why it gave a row no risk
 _RARE = 0.01
 _UNLIKELY = 0.25
 _SPELLINGS = {
@@ -170,5 +171,7 @@ class BaselineGroups:
 
     def later(self, column: pd.Series) -> pd.Categorical:
         if self.cuts and not (is_ordered(column) or column.isna().all()):
-            as_numbers(column, purpose="a number, as in the baseline")  # names the cell that is none
+            column = pd.Series(
+                as_numbers(column, purpose="a number, as in the baseline"), column.index, name=column.name
+            )
         return as_groups(column if self.cuts else respelt(column, self.levels), self.unit, cuts=self.cuts)

@@ -410,21 +410,27 @@ def performance_of(point: OperatingPoint) -> Performance:
 
 
 def rule_in_full(scorer: Scorer, rule: DecisionRule) -> str:
+    return "; ".join(rule_clauses(scorer, rule))
+
+
+def rule_clauses(scorer: Scorer, rule: DecisionRule) -> list[str]:
     if rule.by_group:
         own = (f"for {group.name}, {exact_rule(scorer, group.threshold)}" for group in rule.by_group.groups)
-        return f"{'; '.join(own)}; for any other group, {exact_rule(scorer, rule.threshold)}"
+        return [*own, f"for any other group, {exact_rule(scorer, rule.threshold)}"]
     if (band := rule.review_band) and band[0] < band[1]:
-        return f"{exact_rule(scorer, band[1])}; otherwise {exact_rule(scorer, band[0]).replace('flag', 'review', 1)}"
-    text = (
+        return [exact_rule(scorer, band[1]), f"otherwise {exact_rule(scorer, band[0]).replace('flag', 'review', 1)}"]
+    clauses = [
         f"flag when risk × (cost of a miss) − (1 − risk) × (cost of a false alarm) ≥ {rule.threshold:.17g}"
         if rule.on_gain
         else exact_rule(scorer, rule.threshold)
-    )
+    ]
     if rule.tied_share < 1:
-        text += f"; of the cases exactly there, flag {rule.tied_share:.1%}, evenly spread through the table"
+        clauses.append(
+            f"of the cases exactly there, flag {100 * rule.tied_share:.10g}%, evenly spread through the table"
+        )
     if rule.reviewer and not rule.review_band:
-        text += f"; but review where that is expected to save more than {rule.least_saving:.15g}"
-    return text
+        clauses.append(f"but review where that is expected to save more than {rule.least_saving:.15g}")
+    return clauses
 
 
 def still_holds(policy: Policy, check: OperatingPoint) -> list[str]:

@@ -8,7 +8,7 @@ from engine.analyses.policy import Adoption, MatrixAdoption, MatrixPolicy, Polic
 from engine.analyses.thresholds import Analysis, Scorer, operating_point_of
 from engine.models import Layers, Model, Quantity, Sigmoid
 from engine.tables import Codebook, with_units
-from engine.text.costs import rule_in_full, rule_text, staffing
+from engine.text.costs import rule_clauses, rule_text, staffing
 from engine.text.decision import USES_THE_GROUP, conditions_text
 from engine.text.matrix import about_the_model, by_truth
 from engine.wording import capitalised, day, quoted
@@ -22,7 +22,7 @@ def rule_sheet(analysis: Analysis, policy: Policy, adoption: Adoption | None) ->
         adoption if adoption and adoption.policy.id == policy.id else None,
         {
             "The rule": [f"{rule_text(point)}.", staffing(point), USES_THE_GROUP if policy.rule.by_group else ""],
-            "Exactly": [f"{capitalised(clause)}." for clause in rule_in_full(scorer, policy.rule).split("; ")],
+            "Exactly": [f"{capitalised(clause)}." for clause in rule_clauses(scorer, policy.rule)],
             "The event": [f"{analysis.config.outcome.text}."],
             "Columns that it needs": [f"{with_units(needed_columns(analysis, policy), analysis.table.units)}."],
             "The table is first prepared": [step.text for step in steps if not isinstance(step, Codebook)],

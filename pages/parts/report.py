@@ -17,7 +17,7 @@ from pages.parts.display import bullets, explained, table_downloads
 from pages.parts.forms import bound_choice, tied
 from pages.parts.layout import View, draw_finding
 from pages.parts.navigation import TITLES
-from pages.parts.study_list import holdings
+from pages.parts.progress import holdings
 
 _LONGEST = 2_000
 

@@ -15,8 +15,8 @@ from engine.analyses.search import (
     SearchResult,
     as_analysis,
     cost_objectives,
+    feu_pick,
     pareto_front,
-    pick,
     run_search,
 )
 from engine.analyses.search._candidates import PLAIN, baseline
@@ -56,7 +56,7 @@ def test_the_worked_pick():
     )
     assert pareto_front([a, b, c, d], FEU_OBJECTIVES) == [a, b, c]
     assert [
-        pick([a, b, c], EQUAL | more)
+        feu_pick([a, b, c], EQUAL | more)
         for more in ({}, {Objective.AUC: 9}, {Objective.PARITY: 9}, dict.fromkeys(EQUAL, 0))
     ] == [
         b,
@@ -71,7 +71,7 @@ def test_the_worked_pick():
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=12), st.tuples(*[st.integers(1, 9)] * 3))
 def test_nothing_beats_the_pick_on_every_objective(points, weights):
     candidates = [candidate("", *point) for point in points]
-    chosen = pick(pareto_front(candidates, FEU_OBJECTIVES), dict(zip(FEU_OBJECTIVES, weights, strict=True)))
+    chosen = feu_pick(pareto_front(candidates, FEU_OBJECTIVES), dict(zip(FEU_OBJECTIVES, weights, strict=True)))
     auc, parity, gesd = own = points[candidates.index(chosen)]
     assert {point for point in points if point[0] >= auc and point[1] <= parity and point[2] <= gesd} == {own}
 

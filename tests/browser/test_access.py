@@ -112,10 +112,11 @@ def test_openid_connect_lets_in_only_allowed_and_verified_addresses(new_page, wo
             expect(other.get_by_text("Recent studies")).to_be_visible()
             download = exported_url(page)
             assert [each.request.get(download).status for each in (page, other)] == [200, 403]
+            page.get_by_role("button", name="Manage").click()
             page.get_by_role("button", name="Share").click()
             page.get_by_role("button", name="Make it mine alone").click()
             expect(page.get_by_role("combobox", name="lead@example.org")).to_have_value("Owner")
-            page.keyboard.press("Escape")
+            page.reload()
             other.goto(f"{server.url}/preferences?study={STUDY}")
             expect(other.get_by_text("or not be shared with you")).to_be_visible()
             projector = page.context.new_page()

@@ -46,9 +46,7 @@ def test_from_a_spreadsheet_to_a_ranking_across_a_restart(server, new_page, flat
         button(page, "Create the study").click()
         expect(button(page, "Take this step")).to_be_visible()
         go_to(page, "Preferences")
-        expect(
-            page.get_by_text("What should people be asked?").or_(page.get_by_text("They come from")).first
-        ).to_be_visible()
+        expect(page.get_by_role("heading", name="1. The options")).to_be_visible()
         page.locator("input[type=file]").set_input_files(tmp_path / "flats.xlsx")
         expect(page.get_by_text("30 rows and 5 columns. The header is row 3.")).to_be_visible()
         page.get_by_role("textbox", name="What should people be asked?").fill("Which?")

@@ -18,7 +18,7 @@ from engine.text.decision import (
     left_out_policies,
     omitted_groups,
 )
-from pages.parts.study_list import next_step
+from pages.parts.progress import next_step
 from tests.cases import analysed, settings, stored
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")

@@ -17,8 +17,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from engine.analyses.groups import GesdConfig, LogConfig
-from engine.analyses.thresholds import Outcome
-from engine.errors import InputError
+from engine.analyses.thresholds import Outcome, ScoreColumn
+from engine.errors import InputError, InputWarning
 from engine.fairness import Grouping
 from engine.models import OutsideModel, PickleError, checked_types
 from engine.study import Auditing, Scoring, create_study
@@ -190,3 +190,10 @@ def test_a_policy_on_an_onnx_model_scores_a_new_table_by_itself(ward, no_workers
     store.analyses.add(analysed(store.table(log.table).frame, log.config.score), log.table, settings())
     policy = study.analysis().save_policy("Theirs", who="A")
     assert policy.apply(ward[["age", "unit"]])["Risk"].to_numpy() == pytest.approx(risks, abs=1e-5)
+    with pytest.warns(InputWarning, match="“age” is .* far outside"):
+        assert set(policy.apply(ward[["unit"]].assign(age=1000 * ward["age"]))["Decision"]) == {"not decided"}
+    with pytest.raises(InputError, match="still needed by the policy “Theirs”"):
+        store.delete_log(log.id)
+
+    store.analyses.add(analysed(store.table(log.table).frame, ScoreColumn("risk")), log.table, settings())
+    assert set(study.analysis().save_policy("Ours", who="A").apply(ward[["risk"]])["Decision"]) == {"flag", "pass"}

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from engine.analyses.thresholds import Role, ScoreColumn, Split, choose_operating_point, evened, from_features
+from engine.analyses.thresholds import Ids, Role, ScoreColumn, Split, choose_operating_point, evened, from_features
 from engine.cli import main
 from engine.costs import (
     DEFER,
@@ -162,3 +162,62 @@ def test_a_cost_matrix_with_its_model_is_adopted_applied_and_reported(ward, tmp_
         study.store.delete_table("ward")
     study.store.decision.withdraw()
     assert study.adopted is None
+
+    with pytest.raises(InputError, match="already has a policy"):
+        study.add_analysis("ward", ward, outcome="sepsis", event="yes", scores="risk").save_policy("Triage", who="A")
+    study.store.matrix_policies.save(triage, "ward", name="Unwanted", who="Zora", why="")
+    study.store.matrix_policies.remove(study.store.matrix_policies.all()[-1].id)
+    assert not re.search("Unwanted|Zora", study.audit_trail.to_string())
+
+
+def separate(table, group, remedy="Separate thresholds, closing the gap", *, capacity=None, **more):
+    _, analysis = set_up(table, scores="risk", **more)
+    analysis.set_costs(COSTS, capacity=capacity)
+    search = analysis.search(group)
+    found = next((each for each in search.result.baselines if each.name == remedy), None)
+    return found and search.save_policy(found, "p", who="A")
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (lambda table: table.index % 2, lambda codes: codes.astype(bool)),
+        (lambda table: table.index % 2 == 0, lambda codes: codes.astype(int)),
+        (lambda table: table["age"], lambda ages: ages.astype(str)),
+    ],
+)
+def test_a_group_in_another_type_is_decided_alike(first, later):
+    table = admissions(2000, 0).assign(group=first)
+    policy = separate(table, "group")
+    assert policy.apply(table.assign(group=later(table["group"])))["Decision"].equals(policy.apply(table)["Decision"])
+
+
+def test_a_new_code_stops_only_its_own_rows():
+    table = admissions(2000, 0).assign(site=lambda table: table.index % 3 + 1)
+    with pytest.warns(InputWarning, match="never was before"):
+        decided = separate(table, "site").apply(table[:20].assign(site=[9] * 5 + [1] * 15))
+    assert list(decided["Decision"] == "not decided") == [True] * 5 + [False] * 15
+
+
+def test_a_groups_name_stays_whole_in_the_printed_rule():
+    table = admissions(2000, 0).replace({"sex": {"male": "male; other"}})
+    assert "For male; other, flag when" in separate(table, "sex").rule
+
+
+def test_recalibration_by_group_keeps_the_capacity():
+    table = admissions(4000, 0)
+    policy = separate(table, "sex", "Recalibration by group", capacity=0.1, test_share=0)
+    assert 0.09 < (policy.apply(table)["Decision"] == "flag").mean() <= 0.1
+
+
+def test_a_case_in_two_groups_has_no_threshold():
+    table = admissions(2000, 0)
+    study, twice = create_study("s"), pd.concat([table, table], ignore_index=True)
+    study.store.analyses.add(
+        analysed(twice, ids=Ids("visit")), study.store.add_table("ward", as_table(twice)), settings()
+    )
+    search = study.analysis().search("sex")
+    policy = search.save_policy(next(each for each in search.result.baselines if each.by_group), "p", who="A")
+    with pytest.warns(InputWarning, match="its rows differ in “sex”"):
+        decided = policy.apply(pd.concat([table[:2].assign(sex="male"), table[:1].assign(sex="female")]))
+    assert list(decided["Decision"] == "not decided") == [True, False]

@@ -22,6 +22,7 @@ from engine.analyses.groups._metrics import (
     group_spec_for,
     offered_groups,
     scored_by,
+    scored_later,
 )
 
 __all__ = [
@@ -44,4 +45,5 @@ __all__ = [
     "offered_groups",
     "risks_from_matrix",
     "scored_by",
+    "scored_later",
 ]

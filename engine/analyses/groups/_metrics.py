@@ -25,7 +25,7 @@ from engine.fairness import (
 from engine.intervals import UNKNOWN, ShownAsTable, repeating, with_ends
 from engine.models import OutsideModel
 from engine.outcomes import numbered_ids
-from engine.tables import MOST_LABELS, Table
+from engine.tables import MOST_LABELS, NOT_SCORED, Table, check_units, matched, why_unusable, with_columns
 from engine.wording import quoted, unused_name
 
 _SAME_RISK = 1e-6
@@ -83,6 +83,25 @@ def scored_by(model: OutsideModel, table: Table, config: LogConfig) -> tuple[Tab
     )
     return replace(table, frame=frame, kinds=table.kinds | {name: "number"}), replace(
         config, score=ScoreColumn(name), model=file
+    )
+
+
+def scored_later(model: OutsideModel, table: Table, first: Table, config: LogConfig) -> Table:
+    """Add the model's risks to a later table. A row unlike those of the `first` gets no risk, and the reason."""
+    assert config.model
+    assert config.model.event_class is not None
+    assert config.score
+    check_units(
+        table.units, {name: first.units.get(theirs, "") for name, theirs in matched(model.columns, first.frame).items()}
+    )
+    model.check_spellings(table)
+    reasons = why_unusable(*(with_columns(own.frame, model.columns) for own in (table, first)))
+    risks, is_usable = np.full(len(reasons), np.nan), reasons == ""
+    if is_usable.any():
+        risks[is_usable] = model.risks(table.frame[is_usable], config.model.event_class)
+    added = {config.score.name: risks} | ({} if is_usable.all() else {NOT_SCORED: reasons})
+    return replace(
+        table, frame=table.frame.assign(**added), kinds=table.kinds | {config.score.name: "number", NOT_SCORED: "text"}
     )
 
 

@@ -26,12 +26,14 @@ from engine.analyses.thresholds import (
     operating_point_of,
     read_labels,
     usable_rows,
+    varies_within,
 )
 from engine.costs import ACTION_NAMES, FLAG, ConfusionCounts, DecisionRule
 from engine.errors import InputError
 from engine.intervals import Estimate
 from engine.models import Model, Quantity
 from engine.tables import (
+    NOT_SCORED,
     BaselineGroups,
     Keep,
     Replay,
@@ -164,6 +166,8 @@ def why_undecided(analysis: Analysis, policy: Policy, replay: Replay) -> np.ndar
         if (scale == "percent" or old.units.get(name) == "%") and not is_stated:
             in_percent.append(name)
     reasons = why_unusable(new, old.frame[scorer.columns], in_percent=in_percent)
+    if NOT_SCORED in table:
+        reasons = np.where(new.isna().any(axis=1) & (table[NOT_SCORED].fillna("") != ""), table[NOT_SCORED], reasons)
     if top := TOPS.get(scale or ""):
         values = as_numbers(new[scorer.name], purpose="a score")
         reasons[((values < 0) | (values > top)) & (reasons == "")] = f"{quoted(scorer.name)} is not between 0 and {top}"
@@ -172,17 +176,22 @@ def why_undecided(analysis: Analysis, policy: Policy, replay: Replay) -> np.ndar
         & (reasons == "")
     ] = "a cost is blank"
     for groups in policy.rule.by_group.columns if policy.rule.by_group else ():
-        strange = _why_in_no_group(groups, with_columns(table, [groups.column]), old.frame)
+        ids = with_columns(table, [own.column])[own.column] if (own := case_ids(analysis)) else None
+        strange = _why_in_no_group(groups, with_columns(table, [groups.column]), old.frame, ids)
         reasons = np.where(reasons == "", strange, reasons)
     return np.where(replay.outside == "", reasons, replay.outside)
 
 
-def _why_in_no_group(groups: BaselineGroups, new: pd.DataFrame, old: pd.DataFrame) -> np.ndarray:
-    """A group that the first table lacked must not silently get the common threshold."""
+def _why_in_no_group(groups: BaselineGroups, new: pd.DataFrame, old: pd.DataFrame, ids: pd.Series | None) -> np.ndarray:
+    """A group that the first table lacked must not silently get the common threshold, nor a case its first row's."""
     name, labels = groups.column, groups.later(new[groups.column])
-    reasons = np.where(new[name].isna() & old[name].hasnans, "", why_unusable(new, old[[name]]))
+    reasons = np.full(len(new), "", object)
+    if groups.cuts:
+        reasons = np.where(new[name].isna() & old[name].hasnans, "", why_unusable(new, old[[name]]))
     is_new = ~labels.isin(groups.levels) & (reasons == "")
     reasons[is_new] = [f"{quoted(name)} is {quoted(label)}, which it never was before" for label in labels[is_new]]
+    if ids is not None:
+        reasons[varies_within(labels.codes, ids.to_numpy()) & (reasons == "")] = f"its rows differ in {quoted(name)}"
     return reasons
 
 

@@ -2,7 +2,6 @@
 
 from engine.analyses.search._candidates import BY_GROUP, IN_USE
 from engine.analyses.search._evaluation import check_searchable
-from engine.analyses.search._feu import as_analysis, run_search
 from engine.analyses.search._pareto import (
     FEU_OBJECTIVES,
     FURTHER_OBJECTIVES,
@@ -16,11 +15,12 @@ from engine.analyses.search._pareto import (
     SearchConfig,
     SearchResult,
     cost_objectives,
+    feu_pick,
     losses,
     pareto_front,
-    pick,
     spread,
 )
+from engine.analyses.search._search import as_analysis, run_search
 
 __all__ = [
     "BY_GROUP",
@@ -39,9 +39,9 @@ __all__ = [
     "as_analysis",
     "check_searchable",
     "cost_objectives",
+    "feu_pick",
     "losses",
     "pareto_front",
-    "pick",
     "run_search",
     "spread",
 ]

@@ -66,7 +66,7 @@ def _published(evaluator: Evaluator, genes: np.ndarray) -> tuple[str, Layers, fl
     return f"Network of {epochs} epochs", layers, float(logit(np.clip(genes[0], 1e-3, 1 - 1e-3))), about
 
 
-def _measured(evaluator: Evaluator, name: str, scorer: Scorer, rule: DecisionRule, about: str) -> Candidate:
+def _as_candidate(evaluator: Evaluator, name: str, scorer: Scorer, rule: DecisionRule, about: str) -> Candidate:
     figures, p_value = evaluator.measure(scorer, rule, evaluator.validation)
     broken = [f"breaks {limit}" for limit in evaluator.broken_limits(scorer, rule)]
     return Candidate(name, figures, p_value, about, scorer, rule.threshold, broken, by_group=rule.by_group)
@@ -76,7 +76,7 @@ def measured(evaluator: Evaluator, name: str, layers: Layers, cut: float | None,
     """Calibrate and measure a trained model. `cut` is in its own log odds; with none, it flags where that pays."""
     scorer, margin = evaluator.scorer(name, layers), np.array([cut or 0])
     wish = None if cut is None else float(scorer.scores(margin, scorer.risks(margin))[0])
-    return _measured(evaluator, name, scorer, DecisionRule(evaluator.threshold(scorer, wish)), about)
+    return _as_candidate(evaluator, name, scorer, DecisionRule(evaluator.threshold(scorer, wish)), about)
 
 
 def evaluate(evaluator: Evaluator, genes: np.ndarray) -> Candidate:
@@ -137,7 +137,7 @@ def _by_group(evaluator: Evaluator, name: str) -> Candidate | None:
     if (by_group := evened(part.outcomes(risks >= threshold), risks, part.groups, wanted, evaluator.limits)) is None:
         return None
     about = "Logistic regression, with the cheapest threshold for each group that closes the gap."
-    return _measured(evaluator, name, scorer, DecisionRule(threshold, by_group=by_group), about)
+    return _as_candidate(evaluator, name, scorer, DecisionRule(threshold, by_group=by_group), about)
 
 
 def _reductions(evaluator: Evaluator, name: str, bound: float) -> Candidate | None:

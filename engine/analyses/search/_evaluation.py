@@ -20,6 +20,7 @@ from engine.analyses.thresholds import (
     highest,
     lacks_a_cost,
     named_groups,
+    varies_within,
 )
 from engine.costs import (
     DecisionOutcomes,
@@ -51,6 +52,7 @@ from engine.wording import named
 
 MOST_ROWS = 20_000  # for each use; more would slow every candidate and change little
 _VALIDATION_SHARE = 0.3
+_FEW_MOVERS = 0.05  # separate thresholds cannot decide a case whose rows are in different groups
 _AUDITED_ROWS = 200
 _CUT_RANGE = 0.3  # in log odds
 
@@ -269,7 +271,10 @@ def divide(analysis: Analysis, search_config: SearchConfig) -> Division:
             f"judged on. {cause}. Choose broader groups, or bring more rows."
         )
     codes = labels.set_categories(compared).codes.astype(int)
-    groups = named_groups(table, search_config.grouping, compared)
+    is_moving = analysis.rows.one_decision and (
+        varies_within(codes[analysis.rows.positions], analysis.rows.cases()[1]).mean() > _FEW_MOVERS
+    )
+    groups = None if is_moving else named_groups(table, search_config.grouping, compared)
     division = Division(roles, train, validation, test, compared, too_small, codes, groups)
     _check_outcomes(division, search_config)
     return division

@@ -81,7 +81,7 @@ class Candidate:
     threshold: float = 0
     broken_guards: list[str] = field(default_factory=list)
     tested: Figures | None = None  # hidden until a look is counted
-    has_risks: bool = True  # otherwise its AUC and GESD are of hard votes, and not comparable
+    has_risks: bool = True  # not so for the reductions in stored searches, whose AUC and GESD are of hard votes
     by_group: GroupThresholds | None = None
     has_score_in_use: bool = False
 
@@ -151,7 +151,7 @@ def _unbeaten(candidates: Sequence[Candidate], values: np.ndarray) -> list[Candi
     ]
 
 
-def pick(on_front: Sequence[Candidate], weights: Mapping[str, float]) -> Candidate:
+def feu_pick(on_front: Sequence[Candidate], weights: Mapping[str, float]) -> Candidate:
     """Take FEU's pick: the least worst weighted objective, each from 0 to 1 over the front. Their sum breaks ties."""
     values = losses(on_front, list(weights))
     spans = np.ptp(values, axis=0)
@@ -202,7 +202,7 @@ class Front:
         """
         weights = weights if weights and any(weights.values()) else self.first_weights
         if not self.members or not self.config.is_on_costs:
-            return pick(self.members, weights) if self.members else None
+            return feu_pick(self.members, weights) if self.members else None
         factors, pool = np.array([weights.get(name, 0) for name in self.config.objectives]), self.members
         if factors[2] <= factors[:2].max():
             pool = _unbeaten(pool, search_losses(pool, self.config)[:, :2])

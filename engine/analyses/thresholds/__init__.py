@@ -59,7 +59,7 @@ from engine.analyses.thresholds._operating_point import (
     points_by_score,
     slider_ratio,
 )
-from engine.analyses.thresholds._rows import Rows, highest, left_out_text, read_labels, usable_rows
+from engine.analyses.thresholds._rows import Rows, highest, left_out_text, read_labels, usable_rows, varies_within
 from engine.analyses.thresholds._scoring import TOPS, Sample, Scorer, column_scores, shared_cases
 
 __all__ = [
@@ -128,6 +128,7 @@ __all__ = [
     "triage_decisions",
     "true_classes",
     "usable_rows",
+    "varies_within",
     "with_found_ids",
     "with_group_thresholds",
 ]

@@ -15,14 +15,17 @@ from engine.costs import (
     GroupThreshold,
     GroupThresholds,
     Limits,
+    ThresholdSweep,
     cheapest_even_choice,
+    limited_cut,
     nearly_even_cuts,
 )
+from engine.errors import InputError
 from engine.fairness import Grouping
 from engine.models import calibrate
 from engine.tables import BaselineGroups, Table, members_of
 
-_FEWEST_TO_RECALIBRATE = 10  # cases with the event, and without; a smaller group keeps the common threshold
+_FEWEST_TO_RECALIBRATE = 10  # cases with the event, and without; a smaller group is recalibrated with everybody
 _NEARLY_FULL = 0.95
 
 
@@ -80,20 +83,32 @@ def evened(
     return wanted.at([group.thresholds[cut] for group, cut in zip(groups, choices[is_allowed][best], strict=True)])
 
 
-def _recalibrated(point: OperatingPoint, codes: np.ndarray, wanted: GroupThresholds) -> GroupThresholds:
-    """Recalibrate the score within each group (Platt), and flag from the risk at which that pays."""
-    sample, thresholds = point.sample, []
+def _recalibrated(point: OperatingPoint, codes: np.ndarray, wanted: GroupThresholds) -> DecisionRule | None:
+    """Recalibrate the score within each group (Platt), and flag from the one risk that pays within the limits."""
+    sample, limits = point.sample, point.settings.limits
     stated = sample.scorer.stated(sample.scores)
     are_risks = sample.scorer.states_risks or sample.scorer.is_risk
-    for code in range(len(wanted.groups)):
-        own = (codes == code) & sample.is_known
+
+    def risks_as_in(own: np.ndarray) -> np.ndarray | None:
+        own = own & sample.is_known
         if np.bincount(sample.events[own], minlength=2).min() < _FEWEST_TO_RECALIBRATE:
-            thresholds.append(point.rule.threshold)
-            continue
+            return None
         weights = sample.weights.values[own] if sample.weights else None
-        line = calibrate("platt", stated[own], sample.events[own], are_probabilities=are_risks, weights=weights)
-        thresholds.append(sample.scores[line(stated) >= point.costs.threshold].min(initial=np.inf))
-    return wanted.at(thresholds)
+        return calibrate("platt", stated[own], sample.events[own], are_probabilities=are_risks, weights=weights)(stated)
+
+    if (common := risks_as_in(sample.is_known)) is None:
+        return None
+    lines = [common if (own := risks_as_in(codes == code)) is None else own for code in range(len(wanted.groups))]
+    risks = common.copy()
+    for code, line in enumerate(lines):
+        risks[codes == code] = line[codes == code]
+    whole = replace(limits, capacity=limits.capacity and replace(limits.capacity, split_ties=False))
+    try:
+        cut = limited_cut(ThresholdSweep.of(sample.events, risks, sample.weights), whole, point.costs.threshold)[0]
+    except InputError:
+        return None
+    *own_cuts, common_cut = (float(sample.scores[line >= cut].min(initial=np.inf)) for line in (*lines, common))
+    return DecisionRule(common_cut, by_group=wanted.at(own_cuts))
 
 
 def with_group_thresholds(point: OperatingPoint, wanted: GroupThresholds) -> OperatingPoint | None:
@@ -102,9 +117,9 @@ def with_group_thresholds(point: OperatingPoint, wanted: GroupThresholds) -> Ope
     threshold = point.cheapest_threshold if point.rule.on_gain else point.rule.threshold
     settings = replace(point.settings, threshold=threshold, reviewer=None)
     common, codes = operating_point_of(sample, settings, DecisionRule(threshold)), sample.group_codes(wanted)
-    by_group = (
-        evened(common.tally, sample.scores, codes, wanted, settings.limits)
-        if wanted.rates
-        else _recalibrated(common, codes, wanted)
-    )
-    return operating_point_of(sample, settings, DecisionRule(threshold, by_group=by_group)) if by_group else None
+    if wanted.rates:
+        by_group = evened(common.tally, sample.scores, codes, wanted, settings.limits)
+        rule = DecisionRule(threshold, by_group=by_group) if by_group else None
+    else:
+        rule = _recalibrated(common, codes, wanted)
+    return operating_point_of(sample, replace(settings, threshold=rule.threshold), rule) if rule else None

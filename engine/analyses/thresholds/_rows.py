@@ -92,6 +92,11 @@ def highest(values: np.ndarray, case_of_row: np.ndarray) -> np.ndarray:
     return result
 
 
+def varies_within(codes: np.ndarray, case_of_row: np.ndarray) -> np.ndarray:
+    """Mark the rows of each case whose rows do not all have one code."""
+    return pd.Series(codes).groupby(case_of_row).transform("nunique").to_numpy() > 1
+
+
 def left_out_text(left_out: dict[str, int]) -> str:
     return listed((f"{counted(count, 'row')} {reason}" for reason, count in left_out.items()), most=12)
 

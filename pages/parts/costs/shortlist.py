@@ -49,7 +49,7 @@ def draw_applying(view: CostsView, policies: list[Policy]) -> None:
     with explained():
         given = chosen.table
         scored = remembered(
-            "scored", (policy.id, chosen.identity), lambda: view.contents.with_model_risks(policy.analysis, given)
+            "scored", (policy.id, chosen.identity), lambda: view.contents.with_model_risks(policy, given)
         )
         chosen = replace(chosen, table=scored)
         replay = remembered(

@@ -112,7 +112,7 @@ def _settings_of_a_log(view: FairnessView) -> None:
 
 def _delete(view: FairnessView) -> None:
     def delete() -> None:
-        view.contents.logs.delete(view.subject.id)
+        view.contents.delete_log(view.subject.id)
         studies.choose(view.study.name, subject=None)
 
     lost = (
