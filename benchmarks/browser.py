@@ -16,6 +16,7 @@ from tests.browser.driver import READING_MS, Server, launch
 
 _CLICKS = 100
 _STARTS = 5
+_STUDIES = 1_000
 
 # Timed inside the page, from the click until the frame after the new cards and their buttons are in place.
 _CLICK = """label => new Promise(resolve => {
@@ -61,6 +62,17 @@ def _answering(page: Page, person: Person) -> dict[str, str]:
     }
 
 
+def _home_seconds(page: Page) -> float:
+    for number in range(_STUDIES):
+        create_study(f"Study {number}")
+    with Server() as server:
+        for _ in range(2):  # the first visit loads the engine
+            start = time.perf_counter()
+            page.goto(server.url)
+            page.get_by_text("New study, import and storage").wait_for()
+        return time.perf_counter() - start
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         os.environ["WEIGHPOINT_STORAGE"] = f"sqlite:///{Path(folder, 'studies.db')}"
@@ -72,7 +84,9 @@ def main() -> None:
                 starts.append(_first_page_seconds(page))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         print_table("In Chromium", [_answering(page, make_person(0, count=count)) for count in (100, 100_000)])
+        home = _home_seconds(page)
     start = np.median(starts)
     print(
-        f"\nStart to first page: {start:.1f} s, slowest {max(starts):.1f} s (target under 3 s: {verdict(start < 3)})."
+        f"\nStart to first page: {start:.1f} s, slowest {max(starts):.1f} s (target under 3 s: {verdict(start < 3)}). "
+        f"With {_STUDIES:,} studies, Home loads in {home:.1f} s."
     )

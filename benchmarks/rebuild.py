@@ -112,17 +112,14 @@ def main() -> None:
         for seed, (name, kind, condition, style, _) in enumerate(cells)
     )
     runs = pd.DataFrame(row | {"condition": cell[2]} for cell, rows in zip(cells, results, strict=True) for row in rows)
-    titles = {
-        "fidelity": "Fidelity",
-        "near": "Near the boundary",
-        "rank": "Error in TIDP by rank",
-        "raw": "Error in raw TIDP",
-    }
-    for measure, title in titles.items():
-        print_table(title, _fidelities(runs, "condition", list(_CONDITIONS), measure))
+    print_table("Fidelity", _fidelities(runs, "condition", list(_CONDITIONS), "fidelity"))
     usual = runs[runs["condition"] == "100 rows"]
-    parts: dict[str, list[str]] = {"table": list(_TABLES), "kind": list(KINDS.values()), "style": list(STYLES)}
-    print_table("Fidelity at 100 rows", [row for by, order in parts.items() for row in _fidelities(usual, by, order)])
+    titles = {"near": "Fidelity near the boundary", "rank": "Error in TIDP by rank", "raw": "Error in raw TIDP"}
+    rows = [
+        _fidelities(usual, "condition", ["100 rows"], measure)[0] | {"": title} for measure, title in titles.items()
+    ]
+    parts: dict[str, list[str]] = {"table": list(_TABLES), "kind": list(KINDS.values())}
+    print_table("At 100 rows", rows + [row for by, order in parts.items() for row in _fidelities(usual, by, order)])
     ours = runs[runs["method"] == BLEND].groupby("condition", sort=False)
     means = ours.mean(numeric_only=True)
     rows = [

@@ -1,7 +1,7 @@
 """Simulated rooms: how often segments are claimed, how good the ranking is, and how long the result takes."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -107,25 +107,32 @@ def _rooms(seed: int, tastes: Tastes, sizes: tuple[int, ...], options: int, answ
     return found
 
 
-def _rows(name: str, sizes: tuple[int, ...], seeds: int, answers: int, options: int = 60) -> Iterator[dict[str, str]]:
+def _means(name: str, sizes: tuple[int, ...], answers: int, options: int = 60) -> pd.DataFrame:
+    """Give a row for each size of this kind of room."""
     tastes = (WITH_CAMPS | SMOOTH)[name]
-    runs = Parallel(-1)(delayed(_rooms)(_FIRST_SEED + seed, tastes, sizes, options, answers) for seed in range(seeds))
-    for people, rooms in pd.DataFrame([room for run in runs for room in run]).groupby("people"):
-        claimed, covered, target = rooms["claimed"].mean(), rooms["covered"].mean(), ""
-        if name in SMOOTH:
-            target = f"≤ 5%, {verdict(claimed <= 0.05)}"
-        elif name.startswith("Opposite") and answers == 25:
-            target = f"≥ 90%, {verdict(claimed >= 0.9)}"
-        yield {
-            "Room": name + (f", {options} options" if options != 60 else ""),
-            "People": str(people),
-            "Rooms": str(len(rooms)),
-            "Segments claimed": f"{claimed:.0%}",
-            "Target": target,
-            "Tau, together": f"{rooms['tau'].mean():.2f}",
-            "Tau, each alone": f"{rooms['alone'].mean():.2f}",
-            "80% rank intervals cover": f"{covered:.0%}, {verdict(abs(round(100 * covered) - 80) <= 5)}",
-        }
+    runs = Parallel(-1)(delayed(_rooms)(_FIRST_SEED + seed, tastes, sizes, options, answers) for seed in range(20))
+    return pd.DataFrame([room for run in runs for room in run]).groupby("people").mean()
+
+
+def _row(name: str, answers: int, means: pd.DataFrame) -> dict[str, str]:
+    """Give the range over several kinds of room. It meets a target only if each of them does."""
+
+    def span(column: str, form: str) -> str:
+        return " to ".join(dict.fromkeys(format(end, form) for end in (means[column].min(), means[column].max())))
+
+    target = "" if name in WITH_CAMPS else f"≤ 5%, {verdict(means['claimed'].max() <= 0.05)}"
+    if name.startswith("Opposite") and answers == 25:
+        target = f"≥ 90%, {verdict(means['claimed'].min() >= 0.9)}"
+    is_calibrated = ((100 * means["covered"]).round() - 80).abs().max() <= 5
+    return {
+        "Room": name,
+        "Answers each": str(answers),
+        "Segments claimed": span("claimed", ".0%"),
+        "Target": target,
+        "Tau, together": span("tau", ".2f"),
+        "Tau, each alone": span("alone", ".2f"),
+        "80% rank intervals cover": f"{span('covered', '.0%')}, {verdict(is_calibrated)}",
+    }
 
 
 def _seconds(common_scale: CommonScale, interviews: list[ElicitationState], people: int) -> float:
@@ -149,8 +156,10 @@ def main() -> None:
     )
     growth = seconds[1000] / seconds[100]
     print(f"\nUnder 2 s at 100: {verdict(seconds[100] < 2)}. Ten times the people take {growth:.1f} times as long.")
+    rows = []
     for answers in (10, 25):
-        rows = [row for name in WITH_CAMPS for row in _rows(name, (30,), 20, answers)]
-        rows += [row for name in SMOOTH for row in _rows(name, (10, 30), 20, answers)]
-        rows += [row for name in list(SMOOTH)[2:5] if answers == 10 for row in _rows(name, (30,), 20, answers, 12)]
-        print_table(f"At {answers} answers each", rows)
+        rows += [_row(name, answers, _means(name, (30,), answers)) for name in WITH_CAMPS]
+        smooth = [_means(name, (10, 30), answers) for name in SMOOTH]
+        smooth += [_means(name, (30,), answers, 12) for name in list(SMOOTH)[2:5] if answers == 10]
+        rows.append(_row("No camps", answers, pd.concat(smooth)))
+    print_table("Segments and ranks", rows)

@@ -17,7 +17,6 @@ from benchmarks.public_tables import PublicTable
 from engine.demos import demo_cohort, demo_history, demo_state
 from engine.simulators._trial_worlds import REACTOR, TOXICITY
 from engine.study import Characterising, create_study
-from engine.text.trial_design import verdict as readiness_verdict
 from engine.trials import StoppingRules, Trial, WhatIf, check_readiness, read_history, usual_scenarios
 
 _CONTEXT = ["age", "wtkg", "karnof", "preanti", "symptom", "str2", "cd40", "cd80"]
@@ -99,7 +98,6 @@ def _readiness(frame: pd.DataFrame, margin: float) -> dict[str, str]:
         "The margin allows a departure": f"{found.possible:.0%}",
         "Departures if no action helps": f"{1 - simulated['allocation']['standard care'] / simulated['cases']:.0%}",
         "Coverage": f"{found.coverage.value:.1%}",
-        "Verdict": readiness_verdict(protocol, baseline, found),
     }
 
 

@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 import os
 import runpy
+import shlex
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,8 @@ from engine.system import APP_FOLDER, EVERY_ADDRESS, is_loopback
 from engine.wording import quoted
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from engine.study import SavedMatrixPolicy, SavedPolicy
 
 _STORAGE_HELP = (
@@ -75,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--cut-off", type=date.fromisoformat, metavar="YYYY-MM-DD", help="the last day that counts")
     apply = command("apply", _apply, "decide a table's cases by a study's adopted policy")
     apply.add_argument("study", metavar="STUDY")
-    apply.add_argument("table", type=Path, metavar="TABLE")
+    _add_table(apply)
     apply.add_argument("--output", type=Path, required=True, metavar="FILE", help="a CSV file")
     apply.add_argument("--policy", metavar="NAME", help="one of the shortlist, in place of the adopted one")
     rule = command("rule", _rule, "print a study's adopted policy as a rule that people can read")
@@ -83,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     rule.add_argument("--policy", metavar="NAME", help="one of the shortlist, in place of the adopted one")
     monitor = command("monitor", _monitor, f"add an export to a study's monitoring; an alert exits with {_ALERT}")
     monitor.add_argument("study", metavar="STUDY")
-    monitor.add_argument("table", type=Path, metavar="TABLE")
+    _add_table(monitor)
     monitor.add_argument("--date", metavar="COLUMN", help="default: that of the last export")
     monitor.add_argument("--period-of", type=date.fromisoformat, metavar="YYYY-MM-DD", help="for a table without dates")
     monitor.add_argument(
@@ -141,6 +144,20 @@ def _notes_printed() -> Iterator[None]:
         print(note.message, file=sys.stderr)
 
 
+def _add_table(command: argparse.ArgumentParser) -> None:
+    command.add_argument("table", type=Path, metavar="TABLE")
+    command.add_argument("--decimal", choices=(".", ","), help="where the table leaves it in doubt")
+    command.add_argument("--dates", choices=("day-first", "month-first"), help="likewise")
+    command.add_argument(
+        "--missing",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("COLUMN", "CODE"),
+        help="the codes that mean blank",
+    )
+
+
 def _policy(options: argparse.Namespace) -> "SavedPolicy | SavedMatrixPolicy":
     from engine.study import load_study
 
@@ -162,12 +179,33 @@ def _share(options: argparse.Namespace) -> None:
     print(*(f"{account}: {level}" for account, level in shares.by_account().items()), sep="\n")
 
 
+def _table(options: argparse.Namespace) -> "pd.DataFrame":
+    """Read the table, with its rows numbered from 1."""
+    from engine.tables import DoubtError, read_table
+
+    missing = {column: codes for column, *codes in options.missing}
+    day_first = options.dates and options.dates == "day-first"
+    try:
+        table = read_table(options.table, decimal=options.decimal, day_first=day_first, missing=missing)
+    except DoubtError as error:
+        doubt = error.doubt
+        flags = {
+            "decimal": lambda mark: ["--decimal", mark],
+            "day_first": lambda is_so: ["--dates", "day-first" if is_so else "month-first"],
+            "missing": lambda codes: ["--missing", doubt.column, *map(str, codes)],
+        }[doubt.option]
+        choices = " or ".join(shlex.join(flags(reading)) for reading in doubt.readings)
+        raise InputError(f"{doubt} Say which with {choices}.") from error
+    table.index += 1
+    return table
+
+
 def _apply(options: argparse.Namespace) -> None:
-    from engine.tables import as_csv, read_table
+    from engine.tables import as_csv
 
     policy = _policy(options)
     with _notes_printed():
-        decided = policy.apply(read_table(options.table))
+        decided = policy.apply(_table(options))
     write_file(options.output, as_csv(decided))
     print(f"Wrote {options.output}.")
 
@@ -175,12 +213,11 @@ def _apply(options: argparse.Namespace) -> None:
 def _monitor(options: argparse.Namespace) -> None:
     from engine.report import write_report
     from engine.study import load_study
-    from engine.tables import read_table
     from engine.text.monitoring import advice, monitoring_headline
 
     study = load_study(options.study, storage=options.storage)
     with _notes_printed():
-        table = read_table(options.table)
+        table = _table(options)
         found = study.monitor(
             options.table.name, table, date=options.date, period_of=options.period_of, ids=options.ids
         )

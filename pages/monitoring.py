@@ -16,7 +16,10 @@ TABS = {
 study = studies.open_study()
 if study is None or not (versions := studies.contents(study.id).monitor.versions):
     layout.draw_title("Monitoring")
-    st.markdown("Once a policy is adopted, bring each period's cases here to see whether it still holds, and for whom.")
+    if study and studies.contents(study.id).decision.adopted_matrix:
+        st.info("The adopted policy is a cost matrix. Only a policy that flags or passes can be monitored.")
+    else:
+        st.markdown("Once a policy is adopted, bring each period's cases here to see whether it still holds.")
     with st.container(horizontal=True):
         studies.page_buttons("decision")
         layout.draw_finished_button("monitoring")

@@ -42,14 +42,14 @@ INTRODUCTION = "Everyone who has answered here is simulated."
 
 
 def simulated_people() -> list[tuple[str, str, float, float]]:
-    """Name, role, what a miss is worth in false alarms, and what one person of the gap is worth."""
+    """Name, role, what a miss is worth in false alarms, and what one point of the gap is worth."""
     rng = np.random.default_rng(0)
     return [
         (
             f"{SIMULATED_PERSON} {number + 1}",
             ROLES[number % 2],
             (1.3, 2.2)[number % 2] * rng.lognormal(0, 0.35),
-            rng.uniform(0, 1),
+            rng.uniform(0, 10),
         )
         for number in range(PEOPLE)
     ]

@@ -20,7 +20,17 @@ from engine.costs._group_thresholds import (
     nearly_even_cuts,
 )
 from engine.costs._matrix import CostMatrix
-from engine.costs._rules import ACTION_NAMES, DEFER, FLAG, PASS, Capacity, DecisionRule, Limits, limited_cut
+from engine.costs._rules import (
+    ACTION_NAMES,
+    DEFER,
+    FLAG,
+    PASS,
+    Capacity,
+    DecisionRule,
+    Limits,
+    limited_band,
+    limited_cut,
+)
 
 __all__ = [
     "ACTION_NAMES",
@@ -58,6 +68,7 @@ __all__ = [
     "design_effects",
     "extra_costs",
     "implied_cost_ratio",
+    "limited_band",
     "limited_cut",
     "nearly_even_cuts",
     "reweighed",

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.costs._costs import Costs, PerCaseCosts, Reviewer
+from engine.costs._costs import Costs, PerCaseCosts, Reviewer, extra_costs
 from engine.costs._curve import ThresholdSweep
 from engine.costs._group_thresholds import GroupThresholds
 from engine.errors import InputError
 
 PASS, FLAG, DEFER = 0, 1, 2
 ACTION_NAMES = ("pass", "flag", "review")
+_BAND_EDGES = 100
 _SUMMED = 1e-6  # by which a sum of weights may miss a whole number
 _SLACK = 1e-9  # so that 7% of 100 rows is 7 rows, and 9 of 10 is 90%
 
@@ -163,6 +164,29 @@ def limited_cut(sweep: ThresholdSweep, limits: Limits, wish: Costs | float) -> t
         if cut == wished and not (limits.capacity and limits.capacity.exactly):
             return wish, 1
     return _split_tie(sweep, limits, wish, cut) or (float(sweep.thresholds[cut]), 1)
+
+
+def limited_band(sweep: ThresholdSweep, limits: Limits, costs: Costs, reviewer: Reviewer) -> DecisionRule:
+    """The cheapest band for review that keeps the limits, counting what the reviewer is expected to decide.
+
+    The best cut without reviews is among those tried, so there always is one.
+    """
+    spaced = np.searchsorted(sweep.flagged, np.linspace(0, sweep.flagged[-1], _BAND_EDGES)).clip(max=sweep.last)
+    alone = sweep.cheapest(costs, limits.allowed(sweep))
+    cuts = np.unique([*spaced, alone])
+    high, low = (cuts[places] for places in np.triu_indices(len(cuts)))
+    events, reviews = sweep.caught[low] - sweep.caught[high], sweep.flagged[low] - sweep.flagged[high]
+    caught, false_alarms = reviewer.sensitivity * events, (1 - reviewer.specificity) * (reviews - events)
+    alarm, miss = extra_costs(costs)
+    cost = sweep.cost(costs, high) + (reviewer.cost * reviews + alarm * false_alarms - miss * caught) / sweep.rows
+    flagged = sweep.flagged[high] + caught + false_alarms
+    broken = limits.broken_by(sweep.caught[high] + caught, flagged, sweep.events, sweep.rows)
+    is_allowed = ~np.any(list(broken.values()), axis=0) & (reviews <= reviewer.most_share * sweep.rows)
+    if limits.capacity and limits.capacity.exactly:
+        is_allowed &= flagged >= flagged[is_allowed & (reviews == 0)].max()
+    best = np.where(is_allowed, cost, np.inf).argmin()
+    band = float(sweep.thresholds[low[best]]), float(sweep.thresholds[high[best]])
+    return DecisionRule(float(np.clip(sweep.thresholds[alone], *band)), reviewer=reviewer, review_band=band)
 
 
 def _split_tie(sweep: ThresholdSweep, limits: Limits, wish: Costs | float, whole: int) -> tuple[float, float] | None:

@@ -28,6 +28,7 @@ Json = dict[str, Any]
 THRESHOLD = "threshold"
 _SIDE = 1_000  # a chart's positions run from 0 to this, from its top left
 _MOST_GROUPS = 5
+_FEWEST_EVENTS = 20  # a bar has no interval, so a group with fewer gets none
 _CURVE_POINTS = 40
 _MOST_CASES_ONE_BY_ONE = 100_000  # above this, a rule that is not one cut gets no frames, and follows on release
 
@@ -45,7 +46,8 @@ class LiveGroups:
             return cls({}, [])
         labels = grouping.of(table.frame, table.units)[sample.positions]
         shown = members_of(ShownGroups.of(labels, sample.rows.units[sample.firsts], beside_totals=True).labels)
-        largest = sorted(shown, key=lambda name: -len(shown[name]))[: _MOST_GROUPS if len(shown) > 1 else 0]
+        enough = [name for name, own in shown.items() if sample.events[own].sum() >= _FEWEST_EVENTS]
+        largest = sorted(enough, key=lambda name: -len(shown[name]))[: _MOST_GROUPS if len(enough) > 1 else 0]
         members, sweeps = {}, []
         for name in (name for name in shown if name in largest):
             own = shown[name]
@@ -59,11 +61,7 @@ class LiveGroups:
     def sensitivities(self, point: OperatingPoint) -> list[float]:
         if not point.is_whole_cut:
             return [point.tally.at(own).counts.sensitivity.value for own in self.members.values()]
-        cuts = (sweep.cut_at(point.rule.threshold) for sweep in self.sweeps)
-        return [
-            sweep.caught[cut] / sweep.events if sweep.events else math.nan
-            for sweep, cut in zip(self.sweeps, cuts, strict=True)
-        ]
+        return [sweep.caught[sweep.cut_at(point.rule.threshold)] / sweep.events for sweep in self.sweeps]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +109,8 @@ class SliderFrames:
             if scorer.is_risk
             else f"Threshold: {scorer.name} {'from' if scorer.rises else 'up to'}"
         )
+        if point.rule.reviewer:
+            title = title.replace("Threshold", "Without review")
         yield self._slider(
             THRESHOLD, title, list(by_label.values()), list(by_label), list(by_label).index(stop_label(scorer, now))
         )
@@ -159,9 +159,7 @@ class SliderFrames:
             "onRoc": _place(
                 counts.false_alarms / (counts.rows - counts.events or 1), counts.caught / (counts.events or 1)
             ),
-            "groups": [
-                (0, "no events") if math.isnan(own) else (round(100 * own, 1), percent(own)) for own in sensitivities
-            ],
+            "groups": [(round(100 * own, 1), percent(own)) for own in sensitivities],
         }
 
     @staticmethod

@@ -128,6 +128,10 @@ class Monitor:
                 found.insert(0, earlier)
         return found
 
+    def is_a_revision(self, analysis_id: str) -> bool:
+        """Whether an analysis holds the monitored cases that a new version was chosen on."""
+        return analysis_id in self._revisions.by_id()
+
     def _chosen_until(self, adoption: Adoption) -> date | None:
         revised = self._revisions.by_id().get(adoption.policy.analysis)
         return revised.until if revised else None

@@ -62,7 +62,10 @@ class SavedPolicy:
     @property
     def rule(self) -> str:
         """The policy as a text that people can follow, with every number exact."""
-        return rule_sheet(self._store.analyses.open(self._policy.analysis), self._policy, self._store.decision.adopted)
+        store, policy = self._store, self._policy
+        return rule_sheet(
+            store.analyses.open(policy.analysis), policy, store.decision.adopted, store.about_the_model(policy)
+        )
 
     def check(self, table: pd.DataFrame, *, prevalence: float | None = None) -> OperatingPoint:
         """Judge the policy on cases with outcomes. If they include its test rows, that counts as a look.

@@ -254,6 +254,15 @@ class StudyStore:
                 table = scored_later(model, table, self.table(log.table), log.config)
         return table
 
+    def about_the_model(self, policy: Policy) -> str:
+        """Say which columns a new table may bring in place of the policy's score, if any."""
+        return " ".join(
+            f"A table that lacks {quoted(score.name)} is scored by {quoted(file.name)}, from "
+            f"{named(file.columns, most=30)}."
+            for log in self._onnx_logs(policy)
+            if (file := log.config.model) and (score := log.config.score)
+        )
+
     def delete_log(self, log_id: str) -> None:
         policies = [*self.analyses.shortlist, *([adoption.policy] if (adoption := self.decision.adopted) else [])]
         if users := {each.name for each in policies if log_id in (log.id for log in self._onnx_logs(each))}:

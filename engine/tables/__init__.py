@@ -37,7 +37,7 @@ from engine.tables._new_rows import (
     with_units,
 )
 from engine.tables._numbers import CURRENCY_SIGNS, as_days, as_numbers, is_ordered, parse_numbers
-from engine.tables._reading import Reading, interpret, read_table, with_dictionary
+from engine.tables._reading import DoubtError, Reading, interpret, read_table, with_dictionary
 from engine.tables._steps import (
     Bands,
     Comparison,
@@ -71,6 +71,7 @@ __all__ = [
     "Corrections",
     "Derived",
     "Doubt",
+    "DoubtError",
     "Grid",
     "Keep",
     "Kind",

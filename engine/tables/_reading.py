@@ -45,6 +45,17 @@ class Reading:
         )
 
 
+class DoubtError(InputError):
+    """It keeps the doubt, so that the command can name its own flags."""
+
+    def __init__(self, doubt: Doubt) -> None:
+        super().__init__(doubt)
+        self.doubt = doubt
+
+    def __str__(self) -> str:
+        return f"{self.doubt} Say which with {' or '.join(self.doubt.arguments)}."
+
+
 def read_table(
     path_or_binary_file: Source,
     *,
@@ -113,7 +124,7 @@ def read_table(
         if unknown := [name for name in given if name not in reading.table.kinds]:
             raise InputError(f"{argument} names {named(unknown)}, but the columns are {named(reading.table.kinds)}.")
     if reading.doubts:
-        raise InputError(f"{reading.doubts[0]} Say which with {' or '.join(reading.doubts[0].arguments)}.")
+        raise DoubtError(reading.doubts[0])
     codebook = reading.codebook.for_columns(reading.table.kinds)
     table = reading.table.with_step(Codebook(values=codebook.values))
     for name, new_names in merges.items():

@@ -38,6 +38,7 @@ from engine.wording import counted, listed, named, quoted
 
 _FEW_EVENTS = 30
 _DRIFT = 0.2
+MOST_NAMED = 4  # groups in one sentence
 TOO_GOOD_AUC = 0.96
 
 
@@ -132,13 +133,21 @@ def staffing(point: OperatingPoint) -> str:
     return " ".join(found)
 
 
+def group_cuts(scorer: Scorer, rule: DecisionRule) -> list[str]:
+    groups = rule.by_group.groups if rule.by_group else ()
+    return [f"{_cut_text(scorer, group.threshold)} for {group.name}" for group in groups]
+
+
 def rule_text(point: OperatingPoint) -> str:
     """What to do, without a full stop."""
     rule, sample, cases = point.rule, point.sample, point.settings.words.case.many
     flagged, deferred = point.action_table.sum(axis=0)[[FLAG, DEFER]]
     if rule.by_group:
-        own = (f"{_cut_text(sample.scorer, group.threshold)} for {group.name}" for group in rule.by_group.groups)
-        return f"Flag {cases} by {_score_name(sample.scorer)}: {listed(own, most=4)}"
+        count = len(rule.by_group.groups)
+        own = (
+            f"a threshold for each of {count} groups" if count > MOST_NAMED else listed(group_cuts(sample.scorer, rule))
+        )
+        return f"Flag {cases} by {_score_name(sample.scorer)}: {own}"
     if deferred and rule.review_band:
         return f"By {_score_name(sample.scorer)}: {_bands_text(sample, rule.review_band)}"
     if deferred:
@@ -284,7 +293,9 @@ def restrictions(point: OperatingPoint) -> str:
         found.append(
             f"Of the cases tied at the threshold, {percent(rule.tied_share)} are flagged, to fill the capacity."
         )
-    elif (capacity := settings.limits.capacity) and not point.is_by_hand and point.cost_of_limits > 0:
+    elif (
+        (capacity := settings.limits.capacity) and not (point.is_by_hand or rule.reviewer) and point.cost_of_limits > 0
+    ):
         room, used = capacity.among(len(sample)), int(rule.flags(sample.scores, sample.risks, point.case_costs).sum())
         if not rule.on_gain and sample.sweep.flagged[sample.sweep.within(room)] < room:
             found.append(f"It uses {used:,} of {room:,} places. A tie that does not fit is left out whole.")
@@ -341,6 +352,8 @@ def one_decision(point: OperatingPoint) -> list[str]:
         return [text]
     if point.settings.limits and point.cost_of_limits > 0:
         return [f"{text} A cheaper threshold exists, but it breaks the limits."]
+    if min(extra_costs(point.costs)) < 0:
+        return [f"{text} One error costs less than being right: check its sign."]
     return [f"{text} At these costs, no threshold of it does better."]
 
 
@@ -416,7 +429,7 @@ def rule_in_full(scorer: Scorer, rule: DecisionRule) -> str:
 def rule_clauses(scorer: Scorer, rule: DecisionRule) -> list[str]:
     if rule.by_group:
         own = (f"for {group.name}, {exact_rule(scorer, group.threshold)}" for group in rule.by_group.groups)
-        return [*own, f"for any other group, {exact_rule(scorer, rule.threshold)}"]
+        return [*own, f"for the first table's other groups, {exact_rule(scorer, rule.threshold)}"]
     if (band := rule.review_band) and band[0] < band[1]:
         return [exact_rule(scorer, band[1]), f"otherwise {exact_rule(scorer, band[0]).replace('flag', 'review', 1)}"]
     clauses = [

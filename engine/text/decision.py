@@ -46,7 +46,7 @@ def gap_meaning(grouping: Grouping, effect: Effect, words: Words) -> str:
     }
     cases = listed((among[GroupMeasure(measure)] for measure in GAP_MEASURES[effect.gap_name]), last="or")
     return (
-        f"The gap is how many more of {PER:,} {cases} are flagged in the most flagged group than in the least, by "
+        f"The gap is how many more of 100 {cases} are flagged in the most flagged group than in the least, by "
         f"{named(grouping.columns)}."
     )
 
@@ -189,9 +189,7 @@ def comparison_basis(policy_comparison: PolicyComparison) -> str:
         "pages' figures can differ a little. These cases helped to choose the policies, so the figures are "
         f"optimistic. {BRACKETS} "
         + (
-            f"{gap_meaning(policy_comparison.grouping, policy_comparison.effects[0], policy_comparison.words)} "
-            "A gap of 10 here is 1 point "
-            "on the Fairness page."
+            f"{gap_meaning(policy_comparison.grouping, policy_comparison.effects[0], policy_comparison.words)}"
             if policy_comparison.has_gaps
             else "No gap is shown, since there are not two groups large enough."
         )
@@ -292,7 +290,7 @@ def _about_groups(adoption: Adoption) -> Iterator[str]:
         yield (
             f"It treats groups unequally: its {judged.gap_name.lower()} by "
             f"{named(adoption.provenance.grouping.columns)} "
-            f"is {with_interval(gap, rounded)} per {PER:,}."
+            f"is {with_interval(gap, rounded)} points."
         )
     if adoption.tested and judged is adoption.chosen and judged.gap.is_known:
         yield "A group has too few test rows, so the gap is known only where the policy was chosen."

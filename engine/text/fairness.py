@@ -53,7 +53,8 @@ def gap_figures(metrics: GroupMetrics) -> list[KeyFigure]:
     for measure in dict.fromkeys([metrics.main_measure, *COMPARED]):
         if (gap := Gap.of(measure, group, reference).difference).is_known:
             rates = f"{percent(group[measure].value)} against {percent(reference[measure].value)}"
-            meaning = rates if metrics.is_clear(group, measure) else f"{rates}; no clear gap"
+            doubt = "could be chance, among so many gaps" if gap.clearance > 0 else "no clear gap"
+            meaning = rates if metrics.is_clear(group, measure) else f"{rates}; {doubt}"
             figures.append(KeyFigure.of(f"{measure}: gap (points)", gap, signed(points), meaning, ""))
     return figures
 

@@ -6,9 +6,10 @@ from itertools import takewhile
 
 import pandas as pd
 
-from engine.analyses.policy import Monitoring, Revision
+from engine.analyses.policy import Effect, Monitoring, Revision
 from engine.analyses.thresholds import OperatingPoint
-from engine.rounding import percent, rounded, with_interval
+from engine.fairness import Grouping
+from engine.rounding import percent, points, rounded, with_interval
 from engine.text.costs import rule_text
 from engine.text.key_figures import KeyFigure
 from engine.validation import ControlCharts, ControlCheck, InputShift
@@ -228,7 +229,7 @@ def shifts_table(monitoring: Monitoring) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Column", f"PSI in {period_name(periods[-1])}", "Shifted", "Grown most"])
 
 
-def revision_table(revision: Revision) -> pd.DataFrame:
+def revision_table(revision: Revision, grouping: Grouping, gap: str) -> pd.DataFrame:
     def row(name: str, point: OperatingPoint) -> dict[str, str]:
         counts, sample = point.tally.counts, point.sample
         cells = {
@@ -239,6 +240,9 @@ def revision_table(revision: Revision) -> pd.DataFrame:
             "PPV": with_interval(counts.predictive_value),
             "Cost per case": with_interval(point.tally.cost, rounded),
         }
+        if grouping.columns and set(grouping.columns) <= set(sample.table):
+            between = Effect.of(point, grouping.of(sample.table, revision.analysis.table.units), gap).gap
+            cells[f"{gap} (points)"] = with_interval(between, points)
         return cells | {"O:E": "–" if sample.risks is None else f"{sample.prevalence / sample.mean_risk:.2f}"}
 
     return pd.DataFrame([row("In force", revision.old), row("New", revision.new)])

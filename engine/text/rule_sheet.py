@@ -14,7 +14,7 @@ from engine.text.matrix import about_the_model, by_truth
 from engine.wording import capitalised, day, quoted
 
 
-def rule_sheet(analysis: Analysis, policy: Policy, adoption: Adoption | None) -> str:
+def rule_sheet(analysis: Analysis, policy: Policy, adoption: Adoption | None, about_its_file: str) -> str:
     point = operating_point_of(analysis.sample(policy.settings.score), policy.settings, policy.rule)
     scorer, steps = point.sample.scorer, analysis.table.steps
     return _sheet(
@@ -24,7 +24,14 @@ def rule_sheet(analysis: Analysis, policy: Policy, adoption: Adoption | None) ->
             "The rule": [f"{rule_text(point)}.", staffing(point), USES_THE_GROUP if policy.rule.by_group else ""],
             "Exactly": [f"{capitalised(clause)}." for clause in rule_clauses(scorer, policy.rule)],
             "The event": [f"{analysis.config.outcome.text}."],
-            "Columns that it needs": [f"{with_units(needed_columns(analysis, policy), analysis.table.units)}."],
+            "Columns that it needs": [
+                f"{with_units(needed_columns(analysis, policy), analysis.table.units)}.",
+                about_its_file,
+            ],
+            "Not decided": [
+                "A case gets no decision if it has a group or label that the first table lacked, a number far outside "
+                "that table's, or a blank where it had none."
+            ],
             "The table is first prepared": [step.text for step in steps if not isinstance(step, Codebook)],
             "The model's risk": list(_formula(scorer)),
         },

@@ -18,6 +18,7 @@ from engine.wording import counted, listed, named
 TITLES: dict[str, str] = {
     Objective.COST: f"Cost per {PER:,}",
     **{gap: f"{gap} (points)" for gap in GAP_RATES},
+    Objective.MISSED: f"Missed per {PER:,}",
     Objective.FLAGGED: "Flagged (%)",
     Objective.ACCURACY: "Balanced accuracy (%)",
     Objective.AUC: Objective.AUC,
@@ -26,13 +27,16 @@ TITLES: dict[str, str] = {
 }
 # To the titles' units.
 FACTORS: dict[str, int] = dict.fromkeys([*GAP_RATES, Objective.ACCURACY, Objective.FLAGGED], 100) | {
-    Objective.COST: PER
+    Objective.COST: PER,
+    Objective.MISSED: PER,
 }
 
 
 def _form(measure: str, words: Words) -> Callable[[float], str]:
     if measure == Objective.COST:
         return partial(per_thousand, words=words)
+    if measure == Objective.MISSED:
+        return lambda share: rounded(PER * share)
     return points if measure in FACTORS else rounded if measure == Objective.GESD else "{:.2f}".format
 
 
@@ -47,7 +51,8 @@ def search_figures(front: Front, chosen: Candidate, *, on_test: bool) -> list[Ke
             f"{reference.name}: {form(reference.figure(measure, on_test=on_test).value)}",
             "a group has no such case",
         )
-        for measure in (*front.axes, Objective.FLAGGED)
+        for measure in (*front.axes, Objective.MISSED, Objective.FLAGGED)
+        if measure in chosen.figures
         for form in [_form(measure, words)]
     ]
 
@@ -119,7 +124,8 @@ def about(candidate: Candidate) -> str:
 
 
 def figures_table(front: Front, candidates: Sequence[Candidate], *, on_test: bool) -> pd.DataFrame:
-    measures = dict.fromkeys([*front.axes, Objective.FLAGGED, Objective.ACCURACY, Objective.AUC, Objective.GESD])
+    wanted = dict.fromkeys([*front.axes, Objective.MISSED, Objective.FLAGGED, Objective.AUC, *front.first_weights])
+    measures = [name for name in wanted if name in front.search.baselines[0].figures]
 
     def cell(candidate: Candidate, measure: str) -> str:
         figure = candidate.figure(measure, on_test=on_test)
@@ -131,7 +137,9 @@ def figures_table(front: Front, candidates: Sequence[Candidate], *, on_test: boo
         )
 
     return pd.DataFrame(
-        {"Remedy": each.name} | {TITLES[name]: cell(each, name) for name in measures} for each in candidates
+        {"Remedy": f"{each.name} (ruled out: {listed(each.broken_guards)})" if each.broken_guards else each.name}
+        | {TITLES[name]: cell(each, name) for name in measures}
+        for each in candidates
     )
 
 

@@ -95,7 +95,7 @@ def threshold_source(rule: ValidatedRule) -> str:
     if point.rule.by_group:
         return f"{flagged} Each group has a threshold of its own."
     if point.is_by_hand:
-        return f"{flagged} You set it by hand."
+        return f"{flagged} It is fixed, and does not follow the costs."
     if point.settings.has_example_costs:
         return f"{flagged} It comes from example costs: type your own threshold, or set the costs on Costs."
     return f"{flagged} It follows from the costs{', case by case' if point.rule.on_gain else ''}."

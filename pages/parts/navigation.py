@@ -91,7 +91,7 @@ def _begun(contents: StudyStore, page: str) -> bool:
         case "validation":
             return bool(analyses.listings)
         case "costs":
-            return any(
+            return bool(contents.matrix_policies.all()) or any(
                 (own := analyses.settings_store(each.id).settings).has_no_costs or not own.has_example_costs
                 for each in analyses.set_ups
             )
@@ -125,10 +125,11 @@ def draw_steps(workflow: Workflow, contents: StudyStore | None, here: str, *, co
     begun = {page for page in workflow.pages if contents and _begun(contents, page)}
     reached = max((place for place, page in enumerate(workflow.pages) if page in (*begun, here)), default=-1)
     if begun and not coming and here != "report":
-        coming = next((page for page in workflow.pages[reached + 1 :] if page not in _OPTIONAL), "report")
+        skipped = (*_OPTIONAL, "monitoring") if contents and not contents.decision.adopted else _OPTIONAL
+        coming = next((page for page in workflow.pages[reached + 1 :] if page not in skipped), "report")
     with st.container(horizontal=True, gap="xxsmall", key=f"steps-{workflow.key}"):
         for page in (*workflow.pages, "report"):
-            icon = ":material/check:" if page in begun else ":material/arrow_forward:" if page == coming else None
+            icon = ":material/arrow_forward:" if page == coming else ":material/check:" if page in begun else None
             st.page_link(
                 f"pages/{page}.py", label=f"Next: {TITLES[page]}" if page == coming else TITLES[page], icon=icon
             )

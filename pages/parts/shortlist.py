@@ -14,7 +14,7 @@ from engine.figures import comparison_chart, effects_chart
 from engine.report import Report, as_workbook, compile_report
 from engine.storage import StudyRow
 from engine.study import Analyses, StudyStore, UnsavedRule, adopted_policy
-from engine.text.costs import rule_text
+from engine.text.costs import MOST_NAMED, group_cuts, rule_text
 from engine.text.decision import (
     USES_THE_GROUP,
     adoption_cautions,
@@ -200,7 +200,7 @@ def draw_form(study: StudyRow) -> None:
             decision.reject(*subject, who=who, why=why, key=str(number))
         else:
             decision.adopt(subject, who=who, why=why, conditions=conditions, review=review, key=str(number))
-        studies.choose(study.name, scroll_to_top=True, shortlist=False)
+        studies.choose(study.name, scroll_to_top=True, shortlist=False, subject=None)
         st.rerun()
 
 
@@ -254,6 +254,9 @@ def draw_adopted(study: StudyRow, adoption: Adoption) -> None:
     with right:
         if action := studies.contents(study.id).analyses.action_after_a_flag(policy.analysis):
             st.markdown(f"**A flag leads to:** {plain(action)}")
+        if policy.rule.by_group and len(policy.rule.by_group.groups) > MOST_NAMED:
+            scorer = studies.contents(study.id).analyses.open(policy.analysis).scorer(policy.settings.score)
+            st.markdown(bullets(group_cuts(scorer, policy.rule)))
         _draw_signature(adoption, plain(conditions_text(adoption)))
     _draw_next(study)
     notes = dict.fromkeys([adoption.beside, support_text(adoption), looks_text(adoption), *adoption_cautions(adoption)])

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -210,7 +211,14 @@ def test_a_reviewer_counts_against_the_limits_and_changes_nothing_if_never_asked
     fallible = choose_operating_point(
         sample, settings(limits=Limits(sensitivity=0.95), reviewer=Reviewer(0.05, 0.8, 0.95))
     )
-    assert fallible.broken_limits == ["the minimum sensitivity"]
+    assert fallible.tally.counts.sensitivity.value >= 0.95
+    room = Limits(Capacity(10))
+    reviewed, alone = (
+        choose_operating_point(sample, settings(limits=room, reviewer=own)) for own in (Reviewer(0.05, 0.9, 0.95), None)
+    )
+    assert reviewed.tally.counts.flag_rate.value <= 0.1
+    assert reviewed.tally.cost.value < alone.tally.cost.value
+    assert choose_operating_point(sample, replace(reviewed.settings, threshold=0.1)).broken_limits == ["the capacity"]
     assert (
         choose_operating_point(sample, settings(reviewer=Reviewer(100))).tally.counts
         == choose_operating_point(sample, settings()).tally.counts

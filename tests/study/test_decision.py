@@ -51,7 +51,9 @@ def test_policies_are_counted_on_the_same_cases_and_never_on_test_or_training_ro
     rows = ward.iloc[np.intersect1d(*(each.rows.positions[each.roles == Role.CHOOSE] for each in (first, trained)))]
     flagged, sick = rows["risk"] >= 0.1, rows["sepsis"] == "yes"
     by_hand = [(sick & ~flagged).mean(), (~sick & flagged).mean(), np.ptp(flagged.groupby(rows["sex"]).mean())]
-    assert [harm.value / 1000 for harm in policy_comparison.effects[0].harms] == pytest.approx(by_hand)
+    assert [harm.value for harm in policy_comparison.effects[0].harms] / np.array([1000, 1000, 100]) == pytest.approx(
+        by_hand
+    )
     assert {effect.counts.rows for effect in policy_comparison.effects} == {len(rows)}
     assert [policy.name for policy in policy_comparison.apart] == ["other"]
     assert "other" in left_out_policies(policy_comparison)[-1]
@@ -62,7 +64,7 @@ def test_the_shortlist_becomes_one_question_without_its_beaten_policies(contents
     assert contents.decision.compare() == reopened().decision.compare()
     options = load_study("s").elicitation("Which policy should we adopt?").options
     assert list(options.index) == ["low", "high"]
-    assert list(options) == ["Misses per 1,000", "False alarms per 1,000", "Gap between groups per 1,000"]
+    assert list(options) == ["Misses per 1,000", "False alarms per 1,000", "Parity gap (points)"]
     contents.decision.remove_policy(contents.analyses.shortlist[0].id)
     assert contents.decision.changes_since_comparison(contents.decision.comparison) == ["the shortlist has changed"]
     with pytest.raises(InputError, match="nothing to weigh"):
@@ -191,7 +193,7 @@ def test_a_group_with_one_test_row_neither_shows_that_person_nor_hides_the_gap(w
     shortlist(contents, analysis, high=0.5)
     contents.decision.adopt(contents.analyses.shortlist[0], who="Chair", why="Because")
     adopted = reopened().decision.adopted
-    on_test, where_chosen = adoption_table(adopted).set_index("Figure").loc["Gap between groups per 1,000"]
+    on_test, where_chosen = adoption_table(adopted).set_index("Figure").loc["Parity gap (points)"]
     assert (on_test, where_chosen[0]) == ("not known", "9")
     assert all(
         words in " ".join(adoption_cautions(adopted)) for words in ("treats groups unequally", "too few test rows")

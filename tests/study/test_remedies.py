@@ -221,3 +221,14 @@ def test_a_case_in_two_groups_has_no_threshold():
     with pytest.warns(InputWarning, match="its rows differ in “sex”|Not used: 2 rows"):
         decided = policy.apply(pd.concat([table[:2].assign(sex="male"), table[:1].assign(sex="female")]))
     assert list(decided["Decision"] == "not decided") == [True, False]
+
+
+def test_the_command_names_its_own_flag_for_a_code_in_doubt(tmp_path):
+    table = admissions(500, 0).assign(points=lambda table: pd.qcut(table["risk"], 10, False) + 1)
+    set_up(table, scores="points")[1].save_policy("p", who="A")
+    table.assign(points=[99, *table["points"][1:]]).to_csv(tmp_path / "new.csv", index=False)
+    command = ["apply", "s", str(tmp_path / "new.csv"), "--policy", "p", "--output", str(tmp_path / "out.csv")]
+    with pytest.raises(SystemExit, match="--missing points 99"):
+        main(command)
+    main([*command, "--missing", "points", "99"])
+    assert list(pd.read_csv(tmp_path / "out.csv")["Decision"] == "not decided") == [True] + [False] * 499

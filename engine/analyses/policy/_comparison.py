@@ -71,9 +71,9 @@ class Effect:
 
     @property
     def harms(self) -> tuple[Estimate, ...]:
-        """Misses, false alarms and the gap, per 1,000."""
+        """Misses and false alarms per 1,000, and the gap in percentage points."""
         errors = self.counts.share("missed").estimate, self.counts.share("false_alarms").estimate
-        return tuple(each.times(PER) for each in (*errors, self.gap))
+        return *(each.times(PER) for each in errors), self.gap.times(100)
 
 
 def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, list[Estimate]]:
@@ -82,12 +82,13 @@ def harms_side_by_side(effects: Sequence[Effect], words: Words) -> dict[str, lis
     The gap and the reviews are there if any has them.
     """
     missed, alarms, gaps = map(list, zip(*(effect.harms for effect in effects), strict=True))
-    columns = [(words.miss.many, missed), (words.false_alarm.many, alarms)]
+    columns = [(f"{words.miss.many} per {PER:,}", missed), (f"{words.false_alarm.many} per {PER:,}", alarms)]
     if any(gap.is_known for gap in gaps):
-        columns.append(("gap between groups" if effects[0].gap_name == PARITY_GAP else effects[0].gap_name, gaps))
+        columns.append((f"{effects[0].gap_name} (points)", gaps))
     if any(effect.reviews for effect in effects):
-        columns.append(("reviews", [wilson(effect.reviews, effect.counts.rows).times(PER) for effect in effects]))
-    names = distinct_names(f"{capitalised(name)} per {PER:,}" for name, _ in columns)
+        reviews = [wilson(effect.reviews, effect.counts.rows).times(PER) for effect in effects]
+        columns.append((f"reviews per {PER:,}", reviews))
+    names = distinct_names(capitalised(name) for name, _ in columns)
     return {name: own for name, (_, own) in zip(names, columns, strict=True)}
 
 

@@ -234,6 +234,7 @@ def figures_of(outcomes: DecisionOutcomes, scores: np.ndarray, codes: np.ndarray
         Objective.ACCURACY: Estimate(*((1 + each) / 2 for each in informed.numbers)),
         Objective.F1: Estimate(*(2 * each / (1 + each) for each in overlap.numbers)),
         Objective.FLAGGED: whole.flag_rate,
+        Objective.MISSED: whole.share("missed").estimate,
         Objective.GESD: UNKNOWN,
         Objective.COST: outcomes.cost,
     } | {gap: gap_between(by_group, gap) for gap in GAP_RATES}

@@ -25,6 +25,7 @@ class Objective(StrEnum):
     ACCURACY = "Balanced accuracy"
     F1 = "F1"
     FLAGGED = "Flagged"
+    MISSED = "Missed"
     SENSITIVITY = "Sensitivity gap"
     FALSE_POSITIVES = "False positive rate gap"
 

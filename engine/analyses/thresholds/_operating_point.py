@@ -21,6 +21,7 @@ from engine.costs import (
     RocHull,
     ThresholdSweep,
     cost_ratio,
+    limited_band,
     limited_cut,
     with_cost_ratio,
 )
@@ -240,7 +241,11 @@ class OperatingPoint(ShownAsTable):
 
 def choose_operating_point(sample: Sample, settings: CostSettings) -> OperatingPoint:
     sample, case_costs = _priced(sample, settings)
-    return OperatingPoint(sample, settings, case_costs, _rule(sample, settings, case_costs))
+    point = OperatingPoint(sample, settings, case_costs, _rule(sample, settings, case_costs))
+    if settings.reviewer and settings.limits and not (point.is_by_hand or case_costs.vary) and point.broken_limits:
+        costs = case_costs.average(sample.events, sample.weights.values if sample.weights else None)
+        return replace(point, rule=limited_band(sample.sweep, settings.limits, costs, settings.reviewer))
+    return point
 
 
 def operating_point_of(sample: Sample, settings: CostSettings, rule: DecisionRule) -> OperatingPoint:

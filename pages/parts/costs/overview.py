@@ -48,6 +48,12 @@ def draw_header(view: CostsView) -> None:
         if not view.listing.config.is_found and st.button("See the room" if room.is_planned else "Ask a room"):
             studies.go_to(view.study.name, "workshop", workshop=room.subject)
         draw_set_up_menu(view)
+    draw_whose_cases(view)
+
+
+def draw_whose_cases(view: CostsView) -> None:
+    if view.contents.monitor.is_a_revision(view.listing.id):
+        st.info("These are the monitored cases that a new version was chosen on. The first cases are under Set-up.")
 
 
 def draw_score_picker(view: CostsView) -> None:

@@ -30,8 +30,18 @@ from pages.parts.tables.step import table_step
 
 def draw_applying(view: CostsView, policies: list[Policy]) -> None:
     st.header("Apply a policy to a new table")
-    by_name = {policy.name: policy for policy in reversed(policies)}
-    policy = by_name[st.selectbox("Policy", list(by_name), **kept(f"applied-{len(policies)}"), width=560)]
+    by_name, adopted = {policy.name: policy for policy in reversed(policies)}, view.contents.decision.adopted
+    in_force = adopted.policy.name if adopted and adopted.policy.name in by_name else None
+    policy = by_name[
+        st.selectbox(
+            "Policy",
+            list(by_name),
+            list(by_name).index(in_force) if in_force else 0,
+            lambda name: f"{name} (adopted)" if name == in_force else name,
+            **kept(f"applied-{len(policies)}-{in_force}"),
+            width=560,
+        )
+    ]
     analysis = view.analyses.open(policy.analysis)
     needed, known = needed_columns(analysis, policy), analysis.config.outcome
     units = {Translation(analysis.table.steps, ()).name(name): unit for name, unit in analysis.table.units.items()}
@@ -39,7 +49,7 @@ def draw_applying(view: CostsView, policies: list[Policy]) -> None:
         plain(
             f"It needs {with_units(needed, units)}. With {named(columns_to_check(analysis))} too, you "
             "will see whether "
-            "it still holds."
+            f"it still holds. {view.contents.about_the_model(policy)}"
         )
     )
     template = pd.DataFrame(columns=needed)

@@ -174,7 +174,7 @@ def draw_gaps(view: FairnessView) -> None:
             st.info("These decisions come without a score, so other thresholds cannot be tried.")
         else:
             _by_threshold(view, reference)
-    st.markdown(f"**At the rule in use, against {reference}**")
+    st.markdown(f"**Under this rule, against {reference}**")
     show_table(gaps_table(metrics), alt="Each group's gaps to the reference")
     st.caption("Brackets are 95% intervals. A ratio is the group's rate divided by the reference's.")
 
@@ -196,4 +196,4 @@ def _by_threshold(view: FairnessView, reference: str) -> None:
     if len(view.metrics.others) > MOST_LINES:
         st.caption(f"The {MOST_LINES} largest groups are drawn.")
     if view.decided.threshold is None:
-        st.caption("The rule in use is not one threshold, so it is not marked.")
+        st.caption("This rule is not one threshold, so it is not marked.")

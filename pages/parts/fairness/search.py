@@ -101,6 +101,10 @@ def _draw_trade_offs(view: FairnessView, job: Job[Searching], search: SearchResu
     config, is_tested = job.request.search_config, view.contents.analyses.has_looked(job.id)
     if changed := cost_changes(config.settings, _settings_now(view)):
         st.warning(plain(f"{out_of_date(changed)} Search again to use the new ones."))
+    if view.contents.analyses.settings_store(view.subject.id).settings.reviewer:
+        st.warning(
+            "These figures leave out the reviewer that you set on Costs. Decision compares policies with reviews."
+        )
     if (config.grouping, config.gap) != (view.group_spec.grouping, view.group_spec.gap):
         st.info(
             f"This search was for the {config.gap.lower()} by {plain(named(config.grouping.columns))}, as set then."

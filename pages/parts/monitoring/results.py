@@ -174,13 +174,16 @@ def draw_new_version(view: MonitoringView) -> None:
             "On the cases since", settled, first, period_name, width=200, **kept(f"{key}-since-{len(settled)}")
         )
     revision = remembered("revision", (monitoring, remedy, since), lambda: monitoring.revised(remedy, since))
-    show_table(revision_table(revision), alt="The version in force, and the new one")
+    before = view.contents.monitor.versions[-1]
+    show_table(
+        revision_table(revision, before.provenance.grouping, before.chosen.gap_name),
+        alt="The version in force, and the new one",
+    )
     st.caption(f"{_ABOUT[remedy]} {plain(revision_note(revision))}")
     with st.form(key, enter_to_submit=False), explained():
         with st.container(horizontal=True):
             who = st.text_input("Who decides?", placeholder="A person, or a committee", width=280, **kept(f"{key}-who"))
             why = st.text_input("Why?", width=480, **kept(f"{key}-why"))
-            before = view.contents.monitor.versions[-1]
             due = before.review if before.review and before.review > date.today() else None
             review = st.date_input("Next review", due, format="YYYY-MM-DD", width=200, **kept(f"{key}-review"))
         if before.conditions:

@@ -54,7 +54,7 @@ from pages.parts.layout import title_row
 from pages.parts.setup.cohort import draw_cohort
 from pages.parts.setup.outcome import ask_outcome
 from pages.parts.tables.reading import ChosenTable
-from pages.parts.tables.step import table_step
+from pages.parts.tables.step import preselecting, table_step
 
 _CALIBRATIONS = {
     "auto": "Only where needed, by Platt",
@@ -296,6 +296,17 @@ def open_or_set_up(study: StudyRow | None, title: str) -> CostsView | None:
     return None
 
 
+def _offer_scored_tables(study: StudyRow | None) -> None:
+    for log in studies.contents(study.id).logs.listings if study else ():
+        if file := log.config.model:
+            st.button(
+                f"Use the risks of {plain(quoted(file.name))}",
+                key=f"scored-{log.id}",
+                on_click=st.session_state.update,
+                args=(preselecting("cases", log.table),),
+            )
+
+
 def _draw(study: StudyRow | None, before: CostsView | None) -> None:
     st.header("1. Past cases")
     if before:
@@ -306,6 +317,7 @@ def _draw(study: StudyRow | None, before: CostsView | None) -> None:
             "One row for each case, with a column for what happened, and either a risk score or features to "
             "train one from."
         )
+        _offer_scored_tables(study)
         chosen = table_step("cases", example=_EXAMPLE, study=studies.open_contents(), with_labels=False)
     if chosen is None:
         has_matrix = study and studies.contents(study.id).analyses.matrix

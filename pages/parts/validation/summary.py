@@ -30,6 +30,7 @@ def draw_validation_header(view: CostsView) -> None:
         overview.draw_set_up_menu(view)
         if st.button("Write the report", type="primary"):
             studies.go_to(view.study.name, "report", analysis=view.listing.id)
+    overview.draw_whose_cases(view)
 
 
 def draw_summary(view: CostsView) -> None:
