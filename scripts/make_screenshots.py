@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
 from engine import cli
-from engine.storage import Database, StudyCatalogue
+from engine.storage import Database
 from engine.study import StudyStore
 from tests.browser.driver import PROJECT, Server, launch
 
@@ -37,7 +37,7 @@ def animate(name: str, frames: list[bytes], milliseconds: int) -> None:
 
 
 def open_demo(page: Page, url: str, place: int) -> str:
-    """Start the demo at that place on Home, and give its study's name."""
+    """Start the demo at that place on Home, and give its study's id."""
     page.goto(url)
     page.get_by_role("button", name="Try the demo").nth(place).click()
     page.wait_for_url("**study=*", timeout=120_000)
@@ -45,7 +45,7 @@ def open_demo(page: Page, url: str, place: int) -> str:
     return page.evaluate("new URLSearchParams(location.search).get('study')")
 
 
-def evaluating(page: Page, url: str) -> str:
+def evaluating(page: Page, url: str) -> None:
     study = open_demo(page, url, 0)
     for name in ("validation", "decision", "monitoring", "fairness"):
         page.goto(f"{url}/{name}?study={study}")
@@ -65,22 +65,22 @@ def evaluating(page: Page, url: str) -> str:
     animate("slider", frames + frames[-2:0:-1], 220)
     page.reload()  # before letting go, so that the study stays as it was
     page.mouse.up()
-    return study
 
 
 def eliciting(page: Page, url: str) -> None:
     study, frames = open_demo(page, url, 1), []
-    for number in range(16):
+    for number in range(22):
         first, second = (
             ("breath" in text or "chest" in text, len(text)) for text in page.locator(".cards .card").all_inner_texts()
         )
         page.keyboard.press("ArrowLeft" if first > second else "ArrowRight")
         page.wait_for_timeout(1500)
-        frames += [page.screenshot()] if number >= 8 else []
+        frames += [page.screenshot()] if number >= 14 else []
     animate("tree", frames, 1200)
     page.goto(f"{url}/workshop?study={study}")
+    page.get_by_role("tab", name="Ranking").click()
     take(page, "workshop")
-    contents = StudyStore(database := Database(), StudyCatalogue(database).find(study).id)
+    contents = StudyStore(Database(), study)
     workshop = contents.questions.open(contents.questions.listings[0].id).workshop
     workshop.change(phase="open", roles=())
     workshop.replace_link()
@@ -102,14 +102,14 @@ def main() -> None:
         with Server() as server:
             page.goto(server.url)
             take(page, "home")
-            study = evaluating(page, server.url)
+            evaluating(page, server.url)
             eliciting(page, server.url)
             open_demo(page, server.url, 2)
             page.get_by_role("button", name="Run to the end").click()
             expect(page.locator(".st-key-budget")).to_contain_text("200 of 200", timeout=120_000)
             page.get_by_role("tab", name="Safety").click()
             take(page, "trial")
-        cli.main(["report", study, "--output", str(report := Path(folder, "report.html"))])
+        cli.main(["report", "Demo: finished study", "--output", str(report := Path(folder, "report.html"))])
         page.set_viewport_size({"width": 760, "height": 860})
         page.goto(report.as_uri())
         take(page, "report")

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from engine.analyses.groups import CaseExplanation, GesdAudit, GroupMetrics
 from engine.analyses.outside import BlackBoxAudit, map_of
-from engine.analyses.search import Candidate, Objective, SearchResult
+from engine.analyses.search import BY_GROUP, Candidate, Objective, SearchResult
 from engine.checks import check_choice
 from engine.errors import InputError
 from engine.fairness import (
@@ -188,6 +188,10 @@ def front_chart(
     add([chosen] if chosen else [], "Your pick", color=YOURS, size=24, symbol="circle-open", line={"width": 3})
     for trace in figure.data[-2 if chosen and chosen is not reference else -1 :]:
         trace.update(mode="markers+text", text=[trace.name], textposition="top center", showlegend=False)
+    if not search.candidates:  # a few remedies have room for their names
+        names = {each.name: each.name.removeprefix(f"{BY_GROUP}, ").capitalize() for each in others}
+        for trace in (each for each in figure.data if each.name == "Use the group"):
+            trace.update(mode="markers+text", text=[names[name] for name in trace.text], textposition="bottom center")
     # The axis is at least as long as the reference's interval, so that noise does not look like a difference.
     span = reference.figure(axes[1], on_test=on_test).times(FACTORS.get(axes[1], 1))
     figure.update_yaxes(autorangeoptions_include=[end for end in (span.low, span.high) if np.isfinite(end)])

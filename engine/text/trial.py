@@ -176,7 +176,10 @@ def trial_figures(state: TrialState) -> list[KeyFigure]:
     )
     figures = [
         KeyFigure(
-            "Enrolled", f"{account.enrolled:,}", f"of {account.planned:,}", f"{len(departures):,} left standard care"
+            "Enrolled",
+            f"{account.enrolled:,}",
+            f"of {account.planned:,}",
+            f"{len(departures):,} departed from standard care",
         )
     ]
     for place, each in enumerate(protocol.harms):
