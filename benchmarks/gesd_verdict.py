@@ -51,10 +51,10 @@ def _fires(seed: int, change: Change, strength: float) -> list[bool]:
 
 def main() -> None:
     conditions: list[tuple[str, Change, float, int]] = [
-        ("No disparity", _as_drawn, 0, 600),
-        ("No disparity, groups of 170 and 30", partial(_regrouped, shares=(17, 3)), 0, 600),
-        ("No disparity, three groups", partial(_regrouped, shares=(5, 3, 2)), 0, 600),
-        ("No disparity, 60% against 20% blanks", _more_blanks_in_one, 0, 600),
+        ("No disparity", _as_drawn, 0, 2_000),
+        ("No disparity, groups of 170 and 30", partial(_regrouped, shares=(17, 3)), 0, 2_000),
+        ("No disparity, three groups", partial(_regrouped, shares=(5, 3, 2)), 0, 2_000),
+        ("No disparity, 60% against 20% blanks", _more_blanks_in_one, 0, 2_000),
         ("Planted, a quarter as strong", _as_drawn, 0.25, 400),
         ("Planted, half as strong", _as_drawn, 0.5, 150),
         ("Planted", _as_drawn, 1, 150),

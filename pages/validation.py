@@ -5,7 +5,7 @@ from pages.parts.display import explained
 from pages.parts.layout import draw_open_tab
 from pages.parts.setup.analysis import open_or_set_up
 from pages.parts.validation import results
-from pages.parts.validation.summary import TITLE, draw_summary, draw_validation_header
+from pages.parts.validation.summary import TITLE, draw_summary, draw_validation_header, validated
 
 TABS = {
     "Calibration": results.draw_calibration,
@@ -19,4 +19,5 @@ if view := open_or_set_up(studies.open_study(), TITLE):
     draw_validation_header(view)
     with explained():
         draw_summary(view)
-        draw_open_tab(TABS, view, key="measure")
+        has_curve = validated(view).score.validation.calibration
+        draw_open_tab(TABS, view, key="measure", first=None if has_curve else "Discrimination")

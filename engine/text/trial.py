@@ -194,7 +194,7 @@ def trial_figures(state: TrialState) -> list[KeyFigure]:
                 "Breaches",
                 f"{account.breaches:,}",
                 f"of {account.budget:,} allowed",
-                f"{account.pending:,} departures pending",
+                f"{counted(account.pending, 'departure')} pending",
             )
         )
     room = "more departures could all go badly" if account.is_open else "so every case gets standard care"

@@ -34,7 +34,6 @@ QUESTIONS = {
     "trial": "Can we do better than standard care, safely?",
     "report": "What goes on the record?",
 }
-_OPTIONAL = ("outside",)
 
 
 @dataclass(frozen=True)
@@ -125,8 +124,9 @@ def draw_steps(workflow: Workflow, contents: StudyStore | None, here: str, *, co
     begun = {page for page in workflow.pages if contents and _begun(contents, page)}
     reached = max((place for place, page in enumerate(workflow.pages) if page in (*begun, here)), default=-1)
     if begun and not coming and here != "report":
-        skipped = (*_OPTIONAL, "monitoring") if contents and not contents.decision.adopted else _OPTIONAL
-        coming = next((page for page in workflow.pages[reached + 1 :] if page not in skipped), "report")
+        assert contents
+        is_possible = {"outside": False, "decision": "validation" in begun, "monitoring": contents.decision.adopted}
+        coming = next((page for page in workflow.pages[reached + 1 :] if is_possible.get(page, True)), "report")
     with st.container(horizontal=True, gap="xxsmall", key=f"steps-{workflow.key}"):
         for page in (*workflow.pages, "report"):
             icon = ":material/arrow_forward:" if page == coming else ":material/check:" if page in begun else None

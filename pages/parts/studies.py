@@ -25,7 +25,7 @@ _FRESH_VIEW = {
     "result": "Part-worths",
     "analysis": None,
     "tab": FIRST_TAB,
-    "measure": "Calibration",
+    "measure": None,
     "subject": None,
     "part": FIRST_PART,
     "trial": None,
