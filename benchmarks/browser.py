@@ -34,7 +34,7 @@ def _first_page_seconds(page: Page) -> float:
     start = time.perf_counter()
     with Server() as server:
         page.goto(server.url)
-        page.get_by_role("button", name="Try the demo").first.wait_for()
+        page.wait_for_function("document.body.innerText.includes('Try the demo')")  # at each frame
         return time.perf_counter() - start
 
 

@@ -1,6 +1,7 @@
 """The `weighpoint` command. What is slow to import is imported late, so that `--help` is instant."""
 
 import argparse
+import gc
 import importlib.util
 import os
 import runpy
@@ -263,6 +264,7 @@ def _serve(options: argparse.Namespace) -> None:
         "WEIGHPOINT_PUBLIC_URL": options.public_url,
         "WEIGHPOINT_ALLOW": ",".join(options.allow or ()),
     }
+    gc.disable()  # until the app is imported, in `starting.load`; imports make next to no garbage
     # Arrow's own allocator keeps what an upload took, long after its window has closed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.update({name: value for name, value in settings.items() if value})

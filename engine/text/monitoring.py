@@ -115,7 +115,7 @@ def advice(monitoring: Monitoring) -> list[str]:
     groups = list(dict.fromkeys(each.group for each in by_gravity(alerts) if monitoring.charts.is_its_own(each)))
     if groups:
         found.append(
-            f"The change is mainly in {named(groups, most=4)}. Look into that before changing the policy for all."
+            f"The change is mainly in {named(groups, most=4)}. Look there before changing the policy."
         )
     if "auc" in overall:
         found.append(

@@ -1,6 +1,7 @@
 """Starting the server. It answers at once, so that the browser fetches its scripts while the engine is imported."""
 
 import asyncio
+import gc
 import importlib
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -25,7 +26,11 @@ def load() -> dict[str, ModuleType]:
     """Import the pages and the engine, or wait for the thread that is doing so."""
     with _IMPORTING:
         if not _LOADED:
-            _LOADED.update({name: importlib.import_module(name) for name in (_FRAME, _SURVEY)})
+            try:
+                _LOADED.update({name: importlib.import_module(name) for name in (_FRAME, _SURVEY)})
+                gc.freeze()  # or every full collection would walk the libraries, and hold up a click
+            finally:
+                gc.enable()
     return _LOADED
 
 

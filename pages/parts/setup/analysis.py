@@ -440,7 +440,7 @@ def _follow_training(study: StudyRow) -> None:
 def _open(study: StudyRow, listing: AnalysisListing, wanted: CostSettings) -> NoReturn:
     if replace(listing.first_settings, score=wanted.score) != wanted:
         st.toast(
-            "Settings that do not fit the new set-up, under Advanced or Current practice, were switched off.",
+            "Settings that do not fit the new set-up, such as limits or current practice, were switched off.",
             duration="long",
         )
     studies.go_to(study.name, drafts.page(), analysis=listing.id)
