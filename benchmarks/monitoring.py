@@ -1,7 +1,9 @@
 """Monitoring: false alerts in two years, how soon a change in the odds is found, and a million rows."""
 
 import resource
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,10 @@ from joblib import Parallel, delayed
 from scipy.special import expit, logit
 
 from benchmarks.output import print_table, verdict
+from engine.costs import Costs
+from engine.study import create_study
 from engine.validation import monitor
+from tests.cases import admissions
 
 _SEEDS = range(5_000, 5_400)
 # The mean of the log odds, the baseline's cases, and each quarter's.
@@ -43,10 +48,21 @@ def _run(seed: int, level: float, first: int, each: int) -> tuple[np.bool_, np.b
     return _alerts(rng, level, first, each, [1] * 8).any(), _alerts(rng, level, first, each, [1, 1.8, 1.8])[1:].any()
 
 
+def _in_a_study() -> float:
+    """Give the seconds to check, store and judge an export with ids."""
+    with tempfile.TemporaryDirectory() as folder:
+        study = create_study("s", storage=f"sqlite:///{Path(folder, 'studies.db')}")
+        analysis = study.add_analysis("first", admissions(5_000, 0), outcome="sepsis", event="yes", scores="risk")
+        analysis.set_costs(Costs(false_positive=1, false_negative=4))
+        analysis.subgroups(["sex"])
+        study.adopt(analysis.save_policy("p", who="A").name, who="A", why="To time it.")
+        table, start = admissions(1_000_000, 1, start="2025-01-01", days=720), time.perf_counter()
+        _ = study.monitor("later", table, date="day", ids="visit").table
+        return time.perf_counter() - start
+
+
 def main() -> None:
-    start = time.perf_counter()
-    _alerts(np.random.default_rng(0), -1.7, 10_000, 125_000, [1] * 8)
-    seconds, megabytes = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    seconds, megabytes = _in_a_study(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     rows = []
     for level, first, each in _SETTINGS:
         false, found = np.mean(Parallel(-1)(delayed(_run)(seed, level, first, each) for seed in _SEEDS), axis=0)
@@ -62,7 +78,9 @@ def main() -> None:
         )
     print_table("Eight quarters, with six groups", rows)
     print(
-        f"\nMaking and monitoring 1,000,000 rows takes {seconds:.1f} s and {megabytes:,.0f} MB (target under "
+        f"\nStoring and judging a study's first export, of 1,000,000 rows, takes {seconds:.1f} s and "
+        f"{megabytes:,.0f} MB "
+        "(target under "
         "10 s and 1 GB: "
         f"{verdict(seconds < 10 and megabytes < 1024)})."
     )

@@ -31,7 +31,8 @@ def take(page: Page, name: str) -> None:
 
 def animate(name: str, frames: list[bytes], milliseconds: int) -> None:
     first, *rest = (
-        Image.open(BytesIO(frame)).convert("RGB").quantize(64, dither=Image.Dither.NONE) for frame in frames
+        Image.open(BytesIO(frame)).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+        for frame in frames
     )
     first.save(IMAGES / f"{name}.gif", save_all=True, append_images=rest, duration=milliseconds, loop=0)
 

@@ -187,8 +187,8 @@ class Monitor:
         return latest[1]
 
     def twin_of(self, table: Table) -> Export | None:
-        digest = _digest(table)
-        return next((each for each in self.exports if each.digest == digest), None)
+        by_digest = {each.digest: each for each in self.exports}
+        return by_digest.get(_digest(table)) if by_digest else None
 
     def preview(self, table: Table, dating: Dating) -> list[str]:
         """Say what an export would add, or refuse it. Nothing is stored."""
@@ -219,7 +219,7 @@ class Monitor:
         )
 
         def checked() -> Export:
-            if self.twin_of(table):
+            if any(each.digest == export.digest for each in self.exports):
                 raise InputError("Another window has just added this table, so nothing was changed.")
             return export
 

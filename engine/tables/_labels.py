@@ -98,6 +98,8 @@ def as_labels(column: pd.Series) -> pd.Categorical:
         codes, values = pd.factorize(column, sort=True)
     except TypeError as error:
         raise InputError(f"{quoted(column.name)} holds lists or the like. Give one value in each cell.") from error
+    if isinstance(values.dtype, pd.StringDtype):  # ids may be a million
+        return pd.Categorical.from_codes(codes, values.astype("str"), validate=False)
     names = pd.Index([str(shown(value) if isinstance(value, pd.Timestamp) else _exact(value)) for value in values])
     if not names.is_unique:  # such as 1 and "1"
         merged, names = names.factorize()

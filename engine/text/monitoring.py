@@ -114,9 +114,7 @@ def advice(monitoring: Monitoring) -> list[str]:
     overall = {each.measure: each for each in alerts if not each.group and each.against != "limit"}
     groups = list(dict.fromkeys(each.group for each in by_gravity(alerts) if monitoring.charts.is_its_own(each)))
     if groups:
-        found.append(
-            f"The change is mainly in {named(groups, most=4)}. Look there before changing the policy."
-        )
+        found.append(f"The change is mainly in {named(groups, most=4)}. Look there before changing the policy.")
     if "auc" in overall:
         found.append(
             "The score ranks less well, which no threshold mends. Check how its inputs are recorded, or replace it."

@@ -208,7 +208,7 @@ class MonitoredRule:
         own, before = self.merged([new]), self.merged(earlier) if earlier else new[:0]
         if (last := own[DAY_COLUMN].max().date()) > date.today() + timedelta(1):
             raise InputError(f"A case is dated {last}, which is still to come. Check the order of day and month.")
-        both = self.merged([*earlier, new])
+        both = self.merged([*earlier, new]) if earlier else own
         again = min(len(own) + len(before) - len(both), len(own))
         notes = [
             f"It has {counted(len(own), 'row')}" + (f", of which {again:,} replace earlier ones." if again else ".")
