@@ -88,7 +88,7 @@ def test_from_the_clinical_table_to_the_report_in_27_clicks(server, new_page, tm
         phone.get_by_label("Your name").fill(name)
         click("button", "Start", on=phone)
         expect(phone.locator(".card").first).to_contain_text(
-            re.compile("Misses per 1,000.*False alarms per 1,000.*Gap")
+            re.compile("Misses per 1,000.*False alarms per 1,000.*Parity gap")
         )
         answer_all(phone, lambda missed, alarms, gap: 1.5 * missed + alarms + gap / 10)
         phone.close()
