@@ -120,6 +120,7 @@ class Stream(Generic[State]):
         with self._lock:
             while True:
                 state = self.read()
+                number = self._length + 1  # now, since `decide` may read further after its checks have passed
                 if self._keys.is_repeat(key, request):
                     return False
                 entry = decide(state)
@@ -128,7 +129,7 @@ class Stream(Generic[State]):
                     *entry.with_it,
                     study_id=self._study_id,
                     stream=self._name,
-                    number=self._length + 1,
+                    number=number,
                     kind=entry.kind,
                     version=EVENT_VERSION,
                     time=datetime.now(UTC),
