@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -88,7 +89,7 @@ def draw_typed(view: CostsView) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", key="typed"):
         _cost(view, "false_negative")
         _cost(view, "false_positive")
-        _threshold(view)
+        threshold_box(view, "typed-threshold", width=_BOX - 60)
         costs = view.settings.costs
         for field in ("true_positive", "true_negative"):
             if getattr(costs, field) or field in view.settings.cost_columns:
@@ -135,19 +136,19 @@ def _cost(view: CostsView, field: str) -> None:
     )
 
 
-def _threshold(view: CostsView) -> None:
+def threshold_box(view: CostsView, key: str, **look: Any) -> None:
     point, scorer = view.point, view.sample.scorer
     low, high = typed_range(scorer, view.sample.scores)
     number_box(
         "Threshold",
         None if point.rule.on_gain else as_typed(scorer, point.rule.threshold),
-        key=view.key("typed-threshold"),
+        key=view.key(key),
         unit="%" if scorer.is_risk else view.analysis.table.units.get(scorer.name, ""),
         low=low,
         high=high,
         save=lambda new: view.set(threshold=None if new is None else from_typed(scorer, new)),
         placeholder="Case by case" if point.rule.on_gain else None,
-        width=_BOX - 60,
+        **look,
     )
 
 

@@ -4,13 +4,12 @@ import streamlit as st
 
 from engine.analyses.performance import ValidatedRule
 from engine.text import validation as validation_text
-from engine.text.cost_ratio import as_typed, from_typed, typed_range
 from pages.parts import studies
 from pages.parts.costs import overview
+from pages.parts.costs.sliders import threshold_box
 from pages.parts.costs.view import CostsView
 from pages.parts.display import plain
 from pages.parts.drafts import remembered
-from pages.parts.forms import number_box
 from pages.parts.layout import draw_finding, title_row
 
 TITLE = "Validation"
@@ -46,22 +45,16 @@ def draw_summary(view: CostsView) -> None:
 
 
 def _threshold(view: CostsView) -> None:
-    point, scorer = view.point, view.sample.scorer
+    scorer = view.sample.scorer
     st.markdown(
         "Flag from a risk of (%)"
         if scorer.is_risk
         else f"Flag when {plain(scorer.name)} is at {'least' if scorer.rises else 'most'}",
         width="content",
     )
-    low, high = typed_range(scorer, view.sample.scores)
-    number_box(
-        "Threshold",
-        None if point.rule.on_gain else as_typed(scorer, point.rule.threshold),
-        key=view.key("validated-threshold"),
-        unit="%" if scorer.is_risk else view.analysis.table.units.get(scorer.name, ""),
-        low=low,
-        high=high,
-        save=lambda new: view.set(threshold=None if new is None else from_typed(scorer, new)),
+    threshold_box(
+        view,
+        "validated-threshold",
         label_visibility="collapsed",
         width=96,
     )
