@@ -137,7 +137,8 @@ def labelled_directly(figure: go.Figure, span: tuple[float, float] | None = None
     )
     heights = np.array([np.interp(across, np.sort(x), y[x.argsort()], np.nan, np.nan) for x, y in points])
     heights[(heights < low) | (heights > high)] = np.nan
-    taken: list[tuple[int, float]] = []
+    marks = (each for each in figure.data if each.type == "scatter" and each.mode == "markers" and len(each.x) == 1)
+    taken = [(int(abs(across - each.x[0]).argmin()), float(each.y[0]) / (high - low or 1)) for each in marks]
     for number, trace in enumerate(lines):
         own = heights[number] / (high - low or 1)
         room = np.fmin.reduce(abs(np.delete(heights, number, 0) / (high - low or 1) - own), axis=0, initial=0.3)
